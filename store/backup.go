@@ -1,0 +1,53 @@
+package store
+
+// Backup is a KubeBlocks Backup.
+type Backup struct {
+	Meta
+	Phase string `json:"phase,omitempty"`
+	// Source is the Cluster that was backed up: the snapshot's name and namespace, else the Backup's label and namespace.
+	Source Key `json:"source,omitzero"`
+	// HasSnapshot is whether it carries a readable snapshot of that Cluster.
+	HasSnapshot bool `json:"hasSnapshot,omitempty"`
+	// Policies are the snapshot's.
+	Policies []PlacedPolicy `json:"policies,omitempty"`
+	// RepoClaim is the claim through which a mounted repository is read.
+	RepoClaim string `json:"repoClaim,omitempty"`
+	Ledger    Ledger `json:"ledger,omitzero"`
+}
+
+// Kind implements Fact.
+func (*Backup) Kind() Kind { return KindBackup }
+
+// BackupRepo is a KubeBlocks BackupRepo.
+type BackupRepo struct {
+	Meta
+	Phase  string `json:"phase,omitempty"`
+	Ledger Ledger `json:"ledger,omitzero"`
+}
+
+// Kind implements Fact.
+func (*BackupRepo) Kind() Kind { return KindBackupRepo }
+
+// Restore is a KubeBlocks Restore.
+type Restore struct {
+	Meta
+	Labels Labels `json:"labels,omitempty"`
+	Owner  *Owner `json:"owner,omitempty"`
+	Phase  string `json:"phase,omitempty"`
+	Backup Key    `json:"backup,omitzero"`
+	// PreparesData is whether it fills volumes. One that does not only acts on a running database.
+	PreparesData bool `json:"preparesData,omitempty"`
+	// Policy is prepareDataConfig.schedulingSpec.
+	Policy Policy `json:"policy,omitzero"`
+	// Serial is whether its Jobs run one after another.
+	Serial bool `json:"serial,omitempty"`
+	// Template is the instance template whose volumes it fills.
+	Template string `json:"template,omitempty"`
+	// Targets lists the claims that it fills, in one group for each Job.
+	Targets [][]string `json:"targets,omitempty"`
+	// Progressed is whether any prepareData action is Completed or Failed.
+	Progressed bool `json:"progressed,omitempty"`
+}
+
+// Kind implements Fact.
+func (*Restore) Kind() Kind { return KindRestore }

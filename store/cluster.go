@@ -1,0 +1,122 @@
+package store
+
+// Cluster is a KubeBlocks Cluster.
+type Cluster struct {
+	Meta
+	Phase    string         `json:"phase,omitempty"`
+	Parts    []Part         `json:"parts,omitempty"`
+	Policies []PlacedPolicy `json:"policies,omitempty"`
+	// Restoring maps each part that the restore annotation still lists to its Backup. Nothing else of it is kept.
+	Restoring map[string]Key `json:"restoring,omitempty"`
+	// RestoreUnreadable is whether that annotation is there but is not the JSON that KubeBlocks expects.
+	RestoreUnreadable bool `json:"restoreUnreadable,omitempty"`
+	// Populates is the source in spec.restore, from which the volume populator fills the claims.
+	Populates *Key `json:"populates,omitempty"`
+	// Populated is the status of the condition Restore: "", "Unknown", "True" or "False".
+	Populated string `json:"populated,omitempty"`
+	Ledger    Ledger `json:"ledger,omitzero"`
+}
+
+// Kind implements Fact.
+func (*Cluster) Kind() Kind { return KindCluster }
+
+// Part is one component or sharding in a Cluster's spec.
+type Part struct {
+	Name string `json:"name"`
+	// Path is the JSON pointer of the component's spec or the sharding's template.
+	Path string `json:"path"`
+	// Shards is 0 for a plain component.
+	Shards   int32 `json:"shards,omitempty"`
+	Replicas int32 `json:"replicas,omitempty"`
+}
+
+// Place says which pods of a Cluster a policy is for. The zero Place is the whole cluster.
+type Place struct {
+	Part          string `json:"part,omitempty"`
+	ShardTemplate string `json:"shardTemplate,omitempty"`
+	// Template is an instance template.
+	Template string `json:"template,omitempty"`
+}
+
+// PlacedPolicy is a schedulingPolicy and where it stands in a Cluster.
+type PlacedPolicy struct {
+	Place
+	// Path is the JSON pointer of the schedulingPolicy, so only watchers know where each version keeps them.
+	Path   string `json:"path"`
+	Policy Policy `json:"policy"`
+}
+
+// Component is a KubeBlocks Component: one component of a Cluster, or one shard.
+type Component struct {
+	Meta
+	// Labels hold its cluster, short name, sharding and shard template.
+	Labels Labels `json:"labels,omitempty"`
+	// Replicas counts all its pods, those of Templates included.
+	Replicas int32  `json:"replicas,omitempty"`
+	Policy   Policy `json:"policy,omitzero"`
+	// Requests are those of spec.resources, with a limit standing in for a missing request.
+	Requests  Resources          `json:"requests,omitzero"`
+	Templates []InstanceTemplate `json:"templates,omitempty"`
+	// Restoring is whether its own copy of the restore annotation still lists it.
+	Restoring bool `json:"restoring,omitempty"`
+}
+
+// Kind implements Fact.
+func (*Component) Kind() Kind { return KindComponent }
+
+// Part names the entry of the Cluster's spec that the Component was made from.
+func (c *Component) Part() string {
+	if sharding := c.Labels.Get(LabelSharding); sharding != "" {
+		return sharding
+	}
+	return c.Labels.Get(LabelComponent)
+}
+
+// InstanceTemplate overrides a component's settings for some of its pods.
+type InstanceTemplate struct {
+	Name     string `json:"name"`
+	Replicas int32  `json:"replicas,omitempty"`
+	// Policy and Requests are nil where the template takes the component's.
+	Policy   *Policy    `json:"policy,omitempty"`
+	Requests *Resources `json:"requests,omitempty"`
+}
+
+// Workload is an InstanceSet. It has the name of its Component.
+type Workload struct {
+	Meta
+	Labels   Labels `json:"labels,omitempty"`
+	Replicas int32  `json:"replicas,omitempty"`
+	// Pod is the spec of the pod template; never nil.
+	Pod       *PodSpec           `json:"pod"`
+	Templates []InstanceTemplate `json:"templates,omitempty"`
+	// Pins is AnnotationPins.
+	Pins Pins `json:"pins,omitempty"`
+	// PinsUnreadable is whether that annotation is there but malformed.
+	PinsUnreadable bool `json:"pinsUnreadable,omitempty"`
+	// InstanceAPI is spec.enableInstanceAPI, under which KubeBlocks rejects pins.
+	InstanceAPI bool `json:"instanceAPI,omitempty"`
+	// Settled is whether the status describes the present spec.
+	Settled bool `json:"settled,omitempty"`
+	// Revisions is the revision that each pod should have. It is empty where KubeBlocks has compressed it.
+	Revisions map[string]string `json:"revisions,omitempty"`
+	// Held is whether the update strategy keeps some pods outdated on purpose: OnDelete, or a partial roll.
+	Held bool `json:"held,omitempty"`
+	// Paused is whether KubeBlocks has been told not to create its pods: paused or stopped.
+	Paused bool `json:"paused,omitempty"`
+	// PrimaryRoles are the roles that take writes.
+	PrimaryRoles []string `json:"primaryRoles,omitempty"`
+	Ledger       Ledger   `json:"ledger,omitzero"`
+}
+
+// Kind implements Fact.
+func (*Workload) Kind() Kind { return KindWorkload }
+
+// Addon is a KubeBlocks Addon.
+type Addon struct {
+	Meta
+	Phase  string `json:"phase,omitempty"`
+	Ledger Ledger `json:"ledger,omitzero"`
+}
+
+// Kind implements Fact.
+func (*Addon) Kind() Kind { return KindAddon }

@@ -1,0 +1,36 @@
+package store
+
+import corev1 "k8s.io/api/core/v1"
+
+// Namespace is a namespace.
+type Namespace struct {
+	Meta
+	Labels Labels `json:"labels,omitempty"`
+}
+
+// Kind implements Fact.
+func (*Namespace) Kind() Kind { return KindNamespace }
+
+// Node is a node. Its labels stay a map, the form that component-helpers matches against.
+type Node struct {
+	Meta
+	Labels      map[string]string `json:"labels,omitempty"`
+	Taints      []corev1.Taint    `json:"taints,omitempty"`
+	Cordoned    bool              `json:"cordoned,omitempty"`
+	Ready       bool              `json:"ready,omitempty"`
+	Allocatable Resources         `json:"allocatable,omitzero"`
+	MaxPods     int64             `json:"maxPods,omitempty"`
+}
+
+// Kind implements Fact.
+func (*Node) Kind() Kind { return KindNode }
+
+// Hostname returns the label that KubeBlocks pins by. It need not equal the node's name.
+func (n *Node) Hostname() string { return n.Labels[corev1.LabelHostname] }
+
+// Load is the sum of the pods that occupy one node. The store keeps it current.
+type Load struct {
+	Node      string
+	Pods      int64
+	Requested Resources
+}

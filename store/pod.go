@@ -1,0 +1,162 @@
+package store
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Pod is a pod.
+//
+// Most pods are bystanders: bound, and nothing to do with KubeBlocks. Of those only what can block another pod is
+// kept: Labels, Node, Phase, Claims, and in Spec the requests, host ports and required anti-affinity.
+type Pod struct {
+	Meta
+	Labels Labels          `json:"labels,omitempty"`
+	Node   string          `json:"node,omitempty"`
+	Phase  corev1.PodPhase `json:"phase,omitempty"`
+	// Spec is never nil, and may be shared between pods.
+	Spec *PodSpec `json:"spec"`
+	// Claims names the claims that the pod mounts, generic ephemeral ones included.
+	Claims []string `json:"claims,omitempty"`
+
+	Owner *Owner `json:"owner,omitempty"`
+	// Nominated is the node that the scheduler is clearing for an unbound pod.
+	Nominated string `json:"nominated,omitempty"`
+	// Unschedulable is the scheduler's verdict on an unbound pod: PodScheduled=False for that reason.
+	Unschedulable bool `json:"unschedulable,omitempty"`
+	// Started is whether any container, init containers included, was ever reported running or terminated.
+	Started bool `json:"started,omitempty"`
+	Ready   bool `json:"ready,omitempty"`
+	// Controller marks one of KubeBlocks's own controller pods.
+	Controller bool `json:"controller,omitempty"`
+	// HeldOpen marks a restore pod with the sidecar that keeps it running until all its siblings have finished.
+	HeldOpen bool `json:"heldOpen,omitempty"`
+}
+
+// Kind implements Fact.
+func (*Pod) Kind() Kind { return KindPod }
+
+// Finished reports whether the pod has ended, so that the scheduler no longer counts it.
+func (p *Pod) Finished() bool { return p.Phase == corev1.PodSucceeded || p.Phase == corev1.PodFailed }
+
+// Occupies reports whether the pod takes up room on a node. A terminating pod still does.
+func (p *Pod) Occupies() bool { return p.Node != "" && !p.Finished() }
+
+// Stuck reports whether the pod wants a node and the scheduler has found none.
+func (p *Pod) Stuck() bool { return p.Node == "" && p.Unschedulable && !p.Deleting && !p.Finished() }
+
+// Cluster names the KubeBlocks cluster that the pod is labelled with, if KubeBlocks manages it.
+func (p *Pod) Cluster() string {
+	if managedByKubeBlocks(p.Labels) {
+		return p.Labels.Get(LabelCluster)
+	}
+	return ""
+}
+
+func managedByKubeBlocks(l Labels) bool {
+	manager := l.Get(LabelManagedBy)
+	return manager == "kubeblocks" || manager == "kubeblocks-dataprotection"
+}
+
+// PodSpec is the part of a pod's spec that decides where it may run.
+type PodSpec struct {
+	Policy
+	// Requests are the effective requests, with init containers, sidecars and overhead counted as the scheduler does.
+	Requests  Resources  `json:"requests,omitzero"`
+	HostPorts []HostPort `json:"hostPorts,omitempty"`
+	// Unmodelled names each constraint of the pod that berth cannot check, such as "resourceClaims".
+	Unmodelled []string `json:"unmodelled,omitempty"`
+}
+
+// Policy is a set of scheduling rules, in the shape of KubeBlocks's schedulingPolicy.
+type Policy struct {
+	SchedulerName string                            `json:"schedulerName,omitempty"`
+	NodeName      string                            `json:"nodeName,omitempty"`
+	NodeSelector  map[string]string                 `json:"nodeSelector,omitempty"`
+	Affinity      *corev1.Affinity                  `json:"affinity,omitempty"`
+	Tolerations   []corev1.Toleration               `json:"tolerations,omitempty"`
+	Spread        []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints,omitempty"`
+}
+
+// Attractions returns the required pod affinity terms.
+func (p *Policy) Attractions() []corev1.PodAffinityTerm {
+	if p.Affinity == nil || p.Affinity.PodAffinity == nil {
+		return nil
+	}
+	return p.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+}
+
+// Repulsions returns the required pod anti-affinity terms.
+func (p *Policy) Repulsions() []corev1.PodAffinityTerm {
+	if p.Affinity == nil || p.Affinity.PodAntiAffinity == nil {
+		return nil
+	}
+	return p.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+}
+
+// HostPort is a port that a pod takes on its node. An empty IP means every address.
+type HostPort struct {
+	IP       string          `json:"ip,omitempty"`
+	Protocol corev1.Protocol `json:"protocol,omitempty"`
+	Port     int32           `json:"port"`
+}
+
+// Resources is an amount of each resource: CPU in thousandths of a core, the others in whole units.
+type Resources struct {
+	CPU     int64                         `json:"cpu,omitempty"`
+	Memory  int64                         `json:"memory,omitempty"`
+	Storage int64                         `json:"ephemeralStorage,omitempty"`
+	Other   map[corev1.ResourceName]int64 `json:"other,omitempty"`
+}
+
+// ResourcesOf converts a resource list. It leaves out the pod count, which a Node keeps apart.
+func ResourcesOf(list corev1.ResourceList) Resources {
+	var r Resources
+	for name, amount := range list {
+		switch {
+		case name == corev1.ResourceCPU:
+			r.CPU = amount.MilliValue()
+		case name == corev1.ResourceMemory:
+			r.Memory = amount.Value()
+		case name == corev1.ResourceEphemeralStorage:
+			r.Storage = amount.Value()
+		case name != corev1.ResourcePods && !amount.IsZero():
+			if r.Other == nil {
+				r.Other = map[corev1.ResourceName]int64{}
+			}
+			r.Other[name] = amount.Value()
+		}
+	}
+	return r
+}
+
+// Plus returns r with times copies of more added; a negative count takes them away.
+func (r Resources) Plus(more Resources, times int64) Resources {
+	r.CPU += times * more.CPU
+	r.Memory += times * more.Memory
+	r.Storage += times * more.Storage
+	if len(more.Other) > 0 {
+		other := make(map[corev1.ResourceName]int64, len(r.Other)+len(more.Other))
+		maps.Copy(other, r.Other)
+		for name, amount := range more.Other {
+			other[name] += times * amount
+		}
+		r.Other = other
+	}
+	return r
+}
+
+// Job is a Job.
+type Job struct {
+	Meta
+	Labels Labels `json:"labels,omitempty"`
+	Owner  *Owner `json:"owner,omitempty"`
+	// Ended counts its pods that have succeeded or failed, those that the Job has yet to tally included.
+	Ended int32 `json:"ended,omitempty"`
+	// Finished is whether it has the condition Complete or Failed.
+	Finished bool `json:"finished,omitempty"`
+}
+
+// Kind implements Fact.
+func (*Job) Kind() Kind { return KindJob }

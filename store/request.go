@@ -1,0 +1,68 @@
+package store
+
+// Request is a KubeBlocks OpsRequest.
+type Request struct {
+	Meta
+	// Type is spec.type, such as RebuildInstance or Restore.
+	Type    string `json:"type,omitempty"`
+	Cluster string `json:"cluster,omitempty"`
+	Phase   string `json:"phase,omitempty"`
+	Force   bool   `json:"force,omitempty"`
+	// Approved is set by AnnotationApprove.
+	Approved bool      `json:"approved,omitempty"`
+	Rebuilds []Rebuild `json:"rebuilds,omitempty"`
+	// Backup is what a request of type Restore restores.
+	Backup *Key `json:"backup,omitempty"`
+	// Previous is, for a scaling request, what each component had before it.
+	Previous map[string]Scale `json:"previous,omitempty"`
+	Ledger   Ledger           `json:"ledger,omitzero"`
+}
+
+// Kind implements Fact.
+func (*Request) Kind() Kind { return KindRequest }
+
+// Ended reports whether KubeBlocks has stopped working on the request.
+func (r *Request) Ended() bool {
+	switch r.Phase {
+	case "Succeed", "Failed", "Aborted", "Cancelled":
+		return true
+	}
+	return false
+}
+
+// Scale is a component's size. A part that the request did not record is nil.
+type Scale struct {
+	Replicas *int32     `json:"replicas,omitempty"`
+	Requests *Resources `json:"requests,omitempty"`
+}
+
+// Rebuild is one instance of a rebuild request, with its progress.
+type Rebuild struct {
+	// Part is the component or sharding.
+	Part string `json:"part"`
+	// Instance is the pod to be rebuilt.
+	Instance string `json:"instance"`
+	Target   string `json:"target,omitempty"`
+	InPlace  bool   `json:"inPlace,omitempty"`
+	// Unpinned marks a release up to 0.9.0, which pins the helper and never the database pod. Those have no inPlace
+	// field, so in-place progress on a request without it gives them away.
+	Unpinned bool  `json:"unpinned,omitempty"`
+	Stage    Stage `json:"stage,omitempty"`
+	// NewPod is the pod that a scale-out's progress names.
+	NewPod string `json:"newPod,omitempty"`
+}
+
+// Stage is how far KubeBlocks says that a Rebuild has come. It is read from the progress message, which is not kept.
+type Stage string
+
+// The stages. A message that berth does not know is StageUnknown, which proves nothing.
+const (
+	StageUnknown Stage = ""
+	// StagePreparing: a helper is filling temporary volumes, or the volumes are being swapped.
+	StagePreparing Stage = "Preparing"
+	// StageHandedOver: the instance has its new volumes, and the old pod has been told to go.
+	StageHandedOver Stage = "HandedOver"
+	StageScalingOut Stage = "ScalingOut"
+	StageSucceeded  Stage = "Succeeded"
+	StageFailed     Stage = "Failed"
+)

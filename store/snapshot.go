@@ -1,0 +1,151 @@
+package store
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/go-memdb"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Snapshot is a consistent view of a Store. Queries yield in key order, and a getter returns nil for what is absent.
+type Snapshot struct {
+	txn  *memdb.Txn
+	read map[Topic]struct{}
+}
+
+// Snapshot returns the present view. It is cheap, but keeps the facts of its time in memory.
+func (s *Store) Snapshot() *Snapshot { return &Snapshot{txn: s.db.Txn(false)} }
+
+// Noting returns the same view, which adds each topic that is read through it to read.
+func (s *Snapshot) Noting(read map[Topic]struct{}) *Snapshot {
+	return &Snapshot{txn: s.txn, read: read}
+}
+
+func (s *Snapshot) note(t Topic) {
+	if s.read != nil {
+		s.read[t] = struct{}{}
+	}
+}
+
+// AwaitRoom notes that the reader wants to hear when any pod leaves a node. Load, PodsHolding and Attachments note
+// nothing by themselves: a proof reads them for every node, but only a reader that is short of room depends on them.
+func (s *Snapshot) AwaitRoom() { s.note(Topic{index: room}) }
+
+// Get returns the fact under a key.
+func (s *Snapshot) Get(key Key) Fact {
+	if _, kept := blankFacts[key.Kind]; !kept {
+		return nil
+	}
+	s.note(Topic{key.Kind, byID, path(key.Namespace, key.Name)})
+	return get(s.txn, key)
+}
+
+// Get returns the fact of type F with a name.
+func Get[F Fact](s *Snapshot, namespace, name string) F {
+	var none F
+	f, _ := s.Get(Key{Kind: none.Kind(), Namespace: namespace, Name: name}).(F)
+	return f
+}
+
+// All yields every fact of type F.
+func All[F Fact](s *Snapshot) iter.Seq[F] {
+	var none F
+	s.note(Topic{kind: none.Kind(), index: wholeTable})
+	return rows[F](s, none.Kind(), byID+"_prefix", "")
+}
+
+// Facts yields every fact, kind by kind.
+func (s *Snapshot) Facts() iter.Seq[Fact] {
+	return func(yield func(Fact) bool) {
+		for _, kind := range slices.Sorted(maps.Keys(blankFacts)) {
+			for f := range rows[Fact](s, kind, byID+"_prefix", "") {
+				if !yield(f) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// OwnedBy returns the pods, Jobs or Restores of an owner.
+func OwnedBy[F interface {
+	*Pod | *Job | *Restore
+	Fact
+}](s *Snapshot, owner types.UID) []F {
+	return slices.Collect(indexed[F](s, byOwner, string(owner)))
+}
+
+// OfCluster returns the facts of type F that belong to a KubeBlocks cluster.
+func OfCluster[F interface {
+	*Pod | *Restore | *Component | *Workload | *Request
+	Fact
+}](s *Snapshot, namespace, cluster string) []F {
+	return slices.Collect(indexed[F](s, byCluster, path(namespace, cluster)))
+}
+
+// OfClass yields the volumes or capacities of a StorageClass.
+func OfClass[F interface {
+	*Volume | *Capacity
+	Fact
+}](s *Snapshot, class string) iter.Seq[F] {
+	return indexed[F](s, byClass, class)
+}
+
+// AddonJobs returns the Jobs that install or uninstall an addon.
+func (s *Snapshot) AddonJobs(addon string) []*Job {
+	return slices.Collect(indexed[*Job](s, byAddon, addon))
+}
+
+// PodsIn yields the pods of a namespace. The reader depends only on those that are bound or nominated.
+func (s *Snapshot) PodsIn(namespace string) iter.Seq[*Pod] {
+	s.note(Topic{KindPod, inNamespace, namespace})
+	return rows[*Pod](s, KindPod, byID+"_prefix", path(namespace, ""))
+}
+
+// PodsMounting yields the pods, bound or not, that mount a claim.
+func (s *Snapshot) PodsMounting(namespace, claim string) iter.Seq[*Pod] {
+	return indexed[*Pod](s, byClaim, path(namespace, claim))
+}
+
+// Controllers yields KubeBlocks's own controller pods.
+func (s *Snapshot) Controllers() iter.Seq[*Pod] { return indexed[*Pod](s, byTrait, traitController) }
+
+// NominatedPods yields the unbound pods for which the scheduler is clearing a node.
+func (s *Snapshot) NominatedPods() iter.Seq[*Pod] { return indexed[*Pod](s, byTrait, traitNominated) }
+
+// FarRepellers yields the occupying pods with a required anti-affinity term that names or selects namespaces.
+// Any other pod repels only within its own namespace.
+func (s *Snapshot) FarRepellers() iter.Seq[*Pod] { return indexed[*Pod](s, byTrait, traitFarRepel) }
+
+// Load returns what the pods that occupy a node add up to.
+func (s *Snapshot) Load(node string) Load { return loadOf(s.txn, node) }
+
+// PodsHolding yields the pods that occupy a node and have a host port or a claim.
+func (s *Snapshot) PodsHolding(node string) iter.Seq[*Pod] {
+	return rows[*Pod](s, KindPod, byNode, node)
+}
+
+// Attachments yields a node's volume attachments.
+func (s *Snapshot) Attachments(node string) iter.Seq[*Attachment] {
+	return rows[*Attachment](s, KindAttachment, byNode, node)
+}
+
+func indexed[F Fact](s *Snapshot, index, value string) iter.Seq[F] {
+	var none F
+	s.note(Topic{none.Kind(), index, value})
+	return rows[F](s, none.Kind(), index, value)
+}
+
+func rows[F Fact](s *Snapshot, kind Kind, index, value string) iter.Seq[F] {
+	return func(yield func(F) bool) {
+		found, err := s.txn.Get(string(kind), index, value)
+		must(err)
+		for row := found.Next(); row != nil; row = found.Next() {
+			if !yield(row.(F)) {
+				return
+			}
+		}
+	}
+}
