@@ -1,0 +1,33 @@
+package controlplane_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/berth/berth/e2e/internal/controlplane"
+)
+
+func TestATokenSurvivesARestartAndGrantsNothing(t *testing.T) {
+	cp := controlplane.ForTest(t, controlplane.Options{})
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "nobody"}}
+	_, err := cp.Client.CoreV1().ServiceAccounts("kube-system").Create(t.Context(), account, metav1.CreateOptions{})
+	require.NoError(t, err)
+	config, err := cp.ServiceAccountConfig(t.Context(), "kube-system", "nobody")
+	require.NoError(t, err)
+
+	require.NoError(t, cp.RestartAPIServer(t.Context()))
+
+	_, err = kubernetes.NewForConfigOrDie(config).CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})
+	require.True(t, apierrors.IsForbidden(err), "want Forbidden, got %v", err)
+}
+
+func TestAMissingProgramIsNamed(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	_, err := controlplane.Start(t.Context(), controlplane.Options{})
+	require.ErrorContains(t, err, "etcd is not on PATH")
+}
