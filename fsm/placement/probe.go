@@ -1,0 +1,164 @@
+package placement
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/berth/berth/store"
+)
+
+// Diagnose returns the verdict on a pod for every node, in order of name.
+// The pod is never in its own way: its Node, and any pod of its namespace and name, are ignored.
+func (w World) Diagnose(pod *store.Pod) []Fit {
+	p := newProbe(w, pod)
+	p.everyNode = true
+	nodes := p.allNodes()
+	p.prepare()
+
+	// The blockers of many nodes share an array, which spares an allocation for each.
+	const chunk = 256
+	var found, shared []Blocker
+	fits := make([]Fit, len(nodes))
+	for i, node := range nodes {
+		found = p.judge(node, found[:0])
+		fits[i] = Fit{Node: node, Headroom: p.headroom(node)}
+		if len(found) == 0 {
+			continue
+		}
+		if cap(shared)-len(shared) < len(found) {
+			shared = make([]Blocker, 0, max(len(found), min(chunk, len(nodes)-i)))
+		}
+		shared = append(shared, found...)
+		fits[i].Blockers = slices.Clip(shared[len(shared)-len(found):])
+	}
+	return fits
+}
+
+// Check returns the verdict that Diagnose would give for one node.
+func (w World) Check(pod *store.Pod, node string) Fit {
+	p := newProbe(w, pod)
+	target := p.node(node)
+	if target == nil {
+		return Fit{
+			Node:     &store.Node{Meta: store.Meta{Name: node}},
+			Blockers: []Blocker{{Reason: NodeMissing, Summary: "does not exist"}},
+		}
+	}
+	p.prepare()
+	blockers := p.judge(target, nil)
+	return Fit{Node: target, Blockers: blockers, Headroom: p.headroom(target)}
+}
+
+// A filter appends the blockers that one constraint puts on a node.
+type filter func(node *store.Node, found []Blocker) []Blocker
+
+// probe is one pod's constraints, worked out against a world once so that each node costs a few look-ups.
+type probe struct {
+	// World is without the pod itself.
+	World
+	pod *store.Pod
+	// everyNode is whether all nodes will be judged, so that it pays to read whole tables.
+	everyNode bool
+
+	// filters is in the order of the reasons.
+	filters    []filter
+	unmodelled []Blocker
+
+	nodes       []*store.Node
+	nodesListed bool
+	nodesByName map[string]*store.Node
+	// wantsNode is the pod's nodeSelector and required node affinity together.
+	wantsNode nodeaffinity.RequiredNodeAffinity
+	scratch   corev1.Node
+
+	// guests are the pods that count on a node but are not in its stored load: hypothetical and nominated ones.
+	guests map[string][]*store.Pod
+	// shifts is how much each node's load differs from the stored one.
+	shifts map[string]store.Load
+	// load is that of the node judged last.
+	load store.Load
+}
+
+func newProbe(w World, pod *store.Pod) *probe {
+	return &probe{World: w.Without(pod), pod: pod, nodesByName: map[string]*store.Node{}}
+}
+
+func (p *probe) prepare() {
+	for _, constraint := range p.pod.Spec.Unmodelled {
+		p.cannotCheck("the pod's " + constraint)
+	}
+	p.seatGuests()
+	p.filterNodeChoice()
+	p.filterTaints()
+	p.block(Blocker{Reason: NodeNotReady, Summary: "is not Ready"}, func(node *store.Node) bool { return !node.Ready })
+	p.filterVolumes()
+	p.filterResources()
+	p.filterHostPorts()
+	p.filterByNeighbours()
+}
+
+func (p *probe) judge(node *store.Node, found []Blocker) []Blocker {
+	p.load = p.loadOf(node.Name)
+	for _, f := range p.filters {
+		found = f(node, found)
+	}
+	return append(found, p.unmodelled...)
+}
+
+// block adds a blocker that reads the same on every node where it applies.
+func (p *probe) block(b Blocker, applies func(*store.Node) bool) {
+	p.filters = append(p.filters, func(node *store.Node, found []Blocker) []Blocker {
+		if applies(node) {
+			return append(found, b)
+		}
+		return found
+	})
+}
+
+func everywhere(*store.Node) bool { return true }
+
+func (p *probe) cannotCheck(what string) { p.unmodelled = append(p.unmodelled, notProven(what)) }
+
+func notProven(what string) Blocker {
+	return Blocker{Reason: Unmodelled, Summary: "is not proven to fit: berth cannot check " + what}
+}
+
+func (p *probe) allNodes() []*store.Node {
+	if !p.nodesListed {
+		p.nodes, p.nodesListed = slices.Collect(store.All[*store.Node](p.snap)), true
+		p.nodesByName = make(map[string]*store.Node, len(p.nodes))
+		for _, node := range p.nodes {
+			p.nodesByName[node.Name] = node
+		}
+	}
+	return p.nodes
+}
+
+func (p *probe) node(name string) *store.Node {
+	node, known := p.nodesByName[name]
+	if !known && !p.nodesListed {
+		node = store.Get[*store.Node](p.snap, "", name)
+		p.nodesByName[name] = node
+	}
+	return node
+}
+
+// asAPINode dresses a node for component-helpers. The result is valid until the next call.
+func (p *probe) asAPINode(node *store.Node) *corev1.Node {
+	p.scratch.Name, p.scratch.Labels = node.Name, node.Labels
+	return &p.scratch
+}
+
+// seat returns the node that a pod counts on, or "". As in the scheduler, a nominated pod counts only while its
+// own node is being judged.
+func seat(pod *store.Pod) (node string, nominated bool) {
+	switch {
+	case pod.Finished():
+		return "", false
+	case pod.Node != "":
+		return pod.Node, false
+	}
+	return pod.Nominated, true
+}

@@ -1,0 +1,125 @@
+package placement
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/store"
+)
+
+// World is a snapshot with hypothetical changes laid over it. It is a value: a method that changes it returns a
+// copy, and the receiver stays as it was.
+//
+// A World notes on its snapshot what it reads, except for what fills a node. See store.Snapshot.AwaitRoom.
+type World struct {
+	snap *store.Snapshot
+	// quiet is the same view, for reads that no verdict should be woken by.
+	quiet *store.Snapshot
+	// edits is sorted by name, with one entry for each.
+	edits   []podEdit
+	claims  map[name]*store.Claim
+	volumes map[string]*store.Volume
+}
+
+type name struct{ namespace, name string }
+
+func nameOf(m *store.Meta) name { return name{m.Namespace, m.Name} }
+
+func (n name) compare(other name) int {
+	return cmp.Or(cmp.Compare(n.namespace, other.namespace), cmp.Compare(n.name, other.name))
+}
+
+// podEdit stands in for the stored pod of its name. A nil pod is one that is gone.
+type podEdit struct {
+	name name
+	pod  *store.Pod
+}
+
+// On returns the world as a snapshot has it.
+func On(snap *store.Snapshot) World { return World{snap: snap, quiet: snap.Noting(nil)} }
+
+// With returns the world with pods on the nodes that they name. Each replaces any pod of its namespace and name.
+func (w World) With(pods ...*store.Pod) World {
+	w.edits = slices.Clone(w.edits)
+	for _, pod := range pods {
+		w.edit(podEdit{nameOf(&pod.Meta), pod})
+	}
+	return w
+}
+
+// Without returns the world as if the pods of these namespaces and names were gone.
+func (w World) Without(pods ...*store.Pod) World {
+	w.edits = slices.Clone(w.edits)
+	for _, pod := range pods {
+		w.edit(podEdit{name: nameOf(&pod.Meta)})
+	}
+	return w
+}
+
+func (w *World) edit(e podEdit) {
+	if at, found := w.findEdit(e.name); found {
+		w.edits[at] = e
+	} else {
+		w.edits = slices.Insert(w.edits, at, e)
+	}
+}
+
+func (w *World) findEdit(n name) (int, bool) {
+	return slices.BinarySearchFunc(w.edits, n, func(e podEdit, n name) int { return e.name.compare(n) })
+}
+
+// replaced reports whether a stored pod is no part of this world.
+func (w *World) replaced(stored *store.Pod) bool {
+	_, found := w.findEdit(nameOf(&stored.Meta))
+	return found
+}
+
+// added yields the hypothetical pods.
+func (w *World) added() iter.Seq[*store.Pod] {
+	return func(yield func(*store.Pod) bool) {
+		for _, e := range w.edits {
+			if e.pod != nil && !yield(e.pod) {
+				return
+			}
+		}
+	}
+}
+
+// WithClaim returns the world with a claim added or replaced.
+func (w World) WithClaim(c *store.Claim) World {
+	w.claims = withEntry(w.claims, nameOf(&c.Meta), c)
+	return w
+}
+
+// Claim returns a claim of this world, or nil.
+func (w World) Claim(namespace, claim string) *store.Claim {
+	return w.claimIn(w.snap, name{namespace, claim})
+}
+
+func (w *World) claimIn(view *store.Snapshot, n name) *store.Claim {
+	if c, found := w.claims[n]; found {
+		return c
+	}
+	return store.Get[*store.Claim](view, n.namespace, n.name)
+}
+
+func (w *World) volumeIn(view *store.Snapshot, volume string) *store.Volume {
+	if v, found := w.volumes[volume]; found {
+		return v
+	}
+	return store.Get[*store.Volume](view, "", volume)
+}
+
+func withEntry[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	changed := make(map[K]V, len(m)+1)
+	maps.Copy(changed, m)
+	changed[key] = value
+	return changed
+}
+
+func sortPods(pods []*store.Pod) []*store.Pod {
+	slices.SortFunc(pods, func(a, b *store.Pod) int { return nameOf(&a.Meta).compare(nameOf(&b.Meta)) })
+	return slices.Clip(pods)
+}
