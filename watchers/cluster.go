@@ -1,0 +1,169 @@
+package watchers
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/store"
+)
+
+// annotationRestore holds encrypted passwords beside the names of the Backups.
+const annotationRestore = "kubeblocks.io/restore-from-backup"
+
+type clusterObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     clusterSpec       `json:"spec"`
+	Status   struct {
+		Phase      string      `json:"phase"`
+		Conditions []condition `json:"conditions"`
+	} `json:"status"`
+}
+
+type condition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
+}
+
+type clusterSpec struct {
+	Policy     *store.Policy `json:"schedulingPolicy"`
+	Components []partSpec    `json:"componentSpecs"`
+	Shardings  []sharding    `json:"shardings"`
+	// ShardingSpecs is the name of Shardings in v1alpha1.
+	ShardingSpecs []sharding `json:"shardingSpecs"`
+	Restore       struct {
+		Source *struct {
+			Kind      store.Kind `json:"kind"`
+			Namespace string     `json:"namespace"`
+			Name      string     `json:"name"`
+		} `json:"source"`
+	} `json:"restore"`
+}
+
+// partSpec is a component's spec, a sharding's template or a shard template.
+type partSpec struct {
+	Name      string             `json:"name"`
+	Replicas  *int32             `json:"replicas"`
+	Policy    *store.Policy      `json:"schedulingPolicy"`
+	Instances []instanceTemplate `json:"instances"`
+}
+
+type sharding struct {
+	Name           string     `json:"name"`
+	Shards         int32      `json:"shards"`
+	Template       partSpec   `json:"template"`
+	ShardTemplates []partSpec `json:"shardTemplates"`
+}
+
+func (o *clusterObject) fact() (store.Fact, error) {
+	fact := &store.Cluster{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
+	fact.Parts, fact.Policies = o.Spec.layout()
+	restoring, readable := restoringOf(&o.Metadata)
+	fact.Restoring, fact.RestoreUnreadable = restoring, !readable
+	if source := o.Spec.Restore.Source; source != nil {
+		fact.Populates = &store.Key{Kind: source.Kind, Namespace: cmp.Or(source.Namespace, fact.Namespace), Name: source.Name}
+	}
+	for _, condition := range o.Status.Conditions {
+		if condition.Type == "Restore" {
+			fact.Populated = condition.Status
+		}
+	}
+	return fact, nil
+}
+
+// layout walks every place that holds a schedulingPolicy in any version. It is the only list of them.
+func (s *clusterSpec) layout() (parts []store.Part, policies []store.PlacedPolicy) {
+	notePolicy := func(place store.Place, parent string, policy *store.Policy) {
+		if policy != nil {
+			policies = append(policies, store.PlacedPolicy{Place: place, Path: parent + "/schedulingPolicy", Policy: *policy})
+		}
+	}
+	notePolicies := func(place store.Place, path string, spec partSpec) {
+		notePolicy(place, path, spec.Policy)
+		for i, instance := range spec.Instances {
+			place.Template = instance.Name
+			notePolicy(place, fmt.Sprintf("%s/instances/%d", path, i), instance.Policy)
+		}
+	}
+	notePart := func(name, path string, shards int32, spec partSpec) {
+		parts = append(parts, store.Part{Name: name, Path: path, Shards: shards, Replicas: ptr.Deref(spec.Replicas, 1)})
+		notePolicies(store.Place{Part: name}, path, spec)
+	}
+	noteShardings := func(field string, shardings []sharding) {
+		for i, sharding := range shardings {
+			path := fmt.Sprintf("/spec/%s/%d", field, i)
+			notePart(sharding.Name, path+"/template", sharding.Shards, sharding.Template)
+			for j, template := range sharding.ShardTemplates {
+				notePolicies(store.Place{Part: sharding.Name, ShardTemplate: template.Name}, fmt.Sprintf("%s/shardTemplates/%d", path, j), template)
+			}
+		}
+	}
+
+	notePolicy(store.Place{}, "/spec", s.Policy)
+	for i, component := range s.Components {
+		notePart(component.Name, fmt.Sprintf("/spec/componentSpecs/%d", i), 0, component)
+	}
+	noteShardings("shardings", s.Shardings)
+	noteShardings("shardingSpecs", s.ShardingSpecs)
+	return parts, policies
+}
+
+// restoringOf reads the restore annotation with the type that KubeBlocks reads it with, and keeps only the Backups.
+func restoringOf(object *metav1.ObjectMeta) (backups map[string]store.Key, readable bool) {
+	text := object.Annotations[annotationRestore]
+	if text == "" {
+		return nil, true
+	}
+	var sources map[string]map[string]string
+	if json.Unmarshal([]byte(text), &sources) != nil {
+		return nil, false
+	}
+	backups = make(map[string]store.Key, len(sources))
+	for part, source := range sources {
+		backups[part] = store.Key{Kind: store.KindBackup, Namespace: cmp.Or(source["namespace"], object.Namespace), Name: source["name"]}
+	}
+	return backups, true
+}
+
+type componentObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Replicas  *int32             `json:"replicas"`
+		Policy    *store.Policy      `json:"schedulingPolicy"`
+		Resources resources          `json:"resources"`
+		Instances []instanceTemplate `json:"instances"`
+		// Tolerations stood here before there was a schedulingPolicy.
+		Tolerations []corev1.Toleration `json:"tolerations"`
+	} `json:"spec"`
+}
+
+func (o *componentObject) fact() (store.Fact, error) {
+	fact := &store.Component{
+		Meta:     metaOf(&o.Metadata),
+		Labels:   store.LabelsOf(o.Metadata.Labels),
+		Replicas: ptr.Deref(o.Spec.Replicas, 1),
+		Policy:   ptr.Deref(o.Spec.Policy, store.Policy{Tolerations: o.Spec.Tolerations}),
+		Requests: store.ResourcesOf(o.Spec.Resources.effective()),
+		Templates: templatesOf(o.Spec.Instances, func(override resources) store.Resources {
+			return store.ResourcesOf(o.Spec.Resources.with(override).effective())
+		}),
+	}
+	restoring, _ := restoringOf(&o.Metadata)
+	_, fact.Restoring = restoring[fact.Part()]
+	return fact, nil
+}
+
+type addonObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Status   struct {
+		Phase string `json:"phase"`
+	} `json:"status"`
+}
+
+func (o *addonObject) fact() (store.Fact, error) {
+	return &store.Addon{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}, nil
+}

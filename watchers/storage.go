@@ -1,0 +1,128 @@
+package watchers
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	volumehelper "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/store"
+)
+
+func claimFact(claim *corev1.PersistentVolumeClaim) *store.Claim {
+	complete := metav1.HasAnnotation(claim.ObjectMeta, volumehelper.AnnBindCompleted) || claim.Status.Phase == corev1.ClaimBound
+	fact := &store.Claim{
+		Meta: metaOf(&claim.ObjectMeta),
+		ClaimSpec: store.ClaimSpec{
+			Class:       volumehelper.GetPersistentVolumeClaimClass(claim),
+			AccessModes: append([]corev1.PersistentVolumeAccessMode(nil), claim.Spec.AccessModes...),
+			Bytes:       claim.Spec.Resources.Requests.Storage().Value(),
+			Selective:   claim.Spec.Selector != nil,
+		},
+		Owner:        ownerOf(&claim.ObjectMeta),
+		Volume:       claim.Spec.VolumeName,
+		Bound:        claim.Spec.VolumeName != "" && complete,
+		Lost:         claim.Status.Phase == corev1.ClaimLost,
+		SelectedNode: claim.Annotations[volumehelper.AnnSelectedNode],
+	}
+	if ref := claim.Spec.DataSourceRef; ref != nil {
+		fact.Source = &store.Key{Kind: store.Kind(ref.Kind), Namespace: cmp.Or(ptr.Deref(ref.Namespace, ""), claim.Namespace), Name: ref.Name}
+	} else if ref := claim.Spec.DataSource; ref != nil {
+		fact.Source = &store.Key{Kind: store.Kind(ref.Kind), Namespace: claim.Namespace, Name: ref.Name}
+	}
+	return fact
+}
+
+var zoneLabels = []string{
+	corev1.LabelTopologyZone, corev1.LabelTopologyRegion, corev1.LabelFailureDomainBetaZone, corev1.LabelFailureDomainBetaRegion,
+}
+
+func volumeFact(volume *corev1.PersistentVolume) *store.Volume {
+	zones := map[string]string{}
+	for _, key := range zoneLabels {
+		if value, set := volume.Labels[key]; set {
+			zones[key] = value
+		}
+	}
+	fact := &store.Volume{
+		Meta:      metaOf(&volume.ObjectMeta),
+		Class:     volumehelper.GetPersistentVolumeClass(volume),
+		Zones:     store.LabelsOf(zones),
+		Driver:    driverOf(&volume.Spec.PersistentVolumeSource),
+		HostPath:  volume.Spec.HostPath != nil || volume.Spec.Local != nil,
+		Available: volume.Status.Phase == corev1.VolumeAvailable,
+	}
+	if affinity := volume.Spec.NodeAffinity; affinity != nil {
+		fact.Affinity = detached(affinity.Required, nil)
+	}
+	return fact
+}
+
+func driverOf(source *corev1.PersistentVolumeSource) string {
+	switch {
+	case source.CSI != nil:
+		return source.CSI.Driver
+	case source.AWSElasticBlockStore != nil:
+		return "ebs.csi.aws.com"
+	case source.AzureDisk != nil:
+		return "disk.csi.azure.com"
+	case source.AzureFile != nil:
+		return "file.csi.azure.com"
+	case source.Cinder != nil:
+		return "cinder.csi.openstack.org"
+	case source.GCEPersistentDisk != nil:
+		return "pd.csi.storage.gke.io"
+	case source.PortworxVolume != nil:
+		return "pxd.portworx.com"
+	case source.VsphereVolume != nil:
+		return "csi.vsphere.vmware.com"
+	}
+	return ""
+}
+
+func storageClassFact(class *storagev1.StorageClass) *store.StorageClass {
+	return detached(&store.StorageClass{
+		Meta:              metaOf(&class.ObjectMeta),
+		Provisioner:       class.Provisioner,
+		WaitsForPod:       ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer,
+		AllowedTopologies: class.AllowedTopologies,
+	}, nil)
+}
+
+func driverFact(driver *storagev1.CSIDriver) *store.CSIDriver {
+	return &store.CSIDriver{Meta: metaOf(&driver.ObjectMeta), PublishesCapacity: ptr.Deref(driver.Spec.StorageCapacity, false)}
+}
+
+func csiNodeFact(node *storagev1.CSINode) *store.CSINode {
+	fact := &store.CSINode{Meta: metaOf(&node.ObjectMeta)}
+	for _, driver := range node.Spec.Drivers {
+		if driver.Allocatable == nil || driver.Allocatable.Count == nil {
+			continue
+		}
+		if fact.Limits == nil {
+			fact.Limits = map[string]int32{}
+		}
+		fact.Limits[driver.Name] = *driver.Allocatable.Count
+	}
+	return fact
+}
+
+func capacityFact(capacity *storagev1.CSIStorageCapacity) *store.Capacity {
+	fact := &store.Capacity{Meta: metaOf(&capacity.ObjectMeta), Class: capacity.StorageClassName, Topology: detached(capacity.NodeTopology, nil)}
+	if largest := cmp.Or(capacity.MaximumVolumeSize, capacity.Capacity); largest != nil {
+		fact.Bytes = largest.Value()
+	}
+	return fact
+}
+
+func attachmentFact(attachment *storagev1.VolumeAttachment) *store.Attachment {
+	return &store.Attachment{
+		Meta:   metaOf(&attachment.ObjectMeta),
+		Node:   attachment.Spec.NodeName,
+		Driver: attachment.Spec.Attacher,
+		Volume: ptr.Deref(attachment.Spec.Source.PersistentVolumeName, ""),
+	}
+}

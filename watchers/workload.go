@@ -1,0 +1,187 @@
+package watchers
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/store"
+)
+
+// compressedRevisions is the only key of updateRevisions once KubeBlocks has compressed the map.
+const compressedRevisions = "zstd"
+
+type workloadObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Replicas *int32 `json:"replicas"`
+		Template struct {
+			Spec corev1.PodSpec `json:"spec"`
+		} `json:"template"`
+		Instances   []instanceTemplate `json:"instances"`
+		Roles       []role             `json:"roles"`
+		InstanceAPI bool               `json:"enableInstanceAPI"`
+		Paused      bool               `json:"paused"`
+		Stop        bool               `json:"stop"`
+		Strategy    updateStrategy     `json:"instanceUpdateStrategy"`
+		// OldStrategy is the name of Strategy in v1alpha1.
+		OldStrategy updateStrategy `json:"updateStrategy"`
+	} `json:"spec"`
+	Status struct {
+		ObservedGeneration int64             `json:"observedGeneration"`
+		UpdateRevisions    map[string]string `json:"updateRevisions"`
+	} `json:"status"`
+}
+
+func (o *workloadObject) fact() (store.Fact, error) {
+	spec, replicas := &o.Spec, ptr.Deref(o.Spec.Replicas, 1)
+	fact := &store.Workload{
+		Meta:     metaOf(&o.Metadata),
+		Labels:   store.LabelsOf(o.Metadata.Labels),
+		Replicas: replicas,
+		Pod:      templateSpec(&spec.Template.Spec, resources{}),
+		Templates: templatesOf(spec.Instances, func(override resources) store.Resources {
+			return templateSpec(&spec.Template.Spec, override).Requests
+		}),
+		InstanceAPI:  spec.InstanceAPI,
+		Settled:      o.Status.ObservedGeneration > 0 && o.Status.ObservedGeneration == o.Metadata.Generation,
+		Held:         spec.Strategy.holds(replicas) || spec.OldStrategy.holds(replicas),
+		Paused:       spec.Paused || spec.Stop,
+		PrimaryRoles: primaryRoles(spec.Roles),
+		Ledger:       ledgerOf(&o.Metadata),
+	}
+	if text, set := o.Metadata.Annotations[store.AnnotationPins]; set {
+		pins, err := store.ParsePins(text)
+		fact.Pins, fact.PinsUnreadable = pins, err != nil
+	}
+	if _, compressed := o.Status.UpdateRevisions[compressedRevisions]; !compressed {
+		fact.Revisions = o.Status.UpdateRevisions
+	}
+	return fact, nil
+}
+
+// templateSpec returns the spec of a pod made from a template, with an instance template's resources on its first
+// container. A template has not been through the API server's defaults and admission, as a pod has.
+func templateSpec(template *corev1.PodSpec, override resources) *store.PodSpec {
+	pod := &corev1.Pod{Spec: *template}
+	pod.Spec.InitContainers = withDefaultRequests(template.InitContainers, resources{})
+	pod.Spec.Containers = withDefaultRequests(template.Containers, override)
+	spec := specOf(pod)
+	spec.NodeName = template.NodeName
+	if ptr.Deref(template.RuntimeClassName, "") != "" {
+		// Admission adds the class's node selector and overhead.
+		spec.Unmodelled = append(spec.Unmodelled, "runtimeClassName")
+	}
+	return spec
+}
+
+func withDefaultRequests(containers []corev1.Container, first resources) []corev1.Container {
+	containers = slices.Clone(containers)
+	for i := range containers {
+		asked := resources{Requests: containers[i].Resources.Requests, Limits: containers[i].Resources.Limits}
+		if i == 0 {
+			asked = asked.with(first)
+		}
+		containers[i].Resources.Requests = asked.effective()
+	}
+	return containers
+}
+
+type resources struct {
+	Requests corev1.ResourceList `json:"requests"`
+	Limits   corev1.ResourceList `json:"limits"`
+}
+
+// effective returns the requests, with a limit standing in for a missing one.
+func (r resources) effective() corev1.ResourceList {
+	list := corev1.ResourceList{}
+	maps.Copy(list, r.Limits)
+	maps.Copy(list, r.Requests)
+	return list
+}
+
+// with applies an instance template's resources as KubeBlocks does: only CPU and memory, each on its own.
+func (r resources) with(override resources) resources {
+	merge := func(base, over corev1.ResourceList) corev1.ResourceList {
+		list := corev1.ResourceList{}
+		maps.Copy(list, base)
+		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+			if amount, set := over[name]; set {
+				list[name] = amount
+			}
+		}
+		return list
+	}
+	return resources{Requests: merge(r.Requests, override.Requests), Limits: merge(r.Limits, override.Limits)}
+}
+
+type instanceTemplate struct {
+	Name      string        `json:"name"`
+	Replicas  *int32        `json:"replicas"`
+	Policy    *store.Policy `json:"schedulingPolicy"`
+	Resources *resources    `json:"resources"`
+}
+
+func templatesOf(instances []instanceTemplate, requestsWith func(override resources) store.Resources) []store.InstanceTemplate {
+	var templates []store.InstanceTemplate
+	for _, instance := range instances {
+		template := store.InstanceTemplate{Name: instance.Name, Replicas: ptr.Deref(instance.Replicas, 1), Policy: instance.Policy}
+		if instance.Resources != nil {
+			template.Requests = new(requestsWith(*instance.Resources))
+		}
+		templates = append(templates, template)
+	}
+	return templates
+}
+
+// updateStrategy has the fields of every version. Partition and Replicas both count the pods that may be updated.
+type updateStrategy struct {
+	Type          string              `json:"type"`
+	Partition     *intstr.IntOrString `json:"partition"`
+	RollingUpdate struct {
+		Partition *intstr.IntOrString `json:"partition"`
+		Replicas  *intstr.IntOrString `json:"replicas"`
+	} `json:"rollingUpdate"`
+}
+
+func (s updateStrategy) holds(replicas int32) bool {
+	partial := func(quota *intstr.IntOrString) bool {
+		if quota == nil {
+			return false
+		}
+		updated, err := intstr.GetScaledValueFromIntOrPercent(quota, int(replicas), false)
+		return err != nil || updated < int(replicas)
+	}
+	return s.Type == "OnDelete" || partial(s.Partition) || partial(s.RollingUpdate.Partition) || partial(s.RollingUpdate.Replicas)
+}
+
+type role struct {
+	Name string `json:"name"`
+	// IsLeader and AccessMode are v1alpha1's; the others are v1's.
+	IsLeader       bool   `json:"isLeader"`
+	AccessMode     string `json:"accessMode"`
+	UpdatePriority int64  `json:"updatePriority"`
+	IsExclusive    bool   `json:"isExclusive"`
+}
+
+// primaryRoles errs towards more roles, since a primary is never disturbed. Version v1 marks no leader: KubeBlocks
+// itself takes the role that is updated last.
+func primaryRoles(roles []role) []string {
+	highest, ranked := int64(math.MinInt64), true
+	for _, role := range roles {
+		highest = max(highest, role.UpdatePriority)
+		ranked = ranked && !role.IsLeader && role.AccessMode == ""
+	}
+	var names []string
+	for _, role := range roles {
+		if role.IsLeader || role.AccessMode == "ReadWrite" || role.IsExclusive || (ranked && role.UpdatePriority == highest) {
+			names = append(names, role.Name)
+		}
+	}
+	return names
+}
