@@ -8,6 +8,8 @@ type Request struct {
 	Cluster string `json:"cluster,omitempty"`
 	Phase   string `json:"phase,omitempty"`
 	Force   bool   `json:"force,omitempty"`
+	// Completed is when it ended.
+	Completed Seconds `json:"completed,omitempty"`
 	// Approved is set by AnnotationApprove.
 	Approved bool      `json:"approved,omitempty"`
 	Rebuilds []Rebuild `json:"rebuilds,omitempty"`
