@@ -51,13 +51,15 @@ type Component struct {
 	Meta
 	// Labels hold its cluster, short name, sharding and shard template.
 	Labels Labels `json:"labels,omitempty"`
+	// PodLabels is spec.labels, which its pods will carry too.
+	PodLabels Labels `json:"podLabels,omitempty"`
 	// Replicas counts all its pods, those of Templates included.
 	Replicas int32  `json:"replicas,omitempty"`
 	Policy   Policy `json:"policy,omitzero"`
 	// Requests are those of spec.resources, with a limit standing in for a missing request.
 	Requests  Resources          `json:"requests,omitzero"`
 	Templates []InstanceTemplate `json:"templates,omitempty"`
-	// Restoring is whether its own copy of the restore annotation still lists it.
+	// Restoring is whether its own copy of the restore annotation still lists it. Before 1.0 it has no copy.
 	Restoring bool `json:"restoring,omitempty"`
 }
 
