@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -85,21 +86,34 @@ func (l Ledger) Annotation() string {
 	return string(text)
 }
 
+// ledgered is a fact that carries a Ledger.
+type ledgered interface {
+	Fact
+	ledger() *Ledger
+}
+
+func (f *Addon) ledger() *Ledger      { return &f.Ledger }
+func (f *Backup) ledger() *Ledger     { return &f.Ledger }
+func (f *BackupRepo) ledger() *Ledger { return &f.Ledger }
+func (f *Cluster) ledger() *Ledger    { return &f.Ledger }
+func (f *Request) ledger() *Ledger    { return &f.Ledger }
+func (f *Workload) ledger() *Ledger   { return &f.Ledger }
+
 // LedgerOf returns the ledger of a fact, and whether its kind carries one.
 func LedgerOf(f Fact) (Ledger, bool) {
-	switch f := f.(type) {
-	case *Addon:
-		return f.Ledger, true
-	case *Backup:
-		return f.Ledger, true
-	case *BackupRepo:
-		return f.Ledger, true
-	case *Cluster:
-		return f.Ledger, true
-	case *Request:
-		return f.Ledger, true
-	case *Workload:
-		return f.Ledger, true
+	if holder, carries := f.(ledgered); carries {
+		return *holder.ledger(), true
 	}
 	return Ledger{}, false
+}
+
+// WithoutLedger returns f, or a copy of it with an empty ledger.
+func WithoutLedger(f Fact) Fact {
+	if _, carries := f.(ledgered); !carries {
+		return f
+	}
+	bare := Blank(f.Kind()).(ledgered)
+	reflect.ValueOf(bare).Elem().Set(reflect.ValueOf(f).Elem())
+	*bare.ledger() = Ledger{}
+	return bare
 }

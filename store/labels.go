@@ -94,3 +94,9 @@ func (l Labels) With(key, value string) Labels {
 	set[key] = value
 	return LabelsOf(set)
 }
+
+// ManagedByKubeBlocks reports whether the labels name one of KubeBlocks's controllers as the manager.
+func (l Labels) ManagedByKubeBlocks() bool {
+	manager := l.Get(LabelManagedBy)
+	return manager == "kubeblocks" || manager == "kubeblocks-dataprotection"
+}

@@ -48,15 +48,10 @@ func (p *Pod) Stuck() bool { return p.Node == "" && p.Unschedulable && !p.Deleti
 
 // Cluster names the KubeBlocks cluster that the pod is labelled with, if KubeBlocks manages it.
 func (p *Pod) Cluster() string {
-	if managedByKubeBlocks(p.Labels) {
+	if p.Labels.ManagedByKubeBlocks() {
 		return p.Labels.Get(LabelCluster)
 	}
 	return ""
-}
-
-func managedByKubeBlocks(l Labels) bool {
-	manager := l.Get(LabelManagedBy)
-	return manager == "kubeblocks" || manager == "kubeblocks-dataprotection"
 }
 
 // PodSpec is the part of a pod's spec that decides where it may run.
