@@ -1,0 +1,82 @@
+package metrics
+
+import (
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/berth/berth/fsm"
+)
+
+var (
+	operationsDesc = prometheus.NewDesc("berth_operations",
+		"Operations that are being followed.", []string{"machine", "state"}, nil)
+	oldestBlockedDesc = prometheus.NewDesc("berth_oldest_blocked_operation_age_seconds",
+		"Time since this replica found the longest-blocked operation blocked; 0 if none is.", []string{"machine"}, nil)
+)
+
+type cell struct {
+	machine fsm.Machine
+	state   fsm.State
+}
+
+// census is a collector, so that a scrape never sees half an update and an age grows while the loop is idle.
+type census struct {
+	now func() time.Time
+
+	mu sync.Mutex
+	// The maps are replaced, never changed.
+	counts       map[cell]int
+	blockedSince map[fsm.Machine]time.Time
+}
+
+// newCensus starts with zeros in the states that every machine has and that people alert on.
+func newCensus() *census {
+	counts := map[cell]int{}
+	for _, machine := range machines {
+		counts[cell{machine, fsm.Blocked}] = 0
+		counts[cell{machine, fsm.Refused}] = 0
+	}
+	return &census{now: time.Now, counts: counts}
+}
+
+func (c *census) take(operations []fsm.Operation) {
+	counts, blockedSince := map[cell]int{}, map[fsm.Machine]time.Time{}
+	for i := range operations {
+		op := &operations[i]
+		counts[cell{op.Machine, op.State}]++
+		if oldest, found := blockedSince[op.Machine]; !op.BlockedSince.IsZero() && (!found || op.BlockedSince.Before(oldest)) {
+			blockedSince[op.Machine] = op.BlockedSince
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// A state that has emptied reads 0, so that its graph comes down instead of breaking off.
+	for seen := range c.counts {
+		counts[seen] += 0
+	}
+	c.counts, c.blockedSince = counts, blockedSince
+}
+
+func (c *census) Describe(descs chan<- *prometheus.Desc) {
+	descs <- operationsDesc
+	descs <- oldestBlockedDesc
+}
+
+func (c *census) Collect(samples chan<- prometheus.Metric) {
+	c.mu.Lock()
+	counts, blockedSince := c.counts, c.blockedSince
+	c.mu.Unlock()
+
+	for cell, count := range counts {
+		samples <- prometheus.MustNewConstMetric(operationsDesc, prometheus.GaugeValue, float64(count), string(cell.machine), string(cell.state))
+	}
+	for _, machine := range machines {
+		var age time.Duration
+		if since, blocked := blockedSince[machine]; blocked {
+			age = max(c.now().Sub(since), 0)
+		}
+		samples <- prometheus.MustNewConstMetric(oldestBlockedDesc, prometheus.GaugeValue, age.Seconds(), string(machine))
+	}
+}
