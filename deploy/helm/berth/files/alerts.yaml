@@ -1,0 +1,55 @@
+groups:
+  - name: berth
+    rules:
+      - alert: BerthOperationBlocked
+        expr: max by (job, machine) (berth_oldest_blocked_operation_age_seconds) > 900
+        labels:
+          severity: warning
+        annotations:
+          summary: A KubeBlocks {{ $labels.machine }} has been blocked for {{ $value | humanizeDuration }}.
+          description: berth has not repaired it. `berth explain -A` says why, and what would work.
+      - alert: BerthAttemptsExhausted
+        expr: sum by (job) (increase(berth_refusals_total{reason="AttemptsExhausted"}[30m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: berth has given up on an operation that its repairs did not help.
+          description: "`berth explain -A` names the operation. Its Events list the attempts."
+      - alert: BerthRepairsFailing
+        expr: sum by (job, machine) (increase(berth_repair_failures_total[15m])) > 2
+        labels:
+          severity: warning
+        annotations:
+          summary: The API server is refusing berth's writes.
+          description: See the RepairFailed Events. A missing right and an admission webhook are likely causes.
+      - alert: BerthNoLeader
+        expr: absent(berth_leader == 1)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: No replica of berth is acting, so nothing is repaired.
+          description: berth is down, is not scraped, or cannot take its Lease. See its pods and their logs.
+      - alert: BerthNotSynced
+        expr: berth_synced == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: berth on {{ $labels.instance }} has no complete view of the cluster, and decides nothing.
+          description: Its log names the kind that it cannot list, and any right that it lacks.
+      - alert: BerthWatchErrors
+        expr: sum by (job, kind) (rate(berth_watch_errors_total[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: berth keeps failing to watch {{ $labels.kind }} objects, so its view is out of date.
+          description: Its log has the errors. Check its rights and the API server.
+      - alert: BerthEventLogGaps
+        expr: increase(berth_event_log_dropped_total[15m]) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: The event log on {{ $labels.instance }} is missing records.
+          description: Repairs go on, but a replay will be incomplete. Check for a full or slow disk.

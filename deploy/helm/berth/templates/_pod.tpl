@@ -1,0 +1,85 @@
+{{- /* What the Deployment and the sidecar patch have in common: part of a pod's spec. */ -}}
+{{- define "berth.pod" -}}
+{{- with .Values.imagePullSecrets -}}
+imagePullSecrets:
+  {{- toYaml . | nindent 2 }}
+{{ end -}}
+{{- if .Values.eventLog.enabled -}}
+volumes:
+  {{- /* No sizeLimit: berth rotates the log, and a limit that is passed evicts the whole pod. */}}
+  - name: berth-event-log
+    emptyDir: {}
+{{ end -}}
+containers:
+  - name: berth
+    {{- with .Values.image }}
+    image: {{ ternary (printf "%s:%s" .repository .tag) (printf "%s@%s" .repository .digest) (empty .digest) | quote }}
+    imagePullPolicy: {{ .pullPolicy }}
+    {{- end }}
+    args:
+      {{- include "berth.args" . | nindent 6 }}
+    ports:
+      - name: berth
+        containerPort: {{ int .Values.port }}
+        protocol: TCP
+    {{- /* A sidecar that fails any probe takes the manager's pod out of service. */}}
+    {{- if not .Values.sidecar.enabled }}
+    livenessProbe:
+      httpGet: {path: /healthz, port: berth}
+      timeoutSeconds: 5
+      failureThreshold: 6
+    readinessProbe:
+      httpGet: {path: /readyz, port: berth}
+      periodSeconds: 5
+      timeoutSeconds: 5
+    {{- end }}
+    terminationMessagePolicy: FallbackToLogsOnError
+    {{- with .Values.resources }}
+    resources:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
+    {{- with .Values.securityContext }}
+    securityContext:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
+    {{- if .Values.eventLog.enabled }}
+    volumeMounts:
+      - name: berth-event-log
+        mountPath: /var/log/berth
+    {{- end }}
+{{- end }}
+
+{{- define "berth.args" -}}
+- run
+- --listen=:{{ int .Values.port }}
+- --leader-elect
+- --leader-elect-namespace={{ .Release.Namespace }}
+- --leader-elect-lease={{ include "berth.name" . }}
+- --leader-elect-lease-duration={{ .Values.leaseDuration }}
+- --max-attempts={{ int .Values.maxAttempts }}
+- --max-repairs-per-minute={{ int .Values.maxRepairsPerMinute }}
+- --stale-after={{ .Values.staleAfter }}
+- {{ printf "--controller-selector=%s" .Values.controllerSelector | quote }}
+- --log-format={{ .Values.log.format }}
+- --log-level={{ .Values.log.level }}
+{{- if .Values.dryRun }}
+- --dry-run
+{{- end }}
+{{- with .Values.namespaces }}
+- --namespaces={{ join "," . }}
+{{- end }}
+{{- with .Values.disable }}
+- --disable={{ join "," . }}
+{{- end }}
+{{- if .Values.moveStarted }}
+- --move-started
+{{- end }}
+{{- if .Values.eventLog.enabled }}
+- --event-log=/var/log/berth/events.log
+- --event-log-max-size={{ .Values.eventLog.maxSize }}
+- --event-log-keep={{ int .Values.eventLog.keep }}
+{{- end }}
+{{- if .Values.sidecar.enabled }}
+- --sidecar
+{{- end }}
+{{- end }}

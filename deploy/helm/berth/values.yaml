@@ -1,0 +1,88 @@
+image:
+  # No image is published. These defaults name the one that `make image` builds.
+  repository: berth
+  tag: local
+  # A digest (sha256:...) takes the place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Report what would be repaired. The only rights to write are then for Events and the Lease.
+dryRun: false
+# Repair only in these namespaces; empty means all. berth still reads every namespace.
+namespaces: []
+# Repairs to switch off, and to withhold the rights for: place, rewrite, repin, tolerate, replace.
+disable: []
+# Evict a rebuilt pod that has already started on the wrong node.
+moveStarted: false
+# Attempts on one operation, across restarts.
+maxAttempts: 5
+# Attempts started in any minute; 0 lifts the cap.
+maxRepairsPerMinute: 30
+# A rebuild that has been blocked for longer waits for the annotation berth/approve.
+staleAfter: 1h
+# The labels of KubeBlocks's own controller pods.
+controllerSelector: app.kubernetes.io/name=kubeblocks
+
+log:
+  format: json
+  level: info
+
+# A record of every input and decision, for `berth replay`. It lies on an emptyDir and goes with the pod.
+eventLog:
+  enabled: false
+  maxSize: 64Mi
+  keep: 5
+
+# The election is always on: even one replica overlaps with its successor during a rollout.
+leaseDuration: 15s
+# Serves /healthz, /readyz and /metrics.
+port: 9707
+
+replicas: 1
+podDisruptionBudget:
+  enabled: false
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+
+# Meets the restricted Pod Security level. The image names its own user, 65532.
+securityContext:
+  runAsNonRoot: true
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+  seccompProfile:
+    type: RuntimeDefault
+
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+# When empty, replicas prefer different nodes.
+affinity: {}
+priorityClassName: ""
+
+# These two need the Prometheus Operator's CRDs. Give the labels that your Prometheus selects.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+# A ConfigMap that holds the dashboard, for Grafana's sidecar to find.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+# Run inside the pods of KubeBlocks's manager instead. The release then holds berth's rights and a patch
+# for the manager's Deployment, and must be in the manager's namespace. See docs/install.md.
+sidecar:
+  enabled: false
+  deployment: kubeblocks
+  serviceAccount: kubeblocks
