@@ -130,8 +130,9 @@ func restoringOf(object *metav1.ObjectMeta) (backups map[string]store.Key, reada
 }
 
 type componentObject struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
+	APIVersion string            `json:"apiVersion"`
+	Metadata   metav1.ObjectMeta `json:"metadata"`
+	Spec       struct {
 		Replicas  *int32             `json:"replicas"`
 		Policy    *store.Policy      `json:"schedulingPolicy"`
 		Resources resources          `json:"resources"`
@@ -142,13 +143,14 @@ type componentObject struct {
 }
 
 func (o *componentObject) fact() (store.Fact, error) {
+	policy := ptr.Deref(o.Spec.Policy, store.Policy{Tolerations: o.Spec.Tolerations})
 	fact := &store.Component{
 		Meta:     metaOf(&o.Metadata),
 		Labels:   store.LabelsOf(o.Metadata.Labels),
 		Replicas: ptr.Deref(o.Spec.Replicas, 1),
-		Policy:   ptr.Deref(o.Spec.Policy, store.Policy{Tolerations: o.Spec.Tolerations}),
+		Policy:   policy,
 		Requests: store.ResourcesOf(o.Spec.Resources.effective()),
-		Templates: templatesOf(o.Spec.Instances, func(override resources) store.Resources {
+		Templates: templatesOf(o.APIVersion, o.Spec.Instances, policy, func(override resources) store.Resources {
 			return store.ResourcesOf(o.Spec.Resources.with(override).effective())
 		}),
 	}

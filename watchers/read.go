@@ -2,6 +2,7 @@ package watchers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -28,7 +29,7 @@ func (w *Watchers) Get(ctx context.Context, key store.Key) (fact store.Fact, res
 	ctx, cancel := w.clients.bounded(ctx)
 	defer cancel()
 	obj, err := w.clients.at(resource, key.Namespace).get(ctx, key.Name)
-	if isAbsent(err) {
+	if isAbsent(err, key.Name) {
 		return nil, "", nil
 	}
 	if err != nil {
@@ -46,8 +47,10 @@ func (w *Watchers) Get(ctx context.Context, key store.Key) (fact store.Fact, res
 
 // isAbsent tells the server's word that an object does not exist from the bare 404 of a version that has just
 // stopped being served, or of a proxy. Those say nothing about the object.
-func isAbsent(err error) bool {
-	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+func isAbsent(err error, name string) bool {
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
+	return isStatus && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
+		status.Status().Details != nil && status.Status().Details.Name == name
 }
 
 // List reads the present objects of a kind from the server, in one namespace or in all for "". Only the selectors

@@ -1,7 +1,6 @@
 package watchers
 
 import (
-	"maps"
 	"math"
 	"slices"
 
@@ -17,8 +16,9 @@ import (
 const compressedRevisions = "zstd"
 
 type workloadObject struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
+	APIVersion string            `json:"apiVersion"`
+	Metadata   metav1.ObjectMeta `json:"metadata"`
+	Spec       struct {
 		Replicas *int32 `json:"replicas"`
 		Template struct {
 			Spec corev1.PodSpec `json:"spec"`
@@ -40,12 +40,13 @@ type workloadObject struct {
 
 func (o *workloadObject) fact() (store.Fact, error) {
 	spec, replicas := &o.Spec, ptr.Deref(o.Spec.Replicas, 1)
+	pod := templateSpec(&spec.Template.Spec, resources{})
 	fact := &store.Workload{
 		Meta:     metaOf(&o.Metadata),
 		Labels:   store.LabelsOf(o.Metadata.Labels),
 		Replicas: replicas,
-		Pod:      templateSpec(&spec.Template.Spec, resources{}),
-		Templates: templatesOf(spec.Instances, func(override resources) store.Resources {
+		Pod:      pod,
+		Templates: templatesOf(o.APIVersion, spec.Instances, pod.Policy, func(override resources) store.Resources {
 			return templateSpec(&spec.Template.Spec, override).Requests
 		}),
 		InstanceAPI:  spec.InstanceAPI,
@@ -90,53 +91,6 @@ func withDefaultRequests(containers []corev1.Container, first resources) []corev
 		containers[i].Resources.Requests = asked.effective()
 	}
 	return containers
-}
-
-type resources struct {
-	Requests corev1.ResourceList `json:"requests"`
-	Limits   corev1.ResourceList `json:"limits"`
-}
-
-// effective returns the requests, with a limit standing in for a missing one.
-func (r resources) effective() corev1.ResourceList {
-	list := corev1.ResourceList{}
-	maps.Copy(list, r.Limits)
-	maps.Copy(list, r.Requests)
-	return list
-}
-
-// with applies an instance template's resources as KubeBlocks does: only CPU and memory, each on its own.
-func (r resources) with(override resources) resources {
-	merge := func(base, over corev1.ResourceList) corev1.ResourceList {
-		list := corev1.ResourceList{}
-		maps.Copy(list, base)
-		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-			if amount, set := over[name]; set {
-				list[name] = amount
-			}
-		}
-		return list
-	}
-	return resources{Requests: merge(r.Requests, override.Requests), Limits: merge(r.Limits, override.Limits)}
-}
-
-type instanceTemplate struct {
-	Name      string        `json:"name"`
-	Replicas  *int32        `json:"replicas"`
-	Policy    *store.Policy `json:"schedulingPolicy"`
-	Resources *resources    `json:"resources"`
-}
-
-func templatesOf(instances []instanceTemplate, requestsWith func(override resources) store.Resources) []store.InstanceTemplate {
-	var templates []store.InstanceTemplate
-	for _, instance := range instances {
-		template := store.InstanceTemplate{Name: instance.Name, Replicas: ptr.Deref(instance.Replicas, 1), Policy: instance.Policy}
-		if instance.Resources != nil {
-			template.Requests = new(requestsWith(*instance.Resources))
-		}
-		templates = append(templates, template)
-	}
-	return templates
 }
 
 // updateStrategy has the fields of every version. Partition and Replicas both count the pods that may be updated.
