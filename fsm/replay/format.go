@@ -1,0 +1,62 @@
+// Package replay writes the event log, and runs one through the machines again.
+//
+// A log holds everything that the engine was told and everything that it decided. The engine is deterministic, so an
+// incident's log reproduces the incident with no cluster: see Play, Verify, and Check for use in a Go test.
+package replay
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// format is the version of the log that this release writes, and the newest that it reads.
+const format = 1
+
+type recordType string
+
+// A log is a header and then steps. A step is its puts, deletes and results, a step record, and its decisions.
+// Puts that end in a checkpoint record instead are the whole store.
+const (
+	headerRecord     recordType = "header"
+	putRecord        recordType = "put"
+	deleteRecord     recordType = "delete"
+	resultRecord     recordType = "result"
+	stepRecord       recordType = "step"
+	decisionRecord   recordType = "decision"
+	checkpointRecord recordType = "checkpoint"
+	gapRecord        recordType = "gap"
+)
+
+// record is one line. Type and Kind come first, so that a reader knows what Fact is before it decodes the line.
+type record struct {
+	Type recordType `json:"type"`
+	Kind store.Kind `json:"kind,omitempty"`
+
+	Format   int           `json:"format,omitempty"`
+	Version  string        `json:"berth,omitempty"`
+	Settings *fsm.Settings `json:"settings,omitempty"`
+
+	Fact      store.Fact  `json:"fact,omitempty"`
+	Namespace string      `json:"namespace,omitempty"`
+	Name      string      `json:"name,omitempty"`
+	Result    *fsm.Result `json:"result,omitempty"`
+
+	Time time.Time `json:"time,omitzero"`
+	Mode fsm.Mode  `json:"mode,omitempty"`
+	// Decisions counts the records that follow a step, which tells a log that ends early from one that differs.
+	Decisions int           `json:"decisions,omitempty"`
+	Decision  *fsm.Decision `json:"decision,omitempty"`
+
+	Memory json.RawMessage `json:"memory,omitempty"`
+	Lost   uint64          `json:"lost,omitempty"`
+}
+
+// asLogged returns the input as a reader of the log will see it. A monotonic clock reading does not survive JSON, and
+// would make the same two times differ by another amount in a replay.
+func asLogged(in fsm.Input) fsm.Input {
+	in.Now = in.Now.Round(0).UTC()
+	return in
+}

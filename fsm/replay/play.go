@@ -1,0 +1,80 @@
+package replay
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/berth/berth/fsm"
+)
+
+// Step is one step of a log, run through today's machines.
+type Step struct {
+	// Line is where its step record stands. The recorded decisions follow it.
+	Line  int
+	Input fsm.Input
+	// Recorded is what the log says was decided, and Decisions what was decided now.
+	Recorded, Decisions []fsm.Decision
+
+	// partial is set when the log ends before the last of the step's decisions.
+	partial bool
+}
+
+// Options configures a run through a log. The zero value runs all of it.
+type Options struct {
+	// UntilLine and UntilTime, where set, end the run before the first step beyond them.
+	UntilLine int
+	UntilTime time.Time
+	// OnStep is called after each step. An error ends the run, and is returned.
+	OnStep func(*Step) error
+	// OnWarning is told of each gap, and of an end that a crash has cut short.
+	OnWarning func(string)
+}
+
+func (o *Options) endsBefore(step *Step) bool {
+	return o.UntilLine > 0 && step.Line > o.UntilLine || !o.UntilTime.IsZero() && step.Input.Now.After(o.UntilTime)
+}
+
+// End is where a run through a log stopped.
+type End struct {
+	// Engine is as the last step left it; nil if there was none.
+	Engine *fsm.Engine
+	// Line and Time are those of the last step.
+	Line  int
+	Time  time.Time
+	Steps int
+}
+
+// Play runs a log through the machines. It holds the cluster in memory, and one step of the log at a time.
+// An error about the log's content begins with the line number.
+func Play(log io.Reader, options Options) (End, error) {
+	var (
+		end      End
+		engine   *fsm.Engine
+		settings fsm.Settings
+	)
+	for r := newReader(log, options.OnWarning); ; {
+		e, err := r.next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return end, nil
+		case err != nil:
+			return end, err
+		case e.header != nil:
+			settings = *e.header.Settings
+			engine = fsm.New(settings)
+		case e.checkpoint != nil:
+			engine = fsm.Resume(settings, e.checkpoint.facts, e.checkpoint.memory)
+		case options.endsBefore(e.step):
+			return end, nil
+		default:
+			e.step.Decisions = engine.Step(e.step.Input)
+			end = End{Engine: engine, Line: e.step.Line, Time: e.step.Input.Now, Steps: end.Steps + 1}
+			if options.OnStep != nil {
+				if err := options.OnStep(e.step); err != nil {
+					return end, err
+				}
+			}
+		}
+	}
+}
