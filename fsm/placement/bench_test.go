@@ -55,17 +55,19 @@ func BenchmarkDiagnose(b *testing.B) {
 	}
 	for _, size := range []struct{ nodes, namespaces int }{{500, 50}, {5000, 50}, {5000, 1}} {
 		b.Run(fmt.Sprintf("nodes=%d/namespaces=%d", size.nodes, size.namespaces), func(b *testing.B) {
-			w := placement.On(largeCluster(size.nodes, size.namespaces))
+			snap := largeCluster(size.nodes, size.namespaces)
 			for _, p := range pods {
 				b.Run(p.name, func(b *testing.B) {
 					b.ReportAllocs()
 					for b.Loop() {
-						w.Diagnose(p.pod)
+						placement.On(snap).Diagnose(p.pod)
 					}
 					b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size.nodes), "ns/node")
 				})
 			}
-			b.Run("check-one-node", func(b *testing.B) {
+			b.Run("check-again", func(b *testing.B) {
+				w := placement.On(snap)
+				w.Check(helper, "a00000")
 				b.ReportAllocs()
 				for b.Loop() {
 					w.Check(helper, "a00000")

@@ -65,24 +65,26 @@ func (p *probe) whereCounts(other *store.Pod, stored bool) (node *store.Node, no
 
 // visitNeighbours visits, once each, the pods that terms could select or whose own rules could select the pod.
 func (p *probe) visitNeighbours(terms []*term, visit func(other *store.Pod, stored bool)) {
-	defer func() {
-		for other := range p.added() {
-			visit(other, false)
-		}
-	}()
+	p.visitStored(terms, visit)
+	for other := range p.added() {
+		visit(other, false)
+	}
+}
+
+func (p *probe) visitStored(terms []*term, visit func(other *store.Pod, stored bool)) {
 	namespaces, bounded := p.namespacesOf(terms)
 	if !bounded {
-		for other := range store.All[*store.Pod](p.snap) {
+		for _, other := range p.tables.allPods(p.snap) {
 			visit(other, true)
 		}
 		return
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
-		for other := range p.snap.PodsIn(namespace) {
+		for _, other := range p.tables.podsIn(p.snap, namespace) {
 			visit(other, true)
 		}
 	}
-	for other := range p.snap.FarRepellers() {
+	for _, other := range p.tables.farRepellers(p.snap) {
 		if !namespaces[other.Namespace] {
 			visit(other, true)
 		}

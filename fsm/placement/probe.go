@@ -127,11 +127,8 @@ func notProven(what string) Blocker {
 
 func (p *probe) allNodes() []*store.Node {
 	if !p.nodesListed {
-		p.nodes, p.nodesListed = slices.Collect(store.All[*store.Node](p.snap)), true
-		p.nodesByName = make(map[string]*store.Node, len(p.nodes))
-		for _, node := range p.nodes {
-			p.nodesByName[node.Name] = node
-		}
+		p.nodes, p.nodesByName = p.tables.allNodes(p.snap)
+		p.nodesListed = true
 	}
 	return p.nodes
 }

@@ -188,7 +188,7 @@ func allowedNodes(class *store.StorageClass) *corev1.NodeSelector {
 	return allowed
 }
 
-// users returns the other pods that mount a claim and count on a node.
+// users returns the other pods that mount a claim and occupy a node. The scheduler counts no nominated pod here.
 func (p *probe) users(m mount) []*store.Pod {
 	var users []*store.Pod
 	for other := range p.snap.PodsMounting(m.key.Namespace, m.key.Name) {
@@ -201,10 +201,7 @@ func (p *probe) users(m mount) []*store.Pod {
 			users = append(users, other)
 		}
 	}
-	return sortPods(slices.DeleteFunc(users, func(other *store.Pod) bool {
-		node, _ := seat(other)
-		return node == ""
-	}))
+	return sortPods(slices.DeleteFunc(users, func(other *store.Pod) bool { return !other.Occupies() }))
 }
 
 // blockOnUsers adds a blocker that names those of a claim's users that are in the way on a node.
@@ -233,13 +230,13 @@ func (m mount) has(mode corev1.PersistentVolumeAccessMode) bool {
 func (p *probe) claimNotInUse(m mount) {
 	if m.has(corev1.ReadWriteOncePod) {
 		p.blockOnUsers(ClaimInUse, m, "which is ReadWriteOncePod and in use",
-			func(user *store.Pod, node *store.Node) bool { return user.Node != "" || user.Nominated == node.Name })
+			func(*store.Pod, *store.Node) bool { return true })
 	}
 }
 
 func (p *probe) claimNotAttachedElsewhere(m mount) {
 	if m.has(corev1.ReadWriteOnce) && !m.has(corev1.ReadWriteMany) && !m.has(corev1.ReadOnlyMany) {
 		p.blockOnUsers(AttachedElsewhere, m, "which is ReadWriteOnce and in use on another node",
-			func(user *store.Pod, node *store.Node) bool { return user.Node != "" && user.Node != node.Name })
+			func(user *store.Pod, node *store.Node) bool { return user.Node != node.Name })
 	}
 }

@@ -50,7 +50,7 @@ func TestAccessModes(t *testing.T) {
 		"many":                {held(holder, corev1.ReadWriteOnce, corev1.ReadWriteMany), user, "ok ok ok"},
 		"one pod":             {held(holder, corev1.ReadWriteOncePod), user, thrice("ClaimInUse")},
 		"a finished holder":   {held(pod("x", on("a1"), mounting("data"), finished), corev1.ReadWriteOncePod), user, "ok ok ok"},
-		"a nominated holder":  {held(pod("x", nominated("a1"), mounting("data")), corev1.ReadWriteOncePod), user, "ClaimInUse ok ok"},
+		"a nominated holder":  {held(pod("x", nominated("a1"), mounting("data")), corev1.ReadWriteOncePod), user, "ok ok ok"},
 		"its own former self": {held(pod("p", on("a1"), mounting("data")), corev1.ReadWriteOncePod), user, "ok ok ok"},
 	}.run(t)
 }

@@ -12,11 +12,16 @@ import (
 // World is a snapshot with hypothetical changes laid over it. It is a value: a method that changes it returns a
 // copy, and the receiver stays as it was.
 //
+// Like its snapshot, it is for one goroutine. Ask many questions of one World and its copies rather than calling On
+// for each: they share what has been read.
+//
 // A World notes on its snapshot what it reads, except for what fills a node. See store.Snapshot.AwaitRoom.
 type World struct {
 	snap *store.Snapshot
 	// quiet is the same view, for reads that no verdict should be woken by.
 	quiet *store.Snapshot
+	// tables is shared by all the worlds that come from one call of On.
+	tables *tables
 	// edits is sorted by name, with one entry for each.
 	edits   []podEdit
 	claims  map[name]*store.Claim
@@ -38,7 +43,9 @@ type podEdit struct {
 }
 
 // On returns the world as a snapshot has it.
-func On(snap *store.Snapshot) World { return World{snap: snap, quiet: snap.Noting(nil)} }
+func On(snap *store.Snapshot) World {
+	return World{snap: snap, quiet: snap.Noting(nil), tables: newTables()}
+}
 
 // With returns the world with pods on the nodes that they name. Each replaces any pod of its namespace and name.
 func (w World) With(pods ...*store.Pod) World {
