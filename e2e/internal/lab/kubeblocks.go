@@ -1,0 +1,156 @@
+package lab
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth/berth/e2e/internal/controlplane"
+	"github.com/berth/berth/e2e/internal/kb"
+	"github.com/berth/berth/e2e/internal/process"
+	"github.com/berth/berth/e2e/internal/standin"
+)
+
+const (
+	envBin  = "KUBEBLOCKS_BIN"
+	envCRDs = "KUBEBLOCKS_CRDS"
+)
+
+func (l *Lab) loadCRDs() []*unstructured.Unstructured {
+	l.t.Helper()
+	folder := os.Getenv(envCRDs)
+	if l.Real != (folder != "") {
+		l.t.Fatalf("set both %s and %s to run the real KubeBlocks, or neither for the stand-in", envBin, envCRDs)
+	}
+	if !l.Real {
+		return standin.CRDs()
+	}
+	crds, err := controlplane.ReadManifests(folder)
+	l.must(err)
+	// The dataprotection controller does not start without this kind.
+	snapshots := standin.OpenCRD(schema.GroupVersionResource{Group: "snapshot.storage.k8s.io", Version: "v1", Resource: "volumesnapshots"}, "VolumeSnapshot")
+	snapshots.SetAnnotations(map[string]string{"api-approved.kubernetes.io": "unapproved, for tests"})
+	return append(crds, snapshots)
+}
+
+// StartKubeBlocks starts the controllers again after StopKubeBlocks.
+func (l *Lab) StartKubeBlocks() {
+	l.t.Helper()
+	if !l.Real {
+		l.stopKB = standin.Start(l.Dynamic, l.opts.Controllers, l.log).Stop
+		return
+	}
+	env := append([]string{
+		"KUBECONFIG=" + l.Kubeconfig,
+		"CM_NAMESPACE=" + kb.Namespace,
+		"DP_ENCRYPTION_KEY=lab",
+		"DATASAFED_IMAGE=datasafed",
+		"ENABLE_RBAC_MANAGER=false",
+	}, l.Line.Env...)
+	own := l.opts.Controllers
+	for name, value := range map[string]any{"CM_AFFINITY": own.Affinity, "CM_TOLERATIONS": own.Tolerations, "CM_NODE_SELECTOR": own.NodeSelector} {
+		if data, _ := json.Marshal(value); string(data) != "null" {
+			env = append(env, name+"="+string(data))
+		}
+	}
+	for _, program := range []string{"manager", "dataprotection"} {
+		p, err := process.Start(filepath.Join(l.Dir, program+".log"), env, filepath.Join(os.Getenv(envBin), program),
+			"--health-probe-bind-address="+l.FreeAddress(), "--metrics-bind-address="+l.FreeAddress())
+		l.must(err)
+		l.managers = append(l.managers, p)
+	}
+}
+
+// StopKubeBlocks freezes every operation where it is.
+func (l *Lab) StopKubeBlocks() {
+	if l.stopKB != nil {
+		l.stopKB()
+	}
+	for _, p := range l.managers {
+		p.Kill()
+	}
+	l.stopKB, l.managers = nil, nil
+}
+
+// FreeAddress is an unused port on loopback.
+func (l *Lab) FreeAddress() string {
+	l.t.Helper()
+	port, err := process.FreePort()
+	l.must(err)
+	return process.Loopback(port)
+}
+
+func controllerLabels() map[string]string {
+	return map[string]string{kb.LabelInstance: "kubeblocks", kb.LabelAppComponent: "apps"}
+}
+
+// OneControllerPerNode is the usual way to spread the manager's replicas, and the cause of stuck helper Jobs.
+func OneControllerPerNode() kb.SchedulingPolicy { return *Repel(controllerLabels()) }
+
+// AddControllerPod puts a pod on a node that stands for a replica of the manager.
+func (l *Lab) AddControllerPod(node string) {
+	l.t.Helper()
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: kb.Namespace, Name: "kubeblocks-" + node, Labels: controllerLabels()},
+		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "manager", Image: "kubeblocks"}}},
+	}
+	pod.Labels[kb.LabelName] = "kubeblocks"
+	l.opts.Controllers.ApplyTo(&pod.Spec)
+	l.Pods.Create(pod)
+}
+
+// Line adapts the fixtures, which are written for KubeBlocks 1.0, to one release line.
+type Line struct {
+	Name string
+	// Detect recognises the line by its CRDs.
+	Detect func(CRDs) bool
+	// Resources maps the resources of 1.0 that this line serves elsewhere.
+	Resources map[schema.GroupVersionResource]schema.GroupVersionResource
+	// Translate turns an object about to be created from its 1.0 shape into this line's.
+	Translate func(*unstructured.Unstructured)
+	// Prepare installs the definitions that the fixtures refer to.
+	Prepare func(*Lab)
+	// Env is added to the real controllers' environment.
+	Env []string
+}
+
+// lines are tried in order.
+var lines = []*Line{line10}
+
+// Served is where the line serves a resource of 1.0.
+func (line *Line) Served(resource schema.GroupVersionResource) schema.GroupVersionResource {
+	if moved, ok := line.Resources[resource]; ok {
+		return moved
+	}
+	return resource
+}
+
+// CRDs are the definitions that a lab installs.
+type CRDs []*unstructured.Unstructured
+
+// Serve reports whether a resource is defined at that version.
+func (crds CRDs) Serve(resource schema.GroupVersionResource) bool {
+	return slices.ContainsFunc(crds, func(crd *unstructured.Unstructured) bool {
+		field, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
+		versions, _ := field.([]any)
+		return crd.GetName() == resource.GroupResource().String() && slices.ContainsFunc(versions, func(v any) bool {
+			version, _ := v.(map[string]any)
+			return version["name"] == resource.Version
+		})
+	})
+}
+
+func (l *Lab) detectLine(crds CRDs) *Line {
+	l.t.Helper()
+	i := slices.IndexFunc(lines, func(line *Line) bool { return line.Detect(crds) })
+	if i < 0 {
+		l.t.Fatalf("%s holds the CRDs of no KubeBlocks release that the scenarios know", os.Getenv(envCRDs))
+	}
+	return lines[i]
+}
