@@ -16,6 +16,9 @@ type term struct {
 	probe    *probe
 	rule     *corev1.PodAffinityTerm
 	selector *metav1.LabelSelector
+	// everyNamespace follows a flaw of the scheduler, which tries the namespaceSelector of the pod being placed
+	// against no labels as well. One made only of NotIn and DoesNotExist so takes in every namespace.
+	everyNamespace bool
 	// lastNamespace and lastCovered remember one answer of covers; pods come namespace by namespace.
 	lastNamespace string
 	lastCovered   bool
@@ -31,13 +34,17 @@ func (p *probe) ownTerms(rules []corev1.PodAffinityTerm) []*term {
 		}
 		terms = append(terms, &term{
 			census: newCensus(rule.TopologyKey), probe: p, rule: rule, selector: flattened(p.selectorOf(p.pod, rule)),
-			lastNamespace: p.pod.Namespace, lastCovered: p.covers(p.pod, rule, p.pod.Namespace),
+			everyNamespace: matches(rule.NamespaceSelector, ""),
+			lastNamespace:  p.pod.Namespace, lastCovered: p.covers(p.pod, rule, p.pod.Namespace),
 		})
 	}
 	return terms
 }
 
 func (t *term) covers(namespace string) bool {
+	if t.everyNamespace {
+		return true
+	}
 	if namespace != t.lastNamespace {
 		t.lastNamespace, t.lastCovered = namespace, t.probe.covers(t.probe.pod, t.rule, namespace)
 	}

@@ -164,7 +164,6 @@ func (p *probe) attachLimits() func(node string) map[string]int32 {
 
 // exceeds reports whether a node lacks the slots for disks of one driver.
 func (p *probe) exceeds(limit int, wanted []disk, holders []*store.Pod, node string) bool {
-	driver := wanted[0].driver
 	// Most nodes are far from their limit, which shows without looking up a claim.
 	atMost := len(wanted)
 	for _, pod := range holders {
@@ -176,7 +175,13 @@ func (p *probe) exceeds(limit int, wanted []disk, holders []*store.Pod, node str
 	if atMost <= limit {
 		return false
 	}
+	// A nominated pod may take a slot, but one that shares a volume spares none: it may never arrive.
+	return p.overfills(limit, wanted, holders, node) ||
+		p.overfills(limit, wanted, slices.DeleteFunc(holders, func(pod *store.Pod) bool { return pod.Node == "" }), node)
+}
 
+func (p *probe) overfills(limit int, wanted []disk, holders []*store.Pod, node string) bool {
+	driver := wanted[0].driver
 	held := map[disk]bool{}
 	for _, pod := range holders {
 		for _, claim := range pod.Claims {

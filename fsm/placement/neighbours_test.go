@@ -93,6 +93,15 @@ func TestAntiAffinityInBothDirections(t *testing.T) {
 	}
 }
 
+func TestANegativeNamespaceSelectorIsReadAsTheSchedulerReadsIt(t *testing.T) {
+	excluded := &store.Namespace{Meta: store.Meta{Name: "dev"}, Labels: "env=test"}
+	rule := awayFrom(term("app=db", host, inNamespacesWhere("env notin (test)")))
+	cases{
+		"the pod's own excludes nothing": {facts{excluded, pod("dev/x", on("a1"), db)}, pod("p", rule), "PodAntiAffinity ok ok"},
+		"another pod's does":             {facts{excluded, pod("x", on("a1"), rule)}, pod("dev/p", db), "ok ok ok"},
+	}.run(t)
+}
+
 func TestAntiAffinity(t *testing.T) {
 	apart := awayFrom(term("app=db", zone))
 	relabelled := pod("x", on("a1"), labelled("role=secondary"),

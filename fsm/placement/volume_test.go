@@ -84,15 +84,16 @@ func TestAttachLimits(t *testing.T) {
 	attached := &store.Attachment{Meta: store.Meta{Name: "va"}, Node: "a1", Driver: "csi", Volume: "pv"}
 	const full = "AttachLimit ok ok"
 	cases{
-		"a free slot":         {oneSlotOnA1(), user, "ok ok ok"},
-		"two claims":          {oneSlotOnA1(), pod("p", mounting("data", "held")), full},
-		"taken by a pod":      {oneSlotOnA1(holder), user, full},
-		"by a waiting claim":  {oneSlotOnA1(holder, claim("held")), user, full},
-		"by a nominated pod":  {oneSlotOnA1(pod("x", nominated("a1"), mounting("held"))), user, full},
-		"by an attachment":    {oneSlotOnA1(attached), user, full},
-		"by another driver":   {oneSlotOnA1(holder, volume("pv", func(v *store.Volume) { v.Driver = "nfs" })), user, "ok ok ok"},
-		"by the same volume":  {oneSlotOnA1(holder, attached), pod("p", mounting("held")), "ok ok ok"},
-		"a migrated provider": {oneSlotOnA1(class(func(c *store.StorageClass) { c.Provisioner = "kubernetes.io/aws-ebs" })), user, full},
+		"a free slot":           {oneSlotOnA1(), user, "ok ok ok"},
+		"two claims":            {oneSlotOnA1(), pod("p", mounting("data", "held")), full},
+		"taken by a pod":        {oneSlotOnA1(holder), user, full},
+		"by a waiting claim":    {oneSlotOnA1(holder, claim("held")), user, full},
+		"by a nominated pod":    {oneSlotOnA1(pod("x", nominated("a1"), mounting("held"))), user, full},
+		"shared with a nominee": {oneSlotOnA1(holder, pod("y", nominated("a1"), mounting("data"))), user, full},
+		"by an attachment":      {oneSlotOnA1(attached), user, full},
+		"by another driver":     {oneSlotOnA1(holder, volume("pv", func(v *store.Volume) { v.Driver = "nfs" })), user, "ok ok ok"},
+		"by the same volume":    {oneSlotOnA1(holder, attached), pod("p", mounting("held")), "ok ok ok"},
+		"a migrated provider":   {oneSlotOnA1(class(func(c *store.StorageClass) { c.Provisioner = "kubernetes.io/aws-ebs" })), user, full},
 	}.run(t)
 }
 
