@@ -81,9 +81,10 @@ func liveHeap() float64 {
 	return float64(stats.HeapAlloc)
 }
 
-// peakHeap returns the largest live heap that any collection finds while work runs.
+// peakHeap returns the largest live heap that any collection finds while work runs. A concurrent collection also
+// counts the garbage made while it marks; GODEBUG=gcstoptheworld=1 gives the exact figure.
 func peakHeap(work func()) float64 {
-	defer debug.SetGCPercent(debug.SetGCPercent(1))
+	defer debug.SetGCPercent(debug.SetGCPercent(10))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -17,7 +17,7 @@ import (
 )
 
 // pageSize bounds how many untrimmed objects a list holds at once: the page being trimmed and the one being fetched.
-const pageSize = 500
+const pageSize = 250
 
 // endpoint reads one resource.
 type endpoint interface {

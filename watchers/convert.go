@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -134,9 +137,20 @@ func (c *Converter) fromUnstructured(kept keptKind, object *unstructured.Unstruc
 	return c.fromTyped(typed), nil
 }
 
+// vastExponent matches the end of a quantity such as 1e999999999. A CRD admits it, and arithmetic on it never ends.
+var vastExponent = regexp.MustCompile(`[eE][+-]?\d{4,}\s*[",}\]]`)
+
 // decode words its own errors, because the decoder's can quote a value.
 func decode(text []byte, into any) error {
-	err := kjson.Unmarshal(text, into)
+	var err error
+	if vastExponent.Match(text) {
+		// A hash can end like that too. With a letter added, a string still decodes and a quantity does not.
+		spoilt := vastExponent.ReplaceAllFunc(text, func(match []byte) []byte { return slices.Insert(slices.Clone(match), len(match)-1, 'x') })
+		err = kjson.Unmarshal(spoilt, reflect.New(reflect.TypeOf(into).Elem()).Interface())
+	}
+	if err == nil {
+		err = kjson.Unmarshal(text, into)
+	}
 	if err == nil {
 		return nil
 	}

@@ -188,3 +188,14 @@ func TestErrorsNameTheCauseAndQuoteNoValue(t *testing.T) {
 		assert.Nil(t, fact)
 	}
 }
+
+func TestAVastExponentIsRefusedOnlyInAQuantity(t *testing.T) {
+	for _, amount := range []string{"1e999999999", "1E-999999999", " 1.5e+999999999 "} {
+		_, err := newTestConverter().Convert(parse(t, manifest("apps", "v1", store.KindComponent, "", "spec: {resources: {limits: {cpu: '"+amount+"'}}}")))
+		require.ErrorContains(t, err, "a quantity")
+	}
+	component := convert[*store.Component](t, manifest("apps", "v1", store.KindComponent,
+		"labels: {hash: '1e999999999'}, annotations: {a: '>1234'}", "spec: {resources: {limits: {memory: '1e9'}}}"))
+	assert.Equal(t, store.Labels("hash=1e999999999"), component.Labels)
+	assert.Equal(t, int64(1e9), component.Requests.Memory)
+}

@@ -161,7 +161,7 @@ func TestAMalformedObjectIsAbsentAndLoggedOnce(t *testing.T) {
 func TestLiveReads(t *testing.T) {
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	w := reader(t, withRights(t, cp, "berth", watchers.Rights()))
-	const count = 501 // more than one page
+	const count = 251 // more than one page
 	for i := range count {
 		create(t, cp, pods, inDefault(store.KindPod, fmt.Sprint("p", i)), podSpec)
 	}
