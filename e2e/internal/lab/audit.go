@@ -20,7 +20,7 @@ import (
 var allowedRepairs = []string{
 	"create pods/binding", "create pods/eviction", "create pods", "delete pods", "delete restores",
 	"patch pods", "patch persistentvolumeclaims", "patch clusters", "patch instancesets",
-	"patch addons", "patch backuprepos", "patch opsrequests",
+	"patch addons", "patch backuprepos", "patch backups", "patch opsrequests",
 }
 
 // auditWrite judges each write as it goes by, against the pod as it then is.

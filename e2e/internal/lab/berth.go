@@ -20,7 +20,8 @@ import (
 	"github.com/berth/berth/e2e/internal/proxy"
 )
 
-// Berth is one `berth run`. When the test ends it is stopped, and everything it did is audited.
+// Berth is one `berth run`, with the chart's rights and no more.
+// When the test ends it is stopped, and everything it did is audited.
 type Berth struct {
 	*process.Process
 	// Proxy sees all of its requests.
@@ -51,7 +52,9 @@ func (l *Lab) StartBerth(flags ...string) *Berth {
 // PrepareBerth makes a Berth that has not started, so that hooks can go on its proxy first.
 func (l *Lab) PrepareBerth(flags ...string) *Berth {
 	l.t.Helper()
-	account := l.installChart(flags)
+	release := l.installChart(flags)
+	account, err := l.ServiceAccountConfig(l.ctx(), BerthNamespace, release)
+	l.must(err)
 	front, err := proxy.Start(l.Config)
 	l.must(err)
 	address := l.FreeAddress()
@@ -61,7 +64,11 @@ func (l *Lab) PrepareBerth(flags ...string) *Berth {
 
 	kubeconfig := filepath.Join(l.Dir, b.name+".kubeconfig")
 	l.must(controlplane.WriteKubeconfig(kubeconfig, front.Config(account.BearerToken)))
-	b.args = append([]string{"run", "--kubeconfig", kubeconfig, "--listen", address}, flags...)
+	b.args = []string{"run", "--kubeconfig", kubeconfig, "--listen", address}
+	if slices.Contains(flags, "--leader-elect") {
+		b.args = append(b.args, "--leader-elect-namespace", BerthNamespace, "--leader-elect-lease", release)
+	}
+	b.args = append(b.args, flags...)
 	front.Before(b.auditWrite)
 	return b
 }

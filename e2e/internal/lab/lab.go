@@ -82,6 +82,7 @@ type Lab struct {
 	managers []*process.Process
 	stopKB   func()
 	berths   []*Berth
+	releases map[string]string
 }
 
 // Informers complain whenever a test takes the API server away.
@@ -91,7 +92,7 @@ var silenceClientGo = sync.OnceFunc(func() { klog.SetSlogLogger(slog.New(slog.Di
 func New(t T, opts Options) *Lab {
 	t.Helper()
 	silenceClientGo()
-	l := &Lab{t: t, opts: opts, Real: os.Getenv(envBin) != ""}
+	l := &Lab{t: t, opts: opts, releases: map[string]string{}, Real: os.Getenv(envBin) != ""}
 	crds := l.loadCRDs()
 	l.Line = l.detectLine(crds)
 
