@@ -51,6 +51,7 @@ linters:
             - k8s.io/api
             - k8s.io/apimachinery
             - github.com/looplab/fsm
+            - k8s.io/klog/v2
             - al.essio.dev/pkg/shellescape
             - github.com/berth/berth/store
             - github.com/berth/berth/fsm/placement

@@ -41,8 +41,8 @@ type Action struct {
 	// Charge is set on the first action of an attempt.
 	Charge *Charge `json:"charge,omitempty"`
 
-	// basis holds the facts that the proof rests on, Object's among them. A nil fact must stay absent.
-	basis []store.Change
+	// basis holds the facts that the proof rests on, Object's among them.
+	basis []store.Fact
 	// lists and recheck cover what a new object could change.
 	lists   []Read
 	recheck func(live *store.Snapshot) error

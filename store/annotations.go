@@ -26,6 +26,20 @@ func ParsePins(text string) (Pins, error) {
 	return pins, nil
 }
 
+// Without returns a copy of the pins that has none for a pod.
+func (p Pins) Without(pod string) Pins {
+	rest := Pins{}
+	maps.Copy(rest, p)
+	delete(rest, pod)
+	return rest
+}
+
+// Annotation returns the pins as the value of AnnotationPins, byte for byte as KubeBlocks writes it.
+func (p Pins) Annotation() string {
+	text, _ := json.Marshal(p) // a map of strings cannot fail
+	return string(text)
+}
+
 const (
 	ledgerVersion = 1
 	// maxLedgerEntries keeps the annotation under about 16 KiB.

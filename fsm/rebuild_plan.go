@@ -1,0 +1,253 @@
+package fsm
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// decide returns the plan for an unfinished rebuild.
+func (r *rebuild) decide() plan {
+	if r.workload != nil && r.workload.PinsUnreadable {
+		return pinsMalformed(r.workload)
+	}
+	if p := r.unsupported(); p.Diagnosis != nil {
+		return p
+	}
+	switch {
+	case r.replacement != nil:
+		r.linkWorkload()
+		return r.planReplacement()
+	case r.old == nil || r.item.InPlace && r.handedOver():
+		return plan{}
+	}
+	helper := r.findHelper()
+	if p := r.planTarget(helper); p.Diagnosis != nil {
+		return p
+	}
+	if helper != nil && helper.Stuck() {
+		return r.planHelper(r.examine(helper))
+	}
+	return plan{}
+}
+
+func (r *rebuild) linkWorkload() {
+	if r.workload != nil {
+		r.link(store.KindWorkload, r.workload.Namespace, r.workload.Name)
+	}
+}
+
+// unsupported explains a target that this release or workload cannot honour. berth never writes a pin there.
+func (r *rebuild) unsupported() plan {
+	if r.item.Target == "" || r.replacement != nil && r.replacementOnTarget() && (r.workload == nil || r.workload.Pins[r.replacement.Name] == "") {
+		return plan{}
+	}
+	if r.workload != nil && r.workload.InstanceAPI {
+		r.linkWorkload()
+		return pinRejected(r.workload, replacementName(r.item))
+	}
+	template := ""
+	if r.old != nil {
+		template = r.old.Labels.Get(store.LabelTemplate)
+	}
+	if r.item.NewPod != "" && template != "" && !strings.Contains(r.item.NewPod, "-"+template+"-") {
+		d := blocked(PinMisnamed, "KubeBlocks pinned and awaits pod %s, but %s is of the instance template %s, so its successor has another name.", r.item.NewPod, r.old.Name, template)
+		return explain(d, NeedsPerson, "Before 1.2, a rebuild by scale-out gets that name wrong, and berth does not guess. Delete the request, check the Cluster's replicas, and rebuild in place.")
+	}
+	return plan{}
+}
+
+func pinsMalformed(workload *store.Workload) plan {
+	d := blocked(PinMalformed, "The annotation %s on InstanceSet %s is not a JSON map from pod to node, and KubeBlocks stops reconciling on it.", store.AnnotationPins, workload.Name)
+	return explain(d, NeedsPerson, "berth does not overwrite what it cannot read. Correct it, or remove it and lose its pins.").
+		running(annotate(store.KeyOf(workload), store.AnnotationPins+"-"))
+}
+
+func pinRejected(workload *store.Workload, pod string) plan {
+	d := blocked(PinUnsupported, "InstanceSet %s has enableInstanceAPI, under which KubeBlocks rejects the pin that a rebuild onto a target writes, and stops reconciling.", workload.Name)
+	p := explain(d, NeedsPerson, "berth never writes the pin here. Removing it gets the workload going again, and gives up the target; rebuild without one.")
+	if _, pinned := workload.Pins[pod]; pinned {
+		p.Commands = []Command{unpin(workload, pod)}
+	}
+	return p
+}
+
+// pinned returns a copy of a pod that selects a hostname, or none.
+func pinned(pod *store.Pod, hostname string) *store.Pod {
+	return withSpec(pod, func(spec *store.PodSpec) {
+		spec.NodeSelector = map[string]string{}
+		maps.Copy(spec.NodeSelector, pod.Spec.NodeSelector)
+		if spec.NodeSelector[corev1.LabelHostname] = hostname; hostname == "" {
+			delete(spec.NodeSelector, corev1.LabelHostname)
+		}
+	})
+}
+
+// pinOf returns the hostname that a pin, and not its template, has tied a pod to.
+func pinOf(pod *store.Pod, workload *store.Workload) string {
+	hostname := pod.Spec.NodeSelector[corev1.LabelHostname]
+	if workload == nil || hostname == "" || hostname == remade(pod, workload).Spec.NodeSelector[corev1.LabelHostname] {
+		return ""
+	}
+	return hostname
+}
+
+// successor foresees the pod that will take the old one's place, on new volumes, and the world that it will meet.
+// It has no pin.
+func (r *rebuild) successor(helper *store.Pod) (*store.Pod, placement.World) {
+	pod, world := pinned(r.old, ""), r.world().With(r.otherSuccessors()...)
+	if r.workload != nil {
+		pod = remade(r.old, r.workload)
+	}
+	pod.UID, pod.Deleting, pod.Phase, pod.Claims = "", false, corev1.PodPending, nil
+	if r.item.InPlace {
+		world = world.Without(r.old)
+	} else {
+		pod.Name = "the successor of " + r.old.Name
+	}
+	var filled []*store.Claim
+	if helper != nil {
+		world = world.Without(helper)
+		filled = filter(r.claimsOf(helper), func(c *store.Claim) bool { return strings.HasPrefix(c.Name, r.helperPrefix()) })
+	}
+	for _, claim := range r.claimsOf(r.old) {
+		switch {
+		case !strings.HasSuffix(claim.Name, "-"+r.old.Name):
+			pod.Claims = append(pod.Claims, claim.Name)
+		case len(filled) == 0:
+			// Its class may make volumes at once; only the limits on where count here.
+			if class := store.Get[*store.StorageClass](r.snap, "", claim.Class); class != nil && class.WaitsForPod {
+				empty := fresh(claim, "to replace "+claim.Name)
+				pod.Claims, world = append(pod.Claims, empty.Name), world.WithClaim(empty)
+			}
+		}
+	}
+	for _, claim := range filled {
+		pod.Claims = append(pod.Claims, claim.Name)
+	}
+	return pod, world
+}
+
+// otherSuccessors returns, on their targets, the successors that the request's other instances are yet to get.
+func (r *rebuild) otherSuccessors() []*store.Pod {
+	var pods []*store.Pod
+	for _, item := range r.request.Rebuilds {
+		old, target := store.Get[*store.Pod](r.snap, r.request.Namespace, item.Instance), r.resolve(item.Target)
+		added := store.Get[*store.Pod](r.snap, r.request.Namespace, item.NewPod)
+		if item.Instance == r.item.Instance || !unfinished(r.request, item) || old == nil || target == nil ||
+			item.InPlace && old.Node == target.Name || added != nil && added.Node != "" {
+			continue
+		}
+		pod := on(old, target.Name)
+		pod.Name, pod.Claims, pod.Deleting = "the successor of "+old.Name, nil, false
+		pods = append(pods, pod)
+	}
+	return pods
+}
+
+// planTarget warns at once of a target that the successor could not run on.
+func (r *rebuild) planTarget(helper *store.Pod) plan {
+	// Once the helper has run, KubeBlocks is swapping the claims, and they prove nothing until the new pod exists.
+	if r.item.Target == "" || helper != nil && helper.Finished() {
+		return plan{}
+	}
+	pod, world := r.successor(helper)
+	fit := r.checkTarget(world, pod)
+	if fit.Blockers = filter(fit.Blockers, func(b placement.Blocker) bool { return !everywhere(b) }); fit.OK() {
+		return plan{}
+	}
+	return r.targetUnfit(world, pod, fit)
+}
+
+func (r *rebuild) checkTarget(world placement.World, pod *store.Pod) placement.Fit {
+	if r.target == nil {
+		return r.check(world, pod, r.item.Target)
+	}
+	return r.check(world, pinned(pod, r.target.Hostname()), r.target.Name)
+}
+
+func (r *rebuild) targetUnfit(world placement.World, unpinned *store.Pod, fit placement.Fit) plan {
+	fits := r.survey(world, unpinned)
+	if len(fits) == 0 {
+		d := blocked(FactsMissing, "The rebuild of %s is to go to %s, and no node is known.", r.item.Instance, r.item.Target)
+		return explain(d, Undecided, "Nothing can be proven without the nodes and volumes.")
+	}
+	d := blocked(TargetUnfit, "The rebuilt %s cannot run on its target: node %s %s.", r.item.Instance, r.item.Target, objection(r.request.Namespace, fit))
+	d.Nodes = groupsOf(r.request.Namespace, fits.sets())
+	advice := "No other node would fit it either."
+	if others := fits.fitting().roomiestFirst(); len(others) > 0 {
+		advice = fmt.Sprintf("It would fit %s.", list(others.names()))
+	}
+	if short := find(fit.Blockers, is(placement.Insufficient)).Short; short != "" {
+		advice = fmt.Sprintf("There, %s. %s", short, advice)
+	}
+	p := explain(d, NeedsPerson, "%s A request cannot be edited: clear the obstacle, or delete the request and make another.", advice)
+	if p.atOnce = r.replacement == nil; len(fit.Blockers) == 1 && fit.Blockers[0].Reason == placement.NodeCordoned {
+		p.Commands = []Command{uncordon(fit.Node.Name)}
+	}
+	return p
+}
+
+// planReplacement decides about the new pod of an unfinished rebuild.
+func (r *rebuild) planReplacement() plan {
+	pod := r.replacement
+	switch {
+	case r.replacementOnTarget():
+		return r.planOnTarget()
+	case r.item.Target != "":
+		return r.planOffTarget()
+	case !pod.Stuck():
+		return plan{}
+	}
+	k := r.examine(pod)
+	if p, beyond := k.beyondBerth(); beyond {
+		return p
+	}
+	return k.plainly()
+}
+
+func (r *rebuild) planOnTarget() plan {
+	pod := r.replacement
+	// KubeBlocks clears an entry by the node's name, so one that holds another hostname label stays for good.
+	if r.target != nil && r.workload != nil && r.target.Hostname() != pod.Node && r.workload.Pins[pod.Name] == r.target.Hostname() && r.target.Hostname() != "" {
+		d := &Diagnosis{Reason: PinLeftBehind, Cause: fmt.Sprintf("Pod %s is on its target, %s, but KubeBlocks will never clear its pin, since that node's hostname label differs from its name.", pod.Name, pod.Node)}
+		return repair(d, pinAction(ReleasePin, r.workload, pod.Name, "").restsOn(pod, r.request), []Repair{Repin}, "release the pin")
+	}
+	claim := find(r.claimsOf(pod), func(c *store.Claim) bool { return !c.Bound })
+	switch {
+	case r.item.InPlace && !pod.Started && claim != nil && r.olderThan(&pod.Meta, stallAfter):
+		d := blocked(HandOverStalled, "Pod %s has a node, but its claim %s was made again without the rebuilt volume.", pod.Name, claim.Name)
+		return explain(d, NotScheduling, "Two of KubeBlocks's controllers raced to recreate the claim, and berth will not be a third. Delete the request and make another.")
+	case !r.item.InPlace && pod.Ready && r.old != nil && r.olderThan(&pod.Meta, stallAfter):
+		d := blocked(OldPodRemains, "Pod %s is ready on %s, and the rebuild waits for KubeBlocks to remove %s.", pod.Name, pod.Node, r.old.Name)
+		return explain(d, NotScheduling, "The placement is fine, and berth never deletes a running pod. See why the InstanceSet does not take it offline.")
+	}
+	return plan{}
+}
+
+// reportedDone holds for a rebuild that KubeBlocks calls a success, while its pod is the one that it made.
+func (r *rebuild) reportedDone() bool {
+	succeeded := r.request.Phase == "Succeed" || r.item.Stage == store.StageSucceeded
+	if !succeeded || r.request.Deleting || r.replacement == nil || r.request.Completed != 0 && r.replacement.Created > r.request.Completed {
+		return false
+	}
+	return !slices.ContainsFunc(store.OfCluster[*store.Request](r.snap, r.request.Namespace, r.request.Cluster), func(later *store.Request) bool {
+		return later != r.request && later.Created >= r.request.Created && (later.Completed == 0 || later.Completed >= r.request.Completed) &&
+			slices.ContainsFunc(later.Rebuilds, func(item store.Rebuild) bool { return item.Instance == r.replacement.Name })
+	})
+}
+
+// decideAfterwards checks what KubeBlocks never does: that a rebuild which succeeded went to its target.
+func (r *rebuild) decideAfterwards() plan {
+	if r.replacementOnTarget() || !r.replacement.Started || r.replacement.Node == "" {
+		return plan{}
+	}
+	r.linkWorkload()
+	return r.planOffTarget()
+}
