@@ -135,6 +135,7 @@ type componentObject struct {
 	Spec       struct {
 		Replicas  *int32             `json:"replicas"`
 		Policy    *store.Policy      `json:"schedulingPolicy"`
+		Labels    map[string]string  `json:"labels"`
 		Resources resources          `json:"resources"`
 		Instances []instanceTemplate `json:"instances"`
 		// Tolerations stood here before there was a schedulingPolicy.
@@ -145,11 +146,12 @@ type componentObject struct {
 func (o *componentObject) fact() (store.Fact, error) {
 	policy := ptr.Deref(o.Spec.Policy, store.Policy{Tolerations: o.Spec.Tolerations})
 	fact := &store.Component{
-		Meta:     metaOf(&o.Metadata),
-		Labels:   store.LabelsOf(o.Metadata.Labels),
-		Replicas: ptr.Deref(o.Spec.Replicas, 1),
-		Policy:   policy,
-		Requests: store.ResourcesOf(o.Spec.Resources.effective()),
+		Meta:      metaOf(&o.Metadata),
+		Labels:    store.LabelsOf(o.Metadata.Labels),
+		PodLabels: store.LabelsOf(o.Spec.Labels),
+		Replicas:  ptr.Deref(o.Spec.Replicas, 1),
+		Policy:    policy,
+		Requests:  store.ResourcesOf(o.Spec.Resources.effective()),
 		Templates: templatesOf(o.APIVersion, o.Spec.Instances, policy, func(override resources) store.Resources {
 			return store.ResourcesOf(o.Spec.Resources.with(override).effective())
 		}),

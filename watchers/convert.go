@@ -171,13 +171,18 @@ func detached[T any](value, blank T) T {
 
 func metaOf(object *metav1.ObjectMeta) store.Meta {
 	meta := store.Meta{Namespace: object.Namespace, Name: object.Name, UID: object.UID, Deleting: object.DeletionTimestamp != nil}
-	if !object.CreationTimestamp.IsZero() {
-		meta.Created = store.Seconds(object.CreationTimestamp.Unix())
-	}
+	meta.Created = secondsOf(object.CreationTimestamp)
 	if value, set := object.Annotations[store.AnnotationIgnore]; set {
 		meta.Ignored = value != "false"
 	}
 	return meta
+}
+
+func secondsOf(at metav1.Time) store.Seconds {
+	if at.IsZero() {
+		return 0
+	}
+	return store.Seconds(at.Unix())
 }
 
 func ownerOf(object *metav1.ObjectMeta) *store.Owner {

@@ -114,12 +114,12 @@ status: {phase: Creating, conditions: [{type: Restore, status: Unknown}, {type: 
 func TestComponent(t *testing.T) {
 	with := func(labels string) *store.Component {
 		return convert[*store.Component](t, manifest("apps", "v1", store.KindComponent, "labels: {"+labels+"}, "+annotated(annotationRestore, restoreAnnotation),
-			`spec: {replicas: 3, schedulingPolicy: {nodeName: a}, resources: {requests: {cpu: 1}, limits: {cpu: 2, memory: 1Ki}},
+			`spec: {replicas: 3, labels: {team: a}, schedulingPolicy: {nodeName: a}, resources: {requests: {cpu: 1}, limits: {cpu: 2, memory: 1Ki}},
   instances: [{name: plain}, {name: big, replicas: 2, resources: {requests: {cpu: 4}}, schedulingPolicy: {}}]}`))
 	}
 	component := with(store.LabelComponent + ": sql")
 	assert.Equal(t, &store.Component{
-		Meta: store.Meta{Namespace: "db", Name: "x"}, Labels: store.LabelComponent + "=sql", Replicas: 3, Restoring: true,
+		Meta: store.Meta{Namespace: "db", Name: "x"}, Labels: store.LabelComponent + "=sql", PodLabels: "team=a", Replicas: 3, Restoring: true,
 		Policy: store.Policy{NodeName: "a"}, Requests: store.Resources{CPU: 1000, Memory: 1024},
 		Templates: []store.InstanceTemplate{
 			{Name: "plain", Replicas: 1},
@@ -210,8 +210,8 @@ func TestRequests(t *testing.T) {
 		want                  store.Request
 	}{
 		"a restore in 0.8": {
-			"apps", "", "spec: {type: Restore, clusterRef: c, restoreSpec: {backupName: b}}",
-			store.Request{Type: "Restore", Backup: new(backupKey("db", "b"))},
+			"apps", "", "spec: {type: Restore, clusterRef: c, restoreSpec: {backupName: b}}\nstatus: {completionTimestamp: '1970-01-01T00:01:00Z'}",
+			store.Request{Type: "Restore", Completed: 60, Backup: new(backupKey("db", "b"))},
 		},
 		"a restore in 1.0": {
 			"operations", "", "spec: {type: Restore, clusterName: c, restore: {backupName: b, backupNamespace: prod, env: [{value: " + secret + "}]}}",

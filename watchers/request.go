@@ -25,7 +25,8 @@ type requestObject struct {
 		RestoreSpec *restoreSource `json:"restoreSpec"`
 	} `json:"spec"`
 	Status struct {
-		Phase      string `json:"phase"`
+		Phase      string      `json:"phase"`
+		Completed  metav1.Time `json:"completionTimestamp"`
 		Components map[string]struct {
 			Details []progress `json:"progressDetails"`
 		} `json:"components"`
@@ -63,13 +64,14 @@ type progress struct {
 
 func (o *requestObject) fact() (store.Fact, error) {
 	fact := &store.Request{
-		Meta:     metaOf(&o.Metadata),
-		Type:     o.Spec.Type,
-		Cluster:  cmp.Or(o.Spec.ClusterName, o.Spec.ClusterRef),
-		Phase:    o.Status.Phase,
-		Force:    o.Spec.Force,
-		Approved: o.Metadata.Annotations[store.AnnotationApprove] == "true",
-		Ledger:   ledgerOf(&o.Metadata),
+		Meta:      metaOf(&o.Metadata),
+		Type:      o.Spec.Type,
+		Cluster:   cmp.Or(o.Spec.ClusterName, o.Spec.ClusterRef),
+		Phase:     o.Status.Phase,
+		Completed: secondsOf(o.Status.Completed),
+		Force:     o.Spec.Force,
+		Approved:  o.Metadata.Annotations[store.AnnotationApprove] == "true",
+		Ledger:    ledgerOf(&o.Metadata),
 	}
 	// KubeBlocks reads only the section that belongs to the type.
 	switch o.Spec.Type {
