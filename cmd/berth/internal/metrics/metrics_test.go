@@ -1,0 +1,143 @@
+package metrics
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// scrape returns each series with its value.
+func scrape(m *Metrics) map[string]string {
+	response := httptest.NewRecorder()
+	m.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	series := map[string]string{}
+	for line := range strings.Lines(response.Body.String()) {
+		if !strings.HasPrefix(line, "#") {
+			space := strings.LastIndexByte(line, ' ')
+			series[line[:space]] = strings.TrimSpace(line[space:])
+		}
+	}
+	return series
+}
+
+func TestNoticesAreCountedByClass(t *testing.T) {
+	m := New("v1")
+	before := scrape(m)
+	tell := func(machine fsm.Machine, class fsm.NoticeClass, reason fsm.Reason, took time.Duration) fsm.Decision {
+		return fsm.Decision{Machine: machine, Notice: &fsm.Notice{Class: class, Reason: reason, Took: took}}
+	}
+	m.Observe([]fsm.Decision{
+		{Machine: fsm.Restore, Transition: &fsm.Transition{To: fsm.Blocked}},
+		{Machine: fsm.Restore, Action: &fsm.Action{Verb: fsm.Bind}},
+		tell(fsm.Restore, fsm.Finding, fsm.SiblingDeadlock, 0),
+		tell(fsm.Restore, fsm.Wrote, fsm.PodBound, 0),
+		tell(fsm.AddonInstall, fsm.Wrote, fsm.PodBound, 0),
+		tell(fsm.Rebuild, fsm.Refusal, fsm.HoldsPrimaryRole, 0),
+		tell(fsm.Rebuild, fsm.WriteFailed, fsm.RepairFailed, 0),
+		tell(fsm.AddonInstall, fsm.WouldWrite, fsm.DryRun, 0),
+		tell(fsm.Restore, fsm.Recovered, fsm.Repaired, 1500*time.Millisecond),
+	})
+
+	changed := map[string]string{}
+	for series, value := range scrape(m) {
+		if strings.HasPrefix(series, "berth_") && !strings.Contains(series, "_bucket") && value != before[series] {
+			changed[series] = value
+			assert.Equal(t, "0", before[series], "%s must exist before its first count", series)
+		}
+	}
+	assert.Equal(t, map[string]string{
+		`berth_repairs_total{reason="PodBound"}`:                "2",
+		`berth_refusals_total{reason="HoldsPrimaryRole"}`:       "1",
+		`berth_repair_failures_total{machine="rebuild"}`:        "1",
+		`berth_dry_run_repairs_total{machine="addon-install"}`:  "1",
+		`berth_time_to_repair_seconds_count{machine="restore"}`: "1",
+		`berth_time_to_repair_seconds_sum{machine="restore"}`:   "1.5",
+	}, changed)
+}
+
+func TestABlockedOperationAgesBetweenSteps(t *testing.T) {
+	const age = `berth_oldest_blocked_operation_age_seconds{machine="restore"}`
+	m, now := New("v1"), time.Unix(1e9, 0)
+	m.operations.now = func() time.Time { return now }
+
+	m.SetOperations([]fsm.Operation{
+		{Machine: fsm.Restore, State: fsm.Blocked, BlockedSince: now.Add(-10 * time.Second)},
+		{Machine: fsm.Restore, State: fsm.Refused, BlockedSince: now.Add(-time.Minute)},
+		{Machine: fsm.Restore, State: fsm.Blocked, BlockedSince: now.Add(-time.Second)},
+		{Machine: fsm.Restore, State: fsm.Running},
+		{Machine: fsm.Rebuild, State: fsm.OnTarget},
+	})
+	assert.Subset(t, scrape(m), map[string]string{
+		age: "60",
+		`berth_oldest_blocked_operation_age_seconds{machine="rebuild"}`: "0",
+		`berth_operations{machine="restore",state="Blocked"}`:           "2",
+		`berth_operations{machine="restore",state="Running"}`:           "1",
+		`berth_operations{machine="rebuild",state="Refused"}`:           "0",
+	})
+
+	now = now.Add(time.Minute)
+	assert.Equal(t, "120", scrape(m)[age])
+
+	m.SetOperations(nil)
+	assert.Subset(t, scrape(m), map[string]string{age: "0", `berth_operations{machine="restore",state="Running"}`: "0"})
+}
+
+func TestTheDaemonsState(t *testing.T) {
+	m := New("v1.2.3")
+	assert.Subset(t, scrape(m), map[string]string{"berth_leader": "0", "berth_synced": "0"})
+
+	depth := 3
+	m.TrackQueue("facts", func() int { return depth })
+	m.TrackQueue("events", func() int { return 1 })
+	m.TrackLogGaps(func() uint64 { return 9 })
+	m.SetSynced(true)
+	m.WatchError(store.KindNode)
+	depth = 4
+	assert.Subset(t, scrape(m), map[string]string{
+		`berth_leader`:                          "0",
+		`berth_synced`:                          "1",
+		`berth_queue_depth{queue="facts"}`:      "4",
+		`berth_queue_depth{queue="events"}`:     "1",
+		`berth_event_log_dropped_total`:         "9",
+		`berth_watch_errors_total{kind="Node"}`: "1",
+	})
+	m.SetLeader(true)
+	assert.Equal(t, "1", scrape(m)["berth_leader"])
+
+	problems, err := testutil.GatherAndLint(m.registry)
+	require.NoError(t, err)
+	assert.Empty(t, problems)
+}
+
+func TestAScrapeNeverSeesHalfAnUpdate(t *testing.T) {
+	m := New("v1")
+	blocked, refused := []fsm.Operation{{Machine: fsm.Restore, State: fsm.Blocked}}, []fsm.Operation{{Machine: fsm.Restore, State: fsm.Refused}}
+	m.SetOperations(blocked)
+
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for range 30 {
+			series := scrape(m)
+			assert.NotEqual(t, series[`berth_operations{machine="restore",state="Blocked"}`], series[`berth_operations{machine="restore",state="Refused"}`])
+		}
+	}()
+	for {
+		select {
+		case <-done:
+			return
+		default:
+			m.SetOperations(refused)
+			m.SetOperations(blocked)
+		}
+	}
+}

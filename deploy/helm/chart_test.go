@@ -1,0 +1,150 @@
+// Package helm_test checks what the chart renders. The tests in e2e/install put it on an API server.
+package helm_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// template renders the chart as release berth in namespace ops.
+func template(t *testing.T, values string) ([]byte, error) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "helm", "template", "berth", "./berth", "--namespace=ops", "--values=-")
+	cmd.Stdin = strings.NewReader(values)
+	manifest, err := cmd.Output()
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+		return nil, errors.New(string(exit.Stderr))
+	}
+	return manifest, err
+}
+
+// render returns the objects under keys such as "Deployment/berth".
+func render(t *testing.T, values string) map[string]*unstructured.Unstructured {
+	t.Helper()
+	manifest, err := template(t, values)
+	require.NoError(t, err)
+	objects := map[string]*unstructured.Unstructured{}
+	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest)); ; {
+		var object *unstructured.Unstructured
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
+			return objects
+		}
+		require.NoError(t, err)
+		if object != nil {
+			objects[object.GetKind()+"/"+object.GetName()] = object
+		}
+	}
+}
+
+func as[T any](t *testing.T, object *unstructured.Unstructured) (typed T) {
+	t.Helper()
+	require.NotNil(t, object)
+	require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &typed, true))
+	return typed
+}
+
+func TestValuesBecomeFlags(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("ab", 32)
+	pod := as[appsv1.Deployment](t, render(t, `
+image: {repository: own/berth, digest: "`+digest+`"}
+dryRun: true
+namespaces: [a, "1"]
+disable: [place, repin]
+moveStarted: true
+maxAttempts: 2
+maxRepairsPerMinute: 1000000
+staleAfter: 90m
+controllerSelector: "app in (a, b), !canary"
+log: {format: text, level: warn}
+eventLog: {enabled: true, maxSize: 8Mi, keep: 3}
+leaseDuration: 30s
+port: 9000
+`)["Deployment/berth"]).Spec.Template.Spec
+
+	berth := pod.Containers[0]
+	assert.Equal(t, "own/berth@"+digest, berth.Image)
+	assert.ElementsMatch(t, []string{
+		"run", "--listen=:9000", "--dry-run", "--namespaces=a,1", "--disable=place,repin", "--move-started",
+		"--max-attempts=2", "--max-repairs-per-minute=1000000", "--stale-after=90m", "--controller-selector=app in (a, b), !canary",
+		"--log-format=text", "--log-level=warn",
+		"--event-log=/var/log/berth/events.log", "--event-log-max-size=8Mi", "--event-log-keep=3",
+		"--leader-elect", "--leader-elect-namespace=ops", "--leader-elect-lease=berth", "--leader-elect-lease-duration=30s",
+	}, berth.Args)
+	assert.EqualValues(t, 9000, berth.Ports[0].ContainerPort)
+	assert.Equal(t, []corev1.VolumeMount{{Name: pod.Volumes[0].Name, MountPath: "/var/log/berth"}}, berth.VolumeMounts)
+	assert.NotNil(t, pod.Volumes[0].EmptyDir)
+}
+
+func TestMistakesInValuesAreNamed(t *testing.T) {
+	for values, want := range map[string]string{
+		`dryrun: true`:                           "dryrun",
+		`dryRun: "false"`:                        "dryRun",
+		`dryRun: null`:                           "dryRun",
+		`disable: [plaice]`:                      "disable",
+		`disable: place`:                         "disable",
+		`namespaces: ["a,b"]`:                    "namespaces",
+		`maxAttempts: 0`:                         "maxAttempts",
+		`staleAfter: 1d`:                         "staleAfter",
+		`image: {tag: 1.10}`:                     "tag",
+		`eventLog: {maxSize: 64MB}`:              "maxSize",
+		`{sidecar: {enabled: true}, port: 8080}`: "manager listens on 8080",
+		`podLabels: {app.kubernetes.io/name: kubeblocks}`: "app.kubernetes.io/name is set by the chart",
+	} {
+		t.Run(values, func(t *testing.T) {
+			_, err := template(t, values)
+			require.ErrorContains(t, err, want)
+		})
+	}
+}
+
+// KubeBlocks finds its own Deployment by label, and its replicas repel pods with those labels.
+func TestNothingPassesForKubeBlocks(t *testing.T) {
+	objects := render(t, "")
+	labels := []map[string]string{as[appsv1.Deployment](t, objects["Deployment/berth"]).Spec.Template.Labels}
+	for _, object := range objects {
+		labels = append(labels, object.GetLabels())
+	}
+	for _, set := range labels {
+		assert.Equal(t, "berth", set["app.kubernetes.io/name"])
+		assert.NotContains(t, set, "app.kubernetes.io/component")
+	}
+}
+
+func TestMonitoringShipsTheFilesUnchanged(t *testing.T) {
+	objects := render(t, `
+serviceMonitor: {enabled: true, labels: {release: prometheus}}
+prometheusRule: {enabled: true, labels: {release: prometheus}}
+dashboard: {enabled: true}
+`)
+	dashboard, err := os.ReadFile("berth/files/dashboard.json")
+	require.NoError(t, err)
+	assert.JSONEq(t, string(dashboard), as[corev1.ConfigMap](t, objects["ConfigMap/berth-dashboard"]).Data["berth.json"])
+
+	file, err := os.ReadFile("berth/files/alerts.yaml")
+	require.NoError(t, err)
+	var alerts map[string]any
+	require.NoError(t, yaml.Unmarshal(file, &alerts))
+	assert.Equal(t, alerts, objects["PrometheusRule/berth"].Object["spec"])
+
+	monitor, service := objects["ServiceMonitor/berth"], as[corev1.Service](t, objects["Service/berth"])
+	selector, _, err := unstructured.NestedStringMap(monitor.Object, "spec", "selector", "matchLabels")
+	require.NoError(t, err)
+	require.NotEmpty(t, selector)
+	assert.Subset(t, service.Labels, selector)
+	assert.Equal(t, "prometheus", monitor.GetLabels()["release"])
+	assert.Equal(t, "prometheus", objects["PrometheusRule/berth"].GetLabels()["release"])
+}
