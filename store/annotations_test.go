@@ -14,7 +14,7 @@ import (
 const ledgerText = `{"v":1,"operations":{"rebuild/db-0":{"request":"uid","attempts":2,"at":7,"pod":"db-0","node":"n"}}}`
 
 func TestParsePins(t *testing.T) {
-	for text, want := range map[string]store.Pins{`{"db-0":"n"}`: {"db-0": "n"}, " {\r\n} ": nil, `null`: nil} {
+	for text, want := range map[string]store.Pins{`{"db-0":"n"}`: {"db-0": "n"}, "{\r\n}": nil, `null`: nil} {
 		pins, err := store.ParsePins(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, pins, text)

@@ -19,7 +19,7 @@ func TestClaims(t *testing.T) {
 		"no claim":          {nil, user, thrice("ClaimMissing")},
 		"terminating":       {facts{class(), claim("data", func(c *store.Claim) { c.Deleting = true })}, user, thrice("ClaimMissing")},
 		"lost":              {facts{claim("data", func(c *store.Claim) { c.Volume, c.Lost = "pv", true })}, user, thrice("ClaimMissing")},
-		"no volume":         {facts{bound}, user, thrice("ClaimMissing")},
+		"no volume":         {facts{volume("pv"), claim("data", boundTo("gone"))}, user, thrice("ClaimMissing")},
 		"no class":          {facts{claim("data")}, user, thrice("StorageClassMissing")},
 		"bound, class gone": {facts{bound, volume("pv")}, user, "ok ok ok"},
 		"classless":         {facts{claim("data", func(c *store.Claim) { c.Class = "" })}, user, thrice("ClaimUnbound")},
