@@ -1,0 +1,54 @@
+package actions
+
+import (
+	"slices"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"github.com/berth/berth/fsm"
+)
+
+type right = authorizationv1.ResourceAttributes
+
+var (
+	deletePods = right{Verb: "delete", Resource: "pods"}
+
+	// ledgerRights let every repair count its attempts. They also cover the rewrite of a Cluster and the pins.
+	ledgerRights = []right{
+		{Verb: "patch", Group: "apps.kubeblocks.io", Resource: "clusters"},
+		{Verb: "patch", Group: "apps.kubeblocks.io", Resource: "opsrequests"},
+		{Verb: "patch", Group: "operations.kubeblocks.io", Resource: "opsrequests"},
+		{Verb: "patch", Group: "workloads.kubeblocks.io", Resource: "instancesets"},
+		{Verb: "patch", Group: "dataprotection.kubeblocks.io", Resource: "backups"},
+		{Verb: "patch", Group: "dataprotection.kubeblocks.io", Resource: "backuprepos"},
+		{Verb: "patch", Group: "extensions.kubeblocks.io", Resource: "addons"},
+	}
+
+	rightsOf = map[fsm.Repair][]right{
+		fsm.Place:    {{Verb: "create", Resource: "pods", Subresource: "binding"}, {Verb: "patch", Resource: "persistentvolumeclaims"}},
+		fsm.Rewrite:  {{Verb: "delete", Group: "dataprotection.kubeblocks.io", Resource: "restores"}, deletePods},
+		fsm.Repin:    {deletePods},
+		fsm.Tolerate: {{Verb: "patch", Resource: "pods"}},
+		fsm.Replace:  {deletePods, {Verb: "create", Resource: "pods"}},
+	}
+)
+
+// Rights lists the writes that the settings can lead to, as rights in all namespaces.
+func Rights(settings fsm.Settings) []authorizationv1.ResourceAttributes {
+	rights := []right{{Verb: "create", Resource: "events"}}
+	for _, repair := range fsm.Repairs() {
+		if settings.DryRun || slices.Contains(settings.Disabled, repair) {
+			continue
+		}
+		needed := slices.Concat(ledgerRights, rightsOf[repair])
+		if repair == fsm.Repin && settings.MoveStarted {
+			needed = append(needed, right{Verb: "create", Resource: "pods", Subresource: "eviction"})
+		}
+		for _, r := range needed {
+			if !slices.Contains(rights, r) {
+				rights = append(rights, r)
+			}
+		}
+	}
+	return rights
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth/berth/fsm"
+)
+
+// controls are the flags that change what berth decides. `explain` and `status` take them too, to agree with a daemon.
+type controls struct {
+	settings    fsm.Settings
+	disabled    []string
+	controllers string
+}
+
+func addControlFlags(flags *pflag.FlagSet) *controls {
+	c := &controls{settings: fsm.DefaultSettings()}
+	s := &c.settings
+	flags.StringSliceVar(&c.disabled, "disable", nil, "repairs to switch off: "+repairNames())
+	flags.BoolVar(&s.MoveStarted, "move-started", false, "evict a rebuilt pod that has started on the wrong node, unless it is a primary")
+	flags.IntVar(&s.MaxAttempts, "max-attempts", s.MaxAttempts, "attempts on one operation, counted across restarts")
+	flags.IntVar(&s.RepairsPerMinute, "max-repairs-per-minute", s.RepairsPerMinute, "attempts started in any minute; 0 lifts the cap")
+	flags.DurationVar(&s.StaleAfter, "stale-after", s.StaleAfter, "age from which a blocked rebuild needs the annotation berth/approve=true")
+	flags.StringVar(&c.controllers, "controller-selector", "app.kubernetes.io/name=kubeblocks", "label selector of KubeBlocks's own controller pods")
+	return c
+}
+
+func repairNames() string {
+	var names []string
+	for _, repair := range fsm.Repairs() {
+		names = append(names, string(repair))
+	}
+	return strings.Join(names, ", ")
+}
+
+func (c *controls) resolve() (fsm.Settings, labels.Selector, error) {
+	settings := c.settings
+	for _, name := range c.disabled {
+		repair := fsm.Repair(strings.TrimSpace(name))
+		if !slices.Contains(fsm.Repairs(), repair) {
+			return settings, nil, fmt.Errorf("--disable: there is no repair %q; the repairs are %s", name, repairNames())
+		}
+		settings.Disabled = append(settings.Disabled, repair)
+	}
+	selector, err := labels.Parse(c.controllers)
+	switch {
+	case err != nil:
+		err = fmt.Errorf("--controller-selector: %w", err)
+	case selector.Empty():
+		err = errors.New("--controller-selector must not be empty: it would take every pod for one of KubeBlocks's controllers")
+	case settings.MaxAttempts < 1:
+		err = errors.New("--max-attempts must be at least 1; to repair nothing, use --dry-run")
+	case settings.RepairsPerMinute < 0:
+		err = errors.New("--max-repairs-per-minute must not be negative; 0 lifts the cap")
+	case settings.StaleAfter <= 0:
+		err = errors.New("--stale-after must be positive")
+	}
+	return settings, selector, err
+}
