@@ -9,7 +9,8 @@ imagePullSecrets: []
 
 # Report what would be repaired. The only rights to write are then for Events and the Lease.
 dryRun: false
-# Repair only in these namespaces; empty means all. berth still reads every namespace.
+# Follow only the operations whose pods are in these namespaces; empty means all. Addons are installed
+# in KubeBlocks's own namespace. berth still reads every namespace.
 namespaces: []
 # Repairs to switch off, and to withhold the rights for: place, rewrite, repin, tolerate, replace.
 disable: []

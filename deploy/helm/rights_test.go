@@ -1,0 +1,112 @@
+package helm_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/berth/berth/actions"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/watchers"
+)
+
+// right is one verb on one resource, as in "create pods/binding" or "get leases.coordination.k8s.io berth".
+func right(verb, group, resource, name string) string {
+	if group != "" {
+		resource += "." + group
+	}
+	if name != "" {
+		resource += " " + name
+	}
+	return verb + " " + resource
+}
+
+func set(rights []string) []string {
+	slices.Sort(rights)
+	return slices.Compact(rights)
+}
+
+func granted(rules []rbacv1.PolicyRule) (rights []string) {
+	for _, rule := range rules {
+		names := rule.ResourceNames
+		if len(names) == 0 {
+			names = []string{""}
+		}
+		for _, verb := range rule.Verbs {
+			for _, url := range rule.NonResourceURLs {
+				rights = append(rights, right(verb, "", url, ""))
+			}
+			for _, group := range rule.APIGroups {
+				for _, resource := range rule.Resources {
+					for _, name := range names {
+						rights = append(rights, right(verb, group, resource, name))
+					}
+				}
+			}
+		}
+	}
+	return set(rights)
+}
+
+func needed(settings fsm.Settings) (rights []string) {
+	for _, r := range slices.Concat(watchers.Rights(), actions.Rights(settings)) {
+		rights = append(rights, right(r.Verb, r.Group, path.Join(r.Resource, r.Subresource), r.Name))
+	}
+	return set(rights)
+}
+
+func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
+	cases := []fsm.Settings{
+		{},
+		{MoveStarted: true},
+		{MoveStarted: true, DryRun: true},
+		{MoveStarted: true, Disabled: fsm.Repairs()},
+	}
+	for i := range fsm.Repairs() {
+		cases = append(cases, fsm.Settings{MoveStarted: true, Disabled: slices.Delete(fsm.Repairs(), i, i+1)})
+	}
+	for _, settings := range cases {
+		disabled, err := json.Marshal(append([]fsm.Repair{}, settings.Disabled...))
+		require.NoError(t, err)
+		values := fmt.Sprintf("{dryRun: %t, moveStarted: %t, disable: %s}", settings.DryRun, settings.MoveStarted, disabled)
+		t.Run(values, func(t *testing.T) {
+			objects := render(t, values)
+			assert.Equal(t, needed(settings), granted(as[rbacv1.ClusterRole](t, objects["ClusterRole/berth"]).Rules))
+			assert.Equal(t, []string{
+				"create leases.coordination.k8s.io",
+				"get leases.coordination.k8s.io berth",
+				"update leases.coordination.k8s.io berth",
+			}, granted(as[rbacv1.Role](t, objects["Role/berth"]).Rules))
+		})
+	}
+}
+
+// The two tests below hold even if the code and the chart are widened together.
+
+func TestADryRunCanWriteOnlyEvents(t *testing.T) {
+	for _, rule := range as[rbacv1.ClusterRole](t, render(t, "{dryRun: true, moveStarted: true}")["ClusterRole/berth"]).Rules {
+		if slices.Equal(rule.Resources, []string{"events"}) {
+			assert.Equal(t, []string{"create"}, rule.Verbs)
+		} else {
+			assert.Subset(t, []string{"get", "list", "watch"}, rule.Verbs, rule.Resources)
+		}
+	}
+}
+
+func TestNoValuesGrantTheWorstRights(t *testing.T) {
+	rights := granted(as[rbacv1.ClusterRole](t, render(t, "moveStarted: true")["ClusterRole/berth"]).Rules)
+	require.Contains(t, rights, "delete pods")
+	for _, right := range rights {
+		assert.NotRegexp(t, `\*|secrets|configmaps|/(exec|log|status|finalizers)`, right)
+		if right != "delete pods" && right != "delete restores.dataprotection.kubeblocks.io" {
+			assert.NotRegexp(t, `^delete`, right)
+		}
+		assert.NotRegexp(t, `^(create|update|patch) (nodes|persistentvolumes)\b`, right)
+	}
+}
