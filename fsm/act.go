@@ -94,7 +94,7 @@ func (e *Engine) advance(op *tracked, s *scene) []Decision {
 	e.serial++
 	action.Serial = e.serial
 	f := &flight{
-		Serial: e.serial, Machine: op.Machine, Subject: op.Subject, At: s.now,
+		Serial: e.serial, Subject: op.Subject, At: s.now,
 		Verb: action.Verb, Signature: action.signature(), Text: action.Describe(),
 	}
 	if action.Verb == SelectNode {
@@ -129,7 +129,7 @@ func (e *Engine) conclude(result Result, now time.Time) []Decision {
 	delete(e.inFlight, result.Serial)
 	e.due.set(op, true)
 	m, f := &op.memory, op.memory.Flight
-	m.Flight, op.Machine, op.Subject = nil, f.Machine, f.Subject
+	m.Flight, op.Subject = nil, f.Subject
 
 	mayHaveWritten := result.Outcome == Written || result.Outcome == Failed
 	began := result.Charged || !f.Ledgered && mayHaveWritten

@@ -16,18 +16,7 @@ func (e *Engine) evaluate(op *tracked, snap *store.Snapshot, now time.Time) []De
 	s.world = sync.OnceValue(func() placement.World { return placement.On(s.snap).With(e.heldByOthers(op, snap)...) })
 
 	from := op.memory.State
-	var o outcome
-	switch {
-	case !e.settings.follows(op.ID.Namespace):
-	case op.ID.Kind == store.KindCluster:
-		o = run(e.restores, s, followRestore)
-	case op.ID.Kind == store.KindRequest:
-		o = run(e.rebuilds, s, followRebuild)
-	case op.ID.Kind == store.KindWorkload:
-		o = run(e.rebuilds, s, followPin)
-	default:
-		o = run(e.helpers, s, followHelper)
-	}
+	o := e.follow(s)
 
 	var decisions []Decision
 	// What is over by the time it is found is not news.
@@ -66,14 +55,46 @@ func (e *Engine) evaluate(op *tracked, snap *store.Snapshot, now time.Time) []De
 // outcome is where a machine came to rest. The state is empty for an operation that has never been shown.
 type outcome struct {
 	interest interest
-	machine  Machine
 	state    State
 	mayWrite bool
 }
 
+// follow runs the machine of an operation. A fact so odd that planning panics must not stop the other operations:
+// this one is refused, and looked at again when what it had read changes.
+func (e *Engine) follow(s *scene) (o outcome) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			d := blocked(InternalError, "berth failed to work out %s: %v.", s.id, cause)
+			s.plan, s.ledgerOn = explain(d, Undecided, "It makes no repair here. That is a bug in berth; the event log reproduces it."), nil
+			o = outcome{interest: followed, state: Refused}
+		}
+	}()
+	switch {
+	case !e.settings.follows(s.id.Namespace):
+		return outcome{}
+	case s.id.Kind == store.KindCluster:
+		return run(e.restores, s, followRestore)
+	case s.id.Kind == store.KindRequest:
+		return run(e.rebuilds, s, followRebuild)
+	case s.id.Kind == store.KindWorkload:
+		return run(e.rebuilds, s, followPin)
+	}
+	return run(e.helpers, s, followHelper)
+}
+
+func machineOf(id ID) Machine {
+	switch id.Kind {
+	case store.KindCluster:
+		return Restore
+	case store.KindRequest, store.KindWorkload:
+		return Rebuild
+	}
+	return AddonInstall
+}
+
 func run[S any](m *machine[S], s *scene, follow func(*scene) (S, interest)) outcome {
 	situation, interest := follow(s)
-	o := outcome{interest: interest, machine: m.name}
+	o := outcome{interest: interest}
 	switch {
 	case interest == followed:
 		s.syncAttempts()
@@ -99,7 +120,7 @@ func (e *Engine) show(op *tracked, s *scene, o outcome) {
 		op.memory.BlockedSince = s.now
 	}
 	op.Operation = Operation{
-		ID: op.ID, Machine: o.machine, Subject: s.subject(), State: o.state,
+		ID: op.ID, Machine: machineOf(op.ID), Subject: s.subject(), State: o.state,
 		BlockedSince: op.memory.BlockedSince, Attempts: s.attempts(), Diagnosis: s.plan.Diagnosis,
 	}
 	if anchor := s.snap.Get(op.ID.Key); anchor != nil && anchor.Metadata().Created != 0 {
@@ -114,7 +135,7 @@ func (e *Engine) show(op *tracked, s *scene, o outcome) {
 }
 
 func (op *tracked) decision(d Decision) Decision {
-	d.Operation, d.Machine, d.Subject = op.ID, op.Machine, op.Subject
+	d.Operation, d.Machine, d.Subject = op.ID, machineOf(op.ID), op.Subject
 	return d
 }
 

@@ -46,7 +46,6 @@ type memory struct {
 // flight is an action whose result is awaited.
 type flight struct {
 	Serial    uint64    `json:"serial"`
-	Machine   Machine   `json:"machine"`
 	Subject   store.Ref `json:"subject"`
 	Verb      Verb      `json:"verb"`
 	Signature string    `json:"signature"`

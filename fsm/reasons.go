@@ -35,6 +35,7 @@ const (
 	SchedulerDisagrees Reason = "SchedulerDisagrees"
 	Preempting         Reason = "Preempting"
 	FactsMissing       Reason = "FactsMissing"
+	InternalError      Reason = "InternalError"
 )
 
 // Refusals.
