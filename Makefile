@@ -1,0 +1,54 @@
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager
+# Recipes go through the shell, since make itself looks programs up on the PATH that it started with.
+SHELL := /usr/bin/env bash
+
+.PHONY: build demo test test-unit lint docs differential simulation fuzz bench image dist clean tools
+
+build: ## Build bin/berth
+	go build -o bin/berth ./cmd/berth
+
+demo: tools ## Show the three faults stuck on a local control plane, then repaired
+	go run ./e2e/demo
+
+test: tools ## Run the unit and end-to-end tests with the race detector
+	go test -race -timeout 75m -p 2 ./...
+
+test-unit: ## Run the tests that need only Go
+	go test ./store/... ./fsm/... ./watchers/... ./actions/... ./cmd/...
+
+lint: ## Type-check, vet and lint all code
+	.ci/tools golangci-lint
+	go build ./...
+	go vet ./...
+	golangci-lint run ./...
+
+docs: ## Redraw docs/machines.md from the machines' tables
+	go test ./fsm -run TestDiagramsAreCurrent -update
+
+differential: tools ## Compare placement with the real scheduler on 10,000 pairs of pod and node
+	BERTH_DIFFERENTIAL_PAIRS=10000 go test -v -count=1 -timeout 60m ./e2e/differential
+
+simulation: ## Run 1,000,000 seeds of the simulation
+	BERTH_SIMULATION_SEEDS=1000000 go test -v -count=1 -timeout 6h ./e2e/simulation
+
+FUZZTIME ?= 30s
+fuzz: ## Fuzz each reader for FUZZTIME
+	set -e; for package in ./store ./watchers ./fsm/replay; do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+image: ## Build dist/berth-image.tar, with no base image and no container engine
+	go run ./deploy/package image
+
+dist: ## Build archives and checksums in dist/
+	go run ./deploy/package dist
+
+clean: ## Remove what was built or installed
+	rm -rf bin dist .tools
+
+tools:
+	@.ci/tools $(CONTROL_PLANE) kubectl helm
