@@ -12,11 +12,6 @@ import (
 	"strings"
 )
 
-// kubectl runs kubectl_complete-NAME to complete the arguments of the plugin NAME.
-const pluginCompletion = `#!/bin/sh
-exec kubectl-berth __complete "$@"
-`
-
 // writeDist writes the archives and checksums.txt, and prints each path to progress.
 func writeDist(ctx context.Context, progress io.Writer, out, version string, platforms []string) error {
 	if len(platforms) == 0 {
@@ -63,8 +58,9 @@ func archiveOf(built *binary, license []byte) ([]byte, error) {
 	files, err := tarOf([]entry{
 		{name: "LICENSE", mode: 0o644, content: license},
 		{name: "berth", mode: 0o755, content: built.content},
+		// berth tells by its name whether kubectl runs it as the plugin or for the plugin's completion.
 		{name: "kubectl-berth", mode: 0o755, linkTo: "berth"},
-		{name: "kubectl_complete-berth", mode: 0o755, content: []byte(pluginCompletion)},
+		{name: "kubectl_complete-berth", mode: 0o755, linkTo: "berth"},
 	}, built.committed)
 	if err != nil {
 		return nil, err
