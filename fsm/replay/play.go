@@ -15,7 +15,11 @@ type Step struct {
 	Input fsm.Input
 	// Recorded is what the log says was decided, and Decisions what was decided now.
 	Recorded, Decisions []fsm.Decision
+	// Engine is as the step left it, until the next one.
+	Engine *fsm.Engine
 
+	// resumed is set on the first step after a checkpoint.
+	resumed bool
 	// partial is set when the log ends before the last of the step's decisions.
 	partial bool
 }
@@ -52,6 +56,7 @@ func Play(log io.Reader, options Options) (End, error) {
 		end      End
 		engine   *fsm.Engine
 		settings fsm.Settings
+		resumed  bool
 	)
 	for r := newReader(log, options.OnWarning); ; {
 		e, err := r.next()
@@ -64,11 +69,12 @@ func Play(log io.Reader, options Options) (End, error) {
 			settings = *e.header.Settings
 			engine = fsm.New(settings)
 		case e.checkpoint != nil:
-			engine = fsm.Resume(settings, e.checkpoint.facts, e.checkpoint.memory)
+			engine, resumed = fsm.Resume(settings, e.checkpoint.facts, e.checkpoint.memory), true
 		case options.endsBefore(e.step):
 			return end, nil
 		default:
 			e.step.Decisions = engine.Step(e.step.Input)
+			e.step.Engine, e.step.resumed, resumed = engine, resumed, false
 			end = End{Engine: engine, Line: e.step.Line, Time: e.step.Input.Now, Steps: end.Steps + 1}
 			if options.OnStep != nil {
 				if err := options.OnStep(e.step); err != nil {

@@ -20,6 +20,8 @@ type entry struct {
 type checkpoint struct {
 	facts  []store.Fact
 	memory fsm.Memory
+	// stored is memory as the log has it.
+	stored json.RawMessage
 }
 
 // reader groups a log's records into entries. It holds one entry at a time.
@@ -170,7 +172,7 @@ func (r *reader) finishStep() entry {
 
 func (r *reader) finishCheckpoint(memory json.RawMessage) (entry, error) {
 	in := r.takeInput()
-	c := &checkpoint{facts: make([]store.Fact, 0, len(in.Changes))}
+	c := &checkpoint{facts: make([]store.Fact, 0, len(in.Changes)), stored: memory}
 	for _, change := range in.Changes {
 		if change.Fact != nil {
 			c.facts = append(c.facts, change.Fact)

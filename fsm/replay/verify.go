@@ -23,9 +23,9 @@ func (d *Difference) Error() string {
 		if decision == nil {
 			return "nothing"
 		}
-		return decision.Operation.String() + ": " + outline(decision)
+		return strings.ReplaceAll(decision.Operation.String()+": "+outline(decision), "\n", `\n`)
 	}
-	return fmt.Sprintf("the step on line %d, at %s, decides otherwise\n  recorded: %s\n  replayed: %s",
+	return fmt.Sprintf("the step on line %d, at %s\n  recorded: %s\n  replayed: %s",
 		d.Line, d.Time.Format(time.RFC3339Nano), text(d.Recorded), text(d.Replayed))
 }
 
@@ -43,12 +43,14 @@ func (s *Step) Verify() error {
 	}
 	for i := range count {
 		recorded, replayed := at(s.Recorded, i), at(s.Decisions, i)
-		if recorded == nil || replayed == nil || recorded.Operation != replayed.Operation || outline(recorded) != outline(replayed) {
+		if recorded == nil || replayed == nil || !alike(recorded, replayed) {
 			return &Difference{Line: s.Line, Time: s.Input.Now, Recorded: recorded, Replayed: replayed}
 		}
 	}
 	return nil
 }
+
+func alike(a, b *fsm.Decision) bool { return a.Operation == b.Operation && outline(a) == outline(b) }
 
 func at(decisions []fsm.Decision, i int) *fsm.Decision {
 	if i < len(decisions) {

@@ -1,0 +1,91 @@
+package replay
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+func ofAddon(name string) Selector {
+	return func(_ *store.Snapshot, _ fsm.ID, subject store.Key) bool { return subject.Name == name }
+}
+
+// requireFaithfulCut judges the excerpt by replaying it, whatever it says of itself.
+func requireFaithfulCut(t *testing.T, log []byte, addon string) []byte {
+	excerpt, err := Cut(bytes.NewReader(log), ofAddon(addon), Options{})
+	require.NoError(t, err)
+	own := func(log []byte) []string {
+		outlines, _ := played(t, log)
+		return slices.DeleteFunc(outlines, func(line string) bool { return !strings.HasPrefix(line, "Job kb-system/install-"+addon) })
+	}
+	require.NotEmpty(t, own(log))
+	assert.Equal(t, own(log), own(excerpt.Log))
+	assert.True(t, excerpt.Faithful)
+	return excerpt.Log
+}
+
+func TestCutKeepsOnlyWhatAnOperationRead(t *testing.T) {
+	cut := requireFaithfulCut(t, logOf(t, fsm.DefaultSettings(), func(s *stage) {
+		for i := range 50 {
+			s.put(bystander(i))
+		}
+		s.install("mysql")
+		s.install("redis")
+		s.install("kafka")
+	}), "redis")
+	for _, other := range []string{"web-", "mysql", "kafka"} {
+		assert.NotContains(t, string(cut), other)
+	}
+}
+
+func TestCutKeepsBystandersThatDecidedTheNode(t *testing.T) {
+	cut := requireFaithfulCut(t, logOf(t, fsm.DefaultSettings(), func(s *stage) {
+		heavy := bystander(0)
+		heavy.Node, heavy.Spec.Requests.CPU = "n1", 3900
+		s.put(heavy)
+		s.install("redis")
+	}), "redis")
+	assert.Contains(t, string(cut), "web-0")
+}
+
+func TestCutGoesThroughCheckpoints(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "events.log")
+	recordRun(t, RecorderOptions{Path: path, MaxBytes: 1, Keep: 100}, func(s *stage) {
+		s.install("mysql")
+		pod := s.stick("redis")
+		binding := s.awaitBinding(pod)
+		for i := range 60 {
+			s.put(bystander(i % 2))
+		}
+		s.finish(pod, binding)
+	})
+	logs := logsAt(t, path)
+	requireFaithfulCut(t, slices.Concat(logs...), "redis")
+
+	late := slices.IndexFunc(logs, func(log []byte) bool { return bytes.Contains(log, []byte(`"text":"bind pod install-redis`)) })
+	require.Positive(t, late, "a file begins while the binding is in flight")
+	requireFaithfulCut(t, slices.Concat(logs[late:]...), "redis")
+}
+
+func TestCutSaysWhenOtherOperationsMattered(t *testing.T) {
+	settings := fsm.DefaultSettings()
+	settings.RepairsPerMinute = 1
+	log := logOf(t, settings, func(s *stage) {
+		s.install("mysql")
+		s.install("redis")
+	})
+	excerpt, err := Cut(bytes.NewReader(log), ofAddon("redis"), Options{})
+	require.NoError(t, err)
+	assert.False(t, excerpt.Faithful)
+
+	_, err = Cut(bytes.NewReader(log), ofAddon("absent"), Options{})
+	assert.ErrorIs(t, err, ErrNoOperation)
+}

@@ -1,0 +1,166 @@
+package replay
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+var epoch = time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
+
+type stepper interface {
+	Step(*fsm.Engine, fsm.Input) []fsm.Decision
+}
+
+// stage plays the cluster's part against a recorded engine.
+type stage struct {
+	t      testing.TB
+	log    stepper
+	engine *fsm.Engine
+	now    time.Time
+	// decided holds every decision so far, and records counts the lines that the steps should take.
+	decided []fsm.Decision
+	records int
+}
+
+// newStage starts with two nodes, each taken by a KubeBlocks controller that repels its like.
+func newStage(t testing.TB, log stepper, settings fsm.Settings) *stage {
+	s := &stage{t: t, log: log, engine: fsm.New(settings), now: epoch}
+	var changes []store.Change
+	for _, name := range []string{"n1", "n2"} {
+		changes = append(changes, store.Put(&store.Node{
+			Meta: meta("", name), Labels: map[string]string{corev1.LabelHostname: name}, Ready: true,
+			Allocatable: store.Resources{CPU: 4000, Memory: 8 << 30}, MaxPods: 110,
+		}), store.Put(&store.Pod{
+			Meta: meta("kb-system", "kubeblocks-"+name), Labels: "app.kubernetes.io/name=kubeblocks",
+			Node: name, Phase: corev1.PodRunning, Spec: repelsControllers(), Controller: true, Started: true, Ready: true,
+		}))
+	}
+	s.step(fsm.Input{Mode: fsm.Syncing, Changes: changes})
+	return s
+}
+
+func meta(namespace, name string) store.Meta {
+	return store.Meta{Namespace: namespace, Name: name, UID: types.UID("uid-" + name), Created: store.Seconds(epoch.Unix())}
+}
+
+func repelsControllers() *store.PodSpec {
+	return &store.PodSpec{Policy: store.Policy{Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+			TopologyKey:   corev1.LabelHostname,
+			LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app.kubernetes.io/name": "kubeblocks"}},
+		}},
+	}}}}
+}
+
+func bystander(i int) *store.Pod {
+	return &store.Pod{
+		Meta: meta("web", fmt.Sprintf("web-%d", i)), Labels: "app=web,pod-template-hash=5d8f7c9b6d,tier=front",
+		Node: "n2", Phase: corev1.PodRunning, Spec: &store.PodSpec{Requests: store.Resources{CPU: 10, Memory: 1 << 20}},
+	}
+}
+
+func (s *stage) step(in fsm.Input) {
+	s.now = s.now.Add(time.Second)
+	in.Now = s.now
+	if in.Mode == "" {
+		in.Mode = fsm.Acting
+	}
+	decisions := s.log.Step(s.engine, in)
+	s.decided = append(s.decided, decisions...)
+	s.records += len(in.Changes) + len(in.Results) + 1 + len(decisions)
+}
+
+func (s *stage) put(facts ...store.Fact) {
+	var in fsm.Input
+	for _, f := range facts {
+		in.Changes = append(in.Changes, store.Put(f))
+	}
+	s.step(in)
+}
+
+// stick starts the install of an addon, whose pod has inherited the controllers' rule.
+func (s *stage) stick(addon string) *store.Pod {
+	labels := store.LabelsOf(map[string]string{store.LabelManagedBy: "kubeblocks", store.LabelAddon: addon})
+	job := &store.Job{Meta: meta("kb-system", "install-"+addon+"-addon"), Labels: labels}
+	pod := &store.Pod{
+		Meta: meta("kb-system", job.Name+"-x"), Labels: labels, Owner: &store.Owner{Kind: store.KindJob, Name: job.Name, UID: job.UID},
+		Phase: corev1.PodPending, Spec: repelsControllers(), Unschedulable: true,
+	}
+	s.put(&store.Addon{Meta: meta("", addon), Phase: "Enabling"}, job, pod)
+	return pod
+}
+
+// awaitBinding ticks until the engine binds the pod.
+func (s *stage) awaitBinding(pod *store.Pod) *fsm.Action {
+	for range 300 {
+		if i := slices.IndexFunc(s.decided, func(d fsm.Decision) bool { return d.Action != nil && d.Action.Object.Name == pod.Name }); i >= 0 {
+			return s.decided[i].Action
+		}
+		s.step(fsm.Input{})
+	}
+	require.FailNow(s.t, "the pod was never bound")
+	return nil
+}
+
+// finish lets a binding succeed, and the install with it.
+func (s *stage) finish(pod *store.Pod, binding *fsm.Action) {
+	s.step(fsm.Input{Results: []fsm.Result{{Serial: binding.Serial, Outcome: fsm.Written, Charged: true}}})
+	for _, phase := range []corev1.PodPhase{corev1.PodPending, corev1.PodRunning, corev1.PodSucceeded} {
+		placed := *pod
+		placed.Node, placed.Phase, placed.Unschedulable, placed.Started = binding.Node, phase, false, phase != corev1.PodPending
+		s.put(&placed)
+	}
+	s.step(fsm.Input{Changes: []store.Change{
+		{Key: store.KeyOf(pod)}, {Key: store.Key{Kind: store.KindJob, Namespace: pod.Namespace, Name: pod.Owner.Name}},
+	}})
+}
+
+func (s *stage) install(addon string) {
+	pod := s.stick(addon)
+	s.finish(pod, s.awaitBinding(pod))
+}
+
+// logOf records a script with a Writer.
+func logOf(t testing.TB, settings fsm.Settings, script func(*stage)) []byte {
+	var log bytes.Buffer
+	writer := NewWriter(&log, settings, "test")
+	script(newStage(t, writer, settings))
+	require.NoError(t, writer.Flush())
+	return log.Bytes()
+}
+
+func installLog(t testing.TB) []byte {
+	return logOf(t, fsm.DefaultSettings(), func(s *stage) { s.install("redis") })
+}
+
+// played returns the outlines of a log's decisions and its warnings, and requires that it verifies.
+func played(t testing.TB, log []byte) (outlines, warnings []string) {
+	_, err := Play(bytes.NewReader(log), Options{
+		OnWarning: func(text string) { warnings = append(warnings, text) },
+		OnStep: func(step *Step) error {
+			outlines = append(outlines, outlinesOf(step.Decisions)...)
+			return step.Verify()
+		},
+	})
+	require.NoError(t, err)
+	return outlines, warnings
+}
+
+func outlinesOf(decisions []fsm.Decision) []string {
+	var outlines []string
+	for _, d := range decisions {
+		outlines = append(outlines, d.Operation.String()+": "+outline(&d))
+	}
+	return outlines
+}
