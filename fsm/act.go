@@ -15,6 +15,7 @@ import (
 // Informers are not ordered against each other, so a healthy operation can look wrong for a moment. A diagnosis that
 // leads to no repair is told only once it has lasted.
 const (
+	briefPatience = 250 * time.Millisecond
 	shortPatience = 2 * time.Second
 	longPatience  = 30 * time.Second
 	// stallAfter is the age from which a step that KubeBlocks normally takes at once counts as stalled.
@@ -66,7 +67,7 @@ func (s *scene) lasted() bool {
 	switch {
 	case p.patience > 0:
 		return s.passed(s.memory.Since.Add(p.patience))
-	case p.atOnce || p.repairs():
+	case p.repairs():
 		return true
 	case p.Verdict == Undecided:
 		return s.passed(s.memory.Since.Add(longPatience))

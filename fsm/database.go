@@ -24,7 +24,7 @@ func (h *helper) followDatabasePod() bool {
 		return true
 	}
 	workload := store.Get[*store.Workload](h.snap, pod.Namespace, pod.Owner.Name)
-	if h.rebuildOf(pod.Cluster(), pod.Name) != nil || pod.Stuck() && (pinOf(pod, workload) != "" || h.restoreSpeaksFor(pod)) {
+	if h.rebuildOf(pod.Cluster(), pod.Name) != nil || waitsOnPin(pod, workload) || pod.Stuck() && h.restoreSpeaksFor(pod) {
 		return false
 	}
 	h.link(store.KindCluster, pod.Namespace, pod.Cluster())

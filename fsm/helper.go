@@ -97,13 +97,19 @@ func (h *helper) traceOwners(labels store.Labels, owner *store.Owner) (claimed b
 	var restore *store.Restore
 	if ownedByKind(owner, store.KindRestore) {
 		restore = store.Get[*store.Restore](h.snap, namespace, owner.Name)
-		if restore == nil || !owner.Is(restore) || restore.Deleting {
-			return true // it is about to follow its Restore, or to be joined by it
-		}
-		if restore.PreparesData && (ownedByKind(restore.Owner, store.KindComponent) || ownedByKind(restore.Owner, store.KindRequest)) {
+		cluster := store.Get[*store.Cluster](h.snap, namespace, labels.Get(store.LabelCluster))
+		switch {
+		case restore == nil || !owner.Is(restore) || restore.Deleting:
+			if restore != nil || cluster != nil && len(cluster.Restoring) > 0 {
+				return true
+			}
+		case !restore.PreparesData:
+		case ownedByKind(restore.Owner, store.KindComponent) && cluster != nil, h.isRebuild(restore.Owner):
 			return true
 		}
-		labels, owner = cmp.Or(restore.Labels, labels), restore.Owner
+		if restore != nil {
+			labels, owner = cmp.Or(restore.Labels, labels), restore.Owner
+		}
 	}
 	switch {
 	case labels.Has(store.LabelAddon):
@@ -190,15 +196,19 @@ func (h *helper) followLonePod() bool {
 	return true
 }
 
+func (h *helper) isRebuild(owner *store.Owner) bool {
+	if !ownedByKind(owner, store.KindRequest) {
+		return false
+	}
+	request := store.Get[*store.Request](h.snap, h.id.Namespace, owner.Name)
+	return request != nil && len(request.Rebuilds) > 0
+}
+
 // followedElsewhere holds for the pod of a known Job, a restore's pod and a rebuild's helper.
 func (h *helper) followedElsewhere() bool {
 	pod := h.pod
-	if ownedByKind(pod.Owner, store.KindRequest) {
-		request := store.Get[*store.Request](h.snap, pod.Namespace, pod.Owner.Name)
-		return request != nil && len(request.Rebuilds) > 0
-	}
 	if !ownedByKind(pod.Owner, store.KindJob) {
-		return false
+		return h.isRebuild(pod.Owner)
 	}
 	cluster := store.Get[*store.Cluster](h.snap, pod.Namespace, pod.Cluster())
 	return store.Get[*store.Job](h.snap, pod.Namespace, pod.Owner.Name) != nil ||

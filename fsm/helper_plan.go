@@ -51,7 +51,8 @@ func (h *helper) fillsVolumes() bool {
 	if !ownedByKind(h.job.Owner, store.KindRestore) {
 		return false
 	}
-	return store.Get[*store.Restore](h.snap, h.job.Namespace, h.job.Owner.Name).PreparesData
+	restore := store.Get[*store.Restore](h.snap, h.job.Namespace, h.job.Owner.Name)
+	return restore == nil || restore.PreparesData
 }
 
 func (h *helper) planRepair(k stuck, labels store.Labels) plan {

@@ -33,7 +33,7 @@ func followPin(s *scene) (*rebuild, interest) {
 		r.pod = pod
 	}
 	hostname, listed := r.workload.Pins[s.id.Part]
-	waiting := r.pod != nil && r.pod.Stuck() && pinOf(r.pod, r.workload) != "" && (!listed || hostname == pinOf(r.pod, r.workload))
+	waiting := r.pod != nil && waitsOnPin(r.pod, r.workload)
 	if waiting {
 		hostname, r.replacement = pinOf(r.pod, r.workload), r.pod
 	}
@@ -61,6 +61,12 @@ func followPin(s *scene) (*rebuild, interest) {
 		s.plan = r.planAbandoned(request, running, hostname, waiting)
 	}
 	return r, followed
+}
+
+// waitsOnPin holds for an unschedulable pod that was pinned, unless another pin has since been written for its name.
+func waitsOnPin(pod *store.Pod, workload *store.Workload) bool {
+	hostname := pinOf(pod, workload)
+	return pod.Stuck() && hostname != "" && cmp.Or(workload.Pins[pod.Name], hostname) == hostname
 }
 
 func (r *rebuild) followMalformed(running *store.Request) interest {
@@ -126,9 +132,8 @@ func (r *rebuild) stillOfUse(request *store.Request, hostname string) bool {
 		return true
 	}
 	node := r.node(pod.Node)
-	misplaced := request != nil && request.Phase == "Succeed" && node != nil && node.Hostname() != hostname && pod.Created <= request.Completed
-	// The entry is then the one way to the target, whether berth or a person makes the move. Deleting the request gives it up.
-	return misplaced
+	// For a misplaced pod it is the one way to the target, whoever makes the move. Deleting the request gives it up.
+	return request != nil && request.Phase == "Succeed" && node != nil && node.Hostname() != hostname && madeDuring(request, pod)
 }
 
 func (r *rebuild) planUnclaimed(hostname string, waiting bool) plan {
@@ -143,7 +148,7 @@ func (r *rebuild) planUnclaimed(hostname string, waiting bool) plan {
 		d = k.diagnosis().because(PinUnclaimed, "Pod %s is pinned to the hostname %s, which no known rebuild asked for, and fits no node: %s.", name, hostname, obstacles(r.pod.Namespace, k.sets))
 		commands = append(commands, kubectl("delete", store.KeyOf(r.pod)))
 	}
-	return refuse(d, OriginUnproven, "A person may have written the pin, so berth leaves it. If nobody wants it, release it.").running(commands...)
+	return explain(d, NeedsPerson, "A person may have written the pin, so berth leaves it. If nobody wants it, release it.").running(commands...)
 }
 
 // planAbandoned releases a pin whose request has ended, then replaces the unbound pod that waits on it.

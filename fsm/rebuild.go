@@ -19,6 +19,7 @@ var rebuildTable = table[*rebuild]{
 		{OnTarget, "pod running", Done, (*rebuild).finished},
 
 		{Requested, "helper or target blocked", Blocked, (*rebuild).blocked},
+		{OldPodGone, "workload halted", Blocked, (*rebuild).blocked},
 		{Recreated, "pod off target", Misplaced, (*rebuild).offTarget},
 		{Recreated, "pod blocked", Blocked, (*rebuild).blocked},
 		{Blocked, "no safe repair", Refused, (*rebuild).refused},

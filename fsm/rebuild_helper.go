@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,7 +24,11 @@ func (r *rebuild) findHelper() *store.Pod {
 		return nil
 	}
 	position := slices.Index(filter(r.request.Rebuilds, func(item store.Rebuild) bool { return item.Part == r.item.Part }), r.item)
-	suffix := fmt.Sprintf("-%s-%d", r.old.Labels.Get(store.LabelComponent), position)
+	component := r.item.Part
+	if r.workload != nil {
+		component = cmp.Or(r.workload.Labels.Get(store.LabelComponent), component) // a shard's own name
+	}
+	suffix := fmt.Sprintf("-%s-%d", component, position)
 	for _, pod := range store.OwnedBy[*store.Pod](r.snap, r.request.UID) {
 		if strings.HasSuffix(pod.Name, suffix) {
 			r.pod = pod
@@ -49,6 +54,9 @@ func (r *rebuild) findHelper() *store.Pod {
 func (r *rebuild) planHelper(k stuck) plan {
 	if p, beyond := k.beyondBerth(); beyond {
 		return p
+	}
+	if r.old == nil {
+		return explain(k.diagnosis(), Undecided, "No repair can be proven without pod %s.", r.item.Instance)
 	}
 	if r.target != nil && r.target.Hostname() != "" && k.pod.Spec.NodeSelector[corev1.LabelHostname] != r.target.Hostname() {
 		return r.planMislabelledHelper(k)

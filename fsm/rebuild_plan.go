@@ -24,7 +24,7 @@ func (r *rebuild) decide() plan {
 	case r.replacement != nil:
 		r.linkWorkload()
 		return r.planReplacement()
-	case r.old == nil || r.item.InPlace && r.handedOver():
+	case r.item.InPlace && r.handedOver():
 		return plan{}
 	}
 	helper := r.findHelper()
@@ -154,7 +154,7 @@ func (r *rebuild) otherSuccessors() []*store.Pod {
 // planTarget warns at once of a target that the successor could not run on.
 func (r *rebuild) planTarget(helper *store.Pod) plan {
 	// Once the helper has run, KubeBlocks is swapping the claims, and they prove nothing until the new pod exists.
-	if r.item.Target == "" || helper != nil && helper.Finished() {
+	if r.item.Target == "" || r.old == nil || helper != nil && helper.Finished() {
 		return plan{}
 	}
 	pod, world := r.successor(helper)
@@ -188,7 +188,10 @@ func (r *rebuild) targetUnfit(world placement.World, unpinned *store.Pod, fit pl
 		advice = fmt.Sprintf("There, %s. %s", short, advice)
 	}
 	p := explain(d, NeedsPerson, "%s A request cannot be edited: clear the obstacle, or delete the request and make another.", advice)
-	if p.atOnce = r.replacement == nil; len(fit.Blockers) == 1 && fit.Blockers[0].Reason == placement.NodeCordoned {
+	if r.replacement == nil {
+		p = p.after(briefPatience)
+	}
+	if len(fit.Blockers) == 1 && fit.Blockers[0].Reason == placement.NodeCordoned {
 		p.Commands = []Command{uncordon(fit.Node.Name)}
 	}
 	return p
@@ -234,13 +237,18 @@ func (r *rebuild) planOnTarget() plan {
 // reportedDone holds for a rebuild that KubeBlocks calls a success, while its pod is the one that it made.
 func (r *rebuild) reportedDone() bool {
 	succeeded := r.request.Phase == "Succeed" || r.item.Stage == store.StageSucceeded
-	if !succeeded || r.request.Deleting || r.replacement == nil || r.request.Completed != 0 && r.replacement.Created > r.request.Completed {
+	if !succeeded || r.request.Deleting || r.replacement == nil || !madeDuring(r.request, r.replacement) {
 		return false
 	}
 	return !slices.ContainsFunc(store.OfCluster[*store.Request](r.snap, r.request.Namespace, r.request.Cluster), func(later *store.Request) bool {
 		return later != r.request && later.Created >= r.request.Created && (later.Completed == 0 || later.Completed >= r.request.Completed) &&
 			slices.ContainsFunc(later.Rebuilds, func(item store.Rebuild) bool { return item.Instance == r.replacement.Name })
 	})
+}
+
+// madeDuring reports whether a pod is from before the end of a request. A later one is none of its business.
+func madeDuring(request *store.Request, pod *store.Pod) bool {
+	return request.Completed == 0 || pod.Created <= request.Completed
 }
 
 // decideAfterwards checks what KubeBlocks never does: that a rebuild which succeeded went to its target.

@@ -264,7 +264,7 @@ func (p *play) databaseFlaw(pod *store.Pod, fits survey) *flaw {
 		nodes = append(nodes, node.Name)
 	}
 	reach := p.world.Reach(p.tie.Class)
-	known := "are " + string(reach.Reach)
+	known := fmt.Sprintf("are %s, as %s shows", reach.Reach, reach.Evidence.Name)
 	if f.verdict = CannotFinish; reach.Evidence.Name == "" {
 		known, f.verdict = "must be taken for node-local, since it has made none yet", NeedsPerson
 	}

@@ -55,7 +55,8 @@ func (r *restore) observed() []*store.Pod {
 
 func (r *restore) podsBound() bool {
 	pods := r.observed()
-	return len(pods) > 0 && every(pods, func(p *store.Pod) bool { return p.Node != "" })
+	allMade := every(r.runs, func(run *restoreRun) bool { return run.Serial || run.Progressed || len(run.pods) >= len(run.Targets) })
+	return allMade && len(pods) > 0 && every(pods, func(p *store.Pod) bool { return p.Node != "" })
 }
 
 func (r *restore) podsRunning() bool {

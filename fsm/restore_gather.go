@@ -13,9 +13,9 @@ type group struct {
 	template  string
 	replicas  int32
 	requests  store.Resources
-	// policy is as the Component has it; source is where it comes from in the Cluster, if from anywhere.
-	policy store.Policy
-	source *store.PlacedPolicy
+	// policy is as the Component has it; sources are where it comes from in the Cluster.
+	policy  store.Policy
+	sources []*store.PlacedPolicy
 	// lineage is nil if the Backup is not to be found.
 	lineage *lineage
 	runs    []*restoreRun
@@ -87,8 +87,16 @@ func (r *restore) isStray(pod *store.Pod) bool {
 func (r *restore) addGroup(component *store.Component, t store.InstanceTemplate, replicas int32) {
 	g := &group{
 		component: component, template: t.Name, replicas: max(replicas, 0), requests: component.Requests,
-		policy: policyOf(component.Policy, component.Templates, t.Name), source: policyTakenBy(r.cluster, component, t.Name),
-		lineage: r.lineageOf(component.Part()),
+		policy: policyOf(component.Policy, component.Templates, t.Name), lineage: r.lineageOf(component.Part()),
+	}
+	takes := []string{t.Name}
+	if component.MergesPolicies {
+		takes = append(takes, "")
+	}
+	for _, template := range takes {
+		if source := policyTakenBy(r.cluster, component, template); source != nil && !slices.Contains(g.sources, source) {
+			g.sources = append(g.sources, source)
+		}
 	}
 	if t.Requests != nil {
 		g.requests = *t.Requests

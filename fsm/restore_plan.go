@@ -66,11 +66,11 @@ func (r *restore) focus(g *group, run *restoreRun, pod *store.Pod) {
 
 // planRestorePod decides about a stuck restore pod that no inherited rule holds back.
 func (r *restore) planRestorePod(run *restoreRun, k stuck) plan {
+	if run.group == nil {
+		return r.unprovable(k, "the Component that the Restore is for")
+	}
 	if p, beyond := k.beyondBerth(); beyond {
 		return p
-	}
-	if run.group == nil {
-		return explain(k.diagnosis(), Undecided, "berth cannot see the Component that the Restore is for.")
 	}
 	if nodes := freedBy(r.world(), k.pod, k.fits, r.restorePods()...); len(nodes) > 0 {
 		return r.planSibling(run, k, nodes)
@@ -148,17 +148,21 @@ func (r *restore) planStray() plan {
 	}
 	r.link(store.KindRestore, pod.Namespace, pod.Labels.Get(store.LabelRestore))
 	r.focus(nil, nil, pod)
-	k := r.examine(pod)
-	d := k.diagnosis()
-	if g := (&group{lineage: r.lineageOf(pod.Labels.Get(store.LabelComponent))}); r.blockedBySource(g, pod) {
-		d = r.inheritedCause(g, k)
-	} else if p, beyond := k.beyondBerth(); beyond {
+	return r.unprovable(r.examine(pod), "the pod's Job and Restore")
+}
+
+// unprovable tells as much of the cause as can be told without some of the facts.
+func (r *restore) unprovable(k stuck, missing string) plan {
+	g := &group{lineage: r.lineageOf(cmp.Or(k.pod.Labels.Get(store.LabelSharding), k.pod.Labels.Get(store.LabelComponent)))}
+	switch p, beyond := k.beyondBerth(); {
+	case len(k.fits) == 0 && r.blockedBySource(g, k.pod):
+		return explain(r.inheritedCause(g, k), Undecided, "Whether that rule is what blocks it, and whether a rewrite is safe, cannot be proven without the nodes and volumes.")
+	case beyond:
 		return p
+	case r.blockedBySource(g, k.pod):
+		return explain(r.inheritedCause(g, k), Undecided, "No repair can be proven without %s.", missing)
 	}
-	if len(k.fits) == 0 {
-		return explain(d, Undecided, "Whether that rule is what blocks it, and whether a rewrite is safe, cannot be proven without the nodes and volumes.")
-	}
-	return explain(d, Undecided, "No repair can be proven without the pod's Job and Restore.")
+	return explain(k.diagnosis(), Undecided, "No repair can be proven without %s.", missing)
 }
 
 // planUnrestored finds a database that runs although its restore never took place.

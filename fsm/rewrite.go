@@ -38,8 +38,8 @@ func (r *restore) inheritedCause(g *group, k stuck) *Diagnosis {
 	if source.Name == r.cluster.Name {
 		d.because(InheritedSelector, "Pod %s is unschedulable under a rule that looks in %s, the namespace of the restore's source", k.pod.Name, source.Namespace)
 	}
-	if len(k.sets) > 0 {
-		d.Cause += ": " + obstacles(k.pod.Namespace, k.sets)
+	if near := k.fits.blockedOnlyBy(interPod); len(near.blockingPods()) > 0 {
+		d.Cause += fmt.Sprintf(", and so is kept off %s by %s", list(near.names()), list(podNames(k.pod.Namespace, near.blockingPods())))
 	}
 	d.Cause += "."
 	if g.lineage.backup.HasSnapshot {
@@ -58,13 +58,13 @@ func (r *restore) planInherited() (plan, bool) {
 	first := victims[0]
 	r.focus(first.group, first.run, first.pod)
 	k := r.examine(first.pod)
-	if p, beyond := k.beyondBerth(); beyond && len(k.fits) > 0 {
+	if len(k.fits) == 0 {
+		return r.unprovable(k, "the nodes and volumes"), true
+	}
+	if p, beyond := k.beyondBerth(); beyond {
 		return p, true
 	}
 	d := r.inheritedCause(first.group, k)
-	if len(k.fits) == 0 {
-		return explain(d, Undecided, "Whether that rule is what blocks it, and whether a rewrite is safe, cannot be proven without the nodes and volumes."), true
-	}
 	w := r.draftRewrite(victims)
 	for _, guard := range []func(*Diagnosis) plan{w.originProven, w.nothingStarted, w.nothingRolls, w.settled} {
 		if p := guard(d); p.Diagnosis != nil {
@@ -104,7 +104,7 @@ func (r *restore) draftRewrite(victims []victim) *rewrite {
 	}
 	for i := range r.cluster.Policies {
 		placed := &r.cluster.Policies[i]
-		takers := filter(r.groups, func(g *group) bool { return g.source == placed })
+		takers := filter(r.groups, func(g *group) bool { return slices.Contains(g.sources, placed) })
 		// A policy that others override for every pod rolls nothing, and would only lie in wait.
 		unused := len(takers) == 0 && r.componentsMade(placed.Part)
 		l := r.lineageOf(placed.Part)
@@ -115,11 +115,16 @@ func (r *restore) draftRewrite(victims []victim) *rewrite {
 			w.policies, w.edits = append(w.policies, placed), append(w.edits, edits...)
 		}
 	}
-	w.affected = filter(r.groups, func(g *group) bool { return suffers(g) || slices.Contains(w.policies, g.source) })
-	if !slices.ContainsFunc(w.affected, func(g *group) bool { return slices.Contains(w.policies, g.source) }) {
+	w.affected = filter(r.groups, func(g *group) bool { return suffers(g) || w.reaches(g) })
+	if !slices.ContainsFunc(w.affected, w.reaches) {
 		w.policies, w.edits = nil, nil
 	}
 	return w
+}
+
+// reaches reports whether the edits change a policy that a group takes.
+func (w *rewrite) reaches(g *group) bool {
+	return slices.ContainsFunc(g.sources, func(source *store.PlacedPolicy) bool { return slices.Contains(w.policies, source) })
 }
 
 // componentsMade reports whether every Component of a part exists; "" stands for all parts.
@@ -134,23 +139,17 @@ func (r *restore) componentsMade(part string) bool {
 func (w *rewrite) originProven(d *Diagnosis) plan {
 	for _, v := range w.victims {
 		g := v.group
-		var left []Edit
-		if g.source != nil {
-			policy, _ := g.lineage.inherited(g.source.Policy, func(place store.Place) bool { return place == g.source.Place })
-			_, left = g.lineage.mentions(policy)
+		for _, source := range g.sources {
+			policy, _ := g.lineage.inherited(source.Policy, func(place store.Place) bool { return place == source.Place })
+			_, left := g.lineage.mentions(policy)
 			// What is left is the user's. It stands in the way only if the pod cannot be placed with it.
 			kept := withSpec(v.pod, func(spec *store.PodSpec) { spec.Affinity, spec.Spread = policy.Affinity, policy.Spread })
-			if len(left) > 0 && !g.stale(policy) && len(w.survey(w.world().Without(w.ownPods()...), kept).fitting()) > 0 {
-				left = nil
+			if len(left) == 0 || !g.stale(policy) && len(w.survey(w.world().Without(w.ownPods()...), kept).fitting()) > 0 {
+				continue
 			}
-		}
-		if len(left) > 0 {
-			d.Origin = fmt.Sprintf("The rule is in Cluster %s, at %s. Backup %s holds no snapshot with it there.", w.cluster.Name, g.source.Path, g.lineage.backup.Name)
+			d.Origin = fmt.Sprintf("The rule is in Cluster %s, at %s. Backup %s holds no snapshot with it there.", w.cluster.Name, source.Path, g.lineage.backup.Name)
 			return refuse(d, OriginUnproven, "berth cannot prove that the rule was inherited, so it takes it as meant. If it is not, correct it, and berth does the rest.").
-				running(patchOf(store.KeyOf(w.cluster), under(g.source.Path, left)))
-		}
-		if !g.lineage.backup.HasSnapshot && v.run != nil && g.namesSource(g.policy) {
-			return refuse(d, OriginUnproven, "Backup %s holds no snapshot of its cluster, so berth cannot prove that the rule was inherited.", g.lineage.backup.Name)
+				running(patchOf(store.KeyOf(w.cluster), under(source.Path, left)))
 		}
 	}
 	return plan{}
@@ -174,7 +173,7 @@ func (w *rewrite) nothingStarted(d *Diagnosis) plan {
 // nothingRolls refuses if an edit would reach a database pod that is bound, or KubeBlocks was told to keep its pods.
 func (w *rewrite) nothingRolls(d *Diagnosis) plan {
 	for _, g := range w.affected {
-		if bound := find(g.pods, func(p *store.Pod) bool { return p.Node != "" }); bound != nil && slices.Contains(w.policies, g.source) {
+		if bound := find(g.pods, func(p *store.Pod) bool { return p.Node != "" }); bound != nil && w.reaches(g) {
 			return refuse(d, WouldRollPods, "Pod %s takes the same policy and is already on %s, and the edit would restart it. Apply it when you can afford that, and berth does the rest.",
 				bound.Name, bound.Node).running(patchOf(store.KeyOf(w.cluster), w.edits))
 		}
@@ -234,7 +233,7 @@ func (w *rewrite) unsettled() string {
 		switch {
 		case len(g.runs) == 0 && len(g.pods) == 0 && restoring, slices.ContainsFunc(g.runs, func(run *restoreRun) bool { return run.Deleting || len(run.pods) == 0 && !run.Progressed }):
 			return "each Restore of Component " + g.component.Name + " has its pods"
-		case slices.Contains(w.policies, g.source) && len(g.runs) > 0 && len(g.pods) == 0 && !waiting:
+		case w.reaches(g) && len(g.runs) > 0 && len(g.pods) == 0 && !waiting:
 			return "the running Restore of Component " + g.component.Name + " has finished"
 		case slices.ContainsFunc(g.pods, func(p *store.Pod) bool { return p.Node == "" && !p.Stuck() }):
 			return "the scheduler has judged each pod of Component " + g.component.Name
@@ -253,10 +252,11 @@ func (w *rewrite) next() *Action {
 		if g.stale(g.policy) {
 			continue
 		}
-		if v.run != nil && mentions(g, v.run.Policy) > mentions(g, g.policy) && !g.stale(w.policyForRun(g, v.run)) {
-			return w.deleteRestore(v.run)
-		}
-		if workload := w.workloadOf(g); v.run == nil && workload != nil && workload.Settled {
+		if v.run != nil {
+			if successor := w.policyForRun(g, v.run); !g.stale(successor) && mentions(g, v.run.Policy) > mentions(g, successor) {
+				return w.deleteRestore(v.run)
+			}
+		} else if workload := w.workloadOf(g); workload != nil && workload.Settled {
 			if template := remade(v.pod, workload).Spec.Policy; !g.stale(template) && mentions(g, v.pod.Spec.Policy) > mentions(g, template) {
 				return deleteUnbound(v.pod, workload)
 			}
@@ -279,7 +279,7 @@ func (w *rewrite) editCluster() *Action {
 	}
 	action.Edits, action.slot = w.edits, strings.Join(paths, " ")
 	namespace, cluster := w.cluster.Namespace, w.cluster.Name
-	takers := filter(w.affected, func(g *group) bool { return slices.Contains(w.policies, g.source) })
+	takers := filter(w.affected, w.reaches)
 	action.lists = []Read{{Key: store.Key{Kind: store.KindPod, Namespace: namespace}, Labels: store.LabelCluster + "=" + cluster}}
 	action.recheck = func(live *store.Snapshot) error {
 		for _, pod := range store.OfCluster[*store.Pod](live, namespace, cluster) {

@@ -53,8 +53,6 @@ type plan struct {
 	hold *hold
 	// patience is how long the diagnosis must last before it is told or acted on; 0 takes the verdict's default.
 	patience time.Duration
-	// atOnce waives the patience.
-	atOnce bool
 }
 
 func (p plan) repairs() bool { return p.Diagnosis != nil && p.Verdict == WillRepair }

@@ -59,6 +59,9 @@ type Component struct {
 	// Requests are those of spec.resources, with a limit standing in for a missing request.
 	Requests  Resources          `json:"requests,omitzero"`
 	Templates []InstanceTemplate `json:"templates,omitempty"`
+	// MergesPolicies is whether a template's policy adds to the component's, as before 1.0, instead of replacing it.
+	// Templates hold the sum.
+	MergesPolicies bool `json:"mergesPolicies,omitempty"`
 	// Restoring is whether its own copy of the restore annotation still lists it. Before 1.0 it has no copy.
 	Restoring bool `json:"restoring,omitempty"`
 }
