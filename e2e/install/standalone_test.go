@@ -1,0 +1,84 @@
+package install_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth/berth/e2e/internal/controlplane"
+	"github.com/berth/berth/e2e/internal/standin"
+)
+
+const everyControl = "namespaces={a,b},disable={tolerate,replace},moveStarted=true,maxAttempts=3,maxRepairsPerMinute=0," +
+	"staleAfter=1h30m,controllerSelector=app in (a\\,b),log.format=text,log.level=debug,leaseDuration=30s," +
+	"eventLog.enabled=true,eventLog.maxSize=1Mi,eventLog.keep=2"
+
+func TestStandalone(t *testing.T) {
+	cp := controlplane.ForTest(t, controlplane.Options{})
+	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
+	require.NoError(t, cp.CreateCRDs(t.Context(), append(standin.CRDs(),
+		standin.OpenCRD(monitoring.WithResource("servicemonitors"), "ServiceMonitor"),
+		standin.OpenCRD(monitoring.WithResource("prometheusrules"), "PrometheusRule"))))
+	restricted := map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}
+
+	t.Run("the defaults meet the restricted level", func(t *testing.T) {
+		n := newNamespace(t, cp, "defaults", restricted)
+		n.helm("install", "berth", chart)
+		require.NoError(t, n.admit("berth"))
+		n.requireRight("berth", bindPods, true)
+		n.requireBerthWorks(n.template("berth").Spec, "berth")
+
+		n.helm("upgrade", "berth", chart, "--set", "securityContext.seccompProfile=null")
+		require.ErrorContains(t, n.admit("berth"), "violates PodSecurity", "the control: the level is enforced")
+
+		n.helm("uninstall", "berth")
+		n.requireRight("berth", bindPods, false)
+		left := n.run("kubectl", "get", "-n", n.name, "-o", "name", "-l", "app.kubernetes.io/name=berth",
+			"all,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings")
+		assert.Empty(t, left)
+	})
+
+	t.Run("a dry run gains its rights when it ends", func(t *testing.T) {
+		n := newNamespace(t, cp, "trial", restricted)
+		n.helm("install", "trial", chart, "--set", "dryRun=true")
+		n.requireRight("trial-berth", authorizationv1.ResourceAttributes{Verb: "create", Resource: "events"}, true)
+		n.requireRight("trial-berth", bindPods, false)
+		n.requireBerthWorks(n.template("trial-berth").Spec, "trial-berth")
+
+		n.helm("upgrade", "trial", chart, "--reuse-values", "--set", "dryRun=false")
+		n.requireRight("trial-berth", bindPods, true)
+		assert.NotContains(t, berthIn(t, n.template("trial-berth").Spec).Args, "--dry-run")
+	})
+
+	t.Run("with every option", func(t *testing.T) {
+		n := newNamespace(t, cp, "full", restricted)
+		n.helm("install", "full", chart, "--set", everyControl, "--set", "replicas=3,podDisruptionBudget.enabled=true,"+
+			"serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboard.enabled=true,podLabels.team=storage,"+
+			"nodeSelector.pool=system,tolerations[0].operator=Exists,imagePullSecrets[0].name=pull")
+		require.NoError(t, n.admit("full-berth"))
+		template := n.template("full-berth")
+		n.requireRight("full-berth", bindPods, true)
+		n.requireBerthWorks(template.Spec, "full-berth")
+
+		budget, err := n.Client.PolicyV1().PodDisruptionBudgets(n.name).Get(t.Context(), "full-berth", metav1.GetOptions{})
+		require.NoError(t, err)
+		assert.Subset(t, template.Labels, budget.Spec.Selector.MatchLabels)
+		n.requireServiceReaches("full-berth", "full-berth")
+		n.run("kubectl", "get", "-n", n.name, "servicemonitor/full-berth", "prometheusrule/full-berth", "configmap/full-berth-dashboard")
+	})
+}
+
+func (n namespace) requireServiceReaches(name, deployment string) {
+	n.t.Helper()
+	service, err := n.Client.CoreV1().Services(n.name).Get(n.t.Context(), name, metav1.GetOptions{})
+	require.NoError(n.t, err)
+	template := n.template(deployment)
+	require.NotEmpty(n.t, service.Spec.Selector)
+	require.True(n.t, labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(template.Labels)))
+	require.Equal(n.t, berthIn(n.t, template.Spec).Ports[0].Name, service.Spec.Ports[0].TargetPort.StrVal)
+}
