@@ -142,18 +142,18 @@ func TestAddonRetryPodIsPlaced(t *testing.T) {
 	l.EnableAddon("redis")
 	first := l.WaitUnschedulable(lab.AddonPods("redis"))
 	l.Machines.Fail(sim.Only(first))
-	// A manager that sees the Job between two pods fails the Addon, so it must miss that moment.
+	// A manager that sees a failure and no active pod fails the Addon at once, so it has to be away.
 	l.StopKubeBlocks()
 	b := l.StartBerth()
 	l.Pods.WaitPhase(lab.Key(first), string(corev1.PodFailed))
 	b.Stop()
 	retry := l.WaitUnschedulable(lab.AddonPods("redis"))
-	l.Jobs.Wait("kb-system/install-redis-addon", "counts the retry", func(job *batchv1.Job) bool { return job.Status.Active == 1 })
-	l.StartKubeBlocks()
 	l.RequireStuck(retry)
 
 	b.Start()
 
+	l.Jobs.Wait("kb-system/install-redis-addon", "succeeds", func(job *batchv1.Job) bool { return job.Status.Succeeded == 1 })
+	l.StartKubeBlocks()
 	l.Addons.WaitPhase("redis", kb.Enabled)
 	assert.Contains(t, bindings(t, b), retry.Name)
 	assert.Len(t, bindings(t, b), 2)

@@ -35,7 +35,7 @@ func rebuildOnOwnNode(t *testing.T, l *lab.Lab, run int) (misplaced bool) {
 	return rebuilt.Spec.NodeName != old.Spec.NodeName
 }
 
-// The fault is a race, so the counts of both tests need many runs, and a run that misses it proves nothing.
+// patience bounds the extra runs. The fault is a race, and a test that never met it proves nothing.
 const patience = 60
 
 func TestRebuildOnOwnNodeGoesAstrayWithoutBerth(t *testing.T) {
