@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -279,12 +280,20 @@ func BenchmarkReplay(b *testing.B) {
 		{"verify", func() error { return Verify(bytes.NewReader(log)) }},
 	} {
 		b.Run(run.name, func(b *testing.B) {
+			start := cpuTime(b)
 			for b.Loop() {
 				require.NoError(b, run.once())
 			}
-			b.ReportMetric(float64(b.N*bytes.Count(log, []byte("\n")))/b.Elapsed().Seconds(), "records/s")
+			b.ReportMetric(float64(b.N*bytes.Count(log, []byte("\n")))/(cpuTime(b)-start).Seconds(), "records/cpu-s")
 		})
 	}
+}
+
+// cpuTime is steadier than the clock on a busy machine, and includes the garbage collector.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func FuzzPlay(f *testing.F) {

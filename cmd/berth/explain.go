@@ -1,0 +1,52 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/cmd/berth/internal/report"
+)
+
+func newExplainCommand(app *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "explain [KIND/NAME]",
+		Short: "Say why operations are stuck, and what berth would do",
+		Long: `Say why KubeBlocks operations are stuck, node by node, and what berth would do about each.
+
+It only reads, and needs no daemon. It covers the current namespace and cluster-scoped objects;
+with -f, everything in the files. The repair flags tell it how your daemon is set up.
+
+KIND is one of ` + strings.Join(report.NameableKinds(), ", ") + `.
+
+Exit code: 0 if nothing is blocked, 1 if something is, 2 on an error.`,
+		Example: `  berth explain -A
+  berth explain cluster/orders -n shop
+  berth explain -f dump.yaml -o json`,
+		Args: cobra.MaximumNArgs(2),
+	}
+	viewer, format := addViewFlags(app, command), addOutputFlag(command, "json", "yaml")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		scope, err := viewer.scope(args)
+		if err != nil {
+			return err
+		}
+		found, err := viewer.report(command.Context(), scope)
+		if err != nil {
+			return err
+		}
+		switch out := app.streams.Out; format.value {
+		case "json":
+			err = report.WriteJSON(out, found)
+		case "yaml":
+			err = report.WriteYAML(out, found)
+		default:
+			err = found.WriteExplanation(out, report.StyleOf(out))
+		}
+		if err == nil && found.Blocked > 0 {
+			return errFound
+		}
+		return err
+	}
+	return command
+}

@@ -1,0 +1,265 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"sigs.k8s.io/yaml"
+
+	"github.com/berth/berth/cmd/berth/internal/report"
+)
+
+const sampleDump = "testdata/explain/cluster.yaml"
+
+// printed is how a read-only command ended.
+type printed struct {
+	code     int
+	out, err string
+}
+
+func printedBy(t *testing.T, stdin io.Reader, args ...string) printed {
+	t.Helper()
+	var out, errOut bytes.Buffer
+	code := execute(context.Background(), args, genericiooptions.IOStreams{In: stdin, Out: &out, ErrOut: &errOut})
+	require.NotContains(t, out.String()+errOut.String(), "SECRET-MUST-NOT-LEAK")
+	return printed{code: code, out: out.String(), err: errOut.String()}
+}
+
+func (p printed) report(t *testing.T) report.Report {
+	t.Helper()
+	var r report.Report
+	require.NoError(t, json.Unmarshal([]byte(p.out), &r), p.err)
+	return r
+}
+
+func (p printed) subjects(t *testing.T) (names []string) {
+	for _, op := range p.report(t).Operations {
+		names = append(names, op.Subject.Name)
+	}
+	return names
+}
+
+// sampleObjects returns the sample dump without some kinds.
+func sampleObjects(t *testing.T, without ...string) []unstructured.Unstructured {
+	text, err := os.ReadFile(sampleDump)
+	require.NoError(t, err)
+	var list unstructured.UnstructuredList
+	require.NoError(t, yaml.Unmarshal(text, &list))
+	return slices.DeleteFunc(list.Items, func(o unstructured.Unstructured) bool { return slices.Contains(without, o.GetKind()) })
+}
+
+func dumpOf(t *testing.T, objects []unstructured.Unstructured) io.Reader {
+	text, err := json.Marshal(map[string]any{"kind": "List", "items": objects})
+	require.NoError(t, err)
+	return bytes.NewReader(text)
+}
+
+func TestExplainPutsTheCauseFirstAndNamesWhatDecides(t *testing.T) {
+	p := printedBy(t, nil, "explain", "-f", sampleDump, "addon/redis")
+	assert.Equal(t, 1, p.code)
+	assert.Empty(t, p.err)
+	assert.Regexp(t, `(?s)^Pod install-redis-addon-x7k2p [^\n]*anti-affinity[^\n]*\n\n`+
+		`  Blocked  Addon redis .*InheritedControllerRule\n`+
+		`  Chain    Addon redis\n.*Job kb-system/install-redis-addon\n.*Pod install-redis-addon-x7k2p\n`+
+		`  Nodes    2 of 3: .*n1 \(kubeblocks-n1\)\n +n2 \(kubeblocks-n2\)\n +n3 .*pool=db:NoSchedule.*`+
+		`  Origin   .*Helm value.*  Verdict  berth run repairs this`, p.out)
+	assert.NotContains(t, p.out, "\x1b")
+}
+
+func TestExplainAsJSONAndYAML(t *testing.T) {
+	asJSON, asYAML := printedBy(t, nil, "explain", "-f", sampleDump, "-o", "json"), printedBy(t, nil, "explain", "-f", sampleDump, "-oyaml")
+	assert.Equal(t, []int{1, 1}, []int{asJSON.code, asYAML.code})
+	converted, err := yaml.YAMLToJSON([]byte(asYAML.out))
+	require.NoError(t, err)
+	assert.JSONEq(t, asJSON.out, string(converted))
+
+	// Scripts rely on these names, so they are spelled out here.
+	for _, field := range []string{
+		`"time": "2026-03-01T09:12:00Z"`, `"blocked": 2`, `"operations": [`, `"subject": {`, `"object": {`, `"machine": "addon-install"`,
+		`"state": "Blocked"`, `"pod": "orders-db-0"`, `"started": "2026-03-01T09:00:00Z"`, `"blocked": true`, `"cause": `, `"chain": [`,
+		`"reason": "InheritedControllerRule"`, `"reason": "InsufficientResources"`, `"nodes": [`, `"reasons": [`, `"summary": `, `"count": 2`,
+		`"examples": [`, `"detail": "kubeblocks-n1"`, `"origin": `, `"verdict": "Repair"`, `"verdict": "Manual"`, `"advice": `,
+	} {
+		assert.Contains(t, asJSON.out, field)
+	}
+}
+
+func TestExplainSelectsByName(t *testing.T) {
+	for selection, want := range map[string][]string{
+		"":                                  {"redis", "orders"},
+		"-n shop":                           {"redis", "orders"},
+		"-n default":                        {"redis"},
+		"addon/redis -n shop":               {"redis"},
+		"job/install-redis-addon":           {"redis"},
+		"po/install-redis-addon-x7k2p":      {"redis"},
+		"cluster/orders":                    {"orders"},
+		"Clusters orders":                   {"orders"},
+		"cluster.apps.kubeblocks.io/orders": {"orders"},
+		"its/orders-db":                     {"orders"},
+		"pods/orders-db-0 -n default -A":    {"orders"},
+	} {
+		p := printedBy(t, nil, append([]string{"explain", "-f", sampleDump, "-o", "json"}, strings.Fields(selection)...)...)
+		assert.Equal(t, want, p.subjects(t), selection)
+		assert.Equal(t, 1, p.code, selection)
+	}
+}
+
+func TestExplainSaysThatAnObjectIsHealthy(t *testing.T) {
+	p := printedBy(t, nil, "explain", "-f", sampleDump, "cluster/books")
+	assert.Equal(t, printed{out: "No placement problem blocks Cluster default/books. Its phase is Running.\n"}, p)
+
+	p = printedBy(t, nil, "explain", "-f", sampleDump, "pod/books-db-0")
+	assert.Zero(t, p.code)
+	assert.Regexp(t, `it is on node n2\.\nNode n2 does not match its node affinity \(disk In ssd\), but that is only a preference`, p.out)
+
+	objects := sampleObjects(t)
+	objects[1].SetLabels(map[string]string{"disk": "ssd"})
+	assert.NotContains(t, printedBy(t, dumpOf(t, objects), "explain", "-f", "-", "pod/books-db-0").out, "preference")
+}
+
+func TestExplainHintsAtOtherNamespaces(t *testing.T) {
+	objects := slices.DeleteFunc(sampleObjects(t), func(o unstructured.Unstructured) bool { return strings.Contains(o.GetName(), "redis") })
+	assert.Equal(t, printed{out: "Nothing is blocked in the namespace default.\n1 operation is blocked in other namespaces; -A shows all.\n"},
+		printedBy(t, dumpOf(t, objects), "explain", "-f", "-", "-n", "default"))
+}
+
+func TestExplainTakesTheDaemonsSettings(t *testing.T) {
+	op := printedBy(t, nil, "explain", "-f", sampleDump, "addon/redis", "--disable", "place", "-o", "json").report(t).Operations[0]
+	assert.Equal(t, []string{"Manual", "RepairDisabled"}, []string{op.Verdict, op.Refusal})
+}
+
+func TestExplainRejectsBadInput(t *testing.T) {
+	for args, want := range map[string]string{
+		"-f " + sampleDump + " cluster/absent":        `there is no Cluster "absent" in the files`,
+		"-f " + sampleDump + " cluster/orders -n web": `in the namespace "web" in the files; try -n shop`,
+		"-f " + sampleDump + " deployment/x":          "use one of addon, backup,",
+		"-f " + sampleDump + " orders":                "is not KIND/NAME",
+		"-f " + sampleDump + " cluster/shop/orders":   "a namespace goes in -n",
+		"-f " + sampleDump + " more.yaml":             "its own -f",
+		"-f " + sampleDump + " -o wide":               "use json or yaml",
+		sampleDump:                                    "put -f before it",
+		"-f absent.yaml":                              "absent.yaml",
+		"-f -":                                        "no object that berth reads",
+	} {
+		p := printedBy(t, strings.NewReader("{apiVersion: v1, kind: Secret, metadata: {name: x}}"), strings.Fields("explain "+args)...)
+		assert.Equal(t, 2, p.code, args)
+		assert.Empty(t, p.out, args)
+		assert.Contains(t, p.err, want, args)
+	}
+}
+
+func TestAPartialDumpGetsNoVerdictAndACommand(t *testing.T) {
+	for kind, resource := range map[string]string{
+		"Node": "nodes", "Job": "jobs", "PersistentVolumeClaim": "pvc", "StorageClass": "storageclasses", "InstanceSet": "instancesets",
+	} {
+		subject := "cluster/orders"
+		if kind == "Job" {
+			subject = "addon/redis"
+		}
+		p := printedBy(t, dumpOf(t, sampleObjects(t, kind)), "explain", "-f", "-", subject, "-o", "json")
+		r := p.report(t)
+		assert.Equal(t, 1, p.code, kind)
+		require.Len(t, r.Operations, 1, kind)
+		assert.Equal(t, "Undecided", r.Operations[0].Verdict, kind)
+		assert.Empty(t, r.Operations[0].Commands, kind)
+		require.NotNil(t, r.Missing, kind)
+		assert.Contains(t, r.Missing.Kinds, kind)
+		assert.Regexp(t, `^kubectl get \S*\b`+resource+`\b\S* -A -o yaml`, r.Missing.Command)
+	}
+	assert.Nil(t, printedBy(t, nil, "explain", "-f", sampleDump, "-o", "json").report(t).Missing)
+	assert.Regexp(t, `(?s)as far as berth was shown.*hold no Pod\..*\n  kubectl get `, printedBy(t, dumpOf(t, sampleObjects(t, "Pod")), "explain", "-f", "-").out)
+}
+
+func TestFiveThousandNodesFitAScreen(t *testing.T) {
+	objects := sampleObjects(t)
+	for i := range 4997 {
+		node := objects[1].DeepCopy()
+		node.SetName(fmt.Sprint("node-", i))
+		taints := []any{map[string]any{"key": fmt.Sprint("team-", i%50), "effect": "NoSchedule"}}
+		require.NoError(t, unstructured.SetNestedSlice(node.Object, taints, "spec", "taints"))
+		objects = append(objects, *node)
+	}
+	p := printedBy(t, dumpOf(t, objects), "explain", "-f", "-", "cluster/orders")
+	assert.Contains(t, p.out, "100 of 5000")
+	assert.LessOrEqual(t, strings.Count(p.out, "\n"), 24, p.out)
+}
+
+func TestClusterTextCannotDriveTheTerminal(t *testing.T) {
+	const hostile = "\x1b]0;x\a\u009b2J\u202e\U000e0001\r\nforged\t"
+	objects := sampleObjects(t)
+	for i := range objects {
+		if name := objects[i].GetName(); name == "n3" || name == "orders-db-0" {
+			objects[i].SetName(name + hostile)
+		}
+	}
+	for _, args := range []string{"explain", "explain -o json", "explain -o yaml", "status -o wide"} {
+		p := printedBy(t, dumpOf(t, objects), strings.Fields(args+" -f -")...)
+		assert.Contains(t, p.out, "forged", args)
+		assert.NotRegexp(t, "[\x1b\a\u009b\u202e\r\t]|\nforged", p.out+p.err, args)
+	}
+}
+
+func TestCompletionOffersKindsAndNames(t *testing.T) {
+	for args, want := range map[string]string{
+		"explain back":                                  "backup/\nbackuprepo/\n:6\n",
+		"explain -f " + sampleDump + " cluster/":        "cluster/books\ncluster/orders\n:4\n",
+		"explain -f " + sampleDump + " -n shop po o":    "orders-db-0\n:4\n",
+		"status -f " + sampleDump + " -n shop addon/re": "addon/redis\n:4\n",
+		"replay log --operation ops":                    "opsrequest/\n:6\n",
+	} {
+		assert.Equal(t, want, printedBy(t, nil, strings.Fields("__complete "+args)...).out, args)
+	}
+}
+
+// These dumps of a real KubeBlocks are not part of the repository. Where they lie beside it, they are checked too.
+func TestDumpsOfARealKubeBlocks(t *testing.T) {
+	const folder = "../../../shared/dumps"
+	if _, err := os.Stat(folder); err != nil {
+		t.Skip("no dumps beside the repository")
+	}
+	for name, want := range map[string]struct {
+		reason, verdict string
+		words           []string
+	}{
+		"addon-inherited":       {"InheritedControllerRule", "Repair", []string{"kubeblocks-n1", "kubeblocks-n2", "kubeblocks-n3", "place"}},
+		"repo-precheck":         {"InheritedControllerRule", "Repair", []string{"BackupRepo repo", "kubeblocks-n3", "place"}},
+		"restore-inherited":     {"InheritedSelector", "Repair", []string{"old-db-0", "Backup nightly", "rewrite"}},
+		"restore-siblings":      {"InheritedSelector", "Repair", []string{"old-db-0", "rewrite"}},
+		"restore-hopeless":      {"InheritedSelector", "CannotFinish", []string{"node-local", "DatabaseWouldNotFit"}},
+		"rebuild-helper":        {"RepelledByOldPod", "Repair", []string{"a-db-1", "place"}},
+		"rebuild-hostname":      {"HostnameMismatch", "Repair", []string{"ip-5.internal", "pin"}},
+		"rebuild-abandoned":     {"PinAbandoned", "Repair", []string{"a-db-2", "Aborted", "release"}},
+		"field-restore-partial": {"InheritedSelector", "Undecided", []string{"my1", "carrot67", "missing", "Node", "PersistentVolume", "kubectl get"}},
+		"healthy":               {words: []string{"Nothing is blocked."}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			file := filepath.Join(folder, name+".yaml")
+			text := printedBy(t, nil, "explain", "-f", file)
+			for _, word := range want.words {
+				assert.Contains(t, text.out, word)
+			}
+			assert.Zero(t, printedBy(t, nil, "status", "-f", file, "-o", "wide").code)
+			r := printedBy(t, nil, "explain", "-f", file, "-o", "json").report(t)
+			assert.Equal(t, want.verdict == "Undecided", r.Missing != nil)
+			if want.reason == "" {
+				assert.Zero(t, text.code)
+				return
+			}
+			assert.Equal(t, 1, text.code)
+			require.Len(t, r.Operations, 1)
+			assert.Equal(t, []string{want.reason, want.verdict}, []string{r.Operations[0].Reason, r.Operations[0].Verdict})
+		})
+	}
+}

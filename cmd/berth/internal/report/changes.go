@@ -1,0 +1,60 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/fsm"
+)
+
+// Changes follows the operations of a scope from step to step, for `berth status --watch`.
+type Changes struct {
+	scope Scope
+	shown map[fsm.ID]Operation
+}
+
+// NewChanges starts with nothing shown.
+func NewChanges(scope Scope) *Changes { return &Changes{scope: scope} }
+
+// After returns the operations whose row a step has changed, those that it has ended included.
+func (c *Changes) After(engine *fsm.Engine, decisions []fsm.Decision) []Operation {
+	var changed []Operation
+	facts, before := engine.Snapshot(), c.shown
+	c.shown = map[fsm.ID]Operation{}
+	for _, op := range engine.Operations() {
+		old, wasShown := before[op.ID]
+		if !wasShown && !c.scope.includes(facts, &op) {
+			continue
+		}
+		now := operationOf(&op)
+		if c.shown[op.ID] = now; rowOf(old) != rowOf(now) {
+			changed = append(changed, now)
+		}
+		delete(before, op.ID)
+	}
+
+	ends := map[fsm.ID]fsm.Transition{}
+	for _, d := range decisions {
+		if d.Transition != nil {
+			ends[d.Operation] = *d.Transition
+		}
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(before), func(a, b fsm.ID) int { return cmp.Compare(a.String(), b.String()) }) {
+		old, end := before[id], ends[id]
+		changed = append(changed, Operation{
+			Identity: old.Identity, State: string(cmp.Or(end.To, fsm.Closed)), Pod: end.Pod, Node: end.Node, Started: old.Started, Attempts: old.Attempts,
+		})
+	}
+	return changed
+}
+
+// row is what is worth a new line when it changes. A cause is not: its numbers move with every pod in the cluster.
+type row struct {
+	state, pod, node, reason, verdict, refusal string
+	attempts                                   int
+}
+
+func rowOf(op Operation) row {
+	return row{op.State, op.Pod, op.Node, op.Reason, op.Verdict, op.Refusal, op.Attempts}
+}

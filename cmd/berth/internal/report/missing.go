@@ -1,0 +1,130 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// Missing is what berth needed and was not shown.
+type Missing struct {
+	Kinds []string `json:"kinds"`
+	// Forbidden is whether the API server withheld them; otherwise the files lack them.
+	Forbidden bool `json:"forbidden,omitempty"`
+	// Command collects the rest, for -f.
+	Command string `json:"command"`
+}
+
+type kindSet map[store.Kind]bool
+
+// gaps tells a kind that the cluster has none of from one that berth was not shown.
+type gaps struct {
+	fromFiles bool
+	// unseen holds the kinds that may have objects out of view; needed, those of them that matter.
+	unseen, needed kindSet
+}
+
+func gapsIn(view View, facts *store.Snapshot) *gaps {
+	g := &gaps{fromFiles: view.FromFiles, unseen: kindSet{}, needed: kindSet{}}
+	for _, kind := range view.Forbidden {
+		g.unseen[kind], g.needed[kind] = true, true
+	}
+	if !view.FromFiles {
+		return g
+	}
+	for _, k := range kinds {
+		g.unseen[k.kind] = true
+	}
+	for f := range facts.Facts() {
+		delete(g.unseen, f.Kind())
+	}
+	for _, kind := range []store.Kind{store.KindNode, store.KindPod} {
+		g.needed[kind] = g.unseen[kind]
+	}
+	return g
+}
+
+// qualify withdraws a verdict that rests on a kind out of view, to which the engine would have said "there is none".
+func (g *gaps) qualify(op *Operation, facts *store.Snapshot) {
+	var lacks []string
+	for _, kind := range g.kindsBehind(op, facts) {
+		if g.unseen[kind] && !slices.Contains(lacks, string(kind)) {
+			g.needed[kind], lacks = true, append(lacks, string(kind))
+		}
+	}
+	if len(lacks) == 0 || op.Verdict == string(fsm.Undecided) {
+		return
+	}
+	op.Verdict, op.Refusal, op.Commands = string(fsm.Undecided), "", nil
+	op.Advice = strings.TrimSpace("This holds only if no " + anyOf(lacks) + " is out of berth's view. " + op.Advice)
+}
+
+// kindsBehind lists the kinds that a verdict on the operation's pod rests on.
+func (g *gaps) kindsBehind(op *Operation, facts *store.Snapshot) []store.Kind {
+	behind := []store.Kind{store.KindNode, store.KindPod}
+	if op.Machine == string(fsm.Restore) {
+		if cluster := store.Get[*store.Cluster](facts, op.Object.Namespace, op.Object.Name); cluster == nil || len(cluster.Restoring) > 0 {
+			behind = append(behind, store.KindCluster, store.KindComponent)
+		}
+	}
+	pod := store.Get[*store.Pod](facts, op.Object.Namespace, op.Pod)
+	if pod == nil {
+		return behind
+	}
+	if pod.Owner != nil {
+		behind = append(behind, pod.Owner.Kind)
+	}
+	if pod.Labels.Has(store.LabelRestore) {
+		behind = append(behind, store.KindRestore, store.KindBackup)
+	}
+	for _, name := range pod.Claims {
+		switch claim := store.Get[*store.Claim](facts, pod.Namespace, name); {
+		case claim == nil && g.unseen[store.KindClaim]:
+			behind = append(behind, store.KindClaim, store.KindVolume, store.KindStorageClass)
+		case claim == nil:
+		case claim.Volume != "":
+			behind = append(behind, store.KindVolume)
+		case claim.Class != "":
+			behind = append(behind, store.KindStorageClass)
+		}
+	}
+	return behind
+}
+
+func (g *gaps) missing() *Missing {
+	m := &Missing{Forbidden: !g.fromFiles}
+	var resources []string
+	for _, k := range kinds {
+		if g.needed[k.kind] {
+			m.Kinds = append(m.Kinds, string(k.kind))
+		}
+		// One command is to be enough, so it takes what the new objects may lead to, and the pods that fill the nodes.
+		// It must not fail on KubeBlocks 0.8, which has no InstanceSet.
+		wanted := !g.fromFiles || g.unseen[k.kind] || k.kind == store.KindPod
+		if wanted && (k.kind != store.KindWorkload || g.needed[k.kind] || !g.fromFiles) {
+			resources = append(resources, k.resource)
+		}
+	}
+	if len(m.Kinds) == 0 {
+		return nil
+	}
+	m.Command = "kubectl get " + strings.Join(resources, ",") + " -A -o yaml > rest.yaml"
+	return m
+}
+
+func (m *Missing) sentence() string {
+	if m.Forbidden {
+		return "These credentials may not list every " + anyOf(m.Kinds) + ". Someone who may can collect a dump, for -f rest.yaml:"
+	}
+	return "Objects are missing from the files, which hold no " + anyOf(m.Kinds) + ". Collect the rest, and add -f rest.yaml:"
+}
+
+func anyOf(names []string) string {
+	last := len(names) - 1
+	if last == 0 {
+		return names[0]
+	}
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}

@@ -1,0 +1,114 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/berth/berth/store"
+)
+
+// describeNamed adds what there is to say of the named object itself.
+func (r *Report) describeNamed(view View, facts *store.Snapshot) error {
+	within, elsewhere := r.scope.find(facts)
+	if len(within) == 0 && len(r.Operations) == 0 {
+		return r.scope.notFound(view, elsewhere)
+	}
+	if r.Blocked > 0 {
+		return nil
+	}
+	for _, f := range within {
+		r.Notes = append(r.Notes, r.standing(f))
+		if pod, isPod := f.(*store.Pod); isPod {
+			if note := unmetPreference(pod, store.Get[*store.Node](facts, "", pod.Node)); note != "" {
+				r.Notes = append(r.Notes, note)
+			}
+		}
+	}
+	return nil
+}
+
+func (s Scope) notFound(view View, elsewhere []string) error {
+	text := fmt.Sprintf("there is no %s %q", s.Kind, s.Name)
+	if slices.Contains(view.Forbidden, s.Kind) {
+		text = fmt.Sprintf("these credentials show no %s %q", s.Kind, s.Name)
+	}
+	if s.Namespace != "" && Namespaced(s.Kind) {
+		text += fmt.Sprintf(" in the namespace %q", s.Namespace)
+	}
+	if view.FromFiles {
+		text += " in the files"
+	}
+	if len(elsewhere) > 0 {
+		text += "; try -n " + Clean(elsewhere[0])
+	}
+	return errors.New(text)
+}
+
+// standing describes an object that no blocked operation involves.
+func (r *Report) standing(f store.Fact) string {
+	key := store.KeyOf(f)
+	pod, isPod := f.(*store.Pod)
+	switch {
+	case isPod && pod.Node != "":
+		return fmt.Sprintf("Nothing blocks %s: it is on node %s.", key, pod.Node)
+	case isPod && pod.Stuck() && len(r.Operations) == 0:
+		return fmt.Sprintf("%s has found no node, but it is part of no KubeBlocks operation that berth follows. "+
+			"`kubectl describe pod` has the scheduler's reason.", key)
+	case isPod && !pod.Stuck() && !pod.Finished() && !pod.Deleting:
+		return fmt.Sprintf("%s has no node yet, and the scheduler has not turned it down.", key)
+	}
+	if phase := phaseOf(f); phase != "" {
+		return fmt.Sprintf("No placement problem blocks %s. Its phase is %s.", key, phase)
+	}
+	return fmt.Sprintf("No placement problem blocks %s.", key)
+}
+
+func phaseOf(f store.Fact) string {
+	switch f := f.(type) {
+	case *store.Cluster:
+		return f.Phase
+	case *store.Request:
+		return f.Phase
+	case *store.Addon:
+		return f.Phase
+	case *store.Backup:
+		return f.Phase
+	case *store.BackupRepo:
+		return f.Phase
+	case *store.Restore:
+		return f.Phase
+	}
+	return ""
+}
+
+// unmetPreference answers "why is it there?" for a pod on a node that its preferred node affinity does not select.
+func unmetPreference(pod *store.Pod, node *store.Node) string {
+	if node == nil || pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
+		return ""
+	}
+	candidate := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}}
+	var unmet []string
+	for _, term := range pod.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		terms, err := nodeaffinity.NewPreferredSchedulingTerms([]corev1.PreferredSchedulingTerm{term})
+		if text := describeTerm(term.Preference); err == nil && text != "" && term.Weight > 0 && terms.Score(candidate) == 0 {
+			unmet = append(unmet, text)
+		}
+	}
+	if len(unmet) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Node %s does not match its node affinity (%s), but that is only a preference, which the scheduler may pass over. "+
+		"To insist, put the term under requiredDuringSchedulingIgnoredDuringExecution.", node.Name, strings.Join(unmet, "; "))
+}
+
+func describeTerm(term corev1.NodeSelectorTerm) string {
+	return strings.Join(mapped(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) string {
+		return strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Key, r.Operator, strings.Join(r.Values, ",")))
+	}), " and ")
+}

@@ -1,0 +1,172 @@
+// Package report turns what the engine knows into what `berth explain`, `status` and `replay` print.
+//
+// The JSON names of its types are a promise to scripts. They are apart from the engine's, so that those can change.
+package report
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// Report is the operations of a scope at one moment.
+type Report struct {
+	Time time.Time `json:"time"`
+	// Blocked counts the blocked ones among Operations, and BlockedElsewhere those of other namespaces.
+	Blocked          int         `json:"blocked"`
+	BlockedElsewhere int         `json:"blockedElsewhere,omitempty"`
+	Operations       []Operation `json:"operations"`
+	// Notes are sentences about a named object.
+	Notes   []string `json:"notes,omitempty"`
+	Missing *Missing `json:"missing,omitempty"`
+
+	scope Scope
+}
+
+// Object names a Kubernetes object.
+type Object struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+func objectOf(key store.Key) Object {
+	return Object{Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name}
+}
+
+func (o Object) String() string {
+	return store.Key{Kind: store.Kind(o.Kind), Namespace: o.Namespace, Name: o.Name}.String()
+}
+
+// Identity tells one operation from another.
+type Identity struct {
+	// Subject is what the user made, and Object what the operation hangs on: an Addon, say, and its Job.
+	Subject Object `json:"subject"`
+	Object  Object `json:"object"`
+	// Instance is the pod that a rebuild or a pin is for.
+	Instance string `json:"instance,omitempty"`
+	Machine  string `json:"machine"`
+}
+
+func identityOf(id fsm.ID, subject store.Ref, machine fsm.Machine) Identity {
+	return Identity{Subject: objectOf(subject.Key), Object: objectOf(id.Key), Instance: id.Part, Machine: string(machine)}
+}
+
+func (i Identity) String() string {
+	switch {
+	case i.Instance != "":
+		return i.Subject.String() + " (instance " + i.Instance + ")"
+	case i.Subject != i.Object:
+		return i.Subject.String() + " (" + i.Object.Kind + " " + i.Object.Name + ")"
+	}
+	return i.Subject.String()
+}
+
+// Operation is one operation, and what is wrong with it if anything is.
+type Operation struct {
+	Identity
+	State    string    `json:"state"`
+	Pod      string    `json:"pod,omitempty"`
+	Node     string    `json:"node,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+	Attempts int       `json:"attempts,omitempty"`
+
+	Blocked bool        `json:"blocked"`
+	Reason  string      `json:"reason,omitempty"`
+	Cause   string      `json:"cause,omitempty"`
+	Chain   []Object    `json:"chain,omitempty"`
+	Nodes   []NodeGroup `json:"nodes,omitempty"`
+	Origin  string      `json:"origin,omitempty"`
+	Verdict string      `json:"verdict,omitempty"`
+	Refusal string      `json:"refusal,omitempty"`
+	Advice  string      `json:"advice,omitempty"`
+	// Commands are quoted for a POSIX shell.
+	Commands []string `json:"commands,omitempty"`
+}
+
+// NodeGroup is the nodes that keep a pod off for the same reasons, or that fit it.
+type NodeGroup struct {
+	Reasons []string `json:"reasons"`
+	Summary string   `json:"summary"`
+	Count   int      `json:"count"`
+	// Examples are the first few.
+	Examples []Node `json:"examples"`
+}
+
+// Node is a node and what is particular to it.
+type Node struct {
+	Name   string `json:"name"`
+	Detail string `json:"detail,omitempty"`
+}
+
+func operationOf(op *fsm.Operation) Operation {
+	out := Operation{
+		Identity: identityOf(op.ID, op.Subject, op.Machine),
+		State:    string(op.State), Pod: op.Pod, Node: op.Node, Started: op.Started, Attempts: op.Attempts,
+	}
+	d := op.Diagnosis
+	if d == nil {
+		return out
+	}
+	out.Blocked, out.Reason, out.Cause, out.Origin = d.Blocked, string(d.Reason), d.Cause, d.Origin
+	out.Verdict, out.Refusal, out.Advice = string(d.Verdict), string(d.Refusal), d.Advice
+	out.Chain = mapped(d.Chain, objectOf)
+	out.Commands = mapped(d.Commands, fsm.Command.String)
+	out.Nodes = mapped(d.Nodes, func(group fsm.NodeGroup) NodeGroup {
+		return NodeGroup{
+			Reasons: mapped(group.Reasons, func(r fsm.Reason) string { return string(r) }), Summary: group.Summary, Count: group.Count,
+			Examples: mapped(group.Nodes, func(n fsm.NodeNote) Node { return Node{Name: n.Name, Detail: n.Detail} }),
+		}
+	})
+	return out
+}
+
+// mapped never returns nil, which JSON would write as null.
+func mapped[From, To any](from []From, convert func(From) To) []To {
+	to := make([]To, len(from))
+	for i, item := range from {
+		to[i] = convert(item)
+	}
+	return to
+}
+
+// View is an engine that has been stepped, and how much of the cluster it was shown.
+type View struct {
+	Engine *fsm.Engine
+	Now    time.Time
+	// FromFiles marks a dump, in which an absent kind may simply not have been collected.
+	FromFiles bool
+	// Forbidden lists the kinds that could not be listed in all namespaces.
+	Forbidden []store.Kind
+}
+
+// New reports on a scope, blocked operations first. It fails if the scope names an object that is nowhere in view.
+func New(view View, scope Scope) (*Report, error) {
+	facts := view.Engine.Snapshot()
+	r := &Report{Time: view.Now.UTC().Truncate(time.Second), Operations: []Operation{}, scope: scope}
+	gaps := gapsIn(view, facts)
+	var others []Operation
+	for _, op := range view.Engine.Operations() {
+		out := operationOf(&op)
+		switch {
+		case !scope.includes(facts, &op):
+			if out.Blocked && !scope.named() {
+				r.BlockedElsewhere++
+			}
+		case out.Blocked:
+			gaps.qualify(&out, facts)
+			r.Operations = append(r.Operations, out)
+		default:
+			others = append(others, out)
+		}
+	}
+	r.Blocked = len(r.Operations)
+	r.Operations = slices.Concat(r.Operations, others)
+	r.Missing = gaps.missing()
+	if scope.named() {
+		return r, r.describeNamed(view, facts)
+	}
+	return r, nil
+}

@@ -1,0 +1,68 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/cli-runtime/pkg/printers"
+)
+
+// Table writes one row an operation. Its header comes once, and its columns never narrow from one Write to the next.
+type Table struct {
+	out interface {
+		io.Writer
+		Flush() error
+	}
+	namespaces, wide, headed bool
+}
+
+// NewTable returns a table for a scope.
+func NewTable(out io.Writer, scope Scope, wide bool) *Table {
+	return &Table{out: printers.GetNewTabWriter(out), namespaces: scope.Namespace == "", wide: wide}
+}
+
+// Write adds rows.
+func (t *Table) Write(operations []Operation, now time.Time) error {
+	for _, op := range operations {
+		if !t.headed {
+			t.headed = true
+			t.row("NAMESPACE", []string{"KIND", "NAME", "STATE", "POD", "NODE", "AGE", "REASON"},
+				[]string{"MACHINE", "ATTEMPTS", "VERDICT", "REFUSAL", "CAUSE"})
+		}
+		age := ""
+		if !op.Started.IsZero() {
+			age = duration.HumanDuration(max(now.Sub(op.Started), 0))
+		}
+		t.row(op.Subject.Namespace, []string{op.Subject.Kind, op.Subject.Name, op.State, cmp.Or(op.Pod, op.Instance), op.Node, age, op.Reason},
+			[]string{op.Machine, strconv.Itoa(op.Attempts), op.Verdict, op.Refusal, op.Cause})
+	}
+	return t.out.Flush()
+}
+
+func (t *Table) row(namespace string, cells, wide []string) {
+	if t.namespaces {
+		cells = append([]string{namespace}, cells...)
+	}
+	if t.wide {
+		cells = append(cells, wide...)
+	}
+	fmt.Fprintln(t.out, strings.Join(mapped(cells, func(cell string) string { return cmp.Or(Clean(cell), "<none>") }), "\t"))
+}
+
+// WriteRemarks writes what a table cannot say.
+func (r *Report) WriteRemarks(out io.Writer) error {
+	p := &page{style: StyleOf(out)}
+	if len(r.Operations) == 0 {
+		p.paragraph("", 0, plain, "No operations"+r.scope.where()+".")
+	}
+	if hint := r.elsewhere(); hint != "" {
+		p.paragraph("", 0, plain, hint)
+	}
+	p.missing(r.Missing)
+	return p.writeTo(out)
+}

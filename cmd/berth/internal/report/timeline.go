@@ -1,0 +1,226 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/replay"
+)
+
+// maxEvents is how much of one timeline is held back. The rest follows as another part.
+const maxEvents = 500
+
+// Timeline is what happened to one operation.
+type Timeline struct {
+	Identity
+	// Continued marks a part that follows an earlier one, or the start of the log.
+	Continued bool    `json:"continued,omitempty"`
+	Events    []Event `json:"events"`
+
+	// order is the place among the open timelines.
+	order int
+}
+
+// Event is one decision, or the result of an action.
+type Event struct {
+	Time time.Time `json:"time"`
+	// Line is that of the step, as --until takes it.
+	Line int `json:"line"`
+	// Type is state, action, result or notice; Code is the new state, the verb, the outcome or the reason.
+	Type string `json:"type"`
+	Code string `json:"code"`
+	Pod  string `json:"pod,omitempty"`
+	Node string `json:"node,omitempty"`
+	Text string `json:"text"`
+}
+
+// Timelines sorts a log's steps by operation. It gives up each timeline as soon as its operation ends, so that it
+// holds only the open ones.
+type Timelines struct {
+	scope   Scope
+	emit    func(*Timeline) error
+	open    map[fsm.ID]*Timeline
+	actions map[uint64]fsm.ID
+	count   int
+}
+
+// NewTimelines returns Timelines that hand each timeline of a scope to emit.
+func NewTimelines(scope Scope, emit func(*Timeline) error) *Timelines {
+	return &Timelines{scope: scope, emit: emit, open: map[fsm.ID]*Timeline{}, actions: map[uint64]fsm.ID{}}
+}
+
+// Count returns the number of timelines begun.
+func (t *Timelines) Count() int { return t.count }
+
+// Add takes in one step.
+func (t *Timelines) Add(step *replay.Step) error {
+	add := func(timeline *Timeline, event Event) {
+		event.Time, event.Line = step.Input.Now, step.Line
+		timeline.Events = append(timeline.Events, event)
+	}
+	for _, result := range step.Input.Results {
+		if timeline := t.open[t.actions[result.Serial]]; timeline != nil {
+			add(timeline, Event{Type: "result", Code: string(result.Outcome), Text: strings.TrimSuffix(string(result.Outcome)+": "+result.Detail, ": ")})
+		}
+		delete(t.actions, result.Serial)
+	}
+	var complete []fsm.ID
+	for _, d := range step.Decisions {
+		timeline := t.timelineOf(step, &d)
+		if timeline == nil {
+			continue
+		}
+		add(timeline, eventOf(&d))
+		if d.Action != nil {
+			t.actions[d.Action.Serial] = d.Operation
+		}
+		if len(timeline.Events) >= maxEvents || d.Transition != nil && (d.Transition.To == fsm.Done || d.Transition.To == fsm.Closed) {
+			complete = append(complete, d.Operation)
+		}
+	}
+	return t.flush(complete)
+}
+
+func (t *Timelines) timelineOf(step *replay.Step, d *fsm.Decision) *Timeline {
+	if timeline := t.open[d.Operation]; timeline != nil {
+		return timeline
+	}
+	op := &fsm.Operation{ID: d.Operation, Machine: d.Machine, Subject: d.Subject}
+	if d.Transition != nil {
+		op.Pod = d.Transition.Pod
+	}
+	if !t.scope.includes(step.Engine.Snapshot(), op) {
+		return nil
+	}
+	return t.begin(op, d.Transition == nil || d.Transition.From != "")
+}
+
+func (t *Timelines) begin(op *fsm.Operation, continued bool) *Timeline {
+	t.count++
+	t.open[op.ID] = &Timeline{Identity: identityOf(op.ID, op.Subject, op.Machine), Continued: continued, order: t.count}
+	return t.open[op.ID]
+}
+
+func (t *Timelines) flush(ids []fsm.ID) error {
+	for _, id := range ids {
+		if timeline := t.open[id]; timeline != nil {
+			delete(t.open, id)
+			if err := t.emit(timeline); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Finish gives up the open timelines. An operation that was open all through the log gets one that says so.
+func (t *Timelines) Finish(end replay.End) error {
+	if end.Engine != nil {
+		for _, op := range end.Engine.Operations() {
+			if t.open[op.ID] == nil && op.State != fsm.Done && op.State != fsm.Closed && t.scope.includes(end.Engine.Snapshot(), &op) {
+				event := Event{Time: end.Time, Line: end.Line, Type: "state", Code: string(op.State), Pod: op.Pod, Node: op.Node, Text: "still " + string(op.State)}
+				if op.Diagnosis != nil {
+					event.Text += ": " + op.Diagnosis.Cause
+				}
+				t.begin(&op, true).Events = []Event{event}
+			}
+		}
+	}
+	return t.flush(slices.SortedFunc(maps.Keys(t.open), func(a, b fsm.ID) int { return cmp.Compare(t.open[a].order, t.open[b].order) }))
+}
+
+func eventOf(d *fsm.Decision) Event {
+	switch {
+	case d.Action != nil:
+		return Event{Type: "action", Code: string(d.Action.Verb), Pod: d.Action.Pod, Node: d.Action.Node, Text: d.Action.Describe()}
+	case d.Notice != nil:
+		return Event{Type: "notice", Code: string(d.Notice.Reason), Text: string(d.Notice.Reason) + ": " + d.Notice.Message}
+	}
+	move := d.Transition
+	text := string(move.To)
+	if move.Pod != "" {
+		text += ", pod " + move.Pod
+	}
+	if move.Node != "" {
+		text += " on " + move.Node
+	}
+	return Event{Type: "state", Code: string(move.To), Pod: move.Pod, Node: move.Node, Text: text}
+}
+
+// Write writes the timeline for a person, with times in UTC.
+func (t *Timeline) Write(out io.Writer, style Style) error {
+	p := &page{style: style}
+	day := t.Events[0].Time.Format(time.DateOnly)
+	title := fmt.Sprintf("%s, %s UTC", t.Identity, day)
+	if t.Continued {
+		title += ", continued"
+	}
+	p.line("", 0, bold, title)
+	digits := len(fmt.Sprint(t.Events[len(t.Events)-1].Line))
+	for _, event := range t.Events {
+		if today := event.Time.Format(time.DateOnly); today != day {
+			day = today
+			p.line("", 2, faint, day)
+		}
+		label := fmt.Sprintf("%s  line %-*d  %-6s", event.Time.Format("15:04:05.000"), digits, event.Line, event.Type)
+		p.paragraph(label, len(label)+4, plain, event.Text)
+	}
+	p.space()
+	return p.writeTo(out)
+}
+
+// Verification is the result of `berth replay --verify`.
+type Verification struct {
+	Same      bool `json:"same"`
+	Steps     int  `json:"steps"`
+	Decisions int  `json:"decisions"`
+	// The rest describes the first difference. Recorded or Replayed is absent where there is no such decision.
+	Line     int      `json:"line,omitempty"`
+	Recorded *Decided `json:"recorded,omitempty"`
+	Replayed *Decided `json:"replayed,omitempty"`
+
+	difference *replay.Difference
+}
+
+// Decided is one side of a difference.
+type Decided struct {
+	Identity
+	Event
+}
+
+// NewVerification describes a run that ended at a difference or, given nil, found none.
+func NewVerification(end replay.End, decisions int, difference *replay.Difference) *Verification {
+	v := &Verification{Same: difference == nil, Steps: end.Steps, Decisions: decisions, difference: difference}
+	if v.Same {
+		return v
+	}
+	side := func(d *fsm.Decision) *Decided {
+		if d == nil {
+			return nil
+		}
+		event := eventOf(d)
+		event.Time, event.Line = difference.Time, difference.Line
+		return &Decided{Identity: identityOf(d.Operation, d.Subject, d.Machine), Event: event}
+	}
+	v.Line, v.Recorded, v.Replayed = difference.Line, side(difference.Recorded), side(difference.Replayed)
+	return v
+}
+
+// Write writes the result for a person.
+func (v *Verification) Write(out io.Writer, style Style) error {
+	p := &page{style: style}
+	if v.Same {
+		p.paragraph("", 0, plain, fmt.Sprintf("The machines decide as recorded (steps: %d, decisions: %d).", v.Steps, v.Decisions))
+		return p.writeTo(out)
+	}
+	for line := range strings.Lines("The decisions differ: " + v.difference.Error()) {
+		p.line("", 0, plain, strings.TrimSuffix(line, "\n"))
+	}
+	return p.writeTo(out)
+}

@@ -1,0 +1,254 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth/berth/cmd/berth/internal/report"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+	"github.com/berth/berth/watchers"
+)
+
+// completionTimeout keeps the tab key from hanging on a cluster that does not answer.
+const completionTimeout = 3 * time.Second
+
+// viewer is what explain and status share: the flags that say where to look, and one read-only step of the engine.
+type viewer struct {
+	app           *app
+	controls      *controls
+	files         []string
+	allNamespaces bool
+}
+
+func addViewFlags(app *app, command *cobra.Command) *viewer {
+	v := &viewer{app: app}
+	flags := command.Flags()
+	flags.StringArrayVarP(&v.files, "filename", "f", nil,
+		"Read this output of kubectl get -o yaml or -o json instead of a cluster: a file, a folder, or - for standard input. May be repeated")
+	flags.BoolVarP(&v.allNamespaces, "all-namespaces", "A", false, "Show the operations of all namespaces")
+	v.controls = addControlFlags(flags)
+	command.ValidArgsFunction = v.complete
+	return v
+}
+
+// scope reads the arguments. As in kubectl the namespace is the context's, but files know no context.
+func (v *viewer) scope(args []string) (report.Scope, error) {
+	scope, err := report.ParseScope(args...)
+	switch {
+	case err != nil && len(v.files) > 0 && isFileName(args[len(args)-1]):
+		err = fmt.Errorf("%q looks like a file: give each file its own -f, or name their folder", args[len(args)-1])
+	case err != nil && isFileName(args[0]):
+		err = fmt.Errorf("%q looks like a file: put -f before it", args[0])
+	case err != nil || v.allNamespaces:
+	case len(v.files) > 0:
+		scope.Namespace = *v.app.kube.Namespace
+	default:
+		if _, err = v.app.restConfig(); err == nil {
+			scope.Namespace, _, err = v.app.kube.ToRawKubeConfigLoader().Namespace()
+		}
+	}
+	return scope, err
+}
+
+func isFileName(argument string) bool {
+	return slices.ContainsFunc([]string{".yaml", ".yml", ".json"}, func(ending string) bool { return strings.HasSuffix(argument, ending) })
+}
+
+// report reads the cluster or the files, and steps the daemon's engine once, as a standby would.
+func (v *viewer) report(ctx context.Context, scope report.Scope) (*report.Report, error) {
+	settings, controllers, err := v.controls.resolve()
+	if err != nil {
+		return nil, err
+	}
+	var facts []store.Fact
+	var view report.View
+	if len(v.files) > 0 {
+		facts, view, err = v.readFiles(ctx, controllers)
+	} else {
+		facts, view, err = v.readCluster(ctx, controllers, scope.Namespace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes := make([]store.Change, len(facts))
+	for i, f := range facts {
+		changes[i] = store.Put(f)
+	}
+	view.Engine = fsm.New(settings)
+	view.Engine.Step(fsm.Input{Now: view.Now, Mode: fsm.Standby, Changes: changes})
+	return report.New(view, scope)
+}
+
+func (v *viewer) readFiles(ctx context.Context, controllers labels.Selector) ([]store.Fact, report.View, error) {
+	var dump *watchers.Dump
+	err := interruptible(ctx, func() (err error) {
+		dump, err = watchers.NewConverter(controllers).ReadDump(v.files, v.app.streams.In)
+		return err
+	})
+	if err != nil {
+		return nil, report.View{}, err
+	}
+	const maxWarnings = 20
+	for _, warning := range dump.Warnings[:min(len(dump.Warnings), maxWarnings)] {
+		v.app.warn(warning)
+	}
+	if more := len(dump.Warnings) - maxWarnings; more > 0 {
+		v.app.warn(fmt.Sprintf("and %d more", more))
+	}
+	if len(dump.Facts) == 0 {
+		return nil, report.View{}, errors.New("the files hold no object that berth reads, such as a Pod, a Node or a KubeBlocks Cluster")
+	}
+	view := report.View{Now: dump.Newest, FromFiles: true}
+	if view.Now.IsZero() {
+		view.Now = time.Now()
+	}
+	return dump.Facts, view, nil
+}
+
+func (v *viewer) readCluster(ctx context.Context, controllers labels.Selector, namespace string) ([]store.Fact, report.View, error) {
+	cluster, err := v.connect(ctx, watchers.Options{Controllers: controllers})
+	if err != nil {
+		return nil, report.View{}, err
+	}
+	facts, unread, err := cluster.ReadAll(ctx)
+	if err != nil {
+		return nil, report.View{}, err
+	}
+	view := report.View{Now: time.Now(), Forbidden: slices.Sorted(maps.Keys(unread))}
+	// Someone with rights in one namespace still gets what that namespace shows.
+	for _, kind := range view.Forbidden {
+		refusal := unread[kind]
+		if namespace != "" && report.Namespaced(kind) {
+			var own []store.Fact
+			own, refusal = cluster.List(ctx, kind, namespace, metav1.ListOptions{})
+			facts = append(facts, own...)
+		}
+		// With no pod in view, "nothing is blocked" would mean nothing.
+		if refusal != nil && (kind == store.KindPod || !apierrors.IsForbidden(refusal)) {
+			return nil, report.View{}, refusal
+		}
+	}
+	return facts, view, nil
+}
+
+func (v *viewer) connect(ctx context.Context, options watchers.Options) (*watchers.Watchers, error) {
+	config, err := v.app.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	options.Logger = slog.New(slog.NewTextHandler(v.app.streams.ErrOut, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	cluster, err := watchers.New(config, options)
+	if err != nil {
+		return nil, err
+	}
+	return cluster, cluster.Check(ctx)
+}
+
+// complete offers the kinds, and after the slash the names.
+func (v *viewer) complete(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	word, _, hasSlash := strings.Cut(typed, "/")
+	prefix := word + "/"
+	switch {
+	case len(args) == 0 && !hasSlash:
+		return completeKinds(command, args, typed)
+	case len(args) == 1 && !hasSlash:
+		word, prefix = args[0], ""
+	case len(args) > 0:
+		word = ""
+	}
+	var offers []string
+	if kind, known := report.KindNamed(word); known && !strings.Contains(word, "/") {
+		for _, name := range v.names(command.Context(), kind) {
+			if offer := prefix + name; strings.HasPrefix(offer, typed) && offer == report.Clean(offer) {
+				offers = append(offers, offer)
+			}
+		}
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp
+}
+
+func completeKinds(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	var offers []string
+	for _, kind := range report.NameableKinds() {
+		if strings.HasPrefix(kind, typed) {
+			offers = append(offers, kind+"/")
+		}
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
+
+// names is for completion, which has nowhere to show an error.
+func (v *viewer) names(ctx context.Context, kind store.Kind) []string {
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
+	defer cancel()
+	scope, err := v.scope(nil)
+	if err != nil || slices.Contains(v.files, "-") {
+		return nil
+	}
+	if !report.Namespaced(kind) {
+		scope.Namespace = ""
+	}
+	var facts []store.Fact
+	if len(v.files) > 0 {
+		facts, _, _ = v.readFiles(ctx, labels.Nothing())
+	} else if cluster, err := v.connect(ctx, watchers.Options{Controllers: labels.Nothing()}); err == nil {
+		facts, _ = cluster.List(ctx, kind, scope.Namespace, metav1.ListOptions{})
+	}
+	var names []string
+	for _, f := range facts {
+		if f.Kind() == kind && (scope.Namespace == "" || scope.Namespace == f.Metadata().Namespace) {
+			names = append(names, f.Metadata().Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// interruptible lets Ctrl-C end a command whose work cannot be cancelled, such as reading standard input.
+func interruptible(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return errors.New("interrupted")
+	}
+}
+
+func (a *app) warn(text string) { fmt.Fprintln(a.streams.ErrOut, "Warning:", report.Clean(text)) }
+
+// outputFormat is an -o flag. The empty value is text for a person.
+type outputFormat struct {
+	value   string
+	allowed []string
+}
+
+func addOutputFlag(command *cobra.Command, allowed ...string) *outputFormat {
+	format := &outputFormat{allowed: allowed}
+	command.Flags().VarP(format, "output", "o", "Output format: "+strings.Join(allowed, " or "))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
+	return format
+}
+
+func (f *outputFormat) String() string { return f.value }
+func (f *outputFormat) Type() string   { return "format" }
+
+func (f *outputFormat) Set(value string) error {
+	if f.value = strings.ToLower(value); value != "" && !slices.Contains(f.allowed, f.value) {
+		return errors.New("use " + strings.Join(f.allowed, " or "))
+	}
+	return nil
+}
