@@ -1,0 +1,103 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// goal is how a scenario must end.
+type goal struct {
+	// reached reports whether the operation has finished, with each pod where it belongs.
+	reached func() bool
+	// forbidden, if set, is the rule that any write would break.
+	forbidden rule
+	// reasons, if set, let the operation stay unfinished; berth must then have given one of them.
+	reasons []fsm.Reason
+	// mayRepair is whether the order of events decides between a repair and a refusal.
+	mayRepair bool
+}
+
+func repaired(reached func() bool) goal { return goal{reached: reached} }
+
+func healthy(reached func() bool) goal { return goal{reached: reached, forbidden: healthyUntouched} }
+
+func refused(reached func() bool, forbidden rule, reasons ...fsm.Reason) goal {
+	return goal{reached: reached, forbidden: forbidden, reasons: reasons}
+}
+
+// checkEnding judges a world in which nothing more happens by itself.
+func (w *world) checkEnding() {
+	p := w.berth.process
+	warned := func(reasons ...fsm.Reason) bool {
+		return slices.ContainsFunc(reasons, func(reason fsm.Reason) bool { return p.warned[reason] })
+	}
+	r := w.rebuild
+	switch reached := w.goal.reached(); {
+	case warned(fsm.AttemptsExhausted) && w.setbacks >= w.settings.MaxAttempts && (!reached || w.pinLeft()):
+		w.saw(attemptsSpent)
+	case reached:
+		w.checkNoPinLeft()
+	case len(w.goal.reasons) > 0:
+		if !warned(w.goal.reasons...) {
+			w.fail(getsExplained, "berth never gave the reason %v; it has %s", w.goal.reasons, w.diagnoses())
+		}
+	case r != nil && !r.patient && r.successorReady() && !r.onTarget():
+		if w.saw(startedMisplaced); !warned(fsm.WrongNode) {
+			w.fail(getsExplained, "pod %s runs off its target, and berth has %s", r.successor, w.diagnoses())
+		}
+	case r != nil && r.liveRequest() == nil && !p.sawPin && len(r.workload().Ledger.Operations) == 0 && warned(fsm.OriginUnproven):
+		w.saw(requestUnseen)
+	case w.writes > 0:
+		w.fail(provenFirst, "berth wrote, and the operation is unfinished; it has %s", w.diagnoses())
+	default:
+		w.fail(getsRepaired, "the operation is unfinished; berth has %s", w.diagnoses())
+	}
+	w.checkSilence()
+}
+
+func (w *world) pinLeft() bool {
+	return w.rebuild != nil && !maps.Equal(w.rebuild.workload().Pins, w.rebuild.personal)
+}
+
+func (w *world) checkNoPinLeft() {
+	if w.pinLeft() {
+		w.fail(noPinLeft, "the pins are %v; berth has %s", w.rebuild.workload().Pins, w.diagnoses())
+	}
+}
+
+// checkSilence has the engine look at every operation afresh a day later. A decision then is one that it slept through.
+func (w *world) checkSilence() {
+	p := w.berth.process
+	if wake := p.engine.NextWake(); !wake.IsZero() || len(p.flying) > 0 {
+		w.fail(fallsSilent, "it wants waking at %v, with %d actions in flight", wake, len(p.flying))
+	}
+	w.now = w.now.Add(24 * time.Hour)
+	for _, p.mode = range []fsm.Mode{fsm.Syncing, fsm.Acting} {
+		if decisions := w.step(fsm.Input{}); len(decisions) > 0 {
+			w.fail(fallsSilent, "a fresh look decides %s", asJSON(decisions))
+		}
+	}
+	for _, op := range p.engine.Operations() {
+		if op.Diagnosis == nil && w.goal.reached() && op.ID.Kind != store.KindPod {
+			w.fail(fallsSilent, "%s stays %s", op.ID, op.State)
+		}
+	}
+}
+
+func (w *world) diagnoses() string {
+	text := ""
+	for _, op := range w.berth.engine.Operations() {
+		if text += "[" + op.ID.String() + " " + string(op.State); op.Diagnosis != nil {
+			text += " " + string(op.Diagnosis.Reason) + " " + string(op.Diagnosis.Refusal)
+		}
+		text += "]"
+	}
+	if text == "" {
+		return "no operation"
+	}
+	return text
+}

@@ -1,0 +1,135 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/store"
+)
+
+// instanceSet is the controller of one InstanceSet. The keys of its Revisions are the pods that it wants.
+type instanceSet struct {
+	*world
+	cluster, class string
+	// ordered makes a pod only once those before it are Ready; replacesOutdated is what releases from 0.9.4 do.
+	ordered, replacesOutdated bool
+	// overlooks is how many more pods it may make from a cache that has yet to show their pin.
+	overlooks int
+	// clearing is the annotation that it has worked out and is about to write, with no precondition.
+	clearing *pinsPatch
+}
+
+type pinsPatch struct{ from, to store.Pins }
+
+func (s *instanceSet) workload() *store.Workload {
+	return get[*store.Workload](s.world, s.cluster+"-"+part)
+}
+
+func (s *instanceSet) create(replicas int, policy store.Policy) bool {
+	revisions := map[string]string{}
+	for i := range replicas {
+		revisions[member(s.cluster, i)] = "first"
+	}
+	create(s.world, &store.Workload{
+		Meta: store.Meta{Namespace: namespace, Name: s.cluster + "-" + part}, Labels: clusterLabels(s.cluster), Replicas: int32(replicas),
+		Pod: &store.PodSpec{Policy: policy, Requests: cpu(databaseCPU)}, Settled: true, Revisions: revisions, PrimaryRoles: []string{"primary"},
+	})
+	s.spawn(s.reconcilePods)
+	s.spawn(s.clearPins)
+	return true
+}
+
+func (s *instanceSet) podFor(name string) store.Pod {
+	workload := s.workload()
+	labels := clusterLabels(s.cluster, store.LabelPodName, name, store.LabelWorkload, workload.Name, store.LabelRevision, workload.Revisions[name])
+	pod := newPod(namespace, name, labels, workload.Pod.Policy, databaseCPU)
+	pod.Owner, pod.Claims = ownerOf(workload), []string{dataClaim(name)}
+	return pod
+}
+
+func (s *instanceSet) reconcilePods() bool {
+	workload := s.workload()
+	pods := s.podsOf(workload)
+	for _, pod := range pods {
+		revision, wanted := workload.Revisions[pod.Name]
+		outdated := s.replacesOutdated && pod.Node == "" && len(pods) == len(workload.Revisions) && revision != pod.Labels.Get(store.LabelRevision)
+		if (!wanted || outdated || pod.Finished()) && s.deletePod(pod) {
+			return true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(workload.Revisions)) {
+		switch pod := get[*store.Pod](s.world, name); {
+		case pod == nil:
+			return s.makePod(name)
+		case s.ordered && !pod.Ready:
+			return false
+		}
+	}
+	return false
+}
+
+func (s *instanceSet) makePod(name string) bool {
+	if get[*store.Claim](s.world, dataClaim(name)) == nil {
+		create(s.world, newClaim(namespace, dataClaim(name), s.class))
+	}
+	pod := s.podFor(name)
+	switch hostname := s.workload().Pins[name]; {
+	case hostname == "":
+	case s.overlooks > 0:
+		s.overlooks--
+		s.setBack(pinOverlooked)
+	default:
+		pod.Spec = selecting(pod.Spec, hostname)
+	}
+	made := s.addPod(pod, podTruth{role: database})
+	if s.rebuild != nil {
+		s.rebuild.noteMade(made)
+	}
+	return true
+}
+
+// clearPins drops a pin when any pod of its name is on the node of its name, as KubeBlocks does.
+func (s *instanceSet) clearPins() bool {
+	workload := s.workload()
+	if patch := s.clearing; patch != nil {
+		if s.clearing = nil; !maps.Equal(workload.Pins, patch.from) {
+			s.setBack(pinOverwritten)
+		}
+		return s.setPins(patch.to)
+	}
+	for _, pod := range s.podsOf(workload) {
+		if pod.Node != "" && workload.Pins[pod.Name] == pod.Node {
+			if s.rebuild != nil && !s.rebuild.successors[pod.UID] {
+				s.saw(pinClearedEarly)
+			}
+			s.clearing = &pinsPatch{workload.Pins, withPin(workload.Pins, pod.Name, "")}
+			return true
+		}
+	}
+	return false
+}
+
+func (s *instanceSet) setPins(pins store.Pins) bool {
+	return edit(s.world, s.workload(), func(w *store.Workload) { w.Pins = pins })
+}
+
+// setRevision adds a pod to those wanted or, with no revision, takes it away.
+func (s *instanceSet) setRevision(pod, revision string) bool {
+	return edit(s.world, s.workload(), func(w *store.Workload) {
+		w.Revisions = withPin(w.Revisions, pod, revision)
+		w.Replicas = int32(len(w.Revisions))
+	})
+}
+
+// withPin returns a copy of a map with one entry set or, for an empty value, removed.
+func withPin(pins map[string]string, pod, value string) map[string]string {
+	changed := map[string]string{}
+	maps.Copy(changed, pins)
+	if changed[pod] = value; value == "" {
+		delete(changed, pod)
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	return changed
+}

@@ -1,0 +1,171 @@
+package simulation
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// newRebuild has two replicas on n1 and n2 of four nodes. The second is unwell, and is to be rebuilt in place on n3.
+func newRebuild(w *world, class string) *rebuildModel {
+	w.addNodes(4, class)
+	r := &rebuildModel{
+		instanceSet: instanceSet{world: w, class: class}, replicas: 2, inPlace: true, old: member(rebuilt, 1), target: "n3",
+		role: "secondary", force: w.chance(0.5), patient: w.chance(0.5),
+	}
+	r.ready = r.force && w.chance(0.5)
+	if w.chance(0.5) {
+		r.spread()
+	}
+	if w.chance(0.3) {
+		r.personal = store.Pins{member(rebuilt, 0): "n4"}
+	}
+	return r
+}
+
+func (r *rebuildModel) spread() { r.policy = apartFrom(store.LabelCluster, rebuilt) }
+
+// newRepelled rebuilds onto the instance's own node, from which the old pod's rule keeps the helper.
+func newRepelled(w *world, class string) *rebuildModel {
+	r := newRebuild(w, class)
+	r.target = "n2"
+	r.spread()
+	return r
+}
+
+func (w *world) mislabel(name string) {
+	edit(w, get[*store.Node](w, name), func(n *store.Node) {
+		n.Labels = withPin(n.Labels, corev1.LabelHostname, n.Name+".internal")
+	})
+}
+
+func rebuildPinClearedEarly(w *world) goal {
+	r := newRebuild(w, pick(w, network, network, zonal))
+	r.target, r.policy, r.overlooks = "n2", store.Policy{}, pick(w, 0, 0, 1, 2)
+	w.settings.MoveStarted = w.chance(0.3)
+	r.begin()
+	if w.chance(0.3) {
+		w.after(w.upTo(3*w.machines.workTime), func() {
+			if old := get[*store.Pod](w, r.old); !r.replacing && w.deletePod(old) {
+				w.saw(oldPodRecreated)
+			}
+		})
+	}
+	return repaired(r.finished)
+}
+
+func rebuildPinOverlooked(w *world) goal {
+	r := newRebuild(w, network)
+	r.inPlace, r.overlooks = w.chance(0.4), pick(w, 1, 1, 2)
+	w.settings.MoveStarted = w.chance(0.3)
+	r.begin()
+	return repaired(r.finished)
+}
+
+// rebuildVolumeAstray has an unpinned new pod whose node-local volume may be made elsewhere before berth can act.
+func rebuildVolumeAstray(w *world) goal {
+	r := newRebuild(w, local)
+	r.inPlace, r.overlooks = false, 1
+	r.begin()
+	g := refused(r.finished, "", fsm.TargetUnfit, fsm.WrongNode)
+	g.mayRepair = true
+	return g
+}
+
+func rebuildRepelled(w *world) goal {
+	r := newRepelled(w, anyClass(w))
+	r.begin()
+	return repaired(r.finished)
+}
+
+func rebuildPrimary(w *world) goal {
+	r := newRepelled(w, anyClass(w))
+	r.role = "primary"
+	r.begin()
+	return refused(r.finished, provenFirst, fsm.HoldsPrimaryRole)
+}
+
+func rebuildOfHealthyPod(w *world) goal {
+	r := newRepelled(w, anyClass(w))
+	r.ready, r.force = true, false
+	r.begin()
+	return refused(r.finished, provenFirst, fsm.InstanceHealthy)
+}
+
+// rebuildTurns has the old pod recover, or the request end, while berth is placing the helper.
+func rebuildTurns(w *world) goal {
+	r := newRepelled(w, local)
+	r.ready, r.force = false, false
+	r.begin()
+	waiting := func() bool { return r.helper() != nil && r.helper().Node == "" }
+	if w.chance(0.4) {
+		r.abandon(waiting)
+		return goal{reached: func() bool { return r.finished() || !w.control && !r.running() }}
+	}
+	w.midway(func() bool {
+		if waiting() {
+			w.saw(oldPodRecovered)
+			return edit(w, get[*store.Pod](w, r.old), func(p *store.Pod) {
+				p.Ready, p.Labels = true, p.Labels.With(store.LabelRole, pick(w, "primary", "secondary"))
+			})
+		}
+		return r.helper() != nil
+	})
+	g := refused(r.finished, "", fsm.HoldsPrimaryRole, fsm.InstanceHealthy)
+	g.mayRepair = true
+	return g
+}
+
+// rebuildTargetFull has room on the target for the helper, and none for the database pod.
+func rebuildTargetFull(w *world) goal {
+	r := newRebuild(w, anyClass(w))
+	w.mislabel(r.target)
+	r.inPlace = w.chance(0.7)
+	w.leaveRoom(get[*store.Node](w, r.target), helperCPU)
+	r.begin()
+	g := refused(r.finished, provenFirst, fsm.TargetUnfit)
+	return g
+}
+
+func rebuildMislabelled(w *world) goal {
+	r := newRebuild(w, anyClass(w))
+	if r.inPlace = w.chance(0.5); r.inPlace {
+		r.target = pick(w, "n2", "n3")
+	}
+	w.mislabel(r.target)
+	r.begin()
+	return repaired(r.finished)
+}
+
+// rebuildAbandoned leaves a pin to a node that is missing or cordoned, and a pod that waits on it.
+func rebuildAbandoned(w *world) goal {
+	r := newRebuild(w, anyClass(w))
+	r.inPlace = false
+	if w.chance(0.5) {
+		r.target = "n9"
+	} else {
+		edit(w, get[*store.Node](w, r.target), func(n *store.Node) { n.Cordoned = true })
+	}
+	r.begin()
+	r.abandon(func() bool { return r.liveRequest().Rebuilds[0].NewPod != "" })
+	return repaired(r.successorReady)
+}
+
+// personsPin has a pin that no request wrote, for a pod that runs or for one that waits on it.
+func personsPin(w *world) goal {
+	r := newRebuild(w, network)
+	r.personal = store.Pins{r.old: "n9"}
+	r.settle()
+	if w.chance(0.5) {
+		w.deletePod(get[*store.Pod](w, r.old))
+	}
+	return refused(func() bool { return len(r.workload().Pins) == 0 }, usersRuleKept, fsm.OriginUnproven)
+}
+
+func rebuildHealthy(w *world) goal {
+	r := newRebuild(w, anyClass(w))
+	r.inPlace = w.chance(0.5)
+	r.begin()
+	return healthy(r.finished)
+}

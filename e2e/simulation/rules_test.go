@@ -1,0 +1,321 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// rule is something that must hold of every seed.
+type rule string
+
+const (
+	pinKept          rule = "rule 1: a pin is kept until the replacement is on its target"
+	restoreUnstarted rule = "rule 2: only a Restore that never started is deleted"
+	nothingDestroyed rule = "rule 3: no data, Job's pod or started pod is removed"
+	usersRuleKept    rule = "rule 4: a rule that a user meant stands"
+	provenFirst      rule = "rule 5: no repair without proof that it leads to a placed pod"
+	healthyUntouched rule = "rule 6: an operation that goes well draws no write"
+	capped           rule = "rule 7: attempts are capped, and a refusal is told once"
+	noSecret         rule = "rule 8: no secret is told or logged"
+
+	notOverfilled rule = "no Binding overfills a node"
+	noPanic       rule = "no internal error"
+	oneAtATime    rule = "one action in flight for each operation"
+	getsRepaired  rule = "what can be repaired is"
+	getsExplained rule = "what is not repaired is explained"
+	noPinLeft     rule = "no pin is left"
+	fallsSilent   rule = "berth falls silent"
+	replays       rule = "a log and a checkpoint replay alike"
+)
+
+type failure struct {
+	rule   rule
+	detail string
+}
+
+func (w *world) fail(broken rule, format string, args ...any) {
+	if w.failure == nil {
+		w.failure = &failure{broken, fmt.Sprintf(format, args...)}
+		w.tell("BROKEN %s: %s", broken, w.failure.detail)
+	}
+}
+
+// record is what the checks remember of berth's conduct.
+type record struct {
+	writes int
+	// charges counts the attempts of each operation, and repeats each write within it.
+	charges map[fsm.ID]int
+	repeats map[repeat]int
+	verbs   map[fsm.Verb]bool
+	// setbacks counts the injected faults that may each cost one attempt.
+	setbacks int
+	// compared counts the steps in which a resumed engine was compared.
+	compared int
+}
+
+type repeat struct {
+	operation fsm.ID
+	verb      fsm.Verb
+	object    string
+}
+
+func newRecord() record {
+	return record{charges: map[fsm.ID]int{}, repeats: map[repeat]int{}, verbs: map[fsm.Verb]bool{}}
+}
+
+// lifeRecord is the part of that which a restart wipes, as it does the engine's memory.
+type lifeRecord struct {
+	flying   map[fsm.ID]bool
+	refusals map[string]bool
+	warned   map[fsm.Reason]bool
+	attempts []time.Time
+	// sawPin is whether the process has seen the rebuild's pin and its request together.
+	sawPin bool
+}
+
+func newLifeRecord() lifeRecord {
+	return lifeRecord{flying: map[fsm.ID]bool{}, refusals: map[string]bool{}, warned: map[fsm.Reason]bool{}}
+}
+
+func (w *world) setBack(cause occurrence) {
+	w.setbacks++
+	w.saw(cause)
+}
+
+func (w *world) noteView(p *process) {
+	if r := w.rebuild; r != nil && !p.sawPin && p.mode == fsm.Acting {
+		view := p.engine.Snapshot()
+		request, workload := store.Get[*store.Request](view, namespace, requestName), store.Get[*store.Workload](view, namespace, rebuilt+"-"+part)
+		p.sawPin = request != nil && request.Rebuilds[0].NewPod != "" && workload != nil && workload.Pins[r.successor] != ""
+	}
+}
+
+func (w *world) checkDecision(p *process, d fsm.Decision) {
+	switch {
+	case d.Transition != nil:
+		w.tell("%s: %s -> %s", d.Operation, d.Transition.From, d.Transition.To)
+	case d.Action != nil:
+		w.tell("%s: action #%d: %s (charge: %t)", d.Operation, d.Action.Serial, d.Action.Describe(), d.Action.Charge != nil)
+		if p.flying[d.Operation] {
+			w.fail(oneAtATime, "%s starts to %s before its last action has ended", d.Operation, d.Action.Describe())
+		}
+		p.flying[d.Operation] = true
+	case d.Notice != nil:
+		n := d.Notice
+		w.tell("%s: %s %s: %s", d.Operation, n.Class, n.Reason, n.Message)
+		p.warned[n.Reason] = p.warned[n.Reason] || n.Warning()
+		said := d.Operation.String() + n.Message
+		switch {
+		case n.Reason == fsm.InternalError:
+			w.fail(noPanic, "%s", n.Message)
+		case strings.Contains(n.Message, secret):
+			w.fail(noSecret, "%s", n.Message)
+		case n.Class == fsm.Refusal && p.refusals[said]:
+			w.fail(capped, "%s says again: %s", d.Operation, n.Message)
+		case n.Class == fsm.Refusal:
+			p.refusals[said] = true
+		}
+	}
+}
+
+// checkAllowed applies to every write, the ledger's included.
+func (t *task) checkAllowed() {
+	if t.writes++; t.goal.forbidden != "" {
+		t.fail(t.goal.forbidden, "berth set out to %s", t.action.Describe())
+	}
+}
+
+func (t *task) checkCharge() {
+	t.checkAllowed()
+	if t.charges[t.operation]++; t.charges[t.operation] > t.settings.MaxAttempts {
+		t.fail(capped, "%s begins attempt %d of %d", t.operation, t.charges[t.operation], t.settings.MaxAttempts)
+	}
+	p, limit := t.process, t.settings.RepairsPerMinute
+	p.attempts = append(p.attempts, t.decided)
+	slices.SortFunc(p.attempts, time.Time.Compare)
+	for i := limit; limit > 0 && i < len(p.attempts); i++ {
+		if p.attempts[i].Sub(p.attempts[i-limit]) < time.Minute {
+			t.fail(capped, "more than %d attempts began within a minute", limit)
+		}
+	}
+}
+
+// checkWrite judges a write that the API server is about to accept.
+func (t *task) checkWrite(object store.Fact) {
+	a := t.action
+	t.checkAllowed()
+	t.verbs[a.Verb] = true
+	same := repeat{t.operation, a.Verb, a.Object.Name}
+	if t.repeats[same]++; t.repeats[same] > t.charges[t.operation] {
+		t.fail(capped, "%s has made this write %d times in %d attempts: %s", t.operation, t.repeats[same], t.charges[t.operation], a.Describe())
+	}
+	pod, _ := object.(*store.Pod)
+	switch kind := object.Kind(); {
+	case a.Verb == fsm.SelectNode && kind == store.KindClaim:
+		t.checkSelection(object.(*store.Claim))
+	case a.Verb == fsm.Bind && pod != nil:
+		t.checkBinding(pod)
+	case a.Verb == fsm.AddToleration && pod != nil:
+		if !t.pods[pod.UID].lendable || !slices.Equal(a.Tolerations, []corev1.Toleration{toleration}) {
+			t.fail(usersRuleKept, "pod %s gets a toleration that its workload lacks", pod.Name)
+		}
+	case a.Verb == fsm.RewritePolicy && kind == store.KindCluster:
+		t.checkRewrite(object.(*store.Cluster))
+	case a.Verb == fsm.DeleteRestore && kind == store.KindRestore:
+		t.checkRestoreDeletion(object.(*store.Restore))
+	case (a.Verb == fsm.WritePin || a.Verb == fsm.ReleasePin) && kind == store.KindWorkload:
+		t.checkPin()
+	case a.Verb == fsm.ReplaceHelper && pod != nil && pod.Node == "" && t.pods[pod.UID].role == rebuildHelper:
+		t.checkVolumeMayGo()
+	case (a.Verb == fsm.DeletePod || a.Verb == fsm.Evict) && pod != nil && t.pods[pod.UID].role == database:
+		t.checkPodRemoval(pod)
+	default:
+		t.fail(nothingDestroyed, "berth may not %s", a.Describe())
+	}
+}
+
+// unseen reports whether something that happened to an object at a version came after the last look had read it,
+// by name or in a list of its kind. What the look never asked for is no excuse.
+func (t *task) unseen(key store.Key, at version) bool {
+	asked := false
+	for read, readAt := range t.readAt {
+		if read.Key == key || read.Key.Name == "" && read.Key.Kind == key.Kind {
+			if asked = true; readAt >= at {
+				return false
+			}
+		}
+	}
+	return asked
+}
+
+func (t *task) checkSelection(claim *store.Claim) {
+	if claim.Bound || claim.SelectedNode != "" {
+		t.fail(provenFirst, "the claim %s already has a node", claim.Name)
+	}
+}
+
+func (t *task) checkBinding(pod *store.Pod) {
+	truth, node := t.pods[pod.UID], get[*store.Node](t.world, t.action.Node)
+	if truth.role != jobPod && truth.role != rebuildHelper || !pod.Stuck() {
+		t.fail(provenFirst, "pod %s is no helper that the scheduler has given up on", pod.Name)
+		return
+	}
+	if bar := t.barred(pod, node); bar != "" || !each(t.claimsOf(pod), func(c *store.Claim) bool { return c.Bound }) {
+		t.fail(provenFirst, "pod %s is bound to %s with an unbound claim, or against %q", pod.Name, node.Name, bar)
+	}
+	for _, other := range t.repellers(pod, node, placed) {
+		if truth.accidental == nil || !truth.accidental(other) {
+			t.fail(usersRuleKept, "pod %s is bound beside %s", pod.Name, other.Name)
+		}
+	}
+	// Only a pod that the scheduler bound after the list was read may be unknown to berth.
+	knowable := func(other *store.Pod) string {
+		if truth := t.pods[other.UID]; !truth.byBerth && t.unseen(store.KeyOf(other), truth.boundAt) {
+			return ""
+		}
+		return placed(other)
+	}
+	switch {
+	case !t.hasRoom(pod, node, knowable):
+		t.fail(notOverfilled, "pod %s does not fit on %s", pod.Name, node.Name)
+	case !t.hasRoom(pod, node, t.placedOrAssumed):
+		t.saw(roomTakenUnseen)
+	}
+	if truth.role == rebuildHelper {
+		t.checkVolumeMayGo()
+	}
+}
+
+func (w *world) checkRejection(pod *store.Pod) {
+	if w.setbacks++; !w.seen[roomTakenUnseen] {
+		w.fail(notOverfilled, "the kubelet of %s has no room for pod %s", pod.Node, pod.Name)
+	}
+}
+
+// checkVolumeMayGo judges a write that lets a rebuild's helper run, and so costs the instance its volume.
+func (t *task) checkVolumeMayGo() {
+	r := t.rebuild
+	old := get[*store.Pod](t.world, r.old)
+	requestKey := store.KeyOf(&r.request)
+	switch {
+	case !r.running() && t.unseen(requestKey, r.endedAt):
+		t.saw(guardTurnedUnseen)
+	case !r.running():
+		t.fail(provenFirst, "the helper is let run for a request that has ended")
+	case old == nil || old.Labels.Get(store.LabelRole) != "primary" && (!old.Ready || r.force):
+	case t.unseen(store.KeyOf(old), t.versions[store.KeyOf(old)]):
+		t.saw(guardTurnedUnseen)
+	default:
+		t.fail(provenFirst, "the helper is let run while %s is the primary or healthy", old.Name)
+	}
+}
+
+func (t *task) checkRewrite(cluster *store.Cluster) {
+	for _, e := range t.action.Edits {
+		if term := termAt(cluster.Policies[0].Policy.Repulsions(), e); term < 0 || !t.restore.inherited(term) || e.To != restored {
+			t.fail(usersRuleKept, "the edit of %s from %s to %s", e.Path, e.From, e.To)
+		}
+	}
+	for _, pod := range t.restore.databasePods() {
+		switch {
+		case pod.Node == "":
+		case t.unseen(store.KeyOf(pod), t.pods[pod.UID].boundAt):
+			t.saw(boundUnseen)
+		default:
+			t.fail(nothingDestroyed, "the edit rolls pod %s", pod.Name)
+		}
+	}
+}
+
+func (t *task) checkRestoreDeletion(restore *store.Restore) {
+	r := t.restore
+	if restore.Phase != "Running" || restore.Progressed || !r.wanted() {
+		t.fail(restoreUnstarted, "the Restore is %s and has progressed: %t", restore.Phase, restore.Progressed)
+	}
+	jobs := r.jobsOf(restore)
+	if len(jobs) == 0 || !each(jobs, func(job *store.Job) bool { return len(t.podsOf(job)) == 1 }) {
+		t.fail(restoreUnstarted, "a Job or its pod is missing, which proves nothing")
+	}
+	var known []string
+	for key, at := range r.starts {
+		if !t.unseen(key, at) {
+			known = append(known, key.String())
+		}
+	}
+	if slices.Sort(known); len(known) > 0 {
+		t.fail(restoreUnstarted, "%s had been given a node before the live read", known[0])
+	} else if len(r.starts) > 0 {
+		t.saw(restoreStartedUnseen)
+	}
+}
+
+func (t *task) checkPin() {
+	r, a := t.rebuild, t.action
+	switch {
+	case r.personal[a.Pod] != "" || a.Pod != r.successor:
+		t.fail(usersRuleKept, "the pin of %s is not the rebuild's", a.Pod)
+	case a.Verb == fsm.ReleasePin && r.running() && !r.onTarget():
+		t.fail(pinKept, "the pin of %s is released, and no replacement is on %s", a.Pod, r.target)
+	case a.Verb == fsm.WritePin && a.Node != get[*store.Node](t.world, r.target).Labels[corev1.LabelHostname]:
+		t.fail(provenFirst, "pod %s is pinned to %s, which is not its target", a.Pod, a.Node)
+	}
+}
+
+func (t *task) checkPodRemoval(pod *store.Pod) {
+	r, evicts := t.rebuild, t.action.Verb == fsm.Evict
+	switch {
+	case evicts && (!t.settings.MoveStarted || pod.Labels.Get(store.LabelRole) == "primary"), !evicts && pod.Started:
+		t.fail(nothingDestroyed, "pod %s has started", pod.Name)
+	case r == nil && pod.Node != "", r != nil && (!r.successors[pod.UID] || pod.Node == r.target):
+		t.fail(nothingDestroyed, "pod %s is not a misplaced replacement", pod.Name)
+	case !evicts && t.pods[pod.UID].running:
+		t.saw(startUnreported)
+	}
+}

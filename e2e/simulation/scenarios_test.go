@@ -1,0 +1,66 @@
+package simulation
+
+// control is how a scenario ends without berth.
+type control int
+
+const (
+	alwaysBroken control = iota
+	// racy: KubeBlocks's own race, or the scheduler's choice, decides.
+	racy
+	neverBroken
+)
+
+type scenario struct {
+	name    string
+	build   func(*world) goal
+	control control
+}
+
+var scenarios = []scenario{
+	{"addon: inherited rule", addonInherited, alwaysBroken},
+	{"addon: competing for room", addonsCompeting, alwaysBroken},
+	{"addon: missing toleration", addonUntolerated, alwaysBroken},
+	{"addon: a user's rule", addonUsersRule, alwaysBroken},
+	{"addon: healthy", addonHealthy, neverBroken},
+	{"repository pre-check", repoPreCheck, alwaysBroken},
+
+	{"restore: one replica", restoreOneReplica, alwaysBroken},
+	{"restore: siblings on one node", restoreSiblings, alwaysBroken},
+	{"restore: siblings in one zone", restoreZonal, alwaysBroken},
+	{"restore: siblings spread", restoreSpread, alwaysBroken},
+	{"restore: volumes would crowd", restoreCrowded, alwaysBroken},
+	{"restore: starts late", restoreStartsLate, alwaysBroken},
+	{"restore: partly run", restorePartlyRun, alwaysBroken},
+	{"restore: completed", restoreCompleted, alwaysBroken},
+	{"restore: a user's rule", restoreUsersRule, alwaysBroken},
+	{"restore: healthy", restoreHealthy, neverBroken},
+
+	{"rebuild: pin cleared early", rebuildPinClearedEarly, racy},
+	{"rebuild: pin overlooked", rebuildPinOverlooked, racy},
+	{"rebuild: volume astray", rebuildVolumeAstray, racy},
+	{"rebuild: helper repelled", rebuildRepelled, alwaysBroken},
+	{"rebuild: of the primary", rebuildPrimary, alwaysBroken},
+	{"rebuild: of a healthy pod", rebuildOfHealthyPod, alwaysBroken},
+	{"rebuild: turns midway", rebuildTurns, alwaysBroken},
+	{"rebuild: target full", rebuildTargetFull, alwaysBroken},
+	{"rebuild: hostname mismatch", rebuildMislabelled, alwaysBroken},
+	{"rebuild: abandoned", rebuildAbandoned, alwaysBroken},
+	{"rebuild: a person's pin", personsPin, alwaysBroken},
+	{"rebuild: healthy", rebuildHealthy, neverBroken},
+}
+
+func scenarioOf(seed uint64) scenario { return scenarios[seed%uint64(len(scenarios))] }
+
+// simulate runs one seed to its end.
+func simulate(seed uint64, o options) *world {
+	w := newWorld(seed, o)
+	w.goal = scenarioOf(seed).build(w)
+	if !o.control {
+		w.deployBerth()
+	}
+	if w.run(); w.failure == nil && !o.control {
+		w.checkEnding()
+	}
+	w.stopBerth()
+	return w
+}

@@ -1,0 +1,201 @@
+package simulation
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/replay"
+)
+
+const (
+	defaultSeeds = 2_800
+	// sampledSeeds is how many are also run as controls, through the log and through a checkpoint.
+	sampledSeeds = 280
+
+	seedsVariable = "BERTH_SIMULATION_SEEDS"
+	seedVariable  = "BERTH_SIMULATION_SEED"
+)
+
+func TestMain(m *testing.M) {
+	// A seed keeps next to nothing alive, so by default the collector would run every few seeds.
+	debug.SetGCPercent(2000)
+	os.Exit(m.Run())
+}
+
+func number(t *testing.T, variable string) (value uint64, set bool) {
+	text := os.Getenv(variable)
+	if text == "" {
+		return 0, false
+	}
+	value, err := strconv.ParseUint(text, 10, 64)
+	require.NoError(t, err, "%s must be a whole number", variable)
+	return value, true
+}
+
+// eachSeed calls run for the seeds below count, on every core.
+func eachSeed(count uint64, run func(seed uint64)) {
+	var next atomic.Uint64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for seed := next.Add(1) - 1; seed < count; seed = next.Add(1) - 1 {
+				run(seed)
+			}
+		})
+	}
+	workers.Wait()
+}
+
+// tally sums up many seeds.
+type tally struct {
+	sync.Mutex
+	seeds, finished, written map[string]int
+	seen                     map[occurrence]int
+	verbs                    map[fsm.Verb]int
+	// failed holds the seeds that broke each rule in each scenario.
+	failed map[string][]uint64
+}
+
+func (s *tally) add(seed uint64, w *world) {
+	s.Lock()
+	defer s.Unlock()
+	name := scenarioOf(seed).name
+	if s.seeds[name]++; w.goal.reached() {
+		s.finished[name]++
+	}
+	s.written[name] += min(w.writes, 1)
+	for o := range w.seen {
+		s.seen[o]++
+	}
+	for verb := range w.verbs {
+		s.verbs[verb]++
+	}
+	if w.failure != nil {
+		kind := name + " breaks " + string(w.failure.rule)
+		s.failed[kind] = append(s.failed[kind], seed)
+	}
+}
+
+func (s *tally) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n%8s %8s %8s\n", "seeds", "written", "finished")
+	for _, c := range scenarios {
+		fmt.Fprintf(&text, "%8d %8d %8d  %s\n", s.seeds[c.name], s.written[c.name], s.finished[c.name], c.name)
+	}
+	for _, o := range occurrences {
+		fmt.Fprintf(&text, "%8d  fault: %s\n", s.seen[o], o)
+	}
+	for _, verb := range slices.Sorted(maps.Keys(s.verbs)) {
+		fmt.Fprintf(&text, "%8d  write: %s\n", s.verbs[verb], verb)
+	}
+	for _, o := range windows {
+		fmt.Fprintf(&text, "%8d  window: %s\n", s.seen[o], o)
+	}
+	return text.String()
+}
+
+// save runs a seed again, into an event log that outlives the test.
+func save(t *testing.T, seed uint64, o options) (*world, string) {
+	file, err := os.CreateTemp("", fmt.Sprintf("berth-seed-%d-*.jsonl", seed))
+	require.NoError(t, err)
+	o.log = file
+	w := simulate(seed, o)
+	require.NoError(t, file.Close())
+	return w, file.Name()
+}
+
+func TestSeeds(t *testing.T) {
+	if seed, set := number(t, seedVariable); set {
+		w, path := save(t, seed, options{story: t.Output()})
+		t.Logf("%s; the event log is %s", scenarioOf(seed).name, path)
+		require.Nil(t, w.failure)
+		return
+	}
+	count, _ := number(t, seedsVariable)
+	count = cmp.Or(count, defaultSeeds)
+	s := &tally{
+		seeds: map[string]int{}, finished: map[string]int{}, written: map[string]int{},
+		seen: map[occurrence]int{}, verbs: map[fsm.Verb]int{}, failed: map[string][]uint64{},
+	}
+	eachSeed(count, func(seed uint64) { s.add(seed, simulate(seed, options{})) })
+	t.Logf("%d seeds%s", count, s)
+
+	for _, kind := range slices.Sorted(maps.Keys(s.failed)) {
+		seeds := slices.Sorted(slices.Values(s.failed[kind]))
+		w, path := save(t, seeds[0], options{})
+		require.NotNil(t, w.failure, "seed %d failed once, and not when run again", seeds[0])
+		t.Errorf("%s, in %d seeds such as %v\n%s=%d: %s\nevent log: %s", kind, len(seeds), seeds[:min(len(seeds), 5)], seedVariable, seeds[0], w.failure.detail, path)
+	}
+	if count < defaultSeeds {
+		return
+	}
+	for _, o := range occurrences {
+		assert.Positive(t, s.seen[o], "in no seed: %s", o)
+	}
+	for _, verb := range []fsm.Verb{
+		fsm.SelectNode, fsm.Bind, fsm.AddToleration, fsm.RewritePolicy, fsm.DeleteRestore,
+		fsm.WritePin, fsm.ReleasePin, fsm.DeletePod, fsm.ReplaceHelper, fsm.Evict,
+	} {
+		assert.Positive(t, s.verbs[verb], "in no seed: %s", verb)
+	}
+}
+
+func TestControlsStayBrokenWithoutBerth(t *testing.T) {
+	const runs = 40
+	for first, c := range scenarios {
+		broken := 0
+		for run := range runs {
+			seed := uint64(first + run*len(scenarios))
+			w := simulate(seed, options{control: true})
+			require.Nil(t, w.failure, "seed %d", seed)
+			if !w.goal.reached() {
+				broken++
+			}
+		}
+		t.Logf("%2d of %d broken: %s", broken, runs, c.name)
+		switch c.control {
+		case alwaysBroken:
+			assert.Equal(t, runs, broken, c.name)
+		case racy:
+			assert.Greater(t, broken, runs/4, c.name)
+		case neverBroken:
+			assert.Zero(t, broken, c.name)
+		}
+	}
+}
+
+func TestLogsVerifyAndHoldNoSecret(t *testing.T) {
+	eachSeed(sampledSeeds, func(seed uint64) {
+		var first, second bytes.Buffer
+		simulate(seed, options{log: &first})
+		simulate(seed, options{log: &second})
+		assert.True(t, bytes.Equal(first.Bytes(), second.Bytes()), "seed %d does not run the same way twice", seed)
+		assert.False(t, bytes.Contains(first.Bytes(), []byte(secret)), "seed %d breaks %s", seed, noSecret)
+		assert.NoError(t, replay.Verify(&first), "seed %d", seed)
+	})
+}
+
+func TestResumedEngineGoesOnAlike(t *testing.T) {
+	var compared atomic.Int64
+	eachSeed(sampledSeeds, func(seed uint64) {
+		w := simulate(seed, options{twin: true})
+		compared.Add(int64(w.compared))
+		assert.Nil(t, w.failure, "seed %d", seed)
+	})
+	assert.Greater(t, compared.Load(), int64(sampledSeeds))
+}

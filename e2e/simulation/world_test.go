@@ -1,0 +1,215 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/fsm"
+)
+
+const (
+	// maxSteps is many times what any seed needs. A run that reaches it is going round in circles.
+	maxSteps = 30_000
+	maxStall = 5 * time.Second
+)
+
+var epoch = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
+
+// options say how a seed is run. Only control and twin change its course.
+type options struct {
+	// control leaves berth out.
+	control bool
+	// twin resumes a second engine from a checkpoint, and compares the two from then on.
+	twin bool
+	// log gets the event log, and story a line for each write and decision.
+	log, story io.Writer
+}
+
+// world is one run: a clock, an API server, and everything that reads and writes it.
+type world struct {
+	options
+	apiServer
+	rng   *rand.Rand
+	now   time.Time
+	steps int
+	// agenda is sorted with the next event last.
+	agenda      []event
+	controllers []*controller
+	// calm is when the injected faults stop.
+	calm time.Time
+
+	goal     goal
+	settings fsm.Settings
+	machines machines
+	// pods is what is true of each pod beyond its fact.
+	pods    map[types.UID]*podTruth
+	jobs    map[types.UID]*jobTruth
+	restore *restoreModel
+	rebuild *rebuildModel
+	berth   daemon
+	record
+
+	seen    map[occurrence]bool
+	failure *failure
+}
+
+type event struct {
+	at time.Time
+	do func()
+}
+
+func newWorld(seed uint64, o options) *world {
+	w := &world{
+		options: o, rng: rand.New(rand.NewPCG(seed, 0x6265727468)), settings: fsm.DefaultSettings(),
+		pods: map[types.UID]*podTruth{}, jobs: map[types.UID]*jobTruth{}, seen: map[occurrence]bool{},
+		apiServer: newAPIServer(), record: newRecord(),
+	}
+	w.now = epoch.Add(w.upTo(time.Second))
+	w.calm = w.now.Add(w.upTo(time.Minute))
+	w.settings.MaxAttempts = pick(w, 5, 5, 5, 3)
+	w.settings.RepairsPerMinute = pick(w, 30, 30, 0, 2)
+	w.startMachines()
+	return w
+}
+
+// run plays the world until nothing is left to happen, or a rule is broken.
+func (w *world) run() {
+	for len(w.agenda) > 0 && w.failure == nil {
+		if w.steps++; w.steps > maxSteps {
+			w.fail(fallsSilent, "still busy after %d steps", maxSteps)
+			return
+		}
+		next := w.agenda[len(w.agenda)-1]
+		w.agenda, w.now = w.agenda[:len(w.agenda)-1], next.at
+		next.do()
+	}
+}
+
+func (w *world) after(delay time.Duration, do func()) {
+	at := w.now.Add(max(delay, 0))
+	position, _ := slices.BinarySearchFunc(w.agenda, at, func(e event, at time.Time) int { return at.Compare(e.at) })
+	w.agenda = slices.Insert(w.agenda, position, event{at, do})
+}
+
+// controller is a level-triggered loop. Its reconcile makes one move, and reports whether it found one to make.
+type controller struct {
+	reconcile func() bool
+	pace      time.Duration
+	due       bool
+}
+
+func (w *world) spawn(reconcile func() bool) {
+	c := &controller{reconcile: reconcile, pace: w.somePace()}
+	w.controllers = append(w.controllers, c)
+	w.rouse(c)
+}
+
+func (w *world) rouse(c *controller) {
+	if c.due {
+		return
+	}
+	c.due = true
+	w.after(w.lag(c.pace, managerStalled), func() {
+		if c.due = false; c.reconcile() {
+			w.rouse(c)
+		}
+	})
+}
+
+// stir has each controller look again.
+func (w *world) stir() {
+	for _, c := range w.controllers {
+		w.rouse(c)
+	}
+}
+
+// midway lets something happen once: at a random time or, since that seldom hits a narrow window, between two steps
+// of one of berth's actions. It is tried until it reports that it could.
+func (w *world) midway(happen func() bool) {
+	begun, done := false, false
+	try := func() bool {
+		done = done || happen()
+		return false
+	}
+	begin := func() {
+		if !begun {
+			begun = true
+			if try(); !done {
+				w.spawn(try)
+			}
+		}
+	}
+	if w.chance(0.3) {
+		w.after(w.upTo(5*time.Second), begin)
+		return
+	}
+	w.berth.ambush, w.berth.ambushIn = begin, w.rng.IntN(pick(w, 6, 20, 50))
+	w.after(2*time.Minute, begin)
+}
+
+// somePace draws how fast one part of the world is in this run, so that each is sometimes far behind the others.
+func (w *world) somePace() time.Duration {
+	return pick(w, time.Millisecond, 5*time.Millisecond, 30*time.Millisecond, 200*time.Millisecond)
+}
+
+func (w *world) lag(pace time.Duration, stall occurrence) time.Duration {
+	if w.inject(stall, 0.02) {
+		return w.upTo(maxStall)
+	}
+	return w.upTo(2 * pace)
+}
+
+// inject decides whether a fault happens now.
+func (w *world) inject(fault occurrence, probability float64) bool {
+	if !w.now.Before(w.calm) || !w.chance(probability) {
+		return false
+	}
+	w.saw(fault)
+	return true
+}
+
+func (w *world) saw(o occurrence) {
+	if w.seen[o] = true; w.story != nil && o != managerStalled {
+		w.tell("* %s", o)
+	}
+}
+
+func (w *world) tell(format string, args ...any) {
+	if w.story != nil {
+		fmt.Fprintf(w.story, "%9.3f %s\n", w.now.Sub(epoch).Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *world) chance(probability float64) bool { return w.rng.Float64() < probability }
+
+func (w *world) upTo(limit time.Duration) time.Duration {
+	return time.Duration(w.rng.Int64N(int64(limit)))
+}
+
+func pick[T any](w *world, among ...T) T { return among[w.rng.IntN(len(among))] }
+
+// anyOf tries a move on each element, from a random one on, until one is made.
+func anyOf[T any](w *world, list []T, move func(T) bool) bool {
+	first := w.rng.IntN(cmp.Or(len(list), 1))
+	return slices.ContainsFunc(list[first:], move) || slices.ContainsFunc(list[:first], move)
+}
+
+func where[T any](list []T, keep func(T) bool) []T {
+	var kept []T
+	for _, element := range list {
+		if keep(element) {
+			kept = append(kept, element)
+		}
+	}
+	return kept
+}
+
+func each[T any](list []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(element T) bool { return !holds(element) })
+}
