@@ -182,6 +182,18 @@ func TestAPartialDumpGetsNoVerdictAndACommand(t *testing.T) {
 	assert.Regexp(t, `(?s)as far as berth was shown.*hold no Pod\..*\n  kubectl get `, printedBy(t, dumpOf(t, sampleObjects(t, "Pod")), "explain", "-f", "-").out)
 }
 
+func TestAnUnreadablePodIsNotTakenForAllClear(t *testing.T) {
+	objects := sampleObjects(t)
+	for _, object := range objects {
+		if uid := object.GetUID(); uid == "pod-redis" || uid == "pod-orders" {
+			object.Object["spec"] = "pasted over"
+		}
+	}
+	p := printedBy(t, dumpOf(t, objects), "explain", "-f", "-")
+	assert.Contains(t, p.out, "Nothing is blocked, as far as berth was shown.")
+	assert.Equal(t, 2, strings.Count(p.err, "Warning: standard input"))
+}
+
 func TestFiveThousandNodesFitAScreen(t *testing.T) {
 	objects := sampleObjects(t)
 	for i := range 4997 {

@@ -165,7 +165,7 @@ func (r *replayer) explain(end replay.End) error {
 	found, err := report.New(report.View{Engine: end.Engine, Now: end.Time}, r.scope)
 	if err != nil {
 		r.app.warn("at that moment, " + err.Error())
-		return nil
+		return nil //nolint:nilerr // the object has gone by then, and its timeline is the answer
 	}
 	return r.print(output{Explanation: found}, func(out io.Writer, style report.Style) error {
 		fmt.Fprintf(out, "At line %d, %s:\n\n", end.Line, end.Time.Format(time.RFC3339Nano))

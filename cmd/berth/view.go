@@ -110,7 +110,7 @@ func (v *viewer) readFiles(ctx context.Context, controllers labels.Selector) ([]
 	if len(dump.Facts) == 0 {
 		return nil, report.View{}, errors.New("the files hold no object that berth reads, such as a Pod, a Node or a KubeBlocks Cluster")
 	}
-	view := report.View{Now: dump.Newest, FromFiles: true}
+	view := report.View{Now: dump.Newest, FromFiles: true, LeftOut: len(dump.Warnings) > 0}
 	if view.Now.IsZero() {
 		view.Now = time.Now()
 	}

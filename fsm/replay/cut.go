@@ -167,11 +167,7 @@ func (s *story) reread(log io.ReadSeeker, visit func(entry)) error {
 	if _, err := log.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	for r := newReader(log, nil); ; {
-		e, err := r.next()
-		if errors.Is(err, io.EOF) {
-			return errors.New("the log changed while it was being cut; work on a copy")
-		}
+	for e, err := range entries(log, nil) {
 		if err != nil {
 			return err
 		}
@@ -179,4 +175,5 @@ func (s *story) reread(log io.ReadSeeker, visit func(entry)) error {
 			return nil
 		}
 	}
+	return errors.New("the log changed while it was being cut; work on a copy")
 }

@@ -18,13 +18,13 @@ func ofAddon(name string) Selector {
 	return func(_ *store.Snapshot, _ fsm.ID, subject store.Key) bool { return subject.Name == name }
 }
 
-// requireFaithfulCut judges the excerpt by replaying it, whatever it says of itself.
-func requireFaithfulCut(t *testing.T, log []byte, addon string) []byte {
-	excerpt, err := Cut(bytes.NewReader(log), ofAddon(addon), Options{})
+// requireFaithfulCut cuts out the install of redis, and judges the excerpt by replaying it, whatever it says of itself.
+func requireFaithfulCut(t *testing.T, log []byte) []byte {
+	excerpt, err := Cut(bytes.NewReader(log), ofAddon("redis"), Options{})
 	require.NoError(t, err)
 	own := func(log []byte) []string {
 		outlines, _ := played(t, log)
-		return slices.DeleteFunc(outlines, func(line string) bool { return !strings.HasPrefix(line, "Job kb-system/install-"+addon) })
+		return slices.DeleteFunc(outlines, func(line string) bool { return !strings.HasPrefix(line, "Job kb-system/install-redis") })
 	}
 	require.NotEmpty(t, own(log))
 	assert.Equal(t, own(log), own(excerpt.Log))
@@ -40,7 +40,7 @@ func TestCutKeepsOnlyWhatAnOperationRead(t *testing.T) {
 		s.install("mysql")
 		s.install("redis")
 		s.install("kafka")
-	}), "redis")
+	}))
 	for _, other := range []string{"web-", "mysql", "kafka"} {
 		assert.NotContains(t, string(cut), other)
 	}
@@ -52,7 +52,7 @@ func TestCutKeepsBystandersThatDecidedTheNode(t *testing.T) {
 		heavy.Node, heavy.Spec.Requests.CPU = "n1", 3900
 		s.put(heavy)
 		s.install("redis")
-	}), "redis")
+	}))
 	assert.Contains(t, string(cut), "web-0")
 }
 
@@ -68,11 +68,11 @@ func TestCutGoesThroughCheckpoints(t *testing.T) {
 		s.finish(pod, binding)
 	})
 	logs := logsAt(t, path)
-	requireFaithfulCut(t, slices.Concat(logs...), "redis")
+	requireFaithfulCut(t, slices.Concat(logs...))
 
 	late := slices.IndexFunc(logs, func(log []byte) bool { return bytes.Contains(log, []byte(`"text":"bind pod install-redis`)) })
 	require.Positive(t, late, "a file begins while the binding is in flight")
-	requireFaithfulCut(t, slices.Concat(logs[late:]...), "redis")
+	requireFaithfulCut(t, slices.Concat(logs[late:]...))
 }
 
 func TestCutSaysWhenOtherOperationsMattered(t *testing.T) {

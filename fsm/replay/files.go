@@ -53,10 +53,9 @@ func checkReplaceable(path string) error {
 		return err
 	}
 	defer file.Close()
-	opening := []byte(`{"type":"` + headerRecord + `"`)
 	start, err := io.ReadAll(io.LimitReader(file, int64(len(opening))))
 	// A power cut can leave zeros where the last writes were to go.
-	if err == nil && !bytes.HasPrefix(opening, bytes.TrimRight(start, "\x00")) {
+	if err == nil && !bytes.HasPrefix([]byte(opening), bytes.TrimRight(start, "\x00")) {
 		return fmt.Errorf("%s exists and is not an event log; name another file", path)
 	}
 	return err

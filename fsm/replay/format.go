@@ -30,6 +30,9 @@ const (
 	gapRecord        recordType = "gap"
 )
 
+// opening is how every log that berth writes begins.
+const opening = `{"type":"` + headerRecord + `"`
+
 // record is one line. Type and Kind come first, so that a reader knows what Fact is before it decodes the line.
 type record struct {
 	Type recordType `json:"type"`

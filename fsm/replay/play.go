@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"errors"
 	"io"
 	"time"
 
@@ -49,7 +48,7 @@ type End struct {
 	Steps int
 }
 
-// Play runs a log through the machines. It holds the cluster in memory, and one step of the log at a time.
+// Play runs a log through the machines. It holds the cluster in memory, and a few steps of the log at a time.
 // An error about the log's content begins with the line number.
 func Play(log io.Reader, options Options) (End, error) {
 	var (
@@ -58,11 +57,8 @@ func Play(log io.Reader, options Options) (End, error) {
 		settings fsm.Settings
 		resumed  bool
 	)
-	for r := newReader(log, options.OnWarning); ; {
-		e, err := r.next()
+	for e, err := range entries(log, options.OnWarning) {
 		switch {
-		case errors.Is(err, io.EOF):
-			return end, nil
 		case err != nil:
 			return end, err
 		case e.header != nil:
@@ -83,4 +79,5 @@ func Play(log io.Reader, options Options) (End, error) {
 			}
 		}
 	}
+	return end, nil
 }

@@ -124,6 +124,7 @@ func TestDamageIsAnErrorWithItsLine(t *testing.T) {
 		"the log is empty":                       "\n",
 		"line 1: not an event log":               "apiVersion: v1\n",
 		"line 2: not an event log":               "\n" + step,
+		`line 1: the field "format" has`:         `{"type":"header","format":"1"}` + "\n",
 		"line 1: the log has format 2":           `{"type":"header","format":2,"settings":[]}` + "\n",
 		"line 3: the log has format 7":           header + step + `{"type":"header","format":7}` + "\n",
 		"line 2: not a record":                   header + `{"type":"st` + "\n" + step,
@@ -270,10 +271,8 @@ func BenchmarkReplay(b *testing.B) {
 			return err
 		}},
 		{"read", func() (err error) {
-			for r := newReader(bytes.NewReader(log), nil); err == nil && !r.atEnd; {
-				if _, err = r.next(); r.atEnd {
-					return nil
-				}
+			for _, err = range entries(bytes.NewReader(log), nil) {
+				continue
 			}
 			return err
 		}},
@@ -284,7 +283,9 @@ func BenchmarkReplay(b *testing.B) {
 			for b.Loop() {
 				require.NoError(b, run.once())
 			}
-			b.ReportMetric(float64(b.N*bytes.Count(log, []byte("\n")))/(cpuTime(b)-start).Seconds(), "records/cpu-s")
+			records := float64(b.N * bytes.Count(log, []byte("\n")))
+			b.ReportMetric(records/b.Elapsed().Seconds(), "records/s")
+			b.ReportMetric(records/(cpuTime(b)-start).Seconds(), "records/cpu-s")
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,13 +40,6 @@ type reader struct {
 	// held is a record that ended the entry before it; atEnd is set once the last line has been read.
 	held  *record
 	atEnd bool
-}
-
-func newReader(log io.Reader, warn func(string)) *reader {
-	if warn == nil {
-		warn = func(string) {}
-	}
-	return &reader{lines: newLines(log), warn: warn}
 }
 
 // next returns the next entry, or io.EOF.
@@ -100,11 +94,13 @@ func (r *reader) record() (*record, error) {
 		return nil, nil
 	case errors.Is(err, io.EOF):
 		return nil, errors.New("the log is empty")
-	case !r.begun && !errors.As(err, &newer) && r.lines.scanner.Err() == nil:
+	case !r.begun && !errors.As(err, &newer) && r.lines.scanner.Err() == nil && !opensLog(r.lines.scanner.Bytes()):
 		err = errors.New("not an event log: it does not begin with the header that `berth run --event-log` writes")
 	}
 	return nil, fmt.Errorf("line %d: %w", r.lines.number, err)
 }
+
+func opensLog(line []byte) bool { return bytes.HasPrefix(line, []byte(opening)) }
 
 // add takes one record, and returns the entry that it completes, if any.
 func (r *reader) add(rec *record) (entry, error) {

@@ -183,7 +183,7 @@ func (r *Report) summary(going []Operation) []string {
 	switch {
 	case r.Blocked > 1:
 		sentences = append(sentences, fmt.Sprintf("%d operations are blocked.", r.Blocked))
-	case r.Blocked == 0 && len(r.Notes) == 0 && r.Missing != nil:
+	case r.Blocked == 0 && len(r.Notes) == 0 && (r.Missing != nil || r.leftOut):
 		sentences = append(sentences, "Nothing is blocked"+r.scope.where()+", as far as berth was shown.")
 	case r.Blocked == 0 && len(r.Notes) == 0:
 		sentences = append(sentences, "Nothing is blocked"+r.scope.where()+".")

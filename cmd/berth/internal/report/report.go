@@ -22,7 +22,8 @@ type Report struct {
 	Notes   []string `json:"notes,omitempty"`
 	Missing *Missing `json:"missing,omitempty"`
 
-	scope Scope
+	scope   Scope
+	leftOut bool
 }
 
 // Object names a Kubernetes object.
@@ -138,6 +139,8 @@ type View struct {
 	Now    time.Time
 	// FromFiles marks a dump, in which an absent kind may simply not have been collected.
 	FromFiles bool
+	// LeftOut is whether some of what the files hold could not be read.
+	LeftOut bool
 	// Forbidden lists the kinds that could not be listed in all namespaces.
 	Forbidden []store.Kind
 }
@@ -145,7 +148,7 @@ type View struct {
 // New reports on a scope, blocked operations first. It fails if the scope names an object that is nowhere in view.
 func New(view View, scope Scope) (*Report, error) {
 	facts := view.Engine.Snapshot()
-	r := &Report{Time: view.Now.UTC().Truncate(time.Second), Operations: []Operation{}, scope: scope}
+	r := &Report{Time: view.Now.UTC().Truncate(time.Second), Operations: []Operation{}, scope: scope, leftOut: view.LeftOut}
 	gaps := gapsIn(view, facts)
 	var others []Operation
 	for _, op := range view.Engine.Operations() {
