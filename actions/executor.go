@@ -134,7 +134,7 @@ func (x *Executor) work(t *task, report func(fsm.Result)) (done bool) {
 	switch moved := errors.As(err, &stale) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || t.term.Err() != nil; {
 	case err == nil:
 		result.Outcome = fsm.Written
-	case t.unsure:
+	case t.unsure || t.charging && !t.charged:
 		result.Detail = "the API server did not confirm the write, which may have been made"
 	case forbiddenByBudget(err):
 		result.Outcome = fsm.Deferred

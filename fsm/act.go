@@ -138,7 +138,10 @@ func (e *Engine) conclude(result Result, now time.Time) []Decision {
 	case f.Attempt > 0 && began:
 		m.Attempts, m.Open, m.Used = f.Attempt, true, nil
 	case f.Attempt > 0:
-		e.refund(f.At)
+		// The charge of a failed action may be on the ledger all the same.
+		if result.Outcome != Failed {
+			e.refund(f.At)
+		}
 		mayHaveWritten = false
 	}
 	if mayHaveWritten {

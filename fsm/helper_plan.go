@@ -38,7 +38,7 @@ func (h *helper) planJob(k stuck, labels store.Labels) plan {
 	case !p.repairs():
 		return p
 	case labels.Has(labelSwitchover):
-		return refuse(p.Diagnosis, HarmfulIfLate, "A switchover that runs late changes the primary when nobody expects it. Delete the request and make a new one.")
+		return refuse(p.Diagnosis, HarmfulIfLate, "A switchover that runs late changes the primary when nobody expects it. End its request, and make a new one when you want it.")
 	case len(h.chain) > 1 && h.ledgerOn == nil && h.chain[0].Kind != store.KindRestore:
 		return explain(p.Diagnosis, Undecided, "berth cannot see the %s that the Job is for.", h.chain[0])
 	}

@@ -45,7 +45,7 @@ func followPin(s *scene) (*rebuild, interest) {
 		s.memory.Pin = tie
 	}
 	switch {
-	case s.rebuildOf(cluster, s.id.Part) != nil, running != nil && !waiting:
+	case r.workload.PinsUnreadable, s.rebuildOf(cluster, s.id.Part) != nil, running != nil && !waiting:
 		return r, dormant
 	case r.workload.InstanceAPI:
 		s.plan = pinRejected(r.workload, s.id.Part)

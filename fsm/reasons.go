@@ -56,6 +56,7 @@ const (
 	HoldsPrimaryRole    Reason = "HoldsPrimaryRole"
 	InstanceHealthy     Reason = "InstanceHealthy"
 	NeedsApproval       Reason = "NeedsApproval"
+	RequestDeleted      Reason = "RequestDeleted"
 	NodeUnreachable     Reason = "NodeUnreachable"
 	UpdateHeld          Reason = "UpdateHeld"
 	DisruptionBudget    Reason = "DisruptionBudget"

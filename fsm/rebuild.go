@@ -108,10 +108,13 @@ func followRebuild(s *scene) (*rebuild, interest) {
 		return nil, gone
 	}
 	r.gather()
-	r.ended = r.request.Deleting || !unfinished(r.request, r.item)
+	r.ended = !unfinished(r.request, r.item)
 	switch {
 	case !r.ended:
-		s.plan = r.decide()
+		if s.plan = r.decide(); r.request.Deleting && r.blocked() {
+			s.plan = refuse(s.plan.Diagnosis, RequestDeleted, "The request has been deleted, so berth will not help it on; but KubeBlocks keeps running it until it is aborted.").
+				running(abort(r.request))
+		}
 	case r.reportedDone():
 		s.plan = r.decideAfterwards()
 	}

@@ -89,7 +89,8 @@ func (r *rebuild) planMislabelledHelper(k stuck) plan {
 		return explain(d, NeedsPerson, "Several nodes have that label, so no selector can single out the target.")
 	}
 	if !k.pod.Owner.Is(r.request) {
-		return explain(d, NeedsPerson, "The selector is fixed in a Restore, which berth does not replace. Delete the request, and make another with targetNodeName %s.", hostname)
+		return explain(d, NeedsPerson, "The selector is fixed in a Restore, which berth does not replace. Abort the request, and make another with targetNodeName %s.", hostname).
+			running(abort(r.request))
 	}
 	corrected := pinned(k.pod, hostname)
 	fits := survey{r.check(r.world(), corrected, r.target.Name)}
@@ -119,7 +120,8 @@ func (r *rebuild) mayGiveUpVolume(d *Diagnosis, helper *store.Pod, node *store.N
 	case r.mayBePrimary(r.old):
 		return refuse(d, HoldsPrimaryRole, "%s, and %s holds the role %s. Switch over first.", stakes, r.old.Name, r.old.Labels.Get(store.LabelRole))
 	case r.old.Ready && !r.request.Force:
-		return refuse(d, InstanceHealthy, "%s, and %s is Ready again while the request is not forced. Delete the request if it is no longer needed.", stakes, r.old.Name)
+		return refuse(d, InstanceHealthy, "%s, and %s is Ready again while the request is not forced. Abort the request if it is no longer needed.", stakes, r.old.Name).
+			running(abort(r.request))
 	}
 	successor, world := r.successor(helper)
 	for _, name := range successor.Claims {

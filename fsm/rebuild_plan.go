@@ -58,7 +58,8 @@ func (r *rebuild) unsupported() plan {
 	}
 	if r.item.NewPod != "" && template != "" && !strings.Contains(r.item.NewPod, "-"+template+"-") {
 		d := blocked(PinMisnamed, "KubeBlocks pinned and awaits pod %s, but %s is of the instance template %s, so its successor has another name.", r.item.NewPod, r.old.Name, template)
-		return explain(d, NeedsPerson, "Before 1.2, a rebuild by scale-out gets that name wrong, and berth does not guess. Delete the request, check the Cluster's replicas, and rebuild in place.")
+		return explain(d, NeedsPerson, "Before 1.2, a rebuild by scale-out gets that name wrong, and berth does not guess. Abort the request, check the Cluster's replicas, and rebuild in place.").
+			running(abort(r.request))
 	}
 	return plan{}
 }
@@ -181,13 +182,13 @@ func (r *rebuild) targetUnfit(world placement.World, unpinned *store.Pod, fit pl
 	d := blocked(TargetUnfit, "The rebuilt %s cannot run on its target: node %s %s.", r.item.Instance, r.item.Target, objection(r.request.Namespace, fit))
 	d.Nodes = groupsOf(r.request.Namespace, fits.sets())
 	advice := "No other node would fit it either."
-	if others := fits.fitting().roomiestFirst(); len(others) > 0 {
+	if others := fits.fitting(); len(others) > 0 {
 		advice = fmt.Sprintf("It would fit %s.", list(others.names()))
 	}
 	if short := find(fit.Blockers, is(placement.Insufficient)).Short; short != "" {
 		advice = fmt.Sprintf("There, %s. %s", short, advice)
 	}
-	p := explain(d, NeedsPerson, "%s A request cannot be edited: clear the obstacle, or delete the request and make another.", advice)
+	p := explain(d, NeedsPerson, "%s A request cannot be edited: clear the obstacle, or abort the request and make another.", advice).running(abort(r.request))
 	if r.replacement == nil {
 		p = p.after(briefPatience)
 	}
@@ -226,7 +227,8 @@ func (r *rebuild) planOnTarget() plan {
 	switch {
 	case r.item.InPlace && !pod.Started && claim != nil && r.olderThan(&pod.Meta, stallAfter):
 		d := blocked(HandOverStalled, "Pod %s has a node, but its claim %s was made again without the rebuilt volume.", pod.Name, claim.Name)
-		return explain(d, NotScheduling, "Two of KubeBlocks's controllers raced to recreate the claim, and berth will not be a third. Delete the request and make another.")
+		return explain(d, NotScheduling, "Two of KubeBlocks's controllers raced to recreate the claim, and berth will not be a third. Abort the request and make another.").
+			running(abort(r.request))
 	case !r.item.InPlace && pod.Ready && r.old != nil && r.olderThan(&pod.Meta, stallAfter):
 		d := blocked(OldPodRemains, "Pod %s is ready on %s, and the rebuild waits for KubeBlocks to remove %s.", pod.Name, pod.Node, r.old.Name)
 		return explain(d, NotScheduling, "The placement is fine, and berth never deletes a running pod. See why the InstanceSet does not take it offline.")

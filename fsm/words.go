@@ -69,6 +69,15 @@ func uncordon(node string) Command {
 	return kubectl("uncordon", store.Key{Kind: store.KindNode, Name: node})
 }
 
+// abort returns the command that ends a request. Deleting one that is Running does not: KubeBlocks holds it by a
+// finalizer and carries on. Its timeout can be changed, though.
+func abort(request *store.Request) Command {
+	if request.Phase != "Running" {
+		return kubectl("delete", store.KeyOf(request))
+	}
+	return kubectl("patch", store.KeyOf(request), "--type=merge", `--patch={"spec":{"timeoutSeconds":1}}`)
+}
+
 // patchStep is one operation of a JSON patch.
 type patchStep struct {
 	Op    string `json:"op"`

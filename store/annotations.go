@@ -78,6 +78,11 @@ func ParseLedger(text string) Ledger {
 	if err := json.Unmarshal([]byte(text), &stored); err != nil || stored.Version != ledgerVersion {
 		return Ledger{Unreadable: true}
 	}
+	for _, entry := range stored.Operations {
+		if entry.Attempts < 0 {
+			return Ledger{Unreadable: true}
+		}
+	}
 	return Ledger{Operations: stored.Operations}
 }
 
@@ -91,7 +96,7 @@ func (l Ledger) With(operation string, entry Entry) Ledger {
 	for _, name := range others[:min(len(others), maxLedgerEntries-1)] {
 		kept[name] = l.Operations[name]
 	}
-	return Ledger{Operations: kept}
+	return Ledger{Operations: kept, Unreadable: l.Unreadable}
 }
 
 // Annotation returns the ledger as the value of AnnotationLedger.

@@ -62,8 +62,6 @@ type Component struct {
 	// MergesPolicies is whether a template's policy adds to the component's, as before 1.0, instead of replacing it.
 	// Templates hold the sum.
 	MergesPolicies bool `json:"mergesPolicies,omitempty"`
-	// Restoring is whether its own copy of the restore annotation still lists it. Before 1.0 it has no copy.
-	Restoring bool `json:"restoring,omitempty"`
 }
 
 // Kind implements Fact.

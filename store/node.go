@@ -33,4 +33,14 @@ type Load struct {
 	Node      string
 	Pods      int64
 	Requested Resources
+	// Mounts counts their claims, a shared one once for each pod.
+	Mounts int64
+}
+
+// With returns the load with times copies of a pod added; a negative count takes them away.
+func (l Load) With(pod *Pod, times int64) Load {
+	l.Pods += times
+	l.Requested = l.Requested.Plus(pod.Spec.Requests, times)
+	l.Mounts += times * int64(len(pod.Claims))
+	return l
 }

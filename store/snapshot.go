@@ -122,6 +122,9 @@ func (s *Snapshot) FarRepellers() iter.Seq[*Pod] { return indexed[*Pod](s, byTra
 // Load returns what the pods that occupy a node add up to.
 func (s *Snapshot) Load(node string) Load { return loadOf(s.txn, node) }
 
+// Loads yields the load of each node that has one. Like Load it notes nothing, and it is quicker for all nodes.
+func (s *Snapshot) Loads() iter.Seq[*Load] { return rows[*Load](s, loadTable, byID+"_prefix", "") }
+
 // PodsHolding yields the pods that occupy a node and have a host port or a claim.
 func (s *Snapshot) PodsHolding(node string) iter.Seq[*Pod] {
 	return rows[*Pod](s, KindPod, byNode, node)
@@ -138,7 +141,7 @@ func indexed[F Fact](s *Snapshot, index, value string) iter.Seq[F] {
 	return rows[F](s, none.Kind(), index, value)
 }
 
-func rows[F Fact](s *Snapshot, kind Kind, index, value string) iter.Seq[F] {
+func rows[F any](s *Snapshot, kind Kind, index, value string) iter.Seq[F] {
 	return func(yield func(F) bool) {
 		found, err := s.txn.Get(string(kind), index, value)
 		must(err)

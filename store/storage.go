@@ -43,9 +43,6 @@ type Volume struct {
 	Zones Labels `json:"zones,omitempty"`
 	// Driver is the CSI driver, also for an in-tree volume that has been migrated to one.
 	Driver string `json:"driver,omitempty"`
-	// HostPath marks data that lies on one node's disk, whether or not Affinity says so.
-	HostPath  bool `json:"hostPath,omitempty"`
-	Available bool `json:"available,omitempty"`
 }
 
 // Kind implements Fact.

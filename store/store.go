@@ -85,7 +85,7 @@ func withSpec(f Fact) Fact {
 func tally(loads map[string]Load, f Fact, sign int64) {
 	if pod, isPod := f.(*Pod); isPod && pod.Occupies() {
 		load := loads[pod.Node]
-		loads[pod.Node] = Load{Pods: load.Pods + sign, Requested: load.Requested.Plus(pod.Spec.Requests, sign)}
+		loads[pod.Node] = load.With(pod, sign)
 	}
 }
 
@@ -94,7 +94,7 @@ func addLoad(txn *memdb.Txn, node string, delta Load) {
 		return
 	}
 	old := loadOf(txn, node)
-	sum := &Load{Node: node, Pods: old.Pods + delta.Pods, Requested: old.Requested.Plus(delta.Requested, 1)}
+	sum := &Load{Node: node, Pods: old.Pods + delta.Pods, Requested: old.Requested.Plus(delta.Requested, 1), Mounts: old.Mounts + delta.Mounts}
 	switch {
 	case sum.Pods > 0:
 		must(txn.Insert(loadTable, sum))

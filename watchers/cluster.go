@@ -156,8 +156,7 @@ func (o *componentObject) fact() (store.Fact, error) {
 			return store.ResourcesOf(o.Spec.Resources.with(override).effective())
 		}),
 	}
-	restoring, _ := restoringOf(&o.Metadata)
-	_, fact.Restoring = restoring[fact.Part()]
+	fact.MergesPolicies = mergesPolicies(o.APIVersion)
 	return fact, nil
 }
 

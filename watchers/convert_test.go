@@ -108,12 +108,12 @@ func TestBuiltInKinds(t *testing.T) {
 		"a migrated volume": {
 			`{apiVersion: v1, kind: PersistentVolume, metadata: {name: x, labels: {topology.kubernetes.io/zone: a__b, other: c}},
 			  spec: {storageClassName: gp2, awsElasticBlockStore: {volumeID: v}}, status: {phase: Available}}`,
-			&store.Volume{Meta: named, Class: "gp2", Zones: "topology.kubernetes.io/zone=a__b", Driver: "ebs.csi.aws.com", Available: true},
+			&store.Volume{Meta: named, Class: "gp2", Zones: "topology.kubernetes.io/zone=a__b", Driver: "ebs.csi.aws.com"},
 		},
 		"a local volume": {
 			`{apiVersion: v1, kind: PersistentVolume, metadata: {name: x}, spec: {local: {path: /d},
 			  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: k, operator: Exists, values: []}]}]}}}}`,
-			&store.Volume{Meta: named, HostPath: true, Affinity: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{
+			&store.Volume{Meta: named, Affinity: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{
 				{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "k", Operator: "Exists"}}},
 			}}},
 		},

@@ -119,15 +119,14 @@ func TestComponent(t *testing.T) {
 	}
 	component := with(store.LabelComponent + ": sql")
 	assert.Equal(t, &store.Component{
-		Meta: store.Meta{Namespace: "db", Name: "x"}, Labels: store.LabelComponent + "=sql", PodLabels: "team=a", Replicas: 3, Restoring: true,
+		Meta: store.Meta{Namespace: "db", Name: "x"}, Labels: store.LabelComponent + "=sql", PodLabels: "team=a", Replicas: 3,
 		Policy: store.Policy{NodeName: "a"}, Requests: store.Resources{CPU: 1000, Memory: 1024},
 		Templates: []store.InstanceTemplate{
 			{Name: "plain", Replicas: 1},
 			{Name: "big", Replicas: 2, Policy: &store.Policy{}, Requests: &store.Resources{CPU: 4000, Memory: 1024}},
 		},
 	}, component)
-	assert.True(t, with(store.LabelComponent+": shard-abc, "+store.LabelSharding+": shard").Restoring)
-	assert.False(t, with(store.LabelComponent+": proxy").Restoring)
+	assert.Equal(t, "shard", with(store.LabelComponent+": shard-abc, "+store.LabelSharding+": shard").Part())
 
 	old := convert[*store.Component](t, manifest("apps", "v1alpha1", store.KindComponent, "",
 		"spec: {affinity: {podAntiAffinity: Required}, instances: [pod-0], tolerations: [{key: db}]}"))

@@ -48,12 +48,10 @@ func volumeFact(volume *corev1.PersistentVolume) *store.Volume {
 		}
 	}
 	fact := &store.Volume{
-		Meta:      metaOf(&volume.ObjectMeta),
-		Class:     volumehelper.GetPersistentVolumeClass(volume),
-		Zones:     store.LabelsOf(zones),
-		Driver:    driverOf(&volume.Spec.PersistentVolumeSource),
-		HostPath:  volume.Spec.HostPath != nil || volume.Spec.Local != nil,
-		Available: volume.Status.Phase == corev1.VolumeAvailable,
+		Meta:   metaOf(&volume.ObjectMeta),
+		Class:  volumehelper.GetPersistentVolumeClass(volume),
+		Zones:  store.LabelsOf(zones),
+		Driver: driverOf(&volume.Spec.PersistentVolumeSource),
 	}
 	if affinity := volume.Spec.NodeAffinity; affinity != nil {
 		fact.Affinity = detached(affinity.Required, nil)

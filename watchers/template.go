@@ -31,8 +31,10 @@ func (t *instanceTemplate) UnmarshalJSON(text []byte) error {
 	return kjson.Unmarshal(text, (*plain)(t))
 }
 
-// templatesOf gives each template the policy that its pods get. In v1 a template's policy replaces the base; in
-// v1alpha1 it is added to it.
+// mergesPolicies holds for v1alpha1, where a template's policy is added to the base. In v1 it replaces it.
+func mergesPolicies(apiVersion string) bool { return strings.HasSuffix(apiVersion, "/v1alpha1") }
+
+// templatesOf gives each template the policy that its pods get.
 func templatesOf(apiVersion string, instances []instanceTemplate, base store.Policy, requestsWith func(resources) store.Resources) []store.InstanceTemplate {
 	var templates []store.InstanceTemplate
 	for _, instance := range instances {
@@ -40,7 +42,7 @@ func templatesOf(apiVersion string, instances []instanceTemplate, base store.Pol
 			continue
 		}
 		template := store.InstanceTemplate{Name: instance.Name, Replicas: ptr.Deref(instance.Replicas, 1), Policy: instance.Policy}
-		if instance.Policy != nil && strings.HasSuffix(apiVersion, "/v1alpha1") {
+		if instance.Policy != nil && mergesPolicies(apiVersion) {
 			template.Policy = mergedPolicy(base, *instance.Policy)
 		}
 		if instance.Resources != nil {

@@ -134,14 +134,9 @@ func (p *probe) filterAttachLimits(mounts []mount) {
 	}
 	limitsOf := p.attachLimits()
 	for _, driver := range slices.Sorted(maps.Keys(wanted)) {
-		var holders []*store.Pod
 		p.block(Blocker{Reason: AttachLimit, Summary: "has reached its limit of attached volumes for the driver " + driver}, func(node *store.Node) bool {
 			limit, limited := limitsOf(node.Name)[driver]
-			if !limited {
-				return false
-			}
-			holders = p.holders(node.Name, holders[:0])
-			return p.exceeds(int(limit), wanted[driver], holders, node.Name)
+			return limited && p.exceeds(int(limit), wanted[driver], node.Name)
 		})
 	}
 }
@@ -163,18 +158,16 @@ func (p *probe) attachLimits() func(node string) map[string]int32 {
 }
 
 // exceeds reports whether a node lacks the slots for disks of one driver.
-func (p *probe) exceeds(limit int, wanted []disk, holders []*store.Pod, node string) bool {
+func (p *probe) exceeds(limit int, wanted []disk, node string) bool {
 	// Most nodes are far from their limit, which shows without looking up a claim.
-	atMost := len(wanted)
-	for _, pod := range holders {
-		atMost += len(pod.Claims)
-	}
+	atMost := len(wanted) + int(p.load.Mounts)
 	for range p.snap.Attachments(node) {
 		atMost++
 	}
 	if atMost <= limit {
 		return false
 	}
+	holders := p.holders(node, nil)
 	// A nominated pod may take a slot, but one that shares a volume spares none: it may never arrive.
 	return p.overfills(limit, wanted, holders, node) ||
 		p.overfills(limit, wanted, slices.DeleteFunc(holders, func(pod *store.Pod) bool { return pod.Node == "" }), node)

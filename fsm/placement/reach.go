@@ -14,9 +14,6 @@ import (
 func (w World) Reach(class string) ClassReach {
 	var known ClassReach
 	for volume := range store.OfClass[*store.Volume](w.snap, class) {
-		if volume.HostPath {
-			return ClassReach{Reach: NodeLocal, Evidence: store.KeyOf(volume)}
-		}
 		if known.narrow(volume, volume.Affinity, volume.Zones); known.Reach == NodeLocal {
 			return known
 		}

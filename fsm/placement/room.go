@@ -17,10 +17,7 @@ import (
 // seatGuests works out how the nodes of this world differ from the stored ones.
 func (p *probe) seatGuests() {
 	p.guests, p.shifts = map[string][]*store.Pod{}, map[string]store.Load{}
-	shift := func(node string, pod *store.Pod, sign int64) {
-		load := p.shifts[node]
-		p.shifts[node] = store.Load{Pods: load.Pods + sign, Requested: load.Requested.Plus(pod.Spec.Requests, sign)}
-	}
+	shift := func(node string, pod *store.Pod, sign int64) { p.shifts[node] = p.shifts[node].With(pod, sign) }
 	welcome := func(pod *store.Pod) {
 		if node, _ := seat(pod); node != "" {
 			p.guests[node] = append(p.guests[node], pod)
@@ -43,9 +40,15 @@ func (p *probe) seatGuests() {
 }
 
 func (p *probe) loadOf(node string) store.Load {
-	load := p.snap.Load(node)
+	var load store.Load
+	if !p.everyNode {
+		load = p.snap.Load(node)
+	} else if stored := p.tables.allLoads(p.snap)[node]; stored != nil {
+		load = *stored
+	}
 	if shift, shifted := p.shifts[node]; shifted {
 		load.Pods += shift.Pods
+		load.Mounts += shift.Mounts
 		load.Requested = load.Requested.Plus(shift.Requested, 1)
 	}
 	return load

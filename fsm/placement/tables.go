@@ -12,6 +12,7 @@ import (
 type tables struct {
 	nodes       kept[*store.Node]
 	nodesByName map[string]*store.Node
+	loads       map[string]*store.Load
 	pods, far   kept[*store.Pod]
 	byNamespace map[string]*kept[*store.Pod]
 }
@@ -39,6 +40,16 @@ func (t *tables) allNodes(snap *store.Snapshot) ([]*store.Node, map[string]*stor
 		}
 	}
 	return nodes, t.nodesByName
+}
+
+func (t *tables) allLoads(snap *store.Snapshot) map[string]*store.Load {
+	if t.loads == nil {
+		t.loads = make(map[string]*store.Load, len(t.nodes.rows))
+		for load := range snap.Loads() {
+			t.loads[load.Node] = load
+		}
+	}
+	return t.loads
 }
 
 func (t *tables) allPods(snap *store.Snapshot) []*store.Pod {

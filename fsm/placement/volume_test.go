@@ -113,7 +113,6 @@ func TestReachAndProvisioned(t *testing.T) {
 		"a local one beside":   {facts{free, zonal, volume("zz", tiedTo(host, "b1"))}, placement.NodeLocal, "zz", onA1},
 		"tied by name":         {facts{volume("v", tiedTo("metadata.name", "b1"))}, placement.NodeLocal, "v", onA1},
 		"tied by rack":         {facts{volume("v", tiedTo("rack", "1"))}, placement.NodeLocal, "v", onA1},
-		"a host path":          {facts{free, volume("v", func(v *store.Volume) { v.HostPath = true })}, placement.NodeLocal, "v", onA1},
 		"a deprecated label":   {facts{volume("v", zoned(corev1.LabelFailureDomainBetaZone+"=b"))}, placement.Zonal, "v", inZoneA},
 		"a zone that a1 lacks": {facts{volume("v", tiedTo("topology.gke.io/zone", "b"))}, placement.Zonal, "v", onA1},
 		"allowed zones":        {facts{free, class(allowing(zone, "a", "b"))}, placement.Zonal, "fast", inZoneA},

@@ -1,0 +1,212 @@
+package fsm_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+func TestControlsWithholdARepair(t *testing.T) {
+	variants(t, stuckAddon, map[string]twist{
+		"switched off":      {func(s *story) { s.settings.Disabled = []fsm.Repair{fsm.Place} }, refusal(fsm.ControllerRule, fsm.RepairDisabled, `"place"`)},
+		"ignored object":    {func(s *story) { get[*store.Addon](s, "redis").Ignored = true }, refusal(fsm.ControllerRule, fsm.Ignored, "berth/ignore-")},
+		"ignored namespace": {func(s *story) { get[*store.Namespace](s, system).Ignored = true }, refusal(fsm.ControllerRule, fsm.Ignored, "Namespace kb-system")},
+		"unreadable ledger": {func(s *story) { get[*store.Addon](s, "redis").Ledger.Unreadable = true }, refusal(fsm.ControllerRule, fsm.LedgerUnreadable)},
+	}, explained)
+}
+
+func TestRefusalIsToldOnce(t *testing.T) {
+	s := stuckAddon(t)
+	s.settings.Disabled = []fsm.Repair{fsm.Place}
+	for i := range 5 {
+		s.add(hog("n1", int64(1000+i)))
+		s.after(time.Minute)
+	}
+	assert.Len(t, s.notices, 1)
+}
+
+func TestScopeStillSeesOtherNamespaces(t *testing.T) {
+	s := stuckAddon(t)
+	s.settings.Namespaces = []string{home}
+	s.staysQuiet()
+
+	s = stuckAddon(t)
+	s.settings.Namespaces = []string{system}
+	s.add(hog("n1", 0), hog("n2", 0))
+	s.step()
+	assert.Equal(t, "n3", s.action(fsm.Bind, installer).Node)
+}
+
+func TestDryRunOnlyTells(t *testing.T) {
+	s := stuckAddon(t)
+	s.settings.DryRun = true
+	s.step()
+	s.after(time.Hour)
+	assert.Empty(t, s.actions)
+	require.Len(t, s.notices, 2)
+	assert.Equal(t, fsm.Notice{Class: fsm.WouldWrite, Reason: fsm.DryRun, Message: "Dry run: berth would bind pod " + installer + " to node n1."}, s.notices[1])
+}
+
+func TestCrashLoopCannotResetTheAttempts(t *testing.T) {
+	s := stuckAddon(t)
+	s.settings.MaxAttempts = 3
+	for attempt := 1; attempt <= 3; attempt++ {
+		s.step()
+		a := s.action(fsm.Bind, installer)
+		assert.Equal(t, attempt, a.Charge.Entry.Attempts)
+		s.charge(a)
+		s.restart()
+	}
+	s.explains(refusal(fsm.ControllerRule, fsm.AttemptsExhausted, "berth/repairs-"))
+
+	get[*store.Addon](s, "redis").Ledger = store.Ledger{}
+	s.step()
+	assert.Equal(t, 1, s.action(fsm.Bind, installer).Charge.Entry.Attempts, "a person can reset them")
+}
+
+func TestFailedWriteBacksOffAndCostsAnAttempt(t *testing.T) {
+	s := stuckAddon(t)
+	s.step()
+	for attempt, pause := range []time.Duration{time.Second, 2 * time.Second} {
+		a := s.action(fsm.Bind, installer)
+		assert.Equal(t, attempt+1, a.Charge.Entry.Attempts)
+		s.charge(a)
+		s.finish(a, fsm.Failed)
+		assert.Empty(t, s.actions)
+		assert.Equal(t, s.now.Add(pause), s.engine.NextWake())
+		s.after(pause)
+	}
+}
+
+func TestStaleActionCostsNothing(t *testing.T) {
+	s := stuckAddon(t)
+	s.settings.MaxAttempts, s.settings.RepairsPerMinute = 1, 1
+	s.step()
+	for range 4 {
+		s.finish(s.action(fsm.Bind, installer), fsm.Stale)
+		s.after(time.Second)
+	}
+	assert.Equal(t, 1, s.action(fsm.Bind, installer).Charge.Entry.Attempts)
+}
+
+func TestRepairsPerMinuteAreCapped(t *testing.T) {
+	s := controllersEverywhere(t)
+	s.settings.RepairsPerMinute = 2
+	for i := range 5 {
+		s.addAddon(fmt.Sprint("addon", i))
+	}
+	s.step()
+	assert.Len(t, s.actions, 2)
+	assert.Equal(t, s.now.Add(time.Minute), s.engine.NextWake())
+	s.after(59 * time.Second)
+	assert.Len(t, s.actions, 2)
+	s.after(time.Second)
+	assert.Len(t, s.actions, 4)
+}
+
+func TestPlacementsAccountForEachOther(t *testing.T) {
+	s := controllersEverywhere(t)
+	s.settings.RepairsPerMinute = 0
+	for i := range 50 {
+		s.addAddon(fmt.Sprint("addon", i)).Spec.Requests.CPU = 1000
+	}
+	s.step()
+	perNode := map[string]int{}
+	for _, a := range s.actions {
+		perNode[a.Node]++
+	}
+	assert.Equal(t, map[string]int{"n1": 4, "n2": 4, "n3": 4}, perNode)
+
+	// One pod goes before it is bound, which frees its room with no change to any node.
+	first := s.actions[0]
+	s.remove(s.pod(first.Object.Name))
+	s.finish(first, fsm.Stale)
+	s.step()
+	require.Len(t, s.actions, 12)
+	assert.Equal(t, first.Node, s.actions[11].Node)
+}
+
+func changesOf(s *story) []store.Change {
+	var changes []store.Change
+	for _, f := range s.facts {
+		changes = append(changes, store.Put(clone(f)))
+	}
+	return changes
+}
+
+func TestNoDecisionBeforeSyncAndNoActionOnStandby(t *testing.T) {
+	s := stuckAddon(t)
+	e := fsm.New(s.settings)
+	assert.Empty(t, e.Step(fsm.Input{Now: dawn, Mode: fsm.Syncing, Changes: changesOf(s)}))
+	assert.Empty(t, e.Operations())
+
+	standby := e.Step(fsm.Input{Now: dawn, Mode: fsm.Standby})
+	require.Len(t, standby, 1)
+	assert.Equal(t, fsm.Blocked, standby[0].Transition.To)
+
+	acting := e.Step(fsm.Input{Now: dawn, Mode: fsm.Acting})
+	assert.True(t, slices.ContainsFunc(acting, func(d fsm.Decision) bool { return d.Action != nil }))
+}
+
+func TestUnrelatedChangeWakesNothing(t *testing.T) {
+	s := stuckAddon(t)
+	s.settings.Disabled = []fsm.Repair{fsm.Place}
+	s.step()
+	s.after(time.Minute)
+	before := s.operation().Diagnosis
+
+	s.add(hog("n1", 2000))
+	s.after(time.Minute)
+	assert.Same(t, before, s.operation().Diagnosis)
+	assert.True(t, s.engine.NextWake().IsZero())
+
+	s.node("n1").Cordoned = true
+	s.after(time.Minute)
+	assert.NotSame(t, before, s.operation().Diagnosis)
+}
+
+func TestResumedEngineGoesOnAlike(t *testing.T) {
+	s := stuckAddon(t)
+	s.step()
+	text, err := json.Marshal(s.engine.Checkpoint())
+	require.NoError(t, err)
+	var memory fsm.Memory
+	require.NoError(t, json.Unmarshal(text, &memory))
+	resumed := fsm.Resume(s.settings, slices.Collect(maps.Values(s.facts)), memory)
+
+	in := fsm.Input{Now: s.now, Mode: fsm.Acting, Results: []fsm.Result{{Serial: s.actions[0].Serial, Outcome: fsm.Written, Charged: true}}}
+	want := s.engine.Step(in)
+	require.NotEmpty(t, want)
+	assert.Equal(t, want, resumed.Step(in))
+}
+
+func TestDiagnosisOfManyNodesStaysSmall(t *testing.T) {
+	s := stuckAddon(t)
+	for i := range 500 {
+		node := newNode(fmt.Sprint("m", i), "a")
+		node.Taints = append(node.Taints, dataTaint)
+		node.Taints[0].Value = fmt.Sprint(i % 40)
+		s.add(node)
+	}
+	s.step()
+	groups, total := s.operation().Diagnosis.Nodes, 0
+	assert.Len(t, groups, 8)
+	for _, group := range groups {
+		total += group.Count
+		assert.LessOrEqual(t, len(group.Nodes), 5)
+	}
+	assert.Equal(t, 503, total)
+}
+
+func TestCommandKeepsTextAsText(t *testing.T) {
+	assert.Equal(t, `kubectl annotate 'x; rm -rf $HOME' 'it'"'"'s'`, fsm.Command{"kubectl", "annotate", "x; rm -rf $HOME", "it's"}.String())
+}

@@ -1,0 +1,187 @@
+package fsm_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+const installer = "install-redis-addon-pod"
+
+func controllerRule() store.Policy {
+	return apart(term(hostname, "app.kubernetes.io/name", "kubeblocks"))
+}
+
+// controllersEverywhere has a controller on each of three nodes, kept apart by required anti-affinity.
+func controllersEverywhere(t *testing.T) *story {
+	s := newStory(t, threeNodes()...)
+	for _, node := range []string{"n1", "n2", "n3"} {
+		pod := run(newPod(system, "kubeblocks-"+node, labelled("app.kubernetes.io/name", "kubeblocks"), controllerRule()), node)
+		pod.Controller = true
+		s.add(pod)
+	}
+	return s
+}
+
+func (s *story) addAddon(name string) *store.Pod {
+	s.add(&store.Addon{Meta: meta("", name), Phase: "Enabling"})
+	return s.addJob(system, "install-"+name+"-addon", labelled(store.LabelAddon, name, store.LabelManagedBy, "kubeblocks"), nil, controllerRule())
+}
+
+func stuckAddon(t *testing.T) *story {
+	s := controllersEverywhere(t)
+	s.addAddon("redis").Spec.Requests.CPU = 500
+	return s
+}
+
+func stuckPreCheck(t *testing.T) *story {
+	s := controllersEverywhere(t)
+	repo := &store.BackupRepo{Meta: meta("", "repo")}
+	s.add(repo, newClaim(system, "pre-check", "local"))
+	s.addJob(system, "pre-check", "", repo, controllerRule()).Claims = []string{"pre-check"}
+	return s
+}
+
+func TestAddonIsPlacedAndProgressesOnlyOnItsPod(t *testing.T) {
+	s := stuckAddon(t)
+	s.add(hog("n1", 1000), hog("n3", 2000))
+	s.step()
+	assert.Equal(t, "n2", s.action(fsm.Bind, installer).Node, "the node with most headroom")
+	s.writes(fsm.Bind, installer, func(*fsm.Action) {})
+	get[*store.Addon](s, "redis").Phase = "Enabled"
+	s.step()
+	assert.Equal(t, fsm.Placing, s.operation().State, "neither the write nor the owner's word is progress")
+
+	bind(s.pod(installer), "n2")
+	s.step()
+	run(s.pod(installer), "n2")
+	s.after(time.Second)
+	s.pod(installer).Phase = corev1.PodSucceeded
+	s.after(time.Second)
+	assert.Empty(t, s.engine.Operations())
+	assert.True(t, s.engine.NextWake().IsZero())
+	s.transcribed("addon")
+}
+
+func TestAddonKeepsEveryOtherConstraint(t *testing.T) {
+	variants(t, stuckAddon, map[string]func(*story){
+		"node selector": func(s *story) { s.pod(installer).Spec.NodeSelector = pairs(zone, "b") },
+		"taint and cordon": func(s *story) {
+			s.node("n1").Taints, s.node("n2").Cordoned = []corev1.Taint{dataTaint}, true
+		},
+		"room and readiness": func(s *story) {
+			s.add(hog("n1", 400), hog("n3", 500))
+			s.node("n2").Ready = false
+		},
+		"a nominated pod": func(s *story) {
+			nominee := hog("n1", 0)
+			nominee.Node, nominee.Nominated = "", "n1"
+			s.add(nominee, hog("n2", 0), hog("n3", 500))
+		},
+	}, func(s *story, change func(*story)) {
+		change(s)
+		s.step()
+		assert.Equal(s.t, "n3", s.action(fsm.Bind, installer).Node)
+	})
+}
+
+func TestAddonIsNotPlaced(t *testing.T) {
+	variants(t, stuckAddon, map[string]twist{
+		"the rule is against other pods": {func(s *story) {
+			for _, pod := range s.pods("kubeblocks-") {
+				pod.Controller = false
+			}
+		}, manual("PodAntiAffinity", "kubeblocks-n1")},
+		"the controllers do not carry the rule": {func(s *story) {
+			for _, pod := range s.pods("kubeblocks-") {
+				pod.Spec.Affinity = nil
+			}
+		}, manual("PodAntiAffinity")},
+		"a second rule is the user's": {func(s *story) {
+			s.pod(installer).Spec.Policy = apart(firstTerm(controllerRule()), term(zone, "app", "batch"))
+			s.add(run(newPod(system, "batch-a", labelled("app", "batch"), store.Policy{}), "n1"), run(newPod(system, "batch-b", labelled("app", "batch"), store.Policy{}), "n3"))
+		}, manual("PodAntiAffinity", "batch-a")},
+		"no node has room":  {func(s *story) { s.add(hog("n1", 1), hog("n2", 1), hog("n3", 1)) }, manual("InsufficientResources", "needs 500m")},
+		"another scheduler": {func(s *story) { s.pod(installer).Spec.SchedulerName = "volcano" }, refusal("PodAntiAffinity", fsm.OtherScheduler, "volcano")},
+		"it is nominated":   {func(s *story) { s.pod(installer).Nominated = "n1" }, finding{fsm.Preempting, "", fsm.Undecided, nil}},
+		"an unmodelled constraint": {func(s *story) { s.pod(installer).Spec.Unmodelled = []string{"resourceClaims"} },
+			finding{"Unmodelled", "", fsm.Undecided, []string{"resourceClaims"}}},
+		"berth finds a fit": {func(s *story) { s.remove(s.pod("kubeblocks-n2")) }, finding{fsm.SchedulerDisagrees, "", fsm.Undecided, []string{"fits n2"}}},
+		"the Addon is gone": {func(s *story) { s.remove(get[*store.Addon](s, "redis")) }, finding{fsm.ControllerRule, "", fsm.Undecided, nil}},
+	}, explained)
+}
+
+func TestPodThatTheSchedulerHasNotJudgedIsLeftAlone(t *testing.T) {
+	s := stuckAddon(t)
+	s.pod(installer).Unschedulable = false
+	s.staysQuiet()
+}
+
+func TestJobOfAnotherOwnerIsNoOperation(t *testing.T) {
+	s := controllersEverywhere(t)
+	s.addJob(system, "report", "", nil, controllerRule())
+	s.staysQuiet()
+	assert.Empty(t, s.engine.Operations())
+}
+
+func TestBindingIsCheckedLive(t *testing.T) {
+	variants(t, func(t *testing.T) *story { s := stuckAddon(t); s.step(); return s }, map[string]func(*story){
+		"the node has filled":    func(s *story) { s.add(hog("n1", 100)) },
+		"the node is cordoned":   func(s *story) { s.node("n1").Cordoned = true },
+		"the pod is bound":       func(s *story) { bind(s.pod(installer), "n2") },
+		"the pod is another one": func(s *story) { s.pod(installer).UID = "other" },
+		"the pod is gone":        func(s *story) { s.remove(s.pod(installer)) },
+		"the Addon opts out":     func(s *story) { get[*store.Addon](s, "redis").Ignored = true },
+	}, spoils)
+}
+
+func TestClaimIsBoundBeforeThePod(t *testing.T) {
+	s := stuckPreCheck(t)
+	claim := s.claim("pre-check")
+	s.step()
+	s.writes(fsm.SelectNode, "pre-check", func(a *fsm.Action) { claim.SelectedNode = a.Node })
+	s.after(time.Second)
+	assert.Empty(t, s.actions, "it waits for the volume")
+
+	claim.SelectedNode = "" // the provisioner gives up on n1
+	s.step()
+	s.writes(fsm.SelectNode, "pre-check", func(a *fsm.Action) { s.provision(claim, a.Node) })
+	s.writes(fsm.Bind, "pre-check-pod", func(a *fsm.Action) { bind(s.pod("pre-check-pod"), a.Node) })
+	assert.Equal(t, "n2", s.operation().Node)
+	s.transcribed("pre-check")
+}
+
+func TestSelectedNodeIsKept(t *testing.T) {
+	s := stuckPreCheck(t)
+	s.claim("pre-check").SelectedNode = "n3"
+	s.step()
+	assert.Empty(t, s.actions)
+	assert.Contains(t, s.operation().Diagnosis.Advice, "on n3")
+}
+
+func TestProvisioningThatFailsEverywhereIsRefused(t *testing.T) {
+	s := stuckPreCheck(t)
+	s.step()
+	for range 3 {
+		s.writes(fsm.SelectNode, "pre-check", func(a *fsm.Action) { s.claim("pre-check").SelectedNode = a.Node })
+		s.claim("pre-check").SelectedNode = ""
+		s.after(time.Second)
+	}
+	s.explains(refusal(fsm.ControllerRule, fsm.ProvisioningFailed, "n1, n2 and n3"))
+}
+
+func TestClaimGetsNoNode(t *testing.T) {
+	class := func(s *story) *store.StorageClass { return get[*store.StorageClass](s, "local") }
+	variants(t, stuckPreCheck, map[string]twist{
+		"a static class":   {func(s *story) { class(s).Provisioner = "kubernetes.io/no-provisioner" }, manual("StaticVolume", "pre-check")},
+		"immediate":        {func(s *story) { class(s).WaitsForPod = false }, finding{"ClaimUnbound", "", fsm.NotScheduling, nil}},
+		"a missing class":  {func(s *story) { s.remove(class(s)) }, manual("StorageClassMissing", "local")},
+		"a missing claim":  {func(s *story) { s.remove(s.claim("pre-check")) }, manual("ClaimMissing", "pre-check")},
+		"no capacity left": {func(s *story) { s.add(&store.CSIDriver{Meta: meta("", "lab/local"), PublishesCapacity: true}) }, manual("StorageCapacity")},
+	}, explained)
+}

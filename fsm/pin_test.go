@@ -1,0 +1,82 @@
+package fsm_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// abandoned has a scale-out onto a missing node that was aborted, its pin, and the pod that waits on it.
+func abandoned(t *testing.T) *story {
+	s := rebuilding(t, "network", apartFrom("a"), store.Rebuild{Target: "typo", Stage: store.StageScalingOut, NewPod: "a-db-2"})
+	s.request().Phase, s.workload().Pins, s.workload().Revisions["a-db-2"] = "Aborted", store.Pins{"a-db-2": "typo"}, "r1"
+	s.recreate(2, "first").Unschedulable = true
+	return s
+}
+
+func TestAbandonedPinIsReleasedAndItsPodReplaced(t *testing.T) {
+	s := abandoned(t)
+	s.step()
+	s.writes(fsm.ReleasePin, "a-db", s.unpin)
+	s.writes(fsm.DeletePod, "a-db-2", func(*fsm.Action) { s.remove(s.pod("a-db-2")) })
+	run(s.recreate(2, "second"), "n3")
+	s.after(time.Second)
+	assert.Empty(t, s.engine.Operations())
+	s.transcribed("abandoned")
+}
+
+func TestPinOfADeletedRequest(t *testing.T) {
+	t.Run("that berth never knew is only reported", func(t *testing.T) {
+		s := abandoned(t)
+		s.remove(s.request())
+		assert.True(t, s.explains(manual(fsm.PinUnclaimed, `"op":"remove"`, "kubectl delete pod/a-db-2")).Blocked)
+	})
+	t.Run("that berth saw is released, and the ledger carries that over a restart", func(t *testing.T) {
+		s := abandoned(t)
+		s.request().Phase = "Running"
+		s.step()
+		assert.Empty(t, s.actions)
+		s.remove(s.request())
+		s.step()
+		s.writes(fsm.ReleasePin, "a-db", s.unpin)
+		s.restart()
+		s.step()
+		s.action(fsm.DeletePod, "a-db-2")
+	})
+}
+
+func TestPinIsKept(t *testing.T) {
+	variants(t, abandoned, map[string]twist{
+		"the request named another node": {func(s *story) { s.request().Rebuilds[0].Target = "n3" }, manual(fsm.PinUnclaimed)},
+		"the pod would fit nowhere":      {func(s *story) { s.node("n3").Cordoned = true }, refusal(fsm.PinAbandoned, fsm.DatabaseWouldNotFit)},
+		"the annotation is malformed": {func(s *story) {
+			s.workload().Pins, s.workload().PinsUnreadable = nil, true
+			s.remove(s.pod("a-db-2"))
+		}, manual(fsm.PinMalformed)},
+		"it is malformed and a pod waits": {func(s *story) { s.workload().Pins, s.workload().PinsUnreadable = nil, true }, manual(fsm.PinMalformed)},
+		"another rebuild is unfinished": {func(s *story) {
+			s.add(&store.Request{Meta: meta(home, "next"), Cluster: "a", Phase: "Pending", Rebuilds: []store.Rebuild{{Part: "db", Instance: "a-db-0", InPlace: true}}})
+		}, finding{fsm.PinAbandoned, "", fsm.Undecided, []string{"OpsRequest next"}}},
+	}, explained)
+}
+
+func TestReleaseIsCheckedAgainstALiveListOfRequests(t *testing.T) {
+	s := abandoned(t)
+	s.step()
+	spoils(s, func(s *story) {
+		again := clone(s.request())
+		again.Name, again.Phase = "again", "Running"
+		s.add(again)
+	})
+}
+
+func TestPersonsPinForARunningPodBlocksNothing(t *testing.T) {
+	s := newStory(t, threeNodes()...)
+	s.addDatabase("a", "network", store.Policy{}, "n1").Pins = store.Pins{"a-db-0": "n2", "a-db-7": "n3"}
+	d := s.explains(manual(fsm.PinUnclaimed, `"value":"{\"a-db-7\":\"n3\"}"`))
+	assert.False(t, d.Blocked)
+}

@@ -1,0 +1,296 @@
+package fsm_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+const rebuildHelper = "rebuild-uid-r-r-db-0"
+
+// rebuilding has a-db-0 on n1 and a-db-1 on n2, and a request to rebuild a-db-1.
+func rebuilding(t *testing.T, class string, policy store.Policy, item store.Rebuild) *story {
+	s := newStory(t, threeNodes()...)
+	s.addDatabase("a", class, policy, "n1", "n2")
+	item.Part, item.Instance = "db", "a-db-1"
+	s.add(&store.Request{Meta: meta(home, "r"), Type: "RebuildInstance", Cluster: "a", Phase: "Running", Force: true, Rebuilds: []store.Rebuild{item}})
+	return s
+}
+
+func (s *story) request() *store.Request { return get[*store.Request](s, "r") }
+
+func (s *story) workload() *store.Workload { return get[*store.Workload](s, "a-db") }
+
+// recreate makes a pod of the workload as KubeBlocks does, with the pin that is there.
+func (s *story) recreate(ordinal int, uid string) *store.Pod {
+	pod := s.addReplica(s.workload(), ordinal, "network")
+	pod.UID, pod.Unschedulable = meta("", uid).UID, false
+	if pin := s.workload().Pins[pod.Name]; pin != "" {
+		pod.Spec.NodeSelector = pairs(hostname, pin)
+	}
+	return pod
+}
+
+func (s *story) pin(a *fsm.Action) { s.workload().Pins = store.Pins{a.Pod: a.Node} }
+
+func (s *story) unpin(*fsm.Action) { s.workload().Pins = nil }
+
+// misplaced has the pin cleared early, and the new pod bound to n3 instead of n2, not yet started.
+func misplaced(t *testing.T) *story {
+	s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n2", InPlace: true, Stage: store.StageHandedOver})
+	bind(s.recreate(1, "second"), "n3")
+	return s
+}
+
+func TestLostPinIsWrittenAgainUntilThePodIsOnTarget(t *testing.T) {
+	s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n2", InPlace: true, Stage: store.StagePreparing})
+	s.step()
+	s.request().Rebuilds[0].Stage, s.pod("a-db-1").Deleting = store.StageHandedOver, true
+	s.after(time.Second)
+	assert.Equal(t, fsm.Requested, s.operation().State, "the old pod on the target is not the replacement")
+	s.remove(s.pod("a-db-1"))
+	s.after(time.Second)
+
+	bind(s.recreate(1, "second"), "n3")
+	s.after(time.Second)
+	s.writes(fsm.WritePin, "a-db", func(*fsm.Action) {})
+	assert.Empty(t, s.actions, "the entry must come back through the informer first")
+	s.workload().Pins = store.Pins{"a-db-1": "n2"}
+	s.step()
+	s.writes(fsm.DeletePod, "a-db-1", func(*fsm.Action) { s.remove(s.pod("a-db-1")) })
+
+	s.unpin(nil) // lost again
+	s.recreate(1, "third")
+	s.after(time.Second)
+	s.writes(fsm.WritePin, "a-db", s.pin)
+	s.writes(fsm.DeletePod, "a-db-1", func(*fsm.Action) { s.recreate(1, "fourth") })
+	bind(s.pod("a-db-1"), "n2")
+	s.after(time.Second)
+	s.unpin(nil)
+	run(s.pod("a-db-1"), "n2")
+	s.request().Phase = "Succeed"
+	s.after(time.Second)
+	assert.Empty(t, s.engine.Operations())
+	s.transcribed("rebuild")
+}
+
+func TestPodIsNotTakenForAMisplacedReplacement(t *testing.T) {
+	variants(t, misplaced, map[string]func(*story){
+		"the volumes are not handed over": func(s *story) { s.request().Rebuilds[0].Stage = store.StagePreparing },
+		"the progress is not understood":  func(s *story) { s.request().Rebuilds[0].Stage = store.StageUnknown },
+		"it is terminating":               func(s *story) { s.pod("a-db-1").Deleting = true },
+		"it is older than the request":    func(s *story) { s.pod("a-db-1").Created-- },
+		"it is on the target":             func(s *story) { s.pod("a-db-1").Node = "n2" },
+		"there is no target":              func(s *story) { s.request().Rebuilds[0].Target = "" },
+		"the request has ended":           func(s *story) { s.request().Phase = "Aborted" },
+		"it can go nowhere else": func(s *story) {
+			s.pod("a-db-1").Node = ""
+			s.provision(newClaim(home, "data-a-db-1", "local"), "n2")
+		},
+	}, func(s *story, change func(*story)) {
+		change(s)
+		s.staysQuiet()
+	})
+}
+
+func TestRepinIsRefused(t *testing.T) {
+	variants(t, misplaced, map[string]twist{
+		"it has started":          {func(s *story) { s.pod("a-db-1").Started = true }, manual(fsm.WrongNode, "on n2", "started on n3", "--move-started")},
+		"its node is not Ready":   {func(s *story) { s.node("n3").Ready = false }, refusal(fsm.PinLost, fsm.NodeUnreachable)},
+		"the target is full":      {func(s *story) { s.workload().Pod.Requests.CPU = 100; s.add(hog("n2", 0)) }, manual(fsm.TargetUnfit, "n1 and n3")},
+		"its volume is in zone b": {func(s *story) { s.provision(newClaim(home, "data-a-db-1", "zonal"), "n3") }, manual(fsm.TargetUnfit, "pv-data-a-db-1")},
+		"its claim is selected for zone b": {func(s *story) {
+			claim := newClaim(home, "data-a-db-1", "zonal")
+			claim.SelectedNode = "n3"
+			s.add(claim)
+		}, manual(fsm.TargetUnfit)},
+		"the release takes no pin": {func(s *story) { s.request().Rebuilds[0].Unpinned = true }, refusal(fsm.PinLost, fsm.PinUnsupported, "0.9.0")},
+		"the instance API is on": {func(s *story) { s.workload().InstanceAPI, s.workload().Pins = true, store.Pins{"a-db-1": "n2"} },
+			manual(fsm.PinUnsupported, "enableInstanceAPI", `"op":"remove"`)},
+		"the pins are malformed": {func(s *story) { s.workload().PinsUnreadable = true }, manual(fsm.PinMalformed)},
+		"the workload is paused": {func(s *story) { s.workload().Paused = true }, refusal(fsm.PinLost, fsm.UpdateHeld)},
+		"its Cluster is ignored": {func(s *story) { get[*store.Cluster](s, "a").Ignored = true }, refusal(fsm.PinLost, fsm.Ignored)},
+	}, explained)
+}
+
+func TestPodDeletionIsCheckedLive(t *testing.T) {
+	variants(t, func(t *testing.T) *story {
+		s := misplaced(t)
+		s.workload().Pins = store.Pins{"a-db-1": "n2"}
+		s.step()
+		s.action(fsm.DeletePod, "a-db-1")
+		return s
+	}, map[string]func(*story){
+		"a container has started": func(s *story) { s.pod("a-db-1").Started = true },
+		"the pin is lost":         func(s *story) { s.unpin(nil) },
+		"the request has ended":   func(s *story) { s.request().Phase = "Aborted" },
+		"the claim is another":    func(s *story) { s.claim("data-a-db-1").Volume = "other" },
+		"its node is lost":        func(s *story) { s.node("n3").Ready = false },
+	}, spoils)
+}
+
+// startedElsewhere is what KubeBlocks calls a success.
+func startedElsewhere(t *testing.T) *story {
+	s := misplaced(t)
+	run(s.pod("a-db-1"), "n3")
+	s.request().Phase, s.request().Completed, s.request().Rebuilds[0].Stage = "Succeed", store.Seconds(dawn.Unix()), store.StageSucceeded
+	return s
+}
+
+func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
+	startedElsewhere(t).explains(manual(fsm.WrongNode, "delete the request", "kubectl delete pod/a-db-1"))
+
+	s := startedElsewhere(t)
+	s.settings.MoveStarted = true
+	s.step()
+	s.writes(fsm.WritePin, "a-db", s.pin)
+	s.finish(s.action(fsm.Evict, "a-db-1"), fsm.Deferred)
+	s.after(time.Second)
+	s.writes(fsm.Evict, "a-db-1", func(*fsm.Action) { s.pod("a-db-1").Deleting = true })
+	s.after(time.Second)
+	assert.Empty(t, s.actions, "the pin stays for the next pod")
+	s.transcribed("move-started")
+
+	variants(t, func(t *testing.T) *story { s := startedElsewhere(t); s.settings.MoveStarted = true; return s }, map[string]twist{
+		"a primary": {func(s *story) {
+			s.workload().PrimaryRoles, s.pod("a-db-1").Labels = []string{"writer"}, s.pod("a-db-1").Labels.With(store.LabelRole, "writer")
+		}, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
+		"no role yet":      {func(s *story) { s.workload().PrimaryRoles = []string{"writer"} }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
+		"the only replica": {func(s *story) { s.workload().Replicas = 1 }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
+		"long ago":         {func(s *story) { s.now = s.now.Add(2 * time.Hour) }, refusal(fsm.WrongNode, fsm.NeedsApproval)},
+	}, explained)
+}
+
+func TestLaterPodIsNoConcernOfAFinishedRebuild(t *testing.T) {
+	s := startedElsewhere(t)
+	s.pod("a-db-1").Created += 60
+	s.staysQuiet()
+}
+
+// repelledHelper rebuilds a-db-1 onto its own node, where it repels its helper.
+func repelledHelper(t *testing.T) *story {
+	s := rebuilding(t, "local", apartFrom("a"), store.Rebuild{Target: "n2", InPlace: true, Stage: store.StagePreparing})
+	helper := newPod(home, rebuildHelper, "", apartFrom("a"))
+	helper.Owner, helper.Spec.NodeSelector, helper.Claims = owner(s.request()), pairs(hostname, "n2"), []string{"rebuild-uid-r-db-data-0"}
+	s.add(helper, newClaim(home, helper.Claims[0], "local"))
+	return s
+}
+
+func TestHelperIsPlacedBesideThePodThatItReplaces(t *testing.T) {
+	s := repelledHelper(t)
+	s.step()
+	s.writes(fsm.SelectNode, "rebuild-uid-r-db-data-0", func(a *fsm.Action) { s.provision(s.claim(a.Object.Name), a.Node) })
+	spoils(s, func(s *story) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "primary") })
+}
+
+func TestHelperStaysBlocked(t *testing.T) {
+	variants(t, repelledHelper, map[string]twist{
+		"the old pod is the primary": {func(s *story) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "leader") },
+			refusal(fsm.RepelledByOldPod, fsm.HoldsPrimaryRole)},
+		"it is Ready and the request is not forced": {func(s *story) { s.request().Force = false }, refusal(fsm.RepelledByOldPod, fsm.InstanceHealthy)},
+		"the request has been deleted":              {func(s *story) { s.request().Deleting = true }, refusal(fsm.RepelledByOldPod, fsm.RequestDeleted, "timeoutSeconds")},
+		"the request is old":                        {func(s *story) { s.now = s.now.Add(time.Hour) }, refusal(fsm.RepelledByOldPod, fsm.NeedsApproval, "berth/approve=true")},
+		"the release takes no pin":                  {func(s *story) { s.request().Rebuilds[0].Unpinned = true }, refusal(fsm.RepelledByOldPod, fsm.PinUnsupported)},
+		"the successor would not fit":               {func(s *story) { s.workload().Pod.Requests.CPU = 1000; s.add(hog("n2", 500)) }, manual(fsm.TargetUnfit, "needs 1")},
+		"another replica is on the target":          {func(s *story) { s.pod("a-db-0").Node = "n2" }, manual(fsm.TargetUnfit, "a-db-0")},
+		"with no target, the successor would not fit": {func(s *story) {
+			s.request().Rebuilds[0].Target, s.pod(rebuildHelper).Spec.NodeSelector, s.node("n3").Cordoned = "", nil, true
+			s.workload().Pod.Requests.CPU = 1000
+			s.add(hog("n2", 500))
+		}, refusal(fsm.RepelledByOldPod, fsm.DatabaseWouldNotFit)},
+	}, explained)
+}
+
+func TestApprovedRequestIsUnblocked(t *testing.T) {
+	s := repelledHelper(t)
+	s.request().Approved = true
+	s.after(48 * time.Hour)
+	s.action(fsm.SelectNode, "rebuild-uid-r-db-data-0")
+}
+
+func TestUnfitTargetIsToldAtOnce(t *testing.T) {
+	for _, inPlace := range []bool{true, false} {
+		variants(t, func(t *testing.T) *story {
+			return rebuilding(t, "zonal", store.Policy{}, store.Rebuild{Target: "n3", InPlace: inPlace})
+		}, map[string]twist{
+			"missing":  {func(s *story) { s.remove(s.node("n3")) }, manual(fsm.TargetUnfit, "does not exist")},
+			"cordoned": {func(s *story) { s.node("n3").Cordoned = true }, manual(fsm.TargetUnfit, "kubectl uncordon node/n3")},
+			"tainted":  {func(s *story) { s.node("n3").Taints = []corev1.Taint{dataTaint} }, manual(fsm.TargetUnfit, "kb-data")},
+			"full":     {func(s *story) { s.workload().Pod.Requests.CPU = 100; s.add(hog("n3", 0)) }, manual(fsm.TargetUnfit, "cpu")},
+			"outside the class's zones": {func(s *story) {
+				get[*store.StorageClass](s, "zonal").AllowedTopologies = []corev1.TopologySelectorTerm{{
+					MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: zone, Values: []string{"a"}}}}}
+			}, manual(fsm.TargetUnfit, "zonal")},
+		}, func(s *story, c twist) {
+			c.change(s)
+			s.step()
+			s.after(300 * time.Millisecond)
+			assert.Len(s.t, s.notices, 1)
+			c.want.says = append(c.want.says, "It would fit n1 and n2")
+			s.explains(c.want)
+		})
+	}
+}
+
+// mislabelled scales out onto n3, whose hostname label is ip-3.
+func mislabelled(t *testing.T) *story {
+	s := rebuilding(t, "network", apartFrom("a"), store.Rebuild{Target: "n3", Stage: store.StageScalingOut, NewPod: "a-db-2"})
+	s.node("n3").Labels[hostname], s.workload().Pins = "ip-3", store.Pins{"a-db-2": "n3"}
+	s.recreate(2, "first").Unschedulable = true
+	return s
+}
+
+func TestPinByLabelIsReleasedOnlyOnceTheReplacementIsOnTarget(t *testing.T) {
+	s := mislabelled(t)
+	s.step()
+	s.writes(fsm.WritePin, "a-db", s.pin)
+	s.writes(fsm.DeletePod, "a-db-2", func(*fsm.Action) { s.recreate(2, "second") })
+	s.after(time.Second)
+	assert.Empty(t, s.actions)
+	bind(s.pod("a-db-2"), "n3")
+	s.step()
+	s.writes(fsm.ReleasePin, "a-db", s.unpin)
+	s.transcribed("hostname")
+}
+
+func TestSharedHostnameLabelIsNotPinned(t *testing.T) {
+	s := mislabelled(t)
+	twin := newNode("n4", "b")
+	twin.Labels[hostname] = "ip-3"
+	s.add(twin)
+	s.explains(refusal(fsm.HostnameMismatch, fsm.PinUnsupported))
+}
+
+func TestMisnamedPinOfATemplatedInstanceIsExplained(t *testing.T) {
+	s := mislabelled(t)
+	s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelTemplate, "big")
+	s.explains(manual(fsm.PinMisnamed, "big"))
+}
+
+func TestHelperWithTheWrongHostname(t *testing.T) {
+	begin := func(t *testing.T) *story {
+		s := repelledHelper(t)
+		s.node("n2").Labels[hostname] = "ip-2"
+		return s
+	}
+	s := begin(t)
+	s.step()
+	assert.Equal(t, "ip-2", s.action(fsm.ReplaceHelper, rebuildHelper).Node)
+
+	variants(t, begin, map[string]twist{
+		"the later re-pin is off": {func(s *story) { s.settings.Disabled = []fsm.Repair{fsm.Repin} }, refusal(fsm.HostnameMismatch, fsm.RepairDisabled)},
+		"the old pod is healthy":  {func(s *story) { s.request().Force = false }, refusal(fsm.HostnameMismatch, fsm.InstanceHealthy)},
+		"it is a Restore's": {func(s *story) {
+			bare := s.pod(rebuildHelper)
+			restore := &store.Restore{Meta: meta(home, "rebuild-uid-r-preparedata-r-db-0"), Owner: bare.Owner, PreparesData: true, Phase: "Running"}
+			s.remove(bare)
+			s.add(restore)
+			s.addJob(home, "restore", labelled(store.LabelManagedBy, "kubeblocks-dataprotection"), restore, bare.Spec.Policy).Claims = bare.Claims
+		}, manual(fsm.HostnameMismatch, "targetNodeName ip-2")},
+	}, explained)
+}

@@ -1,0 +1,216 @@
+package fsm_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// These are failures that users of KubeBlocks and of its neighbours have reported, each reduced to a few facts.
+
+func plain(t *testing.T) *story { return newStory(t, threeNodes()...) }
+
+// pending adds the cluster a with a replica on each of the nodes, and one more that is unschedulable.
+func (s *story) pending(policy store.Policy, nodes ...string) *store.Pod {
+	workload := s.addDatabase("a", "local", policy, nodes...)
+	pod := s.addReplica(workload, len(nodes), "local")
+	workload.Replicas++
+	workload.Revisions[pod.Name] = "r1"
+	get[*store.Cluster](s, "a").Parts[0].Replicas++
+	return pod
+}
+
+// taintedJob adds a Job of the cluster a, whose database tolerates the taint that every node has.
+func (s *story) taintedJob(label string) {
+	s.taintAll(dataTaint)
+	s.addDatabase("a", "local", store.Policy{Tolerations: append(toleration(dataTaint), corev1.Toleration{Key: "gpu", Operator: corev1.TolerationOpExists})}, "n1")
+	s.addJob(home, "job", databaseLabels("a").With(label, "yes"), nil, store.Policy{})
+}
+
+func TestHelperBorrowsJustTheTolerationThatItLacks(t *testing.T) {
+	for name, c := range map[string]struct {
+		begin func(*testing.T) *story
+		pod   string
+	}{
+		"a pre-check, from the controller": {func(t *testing.T) *story {
+			s := stuckPreCheck(t)
+			s.taintAll(dataTaint)
+			s.pod("kubeblocks-n1").Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+			return s
+		}, "pre-check-pod"},
+		"a post-provision Job, from the database": {func(t *testing.T) *story {
+			s := plain(t)
+			s.taintedJob("kubeblocks.io/post-provision-job")
+			return s
+		}, "job-pod"},
+		"a restore pod, from its Component": {func(t *testing.T) *story {
+			s := stuckRestore(t)
+			s.inherit(store.Policy{})
+			s.setPolicy(store.Policy{Tolerations: toleration(dataTaint)})
+			s.taintAll(dataTaint)
+			return s
+		}, "first-0-pod"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := c.begin(t)
+			s.step()
+			assert.Equal(t, toleration(dataTaint), s.action(fsm.AddToleration, c.pod).Tolerations)
+		})
+	}
+}
+
+func TestOutdatedPendingPodsAreReplacedOneAtATime(t *testing.T) {
+	begin := func(t *testing.T) *story {
+		s := plain(t)
+		s.pending(store.Policy{}, "n1").Spec.NodeSelector = pairs("pool", "typo")
+		s.addReplica(s.workload(), 2, "local").Spec.NodeSelector = pairs("pool", "typo")
+		s.workload().Revisions = pairs("a-db-0", "r2", "a-db-1", "r2", "a-db-2", "r2")
+		s.step()
+		return s
+	}
+	s := begin(t)
+	assert.Empty(t, s.actions, "a release that replaces them itself goes first")
+	s.after(10 * time.Second)
+	s.writes(fsm.DeletePod, "a-db-1", func(*fsm.Action) { s.remove(s.pod("a-db-1")) })
+	assert.Empty(t, s.actions)
+	pod := bind(s.recreate(1, "second"), "n2")
+	pod.Labels = pod.Labels.With(store.LabelRevision, "r2")
+	s.step()
+	s.action(fsm.DeletePod, "a-db-2")
+
+	s = begin(t)
+	s.workload().Held = true
+	s.explains(refusal(fsm.OutdatedPod, fsm.UpdateHeld))
+}
+
+func TestReportedFailuresAreExplained(t *testing.T) {
+	variants(t, plain, map[string]twist{
+		"a switchover would run late": {func(s *story) { s.taintedJob("kubeblocks.io/switchover-job") }, refusal(fsm.MissingToleration, fsm.HarmfulIfLate)},
+		"a node is unwell, and the database tolerates that": {func(s *story) {
+			s.taintedJob("kubeblocks.io/post-provision-job")
+			s.taintAll(corev1.Taint{Key: corev1.TaintNodeDiskPressure, Effect: corev1.TaintEffectNoSchedule})
+			s.pod("a-db-0").Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		}, manual("Taint")},
+		"database pods tolerate nothing": {func(s *story) {
+			s.pending(store.Policy{})
+			s.taintAll(dataTaint)
+		}, manual("Taint", `"path":"/spec/componentSpecs/0/schedulingPolicy/tolerations"`, `"key":"kb-data"`)},
+		"an addon's own pods lack the installer's tolerations": {func(s *story) {
+			s.taintAll(dataTaint)
+			s.add(&store.Addon{Meta: meta("", "loki")}, newPod(system, "loki-0", labelled(store.LabelCluster, "kb-addon-loki"), store.Policy{}))
+		}, manual("Taint", "spec.install.tolerations", "Addon loki")},
+		"a deletion Job's inherited selector excludes the repository": {func(s *story) {
+			onN1 := store.Policy{NodeSelector: pairs(hostname, "n1")}
+			controller, backup := run(newPod(system, "kubeblocks", "", onN1), "n1"), &store.Backup{Meta: meta(home, "nightly")}
+			controller.Controller, backup.Deleting = true, true
+			s.add(controller, backup)
+			s.provision(newClaim(home, "repo", "local"), "n2")
+			s.addJob(home, "delete", labelled(store.LabelManagedBy, "kubeblocks-dataprotection"), backup, onN1).Claims = []string{"repo"}
+		}, manual("VolumeElsewhere", "dataProtection.nodeSelector", "off n2")},
+		"the database's rule repels its own backup": {func(s *story) {
+			s.addDatabase("a", "local", apart(term(hostname, store.LabelCluster, "a")), "n1")
+			backup := &store.Backup{Meta: meta(home, "nightly")}
+			s.add(backup)
+			s.addJob(home, "backup", labelled(store.LabelCluster, "a", store.LabelManagedBy, "kubeblocks-dataprotection"), backup, store.Policy{NodeSelector: pairs(hostname, "n1")})
+		}, manual("RepelledByPod", "a-db-0")},
+		"a continuous backup holds the disk": {func(s *story) {
+			bind(s.pending(store.Policy{}), "n2")
+			s.provision(newClaim(home, "data-a-db-0", "network"), "n1")
+			holder := run(newPod(home, "log-backup-0", "", store.Policy{}), "n1")
+			holder.Claims = []string{"data-a-db-0"}
+			s.add(holder)
+		}, manual("AttachedElsewhere", "log-backup-0 holds on n1")},
+		"an aborted scale-out leaves its replicas": {func(s *story) {
+			s.pending(store.Policy{}, "n1").Spec.Requests.CPU = 9000
+			s.add(&store.Request{Meta: meta(home, "grow"), Cluster: "a", Phase: "Aborted", Previous: map[string]store.Scale{"db": {Replicas: new(int32(1))}}})
+		}, manual("InsufficientResources", "needs 9", "OpsRequest grow", `"path":"/spec/componentSpecs/0/replicas","value":1`)},
+		"a policy edit stops at the Cluster": {func(s *story) {
+			s.pending(store.Policy{NodeSelector: pairs("pool", "a")})
+			get[*store.Cluster](s, "a").Policies[0].Policy.NodeSelector = pairs("pool", "b")
+		}, manual(fsm.PolicyNotApplied, "Component a-db", "0.9.2")},
+		"the volume's node is gone": {func(s *story) {
+			s.provision(s.claim(s.pending(store.Policy{}).Claims[0]), "n3")
+			s.remove(s.node("n3"))
+		}, finding{"NodeMissing", "", fsm.CannotFinish, []string{"hostname=n3"}}},
+		"the volume was made outside the template's zone": {func(s *story) {
+			s.pending(store.Policy{NodeSelector: pairs(zone, "b")})
+			s.provision(newClaim(home, "data-a-db-0", "zonal"), "n1")
+		}, manual("VolumeElsewhere", "pv-data-a-db-0", "n1 and n2")},
+		"a local snapshot is wanted on another node": {func(s *story) {
+			s.claim(s.pending(store.Policy{}).Claims[0]).Source = &store.Key{Kind: "VolumeSnapshot", Name: "snap"}
+		}, manual(fsm.SnapshotElsewhere, "file-based")},
+		"the populator and the pod wait for each other": {func(s *story) {
+			claim := s.claim(s.pending(store.Policy{}).Claims[0])
+			claim.Volume = "filled"
+			s.add(newClaim(home, "kb-populate-"+string(claim.UID), "local"))
+		}, finding{fsm.PopulatorDeadlock, "", fsm.NotScheduling, []string{"circular"}}},
+		"the restore annotation was ignored": {func(s *story) {
+			s.addDatabase("a", "local", store.Policy{}, "n1")
+			get[*store.Cluster](s, "a").Restoring = map[string]store.Key{"db": nightly}
+		}, finding{fsm.DataNotRestored, "", fsm.CannotFinish, []string{"spec.restore"}}},
+		"the populator's claim vanished under its Job": {func(s *story) {
+			s.addDatabase("a", "local", store.Policy{}, "n1")
+			restore := &store.Restore{Meta: meta(home, "kb-populate-x"), Labels: databaseLabels("a"), Phase: "Running", PreparesData: true}
+			s.add(restore)
+			s.addJob(home, "populate", labelled(store.LabelManagedBy, "kubeblocks-dataprotection"), restore, store.Policy{}).Claims = []string{"kb-populate-x"}
+		}, finding{fsm.DataNotRestored, "", fsm.CannotFinish, []string{"Do not create the claim"}}},
+		"one rule keeps all shards apart": {func(s *story) {
+			policy := apart(term(hostname, store.LabelCluster, "a"))
+			s.addCluster("a", 2, policy)
+			for i, node := range []string{"n1", "n2", "n3"} {
+				workload := s.addWorkload("a", 2, policy)
+				s.remove(workload)
+				workload.Meta = meta(home, fmt.Sprint("a-db-s", i))
+				workload.Labels = workload.Labels.With(store.LabelSharding, "db")
+				s.add(workload, &store.Component{Meta: workload.Meta, Labels: workload.Labels, Policy: policy})
+				s.provision(s.claim(run(s.addReplica(workload, 0, "local"), node).Claims[0]), node)
+				s.addReplica(workload, 1, "local")
+			}
+		}, manual("PodAntiAffinity", "6 pods apart", "3 domains", `component-name","value":""`)},
+	}, explained)
+}
+
+func TestReportedRestoreHazardsAreRefused(t *testing.T) {
+	variants(t, stuckRestore, map[string]twist{
+		"the restore pod ignores the template's zone": {func(s *story) {
+			inB := apartFrom("old")
+			inB.NodeSelector = pairs(zone, "b")
+			get[*store.Component](s, "new-db").Templates = []store.InstanceTemplate{{Name: "far", Replicas: 1, Policy: &inB}}
+			get[*store.Component](s, "new-db").MergesPolicies, s.restore().Template = true, "far"
+		}, finding{fsm.InheritedSelector, fsm.DatabaseWouldNotFit, fsm.CannotFinish, nil}},
+		"the restore pod is repelled by a rule that the user meant": {func(s *story) {
+			s.inherit(apart(term(hostname, store.LabelComponent, "db")))
+		}, manual("PodAntiAffinity", "old-db-0")},
+	}, explained)
+}
+
+func TestReportedRebuildStallsAreLeftThenExplained(t *testing.T) {
+	t.Run("the claim is made again without its volume", func(t *testing.T) {
+		s := misplaced(t)
+		s.pod("a-db-1").Node = "n2"
+		s.add(newClaim(home, "data-a-db-1", "local"))
+		s.staysQuiet()
+		s.explains(finding{fsm.HandOverStalled, "", fsm.NotScheduling, nil})
+	})
+	t.Run("the old pod is never removed", func(t *testing.T) {
+		s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n3", Stage: store.StageScalingOut, NewPod: "a-db-2"})
+		run(s.recreate(2, "first"), "n3")
+		s.staysQuiet()
+		s.explains(finding{fsm.OldPodRemains, "", fsm.NotScheduling, []string{"placement is fine"}})
+	})
+}
+
+func TestPodOutsideAPreferenceIsNoFinding(t *testing.T) {
+	s := plain(t)
+	s.addDatabase("a", "local", store.Policy{Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: corev1.NodeSelectorTerm{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "kb-data", Operator: corev1.NodeSelectorOpExists}}}}},
+	}}}, "n1")
+	s.staysQuiet()
+}

@@ -1,0 +1,284 @@
+package fsm_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/replay"
+	"github.com/berth/berth/store"
+)
+
+var dawn = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+// story drives one engine. A test edits the facts in place and calls step, which hands the engine copies of them.
+type story struct {
+	t        *testing.T
+	settings fsm.Settings
+	facts    map[store.Key]store.Fact
+	now      time.Time
+
+	engine *fsm.Engine
+	known  map[store.Key]bool
+	log    bytes.Buffer
+	writer *replay.Writer
+	// actions are those that have yet to get a result; notices are all that were given.
+	actions []*fsm.Action
+	notices []fsm.Notice
+}
+
+func newStory(t *testing.T, facts ...store.Fact) *story {
+	s := &story{t: t, settings: fsm.DefaultSettings(), facts: map[store.Key]store.Fact{}, now: dawn.Add(time.Second)}
+	s.add(facts...)
+	return s
+}
+
+func (s *story) add(facts ...store.Fact) {
+	for _, f := range facts {
+		s.facts[store.KeyOf(f)] = f
+	}
+}
+
+func (s *story) remove(facts ...store.Fact) {
+	for _, f := range facts {
+		delete(s.facts, store.KeyOf(f))
+	}
+}
+
+func get[F store.Fact](s *story, name string) F {
+	s.t.Helper()
+	var found F
+	for key, f := range s.facts {
+		if key.Kind == found.Kind() && key.Name == name {
+			return f.(F)
+		}
+	}
+	require.FailNow(s.t, "no such fact", "%s %s", found.Kind(), name)
+	return found
+}
+
+func (s *story) pod(name string) *store.Pod { return get[*store.Pod](s, name) }
+
+func (s *story) node(name string) *store.Node { return get[*store.Node](s, name) }
+
+func (s *story) claim(name string) *store.Claim { return get[*store.Claim](s, name) }
+
+func clone[F store.Fact](f F) F {
+	text, err := json.Marshal(f)
+	copied := store.Blank(f.Kind())
+	if err != nil || json.Unmarshal(text, copied) != nil {
+		panic("a fact must survive JSON")
+	}
+	return copied.(F)
+}
+
+// restart makes the next step that of a new process.
+func (s *story) restart() {
+	require.NoError(s.t, s.writer.Flush())
+	s.engine, s.actions = nil, nil
+}
+
+func (s *story) step(results ...fsm.Result) {
+	s.t.Helper()
+	if s.engine == nil {
+		s.engine, s.known, s.writer = fsm.New(s.settings), nil, replay.NewWriter(&s.log, s.settings, "test")
+	}
+	in := fsm.Input{Now: s.now, Mode: fsm.Acting, Results: results}
+	for key := range s.known {
+		if s.facts[key] == nil {
+			in.Changes = append(in.Changes, store.Change{Key: key})
+		}
+	}
+	s.known = map[store.Key]bool{}
+	for key, f := range s.facts {
+		s.known[key], in.Changes = true, append(in.Changes, store.Put(clone(f)))
+	}
+	for _, d := range s.writer.Step(s.engine, in) {
+		if d.Action != nil {
+			s.actions = append(s.actions, d.Action)
+		} else if d.Notice != nil {
+			s.notices = append(s.notices, *d.Notice)
+		}
+	}
+	for _, op := range s.engine.Operations() {
+		if op.Diagnosis != nil {
+			require.NotEqual(s.t, fsm.InternalError, op.Diagnosis.Reason, op.Diagnosis.Cause)
+		}
+	}
+}
+
+// after lets time pass, and steps.
+func (s *story) after(span time.Duration) {
+	s.t.Helper()
+	s.now = s.now.Add(span)
+	s.step()
+}
+
+// action returns the one action that is under way.
+func (s *story) action(verb fsm.Verb, object string) *fsm.Action {
+	s.t.Helper()
+	require.Len(s.t, s.actions, 1, "operations: %s", s.describe())
+	a := s.actions[0]
+	require.Equal(s.t, string(verb)+" "+object, string(a.Verb)+" "+a.Object.Name)
+	return a
+}
+
+// writes expects an action that verifies, lets the test apply its effect, and reports it written.
+func (s *story) writes(verb fsm.Verb, object string, effect func(*fsm.Action)) {
+	s.t.Helper()
+	a := s.action(verb, object)
+	require.NoError(s.t, s.verify(a))
+	s.charge(a)
+	effect(a)
+	s.finish(a, fsm.Written)
+}
+
+func (s *story) charge(a *fsm.Action) {
+	if a.Charge == nil {
+		return
+	}
+	ledger, _ := store.LedgerOf(s.facts[a.Charge.Holder.Key])
+	text, err := json.Marshal(map[string]store.Ledger{"ledger": ledger.With(a.Charge.Operation, a.Charge.Entry)})
+	require.NoError(s.t, err)
+	require.NoError(s.t, json.Unmarshal(text, s.facts[a.Charge.Holder.Key]))
+}
+
+func (s *story) finish(a *fsm.Action, outcome fsm.Outcome) {
+	s.t.Helper()
+	s.actions, s.now = slices.DeleteFunc(s.actions, func(b *fsm.Action) bool { return a == b }), s.now.Add(10*time.Millisecond)
+	s.step(fsm.Result{Serial: a.Serial, Outcome: outcome, Charged: a.Charge != nil && outcome != fsm.Stale})
+}
+
+// verify reads what an action asks for from the story's facts as they are now.
+func (s *story) verify(a *fsm.Action) error {
+	var live []store.Fact
+	for _, read := range a.Reads() {
+		selector, err := labels.Parse(read.Labels)
+		require.NoError(s.t, err)
+		for key, f := range s.facts {
+			listed := read.Key.Name == "" && key.Kind == read.Key.Kind && (read.Key.Namespace == "" || key.Namespace == read.Key.Namespace)
+			switch f := f.(type) {
+			case *store.Pod:
+				listed = listed && selector.Matches(f.Labels) && (read.Node == "" || f.Node == read.Node)
+			case *store.Job:
+				listed = listed && selector.Matches(f.Labels)
+			}
+			if listed || key == read.Key {
+				live = append(live, clone(f))
+			}
+		}
+	}
+	return a.Verify(live)
+}
+
+func (s *story) describe() string {
+	text, _ := json.MarshalIndent(s.engine.Operations(), "", " ")
+	return string(text)
+}
+
+// operation returns the one operation that is shown.
+func (s *story) operation() fsm.Operation {
+	s.t.Helper()
+	operations := s.engine.Operations()
+	require.Len(s.t, operations, 1, s.describe())
+	return operations[0]
+}
+
+// finding is what a test expects of a diagnosis. Each text must appear in it.
+type finding struct {
+	reason, refusal fsm.Reason
+	verdict         fsm.Verdict
+	says            []string
+}
+
+func refusal(reason, guard fsm.Reason, says ...string) finding {
+	return finding{reason, guard, fsm.NeedsPerson, says}
+}
+
+func manual(reason fsm.Reason, says ...string) finding { return refusal(reason, "", says...) }
+
+// explains expects that the operations with a diagnosis all have this one, that it is told, and that nothing is written.
+func (s *story) explains(want finding) *fsm.Diagnosis {
+	s.t.Helper()
+	s.step()
+	s.after(10 * time.Minute)
+	s.after(10 * time.Minute)
+	assert.Empty(s.t, s.actions)
+	diagnosed := slices.DeleteFunc(s.engine.Operations(), func(op fsm.Operation) bool { return op.Diagnosis == nil })
+	require.NotEmpty(s.t, diagnosed, s.describe())
+	for _, op := range diagnosed {
+		d := op.Diagnosis
+		require.Equal(s.t, finding{want.reason, want.refusal, want.verdict, nil}, finding{d.Reason, d.Refusal, d.Verdict, nil}, s.describe())
+		assert.True(s.t, slices.ContainsFunc(s.notices, func(n fsm.Notice) bool { return n.Warning() && strings.HasPrefix(n.Message, d.Cause) }))
+	}
+	d := diagnosed[0].Diagnosis
+	text := d.Cause + d.Origin + d.Advice
+	for _, command := range d.Commands {
+		text += "\n" + command.String()
+	}
+	for _, part := range want.says {
+		assert.Contains(s.t, text, part)
+	}
+	return d
+}
+
+// staysQuiet expects no write, no warning and no diagnosis, however long the facts stand.
+func (s *story) staysQuiet() {
+	s.t.Helper()
+	s.step()
+	s.after(time.Minute)
+	assert.Empty(s.t, s.actions)
+	assert.Empty(s.t, s.notices)
+	for _, op := range s.engine.Operations() {
+		assert.Nil(s.t, op.Diagnosis, s.describe())
+	}
+}
+
+// transcribed replays the story's event log, and compares what happened with testdata/<name>.txt.
+func (s *story) transcribed(name string) {
+	s.t.Helper()
+	require.NoError(s.t, s.writer.Flush())
+	require.NoError(s.t, replay.Verify(bytes.NewReader(s.log.Bytes())))
+	path := filepath.Join(s.t.TempDir(), name+".jsonl")
+	require.NoError(s.t, os.WriteFile(path, s.log.Bytes(), 0o600))
+	replay.Check(s.t, path, filepath.Join("testdata", name+".txt"), *fsm.Update)
+}
+
+// variants runs each case on a fresh story.
+func variants[C any](t *testing.T, begin func(*testing.T) *story, cases map[string]C, run func(*story, C)) {
+	for _, name := range slices.Sorted(maps.Keys(cases)) {
+		t.Run(name, func(t *testing.T) { run(begin(t), cases[name]) })
+	}
+}
+
+// twist is a change to a story that must leave its operation unrepaired, and the explanation.
+type twist struct {
+	change func(*story)
+	want   finding
+}
+
+func explained(s *story, c twist) {
+	s.t.Helper()
+	c.change(s)
+	s.explains(c.want)
+}
+
+// spoils expects that a change after the decision keeps the action from verifying.
+func spoils(s *story, change func(*story)) {
+	s.t.Helper()
+	require.Len(s.t, s.actions, 1)
+	require.NoError(s.t, s.verify(s.actions[0]))
+	change(s)
+	assert.Error(s.t, s.verify(s.actions[0]))
+}
