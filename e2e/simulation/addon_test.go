@@ -115,6 +115,23 @@ func addonUsersRule(w *world) goal {
 	return refused(w.enableAddons(1, job), usersRuleKept, fsm.Reason("PodAntiAffinity"))
 }
 
+// addonCrowdedOut has a node become unfit while berth is placing the pod: by the user's own rule, or by a cordon.
+func addonCrowdedOut(w *world) goal {
+	nodes := w.addNodes(2, local)
+	w.addControllers(nodes, controllerRule)
+	job, node := inheritingJob(), pick(w, nodes...)
+	job.pod = newPod(systemNamespace, "", "", apartFrom(labelName, "kubeblocks", "vault"), helperCPU)
+	w.midway(func() bool {
+		if w.chance(0.3) {
+			w.saw(nodeCordoned)
+			return edit(w, node, func(n *store.Node) { n.Cordoned = true })
+		}
+		w.saw(neighbourArrived)
+		return w.arrive(newPod(systemNamespace, "vault", labelsOf(labelName, "vault"), store.Policy{}, 100), node.Name)
+	})
+	return repaired(w.enableAddons(1, job))
+}
+
 func addonHealthy(w *world) goal {
 	w.addControllers(w.addNodes(pick(w, 2, 3), local)[1:], controllerRule)
 	job := inheritingJob()

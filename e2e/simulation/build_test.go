@@ -82,6 +82,13 @@ func (w *world) leaveRoom(node *store.Node, free int64) {
 	w.addPod(pod, podTruth{})
 }
 
+// arrive hands the scheduler a bystander that asks for one node.
+func (w *world) arrive(pod store.Pod, node string) bool {
+	pod.Spec = selecting(pod.Spec, node)
+	w.addPod(pod, podTruth{})
+	return true
+}
+
 func newClaim(namespace, name, class string) *store.Claim {
 	return &store.Claim{
 		Meta:      store.Meta{Namespace: namespace, Name: name},

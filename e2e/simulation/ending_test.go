@@ -17,8 +17,6 @@ type goal struct {
 	forbidden rule
 	// reasons, if set, let the operation stay unfinished; berth must then have given one of them.
 	reasons []fsm.Reason
-	// mayRepair is whether the order of events decides between a repair and a refusal.
-	mayRepair bool
 }
 
 func repaired(reached func() bool) goal { return goal{reached: reached} }
@@ -41,15 +39,17 @@ func (w *world) checkEnding() {
 		w.saw(attemptsSpent)
 	case reached:
 		w.checkNoPinLeft()
+	case r != nil && !r.patient && !w.settings.MoveStarted && r.successorReady() && !r.onTarget():
+		if w.saw(startedMisplaced); !warned(fsm.WrongNode) {
+			w.fail(getsExplained, "pod %s runs off its target, and berth has %s", r.successor, w.diagnoses())
+		}
 	case len(w.goal.reasons) > 0:
 		if !warned(w.goal.reasons...) {
 			w.fail(getsExplained, "berth never gave the reason %v; it has %s", w.goal.reasons, w.diagnoses())
 		}
-	case r != nil && !r.patient && r.successorReady() && !r.onTarget():
-		if w.saw(startedMisplaced); !warned(fsm.WrongNode) {
-			w.fail(getsExplained, "pod %s runs off its target, and berth has %s", r.successor, w.diagnoses())
-		}
-	case r != nil && r.liveRequest() == nil && !p.sawPin && len(r.workload().Ledger.Operations) == 0 && warned(fsm.OriginUnproven):
+	case w.restore != nil && w.restore.crowdedAfterSibling && warned("PodAntiAffinity"):
+		w.saw(siblingEndedEarly)
+	case r != nil && r.liveRequest() == nil && !p.sawPin && len(r.workload().Ledger.Operations) == 0 && warned(fsm.PinUnclaimed):
 		w.saw(requestUnseen)
 	case w.writes > 0:
 		w.fail(provenFirst, "berth wrote, and the operation is unfinished; it has %s", w.diagnoses())

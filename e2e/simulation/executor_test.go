@@ -23,8 +23,8 @@ type task struct {
 	action    *fsm.Action
 	decided   time.Time
 
-	tries                     int
-	charged, charging, unsure bool
+	tries                              int
+	charged, charging, unsure, applied bool
 	// readAt is, for each read of the last look, the server's latest version at that moment.
 	readAt map[fsm.Read]version
 	// sighted is the version of each object that the last look got by name.
@@ -135,10 +135,10 @@ func (t *task) retry(otherwise fsm.Outcome) {
 }
 
 func (t *task) finish(outcome fsm.Outcome, detail string) {
-	if t.unsure && outcome != fsm.Written {
+	if (t.unsure || t.charging && !t.charged) && outcome != fsm.Written {
 		outcome = fsm.Failed
 	}
-	if outcome == fsm.Failed || t.charging && !t.charged {
+	if outcome == fsm.Failed {
 		t.setbacks++
 	}
 	t.then(func() {

@@ -15,11 +15,10 @@ type instanceSet struct {
 	ordered, replacesOutdated bool
 	// overlooks is how many more pods it may make from a cache that has yet to show their pin.
 	overlooks int
-	// clearing is the annotation that it has worked out and is about to write, with no precondition.
-	clearing *pinsPatch
+	// laggingClears is how many more times it may clear the pin of the pod in cleared, going by an old view of that pod.
+	laggingClears int
+	cleared       string
 }
-
-type pinsPatch struct{ from, to store.Pins }
 
 func (s *instanceSet) workload() *store.Workload {
 	return get[*store.Workload](s.world, s.cluster+"-"+part)
@@ -91,19 +90,18 @@ func (s *instanceSet) makePod(name string) bool {
 // clearPins drops a pin when any pod of its name is on the node of its name, as KubeBlocks does.
 func (s *instanceSet) clearPins() bool {
 	workload := s.workload()
-	if patch := s.clearing; patch != nil {
-		if s.clearing = nil; !maps.Equal(workload.Pins, patch.from) {
-			s.setBack(pinOverwritten)
-		}
-		return s.setPins(patch.to)
+	if workload.Pins[s.cleared] != "" && s.laggingClears > 0 {
+		s.laggingClears--
+		s.setBack(pinClearedAgain)
+		return s.setPins(withPin(workload.Pins, s.cleared, ""))
 	}
 	for _, pod := range s.podsOf(workload) {
 		if pod.Node != "" && workload.Pins[pod.Name] == pod.Node {
-			if s.rebuild != nil && !s.rebuild.successors[pod.UID] {
+			if !s.rebuild.successors[pod.UID] {
 				s.saw(pinClearedEarly)
 			}
-			s.clearing = &pinsPatch{workload.Pins, withPin(workload.Pins, pod.Name, "")}
-			return true
+			s.cleared = pod.Name
+			return s.setPins(withPin(workload.Pins, pod.Name, ""))
 		}
 	}
 	return false

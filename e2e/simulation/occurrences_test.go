@@ -4,7 +4,7 @@ package simulation
 type occurrence string
 
 var (
-	// occurrences lists them all; windows are those that berth's design admits, and that are counted instead of failed.
+	// occurrences lists them all; windows are the races that berth cannot close, which are counted instead of failed.
 	occurrences, windows []occurrence
 
 	managerStalled   = fault("a controller stalls")
@@ -28,7 +28,10 @@ var (
 	restoreStartedLate = fault("a blocked Restore starts while berth is repairing it")
 	pinClearedEarly    = fault("the old pod clears the pin")
 	pinOverlooked      = fault("a pod is made from a cache that lacks its pin")
-	pinOverwritten     = fault("an unguarded patch overwrites the pins")
+	pinClearedAgain    = fault("a lagging cache clears the pin that berth wrote")
+	backupDeleted      = fault("the Backup is deleted midway")
+	neighbourArrived   = fault("a pod that the user's rule avoids arrives midway")
+	nodeCordoned       = fault("a node is cordoned midway")
 	oldPodRecreated    = fault("the old pod is made again before the hand-over")
 	helperRaceLost     = fault("KubeBlocks makes the helper again first")
 	oldPodRecovered    = fault("the old pod recovers or is promoted midway")
@@ -38,10 +41,11 @@ var (
 
 	restoreStartedUnseen = window("a Restore starts between the live read and its delete")
 	boundUnseen          = window("a database pod is bound between the live read and the rewrite")
-	roomTakenUnseen      = window("the scheduler takes the room between the live read and a Binding")
-	guardTurnedUnseen    = window("the old pod or the request changes between the live read and a helper's write")
+	scheduledUnseen      = window("the scheduler gives a node another pod that the live read before a Binding cannot show")
+	guardTurnedUnseen    = window("the old pod, the request, the node or the Backup changes between the live read and the write")
 	startUnreported      = window("a deleted pod had started, and its kubelet had yet to say so")
 	startedMisplaced     = window("a misplaced pod starts before berth can replace it")
+	siblingEndedEarly    = window("a restore pod ends before its sibling is scheduled, which then makes its volume on that node")
 	attemptsSpent        = window("injected setbacks use up the attempts")
 	requestUnseen        = window("a request is deleted, and this berth neither saw nor recorded its pin")
 )

@@ -43,6 +43,7 @@ func (w *world) mislabel(name string) {
 func rebuildPinClearedEarly(w *world) goal {
 	r := newRebuild(w, pick(w, network, network, zonal))
 	r.target, r.policy, r.overlooks = "n2", store.Policy{}, pick(w, 0, 0, 1, 2)
+	r.laggingClears = pick(w, 0, 0, 1)
 	w.settings.MoveStarted = w.chance(0.3)
 	r.begin()
 	if w.chance(0.3) {
@@ -68,9 +69,7 @@ func rebuildVolumeAstray(w *world) goal {
 	r := newRebuild(w, local)
 	r.inPlace, r.overlooks = false, 1
 	r.begin()
-	g := refused(r.finished, "", fsm.TargetUnfit, fsm.WrongNode)
-	g.mayRepair = true
-	return g
+	return refused(r.finished, "", fsm.TargetUnfit, fsm.WrongNode)
 }
 
 func rebuildRepelled(w *world) goal {
@@ -112,9 +111,20 @@ func rebuildTurns(w *world) goal {
 		}
 		return r.helper() != nil
 	})
-	g := refused(r.finished, "", fsm.HoldsPrimaryRole, fsm.InstanceHealthy)
-	g.mayRepair = true
-	return g
+	return refused(r.finished, "", fsm.HoldsPrimaryRole, fsm.InstanceHealthy)
+}
+
+// rebuildTargetFills has another pod take the room that the successor needs, and leave enough for the helper.
+func rebuildTargetFills(w *world) goal {
+	r := newRepelled(w, anyClass(w))
+	// The old pod was made before the requests were raised.
+	r.oldCPU = helperCPU
+	r.begin()
+	w.midway(func() bool {
+		w.saw(roomTaken)
+		return w.arrive(newPod(namespace, "passer-by", "", store.Policy{}, nodeCPU-2*helperCPU), r.target)
+	})
+	return refused(r.finished, "", fsm.TargetUnfit, fsm.DatabaseWouldNotFit)
 }
 
 // rebuildTargetFull has room on the target for the helper, and none for the database pod.
@@ -124,8 +134,7 @@ func rebuildTargetFull(w *world) goal {
 	r.inPlace = w.chance(0.7)
 	w.leaveRoom(get[*store.Node](w, r.target), helperCPU)
 	r.begin()
-	g := refused(r.finished, provenFirst, fsm.TargetUnfit)
-	return g
+	return refused(r.finished, provenFirst, fsm.TargetUnfit)
 }
 
 func rebuildMislabelled(w *world) goal {
@@ -160,7 +169,7 @@ func personsPin(w *world) goal {
 	if w.chance(0.5) {
 		w.deletePod(get[*store.Pod](w, r.old))
 	}
-	return refused(func() bool { return len(r.workload().Pins) == 0 }, usersRuleKept, fsm.OriginUnproven)
+	return refused(func() bool { return len(r.workload().Pins) == 0 }, usersRuleKept, fsm.PinUnclaimed)
 }
 
 func rebuildHealthy(w *world) goal {

@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"cmp"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +28,8 @@ type rebuildModel struct {
 	// role and ready are those of the old pod.
 	role  string
 	ready bool
+	// oldCPU, if set, is what the old pod requests instead of what its template does.
+	oldCPU int64
 	// patient keeps a misplaced successor from starting, so that berth has no excuse.
 	patient bool
 	// personal is the pin that a person wrote.
@@ -49,13 +53,14 @@ func (r *rebuildModel) settle() {
 	r.create(r.replicas, r.policy)
 	for i := range r.replicas {
 		name := member(rebuilt, i)
-		node := get[*store.Node](w, "n"+string(rune('1'+i)))
+		node := get[*store.Node](w, fmt.Sprintf("n%d", i+1))
 		claim := newClaim(namespace, dataClaim(name), r.class)
 		claim.Volume, claim.Bound = w.addVolume("pv-"+name, r.class, node).Name, true
 		create(w, claim)
 		pod, role := r.podFor(name), "secondary"
 		pod.Node, pod.Ready, pod.Created = node.Name, true, w.second()-3600
 		if name == r.old {
+			pod.Spec.Requests.CPU = cmp.Or(r.oldCPU, databaseCPU)
 			if role, pod.Ready = r.role, r.ready; w.chance(0.3) {
 				w.saw(sameSecond)
 				pod.Created = w.second()

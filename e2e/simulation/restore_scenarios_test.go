@@ -78,9 +78,37 @@ func restoreCrowded(w *world) goal {
 	class := pick(w, local, zonal)
 	r := newRestore(w, class, 3)
 	// Pods that run one after another may all be given the same node.
-	r.serial = r.serial || r.sharedRepo
+	if r.serial = r.serial || r.sharedRepo; w.chance(0.3) {
+		w.remove(get[*store.Volume](w, "pv-"+source))
+	}
 	r.block()
 	return refused(r.finished, provenFirst, fsm.DatabaseWouldNotFit)
+}
+
+// restoreWithoutRoom has a node with room for a restore pod and none for a database pod. Either the scheduler might
+// make a node-local volume there, or the replicas need every node.
+func restoreWithoutRoom(w *world) goal {
+	var r *restoreModel
+	if w.chance(0.5) {
+		r = newRestore(w, local, pick(w, 1, 2))
+	} else {
+		r = newRestore(w, network, 4)
+	}
+	r.sharedRepo = true
+	r.occupy(source, 4)
+	w.leaveRoom(pick(w, all[*store.Node](w)...), helperCPU)
+	r.begin()
+	return refused(r.finished, provenFirst, fsm.DatabaseWouldNotFit)
+}
+
+func restoreLosesBackup(w *world) goal {
+	r := newRestore(w, network, 1)
+	r.block()
+	w.midway(func() bool {
+		w.saw(backupDeleted)
+		return edit(w, get[*store.Backup](w, backupKey.Name), func(b *store.Backup) { b.Deleting = true })
+	})
+	return refused(r.finished, "", fsm.RestoreStarted)
 }
 
 // restoreStartsLate has the source leave the repository's node while berth is at work.
@@ -90,7 +118,7 @@ func restoreStartsLate(w *world) goal {
 	r.block()
 	if !w.control {
 		w.midway(func() bool {
-			if w.writes > 0 && r.runs == 1 && !get[*store.Restore](w, restoreName).Deleting {
+			if restore := get[*store.Restore](w, restoreName); w.writes > 0 && r.runs == 1 && restore != nil && !restore.Deleting {
 				w.saw(restoreStartedLate)
 			}
 			return w.remove(get[*store.Pod](w, member(source, 0)))
@@ -106,9 +134,7 @@ func restorePartlyRun(w *world) goal {
 	r.occupy(source, 3)
 	w.leaveRoom(get[*store.Node](w, "n4"), helperCPU)
 	r.begin()
-	g := refused(r.finished, "", fsm.RestoreStarted)
-	g.mayRepair = true // only before the first pod has a node
-	return g
+	return refused(r.finished, "", fsm.RestoreStarted)
 }
 
 // restoreCompleted has room away from the source for the restore pods, and none for a database pod.

@@ -31,6 +31,9 @@ type restoreModel struct {
 	// laggingCache has the next Restore but one made from the Component as it first was.
 	laggingCache bool
 	runs         int
+	// crowdedAfterSibling is whether a tied volume was made on a node that a pod of the same Parallel Restore had just left.
+	crowdedAfterSibling bool
+	vacated             map[string]bool
 	// starts lists, for the present Restore, each object that showed it had begun and when.
 	starts map[store.Key]version
 }
@@ -141,7 +144,7 @@ func (r *restoreModel) makeRestore(component *store.Component) bool {
 	for i := range r.replicas {
 		restore.Targets = append(restore.Targets, []string{dataClaim(member(restored, i))})
 	}
-	r.starts = map[store.Key]version{}
+	r.starts, r.vacated = map[store.Key]version{}, map[string]bool{}
 	create(r.world, restore)
 	return true
 }
@@ -188,7 +191,8 @@ func (r *restoreModel) makeJob(restore *store.Restore, index int) bool {
 	sibling := func(other *store.Pod) bool {
 		return r.pods[other.UID].role == jobPod && r.jobOf(other) != nil && r.jobOf(other).Owner.UID == restore.UID
 	}
-	return r.addJob(fmt.Sprintf("restore-%s-%d", restore.UID[:8], index), ownerOf(restore), jobTruth{pod: pod, truth: podTruth{accidental: sibling}})
+	job := jobTruth{pod: pod, truth: podTruth{accidental: sibling}, failures: pick(r.world, 0, 0, 0, 0, 0, 1)}
+	return r.addJob(fmt.Sprintf("restore-%s-%d", restore.UID[:8], index), ownerOf(restore), job)
 }
 
 // releaseHeld lets the pods end once each that is to run beside the others has done its work.
@@ -209,8 +213,13 @@ func (r *restoreModel) noteStart(f store.Fact) {
 	switch f := f.(type) {
 	case *store.Claim:
 		begun = f.Name != "repository" && (f.SelectedNode != "" || f.Bound)
+		if !f.Bound && r.vacated[f.SelectedNode] && r.class != network && !r.serial {
+			r.crowdedAfterSibling = true
+		}
 	case *store.Pod:
-		begun = f.Node != "" && slices.Contains(f.Claims, "repository")
+		if begun = f.Node != "" && slices.Contains(f.Claims, "repository"); begun && f.Finished() {
+			r.vacated[f.Node] = true
+		}
 	}
 	if begun && r.starts != nil && r.starts[store.KeyOf(f)] == 0 {
 		r.starts[store.KeyOf(f)] = r.latest

@@ -153,7 +153,12 @@ func (t *task) checkWrite(object store.Fact) {
 	t.checkAllowed()
 	t.verbs[a.Verb] = true
 	same := repeat{t.operation, a.Verb, a.Object.Name}
-	if t.repeats[same]++; t.repeats[same] > t.charges[t.operation] {
+	// A try that follows a lost reply belongs to the same attempt.
+	if !t.applied {
+		t.applied = true
+		t.repeats[same]++
+	}
+	if t.repeats[same] > t.charges[t.operation] {
 		t.fail(capped, "%s has made this write %d times in %d attempts: %s", t.operation, t.repeats[same], t.charges[t.operation], a.Describe())
 	}
 	pod, _ := object.(*store.Pod)
@@ -195,6 +200,10 @@ func (t *task) unseen(key store.Key, at version) bool {
 	return asked
 }
 
+func (t *task) changedUnseen(f store.Fact) bool {
+	return t.unseen(store.KeyOf(f), t.versions[store.KeyOf(f)])
+}
+
 func (t *task) checkSelection(claim *store.Claim) {
 	if claim.Bound || claim.SelectedNode != "" {
 		t.fail(provenFirst, "the claim %s already has a node", claim.Name)
@@ -207,34 +216,37 @@ func (t *task) checkBinding(pod *store.Pod) {
 		t.fail(provenFirst, "pod %s is no helper that the scheduler has given up on", pod.Name)
 		return
 	}
-	if bar := t.barred(pod, node); bar != "" || !each(t.claimsOf(pod), func(c *store.Claim) bool { return c.Bound }) {
+	if node.Cordoned && t.changedUnseen(node) {
+		t.saw(guardTurnedUnseen)
+	} else if bar := t.barred(pod, node); bar != "" || !each(t.claimsOf(pod), func(c *store.Claim) bool { return c.Bound }) {
 		t.fail(provenFirst, "pod %s is bound to %s with an unbound claim, or against %q", pod.Name, node.Name, bar)
 	}
-	for _, other := range t.repellers(pod, node, placed) {
-		if truth.accidental == nil || !truth.accidental(other) {
-			t.fail(usersRuleKept, "pod %s is bound beside %s", pod.Name, other.Name)
-		}
-	}
-	// Only a pod that the scheduler bound after the list was read may be unknown to berth.
-	knowable := func(other *store.Pod) string {
-		if truth := t.pods[other.UID]; !truth.byBerth && t.unseen(store.KeyOf(other), truth.boundAt) {
-			return ""
-		}
-		return placed(other)
+	meant := func(at whereabouts) []*store.Pod {
+		return where(t.repellers(pod, node, at), func(other *store.Pod) bool { return truth.accidental == nil || !truth.accidental(other) })
 	}
 	switch {
-	case !t.hasRoom(pod, node, knowable):
+	case len(meant(t.knowable)) > 0:
+		t.fail(usersRuleKept, "pod %s is bound beside %s", pod.Name, meant(t.knowable)[0].Name)
+	case !t.hasRoom(pod, node, t.knowable):
 		t.fail(notOverfilled, "pod %s does not fit on %s", pod.Name, node.Name)
-	case !t.hasRoom(pod, node, t.placedOrAssumed):
-		t.saw(roomTakenUnseen)
+	case !t.hasRoom(pod, node, t.placedOrAssumed) || len(meant(t.placedOrAssumed)) > 0:
+		t.saw(scheduledUnseen)
 	}
 	if truth.role == rebuildHelper {
 		t.checkVolumeMayGo()
 	}
 }
 
+// knowable leaves out the pods that the scheduler bound after the last look had listed the node's.
+func (t *task) knowable(pod *store.Pod) string {
+	if truth := t.pods[pod.UID]; !truth.byBerth && t.unseen(store.KeyOf(pod), truth.boundAt) {
+		return ""
+	}
+	return placed(pod)
+}
+
 func (w *world) checkRejection(pod *store.Pod) {
-	if w.setbacks++; !w.seen[roomTakenUnseen] {
+	if w.setbacks++; !w.seen[scheduledUnseen] {
 		w.fail(notOverfilled, "the kubelet of %s has no room for pod %s", pod.Node, pod.Name)
 	}
 }
@@ -243,14 +255,23 @@ func (w *world) checkRejection(pod *store.Pod) {
 func (t *task) checkVolumeMayGo() {
 	r := t.rebuild
 	old := get[*store.Pod](t.world, r.old)
-	requestKey := store.KeyOf(&r.request)
+	requestKey, successor := store.KeyOf(&r.request), r.podFor(r.old)
+	remaining := func(pod *store.Pod) string {
+		if pod == old {
+			return ""
+		}
+		return t.knowable(pod)
+	}
+	if !t.hasRoom(&successor, get[*store.Node](t.world, r.target), remaining) {
+		t.fail(provenFirst, "the helper is let run, and %s has no room for the successor", r.target)
+	}
 	switch {
 	case !r.running() && t.unseen(requestKey, r.endedAt):
 		t.saw(guardTurnedUnseen)
 	case !r.running():
 		t.fail(provenFirst, "the helper is let run for a request that has ended")
 	case old == nil || old.Labels.Get(store.LabelRole) != "primary" && (!old.Ready || r.force):
-	case t.unseen(store.KeyOf(old), t.versions[store.KeyOf(old)]):
+	case t.changedUnseen(old):
 		t.saw(guardTurnedUnseen)
 	default:
 		t.fail(provenFirst, "the helper is let run while %s is the primary or healthy", old.Name)
@@ -278,6 +299,11 @@ func (t *task) checkRestoreDeletion(restore *store.Restore) {
 	r := t.restore
 	if restore.Phase != "Running" || restore.Progressed || !r.wanted() {
 		t.fail(restoreUnstarted, "the Restore is %s and has progressed: %t", restore.Phase, restore.Progressed)
+	}
+	if backup := get[*store.Backup](t.world, backupKey.Name); backup.Deleting && t.changedUnseen(backup) {
+		t.saw(guardTurnedUnseen)
+	} else if backup.Deleting {
+		t.fail(restoreUnstarted, "the Backup is going")
 	}
 	jobs := r.jobsOf(restore)
 	if len(jobs) == 0 || !each(jobs, func(job *store.Job) bool { return len(t.podsOf(job)) == 1 }) {

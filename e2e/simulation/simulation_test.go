@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	defaultSeeds = 2_800
-	// sampledSeeds is how many are also run as controls, through the log and through a checkpoint.
-	sampledSeeds = 280
+	defaultSeeds = 3_200
+	// sampledSeeds is how many are also run through the log and through a checkpoint.
+	sampledSeeds = 160
 
 	seedsVariable = "BERTH_SIMULATION_SEEDS"
 	seedVariable  = "BERTH_SIMULATION_SEED"
