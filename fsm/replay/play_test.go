@@ -60,6 +60,12 @@ func TestTheExamplesTranscript(t *testing.T) {
 	Check(t, "testdata/addon.jsonl", "testdata/addon.txt", *update)
 }
 
+func TestTheLogsInTheDocs(t *testing.T) {
+	for _, name := range []string{"addon", "restore", "rebuild"} {
+		Check(t, "../../docs/examples/"+name+".jsonl", "testdata/demo-"+name+".txt", *update)
+	}
+}
+
 func TestSavedLogsReadAlike(t *testing.T) {
 	log := installLog(t)
 	want, _ := played(t, log)
