@@ -87,6 +87,10 @@ func (e *Engine) advance(op *tracked, s *scene) []Decision {
 	case action == nil || action.signature() == m.Last && !s.passed(m.Ended.Add(m.Pause)):
 		e.reserve(op, s.plan.hold)
 		return nil
+	case action.Verb == Bind && e.binding(action.Node):
+		e.reserve(op, s.plan.hold)
+		e.queued.set(op, true)
+		return nil
 	case s.opensAttempt() && !e.admit(s):
 		text := fmt.Sprintf("The repair waits its turn: berth starts at most %d a minute.", e.settings.RepairsPerMinute)
 		return op.tell(string(RateLimited), Notice{Class: Refusal, Reason: RateLimited, Message: text})
@@ -98,8 +102,11 @@ func (e *Engine) advance(op *tracked, s *scene) []Decision {
 		Serial: e.serial, Subject: op.Subject, At: s.now,
 		Verb: action.Verb, Signature: action.signature(), Text: action.Describe(),
 	}
-	if action.Verb == SelectNode {
+	switch action.Verb {
+	case SelectNode:
 		f.Selects = selection(action.Object.Name, action.Node)
+	case Bind:
+		f.Binds = action.Node
 	}
 	if s.opensAttempt() {
 		f.Attempt, f.Ledgered = s.attempts()+1, s.ledgerOn != nil
@@ -112,6 +119,30 @@ func (e *Engine) advance(op *tracked, s *scene) []Decision {
 	}
 	m.Flight, e.inFlight[f.Serial] = f, op
 	return []Decision{op.decision(Decision{Action: action})}
+}
+
+// binding reports whether a Binding to a node is under way. They go one at a time, so that the live check of each
+// sees the pod of the last.
+func (e *Engine) binding(node string) bool {
+	for _, op := range e.inFlight {
+		if op.memory.Flight.Binds == node {
+			return true
+		}
+	}
+	return false
+}
+
+// callNext wakes, for each node that has come free, the first operation that waits to bind to it.
+func (e *Engine) callNext() {
+	called := map[string]bool{}
+	for _, op := range e.queued.sorted() {
+		if node := op.memory.Hold.Node; !called[node] {
+			called[node] = true
+			if !e.binding(node) {
+				e.due.set(op, true)
+			}
+		}
+	}
 }
 
 func (e *Engine) reserve(op *tracked, h *hold) {

@@ -43,9 +43,9 @@ type Action struct {
 
 	// basis holds the facts that the proof rests on, Object's among them.
 	basis []store.Fact
-	// lists and recheck cover what a new object could change.
-	lists   []Read
-	recheck func(live *store.Snapshot) error
+	// lists and rechecks cover what a new object could change.
+	lists    []Read
+	rechecks []func(live *store.Snapshot) error
 	// slot tells repeats from further steps: an attempt uses each verb once on each slot.
 	slot string
 }

@@ -105,12 +105,17 @@ func TestRepairsPerMinuteAreCapped(t *testing.T) {
 		s.addAddon(fmt.Sprint("addon", i))
 	}
 	s.step()
-	assert.Len(t, s.actions, 2)
-	assert.Equal(t, s.now.Add(time.Minute), s.engine.NextWake())
+	began := s.now
+	require.Len(t, s.actions, 2)
+	for _, a := range slices.Clone(s.actions) {
+		bind(s.pod(a.Object.Name), a.Node)
+		s.finish(a, fsm.Written)
+	}
 	s.after(59 * time.Second)
-	assert.Len(t, s.actions, 2)
+	assert.Empty(t, s.actions)
+	assert.Equal(t, began.Add(time.Minute), s.engine.NextWake())
 	s.after(time.Second)
-	assert.Len(t, s.actions, 4)
+	assert.Len(t, s.actions, 2)
 }
 
 func TestPlacementsAccountForEachOther(t *testing.T) {
@@ -120,19 +125,20 @@ func TestPlacementsAccountForEachOther(t *testing.T) {
 		s.addAddon(fmt.Sprint("addon", i)).Spec.Requests.CPU = 1000
 	}
 	s.step()
-	perNode := map[string]int{}
-	for _, a := range s.actions {
-		perNode[a.Node]++
-	}
-	assert.Equal(t, map[string]int{"n1": 4, "n2": 4, "n3": 4}, perNode)
+	require.Len(t, s.actions, 3, "one Binding to a node at a time")
 
 	// One pod goes before it is bound, which frees its room with no change to any node.
-	first := s.actions[0]
-	s.remove(s.pod(first.Object.Name))
-	s.finish(first, fsm.Stale)
+	s.remove(s.pod(s.actions[0].Object.Name))
+	s.finish(s.actions[0], fsm.Stale)
 	s.step()
-	require.Len(t, s.actions, 12)
-	assert.Equal(t, first.Node, s.actions[11].Node)
+
+	// No Binding is ever observed, so only the engine's own account can keep the nodes from overfilling.
+	perNode := map[string]int{}
+	for len(s.actions) > 0 {
+		perNode[s.actions[0].Node]++
+		s.finish(s.actions[0], fsm.Written)
+	}
+	assert.Equal(t, map[string]int{"n1": 4, "n2": 4, "n3": 4}, perNode)
 }
 
 func changesOf(s *story) []store.Change {

@@ -32,8 +32,10 @@ type Engine struct {
 	operations map[ID]*tracked
 	// due, timed and holding are the operations to evaluate, those with a timer, and those that have reserved a node.
 	due, timed, holding operationSet
-	readers             map[store.Topic]operationSet
-	inFlight            map[uint64]*tracked
+	// queued are those that wait for another's Binding to their node.
+	queued   operationSet
+	readers  map[store.Topic]operationSet
+	inFlight map[uint64]*tracked
 	// stirred holds the broad topics that have changed since they were last passed on; quietUntil is the next time.
 	stirred    map[store.Topic]struct{}
 	quietUntil time.Time
@@ -77,7 +79,7 @@ func New(settings Settings) *Engine {
 	return &Engine{
 		settings: settings, store: store.New(), mode: Syncing,
 		helpers: newMachine(helperTable), restores: newMachine(restoreTable), rebuilds: newMachine(rebuildTable),
-		operations: map[ID]*tracked{}, due: operationSet{}, timed: operationSet{}, holding: operationSet{},
+		operations: map[ID]*tracked{}, due: operationSet{}, timed: operationSet{}, holding: operationSet{}, queued: operationSet{},
 		readers: map[store.Topic]operationSet{}, inFlight: map[uint64]*tracked{}, stirred: map[store.Topic]struct{}{},
 	}
 }
@@ -97,14 +99,17 @@ func (e *Engine) Step(in Input) []Decision {
 		return decisions
 	}
 	e.wakeByTime(in.Now)
+	e.callNext()
 	if len(e.due) == 0 {
 		return decisions
 	}
 	due, snap := e.due.sorted(), e.store.Snapshot()
 	e.due = operationSet{}
 	for _, op := range due {
+		delete(e.queued, op)
 		decisions = append(decisions, e.evaluate(op, snap, in.Now)...)
 	}
+	e.callNext()
 	return decisions
 }
 

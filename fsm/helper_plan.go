@@ -62,7 +62,7 @@ func (h *helper) planRepair(k stuck, labels store.Labels) plan {
 			k.pod.Name, list(podNames(k.pod.Namespace, nodes.blockingPods())))
 		d.Origin = fmt.Sprintf("KubeBlocks copies its Helm value %s into each such Job.", h.helmValue("affinity"))
 		if choices := k.choices(nodes.roomiestFirst()); len(choices) > 0 {
-			return k.place(d, choices[0].Node)
+			return k.place(d, choices[0])
 		}
 		return provisioningFailed(d, nodes)
 	}

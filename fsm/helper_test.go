@@ -131,7 +131,10 @@ func TestJobOfAnotherOwnerIsNoOperation(t *testing.T) {
 
 func TestBindingIsCheckedLive(t *testing.T) {
 	variants(t, func(t *testing.T) *story { s := stuckAddon(t); s.step(); return s }, map[string]func(*story){
-		"the node has filled":    func(s *story) { s.add(hog("n1", 100)) },
+		"the node has filled": func(s *story) { s.add(hog("n1", 100)) },
+		"a pod that it must avoid has come": func(s *story) {
+			s.add(run(newPod(system, "lookalike", labelled("app.kubernetes.io/name", "kubeblocks"), store.Policy{}), "n1"))
+		},
 		"the node is cordoned":   func(s *story) { s.node("n1").Cordoned = true },
 		"the pod is bound":       func(s *story) { bind(s.pod(installer), "n2") },
 		"the pod is another one": func(s *story) { s.pod(installer).UID = "other" },

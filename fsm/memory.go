@@ -50,6 +50,8 @@ type flight struct {
 	Verb      Verb      `json:"verb"`
 	Signature string    `json:"signature"`
 	Text      string    `json:"text"`
+	// Binds is the node of a Bind.
+	Binds string `json:"binds,omitempty"`
 	// Selects is the key in memory.Selected of a SelectNode.
 	Selects string `json:"selects,omitempty"`
 	// Attempt is the number of the attempt that the action opens, if it does; Ledgered is whether it has a Charge.

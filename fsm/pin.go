@@ -82,7 +82,7 @@ func (r *rebuild) followMalformed(running *store.Request) interest {
 
 // followRelease stays with a pod that berth has freed of its pin, until it is seen on a node.
 func (r *rebuild) followRelease() interest {
-	if r.memory.WroteSince.IsZero() || r.passed(r.memory.Ended.Add(stallAfter)) {
+	if r.memory.WroteSince.IsZero() || !strings.HasPrefix(r.memory.Last, string(DeletePod)) || r.passed(r.memory.Ended.Add(stallAfter)) {
 		return gone
 	}
 	r.ledgerOn, r.entry = r.workload, store.Entry{Request: types.UID(r.memory.Request)}
@@ -98,7 +98,7 @@ func rebuilds(request *store.Request, workload *store.Workload) bool {
 		})
 }
 
-// tie finds the rebuild that a pin is from: a request that still exists, one that berth saw, or one in the ledger.
+// tie finds the rebuild that a pin is from: a request that still exists, one that berth saw, or a recent one in the ledger.
 func (r *rebuild) tie(requests []*store.Request, hostname string) (*store.Entry, *store.Request) {
 	pod := r.id.Part
 	for _, request := range slices.SortedStableFunc(slices.Values(requests), func(a, b *store.Request) int { return cmp.Compare(b.Created, a.Created) }) {
@@ -115,7 +115,7 @@ func (r *rebuild) tie(requests []*store.Request, hostname string) (*store.Entry,
 		return seen, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.workload.Ledger.Operations)) {
-		if entry := r.workload.Ledger.Operations[name]; entry.Pod == pod && entry.Node == hostname {
+		if entry := r.workload.Ledger.Operations[name]; entry.Pod == pod && entry.Node == hostname && !r.passed(entry.At.Time().Add(r.settings.StaleAfter)) {
 			return &store.Entry{Request: entry.Request, Pod: pod, Node: hostname}, nil
 		}
 	}
@@ -131,9 +131,16 @@ func (r *rebuild) stillOfUse(request *store.Request, hostname string) bool {
 	case pod.Node == hostname, pod.Node == "" && !pod.Stuck():
 		return true
 	}
-	node := r.node(pod.Node)
-	// For a misplaced pod it is the one way to the target, whoever makes the move. Deleting the request gives it up.
-	return request != nil && request.Phase == "Succeed" && node != nil && node.Hostname() != hostname && madeDuring(request, pod)
+	return r.settings.MoveStarted && r.misplacedBy(request, hostname) && (request.Approved || !r.olderThan(&request.Meta, r.settings.StaleAfter))
+}
+
+// misplacedBy holds if a request that succeeded has left the pod on another node than the pin's.
+func (r *rebuild) misplacedBy(request *store.Request, hostname string) bool {
+	if request == nil || request.Phase != "Succeed" || r.pod == nil {
+		return false
+	}
+	node := r.node(r.pod.Node)
+	return node != nil && node.Hostname() != hostname && r.madeFor(request, r.pod)
 }
 
 func (r *rebuild) planUnclaimed(hostname string, waiting bool) plan {
@@ -188,14 +195,17 @@ func (r *rebuild) planAbandoned(request, running *store.Request, hostname string
 		next.restsOn(r.pod)
 	}
 	workload := r.workload
-	next.lists = []Read{{Key: store.Key{Kind: store.KindRequest, Namespace: workload.Namespace}}}
-	next.recheck = func(live *store.Snapshot) error {
+	next.rechecking(func(live *store.Snapshot) error {
 		for request := range store.All[*store.Request](live) {
 			if rebuilds(request, workload) {
 				return fmt.Errorf("OpsRequest %s is unfinished", request.Name)
 			}
 		}
 		return nil
+	}, Read{Key: store.Key{Kind: store.KindRequest, Namespace: workload.Namespace}})
+	p := repair(d, next, []Repair{Repin}, "%s", how)
+	if r.misplacedBy(request, hostname) {
+		return p.after(managerGrace) // a person who moves the pod writes this very pin, just before deleting it
 	}
-	return repair(d, next, []Repair{Repin}, "%s", how)
+	return p
 }

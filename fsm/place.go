@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -64,8 +65,8 @@ func provisioningFailed(d *Diagnosis, nodes survey) plan {
 
 // place returns the next step in putting a helper pod on a proven node: select it for each waiting claim, see the
 // claims bound, and bind the pod. Each step comes after a fresh proof, which also rests on the given facts.
-func (k stuck) place(d *Diagnosis, node *store.Node, proof ...store.Fact) plan {
-	claims := k.claimsOf(k.pod)
+func (k stuck) place(d *Diagnosis, fit placement.Fit, proof ...store.Fact) plan {
+	node, claims := fit.Node, k.claimsOf(k.pod)
 	var next *Action
 	if waiting := find(claims, func(c *store.Claim) bool { return !c.Bound && c.SelectedNode == "" }); waiting != nil {
 		next = newAction(SelectNode, waiting).restsOn(k.pod)
@@ -75,9 +76,7 @@ func (k stuck) place(d *Diagnosis, node *store.Node, proof ...store.Fact) plan {
 	}
 	if next != nil {
 		next.Node = node.Name
-		next.restsOn(node).restsOn(proof...)
-		next.lists = []Read{{Key: store.Key{Kind: store.KindPod}, Node: node.Name}}
-		next.recheck = stillHasRoom(k.pod, node.Name)
+		next.restsOn(proof...).needsRoomFor(k.pod, fit)
 	}
 	p := repair(d, next, []Repair{Place}, "place the pod on %s, where all else that it asks for is met", node.Name)
 	p.hold = &hold{Pod: store.RefOf(k.pod), Node: node.Name}
@@ -92,15 +91,24 @@ func slotOf(pod *store.Pod) string {
 	return pod.Name
 }
 
-// stillHasRoom checks what the kubelet will check, against the pods that are on the node by now.
-func stillHasRoom(pod *store.Pod, node string) func(*store.Snapshot) error {
-	return func(live *store.Snapshot) error {
-		blockers := filter(placement.On(live).Check(pod, node).Blockers, is(placement.Insufficient, placement.HostPort))
-		if len(blockers) > 0 {
-			return fmt.Errorf("node %s %s", node, blockers[0].Summary)
+// needsRoomFor has the action check a pod against those that are on its node by then, less some that will have gone.
+// An informer that lags must not hide a pod that takes the room, or one that a rule which was not waived forbids.
+func (a *Action) needsRoomFor(pod *store.Pod, proven placement.Fit, gone ...*store.Pod) *Action {
+	node, waived := proven.Node.Name, map[types.UID]bool{}
+	for _, b := range proven.Blockers {
+		for _, blocker := range b.Pods {
+			waived[blocker.UID] = true
+		}
+	}
+	return a.restsOn(proven.Node).rechecking(func(live *store.Snapshot) error {
+		for _, b := range placement.On(live).Without(gone...).Check(pod, node).Blockers {
+			newcomer := slices.ContainsFunc(b.Pods, func(p *store.Pod) bool { return !waived[p.UID] })
+			if is(placement.Insufficient, placement.HostPort)(b) || is(placement.PodAntiAffinity, placement.RepelledByPod)(b) && newcomer {
+				return fmt.Errorf("node %s %s", node, b.Summary)
+			}
 		}
 		return nil
-	}
+	}, Read{Key: store.Key{Kind: store.KindPod}, Node: node})
 }
 
 // tolerating returns a copy of a pod with more tolerations.

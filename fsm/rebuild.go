@@ -118,6 +118,9 @@ func followRebuild(s *scene) (*rebuild, interest) {
 	case r.reportedDone():
 		s.plan = r.decideAfterwards()
 	}
+	if landed := r.replacement != nil && r.replacementOnTarget() && r.replacement.Started; r.ended && !landed && !r.passed(r.moveEnds(r.request, replacementName(r.item))) {
+		r.ended = false
+	}
 	return r, followed
 }
 

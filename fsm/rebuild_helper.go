@@ -71,12 +71,7 @@ func (r *rebuild) planHelper(k stuck) plan {
 	if len(choices) == 0 {
 		return provisioningFailed(d, nodes)
 	}
-	if p := r.mayGiveUpVolume(d, k.pod, choices[0].Node); p.Diagnosis != nil {
-		return p
-	}
-	p := k.place(d, choices[0].Node, r.old, r.request)
-	p.Advice += fmt.Sprintf(" KubeBlocks then deletes the volumes of %s; its successor is proven to fit there.", r.old.Name)
-	return p
+	return r.unblock(k.place(d, choices[0]), k.pod, choices[0].Node)
 }
 
 // planMislabelledHelper decides about a helper that selects the target's name where it needs its hostname label.
@@ -102,17 +97,15 @@ func (r *rebuild) planMislabelledHelper(k stuck) plan {
 	default:
 		return explain(d, NeedsPerson, "The right selector would not help: the target %s.", objection(k.pod.Namespace, fits[0]))
 	}
-	if p := r.mayGiveUpVolume(d, k.pod, r.target); p.Diagnosis != nil {
-		return p
-	}
-	next := newAction(ReplaceHelper, k.pod).restsOn(r.old, r.request, r.target)
+	next := newAction(ReplaceHelper, k.pod)
 	next.Node = hostname
-	return repair(d, next, needs, "replace the helper with one that selects the label; KubeBlocks then deletes the volumes of %s", r.old.Name)
+	return r.unblock(repair(d, next, needs, "replace the helper with one that selects the label"), k.pod, r.target)
 }
 
-// mayGiveUpVolume refuses unless it is safe to let the helper run on a node. Once it has, KubeBlocks deletes the
+// unblock passes a plan that lets the helper run on a node, if that is safe. Once it has run, KubeBlocks deletes the
 // instance's volumes, and there is no way back.
-func (r *rebuild) mayGiveUpVolume(d *Diagnosis, helper *store.Pod, node *store.Node) plan {
+func (r *rebuild) unblock(p plan, helper *store.Pod, node *store.Node) plan {
+	d := p.Diagnosis
 	const stakes = "Once the helper has run, KubeBlocks deletes the instance's volumes"
 	switch {
 	case r.item.Target != "" && (r.item.Unpinned || r.workload == nil):
@@ -136,7 +129,14 @@ func (r *rebuild) mayGiveUpVolume(d *Diagnosis, helper *store.Pod, node *store.N
 	if !fit.OK() {
 		return refuse(d, DatabaseWouldNotFit, "%s, and its successor could not run on %s, which %s.", stakes, node.Name, objection(r.request.Namespace, fit))
 	}
-	return r.awaitApproval(d, stakes)
+	if refusal := r.awaitApproval(d, stakes); refusal.Diagnosis != nil {
+		return refusal
+	}
+	if p.next != nil {
+		p.next.restsOn(r.old, r.request).needsRoomFor(successor, fit, r.old, helper)
+	}
+	d.Advice += fmt.Sprintf(" KubeBlocks then deletes the volumes of %s; its successor is proven to fit there.", r.old.Name)
+	return p
 }
 
 // awaitApproval refuses a request so old that whoever made it may no longer expect it to go on.

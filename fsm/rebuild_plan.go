@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -239,7 +240,7 @@ func (r *rebuild) planOnTarget() plan {
 // reportedDone holds for a rebuild that KubeBlocks calls a success, while its pod is the one that it made.
 func (r *rebuild) reportedDone() bool {
 	succeeded := r.request.Phase == "Succeed" || r.item.Stage == store.StageSucceeded
-	if !succeeded || r.request.Deleting || r.replacement == nil || !madeDuring(r.request, r.replacement) {
+	if !succeeded || r.request.Deleting || r.replacement == nil || !r.madeFor(r.request, r.replacement) {
 		return false
 	}
 	return !slices.ContainsFunc(store.OfCluster[*store.Request](r.snap, r.request.Namespace, r.request.Cluster), func(later *store.Request) bool {
@@ -248,14 +249,28 @@ func (r *rebuild) reportedDone() bool {
 	})
 }
 
-// madeDuring reports whether a pod is from before the end of a request. A later one is none of its business.
-func madeDuring(request *store.Request, pod *store.Pod) bool {
-	return request.Completed == 0 || pod.Created <= request.Completed
+// madeFor reports whether a pod is from before the end of a request, or from berth's own move after it.
+// A later one is none of the request's business.
+func (r *rebuild) madeFor(request *store.Request, pod *store.Pod) bool {
+	return request.Completed == 0 || pod.Created <= request.Completed || pod.Created.Time().Before(r.moveEnds(request, pod.Name))
+}
+
+// moveEnds returns until when berth follows up on moving a request's pod; zero if it has begun no move.
+func (r *rebuild) moveEnds(request *store.Request, pod string) time.Time {
+	var ends time.Time
+	if r.settings.MoveStarted && r.workload != nil && request.Phase == "Succeed" {
+		for name, entry := range r.workload.Ledger.Operations {
+			if entry.Request == request.UID && entry.Pod == pod && strings.HasPrefix(name, string(store.KindRequest)) {
+				ends = entry.At.Time().Add(stallAfter)
+			}
+		}
+	}
+	return ends
 }
 
 // decideAfterwards checks what KubeBlocks never does: that a rebuild which succeeded went to its target.
 func (r *rebuild) decideAfterwards() plan {
-	if r.replacementOnTarget() || !r.replacement.Started || r.replacement.Node == "" {
+	if r.replacementOnTarget() || !r.replacement.Started && r.passed(r.moveEnds(r.request, r.replacement.Name)) {
 		return plan{}
 	}
 	r.linkWorkload()

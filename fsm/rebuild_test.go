@@ -154,6 +154,9 @@ func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
 	s.writes(fsm.Evict, "a-db-1", func(*fsm.Action) { s.pod("a-db-1").Deleting = true })
 	s.after(time.Second)
 	assert.Empty(t, s.actions, "the pin stays for the next pod")
+	bind(s.recreate(1, "third"), "n1").Created += 10 // it misses the pin
+	s.after(time.Second)
+	s.writes(fsm.DeletePod, "a-db-1", func(*fsm.Action) { bind(s.recreate(1, "fourth"), "n2").Created += 11 })
 	s.transcribed("move-started")
 
 	variants(t, func(t *testing.T) *story { s := startedElsewhere(t); s.settings.MoveStarted = true; return s }, map[string]twist{
@@ -182,10 +185,30 @@ func repelledHelper(t *testing.T) *story {
 }
 
 func TestHelperIsPlacedBesideThePodThatItReplaces(t *testing.T) {
-	s := repelledHelper(t)
+	variants(t, func(t *testing.T) *story {
+		s := repelledHelper(t)
+		s.workload().Pod.Requests.CPU = 1000
+		s.step()
+		s.writes(fsm.SelectNode, "rebuild-uid-r-db-data-0", func(a *fsm.Action) { s.provision(s.claim(a.Object.Name), a.Node) })
+		s.action(fsm.Bind, rebuildHelper)
+		return s
+	}, map[string]func(*story){
+		"unless that has become the primary":   func(s *story) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "primary") },
+		"unless the successor's room has gone": func(s *story) { s.add(hog("n2", 500)) },
+	}, spoils)
+}
+
+func TestPinThatCameTooLateIsReleased(t *testing.T) {
+	s := startedElsewhere(t)
+	s.workload().Pins = store.Pins{"a-db-1": "n2"}
 	s.step()
-	s.writes(fsm.SelectNode, "rebuild-uid-r-db-data-0", func(a *fsm.Action) { s.provision(s.claim(a.Object.Name), a.Node) })
-	spoils(s, func(s *story) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "primary") })
+	assert.Empty(t, s.actions)
+	s.after(10 * time.Second)
+	s.writes(fsm.ReleasePin, "a-db", s.unpin)
+	s.explains(manual(fsm.WrongNode))
+	for _, notice := range s.notices {
+		assert.NotEqual(t, fsm.Repaired, notice.Reason)
+	}
 }
 
 func TestHelperStaysBlocked(t *testing.T) {

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,6 +32,10 @@ func (r *rebuild) planOffTarget() plan {
 	case pod.Node != "" && pod.Started:
 		r.astray = true
 		return r.planStarted(fit)
+	case slices.ContainsFunc(fit.Blockers, everywhere):
+		d := r.targetUnfit(world, unpinned, fit).Diagnosis
+		d.Commands = nil
+		return explain(d, Undecided, "No other node would help. KubeBlocks may still be swapping the claims.")
 	case !fit.OK():
 		return r.targetUnfit(world, unpinned, fit)
 	case pod.Node == "" && selects == r.target.Hostname():

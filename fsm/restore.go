@@ -53,19 +53,29 @@ func (r *restore) observed() []*store.Pod {
 	return pods
 }
 
+// pastRestorePods holds when the Restores have deleted their pods, and either those were seen to succeed or a database
+// pod is seen, which KubeBlocks makes only after them.
+func (r *restore) pastRestorePods() bool {
+	completed := len(r.runs) > 0 && every(r.runs, func(run *restoreRun) bool { return run.Phase == "Completed" })
+	return completed && (len(r.databases) > 0 || r.memory.State == DataReady)
+}
+
 func (r *restore) podsBound() bool {
+	if r.pastRestorePods() {
+		return true
+	}
 	pods := r.observed()
 	allMade := every(r.runs, func(run *restoreRun) bool { return run.Serial || run.Progressed || len(run.pods) >= len(run.Targets) })
 	return allMade && len(pods) > 0 && every(pods, func(p *store.Pod) bool { return p.Node != "" })
 }
 
 func (r *restore) podsRunning() bool {
-	return every(r.observed(), func(p *store.Pod) bool { return p.Phase == corev1.PodRunning || p.Phase == corev1.PodSucceeded })
+	return r.pastRestorePods() || every(r.observed(), func(p *store.Pod) bool { return p.Phase == corev1.PodRunning || p.Phase == corev1.PodSucceeded })
 }
 
 // volumesFilled holds when each restore pod has succeeded, or has made way for the database pods.
 func (r *restore) volumesFilled() bool {
-	return every(r.observed(), func(p *store.Pod) bool { return p.Phase == corev1.PodSucceeded || isDatabasePod(p) })
+	return r.pastRestorePods() || every(r.observed(), func(p *store.Pod) bool { return p.Phase == corev1.PodSucceeded || isDatabasePod(p) })
 }
 
 func (r *restore) databaseRunning() bool {

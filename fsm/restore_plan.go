@@ -110,7 +110,7 @@ func (r *restore) planSibling(run *restoreRun, k stuck, nodes survey) plan {
 	for _, fit := range choices[:min(len(choices), maxPlacementsTried)] {
 		proof := r.rehearse(rehearsal{groups: r.kin(run.group), forced: on(k.pod, fit.Node.Name)})
 		if proof.flaw == nil {
-			return k.place(d, fit.Node, run.Restore)
+			return k.place(d, fit, run.Restore)
 		}
 		firstFlaw = cmp.Or(firstFlaw, proof.flaw)
 	}

@@ -111,7 +111,10 @@ func TestRestoreIsRewrittenThenReplaced(t *testing.T) {
 	s.pod("second-0-pod").Phase, s.restore().Progressed, s.restore().Phase = corev1.PodSucceeded, true, "Completed"
 	s.after(time.Second)
 	s.removeJobs("second")
-	run(s.addReplica(s.addWorkload("new", 1, apartFrom("new")), 0, "local"), "n1")
+	s.step()
+	s.addReplica(s.addWorkload("new", 1, apartFrom("new")), 0, "local").Unschedulable = false
+	s.step()
+	run(s.pod("new-db-0"), "n1")
 	get[*store.Cluster](s, "new").Restoring = nil
 	s.after(time.Second)
 	assert.Empty(t, s.engine.Operations())

@@ -280,14 +280,12 @@ func (w *rewrite) editCluster() *Action {
 	action.Edits, action.slot = w.edits, strings.Join(paths, " ")
 	namespace, cluster := w.cluster.Namespace, w.cluster.Name
 	takers := filter(w.affected, w.reaches)
-	action.lists = []Read{{Key: store.Key{Kind: store.KindPod, Namespace: namespace}, Labels: store.LabelCluster + "=" + cluster}}
-	action.recheck = func(live *store.Snapshot) error {
+	return action.rechecking(func(live *store.Snapshot) error {
 		for _, pod := range store.OfCluster[*store.Pod](live, namespace, cluster) {
 			if isDatabasePod(pod) && pod.Node != "" && slices.ContainsFunc(takers, func(g *group) bool { return g.has(pod) }) {
 				return fmt.Errorf("pod %s has been bound", pod.Name)
 			}
 		}
 		return nil
-	}
-	return action
+	}, Read{Key: store.Key{Kind: store.KindPod, Namespace: namespace}, Labels: store.LabelCluster + "=" + cluster})
 }

@@ -86,16 +86,17 @@ func (r *restore) deleteRestore(run *restoreRun) *Action {
 	action := newAction(DeleteRestore, run.Restore).restsOn(r.cluster, run.group.component, r.snap.Get(run.Backup)).
 		restsOn(facts(r.targetsOf(run))...).restsOn(facts(run.jobs)...).restsOn(facts(run.pods)...)
 	// The label's value may be the Restore's name cut short, so the lists ask for the label alone and go by owner.
+	var reads []Read
 	for _, kind := range []store.Kind{store.KindJob, store.KindPod} {
-		action.lists = append(action.lists, Read{Key: store.Key{Kind: kind, Namespace: run.Namespace}, Labels: store.LabelRestore})
+		reads = append(reads, Read{Key: store.Key{Kind: kind, Namespace: run.Namespace}, Labels: store.LabelRestore})
 	}
 	var absent []store.Key
 	for _, name := range slices.Concat(run.Targets...) {
 		if key := (store.Key{Kind: store.KindClaim, Namespace: run.Namespace, Name: name}); r.snap.Get(key) == nil {
-			absent, action.lists = append(absent, key), append(action.lists, Read{Key: key})
+			absent, reads = append(absent, key), append(reads, Read{Key: key})
 		}
 	}
-	action.recheck = func(live *store.Snapshot) error {
+	return action.rechecking(func(live *store.Snapshot) error {
 		if key := find(absent, func(key store.Key) bool { return live.Get(key) != nil }); key.Name != "" {
 			return fmt.Errorf("%s has appeared", key)
 		}
@@ -103,6 +104,5 @@ func (r *restore) deleteRestore(run *restoreRun) *Action {
 			return fmt.Errorf("the Jobs of Restore %s have changed", run.Name)
 		}
 		return nil
-	}
-	return action
+	}, reads...)
 }

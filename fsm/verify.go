@@ -24,6 +24,17 @@ func (a *Action) restsOn(facts ...store.Fact) *Action {
 	return a
 }
 
+// rechecking adds a check on what some further live reads return.
+func (a *Action) rechecking(check func(live *store.Snapshot) error, reads ...Read) *Action {
+	for _, read := range reads {
+		if !slices.Contains(a.lists, read) {
+			a.lists = append(a.lists, read)
+		}
+	}
+	a.rechecks = append(a.rechecks, check)
+	return a
+}
+
 func facts[F store.Fact](list []F) []store.Fact {
 	plain := make([]store.Fact, len(list))
 	for i, f := range list {
@@ -62,8 +73,10 @@ func (a *Action) Verify(live []store.Fact) error {
 			}
 		}
 	}
-	if a.recheck != nil {
-		return a.recheck(snap)
+	for _, recheck := range a.rechecks {
+		if err := recheck(snap); err != nil {
+			return err
+		}
 	}
 	return nil
 }
