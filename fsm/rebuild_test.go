@@ -118,6 +118,23 @@ func TestRepinIsRefused(t *testing.T) {
 	}, explained)
 }
 
+func TestPinIsCheckedLive(t *testing.T) {
+	variants(t, func(t *testing.T) *story {
+		s := misplaced(t)
+		s.pod("a-db-1").Node = ""
+		s.step()
+		s.action(fsm.WritePin, "a-db")
+		s.pod("a-db-1").Node = "n3" // which makes the pin no less right
+		return s
+	}, map[string]func(*story){
+		"the pod is on the target": func(s *story) { s.pod("a-db-1").Node = "n2" },
+		"the pod has started":      func(s *story) { s.pod("a-db-1").Started = true },
+		"it was the old pod":       func(s *story) { s.pod("a-db-1").Deleting = true },
+		"the claim has moved":      func(s *story) { s.claim("data-a-db-1").SelectedNode = "n3" },
+		"another pin has come":     func(s *story) { s.workload().Pins = store.Pins{"a-db-0": "n3"} },
+	}, spoils)
+}
+
 func TestPodDeletionIsCheckedLive(t *testing.T) {
 	variants(t, func(t *testing.T) *story {
 		s := misplaced(t)

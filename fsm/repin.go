@@ -103,16 +103,38 @@ func (r *rebuild) mayRepin(d *Diagnosis) plan {
 // repin returns the next step: write the entry, see it come back through the informer, and only then remove the pod.
 func (r *rebuild) repin(d *Diagnosis, remove Verb, how string) plan {
 	pod := r.replacement
-	next := pinAction(WritePin, r.workload, pod.Name, r.target.Hostname())
-	if r.pinRight = r.workload.Pins[pod.Name] == r.target.Hostname(); r.pinRight {
-		next = newAction(remove, pod)
-		next.Node = pod.Node
+	if r.pinRight = r.workload.Pins[pod.Name] == r.target.Hostname(); !r.pinRight {
+		return repair(d, r.writePin(), []Repair{Repin}, "%s", how)
 	}
-	next.restsOn(pod, r.request, r.workload, r.target).restsOn(facts(r.claimsOf(pod))...)
+	next := newAction(remove, pod).restsOn(r.request, r.workload, r.target).restsOn(facts(r.claimsOf(pod))...)
+	next.Node = pod.Node
 	if node := r.node(pod.Node); node != nil {
 		next.restsOn(node)
 	}
 	return repair(d, next, []Repair{Repin}, "%s", how)
+}
+
+// writePin races the pod's start. Meanwhile its claims bind and the scheduler binds it, and neither makes the pin less
+// right, so the live check looks past just those changes.
+func (r *rebuild) writePin() *Action {
+	pod, claims, target := r.replacement, r.claimsOf(r.replacement), r.target.Name
+	reads := []Read{{Key: store.KeyOf(pod)}}
+	for _, claim := range claims {
+		reads = append(reads, Read{Key: store.KeyOf(claim)})
+	}
+	return pinAction(WritePin, r.workload, pod.Name, r.target.Hostname()).restsOn(r.request, r.target).rechecking(func(live *store.Snapshot) error {
+		now := store.Get[*store.Pod](live, pod.Namespace, pod.Name)
+		if now == nil || now.UID != pod.UID || now.Deleting || now.Node == target || now.Started != pod.Started || now.Labels != pod.Labels {
+			return fmt.Errorf("%s has changed", store.KeyOf(pod))
+		}
+		for _, claim := range claims {
+			now := store.Get[*store.Claim](live, claim.Namespace, claim.Name)
+			if now == nil || now.UID != claim.UID || now.Deleting || now.Lost || now.Volume != claim.Volume || now.SelectedNode != claim.SelectedNode {
+				return fmt.Errorf("%s has changed", store.KeyOf(claim))
+			}
+		}
+		return nil
+	}, reads...)
 }
 
 // planStarted reports a replacement that runs on the wrong node, and moves it only if the user has asked for that.
