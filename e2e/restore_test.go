@@ -38,7 +38,7 @@ func TestRestoreByAnnotationIsRewritten(t *testing.T) {
 	source, sourcePod := l.Clusters.Get("old"), l.Pods.Get("old-db-0")
 	l.Clusters.Create(l.RestoredCluster("new", backup, kb.Parallel))
 	l.RequireStuck(l.WaitUnschedulable(lab.RestorePods("new")))
-	require.Equal(t, kb.Creating, l.Clusters.Phase("new"))
+	require.Equal(t, l.Line.RestoringPhase, l.Clusters.Phase("new"))
 
 	b := l.StartBerth()
 

@@ -1,6 +1,8 @@
 package kb
 
 import (
+	"encoding/json"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,6 +86,21 @@ type ClusterSpec struct {
 	SchedulingPolicy  *SchedulingPolicy  `json:"schedulingPolicy,omitempty"`
 	ComponentSpecs    []ClusterComponent `json:"componentSpecs,omitempty"`
 	Shardings         []Sharding         `json:"shardings,omitempty"`
+	// Restore takes the place of the restore annotation in 1.2.
+	Restore *ClusterRestore `json:"restore,omitempty"`
+}
+
+// UnmarshalJSON also reads shardings under the name that they had before 1.0.
+func (s *ClusterSpec) UnmarshalJSON(data []byte) error {
+	type plain ClusterSpec
+	return json.Unmarshal(data, &struct {
+		*plain
+		ShardingSpecs *[]Sharding `json:"shardingSpecs"`
+	}{(*plain)(s), &s.Shardings})
+}
+
+type ClusterRestore struct {
+	Source corev1.TypedObjectReference `json:"source"`
 }
 
 type Sharding struct {
@@ -107,6 +124,8 @@ type Workload struct {
 	VolumeClaimTemplates []ClaimTemplate             `json:"volumeClaimTemplates,omitempty"`
 	Instances            []InstanceTemplate          `json:"instances,omitempty"`
 	OfflineInstances     []string                    `json:"offlineInstances,omitempty"`
+	// EnableInstanceAPI is new in 1.1.
+	EnableInstanceAPI bool `json:"enableInstanceAPI,omitempty"`
 }
 
 type ClaimTemplate struct {
@@ -145,6 +164,7 @@ type InstanceSetSpec struct {
 	Instances            []InstanceTemplate             `json:"instances,omitempty"`
 	OfflineInstances     []string                       `json:"offlineInstances,omitempty"`
 	PodManagementPolicy  appsv1.PodManagementPolicyType `json:"podManagementPolicy,omitempty"`
+	EnableInstanceAPI    bool                           `json:"enableInstanceAPI,omitempty"`
 }
 
 type InstanceSetStatus struct {

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"encoding/json"
-	"fmt"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -55,13 +54,6 @@ metadata: {name: bucket}
 spec:
   datasafedConfigTemplate: "[storage]"
 `
-
-func (l *Lab) applyDataProtectionDefinitions() {
-	l.t.Helper()
-	l.Apply(fmt.Sprintf(actionSet, BackupBeside, true))
-	l.Apply(fmt.Sprintf(actionSet, BackupAnywhere, false))
-	l.Apply(storageProviders)
-}
 
 // BackupRepo describes Repo on a volume of a storage class, or on ObjectStorage.
 func BackupRepo(class string) *kb.BackupRepo {
@@ -123,6 +115,17 @@ func (l *Lab) RestoredCluster(key string, backup *kb.Backup, order string) *kb.C
 	l.must(err)
 	cluster := &kb.Cluster{ObjectMeta: Meta(key), Spec: source.Spec}
 	cluster.Annotations = map[string]string{kb.AnnotationRestore: string(sources)}
+	return cluster
+}
+
+// PopulatedCluster is RestoredCluster as 1.2 has it: by spec.restore, with no annotation.
+func (l *Lab) PopulatedCluster(key string, backup *kb.Backup) *kb.Cluster {
+	l.t.Helper()
+	cluster := l.RestoredCluster(key, backup, kb.Parallel)
+	cluster.Annotations = nil
+	cluster.Spec.Restore = &kb.ClusterRestore{Source: corev1.TypedObjectReference{
+		APIGroup: new(kb.Backups.Resource.Group), Kind: kb.Backups.Name, Namespace: &backup.Namespace, Name: backup.Name,
+	}}
 	return cluster
 }
 

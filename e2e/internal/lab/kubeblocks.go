@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,32 @@ const (
 	envCRDs = "KUBEBLOCKS_CRDS"
 )
 
+// releasedCRDs are megabytes of YAML, so all labs share them.
+var releasedCRDs = sync.OnceValues(func() ([]*unstructured.Unstructured, error) {
+	crds, err := controlplane.ReadManifests(os.Getenv(envCRDs))
+	for _, crd := range crds {
+		dropDescriptions(crd.Object)
+	}
+	return crds, err
+})
+
+// dropDescriptions spares the API server most of a CRD's bulk. A property of that name is a map, and stays.
+func dropDescriptions(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		if _, isText := value["description"].(string); isText {
+			delete(value, "description")
+		}
+		for _, field := range value {
+			dropDescriptions(field)
+		}
+	case []any:
+		for _, item := range value {
+			dropDescriptions(item)
+		}
+	}
+}
+
 func (l *Lab) loadCRDs() []*unstructured.Unstructured {
 	l.t.Helper()
 	folder := os.Getenv(envCRDs)
@@ -31,12 +58,12 @@ func (l *Lab) loadCRDs() []*unstructured.Unstructured {
 	if !l.Real {
 		return standin.CRDs()
 	}
-	crds, err := controlplane.ReadManifests(folder)
+	crds, err := releasedCRDs()
 	l.must(err)
 	// The dataprotection controller does not start without this kind.
 	snapshots := standin.OpenCRD(schema.GroupVersionResource{Group: "snapshot.storage.k8s.io", Version: "v1", Resource: "volumesnapshots"}, "VolumeSnapshot")
 	snapshots.SetAnnotations(map[string]string{"api-approved.kubernetes.io": "unapproved, for tests"})
-	return append(crds, snapshots)
+	return append(slices.Clip(crds), snapshots)
 }
 
 // StartKubeBlocks starts the controllers again after StopKubeBlocks.
@@ -103,54 +130,4 @@ func (l *Lab) AddControllerPod(node string) {
 	pod.Labels[kb.LabelName] = "kubeblocks"
 	l.opts.Controllers.ApplyTo(&pod.Spec)
 	l.Pods.Create(pod)
-}
-
-// Line adapts the fixtures, which are written for KubeBlocks 1.0, to one release line.
-type Line struct {
-	Name string
-	// Detect recognises the line by its CRDs.
-	Detect func(CRDs) bool
-	// Resources maps the resources of 1.0 that this line serves elsewhere.
-	Resources map[schema.GroupVersionResource]schema.GroupVersionResource
-	// Translate turns an object about to be created from its 1.0 shape into this line's.
-	Translate func(*unstructured.Unstructured)
-	// Prepare installs the definitions that the fixtures refer to.
-	Prepare func(*Lab)
-	// Env is added to the real controllers' environment.
-	Env []string
-}
-
-// lines are tried in order.
-var lines = []*Line{line10}
-
-// Served is where the line serves a resource of 1.0.
-func (line *Line) Served(resource schema.GroupVersionResource) schema.GroupVersionResource {
-	if moved, ok := line.Resources[resource]; ok {
-		return moved
-	}
-	return resource
-}
-
-// CRDs are the definitions that a lab installs.
-type CRDs []*unstructured.Unstructured
-
-// Serve reports whether a resource is defined at that version.
-func (crds CRDs) Serve(resource schema.GroupVersionResource) bool {
-	return slices.ContainsFunc(crds, func(crd *unstructured.Unstructured) bool {
-		field, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
-		versions, _ := field.([]any)
-		return crd.GetName() == resource.GroupResource().String() && slices.ContainsFunc(versions, func(v any) bool {
-			version, _ := v.(map[string]any)
-			return version["name"] == resource.Version
-		})
-	})
-}
-
-func (l *Lab) detectLine(crds CRDs) *Line {
-	l.t.Helper()
-	i := slices.IndexFunc(lines, func(line *Line) bool { return line.Detect(crds) })
-	if i < 0 {
-		l.t.Fatalf("%s holds the CRDs of no KubeBlocks release that the scenarios know", os.Getenv(envCRDs))
-	}
-	return lines[i]
 }

@@ -95,6 +95,7 @@ func New(t T, opts Options) *Lab {
 	l := &Lab{t: t, opts: opts, releases: map[string]string{}, Real: os.Getenv(envBin) != ""}
 	crds := l.loadCRDs()
 	l.Line = l.detectLine(crds)
+	l.Line.skipIfLacking(t)
 
 	var err error
 	l.ControlPlane, err = controlplane.Start(t.Context(), controlplane.Options{Scheduler: true, APIServerFlags: opts.APIServerFlags})

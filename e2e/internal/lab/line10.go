@@ -14,25 +14,33 @@ var line10 = &Line{
 		instances := kb.InstanceSets.Resource.GroupVersion().WithResource("instances") // New in 1.1.
 		return crds.Serve(kb.Clusters.Resource) && !crds.Serve(instances)
 	},
-	Prepare: func(l *Lab) {
-		l.Apply(fmt.Sprintf(componentDefinition, ParallelDatabase, "Parallel"))
-		l.Apply(fmt.Sprintf(componentDefinition, OrderedDatabase, "OrderedReady"))
-		l.applyDataProtectionDefinitions()
-		for _, name := range []string{ParallelDatabase, OrderedDatabase} {
-			Of(l, kb.ComponentDefinitions, metav1.NamespaceNone).WaitPhase(name, "Available")
-		}
-	},
+	RestoringPhase: kb.Creating,
+	Prepare:        func(l *Lab) { l.applyDefinitions(storageProviders) },
+}
+
+// applyDefinitions installs what the fixtures refer to, given the line's form of storageProviders.
+func (l *Lab) applyDefinitions(providers string) {
+	l.t.Helper()
+	version := l.Line.Served(kb.ComponentDefinitions.Resource).GroupVersion()
+	l.Apply(fmt.Sprintf(componentDefinition, version, ParallelDatabase, "Parallel"))
+	l.Apply(fmt.Sprintf(componentDefinition, version, OrderedDatabase, "OrderedReady"))
+	l.Apply(fmt.Sprintf(actionSet, BackupBeside, true))
+	l.Apply(fmt.Sprintf(actionSet, BackupAnywhere, false))
+	l.Apply(providers)
+	for _, name := range []string{ParallelDatabase, OrderedDatabase} {
+		Of(l, kb.ComponentDefinitions, metav1.NamespaceNone).WaitPhase(name, "Available")
+	}
 }
 
 const componentDefinition = `
-apiVersion: apps.kubeblocks.io/v1
+apiVersion: %[1]s
 kind: ComponentDefinition
 metadata:
-  name: %s
-  annotations: {kubeblocks.io/crd-api-version: apps.kubeblocks.io/v1}
+  name: %[2]s
+  annotations: {kubeblocks.io/crd-api-version: %[1]s}
 spec:
   serviceVersion: 1.0.0
-  podManagementPolicy: %s
+  podManagementPolicy: %[3]s
   volumes: [{name: data}]
   runtime:
     containers:

@@ -77,7 +77,7 @@ func (o Objects[T]) Get(key string) *T {
 // List looks in all namespaces. The label selector may be empty.
 func (o Objects[T]) List(selector string) []*T {
 	o.lab.t.Helper()
-	objects, err := o.client.List(o.lab.ctx(), "", selector)
+	objects, err := o.client.List(o.lab.ctx(), "", o.lab.Line.selector(selector))
 	o.lab.must(err)
 	return objects
 }

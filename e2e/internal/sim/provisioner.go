@@ -41,7 +41,8 @@ func (m *Machines) provision() {
 		if class == nil || node == nil {
 			continue
 		}
-		if _, ours := topologyKeys[class.Provisioner]; !ours {
+		// A claim with a data source is left to its volume populator.
+		if _, ours := topologyKeys[class.Provisioner]; !ours || claim.Spec.DataSourceRef != nil {
 			continue
 		}
 		if allowed(class, node) {
