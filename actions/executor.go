@@ -130,15 +130,15 @@ func (x *Executor) work(t *task, report func(fsm.Result)) (done bool) {
 		return false
 	}
 	result := fsm.Result{Serial: t.action.Serial, Outcome: fsm.Failed, Charged: t.charged, Detail: describe(err)}
-	var stale staleError
-	switch moved := errors.As(err, &stale) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || t.term.Err() != nil; {
+	switch {
 	case err == nil:
 		result.Outcome = fsm.Written
 	case t.unsure || t.charging && !t.charged:
 		result.Detail = "the API server did not confirm the write, which may have been made"
 	case forbiddenByBudget(err):
 		result.Outcome = fsm.Deferred
-	case moved:
+	case errors.As(err, new(finalError)):
+	case errors.As(err, new(staleError)) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || t.term.Err() != nil:
 		result.Outcome = fsm.Stale
 	}
 	report(result)
@@ -157,7 +157,7 @@ func (x *Executor) try(t *task) error {
 		return err
 	}
 	if t.action.Charge != nil && !t.charged {
-		if err := x.charge(ctx, t, seen); err != nil {
+		if wrote, err := x.charge(ctx, t, seen); wrote || err != nil {
 			return err
 		}
 		if seen, err = x.look(ctx, t.action); err != nil {

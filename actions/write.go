@@ -23,7 +23,7 @@ const fieldManager = "berth"
 func (x *Executor) write(ctx context.Context, a *fsm.Action, object sighting) error {
 	switch a.Verb {
 	case fsm.SelectNode:
-		return x.annotate(ctx, object, volumehelpers.AnnSelectedNode, &a.Node)
+		return x.annotate(ctx, object, annotations{volumehelpers.AnnSelectedNode: &a.Node})
 	case fsm.Bind:
 		return x.send(ctx, http.MethodPost, object, "binding", &corev1.Binding{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Binding"},
@@ -39,7 +39,7 @@ func (x *Executor) write(ctx context.Context, a *fsm.Action, object sighting) er
 		}
 		return x.patch(ctx, object, steps)
 	case fsm.WritePin, fsm.ReleasePin:
-		return x.annotate(ctx, object, store.AnnotationPins, pinsAfter(a, object.fact.(*store.Workload).Pins))
+		return x.annotate(ctx, object, annotations{store.AnnotationPins: pinsAfter(a, object)})
 	case fsm.DeletePod, fsm.DeleteRestore:
 		return x.delete(ctx, object)
 	case fsm.ReplaceHelper:
@@ -54,28 +54,36 @@ func (x *Executor) write(ctx context.Context, a *fsm.Action, object sighting) er
 	return finalError{fmt.Errorf("berth has no write %q", a.Verb)}
 }
 
-// charge counts the attempt in its ledger, once however often it is tried.
-func (x *Executor) charge(ctx context.Context, t *task, seen map[store.Key]sighting) error {
-	charge := t.action.Charge
+// charge counts the attempt in its ledger, once however often it is tried. It reports whether that made the action's
+// own write too: a re-pin races with the start of a pod, so a pin goes in the same patch as the count on its InstanceSet.
+func (x *Executor) charge(ctx context.Context, t *task, seen map[store.Key]sighting) (wrote bool, err error) {
+	a, charge := t.action, t.action.Charge
 	holder := seen[charge.Holder.Key]
 	ledger, _ := store.LedgerOf(holder.fact)
 	switch recorded := ledger.Operations[charge.Operation]; {
 	case ledger.Unreadable:
-		return stalef("the ledger on %s has become unreadable", charge.Holder.Key)
+		return false, stalef("the ledger on %s has become unreadable", charge.Holder.Key)
 	case t.charging && recorded == charge.Entry:
 		t.charged = true
-		return nil
+		return false, nil
 	case recorded.Request == charge.Entry.Request && recorded.Attempts >= charge.Entry.Attempts:
-		return stalef("the ledger on %s has moved on", charge.Holder.Key)
+		return false, stalef("the ledger on %s has moved on", charge.Holder.Key)
 	}
-	err := x.annotate(ctx, holder, store.AnnotationLedger, new(ledger.With(charge.Operation, charge.Entry).Annotation()))
+	changes := annotations{store.AnnotationLedger: new(ledger.With(charge.Operation, charge.Entry).Annotation())}
+	withPin := charge.Holder.Key == a.Object.Key && (a.Verb == fsm.WritePin || a.Verb == fsm.ReleasePin)
+	if withPin {
+		changes[store.AnnotationPins] = pinsAfter(a, holder)
+	}
+	err = x.annotate(ctx, holder, changes)
 	t.charged, t.charging = err == nil, t.charging || unconfirmed(err)
-	return err
+	t.unsure = t.unsure || withPin && unconfirmed(err)
+	return withPin && err == nil, err
 }
 
 // pinsAfter returns the annotation with every other pod's entry kept, or nil if none is left.
-func pinsAfter(a *fsm.Action, pins store.Pins) *string {
-	if pins = pins.Without(a.Pod); a.Verb == fsm.WritePin {
+func pinsAfter(a *fsm.Action, workload sighting) *string {
+	pins := workload.fact.(*store.Workload).Pins.Without(a.Pod)
+	if a.Verb == fsm.WritePin {
 		pins[a.Pod] = a.Node
 	}
 	if len(pins) == 0 {
@@ -95,14 +103,16 @@ func tolerationSteps(pod *store.Pod, tolerations []corev1.Toleration) []patchSte
 	return steps
 }
 
-// annotate sets one annotation, or with a nil value removes it.
-func (x *Executor) annotate(ctx context.Context, object sighting, name string, value *string) error {
+// annotations are changes to an object's; a nil value removes one.
+type annotations map[string]*string
+
+func (x *Executor) annotate(ctx context.Context, object sighting, changes annotations) error {
 	type metadata struct {
-		UID             types.UID          `json:"uid"`
-		ResourceVersion string             `json:"resourceVersion"`
-		Annotations     map[string]*string `json:"annotations"`
+		UID             types.UID   `json:"uid"`
+		ResourceVersion string      `json:"resourceVersion"`
+		Annotations     annotations `json:"annotations"`
 	}
-	body := map[string]metadata{"metadata": {object.uid(), object.version, map[string]*string{name: value}}}
+	body := map[string]metadata{"metadata": {object.uid(), object.version, changes}}
 	return x.request(ctx, http.MethodPatch, store.KeyOf(object.fact), "", string(types.MergePatchType), body)
 }
 
