@@ -60,7 +60,15 @@ func (w *world) enableAddons(count int, template jobTruth) func() bool {
 func addonInherited(w *world) goal {
 	w.addControllers(w.addNodes(pick(w, 1, 2, 3), local), controllerRule)
 	job := inheritingJob()
-	job.failures = pick(w, 0, 0, 1, 2)
+	if job.failures = pick(w, 0, 0, 1, 2); job.failures == 0 && w.chance(0.5) {
+		w.midway(func() bool {
+			if job := get[*store.Job](w, "install-engine0-addon"); job != nil {
+				w.saw(deletedByHand)
+				w.remove(job)
+			}
+			return true
+		})
+	}
 	return repaired(w.enableAddons(1, job))
 }
 

@@ -13,6 +13,8 @@ import (
 type goal struct {
 	// reached reports whether the operation has finished, with each pod where it belongs.
 	reached func() bool
+	// calledOff, if set, reports whether a person has ended the operation, so that it need not finish.
+	calledOff func() bool
 	// forbidden, if set, is the rule that any write would break.
 	forbidden rule
 	// reasons, if set, let the operation stay unfinished; berth must then have given one of them.
@@ -37,9 +39,9 @@ func (w *world) checkEnding() {
 	switch reached := w.goal.reached(); {
 	case warned(fsm.AttemptsExhausted) && w.setbacks >= w.settings.MaxAttempts && (!reached || w.pinLeft()):
 		w.saw(attemptsSpent)
-	case reached:
+	case reached, w.goal.calledOff != nil && w.goal.calledOff():
 		w.checkNoPinLeft()
-	case r != nil && !r.patient && !w.settings.MoveStarted && r.successorReady() && !r.onTarget():
+	case r != nil && !r.patient && !w.settings.MoveStarted && r.successorPod() != nil && r.successorReady() && !r.onTarget():
 		if w.saw(startedMisplaced); !warned(fsm.WrongNode) {
 			w.fail(getsExplained, "pod %s runs off its target, and berth has %s", r.successor, w.diagnoses())
 		}
@@ -56,7 +58,9 @@ func (w *world) checkEnding() {
 	default:
 		w.fail(getsRepaired, "the operation is unfinished; berth has %s", w.diagnoses())
 	}
-	w.checkSilence()
+	if w.checkSilence(); w.failure == nil && w.chance(0.25) {
+		w.checkRestartIsIdle()
+	}
 }
 
 func (w *world) pinLeft() bool {
@@ -86,6 +90,14 @@ func (w *world) checkSilence() {
 			w.fail(fallsSilent, "%s stays %s", op.ID, op.State)
 		}
 	}
+}
+
+// checkRestartIsIdle shows that the silence does not rest on what the process remembers.
+func (w *world) checkRestartIsIdle() {
+	w.goal.forbidden = fallsSilent
+	w.stopBerth()
+	w.startBerth()
+	w.run()
 }
 
 func (w *world) diagnoses() string {

@@ -38,6 +38,33 @@ func (s *instanceSet) create(replicas int, policy store.Policy) bool {
 	return true
 }
 
+func (s *instanceSet) setPolicy(policy store.Policy) bool {
+	return edit(s.world, s.workload(), func(w *store.Workload) {
+		w.Pod, w.Settled = &store.PodSpec{Policy: policy, Requests: w.Pod.Requests}, false
+	})
+}
+
+// revise brings the status up to a changed template.
+func (s *instanceSet) revise() bool {
+	return !s.workload().Settled && edit(s.world, s.workload(), func(w *store.Workload) {
+		w.Settled, w.Revisions = true, maps.Clone(w.Revisions)
+		for pod := range w.Revisions {
+			w.Revisions[pod] = "second"
+		}
+	})
+}
+
+func (s *instanceSet) databasePods() []*store.Pod {
+	if workload := s.workload(); workload != nil {
+		return s.podsOf(workload)
+	}
+	return nil
+}
+
+func (s *instanceSet) readyPods() int {
+	return len(where(s.databasePods(), func(p *store.Pod) bool { return p.Ready }))
+}
+
 func (s *instanceSet) podFor(name string) store.Pod {
 	workload := s.workload()
 	labels := clusterLabels(s.cluster, store.LabelPodName, name, store.LabelWorkload, workload.Name, store.LabelRevision, workload.Revisions[name])

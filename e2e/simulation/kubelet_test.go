@@ -185,7 +185,7 @@ func (w *world) runJob(job *store.Job) bool {
 	}
 	template := w.jobs[job.UID]
 	pod, truth := template.pod, template.truth
-	pod.Name, pod.Owner, truth.doomed = fmt.Sprintf("%s-p%d", job.Name, template.made), ownerOf(job), template.made < template.failures
+	pod.Name, pod.Owner, truth.doomed = fmt.Sprintf("%s-%s-%d", job.Name, job.UID[5:8], template.made), ownerOf(job), template.made < template.failures
 	template.made++
 	w.addPod(pod, truth)
 	return true

@@ -66,7 +66,7 @@ func TestMutantsAreCaught(t *testing.T) {
 			require.NoError(t, os.WriteFile(overlay, []byte(asJSON(map[string]map[string]string{"Replace": {original: mutated}})), 0o600))
 
 			run := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "^TestSeeds$", ".")
-			run.Env = append(os.Environ(), seedsVariable+"=640", seedVariable+"=", "TMPDIR="+dir)
+			run.Env = append(os.Environ(), seedsVariable+"=680", seedVariable+"=", "TMPDIR="+dir)
 			output, err := run.CombinedOutput()
 			require.Error(t, err, "the mutant survived")
 			require.Contains(t, string(output), " breaks "+string(m.caughtBy))

@@ -29,6 +29,7 @@ var (
 	pinClearedEarly    = fault("the old pod clears the pin")
 	pinOverlooked      = fault("a pod is made from a cache that lacks its pin")
 	pinClearedAgain    = fault("a lagging cache clears the pin that berth wrote")
+	deletedByHand      = fault("a person deletes the Job or the Restore, and it is made again")
 	backupDeleted      = fault("the Backup is deleted midway")
 	neighbourArrived   = fault("a pod that the user's rule avoids arrives midway")
 	nodeCordoned       = fault("a node is cordoned midway")

@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/fsm"
@@ -100,7 +102,7 @@ func rebuildTurns(w *world) goal {
 	waiting := func() bool { return r.helper() != nil && r.helper().Node == "" }
 	if w.chance(0.4) {
 		r.abandon(waiting)
-		return goal{reached: func() bool { return r.finished() || !w.control && !r.running() }}
+		return goal{reached: r.finished, calledOff: func() bool { return !r.running() }}
 	}
 	w.midway(func() bool {
 		if waiting() {
@@ -177,4 +179,35 @@ func rebuildHealthy(w *world) goal {
 	r.inPlace = w.chance(0.5)
 	r.begin()
 	return healthy(r.finished)
+}
+
+// rebuildAgain repeats an aborted request. Seen before the new request, its pin looks like the old one's.
+func rebuildAgain(w *world) goal {
+	r := newRebuild(w, anyClass(w))
+	r.settle()
+	create(w, &store.Request{
+		Meta: store.Meta{Namespace: namespace, Name: "first-try"}, Type: "RebuildInstance", Cluster: rebuilt, Phase: "Aborted", Completed: w.second(),
+		Rebuilds: []store.Rebuild{{Part: part, Instance: r.old, Target: r.target, InPlace: true, Stage: store.StagePreparing}},
+	})
+	w.machines.startTime, w.machines.workTime = 10*time.Millisecond, 10*time.Millisecond
+	w.after(w.upTo(2*time.Second), r.ask)
+	return healthy(r.finished)
+}
+
+// outdatedPods has a template that is corrected, in a release that leaves the Pending pods as they are.
+func outdatedPods(w *world) goal {
+	w.addNodes(3, network)
+	s := &instanceSet{world: w, cluster: rebuilt, class: network, ordered: w.chance(0.5)}
+	replicas, policy := pick(w, 1, 2, 3), apartFrom(store.LabelCluster, rebuilt)
+	mistyped := policy
+	mistyped.NodeSelector = map[string]string{"disk": "sdd"}
+	s.create(replicas, mistyped)
+	w.spawn(func() bool {
+		workload, first := s.workload(), get[*store.Pod](w, member(rebuilt, 0))
+		if workload.Pod.NodeSelector != nil {
+			return first != nil && s.setPolicy(policy)
+		}
+		return s.revise()
+	})
+	return repaired(func() bool { return s.readyPods() == replicas })
 }

@@ -77,6 +77,10 @@ func (r *rebuildModel) settle() {
 
 func (r *rebuildModel) begin() {
 	r.settle()
+	r.ask()
+}
+
+func (r *rebuildModel) ask() {
 	r.request = *create(r.world, &store.Request{
 		Meta: store.Meta{Namespace: namespace, Name: requestName}, Type: "RebuildInstance", Cluster: rebuilt, Phase: "Running", Force: r.force,
 		Rebuilds: []store.Rebuild{{Part: part, Instance: r.old, Target: r.target, InPlace: r.inPlace}},

@@ -45,8 +45,18 @@ func restoreOneReplica(w *world) goal {
 		r.policy = apartFrom(store.LabelCluster, "cache", source)
 		r.snapshot = r.policy
 	}
-	r.block()
+	if r.block(); w.chance(0.3) {
+		w.midway(r.deleteByHand)
+	}
 	return repaired(r.finished)
+}
+
+func (r *restoreModel) deleteByHand() bool {
+	if restore := get[*store.Restore](r.world, restoreName); restore != nil && len(r.starts) == 0 {
+		r.setBack(deletedByHand)
+		edit(r.world, restore, func(r *store.Restore) { r.Deleting = true })
+	}
+	return true
 }
 
 // restoreSiblings has the restore pods share one node and the database pods, which fit, spread from there.
@@ -143,7 +153,9 @@ func restoreCompleted(w *world) goal {
 	r.sharedRepo = true
 	r.occupy(source, 3)
 	w.leaveRoom(get[*store.Node](w, "n4"), 3*helperCPU)
-	r.begin()
+	if r.begin(); w.chance(0.5) && !w.control {
+		w.midway(func() bool { return w.remove(get[*store.Pod](w, member(source, 0))) })
+	}
 	return repaired(r.finished)
 }
 

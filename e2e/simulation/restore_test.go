@@ -80,16 +80,7 @@ func (r *restoreModel) wanted() bool {
 	return len(get[*store.Cluster](r.world, restored).Restoring) > 0
 }
 
-func (r *restoreModel) databasePods() []*store.Pod {
-	if workload := r.workload(); workload != nil {
-		return r.podsOf(workload)
-	}
-	return nil
-}
-
-func (r *restoreModel) finished() bool {
-	return len(where(r.databasePods(), func(p *store.Pod) bool { return p.Ready })) == r.replicas
-}
+func (r *restoreModel) finished() bool { return r.readyPods() == r.replicas }
 
 func (r *restoreModel) reconcileCluster() bool {
 	cluster, component := get[*store.Cluster](r.world, restored), r.component()
@@ -120,16 +111,9 @@ func (r *restoreModel) reconcileComponent() bool {
 	case workload == nil:
 		return r.create(r.replicas, component.Policy)
 	case workload.Pod.Affinity != component.Policy.Affinity:
-		return edit(r.world, workload, func(w *store.Workload) {
-			w.Pod, w.Settled = &store.PodSpec{Policy: component.Policy, Requests: w.Pod.Requests}, false
-		})
+		return r.setPolicy(component.Policy)
 	}
-	return !workload.Settled && edit(r.world, workload, func(w *store.Workload) {
-		w.Settled, w.Revisions = true, map[string]string{}
-		for i := range r.replicas {
-			w.Revisions[member(restored, i)] = "second"
-		}
-	})
+	return r.revise()
 }
 
 func (r *restoreModel) makeRestore(component *store.Component) bool {

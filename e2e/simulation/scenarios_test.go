@@ -51,6 +51,9 @@ var scenarios = []scenario{
 	{"rebuild: abandoned", rebuildAbandoned, alwaysBroken},
 	{"rebuild: a person's pin", personsPin, alwaysBroken},
 	{"rebuild: healthy", rebuildHealthy, neverBroken},
+	{"rebuild: healthy, after an aborted one", rebuildAgain, neverBroken},
+
+	{"pods of an outdated template", outdatedPods, alwaysBroken},
 }
 
 func scenarioOf(seed uint64) scenario { return scenarios[seed%uint64(len(scenarios))] }

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	defaultSeeds = 3_200
+	defaultSeeds = 3_400
 	// sampledSeeds is how many are also run through the log and through a checkpoint.
 	sampledSeeds = 160
 
@@ -123,7 +123,7 @@ func TestSeeds(t *testing.T) {
 	if seed, set := number(t, seedVariable); set {
 		w, path := save(t, seed, options{story: t.Output()})
 		t.Logf("%s; the event log is %s", scenarioOf(seed).name, path)
-		require.Nil(t, w.failure)
+		require.NoError(t, w.err())
 		return
 	}
 	count, _ := number(t, seedsVariable)
@@ -162,7 +162,7 @@ func TestControlsStayBrokenWithoutBerth(t *testing.T) {
 		for run := range runs {
 			seed := uint64(first + run*len(scenarios))
 			w := simulate(seed, options{control: true})
-			require.Nil(t, w.failure, "seed %d", seed)
+			require.NoError(t, w.err(), "seed %d", seed)
 			if !w.goal.reached() {
 				broken++
 			}
@@ -195,7 +195,7 @@ func TestResumedEngineGoesOnAlike(t *testing.T) {
 	eachSeed(sampledSeeds, func(seed uint64) {
 		w := simulate(seed, options{twin: true})
 		compared.Add(int64(w.compared))
-		assert.Nil(t, w.failure, "seed %d", seed)
+		assert.NoError(t, w.err(), "seed %d", seed)
 	})
 	assert.Greater(t, compared.Load(), int64(sampledSeeds))
 }
