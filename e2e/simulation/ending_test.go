@@ -49,7 +49,7 @@ func (w *world) checkEnding() {
 		if !warned(w.goal.reasons...) {
 			w.fail(getsExplained, "berth never gave the reason %v; it has %s", w.goal.reasons, w.diagnoses())
 		}
-	case w.restore != nil && w.restore.crowdedAfterSibling && warned("PodAntiAffinity"):
+	case w.restore != nil && w.restore.crowdedAfterSibling && warned("PodAntiAffinity", fsm.DatabaseWouldNotFit):
 		w.saw(siblingEndedEarly)
 	case r != nil && r.liveRequest() == nil && !p.sawPin && len(r.workload().Ledger.Operations) == 0 && warned(fsm.PinUnclaimed):
 		w.saw(requestUnseen)

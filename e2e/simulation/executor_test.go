@@ -158,16 +158,27 @@ func (t *task) charge() {
 	if holder := t.lookUp(charge.Holder.Key); holder != nil {
 		ledger, _ = store.LedgerOf(holder)
 	}
+	count := func(holder store.Fact) {
+		t.checkCharge()
+		t.setLedger(holder, ledger.With(charge.Operation, charge.Entry))
+	}
 	switch recorded := ledger.Operations[charge.Operation]; {
 	case t.charging && recorded == charge.Entry:
 		lookAgain()
 	case recorded.Request == charge.Entry.Request && recorded.Attempts >= charge.Entry.Attempts:
 		t.finish(fsm.Stale, "the ledger has moved on")
-	default:
+	case charge.Holder.Key == t.action.Object.Key && (t.action.Verb == fsm.WritePin || t.action.Verb == fsm.ReleasePin):
+		// A pin goes in the same patch as its count.
 		t.send(charge.Holder, &t.charging, func(holder store.Fact) {
-			t.checkCharge()
-			t.setLedger(holder, ledger.With(charge.Operation, charge.Entry))
-		}, lookAgain)
+			count(holder)
+			t.judgeAndApply(t.lookUp(charge.Holder.Key))
+		}, func() {
+			t.charged = true
+			t.finish(fsm.Written, "")
+		})
+		t.unsure = t.unsure || t.charging
+	default:
+		t.send(charge.Holder, &t.charging, count, lookAgain)
 	}
 }
 
@@ -191,10 +202,7 @@ func (w *world) setLedger(holder store.Fact, ledger store.Ledger) {
 func (t *task) write() {
 	var deleted *store.Pod
 	t.send(t.action.Object, &t.unsure, func(object store.Fact) {
-		t.tell("berth WRITES #%d: %s", t.action.Serial, t.action.Describe())
-		if t.checkWrite(object); t.failure == nil {
-			t.apply(object)
-		}
+		t.judgeAndApply(object)
 		deleted, _ = object.(*store.Pod)
 	}, func() {
 		if t.action.Verb == fsm.ReplaceHelper {
@@ -203,6 +211,13 @@ func (t *task) write() {
 			t.finish(fsm.Written, "")
 		}
 	})
+}
+
+func (t *task) judgeAndApply(object store.Fact) {
+	t.tell("berth WRITES #%d: %s", t.action.Serial, t.action.Describe())
+	if t.checkWrite(object); t.failure == nil {
+		t.apply(object)
+	}
 }
 
 func (t *task) apply(object store.Fact) {
