@@ -135,6 +135,9 @@ func (r *runner) resolveLease() (*daemon.Lease, error) {
 	if len(validation.IsDNS1123Subdomain(r.lease.Name)) > 0 {
 		return nil, fmt.Errorf("--leader-elect-lease: %q is not the name of a Lease", r.lease.Name)
 	}
+	if r.lease.Namespace != "" && len(validation.IsDNS1123Label(r.lease.Namespace)) > 0 {
+		return nil, fmt.Errorf("--leader-elect-namespace: %q is not the name of a namespace", r.lease.Namespace)
+	}
 	own, _, err := r.kube.ToRawKubeConfigLoader().Namespace()
 	r.lease.Namespace = cmp.Or(r.lease.Namespace, own)
 	return &r.lease, err

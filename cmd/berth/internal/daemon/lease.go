@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"sync"
@@ -25,7 +26,8 @@ type Lease struct {
 // The proportions are those of Kubernetes's own controllers: 15 s, 10 s and 2 s.
 func (l *Lease) renewDeadline() time.Duration { return l.Duration * 2 / 3 }
 
-func (l *Lease) retryPeriod() time.Duration { return l.Duration * 2 / 15 }
+// retryPeriod does not grow with a long lease: it bounds a hand-over, and the time to notice that the lease was taken.
+func (l *Lease) retryPeriod() time.Duration { return min(l.Duration*2/15, 2*time.Second) }
 
 func (l *Lease) rights() []authorizationv1.ResourceAttributes {
 	right := func(verb, name string) authorizationv1.ResourceAttributes {
@@ -80,13 +82,18 @@ type vigilantLock struct {
 	mu sync.Mutex
 	// expiry is nil until the lease has been held.
 	expiry *time.Timer
+	// taken is whether another holder has been read since then.
+	taken bool
 }
+
+var errTaken = errors.New("another replica holds the lease")
 
 func (v *vigilantLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := v.Interface.Get(ctx)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if err == nil && v.expiry != nil && record.HolderIdentity != v.Identity() {
+		v.taken = true
 		v.lost()
 	}
 	return record, raw, err
@@ -96,7 +103,15 @@ func (v *vigilantLock) Create(ctx context.Context, record resourcelock.LeaderEle
 	return v.renew(func() error { return v.Interface.Create(ctx, record) })
 }
 
+// Update never writes over a successor. client-go releases the lease if it last knew itself the holder, whatever it
+// reads then, and that would let a third replica lead beside the second.
 func (v *vigilantLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	v.mu.Lock()
+	taken := v.taken
+	v.mu.Unlock()
+	if taken {
+		return errTaken
+	}
 	return v.renew(func() error { return v.Interface.Update(ctx, record) })
 }
 

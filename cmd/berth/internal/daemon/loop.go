@@ -149,11 +149,11 @@ func (l *loop) step() {
 	if len(decisions) > 0 {
 		l.meter.SetOperations(l.engine.Operations())
 	}
+	l.meter.SetLeader(leading)
 	if in.Mode != l.mode {
 		l.mode = in.Mode
 		l.log.Info("mode", "mode", in.Mode)
 		l.meter.SetSynced(synced)
-		l.meter.SetLeader(leading)
 		if l.ready.Store(synced); synced {
 			l.markSynced()
 		}
