@@ -16,7 +16,8 @@ type Store struct {
 func New(facts ...Fact) *Store {
 	db, err := memdb.NewMemDB(schema())
 	must(err)
-	s := &Store{db: db}
+	// Nothing here waits on memdb's watch channels, and its snapshot is a database that does not keep track of them.
+	s := &Store{db: db.Snapshot()}
 	changes := make([]Change, len(facts))
 	for i, f := range facts {
 		changes[i] = Put(f)
@@ -33,34 +34,53 @@ type Edit struct {
 // Apply stores changes in one transaction, and returns those that made a difference.
 // A change of a kind that berth does not keep makes none.
 func (s *Store) Apply(changes []Change) []Edit {
-	txn := s.db.Txn(true)
-	defer txn.Abort()
-	var edits []Edit
-	loads := map[string]Load{}
+	// To read through the writing transaction would have it copy its path in the tree anew for each row.
+	stored := s.db.Txn(false)
+	edits := make([]Edit, 0, len(changes))
+	// net holds what the batch comes to for each object, and at where.
+	net, at := make([]Edit, 0, len(changes)), make(map[Key]int, len(changes))
 	for _, change := range changes {
 		if _, kept := blankFacts[change.Key.Kind]; !kept {
 			continue
 		}
-		before, after := get(txn, change.Key), withSpec(change.Fact)
-		switch {
-		case reflect.DeepEqual(before, after):
-			continue
-		case after == nil:
-			must(txn.Delete(string(change.Key.Kind), before))
-		default:
-			must(txn.Insert(string(change.Key.Kind), after))
+		i, seen := at[change.Key]
+		if !seen {
+			before := get(stored, change.Key)
+			i, at[change.Key], net = len(net), len(net), append(net, Edit{Before: before, After: before})
 		}
-		edits = append(edits, Edit{Before: before, After: after})
-		tally(loads, before, -1)
-		tally(loads, after, +1)
+		if before, after := net[i].After, withSpec(change.Fact); !reflect.DeepEqual(before, after) {
+			edits, net[i].After = append(edits, Edit{Before: before, After: after}), after
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	s.write(stored, net)
+	return edits
+}
+
+func (s *Store) write(stored *memdb.Txn, edits []Edit) {
+	txn := s.db.Txn(true)
+	defer txn.Abort()
+	loads := map[string]Load{}
+	for _, edit := range edits {
+		switch {
+		case edit.Before == edit.After:
+			continue
+		case edit.After == nil:
+			must(txn.Delete(string(edit.Before.Kind()), edit.Before))
+		default:
+			must(txn.Insert(string(edit.After.Kind()), edit.After))
+		}
+		tally(loads, edit.Before, -1)
+		tally(loads, edit.After, +1)
 	}
 	for node, delta := range loads {
-		addLoad(txn, node, delta)
+		if !reflect.ValueOf(delta).IsZero() {
+			addLoad(txn, loadOf(stored, node), delta)
+		}
 	}
-	if len(edits) > 0 {
-		txn.Commit()
-	}
-	return edits
+	txn.Commit()
 }
 
 // withSpec upholds "Spec is never nil" for facts that were decoded from a file.
@@ -89,12 +109,8 @@ func tally(loads map[string]Load, f Fact, sign int64) {
 	}
 }
 
-func addLoad(txn *memdb.Txn, node string, delta Load) {
-	if reflect.ValueOf(delta).IsZero() {
-		return
-	}
-	old := loadOf(txn, node)
-	sum := &Load{Node: node, Pods: old.Pods + delta.Pods, Requested: old.Requested.Plus(delta.Requested, 1), Mounts: old.Mounts + delta.Mounts}
+func addLoad(txn *memdb.Txn, old, delta Load) {
+	sum := &Load{Node: old.Node, Pods: old.Pods + delta.Pods, Requested: old.Requested.Plus(delta.Requested, 1), Mounts: old.Mounts + delta.Mounts}
 	switch {
 	case sum.Pods > 0:
 		must(txn.Insert(loadTable, sum))

@@ -14,9 +14,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/store"
@@ -27,17 +29,14 @@ import (
 type podServer struct {
 	config  *rest.Config
 	streams bool
-	// content holds the answers ready encoded, so that serving costs a benchmark next to nothing.
 	content atomic.Pointer[podContent]
 	// expire ends the open watch with "410 Gone", which makes its client list again.
 	expire chan struct{}
-	// watching gets a value each time a client has been sent everything.
-	watching chan struct{}
 }
 
 type podContent struct {
-	whole, stream []byte
-	pages         [][]byte
+	stream []byte
+	pages  [][]byte
 }
 
 func encode(t testing.TB, kind string, obj runtime.Object) []byte {
@@ -66,7 +65,6 @@ func (s *podServer) set(t testing.TB, pods ...corev1.Pod) {
 		end := metav1.ObjectMeta{ResourceVersion: version, Annotations: map[string]string{metav1.InitialEventsAnnotationKey: "true"}}
 		content.stream = append(content.stream, frame(t, "BOOKMARK", "Pod", &corev1.Pod{ObjectMeta: end})...)
 	} else {
-		content.whole = encode(t, "PodList", &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: version}, Items: pods})
 		for start := 0; start < len(pods); start += pageSize {
 			page := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: version}, Items: pods[start:min(start+pageSize, len(pods))]}
 			if start+pageSize < len(pods) {
@@ -79,7 +77,7 @@ func (s *podServer) set(t testing.TB, pods ...corev1.Pod) {
 }
 
 func newPodServer(t testing.TB, streams bool, pods ...corev1.Pod) *podServer {
-	s := &podServer{streams: streams, expire: make(chan struct{}), watching: make(chan struct{}, 1)}
+	s := &podServer{streams: streams, expire: make(chan struct{})}
 	s.set(t, pods...)
 	gone := frame(t, "ERROR", "Status", &metav1.Status{Status: metav1.StatusFailure, Code: http.StatusGone, Reason: metav1.StatusReasonExpired})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -94,14 +92,13 @@ func newPodServer(t testing.TB, streams bool, pods ...corev1.Pod) *podServer {
 				_, _ = w.Write(content.stream)
 			}
 			w.(http.Flusher).Flush()
-			signal(s.watching)
 			select {
 			case <-s.expire:
 				_, _ = w.Write(gone)
 			case <-r.Context().Done():
 			}
 		case query.Get("limit") == "" || query.Get("resourceVersion") == "0":
-			_, _ = w.Write(content.whole)
+			http.Error(w, "a list must be paged", http.StatusBadRequest)
 		default:
 			page, _ := strconv.Atoi(query.Get("continue"))
 			_, _ = w.Write(content.pages[page])
@@ -127,6 +124,38 @@ func (s *podServer) watchPods(t testing.TB, emit func(store.Change)) (pods *info
 		cancel()
 		running.Wait()
 	}
+}
+
+const replicasPerApp = 10
+
+// realisticPod is a running bystander of about 4 KB. One app in ten has an anti-affinity rule.
+func realisticPod(i int) *corev1.Pod {
+	app := fmt.Sprintf("service-%05d", i/replicasPerApp)
+	asked := corev1.ResourceList{"cpu": resource.MustParse("250m"), "memory": resource.MustParse("256Mi")}
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: fmt.Sprintf("team-%03d", i/1000), Name: fmt.Sprintf("%s-6d4cf56db6-%05d", app, i), ResourceVersion: fmt.Sprint(1_000_000 + i),
+			UID:           types.UID(fmt.Sprintf("00000000-0000-0000-0000-%012d", i)),
+			Labels:        map[string]string{"app.kubernetes.io/name": app, "pod-template-hash": "6d4cf56db6", "tier": "backend"},
+			ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "kubelet", FieldsV1: metav1.NewFieldsV1(`{"f:` + strings.Repeat("x", 1500) + `":{}}`)}},
+		},
+		Spec:   corev1.PodSpec{NodeName: fmt.Sprintf("node-%04d.compute.internal", i%5000)},
+		Status: corev1.PodStatus{Phase: corev1.PodRunning},
+	}
+	for _, name := range []string{"app", "proxy"} {
+		container := corev1.Container{Name: name, Image: "example.com/" + name, Resources: corev1.ResourceRequirements{Requests: asked, Limits: asked}}
+		for v := range 20 {
+			container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("SETTING_", v), Value: strings.Repeat("v", 40)})
+		}
+		pod.Spec.Containers = append(pod.Spec.Containers, container)
+		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{Name: name, AllocatedResources: asked, Resources: &container.Resources})
+	}
+	if i/replicasPerApp%10 == 0 {
+		pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+			{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app.kubernetes.io/name": app}}},
+		}}}
+	}
+	return pod
 }
 
 func realisticPods(count int) []corev1.Pod {

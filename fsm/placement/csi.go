@@ -132,11 +132,13 @@ func (p *probe) filterAttachLimits(mounts []mount) {
 	if len(wanted) == 0 {
 		return
 	}
-	limitsOf := p.attachLimits()
+	limitsOf, attachedTo := p.attachLimits(), p.attachmentCounts()
 	for _, driver := range slices.Sorted(maps.Keys(wanted)) {
 		p.block(Blocker{Reason: AttachLimit, Summary: "has reached its limit of attached volumes for the driver " + driver}, func(node *store.Node) bool {
 			limit, limited := limitsOf(node.Name)[driver]
-			return limited && p.exceeds(int(limit), wanted[driver], node.Name)
+			// Most nodes are far from their limit, which shows without looking up a claim.
+			near := limited && len(wanted[driver])+int(p.load.Mounts)+attachedTo(node.Name) > int(limit)
+			return near && p.exceeds(int(limit), wanted[driver], node.Name)
 		})
 	}
 }
@@ -157,16 +159,19 @@ func (p *probe) attachLimits() func(node string) map[string]int32 {
 	return func(node string) map[string]int32 { return limits[node] }
 }
 
+func (p *probe) attachmentCounts() func(node string) int {
+	if !p.everyNode {
+		return func(node string) int { return len(slices.Collect(p.snap.Attachments(node))) }
+	}
+	counts := map[string]int{}
+	for attachment := range store.All[*store.Attachment](p.quiet) {
+		counts[attachment.Node]++
+	}
+	return func(node string) int { return counts[node] }
+}
+
 // exceeds reports whether a node lacks the slots for disks of one driver.
 func (p *probe) exceeds(limit int, wanted []disk, node string) bool {
-	// Most nodes are far from their limit, which shows without looking up a claim.
-	atMost := len(wanted) + int(p.load.Mounts)
-	for range p.snap.Attachments(node) {
-		atMost++
-	}
-	if atMost <= limit {
-		return false
-	}
 	holders := p.holders(node, nil)
 	// A nominated pod may take a slot, but one that shares a volume spares none: it may never arrive.
 	return p.overfills(limit, wanted, holders, node) ||

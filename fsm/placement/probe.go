@@ -15,6 +15,7 @@ func (w World) Diagnose(pod *store.Pod) []Fit {
 	p := newProbe(w, pod)
 	p.everyNode = true
 	nodes := p.allNodes()
+	loads := p.tables.allLoads(p.snap)
 	p.prepare()
 
 	// The blockers of many nodes share an array, which spares an allocation for each.
@@ -22,7 +23,7 @@ func (w World) Diagnose(pod *store.Pod) []Fit {
 	var found, shared []Blocker
 	fits := make([]Fit, len(nodes))
 	for i, node := range nodes {
-		found = p.judge(node, found[:0])
+		found = p.judge(node, loads[i], found[:0])
 		fits[i] = Fit{Node: node, Headroom: p.headroom(node)}
 		if len(found) == 0 {
 			continue
@@ -47,7 +48,7 @@ func (w World) Check(pod *store.Pod, node string) Fit {
 		}
 	}
 	p.prepare()
-	blockers := p.judge(target, nil)
+	blockers := p.judge(target, new(p.snap.Load(node)), nil)
 	return Fit{Node: target, Blockers: blockers, Headroom: p.headroom(target)}
 }
 
@@ -99,8 +100,8 @@ func (p *probe) prepare() {
 	p.filterByNeighbours()
 }
 
-func (p *probe) judge(node *store.Node, found []Blocker) []Blocker {
-	p.load = p.loadOf(node.Name)
+func (p *probe) judge(node *store.Node, stored *store.Load, found []Blocker) []Blocker {
+	p.load = p.loadOf(node.Name, stored)
 	for _, f := range p.filters {
 		found = f(node, found)
 	}

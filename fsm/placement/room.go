@@ -39,11 +39,10 @@ func (p *probe) seatGuests() {
 	}
 }
 
-func (p *probe) loadOf(node string) store.Load {
+// loadOf returns a node's load in this world, given the stored one or nil.
+func (p *probe) loadOf(node string, stored *store.Load) store.Load {
 	var load store.Load
-	if !p.everyNode {
-		load = p.snap.Load(node)
-	} else if stored := p.tables.allLoads(p.snap)[node]; stored != nil {
+	if stored != nil {
 		load = *stored
 	}
 	if shift, shifted := p.shifts[node]; shifted {

@@ -12,7 +12,7 @@ import (
 type tables struct {
 	nodes       kept[*store.Node]
 	nodesByName map[string]*store.Node
-	loads       map[string]*store.Load
+	loads       []*store.Load
 	pods, far   kept[*store.Pod]
 	byNamespace map[string]*kept[*store.Pod]
 }
@@ -42,11 +42,19 @@ func (t *tables) allNodes(snap *store.Snapshot) ([]*store.Node, map[string]*stor
 	return nodes, t.nodesByName
 }
 
-func (t *tables) allLoads(snap *store.Snapshot) map[string]*store.Load {
-	if t.loads == nil {
-		t.loads = make(map[string]*store.Load, len(t.nodes.rows))
-		for load := range snap.Loads() {
-			t.loads[load.Node] = load
+// allLoads returns the load of each of allNodes, or nil for an empty one. Both tables are in order of name.
+func (t *tables) allLoads(snap *store.Snapshot) []*store.Load {
+	if t.loads != nil {
+		return t.loads
+	}
+	nodes, at := t.nodes.rows, 0
+	t.loads = make([]*store.Load, len(nodes))
+	for load := range snap.Loads() {
+		for at < len(nodes) && nodes[at].Name < load.Node {
+			at++
+		}
+		if at < len(nodes) && nodes[at].Name == load.Node {
+			t.loads[at] = load
 		}
 	}
 	return t.loads
