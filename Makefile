@@ -52,3 +52,6 @@ clean: ## Remove what was built or installed
 
 tools:
 	@.ci/tools $(CONTROL_PLANE) kubectl helm
+
+bench: tools ## Measure berth against the targets in docs/performance.md; BENCHFLAGS='-only heap -scale 0.1' is quicker
+	go run ./e2e/bench $(BENCHFLAGS)

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+func (b *bench) mostPods() int { return b.sized(150_000, 600) }
+
+var listModes = []struct {
+	name    string
+	streams bool
+}{{"streaming lists", true}, {"paged lists", false}}
+
+// heap has the collector run often, since the live heap is known only when it does.
+func (b *bench) heap() []row {
+	s := b.newSource(b.mostPods())
+	defer s.Close()
+	plain := b.startPlainInformer(s.kubeconfig)
+	defer plain.Kill()
+	baseline := plain.liveHeap()
+	plain.Kill()
+
+	var peaks []row
+	var largest float64
+	for _, mode := range listModes {
+		s.locked(func() { s.streams = mode.streams })
+		berth := s.serve([]string{exactHeap, "GOGC=25"})
+		defer berth.Kill()
+		first, steady := berth.peakHeap(0), s.settledHeap(berth)
+		mark := len(berth.Log())
+		s.relist(berth)
+		s.settledHeap(berth)
+		peaks = append(peaks,
+			bounded(2, "Peak live heap in the first sync, "+mode.name, memory, max(first, steady), steady, "steady"),
+			bounded(2, "Peak live heap in a relist, "+mode.name, memory, berth.peakHeap(mark), steady, "steady"))
+		largest = max(largest, steady)
+		berth.Kill()
+	}
+	return append([]row{bounded(1.0/8, text("Live heap at %d pods", s.fleet.pods), memory, largest, baseline, "plain informer")}, peaks...)
+}
+
+// firstSync runs both programs as they are shipped, so it also tells what memory a container needs.
+func (b *bench) firstSync() (rows []row) {
+	s := b.newSource(b.mostPods())
+	defer s.Close()
+	for _, mode := range listModes {
+		s.locked(func() { s.streams = mode.streams })
+		baseline := b.startPlainInformer(s.kubeconfig).timeToSync()
+		berth := s.serve(nil)
+		defer berth.Kill()
+		s.settledHeap(berth)
+		steady := berth.resident()
+		s.relist(berth)
+		peak := berth.peakResident()
+		rows = append(rows,
+			bounded(2, "Peak resident memory in the first sync and a relist, "+mode.name, memory, peak, steady, "steady"),
+			bounded(1.2, text("Time to first sync at %d pods, %s", s.fleet.pods, mode.name), duration, berth.timeToSync(), baseline, "plain informer"))
+	}
+	return rows
+}
+
+// eventCost blocks its operations for want of room, so that each pod that leaves is a reason to look at them again.
+func (b *bench) eventCost() []row {
+	blocked := b.sized(100, 3)
+	cost := func(pods int) float64 {
+		s := b.newSource(pods)
+		defer s.Close()
+		for i := range blocked {
+			s.begin(newOversizedInstall(fmt.Sprint("addon-", i)))
+		}
+		berth := s.serve(nil)
+		defer berth.Kill()
+		berth.await("it follows every install", func() bool { return berth.operations() == blocked })
+		s.settledHeap(berth)
+		before := berth.cpuSeconds()
+		sent := s.churn(b.sized(240_000, 1200))
+		s.drain(berth)
+		return (berth.cpuSeconds() - before) / float64(sent)
+	}
+	many, few := b.mostPods(), b.mostPods()/10
+	return []row{bounded(1.5, text("Processor time for an unrelated pod event at %d pods, %d operations blocked", many, blocked),
+		duration, cost(many), cost(few), text("at %d pods", few))}
+}
+
+// irrelevantChanges reads the event log, which holds every change that reaches the store.
+func (b *bench) irrelevantChanges() []row {
+	const events = 600
+	writes := func(send func(*source)) int {
+		s := b.newSource(events)
+		defer s.Close()
+		log := filepath.Join(must(os.MkdirTemp(b.dir, "")), "events.jsonl")
+		berth := s.serve(nil, "--event-log", log)
+		defer berth.Kill()
+		send(s)
+		s.drain(berth)
+		berth.Terminate(patience)
+		records := strings.Split(string(must(os.ReadFile(log))), "\n")
+		return count(records, func(record string) bool { return strings.Contains(record, `"name":"service-`) }) - s.fleet.pods
+	}
+	irrelevant, mixed := writes(func(s *source) { s.murmur(events) }), writes(func(s *source) { s.churn(events) })
+	return []row{{
+		measure: text("Store writes for %d changes to nothing that is kept", events), figure: text("%d", irrelevant),
+		baseline: text("%d, for as many events of a rollout", mixed), target: "0", verdict: judge(irrelevant == 0 && mixed > 0), counted: true,
+	}}
+}
