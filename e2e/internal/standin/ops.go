@@ -11,8 +11,15 @@ import (
 	"github.com/berth/berth/e2e/internal/kb"
 )
 
+const requestFinalizer = "opsrequest.kubeblocks.io/finalizer"
+
 func (m *Manager) syncRequest(ops *kb.OpsRequest) {
-	if ops.Ended() || ops.DeletionTimestamp != nil {
+	// Deleting a running request does not stop it.
+	if ops.DeletionTimestamp != nil && ops.Status.Phase != kb.Running {
+		release(m.requests, ops, requestFinalizer)
+		return
+	}
+	if ops.Ended() || !hold(m.requests, ops, requestFinalizer) {
 		return
 	}
 	cluster := m.clusters.Get(ops.Namespace, ops.Spec.ClusterName)
