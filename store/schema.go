@@ -11,6 +11,10 @@ import (
 
 const loadTable = "load"
 
+// secondary is the one memdb index that holds all the indexes of a kind but byID, each under its name. A commit
+// rewrites the root of every memdb index of a table, changed or not.
+const secondary = "secondary"
+
 // The indexes. All but byID are sparse: a bystander pod with no claim, port or far-reaching rule is in none of them,
 // and an index entry costs more memory than the fact itself.
 const (
@@ -145,8 +149,8 @@ func schema() *memdb.DBSchema {
 			m := row.(Fact).Metadata()
 			return path(m.Namespace, m.Name)
 		})
-		for _, name := range indexesOf[kind] {
-			indexes[name] = &memdb.IndexSchema{Name: name, AllowMissing: true, Indexer: sparseIndexer{index: name}}
+		if names := indexesOf[kind]; len(names) > 0 {
+			indexes[secondary] = &memdb.IndexSchema{Name: secondary, AllowMissing: true, Indexer: sparseIndexer{indexes: names}}
 		}
 		tables[string(kind)] = &memdb.TableSchema{Name: string(kind), Indexes: indexes}
 	}
@@ -178,13 +182,15 @@ func (i idIndexer) FromObject(row any) (bool, []byte, error) { return true, term
 
 type sparseIndexer struct {
 	stringArgs
-	index string
+	indexes []string
 }
 
 func (i sparseIndexer) FromObject(row any) (bool, [][]byte, error) {
 	var keys [][]byte
-	for _, value := range indexValues(i.index, row.(Fact)) {
-		keys = append(keys, terminated(value))
+	for _, index := range i.indexes {
+		for _, value := range indexValues(index, row.(Fact)) {
+			keys = append(keys, terminated(path(index, value)))
+		}
 	}
 	return len(keys) > 0, keys, nil
 }

@@ -127,18 +127,18 @@ func (s *Snapshot) Loads() iter.Seq[*Load] { return rows[*Load](s, loadTable, by
 
 // PodsHolding yields the pods that occupy a node and have a host port or a claim.
 func (s *Snapshot) PodsHolding(node string) iter.Seq[*Pod] {
-	return rows[*Pod](s, KindPod, byNode, node)
+	return rows[*Pod](s, KindPod, secondary, path(byNode, node))
 }
 
 // Attachments yields a node's volume attachments.
 func (s *Snapshot) Attachments(node string) iter.Seq[*Attachment] {
-	return rows[*Attachment](s, KindAttachment, byNode, node)
+	return rows[*Attachment](s, KindAttachment, secondary, path(byNode, node))
 }
 
 func indexed[F Fact](s *Snapshot, index, value string) iter.Seq[F] {
 	var none F
 	s.note(Topic{none.Kind(), index, value})
-	return rows[F](s, none.Kind(), index, value)
+	return rows[F](s, none.Kind(), secondary, path(index, value))
 }
 
 func rows[F any](s *Snapshot, kind Kind, index, value string) iter.Seq[F] {

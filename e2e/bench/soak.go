@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/e2e/internal/lab"
 )
@@ -46,9 +47,18 @@ func (b *bench) soak() []row {
 		heaps, goroutines = append(heaps, s.settledHeap(berth)), append(goroutines, berth.metric("go_goroutines"))
 	}
 	left := berth.operations()
+	flat := func(measure string, unit func(float64) string, samples []float64) row {
+		r := bounded(1.05, measure, unit, slices.Max(samples[1:]), samples[0], "after the first")
+		var later []string
+		for _, sample := range samples[1:] {
+			later = append(later, unit(sample))
+		}
+		r.figure = strings.Join(later, ", ")
+		return r
+	}
 	return []row{
-		bounded(1.05, text("Soak of %d pod events and %d operations: most live heap", sent, laps*installs), memory, slices.Max(heaps[1:]), heaps[0], "after a fifth"),
-		bounded(1.05, "Soak: most goroutines", whole, slices.Max(goroutines[1:]), goroutines[0], "after a fifth"),
+		flat(text("Soak of %d pod events and %d operations: live heap after each later fifth", sent, laps*installs), memory, heaps),
+		flat("Soak: goroutines", whole, goroutines),
 		{measure: "Soak: operations still followed", figure: text("%d", left), baseline: text("%d, repaired", laps*installs), target: "0", verdict: judge(left == 0), counted: true},
 	}
 }
