@@ -108,7 +108,7 @@ func (o Options) persist(ctx context.Context, try func() error) error {
 		err := try()
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Being told to stop is no failure, whatever it cut short.
 		case err == nil || !o.Sidecar:
 			return err
 		case err.Error() != said:
