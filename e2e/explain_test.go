@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/e2e/internal/kb"
 	"github.com/berth/berth/e2e/internal/lab"
@@ -66,10 +67,15 @@ func TestExplainPrintsCommandsThatWork(t *testing.T) {
 	for _, cluster := range clusters {
 		l.Clusters.Create(cluster)
 	}
-	requireAllStuck(t, l, waitPodStuck(l, "plain-db-0"), waitPodStuck(l, "spread-db-0"), waitPodStuck(l, "templated-db-big-0"))
+	pods := []*corev1.Pod{waitPodStuck(l, "plain-db-0"), waitPodStuck(l, "spread-db-0"), waitPodStuck(l, "templated-db-big-0")}
 	for _, cluster := range clusters {
 		followExplanation(t, l, "cluster/"+cluster.Name, "Taint")
 	}
+
+	t.Log("KubeBlocks does not replace a pod for a toleration, so berth does")
+	requireAllStuck(t, l, pods...)
+	assert.Equal(t, "OutdatedPod", explainLive(t, l, "cluster/plain").Reason)
+	l.StartBerth()
 	for _, cluster := range clusters {
 		l.Clusters.WaitPhase(cluster.Name, kb.Running)
 	}

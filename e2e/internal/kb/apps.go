@@ -172,4 +172,6 @@ type InstanceSetStatus struct {
 	Replicas           int32 `json:"replicas"`
 	ReadyReplicas      int32 `json:"readyReplicas,omitempty"`
 	UpdatedReplicas    int32 `json:"updatedReplicas,omitempty"`
+	// UpdateRevisions maps each wanted pod to its revision.
+	UpdateRevisions map[string]string `json:"updateRevisions,omitempty"`
 }

@@ -40,7 +40,7 @@ func (m *Manager) syncComponent(component *kb.Component) {
 		return
 	}
 	status := kb.Status{Phase: unsettled(component.Status.Phase), ObservedGeneration: component.Generation}
-	if n := set.Spec.Replicas; set.Status == (kb.InstanceSetStatus{ObservedGeneration: set.Generation, Replicas: n, ReadyReplicas: n, UpdatedReplicas: n}) {
+	if isUp(set) {
 		status.Phase = kb.Running
 	}
 	if status != component.Status {
@@ -170,4 +170,9 @@ func newInstanceSet(component *kb.Component, definition *kb.ComponentDefinition)
 		})
 	}
 	return set
+}
+
+func isUp(set *kb.InstanceSet) bool {
+	status, want := set.Status, set.Spec.Replicas
+	return status.ObservedGeneration == set.Generation && status.Replicas == want && status.ReadyReplicas == want && status.UpdatedReplicas == want
 }

@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/e2e/internal/kb"
@@ -78,17 +79,20 @@ func (m *Manager) syncInstanceSet(set *kb.InstanceSet) {
 	wanted := instancesOf(set.Name, withDefault(set.Spec.Instances, set.Spec.Replicas), set.Spec.OfflineInstances)
 	m.createInstances(set, wanted, pins)
 
-	status := kb.InstanceSetStatus{ObservedGeneration: set.Generation}
+	status := kb.InstanceSetStatus{ObservedGeneration: set.Generation, UpdateRevisions: map[string]string{}}
+	for _, in := range wanted {
+		status.UpdateRevisions[in.name] = revision(podSpec(set, in))
+	}
 	var outdated []*corev1.Pod
 	for _, pod := range m.pods.OwnedBy(set) {
 		status.Replicas++
 		if kube.Ready(pod) {
 			status.ReadyReplicas++
 		}
-		switch i := slices.IndexFunc(wanted, func(in instance) bool { return in.name == pod.Name }); {
-		case i < 0:
+		switch status.UpdateRevisions[pod.Name] {
+		case "":
 			m.removeInstance(pod)
-		case pod.Labels[appsv1.ControllerRevisionHashLabelKey] == revision(podSpec(set, wanted[i])):
+		case pod.Labels[appsv1.ControllerRevisionHashLabelKey]:
 			status.UpdatedReplicas++
 		default:
 			outdated = append(outdated, pod)
@@ -98,7 +102,7 @@ func (m *Manager) syncInstanceSet(set *kb.InstanceSet) {
 	if len(outdated) > 0 && int(status.Replicas) == len(wanted) {
 		m.replaceOne(outdated, status.ReadyReplicas == status.Replicas)
 	}
-	if status != set.Status {
+	if !equality.Semantic.DeepEqual(status, set.Status) {
 		m.sets.EditStatus(set, func(s *kb.InstanceSet) { s.Status = status })
 	}
 }
@@ -160,7 +164,8 @@ func podSpec(set *kb.InstanceSet, in instance) corev1.PodSpec {
 }
 
 func revision(spec corev1.PodSpec) string {
-	spec.Volumes = nil // They name the instance, and a revision is shared.
+	spec.Volumes = nil     // They name the instance, and a revision is shared.
+	spec.Tolerations = nil // KubeBlocks never notices that they have changed.
 	data, _ := json.Marshal(spec)
 	return fmt.Sprintf("%.5x", sha256.Sum256(data))
 }
