@@ -198,11 +198,11 @@ func (cp *ControlPlane) StopScheduler() {
 	cp.scheduler = nil
 }
 
-// StartControllerManager starts the controllers for Jobs, volumes, budgets and garbage.
+// StartControllerManager starts the controllers for Jobs, StatefulSets, volumes, budgets and garbage.
 func (cp *ControlPlane) StartControllerManager() (err error) {
 	cp.controllerManager, err = cp.run("kube-controller-manager",
 		"--kubeconfig="+cp.Kubeconfig,
-		"--controllers=job,garbagecollector,namespace,serviceaccount,disruption,ttl-after-finished,"+
+		"--controllers=job,statefulset,garbagecollector,namespace,serviceaccount,disruption,ttl-after-finished,"+
 			"persistentvolume-binder,pvc-protection,pv-protection,clusterrole-aggregation",
 		"--pvclaimbinder-sync-period=1s",
 		"--kube-api-qps=2000", "--kube-api-burst=4000",

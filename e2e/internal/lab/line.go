@@ -59,6 +59,9 @@ func (crds CRDs) Serve(resource schema.GroupVersionResource) bool {
 
 func (l *Lab) detectLine(crds CRDs) *Line {
 	l.t.Helper()
+	if !l.Real {
+		return line10
+	}
 	i := slices.IndexFunc(lines, func(line *Line) bool { return line.Detect(crds) })
 	if i < 0 {
 		l.t.Fatalf("%s holds the CRDs of no KubeBlocks release that the scenarios know", os.Getenv(envCRDs))

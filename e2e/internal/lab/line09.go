@@ -14,8 +14,15 @@ var line09 = &Line{
 	},
 	Resources: alphaResources(alpha(kb.InstanceSets.Resource)),
 	Labels:    alphaLabels,
-	Translate: renameShardings,
-	Prepare:   func(l *Lab) { l.applyDefinitions(storageProviders) },
+	Translate: func(object *unstructured.Unstructured) {
+		renameShardings(object)
+		omitInPlaceFalse(object)
+	},
+	Lacks: map[string]string{
+		"RebuildHelperRepelledByTheOldPod|KubeBlocksRestoresShards": "does not fill in a shard's name in a rule",
+		"RestoreSiblings|KubeBlocksHoldsRestorePodsOpen":            "neither corrects a restored rule nor holds restore pods open",
+	},
+	Prepare: func(l *Lab) { l.applyDefinitions(storageProviders) },
 }
 
 var alphaLabels = map[string]string{kb.LabelOps: "ops.kubeblocks.io/ops-name"}
@@ -37,6 +44,17 @@ func alphaResources(workloads schema.GroupVersionResource) map[schema.GroupVersi
 
 func renameShardings(object *unstructured.Unstructured) {
 	renameInSpec(object, "shardings", "shardingSpecs")
+}
+
+// omitInPlaceFalse keeps a request from halting: the manager drops the field, and is told that it may not change it.
+func omitInPlaceFalse(object *unstructured.Unstructured) {
+	field, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "rebuildFrom")
+	items, _ := field.([]any)
+	for _, item := range items {
+		if from, _ := item.(map[string]any); from["inPlace"] == false {
+			delete(from, "inPlace")
+		}
+	}
 }
 
 func renameInSpec(object *unstructured.Unstructured, from, to string) {

@@ -8,5 +8,9 @@ var line12 = &Line{
 		return crds.Serve(kb.Clusters.Resource) && !crds.Serve(alpha(kb.Clusters.Resource))
 	},
 	RestoringPhase: kb.Creating,
-	Prepare:        func(l *Lab) { l.applyDefinitions(storageProviders) },
+	Lacks: map[string]string{
+		"^Test(Restore|DryRun|KubeBlocks(Leaves.*Templates|Holds))":      "restores through its volume populator, whose pods carry no rule",
+		"RebuildHelper|RebuildOntoANodeWhoseHostname|KubeBlocksRebuilds": "makes no helper for a rebuild without a backup",
+	},
+	Prepare: func(l *Lab) { l.applyDefinitions(storageProviders) },
 }
