@@ -179,8 +179,8 @@ func (e *Engine) conclude(result Result, now time.Time) []Decision {
 		m.Used = append(m.Used, f.Signature)
 		m.WroteSince = earlier(m.WroteSince, earlier(m.BlockedSince, f.At))
 	}
-	if f.Signature != m.Last {
-		m.Last, m.Repeats = f.Signature, 0
+	if f.Signature != m.Last || result.Outcome != m.Outcome {
+		m.Last, m.Outcome, m.Repeats = f.Signature, result.Outcome, 0
 	}
 	m.Ended, m.Pause = now, min(firstPause[result.Outcome]<<min(max(m.Repeats, 0), 16), maxPause)
 	m.Repeats++

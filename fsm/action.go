@@ -26,7 +26,7 @@ const (
 // Action is one write, as a value. Whoever carries it out must, in this order:
 //
 //  1. read Reads live, and give up as Stale unless Verify accepts what came back;
-//  2. write Charge, if there is one;
+//  2. write Charge, if there is one, and read again; a pin on the Charge's own holder may go in the same patch;
 //  3. make the write, on condition that Object still has the UID and the resourceVersion that were just read;
 //  4. hand exactly one Result back to the engine, which starts nothing else for the operation until then.
 type Action struct {

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -119,6 +120,9 @@ func (r *restore) filler(g *group, run *restoreRun, claims []string, database st
 		return pod
 	}
 	policy, _ := g.lineage.cleaned(r.policyForRun(g, run))
+	// KubeBlocks 0.9 gives a restore pod no node selector or name, so only what the present one has is counted on.
+	policy.NodeName, policy.NodeSelector = run.Policy.NodeName, maps.Clone(policy.NodeSelector)
+	maps.DeleteFunc(policy.NodeSelector, func(key, value string) bool { return pod.Spec.NodeSelector[key] != value })
 	return withSpec(pod, func(spec *store.PodSpec) { spec.Policy = policy })
 }
 
@@ -128,7 +132,7 @@ func (r *restore) policyForRun(g *group, run *restoreRun) store.Policy {
 	same := func(a, b store.Policy) bool {
 		a, _ = g.lineage.mentions(a)
 		b, _ = g.lineage.mentions(b)
-		return reflect.DeepEqual(a.Affinity, b.Affinity) && reflect.DeepEqual(a.NodeSelector, b.NodeSelector) && reflect.DeepEqual(a.Spread, b.Spread)
+		return reflect.DeepEqual(a.Affinity, b.Affinity) && reflect.DeepEqual(a.Spread, b.Spread)
 	}
 	if !same(run.Policy, g.policy) && same(run.Policy, g.component.Policy) {
 		return g.component.Policy
@@ -177,7 +181,7 @@ func (r *restore) footprint(g *group) *store.PodSpec {
 	}
 	source := g.lineage.backup.Source
 	for _, pod := range store.OfCluster[*store.Pod](r.snap, source.Namespace, source.Name) {
-		if !isDatabasePod(pod) || pod.Labels.Has(store.LabelTemplate) {
+		if !isDatabasePod(pod) || templateOf(pod) != "" {
 			continue
 		}
 		if like := store.Get[*store.Component](r.snap, pod.Namespace, pod.Owner.Name); like != nil && like.Part() == g.component.Part() {

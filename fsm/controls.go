@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -40,6 +41,8 @@ func (s *scene) restrain() {
 	case ledger.Unreadable:
 		s.plan = refuse(d, LedgerUnreadable, "berth cannot count its attempts: the annotation %s on %s is malformed or from a newer release.",
 			store.AnnotationLedger, store.KeyOf(s.ledgerOn)).running(s.resetLedger()...)
+	case s.plan.next == nil && s.stalled():
+		s.plan = refuse(d, RepairStalled, "The repair has waited %s for %s. berth goes on if that comes.", stallAfter, cmp.Or(s.plan.awaits, "its last write to take effect"))
 	case s.opensAttempt() && s.attempts() >= s.settings.MaxAttempts && s.memory.Flight == nil:
 		if !s.passed(s.memory.Ended.Add(lagAllowance)) {
 			s.plan.next = nil
@@ -48,6 +51,18 @@ func (s *scene) restrain() {
 		s.plan = refuse(d, AttemptsExhausted, "berth has used all %d of its attempts. Find what undoes them before you allow more.",
 			s.settings.MaxAttempts).running(s.resetLedger()...)
 	}
+}
+
+// stalled holds when a repair has taken no step for long.
+func (s *scene) stalled() bool {
+	since := slices.MaxFunc([]time.Time{s.memory.BlockedSince, s.memory.Ended}, time.Time.Compare)
+	if at := s.recorded().At; at != 0 && at.Time().After(since) {
+		since = at.Time()
+	}
+	if since.IsZero() || s.memory.BlockedSince.IsZero() && !s.memory.Ended.IsZero() {
+		since = s.now
+	}
+	return s.passed(since.Add(stallAfter))
 }
 
 func (s *scene) resetLedger() []Command {
@@ -59,7 +74,7 @@ func (s *scene) resetLedger() []Command {
 
 // ignored returns the first object involved that opts out of repairs.
 func (s *scene) ignored() store.Fact {
-	keys := append(slices.Clone(s.wholeChain()), store.Key{Kind: store.KindNamespace, Name: s.id.Namespace})
+	keys := append(slices.Concat(s.wholeChain(), s.affects), store.Key{Kind: store.KindNamespace, Name: s.id.Namespace})
 	if s.plan.next != nil {
 		keys = append(keys, s.plan.next.Object.Key)
 	}

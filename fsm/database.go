@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -61,7 +62,7 @@ func (h *helper) planDatabasePod(k stuck, workload *store.Workload) plan {
 	if cluster == nil || component == nil {
 		return p
 	}
-	template := k.pod.Labels.Get(store.LabelTemplate)
+	template := templateOf(k.pod)
 	source := policyTakenBy(cluster, component, template)
 	if source != nil && is(placement.NodeSelector, placement.PodAffinity, placement.PodAntiAffinity, placement.TopologySpread)(k.nearest()) {
 		p.Origin = fmt.Sprintf("The rule is in Cluster %s, at %s.", cluster.Name, source.Path)
@@ -72,6 +73,7 @@ func (h *helper) planDatabasePod(k stuck, workload *store.Workload) plan {
 			k.pod.Name, cluster.Name, component.Name)
 		return explain(p.Diagnosis, NeedsPerson, "KubeBlocks 0.9.1 does not pass on an edited schedulingPolicy; 0.9.2 does. On a later release, see the Cluster's conditions.").after(longPatience)
 	case b.Reason == placement.Taint && k.sets[0].fits[0].Node.Ready:
+		p.Advice += " KubeBlocks does not pass a toleration on to a Pending pod: after the patch, berth replaces the pod, or you delete it."
 		return p.running(tolerationPatch(cluster, component, source, exactly(b.Taint))...)
 	case b.Reason == placement.PodAntiAffinity:
 		h.countDomains(k, p, component, source)
@@ -89,11 +91,13 @@ func (h *helper) planOutdated(k stuck, workload *store.Workload) (plan, bool) {
 	if len(fitting) == 0 {
 		return plan{}, false
 	}
-	d := k.diagnosis().because(OutdatedPod, "Pod %s is unschedulable under an old revision of its template; the present one fits.", pod.Name)
+	d := k.diagnosis().because(OutdatedPod, "Pod %s is unschedulable as it was made from an earlier template; the present one fits.", pod.Name)
 	if p, held := updateHeld(d, pod, workload); held {
 		return p, true
 	}
-	p := repair(d, deleteUnbound(pod, workload), []Repair{Replace}, "delete the pod, which never ran, unless KubeBlocks does so first").after(managerGrace)
+	p := repair(d, deleteUnbound(pod, workload), []Repair{Replace}, "delete the pod, which never ran, unless KubeBlocks does so first").after(managerGrace).
+		running(kubectl("delete", store.KeyOf(pod)))
+	p.awaits = "the workload's other pods to be placed"
 	// One at a time, so that each proof sees where the last pod went.
 	pods := store.OwnedBy[*store.Pod](h.snap, workload.UID)
 	if slices.ContainsFunc(pods, func(other *store.Pod) bool {
@@ -116,8 +120,18 @@ func (h *helper) awaitsReplacement(workload *store.Workload, pods []*store.Pod) 
 }
 
 func outdated(pod *store.Pod, workload *store.Workload) bool {
-	wanted, has := workload.Revisions[pod.Name], pod.Labels.Get(store.LabelRevision)
-	return wanted != "" && has != "" && wanted != has
+	if wanted, has := workload.Revisions[pod.Name], pod.Labels.Get(store.LabelRevision); wanted != "" && has != "" && wanted != has {
+		return true
+	}
+	// KubeBlocks leaves tolerations and requests out of the revision.
+	template := remade(pod, workload).Spec
+	lacks := func(t corev1.Toleration) bool {
+		return !slices.ContainsFunc(pod.Spec.Tolerations, func(own corev1.Toleration) bool { return own.MatchToleration(&t) })
+	}
+	// Larger requests may also be admission's doing, which shows when a pod made since berth's try still has them.
+	tried, again := workload.Ledger.Operations[string(store.KindPod)+"/"+pod.Name]
+	larger := pod.Spec.Requests.CPU > template.Requests.CPU || pod.Spec.Requests.Memory > template.Requests.Memory
+	return slices.ContainsFunc(template.Tolerations, lacks) || larger && (!again || pod.Created < tried.At)
 }
 
 func updateHeld(d *Diagnosis, pod *store.Pod, workload *store.Workload) (plan, bool) {
@@ -134,7 +148,7 @@ func deleteUnbound(pod *store.Pod, workload *store.Workload) *Action {
 
 // remade returns the pod that a workload would make in the place of one of its pods.
 func remade(pod *store.Pod, workload *store.Workload) *store.Pod {
-	name := pod.Labels.Get(store.LabelTemplate)
+	name := templateOf(pod)
 	return withSpec(pod, func(spec *store.PodSpec) {
 		*spec = *workload.Pod
 		spec.Policy = policyOf(workload.Pod.Policy, workload.Templates, name)
@@ -142,6 +156,15 @@ func remade(pod *store.Pod, workload *store.Workload) *store.Pod {
 			spec.Requests = *t.Requests
 		}
 	})
+}
+
+// templateOf names a database pod's instance template. Before 1.2 only its name says so: "<workload>-<template>-<ordinal>".
+func templateOf(pod *store.Pod) string {
+	if template, labelled := pod.Labels.Lookup(store.LabelTemplate); labelled || pod.Owner == nil {
+		return template
+	}
+	rest, _ := strings.CutPrefix(pod.Name, pod.Owner.Name+"-")
+	return rest[:max(0, strings.LastIndex(rest, "-"))]
 }
 
 func templateNamed(templates []store.InstanceTemplate, name string) store.InstanceTemplate {
@@ -180,10 +203,15 @@ func tolerationPatch(cluster *store.Cluster, component *store.Component, source 
 	if source != nil {
 		return []Command{patch(store.KeyOf(cluster), setAll(source.Path+"/tolerations", source.Policy.Tolerations, more))}
 	}
-	if part := partOf(cluster, component); part.Path != "" {
+	switch part := partOf(cluster, component); {
+	case part.Path == "":
+		return nil
+	case component.MergesPolicies:
+		// Before 1.0, a new schedulingPolicy would silence the older fields affinity and tolerations.
+		return []Command{patch(store.KeyOf(cluster), setAll(part.Path+"/tolerations", component.Policy.Tolerations, more))}
+	default:
 		return []Command{patch(store.KeyOf(cluster), patchStep{"add", part.Path + "/schedulingPolicy", store.Policy{Tolerations: more}})}
 	}
-	return nil
 }
 
 // countDomains says so when a cluster's own anti-affinity wants more domains than there are.
@@ -231,8 +259,10 @@ func (h *helper) blameScaling(k stuck, p plan, cluster *store.Cluster, component
 	}
 	var steps []patchStep
 	was := last.Previous[part.Name]
-	if was.Replicas != nil && *was.Replicas < part.Replicas {
-		steps = append(steps, patchStep{"replace", part.Path + "/replicas", was.Replicas})
+	// Going back must not scale in a pod that has a node.
+	bound := filter(store.OwnedBy[*store.Pod](h.snap, k.pod.Owner.UID), func(p *store.Pod) bool { return p.Node != "" })
+	if was.Replicas != nil && *was.Replicas < part.Replicas && len(bound) <= int(*was.Replicas) && part.Shards == 0 {
+		steps = append(steps, patchStep{"test", part.Path + "/replicas", part.Replicas}, patchStep{"replace", part.Path + "/replicas", was.Replicas})
 	}
 	if was.Requests != nil && k.nearest().Reason == placement.Insufficient && !reflect.DeepEqual(*was.Requests, component.Requests) {
 		steps = append(steps, patchStep{"add", part.Path + "/resources/requests", corev1.ResourceList{

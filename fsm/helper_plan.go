@@ -39,10 +39,28 @@ func (h *helper) planJob(k stuck, labels store.Labels) plan {
 		return p
 	case labels.Has(labelSwitchover):
 		return refuse(p.Diagnosis, HarmfulIfLate, "A switchover that runs late changes the primary when nobody expects it. End its request, and make a new one when you want it.")
+	case h.superseded():
+		return refuse(p.Diagnosis, HarmfulIfLate, "The Addon is %s by now, and this Job would do the opposite. KubeBlocks deletes it when it has finished.", h.ledgerOn.(*store.Addon).Phase)
 	case len(h.chain) > 1 && h.ledgerOn == nil && h.chain[0].Kind != store.KindRestore:
 		return explain(p.Diagnosis, Undecided, "berth cannot see the %s that the Job is for.", h.chain[0])
 	}
+	if p.next != nil && h.ledgerOn != nil {
+		p.next.restsOn(h.ledgerOn)
+	}
 	return p
+}
+
+// superseded holds for an addon's Job that is no longer wanted. KubeBlocks keeps a stuck uninstall when the addon is
+// enabled again, and the other way round.
+func (h *helper) superseded() bool {
+	addon, isAddon := h.ledgerOn.(*store.Addon)
+	if !isAddon {
+		return false
+	}
+	if strings.HasPrefix(h.job.Name, "uninstall-") {
+		return addon.Phase != "Disabling" && !addon.Deleting
+	}
+	return addon.Phase != "Enabling" || addon.Deleting
 }
 
 // fillsVolumes holds for a Job of the populator or of a user's own Restore. Its node decides where data lies, for a

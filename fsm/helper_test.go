@@ -53,9 +53,8 @@ func TestAddonIsPlacedAndProgressesOnlyOnItsPod(t *testing.T) {
 	s.step()
 	assert.Equal(t, "n2", s.action(fsm.Bind, installer).Node, "the node with most headroom")
 	s.writes(fsm.Bind, installer, func(*fsm.Action) {})
-	get[*store.Addon](s, "redis").Phase = "Enabled"
 	s.step()
-	assert.Equal(t, fsm.Placing, s.operation().State, "neither the write nor the owner's word is progress")
+	assert.Equal(t, fsm.Placing, s.operation().State, "a write is no progress")
 
 	bind(s.pod(installer), "n2")
 	s.step()
@@ -111,8 +110,9 @@ func TestAddonIsNotPlaced(t *testing.T) {
 		"it is nominated":   {func(s *story) { s.pod(installer).Nominated = "n1" }, finding{fsm.Preempting, "", fsm.Undecided, nil}},
 		"an unmodelled constraint": {func(s *story) { s.pod(installer).Spec.Unmodelled = []string{"resourceClaims"} },
 			finding{"Unmodelled", "", fsm.Undecided, []string{"resourceClaims"}}},
-		"berth finds a fit": {func(s *story) { s.remove(s.pod("kubeblocks-n2")) }, finding{fsm.SchedulerDisagrees, "", fsm.Undecided, []string{"fits n2"}}},
-		"the Addon is gone": {func(s *story) { s.remove(get[*store.Addon](s, "redis")) }, finding{fsm.ControllerRule, "", fsm.Undecided, nil}},
+		"the addon is being disabled again": {func(s *story) { get[*store.Addon](s, "redis").Phase = "Disabling" }, refusal(fsm.ControllerRule, fsm.HarmfulIfLate)},
+		"berth finds a fit":                 {func(s *story) { s.remove(s.pod("kubeblocks-n2")) }, finding{fsm.SchedulerDisagrees, "", fsm.Undecided, []string{"fits n2"}}},
+		"the Addon is gone":                 {func(s *story) { s.remove(get[*store.Addon](s, "redis")) }, finding{fsm.ControllerRule, "", fsm.Undecided, nil}},
 	}, explained)
 }
 
@@ -165,6 +165,15 @@ func TestSelectedNodeIsKept(t *testing.T) {
 	s.step()
 	assert.Empty(t, s.actions)
 	assert.Contains(t, s.operation().Diagnosis.Advice, "on n3")
+}
+
+func TestRepairThatWaitsInVainSaysSo(t *testing.T) {
+	s := stuckPreCheck(t)
+	s.claim("pre-check").SelectedNode = "n3"
+	s.explains(refusal(fsm.ControllerRule, fsm.RepairStalled, "provisioner"))
+	s.provision(s.claim("pre-check"), "n3")
+	s.step()
+	s.action(fsm.Bind, "pre-check-pod")
 }
 
 func TestProvisioningThatFailsEverywhereIsRefused(t *testing.T) {

@@ -25,8 +25,9 @@ type memory struct {
 	// WroteSince is when the operation was found blocked, from a write until its effect is observed.
 	WroteSince time.Time `json:"wroteSince,omitzero"`
 	Flight     *flight   `json:"flight,omitempty"`
-	// Last is the write tried last, Repeats how often in a row, and Ended and Pause pace its next try.
+	// Last is the write tried last, Repeats how often in a row it had that Outcome, and Ended and Pause pace its next try.
 	Last    string        `json:"last,omitempty"`
+	Outcome Outcome       `json:"outcome,omitempty"`
 	Repeats int           `json:"repeats,omitempty"`
 	Ended   time.Time     `json:"ended,omitzero"`
 	Pause   time.Duration `json:"pause,omitempty"`
@@ -34,6 +35,8 @@ type memory struct {
 	Hold *hold `json:"hold,omitempty"`
 	// Selected counts, for each "claim@node", the signs that berth has chosen that node for that claim.
 	Selected map[string]int `json:"selected,omitempty"`
+	// HandedOver is since when a rebuild has had its new volumes and no new pod.
+	HandedOver time.Time `json:"handedOver,omitzero"`
 	// Pin is the pin that a running rebuild was seen to want.
 	Pin *store.Entry `json:"pin,omitempty"`
 
@@ -99,6 +102,9 @@ func (m memory) clone() memory {
 // resumed engine must, so that the two go on alike.
 func (e *Engine) Checkpoint() Memory {
 	e.wakeAll()
+	for _, op := range e.operations {
+		e.subscribe(op, nil)
+	}
 	stored := storedMemory{Mode: e.mode, Serial: e.serial, Started: slices.Clone(e.started)}
 	for _, op := range e.due.sorted() {
 		stored.Operations = append(stored.Operations, remembered{ID: op.ID, Memory: op.memory.clone()})
@@ -114,6 +120,9 @@ func Resume(settings Settings, facts []store.Fact, from Memory) *Engine {
 		changes[i] = store.Put(f)
 	}
 	e.learn(changes)
+	// The checkpoint knows which operations are open; the facts would also reopen those that are over.
+	clear(e.operations)
+	clear(e.due)
 	e.mode, e.serial, e.started = from.stored.Mode, from.stored.Serial, slices.Clone(from.stored.Started)
 	for _, r := range from.stored.Operations {
 		op := e.track(r.ID)

@@ -79,6 +79,7 @@ func (k stuck) place(d *Diagnosis, fit placement.Fit, proof ...store.Fact) plan 
 		next.restsOn(proof...).needsRoomFor(k.pod, fit)
 	}
 	p := repair(d, next, []Repair{Place}, "place the pod on %s, where all else that it asks for is met", node.Name)
+	p.awaits = "the provisioner to make the pod's volume on " + node.Name
 	p.hold = &hold{Pod: store.RefOf(k.pod), Node: node.Name}
 	return p
 }

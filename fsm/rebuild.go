@@ -112,8 +112,7 @@ func followRebuild(s *scene) (*rebuild, interest) {
 	switch {
 	case !r.ended:
 		if s.plan = r.decide(); r.request.Deleting && r.blocked() {
-			s.plan = refuse(s.plan.Diagnosis, RequestDeleted, "The request has been deleted, so berth will not help it on; but KubeBlocks keeps running it until it is aborted.").
-				running(abort(r.request))
+			s.plan = r.orAbort(refuse(s.plan.Diagnosis, RequestDeleted, "The request has been deleted, so berth will not help it on; but KubeBlocks keeps running it until it is aborted."))
 		}
 	case r.reportedDone():
 		s.plan = r.decideAfterwards()
@@ -149,7 +148,9 @@ func (r *rebuild) gather() {
 	r.ledgerOn, r.entry = r.request, store.Entry{Request: r.request.UID}
 	if r.workload != nil {
 		r.ledgerOn = r.workload
+		r.affectsComponent(r.workload.Name)
 	}
+	r.affects = append(r.affects, store.Key{Kind: store.KindPod, Namespace: namespace, Name: r.item.Instance})
 	if r.target != nil {
 		r.entry.Pod, r.entry.Node = replacementName(r.item), r.target.Hostname()
 	}

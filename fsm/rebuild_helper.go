@@ -29,14 +29,20 @@ func (r *rebuild) findHelper() *store.Pod {
 		component = cmp.Or(r.workload.Labels.Get(store.LabelComponent), component) // a shard's own name
 	}
 	suffix := fmt.Sprintf("-%s-%d", component, position)
+	// The helper of a component "proxy-db" ends like that of "db".
+	ours := func(name string) bool {
+		return strings.HasSuffix(name, suffix) && !slices.ContainsFunc(r.request.Rebuilds, func(other store.Rebuild) bool {
+			return len(other.Part) > len(component) && strings.HasSuffix(name, fmt.Sprintf("-%s-%d", other.Part, position))
+		})
+	}
 	for _, pod := range store.OwnedBy[*store.Pod](r.snap, r.request.UID) {
-		if strings.HasSuffix(pod.Name, suffix) {
+		if ours(pod.Name) {
 			r.pod = pod
 			return pod
 		}
 	}
 	for _, restore := range store.OwnedBy[*store.Restore](r.snap, r.request.UID) {
-		if !restore.PreparesData || !strings.HasSuffix(restore.Name, suffix) {
+		if !restore.PreparesData || !ours(restore.Name) {
 			continue
 		}
 		r.link(store.KindRestore, restore.Namespace, restore.Name)
@@ -58,7 +64,7 @@ func (r *rebuild) planHelper(k stuck) plan {
 	if r.old == nil {
 		return explain(k.diagnosis(), Undecided, "No repair can be proven without pod %s.", r.item.Instance)
 	}
-	if r.target != nil && r.target.Hostname() != "" && k.pod.Spec.NodeSelector[corev1.LabelHostname] != r.target.Hostname() {
+	if selects := k.pod.Spec.NodeSelector[corev1.LabelHostname]; r.target != nil && r.target.Hostname() != "" && selects == r.item.Target && selects != r.target.Hostname() {
 		return r.planMislabelledHelper(k)
 	}
 	nodes := freedBy(r.world(), k.pod, k.fits, r.old)
@@ -84,8 +90,7 @@ func (r *rebuild) planMislabelledHelper(k stuck) plan {
 		return explain(d, NeedsPerson, "Several nodes have that label, so no selector can single out the target.")
 	}
 	if !k.pod.Owner.Is(r.request) {
-		return explain(d, NeedsPerson, "The selector is fixed in a Restore, which berth does not replace. Abort the request, and make another with targetNodeName %s.", hostname).
-			running(abort(r.request))
+		return r.orAbort(explain(d, NeedsPerson, "The selector is fixed in a Restore, which berth does not replace. Abort the request, and make another with targetNodeName %s.", hostname))
 	}
 	corrected := pinned(k.pod, hostname)
 	fits := survey{r.check(r.world(), corrected, r.target.Name)}
@@ -113,8 +118,7 @@ func (r *rebuild) unblock(p plan, helper *store.Pod, node *store.Node) plan {
 	case r.mayBePrimary(r.old):
 		return refuse(d, HoldsPrimaryRole, "%s, and %s holds the role %s. Switch over first.", stakes, r.old.Name, r.old.Labels.Get(store.LabelRole))
 	case r.old.Ready && !r.request.Force:
-		return refuse(d, InstanceHealthy, "%s, and %s is Ready again while the request is not forced. Abort the request if it is no longer needed.", stakes, r.old.Name).
-			running(abort(r.request))
+		return r.orAbort(refuse(d, InstanceHealthy, "%s, and %s is Ready again while the request is not forced. Abort the request if it is no longer needed.", stakes, r.old.Name))
 	}
 	successor, world := r.successor(helper)
 	for _, name := range successor.Claims {

@@ -24,11 +24,16 @@ func (r *rebuild) decide() plan {
 	switch {
 	case r.replacement != nil:
 		r.linkWorkload()
+		r.memory.HandedOver = time.Time{}
 		return r.planReplacement()
 	case r.item.InPlace && r.handedOver():
-		return plan{}
+		return r.planHandOver()
 	}
 	helper := r.findHelper()
+	if helper != nil && helper.Phase == corev1.PodFailed && helper.Owner.Is(r.request) {
+		d := blocked(HelperFailed, "The helper %s has failed, and KubeBlocks waits for it to succeed.", helper.Name)
+		return explain(d, NotScheduling, "Its status says why. Delete it, and KubeBlocks makes another.").running(kubectl("delete", store.KeyOf(helper)))
+	}
 	if p := r.planTarget(helper); p.Diagnosis != nil {
 		return p
 	}
@@ -55,12 +60,11 @@ func (r *rebuild) unsupported() plan {
 	}
 	template := ""
 	if r.old != nil {
-		template = r.old.Labels.Get(store.LabelTemplate)
+		template = templateOf(r.old)
 	}
 	if r.item.NewPod != "" && template != "" && !strings.Contains(r.item.NewPod, "-"+template+"-") {
 		d := blocked(PinMisnamed, "KubeBlocks pinned and awaits pod %s, but %s is of the instance template %s, so its successor has another name.", r.item.NewPod, r.old.Name, template)
-		return explain(d, NeedsPerson, "Before 1.2, a rebuild by scale-out gets that name wrong, and berth does not guess. Abort the request, check the Cluster's replicas, and rebuild in place.").
-			running(abort(r.request))
+		return r.orAbort(explain(d, NeedsPerson, "Before 1.2, a rebuild by scale-out gets that name wrong, and berth does not guess. Abort the request, check the Cluster's replicas, and rebuild in place."))
 	}
 	return plan{}
 }
@@ -105,7 +109,10 @@ func pinOf(pod *store.Pod, workload *store.Workload) string {
 func (r *rebuild) successor(helper *store.Pod) (*store.Pod, placement.World) {
 	pod, world := pinned(r.old, ""), r.world().With(r.otherSuccessors()...)
 	if r.workload != nil {
-		pod = remade(r.old, r.workload)
+		// The old pod shows what admission adds to the template, such as a sidecar.
+		pod = withSpec(remade(r.old, r.workload), func(spec *store.PodSpec) {
+			spec.Requests.CPU, spec.Requests.Memory = max(spec.Requests.CPU, r.old.Spec.Requests.CPU), max(spec.Requests.Memory, r.old.Spec.Requests.Memory)
+		})
 	}
 	pod.UID, pod.Deleting, pod.Phase, pod.Claims = "", false, corev1.PodPending, nil
 	if r.item.InPlace {
@@ -189,7 +196,7 @@ func (r *rebuild) targetUnfit(world placement.World, unpinned *store.Pod, fit pl
 	if short := find(fit.Blockers, is(placement.Insufficient)).Short; short != "" {
 		advice = fmt.Sprintf("There, %s. %s", short, advice)
 	}
-	p := explain(d, NeedsPerson, "%s A request cannot be edited: clear the obstacle, or abort the request and make another.", advice).running(abort(r.request))
+	p := r.orAbort(explain(d, NeedsPerson, "%s A request cannot be edited: clear the obstacle, or abort the request and make another.", advice))
 	if r.replacement == nil {
 		p = p.after(briefPatience)
 	}
@@ -228,8 +235,7 @@ func (r *rebuild) planOnTarget() plan {
 	switch {
 	case r.item.InPlace && !pod.Started && claim != nil && r.olderThan(&pod.Meta, stallAfter):
 		d := blocked(HandOverStalled, "Pod %s has a node, but its claim %s was made again without the rebuilt volume.", pod.Name, claim.Name)
-		return explain(d, NotScheduling, "Two of KubeBlocks's controllers raced to recreate the claim, and berth will not be a third. Abort the request and make another.").
-			running(abort(r.request))
+		return r.orAbort(explain(d, NotScheduling, "Two of KubeBlocks's controllers raced to recreate the claim, and berth will not be a third. Abort the request and make another."))
 	case !r.item.InPlace && pod.Ready && r.old != nil && r.olderThan(&pod.Meta, stallAfter):
 		d := blocked(OldPodRemains, "Pod %s is ready on %s, and the rebuild waits for KubeBlocks to remove %s.", pod.Name, pod.Node, r.old.Name)
 		return explain(d, NotScheduling, "The placement is fine, and berth never deletes a running pod. See why the InstanceSet does not take it offline.")
@@ -275,4 +281,40 @@ func (r *rebuild) decideAfterwards() plan {
 	}
 	r.linkWorkload()
 	return r.planOffTarget()
+}
+
+// orAbort adds, to advice that ends in aborting the request, the way to do that. Deleting a Running request does not:
+// KubeBlocks holds it by a finalizer and carries on. Its timeout can be changed, though.
+func (r *rebuild) orAbort(p plan) plan {
+	key := store.KeyOf(r.request)
+	switch {
+	case r.request.Phase != "Running":
+		return p.running(kubectl("delete", key))
+	case r.workload == nil:
+		p.Advice += " KubeBlocks 0.8 has no way to abort one, though."
+		return p
+	case !r.item.InPlace:
+		p.Advice += " An aborted scale-out leaves the Cluster with one more replica."
+	}
+	return p.running(kubectl("patch", key, "--type=merge", `--patch={"spec":{"timeoutSeconds":1}}`))
+}
+
+// planHandOver explains a hand-over after which no new pod comes.
+func (r *rebuild) planHandOver() plan {
+	if r.memory.HandedOver.IsZero() {
+		r.memory.HandedOver = r.now
+	}
+	if r.pod = r.old; r.old != nil && r.old.Deleting {
+		if node := r.node(r.old.Node); r.old.Node != "" && (node == nil || !node.Ready) {
+			d := blocked(HandOverStalled, "The old pod %s cannot finish terminating, since its node %s is not Ready, so no new one is made.", r.old.Name, r.old.Node)
+			return explain(d, NotScheduling, "Once you are sure that the node is down for good, force the pod's deletion.").
+				running(kubectl("delete", store.KeyOf(r.old), "--force", "--grace-period=0"))
+		}
+	}
+	if !r.passed(r.memory.HandedOver.Add(stallAfter)) {
+		return plan{}
+	}
+	r.linkWorkload()
+	d := blocked(HandOverStalled, "The volumes of %s have been handed over, but KubeBlocks has made no new pod.", r.item.Instance)
+	return explain(d, NotScheduling, "See whether the old pod is still terminating, and what the InstanceSet's Events say.")
 }

@@ -180,7 +180,10 @@ func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
 		"a primary": {func(s *story) {
 			s.workload().PrimaryRoles, s.pod("a-db-1").Labels = []string{"writer"}, s.pod("a-db-1").Labels.With(store.LabelRole, "writer")
 		}, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
-		"no role yet":      {func(s *story) { s.workload().PrimaryRoles = []string{"writer"} }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
+		"no role yet":               {func(s *story) { s.workload().PrimaryRoles = []string{"writer"} }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
+		"no other replica is Ready": {func(s *story) { s.pod("a-db-0").Ready = false }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
+		"data may still be loading": {func(s *story) { s.request().Phase, s.request().Rebuilds[0].Stage = "Running", store.StageHandedOver },
+			finding{fsm.WrongNode, "", fsm.Undecided, nil}},
 		"the only replica": {func(s *story) { s.workload().Replicas = 1 }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
 		"long ago":         {func(s *story) { s.now = s.now.Add(2 * time.Hour) }, refusal(fsm.WrongNode, fsm.NeedsApproval)},
 	}, explained)
@@ -233,6 +236,9 @@ func TestHelperStaysBlocked(t *testing.T) {
 		"the old pod is the primary": {func(s *story) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "leader") },
 			refusal(fsm.RepelledByOldPod, fsm.HoldsPrimaryRole)},
 		"it is Ready and the request is not forced": {func(s *story) { s.request().Force = false }, refusal(fsm.RepelledByOldPod, fsm.InstanceHealthy)},
+		"the old pod opts out":                      {func(s *story) { s.pod("a-db-1").Ignored = true }, refusal(fsm.RepelledByOldPod, fsm.Ignored)},
+		"its InstanceSet opts out":                  {func(s *story) { s.workload().Ignored = true }, refusal(fsm.RepelledByOldPod, fsm.Ignored)},
+		"the helper has failed":                     {func(s *story) { bind(s.pod(rebuildHelper), "n2").Phase = corev1.PodFailed }, finding{fsm.HelperFailed, "", fsm.NotScheduling, nil}},
 		"the request has been deleted":              {func(s *story) { s.request().Deleting = true }, refusal(fsm.RepelledByOldPod, fsm.RequestDeleted, "timeoutSeconds")},
 		"the request is old":                        {func(s *story) { s.now = s.now.Add(time.Hour) }, refusal(fsm.RepelledByOldPod, fsm.NeedsApproval, "berth/approve=true")},
 		"the release takes no pin":                  {func(s *story) { s.request().Rebuilds[0].Unpinned = true }, refusal(fsm.RepelledByOldPod, fsm.PinUnsupported)},
@@ -243,6 +249,24 @@ func TestHelperStaysBlocked(t *testing.T) {
 			s.workload().Pod.Requests.CPU = 1000
 			s.add(hog("n2", 500))
 		}, refusal(fsm.RepelledByOldPod, fsm.DatabaseWouldNotFit)},
+	}, explained)
+}
+
+func TestTemplateIsReadFromThePodsName(t *testing.T) {
+	s := repelledHelper(t)
+	old := s.pod("a-db-1")
+	s.remove(old)
+	old.Name, s.request().Rebuilds[0].Instance = "a-db-big-0", "a-db-big-0"
+	s.workload().Templates = []store.InstanceTemplate{{Name: "big", Requests: &store.Resources{CPU: 2000}}}
+	s.add(old, hog("n2", 1000))
+	s.explains(manual(fsm.TargetUnfit, "needs 2"))
+}
+
+func TestHandOverWithNoNewPodIsExplained(t *testing.T) {
+	stalled := finding{fsm.HandOverStalled, "", fsm.NotScheduling, nil}
+	variants(t, misplaced, map[string]twist{
+		"none is made":               {func(s *story) { s.remove(s.pod("a-db-1")) }, stalled},
+		"the old one's node is dead": {func(s *story) { s.pod("a-db-1").Deleting, s.node("n3").Ready = true, false }, stalled},
 	}, explained)
 }
 

@@ -165,6 +165,10 @@ func (r *rebuild) planStarted(fit placement.Fit) plan {
 	switch {
 	case r.mayBePrimary(pod) || r.workload.Replicas < 2:
 		return refuse(d, HoldsPrimaryRole, "berth never moves a primary, or the only replica. Switch over first.%s", accept)
+	case !r.ended:
+		return explain(d, Undecided, "berth decides once KubeBlocks has finished with it: data may still be loading.")
+	case !slices.ContainsFunc(store.OwnedBy[*store.Pod](r.snap, r.workload.UID), func(peer *store.Pod) bool { return peer != pod && peer.Ready && !peer.Deleting }):
+		return explain(d, Undecided, "berth decides once another replica is Ready.")
 	case len(r.workload.PrimaryRoles) > 0 && !pod.Labels.Has(store.LabelRole):
 		return explain(d, Undecided, "berth decides once the pod has a role, since it never moves a primary.")
 	}

@@ -89,6 +89,22 @@ func TestOutdatedPendingPodsAreReplacedOneAtATime(t *testing.T) {
 	s.explains(refusal(fsm.OutdatedPod, fsm.UpdateHeld))
 }
 
+func TestCorrectionsThatLeaveTheRevisionAreSeenToo(t *testing.T) {
+	variants(t, plain, map[string]func(*story){
+		"a toleration": func(s *story) {
+			s.pending(store.Policy{})
+			s.taintAll(dataTaint)
+			s.workload().Pod.Tolerations = toleration(dataTaint)
+		},
+		"smaller requests": func(s *story) { s.pending(store.Policy{}).Spec.Requests.CPU = 9000 },
+	}, func(s *story, correct func(*story)) {
+		correct(s)
+		s.step()
+		s.after(10 * time.Second)
+		s.action(fsm.DeletePod, "a-db-0")
+	})
+}
+
 func TestReportedFailuresAreExplained(t *testing.T) {
 	variants(t, plain, map[string]twist{
 		"a switchover would run late": {func(s *story) { s.taintedJob("kubeblocks.io/switchover-job") }, refusal(fsm.MissingToleration, fsm.HarmfulIfLate)},
@@ -128,6 +144,7 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 		}, manual("AttachedElsewhere", "log-backup-0 holds on n1")},
 		"an aborted scale-out leaves its replicas": {func(s *story) {
 			s.pending(store.Policy{}, "n1").Spec.Requests.CPU = 9000
+			s.workload().Pod.Requests.CPU = 9000
 			s.add(&store.Request{Meta: meta(home, "grow"), Cluster: "a", Phase: "Aborted", Previous: map[string]store.Scale{"db": {Replicas: new(int32(1))}}})
 		}, manual("InsufficientResources", "needs 9", "OpsRequest grow", `"path":"/spec/componentSpecs/0/replicas","value":1`)},
 		"a policy edit stops at the Cluster": {func(s *story) {
@@ -153,6 +170,7 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 		"the restore annotation was ignored": {func(s *story) {
 			s.addDatabase("a", "local", store.Policy{}, "n1")
 			get[*store.Cluster](s, "a").Restoring = map[string]store.Key{"db": nightly}
+			s.add(&store.Backup{Meta: meta(home, "nightly"), HasVolumes: true})
 		}, finding{fsm.DataNotRestored, "", fsm.CannotFinish, []string{"spec.restore"}}},
 		"the populator's claim vanished under its Job": {func(s *story) {
 			s.addDatabase("a", "local", store.Policy{}, "n1")

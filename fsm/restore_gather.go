@@ -114,7 +114,7 @@ func (r *restore) addGroup(component *store.Component, t store.InstanceTemplate,
 
 // has reports whether a database pod is of the group.
 func (g *group) has(pod *store.Pod) bool {
-	return pod.Owner.Name == g.component.Name && pod.Labels.Get(store.LabelTemplate) == g.template
+	return pod.Owner.Name == g.component.Name && templateOf(pod) == g.template
 }
 
 // lineageOf finds the Backup of one part of the Cluster or, if that part has none, of any.

@@ -174,6 +174,14 @@ func (r *restore) planUnrestored() plan {
 	}
 	r.focus(r.groupOf(ready), nil, ready)
 	backup := r.cluster.Restoring[slices.Min(slices.Collect(maps.Keys(r.cluster.Restoring)))]
+	if known, _ := r.snap.Get(backup).(*store.Backup); known == nil || !known.HasVolumes {
+		// A Backup with no volumes is restored into the running database, perhaps much later.
+		if !r.olderThan(&ready.Meta, stallAfter) {
+			return plan{}
+		}
+		d := blocked(DataNotRestored, "The data has not been restored so far: Cluster %s is Running, and no Restore has been made of Backup %s.", r.cluster.Name, backup.Name)
+		return explain(d, Undecided, "Keep clients away until there is one. From 1.2.0-alpha.2, KubeBlocks ignores the restore annotation; use spec.restore there.")
+	}
 	d := blocked(DataNotRestored, "The data was not restored: Cluster %s is Running, but no Restore was ever made for its annotation that names Backup %s.", r.cluster.Name, backup.Name)
 	return explain(d, CannotFinish, "From 1.2.0-alpha.2, KubeBlocks ignores that annotation and the database starts empty. Keep clients away, and restore into a new cluster with spec.restore.").
 		after(longPatience)

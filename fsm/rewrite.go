@@ -83,7 +83,15 @@ func (r *restore) planInherited() (plan, bool) {
 	if proof.places {
 		how += ", then place the restore pods that repel each other"
 	}
-	return repair(d, w.next(), append(proof.needs(), Rewrite), "%s", how), true
+	for _, g := range w.affected {
+		r.affectsComponent(g.component.Name)
+		for _, run := range g.runs {
+			r.affects = append(r.affects, store.KeyOf(run))
+		}
+	}
+	p := repair(d, w.next(), append(proof.needs(), Rewrite), "%s", how)
+	p.awaits = "the Cluster's policy to reach its Component and InstanceSet, which KubeBlocks 0.9.1 never does"
+	return p, true
 }
 
 // rewrite is a draft of the repair of inherited rules.
@@ -203,7 +211,9 @@ func (w *rewrite) settled(d *Diagnosis) plan {
 		return plan{}
 	case len(w.edits) == 0 && w.attempts() > 0:
 		w.rewritten = true
-		return repair(d, nil, []Repair{Rewrite}, "go on once %s", until)
+		p := repair(d, nil, []Repair{Rewrite}, "go on once %s", until)
+		p.awaits = "the moment when " + until
+		return p
 	}
 	return w.waitFor(d, until)
 }

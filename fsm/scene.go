@@ -34,6 +34,8 @@ type scene struct {
 	// chain leads from the subject down to the pod's owner. Its links may be absent from the store.
 	chain []store.Key
 	pod   *store.Pod
+	// affects lists what a repair would touch beside the chain, for berth/ignore.
+	affects []store.Key
 	// ledgerOn is the object that counts the attempts, if any can, and entry is what it records beside the count.
 	ledgerOn store.Fact
 	entry    store.Entry
@@ -48,9 +50,10 @@ type plan struct {
 	*Diagnosis
 	// needs lists every repair that the proof counts on, the later ones too.
 	needs []Repair
-	// next is nil while a write has yet to show its effect.
-	next *Action
-	hold *hold
+	// next is nil while the repair waits, and awaits may say for what.
+	next   *Action
+	awaits string
+	hold   *hold
 	// patience is how long the diagnosis must last before it is told or acted on; 0 takes the verdict's default.
 	patience time.Duration
 }
@@ -140,6 +143,13 @@ func (s *scene) olderThan(m *store.Meta, age time.Duration) bool {
 func (s *scene) link(kind store.Kind, namespace, name string) {
 	if key := (store.Key{Kind: kind, Namespace: namespace, Name: name}); !slices.Contains(s.chain, key) {
 		s.chain = append(s.chain, key)
+	}
+}
+
+// affectsComponent notes that a repair would touch a Component and its InstanceSet.
+func (s *scene) affectsComponent(name string) {
+	for _, kind := range []store.Kind{store.KindComponent, store.KindWorkload} {
+		s.affects = append(s.affects, store.Key{Kind: kind, Namespace: s.id.Namespace, Name: name})
 	}
 }
 

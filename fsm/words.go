@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -69,15 +70,6 @@ func uncordon(node string) Command {
 	return kubectl("uncordon", store.Key{Kind: store.KindNode, Name: node})
 }
 
-// abort returns the command that ends a request. Deleting one that is Running does not: KubeBlocks holds it by a
-// finalizer and carries on. Its timeout can be changed, though.
-func abort(request *store.Request) Command {
-	if request.Phase != "Running" {
-		return kubectl("delete", store.KeyOf(request))
-	}
-	return kubectl("patch", store.KeyOf(request), "--type=merge", `--patch={"spec":{"timeoutSeconds":1}}`)
-}
-
 // patchStep is one operation of a JSON patch.
 type patchStep struct {
 	Op    string `json:"op"`
@@ -109,7 +101,7 @@ func unpin(workload *store.Workload, pod string) Command {
 	if rest := workload.Pins.Without(pod); len(rest) > 0 {
 		change = patchStep{"replace", path, rest.Annotation()}
 	}
-	return patch(store.KeyOf(workload), patchStep{"test", path, workload.Pins.Annotation()}, change)
+	return patch(store.KeyOf(workload), patchStep{"test", path, cmp.Or(workload.PinsAsTyped, workload.Pins.Annotation())}, change)
 }
 
 func sortedUnique(names []string) []string {

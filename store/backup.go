@@ -10,6 +10,8 @@ type Backup struct {
 	HasSnapshot bool `json:"hasSnapshot,omitempty"`
 	// Policies are the snapshot's.
 	Policies []PlacedPolicy `json:"policies,omitempty"`
+	// HasVolumes is whether its method names target volumes. Restoring such a Backup begins with a Restore that fills them.
+	HasVolumes bool `json:"hasVolumes,omitempty"`
 	// RepoClaim is the claim through which a mounted repository is read.
 	RepoClaim string `json:"repoClaim,omitempty"`
 	Ledger    Ledger `json:"ledger,omitzero"`

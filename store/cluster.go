@@ -94,6 +94,8 @@ type Workload struct {
 	Templates []InstanceTemplate `json:"templates,omitempty"`
 	// Pins is AnnotationPins.
 	Pins Pins `json:"pins,omitempty"`
+	// PinsAsTyped is that annotation's text, if a person has written it otherwise than KubeBlocks would.
+	PinsAsTyped string `json:"pinsAsTyped,omitempty"`
 	// PinsUnreadable is whether that annotation is there but malformed.
 	PinsUnreadable bool `json:"pinsUnreadable,omitempty"`
 	// InstanceAPI is spec.enableInstanceAPI, under which KubeBlocks rejects pins.

@@ -20,13 +20,17 @@ const (
 type backupObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Status   struct {
-		Phase string `json:"phase"`
-		Claim string `json:"persistentVolumeClaimName"`
+		Phase  string `json:"phase"`
+		Claim  string `json:"persistentVolumeClaimName"`
+		Method struct {
+			TargetVolumes *struct{} `json:"targetVolumes"`
+		} `json:"backupMethod"`
 	} `json:"status"`
 }
 
 func (o *backupObject) fact() (store.Fact, error) {
 	fact := &store.Backup{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, RepoClaim: o.Status.Claim, Ledger: ledgerOf(&o.Metadata)}
+	fact.HasVolumes = o.Status.Method.TargetVolumes != nil
 	var snapshot clusterObject
 	if decode([]byte(o.Metadata.Annotations[annotationSnapshot]), &snapshot) == nil && snapshot.Metadata.Name != "" {
 		fact.HasSnapshot = true

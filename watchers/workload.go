@@ -59,6 +59,9 @@ func (o *workloadObject) fact() (store.Fact, error) {
 	if text, set := o.Metadata.Annotations[store.AnnotationPins]; set {
 		pins, err := store.ParsePins(text)
 		fact.Pins, fact.PinsUnreadable = pins, err != nil
+		if len(pins) > 0 && text != pins.Annotation() {
+			fact.PinsAsTyped = text
+		}
 	}
 	if _, compressed := o.Status.UpdateRevisions[compressedRevisions]; !compressed {
 		fact.Revisions = o.Status.UpdateRevisions

@@ -18,7 +18,7 @@ var (
 		fsm.OtherScheduler, fsm.ProvisioningFailed, fsm.HarmfulIfLate, fsm.OriginUnproven, fsm.RestoreStarted,
 		fsm.WouldRollPods, fsm.RestoreWouldNotFit, fsm.DatabaseWouldNotFit, fsm.HoldsPrimaryRole,
 		fsm.InstanceHealthy, fsm.NeedsApproval, fsm.NodeUnreachable, fsm.UpdateHeld, fsm.DisruptionBudget,
-		fsm.RequestDeleted, fsm.PinUnsupported,
+		fsm.RequestDeleted, fsm.RepairStalled, fsm.PinUnsupported,
 	}
 )
 
