@@ -169,7 +169,7 @@ func TestWorkloadState(t *testing.T) {
 		version, metadata, spec, status string
 		want                            store.Workload
 	}{
-		"pins":           {metadata: annotated(store.AnnotationPins, `{"x-0": "n1"}`), want: store.Workload{Pins: store.Pins{"x-0": "n1"}}},
+		"pins":           {metadata: annotated(store.AnnotationPins, `{"x-0": "n1"}`), want: store.Workload{Pins: store.Pins{"x-0": "n1"}, PinsAsTyped: `{"x-0": "n1"}`}},
 		"broken pins":    {metadata: annotated(store.AnnotationPins, `{`), want: store.Workload{PinsUnreadable: true}},
 		"a newer ledger": {metadata: annotated(store.AnnotationLedger, `{"v": 2}`), want: store.Workload{Ledger: store.Ledger{Unreadable: true}}},
 		"settled": {
