@@ -23,15 +23,14 @@ import (
 // patient is an engine that knows a fleet, and is given one blocked operation at a time.
 type patient struct {
 	*fsm.Engine
-	converter *watchers.Converter
-	nodes     int
+	nodes int
 }
 
 func newPatient(pods int, namespaceOf func(pod int) string) *patient {
 	settings, f := fsm.DefaultSettings(), newFleet(pods)
 	settings.DryRun = true // The operation stays blocked.
 	nodes, controllers := systemNodes()
-	p := &patient{fsm.New(settings), watchers.NewConverter(labels.SelectorFromSet(controllers[0].Labels)), f.nodes + len(nodes)}
+	p := &patient{fsm.New(settings), f.nodes + len(nodes)}
 	class := sim.StorageClass(sim.Zonal)
 	objects := []runtime.Object{class}
 	for i := range nodes {
@@ -47,47 +46,54 @@ func newPatient(pods int, namespaceOf func(pod int) string) *patient {
 		pod.Namespace = namespaceOf(i)
 		objects = append(objects, pod)
 	}
-	p.learn(objects)
+	p.learn(factsOf(objects...))
 	return p
 }
 
-func (p *patient) learn(objects []runtime.Object) (undo []store.Change) {
-	var changes []store.Change
+func factsOf(objects ...runtime.Object) (facts []store.Fact) {
+	converter := watchers.NewConverter(labels.SelectorFromSet(labels.Set{kb.LabelName: "kubeblocks"}))
 	for _, object := range objects {
-		change := store.Put(must(p.converter.Convert(object)))
-		changes, undo = append(changes, change), append(undo, store.Change{Key: change.Key})
+		facts = append(facts, must(converter.Convert(object)))
+	}
+	return facts
+}
+
+func (p *patient) learn(facts []store.Fact) (undo []store.Change) {
+	var changes []store.Change
+	for _, fact := range facts {
+		changes, undo = append(changes, store.Put(fact)), append(undo, store.Change{Key: store.KeyOf(fact)})
 	}
 	p.Step(fsm.Input{Now: time.Now(), Mode: fsm.Syncing, Changes: changes})
 	return undo
 }
 
 // diagnose returns the median seconds of the step that evaluates an operation: gathering, placement, grouping and plan.
-func (p *patient) diagnose(operation ...runtime.Object) float64 {
+func (p *patient) diagnose(operation []store.Fact, expected fsm.Verdict) float64 {
 	undo := p.learn(operation)
 	goruntime.GC()
 	var samples []float64
-	for range 31 {
+	for range 15 {
 		// A change of mode has every operation evaluated afresh.
 		p.Step(fsm.Input{Now: time.Now(), Mode: fsm.Syncing})
 		samples = append(samples, timed(func() { p.Step(fsm.Input{Now: time.Now(), Mode: fsm.Acting}) }))
 	}
 	judged := 0
 	for _, op := range p.Operations() {
-		if op.Diagnosis != nil {
+		if op.Diagnosis != nil && op.Diagnosis.Verdict == expected {
 			for _, group := range op.Diagnosis.Nodes {
 				judged += group.Count
 			}
 		}
 	}
 	if judged != p.nodes {
-		check(fmt.Errorf("the diagnosis covers %d nodes of %d", judged, p.nodes))
+		check(fmt.Errorf("the verdict %s covers %d nodes of %d", expected, judged, p.nodes))
 	}
 	p.Step(fsm.Input{Now: time.Now(), Mode: fsm.Acting, Changes: undo})
 	return median(samples)
 }
 
 // oversizedDatabase has a claim, anti-affinity and a spread constraint, and is too large for every node.
-func oversizedDatabase(namespace string) []runtime.Object {
+func oversizedDatabase(namespace string) []store.Fact {
 	own := map[string]string{kb.LabelInstance: "orders", kb.LabelComponent: lab.Component, kb.LabelManagedBy: "kubeblocks"}
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metaOf(namespace, "data-orders-db-0", own), Spec: corev1.PersistentVolumeClaimSpec{
 		StorageClassName: new(sim.Zonal), AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
@@ -102,7 +108,7 @@ func oversizedDatabase(namespace string) []runtime.Object {
 		NodeSelector: map[string]string{"pool": "general"},
 	})
 	pod.OwnerReferences = []metav1.OwnerReference{{Kind: kb.InstanceSets.Name, Name: "orders-db", UID: uidOf("orders-db")}}
-	return []runtime.Object{claim, pod}
+	return factsOf(claim, pod)
 }
 
 func (b *bench) diagnosis() []row {
@@ -112,15 +118,17 @@ func (b *bench) diagnosis() []row {
 	}
 	in, home := newInstall("addon"), namespaceOf(0)
 	few := newPatient(b.mostPods()/10, namespaceOf)
-	baseline := few.diagnose(in.addon, in.job, in.pod) / float64(few.nodes)
+	baseline := few.diagnose(factsOf(in.addon, in.job, in.pod), fsm.WillRepair) / float64(few.nodes)
 
 	many := newPatient(b.mostPods(), namespaceOf)
-	usual := many.diagnose(in.addon, in.job, in.pod)
+	usual := many.diagnose(factsOf(in.addon, in.job, in.pod), fsm.WillRepair)
+	restore := many.diagnose(stuckRestore(home), fsm.WillRepair)
 	return []row{
 		within(text("One diagnosis over %d nodes: an addon's install", many.nodes), usual),
 		bounded(1.5, "The same, for each node", nanoseconds, usual/float64(many.nodes), baseline, text("over %d nodes", few.nodes)),
-		within("One diagnosis: a database pod with a claim under attach limits, anti-affinity and spread, too large for every node", many.diagnose(oversizedDatabase(home)...)),
-		within(text("The same, with all %d pods in its namespace", b.mostPods()), newPatient(b.mostPods(), func(int) string { return home }).diagnose(oversizedDatabase(home)...)),
+		within("One diagnosis: a database pod with a claim under attach limits, anti-affinity and spread, too large for every node", many.diagnose(oversizedDatabase(home), fsm.NeedsPerson)),
+		within(text("The same, with all %d pods in its namespace", b.mostPods()), newPatient(b.mostPods(), func(int) string { return home }).diagnose(oversizedDatabase(home), fsm.NeedsPerson)),
+		within("One diagnosis: a restore of three replicas, with the rehearsal of its repair", restore),
 	}
 }
 

@@ -132,42 +132,35 @@ func (p *probe) filterAttachLimits(mounts []mount) {
 	if len(wanted) == 0 {
 		return
 	}
-	limitsOf, attachedTo := p.attachLimits(), p.attachmentCounts()
+	slotsOf := p.slotsByNode()
 	for _, driver := range slices.Sorted(maps.Keys(wanted)) {
 		p.block(Blocker{Reason: AttachLimit, Summary: "has reached its limit of attached volumes for the driver " + driver}, func(node *store.Node) bool {
-			limit, limited := limitsOf(node.Name)[driver]
+			slots := slotsOf(node.Name)
+			limit, limited := slots.limits[driver]
 			// Most nodes are far from their limit, which shows without looking up a claim.
-			near := limited && len(wanted[driver])+int(p.load.Mounts)+attachedTo(node.Name) > int(limit)
+			near := limited && len(wanted[driver])+int(p.load.Mounts)+slots.attachments > int(limit)
 			return near && p.exceeds(int(limit), wanted[driver], node.Name)
 		})
 	}
 }
 
-func (p *probe) attachLimits() func(node string) map[string]int32 {
-	if !p.everyNode {
-		return func(node string) map[string]int32 {
-			if csi := store.Get[*store.CSINode](p.snap, "", node); csi != nil {
-				return csi.Limits
-			}
-			return nil
-		}
-	}
-	limits := make(map[string]map[string]int32, len(p.nodes))
-	for csi := range store.All[*store.CSINode](p.snap) {
-		limits[csi.Name] = csi.Limits
-	}
-	return func(node string) map[string]int32 { return limits[node] }
+// slots is what bears on the attach limits of a node, apart from its pods.
+type slots struct {
+	limits      map[string]int32
+	attachments int
 }
 
-func (p *probe) attachmentCounts() func(node string) int {
-	if !p.everyNode {
-		return func(node string) int { return len(slices.Collect(p.snap.Attachments(node))) }
+func (p *probe) slotsByNode() func(node string) slots {
+	if p.everyNode {
+		all := p.tables.allSlots(p.snap)
+		return func(node string) slots { return all[node] }
 	}
-	counts := map[string]int{}
-	for attachment := range store.All[*store.Attachment](p.quiet) {
-		counts[attachment.Node]++
+	return func(node string) slots {
+		if csi := store.Get[*store.CSINode](p.snap, "", node); csi != nil {
+			return slots{csi.Limits, len(slices.Collect(p.snap.Attachments(node)))}
+		}
+		return slots{}
 	}
-	return func(node string) int { return counts[node] }
 }
 
 // exceeds reports whether a node lacks the slots for disks of one driver.

@@ -67,14 +67,29 @@ func namesZone(key string) bool {
 
 // Domain returns a text that is equal for nodes that can use the same volume.
 func (r ClassReach) Domain(node *store.Node) string {
-	if nodes := r.nodesAround(node); nodes != nil {
-		return describeNodes(nodes)
+	switch {
+	case r.Reach == Free:
+		return ""
+	case !r.zones(node):
+		return node.Name
 	}
-	return ""
+	domain := ""
+	for _, key := range r.Keys {
+		key, value, _ := topologyLabel(node, key)
+		domain += key + "=" + value + ","
+	}
+	return domain
+}
+
+// zones reports whether a volume made for a node reaches its zone. A node in no zone is taken to share with no other.
+func (r ClassReach) zones(node *store.Node) bool {
+	return r.Reach == Zonal && len(r.Keys) > 0 && !slices.ContainsFunc(r.Keys, func(key string) bool {
+		_, _, labelled := topologyLabel(node, key)
+		return !labelled
+	})
 }
 
 // nodesAround returns the nodes that can use a volume made for one of them; nil is all.
-// A node in no zone is taken to share its volumes with no other.
 func (r ClassReach) nodesAround(node *store.Node) *corev1.NodeSelector {
 	if r.Reach == Free {
 		return nil
@@ -83,13 +98,13 @@ func (r ClassReach) nodesAround(node *store.Node) *corev1.NodeSelector {
 		return corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}
 	}
 	var term corev1.NodeSelectorTerm
-	for _, key := range r.Keys {
-		if key, value, labelled := topologyLabel(node, key); labelled {
+	if r.zones(node) {
+		for _, key := range r.Keys {
+			key, value, _ := topologyLabel(node, key)
 			term.MatchExpressions = append(term.MatchExpressions, is(key, value))
 		}
-	}
-	if r.Reach != Zonal || len(r.Keys) == 0 || len(term.MatchExpressions) < len(r.Keys) {
-		term = corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{is(metav1.ObjectNameField, node.Name)}}
+	} else {
+		term.MatchFields = append(term.MatchFields, is(metav1.ObjectNameField, node.Name))
 	}
 	return &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}
 }

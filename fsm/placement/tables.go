@@ -13,6 +13,7 @@ type tables struct {
 	nodes       kept[*store.Node]
 	nodesByName map[string]*store.Node
 	loads       []*store.Load
+	slots       map[string]slots
 	pods, far   kept[*store.Pod]
 	byNamespace map[string]*kept[*store.Pod]
 }
@@ -58,6 +59,24 @@ func (t *tables) allLoads(snap *store.Snapshot) []*store.Load {
 		}
 	}
 	return t.loads
+}
+
+// allSlots notes no attachment: like a pod on a node, one only takes up room.
+func (t *tables) allSlots(snap *store.Snapshot) map[string]slots {
+	drivers := store.All[*store.CSINode](snap)
+	if t.slots != nil {
+		return t.slots
+	}
+	t.slots = make(map[string]slots, len(t.nodes.rows))
+	for csi := range drivers {
+		t.slots[csi.Name] = slots{limits: csi.Limits}
+	}
+	for attachment := range store.All[*store.Attachment](snap.Noting(nil)) {
+		node := t.slots[attachment.Node]
+		node.attachments++
+		t.slots[attachment.Node] = node
+	}
+	return t.slots
 }
 
 func (t *tables) allPods(snap *store.Snapshot) []*store.Pod {

@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -261,46 +260,6 @@ func TestMemoryFollowsTheClusterAndNotTheLog(t *testing.T) {
 	require.Len(t, heap, 2)
 	assert.Less(t, heap[300], heap[30]+uint64(len(log))/10)
 	runtime.KeepAlive(log)
-}
-
-// BenchmarkReplay compares with decoding the same lines into maps.
-func BenchmarkReplay(b *testing.B) {
-	log := churn(b, 20)
-	for _, run := range []struct {
-		name string
-		once func() error
-	}{
-		{"baseline", func() (err error) {
-			for decoder := json.NewDecoder(bytes.NewReader(log)); err == nil && decoder.More(); {
-				err = decoder.Decode(new(map[string]any))
-			}
-			return err
-		}},
-		{"read", func() (err error) {
-			for _, err = range entries(bytes.NewReader(log), nil) {
-				continue
-			}
-			return err
-		}},
-		{"verify", func() error { return Verify(bytes.NewReader(log)) }},
-	} {
-		b.Run(run.name, func(b *testing.B) {
-			start := cpuTime(b)
-			for b.Loop() {
-				require.NoError(b, run.once())
-			}
-			records := float64(b.N * bytes.Count(log, []byte("\n")))
-			b.ReportMetric(records/b.Elapsed().Seconds(), "records/s")
-			b.ReportMetric(records/(cpuTime(b)-start).Seconds(), "records/cpu-s")
-		})
-	}
-}
-
-// cpuTime is steadier than the clock on a busy machine, and includes the garbage collector.
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func FuzzPlay(f *testing.F) {
