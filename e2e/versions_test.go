@@ -156,6 +156,8 @@ func TestVersion12IgnoresTheRestoreAnnotation(t *testing.T) {
 	} else {
 		l.RunCluster(&kb.Cluster{ObjectMeta: lab.Meta("new"), Spec: cluster.Spec})
 		l.StopKubeBlocks()
+		method := lab.Of(l, kb.BackupPolicies, "default").Get("nightly").Spec.BackupMethods[0]
+		l.Backups.Edit("nightly", func(backup *kb.Backup) { backup.Status.BackupMethod = &method }, "status")
 		l.Clusters.Annotate("new", kb.AnnotationRestore, cluster.Annotations[kb.AnnotationRestore])
 	}
 	require.Empty(t, l.RestoredOn(l.Pods.Get("new-db-0")))

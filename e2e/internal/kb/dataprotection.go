@@ -87,9 +87,10 @@ type BackupSpec struct {
 }
 
 type BackupStatus struct {
-	Phase                     string `json:"phase,omitempty"`
-	BackupRepoName            string `json:"backupRepoName,omitempty"`
-	PersistentVolumeClaimName string `json:"persistentVolumeClaimName,omitempty"`
+	Phase                     string        `json:"phase,omitempty"`
+	BackupRepoName            string        `json:"backupRepoName,omitempty"`
+	PersistentVolumeClaimName string        `json:"persistentVolumeClaimName,omitempty"`
+	BackupMethod              *BackupMethod `json:"backupMethod,omitempty"`
 }
 
 type Restore struct {
