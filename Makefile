@@ -13,7 +13,8 @@ demo: tools ## Show the three faults stuck on a local control plane, then repair
 	go run ./e2e/demo
 
 test: tools ## Run the unit and end-to-end tests with the race detector
-	go test -race -timeout 75m -p 2 ./...
+	go build -race ./...
+	go test -race -timeout 75m -p 1 ./...
 
 test-unit: ## Run the tests that need only Go
 	go test ./store/... ./fsm/... ./watchers/... ./actions/... ./cmd/...
@@ -27,8 +28,8 @@ lint: ## Type-check, vet and lint all code
 docs: ## Redraw docs/machines.md from the machines' tables
 	go test ./fsm -run TestDiagramsAreCurrent -update
 
-differential: tools ## Compare placement with the real scheduler on 10,000 pairs of pod and node
-	BERTH_DIFFERENTIAL_PAIRS=10000 go test -v -count=1 -timeout 60m ./e2e/differential
+differential: tools ## Compare placement with the real scheduler on 20,000 pairs of pod and node
+	BERTH_DIFFERENTIAL_PAIRS=20000 go test -v -count=1 -timeout 60m ./e2e/differential
 
 simulation: ## Run 1,000,000 seeds of the simulation
 	BERTH_SIMULATION_SEEDS=1000000 go test -v -count=1 -timeout 6h ./e2e/simulation

@@ -2,6 +2,8 @@ package standin
 
 import (
 	"fmt"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,11 +89,18 @@ func (r inPlace) scheduling() *kb.SchedulingPolicy {
 	return policy
 }
 
+// helperRemakeLatency stands for the work that KubeBlocks does before it makes a deleted helper again. With none, the
+// stand-in, which has no proxy between it and the server, would nearly always beat berth's replacement to the name.
+const helperRemakeLatency = time.Second
+
 func (r inPlace) fillByPod(progress *kb.Progress) (filled bool) {
 	meta := r.object(cut(r.ops.Name, 20) + "-" + r.component())
 	helper := r.pods.Get(meta.Namespace, meta.Name)
 	switch {
 	case helper == nil:
+		if strings.Contains(progress.Message, meta.Name) {
+			time.Sleep(helperRemakeLatency)
+		}
 		var volumes []corev1.Volume
 		for _, template := range r.set.Spec.VolumeClaimTemplates {
 			claim := r.claims.Ensure(r.temporaryClaim(template))
