@@ -82,7 +82,10 @@ func (c *cluster) fill(f *fleet) {
 
 // begin leaves it to the scheduler to find the install's pod unschedulable.
 func (c *cluster) begin(in install) {
-	must(c.Dynamic.Resource(kb.Addons.Resource).Create(c.ctx, in.addon, metav1.CreateOptions{}))
+	addons := c.Dynamic.Resource(kb.Addons.Resource)
+	addon := must(addons.Create(c.ctx, in.addon, metav1.CreateOptions{}))
+	addon.Object["status"] = in.addon.Object["status"]
+	must(addons.UpdateStatus(c.ctx, addon, metav1.UpdateOptions{}))
 	job := must(c.Client.BatchV1().Jobs(kb.Namespace).Create(c.ctx, in.job, metav1.CreateOptions{}))
 	in.pod.OwnerReferences = kube.Jobs.Owner(job)
 	must(c.Client.CoreV1().Pods(kb.Namespace).Create(c.ctx, in.pod, metav1.CreateOptions{}))

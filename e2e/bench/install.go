@@ -52,6 +52,7 @@ func newInstall(name string) install {
 	addon.SetGroupVersionKind(kb.Addons.Resource.GroupVersion().WithKind(kb.Addons.Name))
 	addon.SetName(name)
 	addon.SetUID(uidOf(name))
+	addon.Object["status"] = map[string]any{"phase": "Enabling"}
 	labels := map[string]string{kb.LabelAddon: name, kb.LabelManagedBy: "kubeblocks"}
 	job := &batchv1.Job{ObjectMeta: metaOf(kb.Namespace, "install-"+name, labels)}
 	job.Spec.Template.Spec = controllerSpec()
