@@ -98,7 +98,7 @@ func TestEveryReasonIsDocumented(t *testing.T) {
 		require.NotEmpty(t, parts)
 		for _, part := range parts {
 			code, _, _ := strings.Cut(part, `"`)
-			assert.True(t, strings.Contains(string(page), "`"+code+"`"), "docs/events.md lacks %s", code)
+			assert.Contains(t, string(page), "`"+code+"`")
 		}
 	}
 }

@@ -94,14 +94,14 @@ func slotOf(pod *store.Pod) string {
 
 // needsRoomFor has the action check a pod against those that are on its node by then, less some that will have gone.
 // An informer that lags must not hide a pod that takes the room, or one that a rule which was not waived forbids.
-func (a *Action) needsRoomFor(pod *store.Pod, proven placement.Fit, gone ...*store.Pod) *Action {
+func (a *Action) needsRoomFor(pod *store.Pod, proven placement.Fit, gone ...*store.Pod) {
 	node, waived := proven.Node.Name, map[types.UID]bool{}
 	for _, b := range proven.Blockers {
 		for _, blocker := range b.Pods {
 			waived[blocker.UID] = true
 		}
 	}
-	return a.restsOn(proven.Node).rechecking(func(live *store.Snapshot) error {
+	a.restsOn(proven.Node).rechecking(func(live *store.Snapshot) error {
 		for _, b := range placement.On(live).Without(gone...).Check(pod, node).Blockers {
 			newcomer := slices.ContainsFunc(b.Pods, func(p *store.Pod) bool { return !waived[p.UID] })
 			if is(placement.Insufficient, placement.HostPort)(b) || is(placement.PodAntiAffinity, placement.RepelledByPod)(b) && newcomer {

@@ -118,13 +118,13 @@ func databaseLabels(cluster string) store.Labels {
 }
 
 // addCluster adds a Cluster with the one component db, and its Component.
-func (s *story) addCluster(name string, replicas int32, policy store.Policy) (*store.Cluster, *store.Component) {
+func (s *story) addCluster(name string, replicas int32, policy store.Policy) *store.Cluster {
 	cluster := &store.Cluster{Meta: meta(home, name), Phase: "Creating",
 		Parts:    []store.Part{{Name: "db", Path: "/spec/componentSpecs/0", Replicas: replicas}},
 		Policies: []store.PlacedPolicy{{Place: store.Place{Part: "db"}, Path: "/spec/componentSpecs/0/schedulingPolicy", Policy: policy}}}
 	component := &store.Component{Meta: meta(home, name+"-db"), Labels: databaseLabels(name), Replicas: replicas, Policy: policy}
 	s.add(cluster, component)
-	return cluster, component
+	return cluster
 }
 
 func (s *story) addWorkload(cluster string, replicas int32, policy store.Policy) *store.Workload {
@@ -152,7 +152,7 @@ func (s *story) addReplica(workload *store.Workload, ordinal int, class string) 
 
 // addDatabase adds a cluster that has been running for a day, with a replica on each of the nodes.
 func (s *story) addDatabase(name, class string, policy store.Policy, nodes ...string) *store.Workload {
-	cluster, _ := s.addCluster(name, int32(len(nodes)), policy)
+	cluster := s.addCluster(name, int32(len(nodes)), policy)
 	cluster.Phase = "Running"
 	workload := s.addWorkload(name, int32(len(nodes)), policy)
 	for i, node := range nodes {

@@ -27,7 +27,7 @@ func backedUp(t *testing.T, class string, nodes ...string) *story {
 // restoring adds the cluster new, restored by annotation with the rule of old.
 func restoring(t *testing.T, class string, replicas int32) *story {
 	s := backedUp(t, class, []string{"n1", "n2", "n3"}[:replicas]...)
-	cluster, _ := s.addCluster("new", replicas, apartFrom("old"))
+	cluster := s.addCluster("new", replicas, apartFrom("old"))
 	cluster.Restoring = map[string]store.Key{"db": nightly}
 	for i := range replicas {
 		s.add(newClaim(home, fmt.Sprint("data-new-db-", i), class))
@@ -277,7 +277,7 @@ func TestSiblingsAreNotPlaced(t *testing.T) {
 func populated(t *testing.T) *story {
 	s := backedUp(t, "local", "n1", "n2", "n3")
 	s.networkRepo()
-	cluster, _ := s.addCluster("new", 3, apartFrom("old"))
+	cluster := s.addCluster("new", 3, apartFrom("old"))
 	cluster.Populates, cluster.Populated = &nightly, "Unknown"
 	s.addReplica(s.addWorkload("new", 3, apartFrom("old")), 0, "local")
 	return s

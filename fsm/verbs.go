@@ -25,7 +25,7 @@ var verbs = map[Verb]struct {
 
 // Describe says what the action does, as in "bind pod x to node n1".
 func (a *Action) Describe() string {
-	name, what := a.Object.Name, a.Object.Key.String()
+	name, what := a.Object.Name, a.Object.String()
 	switch a.Verb {
 	case SelectNode:
 		what = fmt.Sprintf("node %s for the claim %s", a.Node, name)
