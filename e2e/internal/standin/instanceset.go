@@ -126,10 +126,12 @@ func (m *Manager) clearPins(set *kb.InstanceSet, pins map[string]string) bool {
 func (m *Manager) createInstances(set *kb.InstanceSet, wanted []instance, pins map[string]string) {
 	for _, in := range wanted {
 		for _, template := range set.Spec.VolumeClaimTemplates {
-			m.claims.Ensure(&corev1.PersistentVolumeClaim{
-				ObjectMeta: instanceObject(set, in, template.Name+"-"+in.name, template.Labels),
-				Spec:       template.Spec,
-			})
+			meta := instanceObject(set, in, template.Name+"-"+in.name, template.Labels)
+			// Before 1.2 an instance's claims name its template, and its pod does not.
+			if in.template.Name != "" {
+				meta.Labels[kb.LabelInstanceTemplate] = in.template.Name
+			}
+			m.claims.Ensure(&corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: template.Spec})
 		}
 		pod := m.pods.Get(set.Namespace, in.name)
 		if pod == nil {
@@ -148,9 +150,6 @@ func (m *Manager) createInstances(set *kb.InstanceSet, wanted []instance, pins m
 
 func instanceObject(set *kb.InstanceSet, in instance, name string, extra map[string]string) metav1.ObjectMeta {
 	labels := merged(set.Spec.Template.Labels, instanceLabels(set.Name, in.name), extra)
-	if in.template.Name != "" {
-		labels[kb.LabelInstanceTemplate] = in.template.Name
-	}
 	return metav1.ObjectMeta{Namespace: set.Namespace, Name: name, Labels: labels, OwnerReferences: kb.InstanceSets.Owner(set)}
 }
 
