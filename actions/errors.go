@@ -41,7 +41,11 @@ func unconfirmed(err error) bool {
 	return err != nil && !ours(err) && (status == 0 || status >= http.StatusInternalServerError)
 }
 
+// transient leaves out a try that ran out of time: by then the proof is too old for another.
 func transient(err error) bool {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return false
+	}
 	return unconfirmed(err) || apierrors.IsConflict(err) || apierrors.IsTooManyRequests(err) && !forbiddenByBudget(err)
 }
 
@@ -57,6 +61,8 @@ func describe(err error) string {
 		return "a disruption budget forbids it"
 	case status != 0:
 		return fmt.Sprintf("the API server answered %d %s", status, http.StatusText(status))
+	case errors.Is(err, context.DeadlineExceeded):
+		return "the API server took too long to answer"
 	case errors.Is(err, context.Canceled):
 		return "berth is no longer the one to write"
 	}

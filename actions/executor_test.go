@@ -3,8 +3,10 @@ package actions
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -187,6 +189,26 @@ func TestARefusedChargeStopsTheWrite(t *testing.T) {
 	c.refuse("PATCH", forbidden)
 	assert.Equal(t, fsm.Result{Serial: action.Serial, Outcome: fsm.Failed, Detail: "the API server answered 403 Forbidden"}, c.carryOut(t.Context(), action))
 	assert.Equal(t, []string{charging}, c.requests())
+}
+
+// overdue is an API server whose reads all run out of time.
+type overdue struct {
+	Live
+	gets atomic.Int32
+}
+
+func (o *overdue) Get(context.Context, store.Key) (store.Fact, string, error) {
+	o.gets.Add(1)
+	return nil, "", fmt.Errorf("get: %w", context.DeadlineExceeded)
+}
+
+func TestATryThatRunsOutOfTimeEndsTheAction(t *testing.T) {
+	c, action := abandoned(t, nil)
+	slow := &overdue{Live: c}
+	c.live = slow
+	assert.Equal(t, fsm.Result{Serial: action.Serial, Outcome: fsm.Failed, Detail: "the API server took too long to answer"}, c.carryOut(t.Context(), action))
+	assert.LessOrEqual(t, int(slow.gets.Load()), len(action.Reads()), "it looked more than once")
+	assert.Empty(t, c.requests())
 }
 
 func TestNothingIsWrittenAfterTheTerm(t *testing.T) {
