@@ -44,6 +44,7 @@ replicas: 1
 podDisruptionBudget:
   enabled: false
 
+# Enough for 12,000 pods: request 80 MiB, and 4 MiB for each 1,000 pods in the cluster. See docs/performance.md.
 resources:
   requests:
     cpu: 50m
