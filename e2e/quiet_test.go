@@ -20,7 +20,14 @@ func TestHealthyOperationsDrawNoWriteButEvents(t *testing.T) {
 	l.EnableAddon("redis")
 	l.RunRepo(lab.ObjectStorage)
 	backup := l.RunBackup("nightly", l.RunCluster(lab.Database("old", 2, sim.Local, lab.OneReplicaPerNode("old"))))
-	l.RunOps(lab.RestoreRequest("restore", "new", backup))
+	if lab.Release(t) == "0.9" {
+		// There a request keeps the source's name, so only a Cluster with a rule of its own is healthy.
+		restored := l.RestoredCluster("new", backup, kb.Parallel)
+		restored.Spec.ComponentSpecs[0].SchedulingPolicy = lab.OneReplicaPerNode("new")
+		l.Clusters.Create(restored)
+	} else {
+		l.RunOps(lab.RestoreRequest("restore", "new", backup))
+	}
 	requireRestored(t, l, "new")
 	target := freeNode(t, l, "old")
 	l.RunOps(lab.InPlace("in-place", "old", "old-db-1", target))

@@ -44,7 +44,8 @@ func TestVersion09AddsATemplatesPolicyToItsComponents(t *testing.T) {
 	l := labOf(t, lab.Options{Nodes: lab.Nodes(1)}, "0.9")
 	l.RunRepo(lab.ObjectStorage)
 	apartFrom := func(cluster string) *kb.SchedulingPolicy {
-		return lab.Repel(map[string]string{kb.LabelInstance: cluster})
+		// The second label spares the backup's pod.
+		return lab.Repel(map[string]string{kb.LabelInstance: cluster, kb.LabelManagedBy: "kubeblocks"})
 	}
 	source := spreadOut("old", 1, sim.Network)
 	source.Spec.ComponentSpecs[0].Instances = []kb.InstanceTemplate{{Name: "big", Replicas: 1, SchedulingPolicy: apartFrom("old")}}
