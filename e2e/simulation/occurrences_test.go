@@ -49,6 +49,7 @@ var (
 	siblingEndedEarly    = window("a restore pod ends before its sibling is scheduled, which then makes its volume on that node")
 	attemptsSpent        = window("injected setbacks use up the attempts")
 	requestUnseen        = window("a request is deleted, and this berth neither saw nor recorded its pin")
+	toldAnew             = window("an operation closes, is followed anew, and gives a refusal again")
 )
 
 func fault(text string) occurrence {

@@ -87,7 +87,9 @@ func newRecord() record {
 // lifeRecord is the part of that which a restart wipes, as it does the engine's memory.
 type lifeRecord struct {
 	flying   map[fsm.ID]bool
-	refusals map[string]bool
+	refusals map[string]int
+	// closings counts how often each operation has closed. A refusal is kept with the count of its time.
+	closings map[fsm.ID]int
 	warned   map[fsm.Reason]bool
 	attempts []time.Time
 	// sawPin is whether the process has seen the rebuild's pin and its request together.
@@ -95,7 +97,7 @@ type lifeRecord struct {
 }
 
 func newLifeRecord() lifeRecord {
-	return lifeRecord{flying: map[fsm.ID]bool{}, refusals: map[string]bool{}, warned: map[fsm.Reason]bool{}}
+	return lifeRecord{flying: map[fsm.ID]bool{}, refusals: map[string]int{}, closings: map[fsm.ID]int{}, warned: map[fsm.Reason]bool{}}
 }
 
 func (w *world) setBack(cause occurrence) {
@@ -115,6 +117,9 @@ func (w *world) checkDecision(p *process, d fsm.Decision) {
 	switch {
 	case d.Transition != nil:
 		w.tell("%s: %s -> %s", d.Operation, d.Transition.From, d.Transition.To)
+		if d.Transition.To == fsm.Closed {
+			p.closings[d.Operation]++
+		}
 	case d.Action != nil:
 		w.tell("%s: action #%d: %s (charge: %t)", d.Operation, d.Action.Serial, d.Action.Describe(), d.Action.Charge != nil)
 		if p.flying[d.Operation] {
@@ -126,15 +131,18 @@ func (w *world) checkDecision(p *process, d fsm.Decision) {
 		w.tell("%s: %s %s: %s", d.Operation, n.Class, n.Reason, n.Message)
 		p.warned[n.Reason] = p.warned[n.Reason] || n.Warning()
 		said := d.Operation.String() + n.Message
+		closings, told := p.refusals[said]
 		switch {
 		case n.Reason == fsm.InternalError:
 			w.fail(noPanic, "%s", n.Message)
 		case strings.Contains(n.Message, secret):
 			w.fail(noSecret, "%s", n.Message)
-		case n.Class == fsm.Refusal && p.refusals[said]:
+		case n.Class == fsm.Refusal && told && closings == p.closings[d.Operation]:
 			w.fail(capped, "%s says again: %s", d.Operation, n.Message)
 		case n.Class == fsm.Refusal:
-			p.refusals[said] = true
+			if p.refusals[said] = p.closings[d.Operation]; told {
+				w.saw(toldAnew)
+			}
 		}
 	}
 }
