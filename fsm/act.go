@@ -29,7 +29,7 @@ const (
 
 // firstPause is the wait before the same write is tried again; it doubles with each repeat.
 var firstPause = map[Outcome]time.Duration{
-	Written: 200 * time.Millisecond, Stale: 10 * time.Millisecond, Deferred: time.Second, Failed: time.Second,
+	Written: 200 * time.Millisecond, Stale: 10 * time.Millisecond, Deferred: time.Second, Failed: time.Second, Rejected: time.Second,
 }
 
 // act tells what is new about an operation, and starts the next step of its repair if it may.
@@ -196,7 +196,7 @@ func (e *Engine) conclude(result Result, now time.Time) []Decision {
 	case Deferred:
 		text := fmt.Sprintf("berth may not %s yet: %s.", f.Text, cmp.Or(result.Detail, "a disruption budget forbids it"))
 		return op.tell(digest(text), Notice{Class: Refusal, Reason: DisruptionBudget, Message: text})
-	case Failed:
+	case Failed, Rejected:
 		text := fmt.Sprintf("berth failed to %s: %s.", f.Text, result.Detail)
 		return op.tell(digest(text), Notice{Class: WriteFailed, Reason: RepairFailed, Message: text})
 	}

@@ -84,15 +84,17 @@ const (
 	Stale Outcome = "Stale"
 	// Deferred: a disruption budget forbids the write for now.
 	Deferred Outcome = "Deferred"
-	// Failed: the API server refused the write or did not answer, so it may or may not have been made.
+	// Failed: the API server did not confirm the write, so it may or may not have been made.
 	Failed Outcome = "Failed"
+	// Rejected: the API server would not take the write, which certainly was not made. It costs no attempt.
+	Rejected Outcome = "Rejected"
 )
 
 // Result is the end of an action.
 type Result struct {
 	Serial  uint64  `json:"serial"`
 	Outcome Outcome `json:"outcome"`
-	// Charged is whether the action's Charge was written.
+	// Charged is whether the action's Charge was written, and has not been taken back.
 	Charged bool `json:"charged,omitempty"`
 	// Detail says why it was not Written. It never quotes an object or the API server's message.
 	Detail string `json:"detail,omitempty"`
