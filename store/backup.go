@@ -14,7 +14,13 @@ type Backup struct {
 	HasVolumes bool `json:"hasVolumes,omitempty"`
 	// RepoClaim is the claim through which a mounted repository is read.
 	RepoClaim string `json:"repoClaim,omitempty"`
-	Ledger    Ledger `json:"ledger,omitzero"`
+	// Component is the component or sharding that was backed up, if the Backup names one.
+	Component string `json:"component,omitempty"`
+	// Continuous marks a log archive, which KubeBlocks restores from in any phase.
+	Continuous bool `json:"continuous,omitempty"`
+	// Completed is when it ended.
+	Completed Seconds `json:"completed,omitempty"`
+	Ledger    Ledger  `json:"ledger,omitzero"`
 }
 
 // Kind implements Fact.

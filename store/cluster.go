@@ -28,6 +28,22 @@ type Part struct {
 	// Shards is 0 for a plain component.
 	Shards   int32 `json:"shards,omitempty"`
 	Replicas int32 `json:"replicas,omitempty"`
+	// Spec is nil in a log of format 1.
+	Spec *PartSpec `json:"spec,omitempty"`
+}
+
+// PartSpec is what a Component will be made from. Its fields mean what a Component's do.
+type PartSpec struct {
+	PodLabels Labels             `json:"podLabels,omitempty"`
+	Requests  Resources          `json:"requests,omitzero"`
+	Templates []InstanceTemplate `json:"templates,omitempty"`
+	Claims    []ClaimTemplate    `json:"claims,omitempty"`
+}
+
+// ClaimTemplate is one of a component's volumeClaimTemplates. An empty Class stands for the default StorageClass.
+type ClaimTemplate struct {
+	Name string `json:"name"`
+	ClaimSpec
 }
 
 // Place says which pods of a Cluster a policy is for. The zero Place is the whole cluster.
@@ -59,6 +75,7 @@ type Component struct {
 	// Requests are those of spec.resources, with a limit standing in for a missing request.
 	Requests  Resources          `json:"requests,omitzero"`
 	Templates []InstanceTemplate `json:"templates,omitempty"`
+	Claims    []ClaimTemplate    `json:"claims,omitempty"`
 	// MergesPolicies is whether a template's policy adds to the component's, as before 1.0, instead of replacing it.
 	// Templates hold the sum.
 	MergesPolicies bool `json:"mergesPolicies,omitempty"`
@@ -108,7 +125,11 @@ type Workload struct {
 	Held bool `json:"held,omitempty"`
 	// Paused is whether KubeBlocks has been told not to create its pods: paused or stopped.
 	Paused bool `json:"paused,omitempty"`
-	// PrimaryRoles are the roles that take writes.
+	// Roles names all the roles of the engine; a replica is available only while it has one.
+	Roles []string `json:"roles,omitempty"`
+	// MinReadySeconds is how long a replica must have been Ready to be available.
+	MinReadySeconds int32 `json:"minReadySeconds,omitempty"`
+	// PrimaryRoles are the roles that rank above the others. Roles of equal priority have none.
 	PrimaryRoles []string `json:"primaryRoles,omitempty"`
 	Ledger       Ledger   `json:"ledger,omitzero"`
 }

@@ -28,6 +28,12 @@ type Pod struct {
 	// Started is whether any container, init containers included, was ever reported running or terminated.
 	Started bool `json:"started,omitempty"`
 	Ready   bool `json:"ready,omitempty"`
+	// ReadySince is when it last became Ready; zero while it is not, or if that is unknown.
+	ReadySince Seconds `json:"readySince,omitempty"`
+	// DeletedAt is when its deletion was asked for.
+	DeletedAt Seconds `json:"deletedAt,omitempty"`
+	// StartsBackups marks the pod of a backup schedule's CronJob, which bears no label of KubeBlocks.
+	StartsBackups bool `json:"startsBackups,omitempty"`
 	// Controller marks one of KubeBlocks's own controller pods.
 	Controller bool `json:"controller,omitempty"`
 	// HeldOpen marks a restore pod with the sidecar that keeps it running until all its siblings have finished.
@@ -60,6 +66,8 @@ type PodSpec struct {
 	// Requests are the effective requests, with init containers, sidecars and overhead counted as the scheduler does.
 	Requests  Resources  `json:"requests,omitzero"`
 	HostPorts []HostPort `json:"hostPorts,omitempty"`
+	// Containers holds the requests of each container and native sidecar of a database pod or of its template.
+	Containers map[string]Resources `json:"containers,omitempty"`
 	// Unmodelled names each constraint of the pod that berth cannot check, such as "resourceClaims".
 	Unmodelled []string `json:"unmodelled,omitempty"`
 }

@@ -46,6 +46,8 @@ type Rebuild struct {
 	Instance string `json:"instance"`
 	Target   string `json:"target,omitempty"`
 	InPlace  bool   `json:"inPlace,omitempty"`
+	// Backup names the Backup that an in-place rebuild restores, in the request's namespace.
+	Backup string `json:"backup,omitempty"`
 	// Unpinned marks a release up to 0.9.0, which pins the helper and never the database pod. Those have no inPlace
 	// field, so in-place progress on a request without it gives them away.
 	Unpinned bool  `json:"unpinned,omitempty"`

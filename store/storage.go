@@ -19,6 +19,8 @@ type Claim struct {
 	SelectedNode string `json:"selectedNode,omitempty"`
 	// Source is the snapshot, Backup or claim that the volume is filled from. Its kind may be any.
 	Source *Key `json:"source,omitempty"`
+	// RebuiltBy names the OpsRequest that made the claim anew, at the hand-over of an in-place rebuild.
+	RebuiltBy string `json:"rebuiltBy,omitempty"`
 }
 
 // Kind implements Fact.
@@ -55,6 +57,8 @@ type StorageClass struct {
 	// WaitsForPod is whether the binding mode is WaitForFirstConsumer.
 	WaitsForPod       bool                          `json:"waitsForPod,omitempty"`
 	AllowedTopologies []corev1.TopologySelectorTerm `json:"allowedTopologies,omitempty"`
+	// Default is whether a claim that names no class gets this one.
+	Default bool `json:"default,omitempty"`
 }
 
 // Kind implements Fact.
@@ -80,6 +84,8 @@ type CSINode struct {
 	Meta
 	// Limits is the most volumes that each driver attaches. A driver with no limit is absent.
 	Limits map[string]int32 `json:"limits,omitempty"`
+	// TopologyKeys holds, for each driver that registers any, the node labels by which it places volumes.
+	TopologyKeys map[string][]string `json:"topologyKeys,omitempty"`
 }
 
 // Kind implements Fact.
