@@ -13,6 +13,7 @@ import (
 const (
 	// annotationSnapshot holds a copy of the Cluster that was backed up, in the version of its day.
 	annotationSnapshot = "kubeblocks.io/cluster-snapshot"
+	labelBackupType    = "dataprotection.kubeblocks.io/backup-type"
 	// maxTargets bounds the claim names that one Restore expands to.
 	maxTargets = 10_000
 )
@@ -20,9 +21,10 @@ const (
 type backupObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Status   struct {
-		Phase  string `json:"phase"`
-		Claim  string `json:"persistentVolumeClaimName"`
-		Method struct {
+		Phase     string      `json:"phase"`
+		Claim     string      `json:"persistentVolumeClaimName"`
+		Completed metav1.Time `json:"completionTimestamp"`
+		Method    struct {
 			TargetVolumes *struct{} `json:"targetVolumes"`
 		} `json:"backupMethod"`
 	} `json:"status"`
@@ -31,11 +33,14 @@ type backupObject struct {
 func (o *backupObject) fact() (store.Fact, error) {
 	fact := &store.Backup{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, RepoClaim: o.Status.Claim, Ledger: ledgerOf(&o.Metadata)}
 	fact.HasVolumes = o.Status.Method.TargetVolumes != nil
+	fact.Component = cmp.Or(o.Metadata.Labels[store.LabelSharding], o.Metadata.Labels[store.LabelComponent])
+	fact.Continuous = o.Metadata.Labels[labelBackupType] == "Continuous"
+	fact.Completed = secondsOf(o.Status.Completed)
 	var snapshot clusterObject
 	if decode([]byte(o.Metadata.Annotations[annotationSnapshot]), &snapshot) == nil && snapshot.Metadata.Name != "" {
 		fact.HasSnapshot = true
 		fact.Source = store.Key{Kind: store.KindCluster, Namespace: cmp.Or(snapshot.Metadata.Namespace, fact.Namespace), Name: snapshot.Metadata.Name}
-		_, fact.Policies = snapshot.Spec.layout()
+		_, fact.Policies = snapshot.layout()
 	} else if name := o.Metadata.Labels[store.LabelCluster]; name != "" {
 		fact.Source = store.Key{Kind: store.KindCluster, Namespace: fact.Namespace, Name: name}
 	}

@@ -16,9 +16,10 @@ import (
 const annotationRestore = "kubeblocks.io/restore-from-backup"
 
 type clusterObject struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     clusterSpec       `json:"spec"`
-	Status   struct {
+	APIVersion string            `json:"apiVersion"`
+	Metadata   metav1.ObjectMeta `json:"metadata"`
+	Spec       clusterSpec       `json:"spec"`
+	Status     struct {
 		Phase      string      `json:"phase"`
 		Conditions []condition `json:"conditions"`
 	} `json:"status"`
@@ -49,7 +50,30 @@ type partSpec struct {
 	Name      string             `json:"name"`
 	Replicas  *int32             `json:"replicas"`
 	Policy    *store.Policy      `json:"schedulingPolicy"`
+	Labels    map[string]string  `json:"labels"`
+	Resources resources          `json:"resources"`
 	Instances []instanceTemplate `json:"instances"`
+	Claims    []claimTemplate    `json:"volumeClaimTemplates"`
+}
+
+type claimTemplate struct {
+	Name string                           `json:"name"`
+	Spec corev1.PersistentVolumeClaimSpec `json:"spec"`
+}
+
+// summary takes the policy that the part's pods get unless an instance template says otherwise.
+func (s *partSpec) summary(apiVersion string, policy store.Policy) *store.PartSpec {
+	spec := &store.PartSpec{
+		PodLabels: store.LabelsOf(s.Labels),
+		Requests:  store.ResourcesOf(s.Resources.effective()),
+		Templates: templatesOf(apiVersion, s.Instances, policy, func(override resources) store.Resources {
+			return store.ResourcesOf(s.Resources.with(override).effective())
+		}),
+	}
+	for _, claim := range s.Claims {
+		spec.Claims = append(spec.Claims, store.ClaimTemplate{Name: claim.Name, ClaimSpec: claimSpecOf(&claim.Spec)})
+	}
+	return spec
 }
 
 type sharding struct {
@@ -61,7 +85,7 @@ type sharding struct {
 
 func (o *clusterObject) fact() (store.Fact, error) {
 	fact := &store.Cluster{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
-	fact.Parts, fact.Policies = o.Spec.layout()
+	fact.Parts, fact.Policies = o.layout()
 	restoring, readable := restoringOf(&o.Metadata)
 	fact.Restoring, fact.RestoreUnreadable = restoring, !readable
 	if source := o.Spec.Restore.Source; source != nil {
@@ -76,7 +100,8 @@ func (o *clusterObject) fact() (store.Fact, error) {
 }
 
 // layout walks every place that holds a schedulingPolicy in any version. It is the only list of them.
-func (s *clusterSpec) layout() (parts []store.Part, policies []store.PlacedPolicy) {
+func (o *clusterObject) layout() (parts []store.Part, policies []store.PlacedPolicy) {
+	s := &o.Spec
 	notePolicy := func(place store.Place, parent string, policy *store.Policy) {
 		if policy != nil {
 			policies = append(policies, store.PlacedPolicy{Place: place, Path: parent + "/schedulingPolicy", Policy: *policy})
@@ -90,7 +115,8 @@ func (s *clusterSpec) layout() (parts []store.Part, policies []store.PlacedPolic
 		}
 	}
 	notePart := func(name, path string, shards int32, spec partSpec) {
-		parts = append(parts, store.Part{Name: name, Path: path, Shards: shards, Replicas: ptr.Deref(spec.Replicas, 1)})
+		summary := spec.summary(o.APIVersion, *cmp.Or(spec.Policy, s.Policy, new(store.Policy)))
+		parts = append(parts, store.Part{Name: name, Path: path, Shards: shards, Replicas: ptr.Deref(spec.Replicas, 1), Spec: summary})
 		notePolicies(store.Place{Part: name}, path, spec)
 	}
 	noteShardings := func(field string, shardings []sharding) {
@@ -133,11 +159,7 @@ type componentObject struct {
 	APIVersion string            `json:"apiVersion"`
 	Metadata   metav1.ObjectMeta `json:"metadata"`
 	Spec       struct {
-		Replicas  *int32             `json:"replicas"`
-		Policy    *store.Policy      `json:"schedulingPolicy"`
-		Labels    map[string]string  `json:"labels"`
-		Resources resources          `json:"resources"`
-		Instances []instanceTemplate `json:"instances"`
+		partSpec
 		// Tolerations stood here before there was a schedulingPolicy.
 		Tolerations []corev1.Toleration `json:"tolerations"`
 	} `json:"spec"`
@@ -145,16 +167,16 @@ type componentObject struct {
 
 func (o *componentObject) fact() (store.Fact, error) {
 	policy := ptr.Deref(o.Spec.Policy, store.Policy{Tolerations: o.Spec.Tolerations})
+	spec := o.Spec.summary(o.APIVersion, policy)
 	fact := &store.Component{
 		Meta:      metaOf(&o.Metadata),
 		Labels:    store.LabelsOf(o.Metadata.Labels),
-		PodLabels: store.LabelsOf(o.Spec.Labels),
+		PodLabels: spec.PodLabels,
 		Replicas:  ptr.Deref(o.Spec.Replicas, 1),
 		Policy:    policy,
-		Requests:  store.ResourcesOf(o.Spec.Resources.effective()),
-		Templates: templatesOf(o.APIVersion, o.Spec.Instances, policy, func(override resources) store.Resources {
-			return store.ResourcesOf(o.Spec.Resources.with(override).effective())
-		}),
+		Requests:  spec.Requests,
+		Templates: spec.Templates,
+		Claims:    spec.Claims,
 	}
 	fact.MergesPolicies = mergesPolicies(o.APIVersion)
 	return fact, nil

@@ -60,6 +60,19 @@ func TestBuiltInKinds(t *testing.T) {
 			  creationTimestamp: "1970-01-01T00:01:00Z", deletionTimestamp: "1970-01-01T00:02:00Z"}}`,
 			&store.Namespace{Meta: store.Meta{Name: "x", UID: "u", Created: 60, Deleting: true, Ignored: true}, Labels: "a=1,b=2"},
 		},
+		"a rebuilt claim": {
+			`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: x, annotations: {operations.kubeblocks.io/rebuild-from: r}}}`,
+			&store.Claim{Meta: named, RebuiltBy: "r"},
+		},
+		"the default class": {
+			`{apiVersion: storage.k8s.io/v1, kind: StorageClass,
+			  metadata: {name: x, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`,
+			&store.StorageClass{Meta: named, Default: true},
+		},
+		"a driver's topology": {
+			`{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: x}, spec: {drivers: [{name: a, topologyKeys: [zone]}, {name: b}]}}`,
+			&store.CSINode{Meta: named, TopologyKeys: map[string][]string{"a": {"zone"}}},
+		},
 		"ignore set to false": {
 			`{apiVersion: v1, kind: Namespace, metadata: {name: x, annotations: {berth/ignore: "false"}}}`,
 			&store.Namespace{Meta: named},

@@ -69,6 +69,10 @@ func TestEveryPlaceOfAPolicy(t *testing.T) {
 	} {
 		t.Run(version, func(t *testing.T) {
 			cluster := convert[*store.Cluster](t, manifest("apps", version, store.KindCluster, "", "spec: "+test.spec))
+			for i := range cluster.Parts {
+				require.NotNil(t, cluster.Parts[i].Spec)
+				cluster.Parts[i].Spec = nil
+			}
 			assert.Equal(t, test.parts, cluster.Parts)
 			assert.Equal(t, test.policies, cluster.Policies)
 
@@ -111,6 +115,31 @@ status: {phase: Creating, conditions: [{type: Restore, status: Unknown}, {type: 
 	}, populated)
 }
 
+func TestAPartForetellsItsComponent(t *testing.T) {
+	const spec = `replicas: 3, labels: {team: a}, resources: {limits: {cpu: 2}},
+  instances: [{name: big, resources: {requests: {cpu: 4}}, schedulingPolicy: {nodeSelector: {b: two}}}],
+  volumeClaimTemplates: [{name: data, spec: {storageClassName: ssd, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Ki}}}}]`
+	const policy = "schedulingPolicy: {nodeSelector: {a: one}}"
+	for _, version := range []string{"v1", "v1alpha1"} {
+		cluster := convert[*store.Cluster](t, manifest("apps", version, store.KindCluster, "", "spec: {"+policy+", componentSpecs: [{"+spec+"}]}"))
+		made := convert[*store.Component](t, manifest("apps", version, store.KindComponent, "", "spec: {"+policy+", "+spec+"}"))
+		want := &store.PartSpec{PodLabels: "team=a", Requests: store.Resources{CPU: 2000}, Templates: made.Templates, Claims: made.Claims}
+		assert.Equal(t, want, cluster.Parts[0].Spec)
+		data := store.ClaimSpec{Class: "ssd", AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, Bytes: 1024}
+		assert.Equal(t, []store.ClaimTemplate{{Name: "data", ClaimSpec: data}}, made.Claims)
+	}
+}
+
+func TestWhatABackupIsOf(t *testing.T) {
+	with := func(labels string) *store.Backup {
+		return convert[*store.Backup](t, manifest("dataprotection", "v1alpha1", store.KindBackup, "labels: {"+labels+"}",
+			"status: {completionTimestamp: '1970-01-01T00:01:00Z'}"))
+	}
+	assert.Equal(t, &store.Backup{Meta: store.Meta{Namespace: "db", Name: "x"}, Component: "sql", Continuous: true, Completed: 60},
+		with(store.LabelComponent+": sql, dataprotection.kubeblocks.io/backup-type: Continuous"))
+	assert.Equal(t, "shard", with(store.LabelComponent+": shard-abc, "+store.LabelSharding+": shard").Component)
+}
+
 func TestComponent(t *testing.T) {
 	with := func(labels string) *store.Component {
 		return convert[*store.Component](t, manifest("apps", "v1", store.KindComponent, "labels: {"+labels+"}, "+annotated(annotationRestore, restoreAnnotation),
@@ -141,9 +170,11 @@ func workload(t *testing.T, version, metadata, body string) *store.Workload {
 
 func TestAWorkloadsTemplateGetsAPodsDefaults(t *testing.T) {
 	got := workload(t, "v1", "", `spec: {instances: [{name: big, resources: {limits: {cpu: 4}}}], template: {spec: {hostNetwork: true, runtimeClassName: kata,
-  containers: [{resources: {limits: {cpu: 1}}, ports: [{containerPort: 3306}], args: [`+secret+`]}, {resources: {requests: {cpu: 100m}}}]}}}`)
+  containers: [{name: a, resources: {limits: {cpu: 1}}, ports: [{containerPort: 3306}], args: [`+secret+`]}, 
+    {name: b, resources: {requests: {cpu: 100m}}}]}}}`)
 	assert.Equal(t, &store.PodSpec{
 		Requests: store.Resources{CPU: 1100}, HostPorts: []store.HostPort{{Protocol: "TCP", Port: 3306}}, Unmodelled: []string{"runtimeClassName"},
+		Containers: map[string]store.Resources{"a": {CPU: 1000}, "b": {CPU: 100}},
 	}, got.Pod)
 	assert.Equal(t, &store.Resources{CPU: 4100}, got.Templates[0].Requests)
 }
@@ -186,14 +217,22 @@ func TestWorkloadState(t *testing.T) {
 		"stopped":            {spec: "stop: true, enableInstanceAPI: true", want: store.Workload{Paused: true, InstanceAPI: true}},
 		"a leader": {
 			version: "alpha1", spec: "roles: [{name: leader, isLeader: true, accessMode: ReadWrite}, {name: follower, accessMode: Readonly}]",
-			want: store.Workload{PrimaryRoles: []string{"leader"}},
+			want: store.Workload{Roles: []string{"leader", "follower"}, PrimaryRoles: []string{"leader"}},
 		},
-		"readers only": {version: "alpha1", spec: "roles: [{name: learner, accessMode: Readonly}]"},
+		"readers only": {
+			version: "alpha1", spec: "roles: [{name: learner, accessMode: Readonly}]", want: store.Workload{Roles: []string{"learner"}},
+		},
 		"updated last": {
 			spec: "roles: [{name: secondary, updatePriority: 1}, {name: primary, updatePriority: 2}]",
-			want: store.Workload{PrimaryRoles: []string{"primary"}},
+			want: store.Workload{Roles: []string{"secondary", "primary"}, PrimaryRoles: []string{"primary"}},
 		},
-		"unranked roles": {spec: "roles: [{name: a}, {name: b}]", want: store.Workload{PrimaryRoles: []string{"a", "b"}}},
+		"roles that rank alike": {
+			spec: "minReadySeconds: 10, roles: [{name: readwrite, updatePriority: 1}, {name: notready, updatePriority: 1}]",
+			want: store.Workload{Roles: []string{"readwrite", "notready"}, MinReadySeconds: 10},
+		},
+		"unranked, with a telling name": {
+			spec: "roles: [{name: primary}, {name: b}]", want: store.Workload{Roles: []string{"primary", "b"}, PrimaryRoles: []string{"primary"}},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := test.want
@@ -218,9 +257,10 @@ func TestRequests(t *testing.T) {
 		},
 		"an approved rebuild with no progress": {
 			"operations", annotated(store.AnnotationApprove, "true"), `status: {phase: Pending}
-spec: {type: RebuildInstance, clusterName: c, force: true, rebuildFrom: [{componentName: sql, inPlace: true, instances: [{name: a, targetNodeName: n1}, {name: b}]}]}`,
+spec: {type: RebuildInstance, clusterName: c, force: true, rebuildFrom: [{componentName: sql, inPlace: true, backupName: b,
+  instances: [{name: a, targetNodeName: n1}, {name: b}]}]}`,
 			store.Request{Type: "RebuildInstance", Phase: "Pending", Force: true, Approved: true, Rebuilds: []store.Rebuild{
-				{Part: "sql", Instance: "a", Target: "n1", InPlace: true}, {Part: "sql", Instance: "b", InPlace: true},
+				{Part: "sql", Instance: "a", Target: "n1", InPlace: true, Backup: "b"}, {Part: "sql", Instance: "b", InPlace: true, Backup: "b"},
 			}},
 		},
 		"scaling": {

@@ -12,6 +12,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/store"
 )
@@ -19,6 +20,8 @@ import (
 const (
 	// restoreSidecar keeps a restore pod running until all its siblings have finished.
 	restoreSidecar = "restore-manager"
+	// scheduleContainer creates the Backups of a BackupSchedule.
+	scheduleContainer = "backup-schedule"
 	// addonReleasePrefix begins the name of each Helm release that KubeBlocks installs for an Addon.
 	addonReleasePrefix = "kb-addon-"
 )
@@ -38,14 +41,23 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 		fact.Spec = c.shareSpec(footprintOf(pod))
 		return fact
 	}
-	fact.Spec = c.shareSpec(specOf(pod))
+	spec := specOf(pod)
+	if ownedBy(owner, store.KindWorkload, "StatefulSet") {
+		spec.Containers = containerRequestsOf(&pod.Spec)
+	}
+	fact.Spec = c.shareSpec(spec)
+	fact.DeletedAt = deletedAt(pod)
 	fact.Owner = owner
 	fact.Started = hasStarted(&pod.Status)
-	fact.HeldOpen = slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == restoreSidecar })
+	fact.HeldOpen = hasContainer(pod, restoreSidecar)
+	fact.StartsBackups = ownedBy(owner, store.KindJob) && hasContainer(pod, scheduleContainer)
 	for _, condition := range pod.Status.Conditions {
 		switch condition.Type {
 		case corev1.PodReady:
 			fact.Ready = condition.Status == corev1.ConditionTrue
+			if fact.Ready {
+				fact.ReadySince = secondsOf(condition.LastTransitionTime)
+			}
 		case corev1.PodScheduled:
 			fact.Unschedulable = fact.Node == "" && condition.Status == corev1.ConditionFalse && condition.Reason == corev1.PodReasonUnschedulable
 		}
@@ -54,6 +66,40 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 		fact.Nominated = pod.Status.NominatedNodeName
 	}
 	return fact
+}
+
+func hasContainer(pod *corev1.Pod, name string) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name })
+}
+
+// deletedAt goes back from deletionTimestamp, which is when the grace period ends.
+func deletedAt(pod *corev1.Pod) store.Seconds {
+	if pod.DeletionTimestamp.IsZero() {
+		return 0
+	}
+	return secondsOf(*pod.DeletionTimestamp) - store.Seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0))
+}
+
+// lastingContainers returns the containers that run as long as the pod: its native sidecars and its own.
+func lastingContainers(spec *corev1.PodSpec) []*corev1.Container {
+	containers := make([]*corev1.Container, 0, len(spec.Containers))
+	for i := range spec.InitContainers {
+		if ptr.Deref(spec.InitContainers[i].RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+			containers = append(containers, &spec.InitContainers[i])
+		}
+	}
+	for i := range spec.Containers {
+		containers = append(containers, &spec.Containers[i])
+	}
+	return containers
+}
+
+func containerRequestsOf(spec *corev1.PodSpec) map[string]store.Resources {
+	var requests map[string]store.Resources
+	for _, container := range lastingContainers(spec) {
+		put(&requests, container.Name, store.ResourcesOf(container.Resources.Requests))
+	}
+	return requests
 }
 
 func ownedBy(owner *store.Owner, kinds ...store.Kind) bool {
@@ -143,7 +189,7 @@ func requestsOf(pod *corev1.Pod) store.Resources {
 
 func hostPortsOf(spec *corev1.PodSpec) []store.HostPort {
 	var ports []store.HostPort
-	take := func(container *corev1.Container) {
+	for _, container := range lastingContainers(spec) {
 		for _, port := range container.Ports {
 			taken := store.HostPort{IP: port.HostIP, Protocol: cmp.Or(port.Protocol, corev1.ProtocolTCP), Port: port.HostPort}
 			if spec.HostNetwork {
@@ -156,14 +202,6 @@ func hostPortsOf(spec *corev1.PodSpec) []store.HostPort {
 				ports = append(ports, taken)
 			}
 		}
-	}
-	for i := range spec.InitContainers {
-		if policy := spec.InitContainers[i].RestartPolicy; policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
-			take(&spec.InitContainers[i])
-		}
-	}
-	for i := range spec.Containers {
-		take(&spec.Containers[i])
 	}
 	return ports
 }

@@ -82,6 +82,21 @@ func TestAStuckRestorePod(t *testing.T) {
 	assert.False(t, podWith(t, "", "", fmt.Sprintf(verdict, "SchedulingGated")).Stuck())
 }
 
+func TestADatabasePodKeepsItsTimesAndContainers(t *testing.T) {
+	const spec = `initContainers: [{name: once}, {name: proxy, restartPolicy: Always}],
+  containers: [{name: backup-schedule, resources: {requests: {cpu: 1}}}]`
+	const status = `conditions: [{type: Ready, status: "True", lastTransitionTime: "1970-01-01T00:01:00Z"}]`
+	const deleted = `deletionTimestamp: "1970-01-01T00:02:00Z", deletionGracePeriodSeconds: 30`
+	replica := podWith(t, deleted+", ownerReferences: [{kind: InstanceSet}]", spec, status)
+	assert.Equal(t, map[string]store.Resources{"proxy": {}, "backup-schedule": {CPU: 1000}}, replica.Spec.Containers)
+	assert.Equal(t, []store.Seconds{60, 90}, []store.Seconds{replica.ReadySince, replica.DeletedAt})
+	assert.False(t, replica.StartsBackups)
+
+	ofJob := podWith(t, "ownerReferences: [{kind: Job}]", spec, "")
+	assert.Nil(t, ofJob.Spec.Containers)
+	assert.True(t, ofJob.StartsBackups)
+}
+
 func TestStarted(t *testing.T) {
 	for status, want := range map[string]bool{
 		"": false,

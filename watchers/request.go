@@ -39,6 +39,7 @@ type requestObject struct {
 type rebuildFrom struct {
 	Component string `json:"componentName"`
 	InPlace   bool   `json:"inPlace"`
+	Backup    string `json:"backupName"`
 	Instances []struct {
 		Name   string `json:"name"`
 		Target string `json:"targetNodeName"`
@@ -108,6 +109,9 @@ func (o *requestObject) rebuilds() []store.Rebuild {
 			key := "Pod/" + instance.Name
 			if i := slices.IndexFunc(details, func(p progress) bool { return p.ObjectKey == key }); i >= 0 {
 				details[i].applyTo(&rebuild)
+			}
+			if rebuild.InPlace {
+				rebuild.Backup = from.Backup
 			}
 			rebuilds = append(rebuilds, rebuild)
 		}

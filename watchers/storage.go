@@ -2,6 +2,7 @@ package watchers
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -12,22 +13,31 @@ import (
 	"github.com/berth/berth/store"
 )
 
+// annotationRebuiltBy is put on the claim that KubeBlocks makes anew at the hand-over of an in-place rebuild.
+const annotationRebuiltBy = "operations.kubeblocks.io/rebuild-from"
+
+func claimSpecOf(spec *corev1.PersistentVolumeClaimSpec) store.ClaimSpec {
+	return store.ClaimSpec{
+		Class:       ptr.Deref(spec.StorageClassName, ""),
+		AccessModes: append([]corev1.PersistentVolumeAccessMode(nil), spec.AccessModes...),
+		Bytes:       spec.Resources.Requests.Storage().Value(),
+		Selective:   spec.Selector != nil,
+	}
+}
+
 func claimFact(claim *corev1.PersistentVolumeClaim) *store.Claim {
 	complete := metav1.HasAnnotation(claim.ObjectMeta, volumehelper.AnnBindCompleted) || claim.Status.Phase == corev1.ClaimBound
 	fact := &store.Claim{
-		Meta: metaOf(&claim.ObjectMeta),
-		ClaimSpec: store.ClaimSpec{
-			Class:       volumehelper.GetPersistentVolumeClaimClass(claim),
-			AccessModes: append([]corev1.PersistentVolumeAccessMode(nil), claim.Spec.AccessModes...),
-			Bytes:       claim.Spec.Resources.Requests.Storage().Value(),
-			Selective:   claim.Spec.Selector != nil,
-		},
+		Meta:         metaOf(&claim.ObjectMeta),
+		ClaimSpec:    claimSpecOf(&claim.Spec),
 		Owner:        ownerOf(&claim.ObjectMeta),
 		Volume:       claim.Spec.VolumeName,
 		Bound:        claim.Spec.VolumeName != "" && complete,
 		Lost:         claim.Status.Phase == corev1.ClaimLost,
 		SelectedNode: claim.Annotations[volumehelper.AnnSelectedNode],
+		RebuiltBy:    claim.Annotations[annotationRebuiltBy],
 	}
+	fact.Class = volumehelper.GetPersistentVolumeClaimClass(claim)
 	if ref := claim.Spec.DataSourceRef; ref != nil {
 		fact.Source = &store.Key{Kind: store.Kind(ref.Kind), Namespace: cmp.Or(ptr.Deref(ref.Namespace, ""), claim.Namespace), Name: ref.Name}
 	} else if ref := claim.Spec.DataSource; ref != nil {
@@ -81,12 +91,18 @@ func driverOf(source *corev1.PersistentVolumeSource) string {
 	return ""
 }
 
+const (
+	annotationDefaultClass     = "storageclass.kubernetes.io/is-default-class"
+	annotationBetaDefaultClass = "storageclass.beta.kubernetes.io/is-default-class"
+)
+
 func storageClassFact(class *storagev1.StorageClass) *store.StorageClass {
 	return detached(&store.StorageClass{
 		Meta:              metaOf(&class.ObjectMeta),
 		Provisioner:       class.Provisioner,
 		WaitsForPod:       ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer,
 		AllowedTopologies: class.AllowedTopologies,
+		Default:           class.Annotations[annotationDefaultClass] == "true" || class.Annotations[annotationBetaDefaultClass] == "true",
 	}, nil)
 }
 
@@ -97,15 +113,22 @@ func driverFact(driver *storagev1.CSIDriver) *store.CSIDriver {
 func csiNodeFact(node *storagev1.CSINode) *store.CSINode {
 	fact := &store.CSINode{Meta: metaOf(&node.ObjectMeta)}
 	for _, driver := range node.Spec.Drivers {
-		if driver.Allocatable == nil || driver.Allocatable.Count == nil {
-			continue
+		if driver.Allocatable != nil && driver.Allocatable.Count != nil {
+			put(&fact.Limits, driver.Name, *driver.Allocatable.Count)
 		}
-		if fact.Limits == nil {
-			fact.Limits = map[string]int32{}
+		if len(driver.TopologyKeys) > 0 {
+			put(&fact.TopologyKeys, driver.Name, slices.Clone(driver.TopologyKeys))
 		}
-		fact.Limits[driver.Name] = *driver.Allocatable.Count
 	}
 	return fact
+}
+
+// put makes a map at its first entry, so that an empty one is nil, as after a replay.
+func put[V any](entries *map[string]V, key string, value V) {
+	if *entries == nil {
+		*entries = map[string]V{}
+	}
+	(*entries)[key] = value
 }
 
 func capacityFact(capacity *storagev1.CSIStorageCapacity) *store.Capacity {

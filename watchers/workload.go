@@ -23,12 +23,13 @@ type workloadObject struct {
 		Template struct {
 			Spec corev1.PodSpec `json:"spec"`
 		} `json:"template"`
-		Instances   []instanceTemplate `json:"instances"`
-		Roles       []role             `json:"roles"`
-		InstanceAPI bool               `json:"enableInstanceAPI"`
-		Paused      bool               `json:"paused"`
-		Stop        bool               `json:"stop"`
-		Strategy    updateStrategy     `json:"instanceUpdateStrategy"`
+		Instances       []instanceTemplate `json:"instances"`
+		Roles           []role             `json:"roles"`
+		MinReadySeconds int32              `json:"minReadySeconds"`
+		InstanceAPI     bool               `json:"enableInstanceAPI"`
+		Paused          bool               `json:"paused"`
+		Stop            bool               `json:"stop"`
+		Strategy        updateStrategy     `json:"instanceUpdateStrategy"`
 		// OldStrategy is the name of Strategy in v1alpha1.
 		OldStrategy updateStrategy `json:"updateStrategy"`
 	} `json:"spec"`
@@ -49,12 +50,16 @@ func (o *workloadObject) fact() (store.Fact, error) {
 		Templates: templatesOf(o.APIVersion, spec.Instances, pod.Policy, func(override resources) store.Resources {
 			return templateSpec(&spec.Template.Spec, override).Requests
 		}),
-		InstanceAPI:  spec.InstanceAPI,
-		Settled:      o.Status.ObservedGeneration > 0 && o.Status.ObservedGeneration == o.Metadata.Generation,
-		Held:         spec.Strategy.holds(replicas) || spec.OldStrategy.holds(replicas),
-		Paused:       spec.Paused || spec.Stop,
-		PrimaryRoles: primaryRoles(spec.Roles),
-		Ledger:       ledgerOf(&o.Metadata),
+		InstanceAPI:     spec.InstanceAPI,
+		Settled:         o.Status.ObservedGeneration > 0 && o.Status.ObservedGeneration == o.Metadata.Generation,
+		Held:            spec.Strategy.holds(replicas) || spec.OldStrategy.holds(replicas),
+		Paused:          spec.Paused || spec.Stop,
+		MinReadySeconds: spec.MinReadySeconds,
+		PrimaryRoles:    primaryRoles(spec.Roles),
+		Ledger:          ledgerOf(&o.Metadata),
+	}
+	for _, role := range spec.Roles {
+		fact.Roles = append(fact.Roles, role.Name)
 	}
 	if text, set := o.Metadata.Annotations[store.AnnotationPins]; set {
 		pins, err := store.ParsePins(text)
@@ -76,6 +81,7 @@ func templateSpec(template *corev1.PodSpec, override resources) *store.PodSpec {
 	pod.Spec.InitContainers = withDefaultRequests(template.InitContainers, resources{})
 	pod.Spec.Containers = withDefaultRequests(template.Containers, override)
 	spec := specOf(pod)
+	spec.Containers = containerRequestsOf(&pod.Spec)
 	spec.NodeName = template.NodeName
 	if ptr.Deref(template.RuntimeClassName, "") != "" {
 		// Admission adds the class's node selector and overhead.
@@ -126,17 +132,22 @@ type role struct {
 	IsExclusive    bool   `json:"isExclusive"`
 }
 
+var primaryNames = []string{"primary", "leader", "master"}
+
 // primaryRoles errs towards more roles, since a primary is never disturbed. Version v1 marks no leader: KubeBlocks
-// itself takes the role that is updated last.
+// itself takes the role that is updated last. Where all rank alike, as MinIO's do, only a role's name can mark it.
 func primaryRoles(roles []role) []string {
 	highest, ranked := int64(math.MinInt64), true
 	for _, role := range roles {
 		highest = max(highest, role.UpdatePriority)
 		ranked = ranked && !role.IsLeader && role.AccessMode == ""
 	}
+	alike := !slices.ContainsFunc(roles, func(r role) bool { return r.UpdatePriority != highest })
 	var names []string
 	for _, role := range roles {
-		if role.IsLeader || role.AccessMode == "ReadWrite" || role.IsExclusive || (ranked && role.UpdatePriority == highest) {
+		marked := role.IsLeader || role.AccessMode == "ReadWrite" || role.IsExclusive
+		first := role.UpdatePriority == highest && (!alike || slices.Contains(primaryNames, role.Name))
+		if marked || (ranked && first) {
 			names = append(names, role.Name)
 		}
 	}

@@ -4,7 +4,6 @@
 package report
 
 import (
-	"slices"
 	"time"
 
 	"github.com/berth/berth/fsm"
@@ -166,7 +165,7 @@ func New(view View, scope Scope) (*Report, error) {
 		}
 	}
 	r.Blocked = len(r.Operations)
-	r.Operations = slices.Concat(r.Operations, others)
+	r.Operations = append(r.Operations, others...)
 	r.Missing = gaps.missing()
 	if scope.named() {
 		return r, r.describeNamed(view, facts)

@@ -80,3 +80,11 @@ func TestAnEndlessOperationIsPrintedInParts(t *testing.T) {
 	assert.Equal(t, []bool{false, true}, []bool{parts[0].Continued, parts[1].Continued})
 	assert.Len(t, parts[1].Events, 1)
 }
+
+func TestNoOperationsIsAnEmptyList(t *testing.T) {
+	r, err := New(View{Engine: fsm.New(fsm.DefaultSettings())}, Scope{})
+	require.NoError(t, err)
+	text, err := json.Marshal(r)
+	require.NoError(t, err)
+	assert.Contains(t, string(text), `"operations":[]`)
+}
