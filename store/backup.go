@@ -19,8 +19,10 @@ type Backup struct {
 	// Continuous marks a log archive, which KubeBlocks restores from in any phase.
 	Continuous bool `json:"continuous,omitempty"`
 	// Completed is when it ended.
-	Completed Seconds `json:"completed,omitempty"`
-	Ledger    Ledger  `json:"ledger,omitzero"`
+	Completed Seconds  `json:"completed,omitempty"`
+	Ledger    Ledger   `json:"ledger,omitzero"`
+	Method    string   `json:"method,omitempty"`
+	LastWord  LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.
@@ -29,8 +31,9 @@ func (*Backup) Kind() Kind { return KindBackup }
 // BackupRepo is a KubeBlocks BackupRepo.
 type BackupRepo struct {
 	Meta
-	Phase  string `json:"phase,omitempty"`
-	Ledger Ledger `json:"ledger,omitzero"`
+	Phase    string   `json:"phase,omitempty"`
+	Ledger   Ledger   `json:"ledger,omitzero"`
+	LastWord LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.
@@ -55,6 +58,11 @@ type Restore struct {
 	Targets [][]string `json:"targets,omitempty"`
 	// Progressed is whether any prepareData action is Completed or Failed.
 	Progressed bool `json:"progressed,omitempty"`
+	// Completed is when it ended.
+	Completed Seconds `json:"completed,omitempty"`
+	// FailedJobs names the Jobs of its failed actions, in either stage. The Jobs themselves may have gone.
+	FailedJobs []string `json:"failedJobs,omitempty"`
+	LastWord   LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.

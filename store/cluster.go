@@ -15,6 +15,11 @@ type Cluster struct {
 	// Populated is the status of the condition Restore: "", "Unknown", "True" or "False".
 	Populated string `json:"populated,omitempty"`
 	Ledger    Ledger `json:"ledger,omitzero"`
+	// Queue names the requests that KubeBlocks is working on or holding back, in its order.
+	Queue []string `json:"queue,omitempty"`
+	// Stopped is whether every part has stop set.
+	Stopped  bool     `json:"stopped,omitempty"`
+	LastWord LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.
@@ -78,7 +83,9 @@ type Component struct {
 	Claims    []ClaimTemplate    `json:"claims,omitempty"`
 	// MergesPolicies is whether a template's policy adds to the component's, as before 1.0, instead of replacing it.
 	// Templates hold the sum.
-	MergesPolicies bool `json:"mergesPolicies,omitempty"`
+	MergesPolicies bool     `json:"mergesPolicies,omitempty"`
+	Phase          string   `json:"phase,omitempty"`
+	LastWord       LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.
@@ -132,6 +139,9 @@ type Workload struct {
 	// PrimaryRoles are the roles that rank above the others. Roles of equal priority have none.
 	PrimaryRoles []string `json:"primaryRoles,omitempty"`
 	Ledger       Ledger   `json:"ledger,omitzero"`
+	// Ordered is whether each pod is made only once the one before it is available: OrderedReady, the default.
+	Ordered  bool     `json:"ordered,omitempty"`
+	LastWord LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.
@@ -140,8 +150,9 @@ func (*Workload) Kind() Kind { return KindWorkload }
 // Addon is a KubeBlocks Addon.
 type Addon struct {
 	Meta
-	Phase  string `json:"phase,omitempty"`
-	Ledger Ledger `json:"ledger,omitzero"`
+	Phase    string   `json:"phase,omitempty"`
+	Ledger   Ledger   `json:"ledger,omitzero"`
+	LastWord LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.

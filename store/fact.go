@@ -10,62 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Kind is the Kubernetes kind that a fact was made from.
-type Kind string
-
-// The kinds of fact.
-const (
-	KindNamespace    Kind = "Namespace"
-	KindNode         Kind = "Node"
-	KindPod          Kind = "Pod"
-	KindJob          Kind = "Job"
-	KindClaim        Kind = "PersistentVolumeClaim"
-	KindVolume       Kind = "PersistentVolume"
-	KindStorageClass Kind = "StorageClass"
-	KindCSIDriver    Kind = "CSIDriver"
-	KindCSINode      Kind = "CSINode"
-	KindCapacity     Kind = "CSIStorageCapacity"
-	KindAttachment   Kind = "VolumeAttachment"
-	KindCluster      Kind = "Cluster"
-	KindComponent    Kind = "Component"
-	KindWorkload     Kind = "InstanceSet"
-	KindRequest      Kind = "OpsRequest"
-	KindBackup       Kind = "Backup"
-	KindBackupRepo   Kind = "BackupRepo"
-	KindRestore      Kind = "Restore"
-	KindAddon        Kind = "Addon"
-)
-
-var blankFacts = map[Kind]func() Fact{
-	KindNamespace:    func() Fact { return new(Namespace) },
-	KindNode:         func() Fact { return new(Node) },
-	KindPod:          func() Fact { return new(Pod) },
-	KindJob:          func() Fact { return new(Job) },
-	KindClaim:        func() Fact { return new(Claim) },
-	KindVolume:       func() Fact { return new(Volume) },
-	KindStorageClass: func() Fact { return new(StorageClass) },
-	KindCSIDriver:    func() Fact { return new(CSIDriver) },
-	KindCSINode:      func() Fact { return new(CSINode) },
-	KindCapacity:     func() Fact { return new(Capacity) },
-	KindAttachment:   func() Fact { return new(Attachment) },
-	KindCluster:      func() Fact { return new(Cluster) },
-	KindComponent:    func() Fact { return new(Component) },
-	KindWorkload:     func() Fact { return new(Workload) },
-	KindRequest:      func() Fact { return new(Request) },
-	KindBackup:       func() Fact { return new(Backup) },
-	KindBackupRepo:   func() Fact { return new(BackupRepo) },
-	KindRestore:      func() Fact { return new(Restore) },
-	KindAddon:        func() Fact { return new(Addon) },
-}
-
-// Blank returns an empty fact of a kind to decode into, or nil for a kind that berth does not keep.
-func Blank(kind Kind) Fact {
-	if blank, known := blankFacts[kind]; known {
-		return blank()
-	}
-	return nil
-}
-
 // Fact is what berth keeps of one object.
 type Fact interface {
 	Kind() Kind

@@ -20,6 +20,8 @@ type Node struct {
 	Ready       bool              `json:"ready,omitempty"`
 	Allocatable Resources         `json:"allocatable,omitzero"`
 	MaxPods     int64             `json:"maxPods,omitempty"`
+	// NotReadySince is when it stopped being Ready; zero while it is, or if that is unknown.
+	NotReadySince Seconds `json:"notReadySince,omitempty"`
 }
 
 // Kind implements Fact.

@@ -38,6 +38,8 @@ type Pod struct {
 	Controller bool `json:"controller,omitempty"`
 	// HeldOpen marks a restore pod with the sidecar that keeps it running until all its siblings have finished.
 	HeldOpen bool `json:"heldOpen,omitempty"`
+	// Status is nil for a bystander, and in a log of format 1.
+	Status *PodStatus `json:"status,omitempty"`
 }
 
 // Kind implements Fact.
@@ -59,6 +61,46 @@ func (p *Pod) Cluster() string {
 	}
 	return ""
 }
+
+// PodStatus is what shows why a pod does not run.
+type PodStatus struct {
+	// Scheduled is when the condition PodScheduled last changed, to True or to False.
+	Scheduled Seconds `json:"scheduled,omitempty"`
+	// NotReadySince is when the condition Ready last changed, unless it is True.
+	NotReadySince Seconds `json:"notReadySince,omitempty"`
+	// Reason is status.reason, such as Evicted.
+	Reason string `json:"reason,omitempty"`
+	// Containers has the init containers first. It is empty while the pod is Ready.
+	Containers []ContainerStatus `json:"containers,omitempty"`
+}
+
+// ContainerStatus is the state of one container. Its messages are not kept: they can quote its command and its output.
+type ContainerStatus struct {
+	Name  string         `json:"name"`
+	Image string         `json:"image,omitempty"`
+	Init  bool           `json:"init,omitempty"`
+	State ContainerState `json:"state,omitempty"`
+	// Reason is Kubernetes's code for the state, such as ImagePullBackOff.
+	Reason   string `json:"reason,omitempty"`
+	ExitCode int32  `json:"exitCode,omitempty"`
+	Restarts int32  `json:"restarts,omitempty"`
+	Ready    bool   `json:"ready,omitempty"`
+	// Since is when it started, if it is running, or finished, if it has terminated.
+	Since Seconds `json:"since,omitempty"`
+	// LastReason and LastExitCode say how its previous run ended.
+	LastReason   string `json:"lastReason,omitempty"`
+	LastExitCode int32  `json:"lastExitCode,omitempty"`
+}
+
+// ContainerState is one of the three states of a container.
+type ContainerState string
+
+// The states of a container.
+const (
+	ContainerWaiting    ContainerState = "Waiting"
+	ContainerRunning    ContainerState = "Running"
+	ContainerTerminated ContainerState = "Terminated"
+)
 
 // PodSpec is the part of a pod's spec that decides where it may run.
 type PodSpec struct {
@@ -149,17 +191,3 @@ func (r Resources) Plus(more Resources, times int64) Resources {
 	}
 	return r
 }
-
-// Job is a Job.
-type Job struct {
-	Meta
-	Labels Labels `json:"labels,omitempty"`
-	Owner  *Owner `json:"owner,omitempty"`
-	// Ended counts its pods that have succeeded or failed, those that the Job has yet to tally included.
-	Ended int32 `json:"ended,omitempty"`
-	// Finished is whether it has the condition Complete or Failed.
-	Finished bool `json:"finished,omitempty"`
-}
-
-// Kind implements Fact.
-func (*Job) Kind() Kind { return KindJob }

@@ -18,6 +18,15 @@ type Request struct {
 	// Previous is, for a scaling request, what each component had before it.
 	Previous map[string]Scale `json:"previous,omitempty"`
 	Ledger   Ledger           `json:"ledger,omitzero"`
+	// Started is when KubeBlocks began to carry it out.
+	Started Seconds `json:"started,omitempty"`
+	Cancel  bool    `json:"cancel,omitempty"`
+	// Parts names the components or shardings that its spec names. A Start or a Stop that names none is for all.
+	Parts []string `json:"parts,omitempty"`
+	// Pending lists the objects in its progress that have not succeeded.
+	Pending []Key `json:"pending,omitempty"`
+	// LastWord is its newest condition; once it has failed, the one that says why.
+	LastWord LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.

@@ -35,7 +35,7 @@ func (s *Snapshot) AwaitRoom() { s.note(Topic{index: room}) }
 
 // Get returns the fact under a key.
 func (s *Snapshot) Get(key Key) Fact {
-	if _, kept := blankFacts[key.Kind]; !kept {
+	if !key.Kind.kept() {
 		return nil
 	}
 	s.note(Topic{key.Kind, byID, path(key.Namespace, key.Name)})
@@ -59,7 +59,7 @@ func All[F Fact](s *Snapshot) iter.Seq[F] {
 // Facts yields every fact, kind by kind.
 func (s *Snapshot) Facts() iter.Seq[Fact] {
 	return func(yield func(Fact) bool) {
-		for _, kind := range slices.Sorted(maps.Keys(blankFacts)) {
+		for _, kind := range slices.Sorted(maps.Keys(specsByKind)) {
 			for f := range rows[Fact](s, kind, byID+"_prefix", "") {
 				if !yield(f) {
 					return
@@ -79,10 +79,20 @@ func OwnedBy[F interface {
 
 // OfCluster returns the facts of type F that belong to a KubeBlocks cluster.
 func OfCluster[F interface {
-	*Pod | *Restore | *Component | *Workload | *Request
+	*Pod | *Restore | *Component | *Workload | *Request | *Claim | *Job
 	Fact
 }](s *Snapshot, namespace, cluster string) []F {
 	return slices.Collect(indexed[F](s, byCluster, path(namespace, cluster)))
+}
+
+// BackupsOf returns the Backups that were taken of a cluster, which may have gone.
+func BackupsOf(s *Snapshot, namespace, cluster string) []*Backup {
+	return slices.Collect(indexed[*Backup](s, byCluster, path(namespace, cluster)))
+}
+
+// EventsOf returns the Events about any incarnation of an object, in the order of their names.
+func (s *Snapshot) EventsOf(key Key) []*Event {
+	return slices.Collect(indexed[*Event](s, byObject, key.String()))
 }
 
 // OfClass yields the volumes or capacities of a StorageClass.

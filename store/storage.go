@@ -21,6 +21,13 @@ type Claim struct {
 	Source *Key `json:"source,omitempty"`
 	// RebuiltBy names the OpsRequest that made the claim anew, at the hand-over of an in-place rebuild.
 	RebuiltBy string `json:"rebuiltBy,omitempty"`
+	// Labels are kept only for KubeBlocks's claims.
+	Labels Labels `json:"labels,omitempty"`
+	// Capacity is the size in bytes that the volume has reached.
+	Capacity int64 `json:"capacity,omitempty"`
+	// Resize is Kubernetes's code for an unfinished expansion, such as Resizing or ControllerResizeInfeasible.
+	Resize   string   `json:"resize,omitempty"`
+	LastWord LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.

@@ -40,7 +40,7 @@ func (s *Store) Apply(changes []Change) []Edit {
 	// net holds what the batch comes to for each object, and at where.
 	net, at := make([]Edit, 0, len(changes)), make(map[Key]int, len(changes))
 	for _, change := range changes {
-		if _, kept := blankFacts[change.Key.Kind]; !kept {
+		if !change.Key.Kind.kept() {
 			continue
 		}
 		i, seen := at[change.Key]
@@ -110,7 +110,8 @@ func tally(loads map[string]Load, f Fact, sign int64) {
 }
 
 func addLoad(txn *memdb.Txn, old, delta Load) {
-	sum := &Load{Node: old.Node, Pods: old.Pods + delta.Pods, Requested: old.Requested.Plus(delta.Requested, 1), Mounts: old.Mounts + delta.Mounts}
+	sum := &Load{Node: old.Node, Pods: old.Pods + delta.Pods, Mounts: old.Mounts + delta.Mounts}
+	sum.Requested = old.Requested.Plus(delta.Requested, 1)
 	switch {
 	case sum.Pods > 0:
 		must(txn.Insert(loadTable, sum))

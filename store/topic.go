@@ -32,10 +32,8 @@ func (e Edit) Topics(topics []Topic) []Topic {
 		}
 		key := KeyOf(f)
 		topics = append(topics, Topic{key.Kind, byID, path(key.Namespace, key.Name)}, Topic{kind: key.Kind, index: wholeTable})
-		for _, index := range indexesOf[key.Kind] {
-			for _, value := range indexValues(index, f) {
-				topics = append(topics, Topic{key.Kind, index, value})
-			}
+		for _, entry := range entriesOf(f) {
+			topics = append(topics, Topic{key.Kind, entry.index, entry.value})
 		}
 	}
 	if e.Before != nil && e.Before.Kind() == KindAttachment {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/store"
+	"github.com/berth/berth/watchers/internal/message"
 )
 
 const (
@@ -20,8 +22,12 @@ const (
 
 type backupObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
-	Status   struct {
+	Spec     struct {
+		Method string `json:"backupMethod"`
+	} `json:"spec"`
+	Status struct {
 		Phase     string      `json:"phase"`
+		Failure   string      `json:"failureReason"`
 		Claim     string      `json:"persistentVolumeClaimName"`
 		Completed metav1.Time `json:"completionTimestamp"`
 		Method    struct {
@@ -36,10 +42,15 @@ func (o *backupObject) fact() (store.Fact, error) {
 	fact.Component = cmp.Or(o.Metadata.Labels[store.LabelSharding], o.Metadata.Labels[store.LabelComponent])
 	fact.Continuous = o.Metadata.Labels[labelBackupType] == "Continuous"
 	fact.Completed = secondsOf(o.Status.Completed)
+	fact.Method = o.Spec.Method
+	if o.Status.Failure != "" {
+		fact.LastWord = store.LastWord{Reason: "Failed", Message: message.Keep(o.Status.Failure), At: fact.Completed}
+	}
 	var snapshot clusterObject
 	if decode([]byte(o.Metadata.Annotations[annotationSnapshot]), &snapshot) == nil && snapshot.Metadata.Name != "" {
 		fact.HasSnapshot = true
-		fact.Source = store.Key{Kind: store.KindCluster, Namespace: cmp.Or(snapshot.Metadata.Namespace, fact.Namespace), Name: snapshot.Metadata.Name}
+		source := &snapshot.Metadata
+		fact.Source = store.Key{Kind: store.KindCluster, Namespace: cmp.Or(source.Namespace, fact.Namespace), Name: source.Name}
 		_, fact.Policies = snapshot.layout()
 	} else if name := o.Metadata.Labels[store.LabelCluster]; name != "" {
 		fact.Source = store.Key{Kind: store.KindCluster, Namespace: fact.Namespace, Name: name}
@@ -49,13 +60,13 @@ func (o *backupObject) fact() (store.Fact, error) {
 
 type repoObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
-	Status   struct {
-		Phase string `json:"phase"`
-	} `json:"status"`
+	Status   phaseStatus       `json:"status"`
 }
 
 func (o *repoObject) fact() (store.Fact, error) {
-	return &store.BackupRepo{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}, nil
+	fact := &store.BackupRepo{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
+	fact.LastWord = lastWordOf(o.Status.Conditions)
+	return fact, nil
 }
 
 type restoreObject struct {
@@ -68,15 +79,18 @@ type restoreObject struct {
 		PrepareData *prepareData `json:"prepareDataConfig"`
 	} `json:"spec"`
 	Status struct {
-		Phase   string `json:"phase"`
-		Actions struct {
+		phaseStatus
+		Completed metav1.Time `json:"completionTimestamp"`
+		Actions   struct {
+			PostReady   []restoreAction `json:"postReady"`
 			PrepareData []restoreAction `json:"prepareData"`
 		} `json:"actions"`
 	} `json:"status"`
 }
 
 type restoreAction struct {
-	Status string `json:"status"`
+	ObjectKey string `json:"objectKey"`
+	Status    string `json:"status"`
 }
 
 type prepareData struct {
@@ -107,6 +121,13 @@ func (o *restoreObject) fact() (store.Fact, error) {
 		Progressed: slices.ContainsFunc(o.Status.Actions.PrepareData, func(action restoreAction) bool {
 			return action.Status == "Completed" || action.Status == "Failed"
 		}),
+		Completed: secondsOf(o.Status.Completed),
+		LastWord:  lastWordOf(o.Status.Conditions),
+	}
+	for _, action := range slices.Concat(o.Status.Actions.PrepareData, o.Status.Actions.PostReady) {
+		if job, isJob := strings.CutPrefix(action.ObjectKey, "Job/"); isJob && action.Status == "Failed" {
+			fact.FailedJobs = append(fact.FailedJobs, job)
+		}
 	}
 	prepare := o.Spec.PrepareData
 	if prepare == nil {

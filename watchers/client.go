@@ -60,7 +60,7 @@ func newClients(base *rest.Config) (*clients, error) {
 	}
 	errs := []error{addTyped(definitionResource.GroupVersion(), runtime.ContentTypeJSON)}
 	for _, kept := range keptKinds {
-		if version := kept.candidates()[0].GroupVersion(); !kept.is(custom) && c.typed[version] == nil {
+		if version := kept.candidates()[0].GroupVersion(); !kept.Custom && c.typed[version] == nil {
 			errs = append(errs, addTyped(version, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON))
 		}
 	}

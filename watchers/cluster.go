@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,22 +13,17 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// annotationRestore holds encrypted passwords beside the names of the Backups.
-const annotationRestore = "kubeblocks.io/restore-from-backup"
+const (
+	// annotationRestore holds encrypted passwords beside the names of the Backups.
+	annotationRestore = "kubeblocks.io/restore-from-backup"
+	annotationQueue   = "kubeblocks.io/ops-request"
+)
 
 type clusterObject struct {
 	APIVersion string            `json:"apiVersion"`
 	Metadata   metav1.ObjectMeta `json:"metadata"`
 	Spec       clusterSpec       `json:"spec"`
-	Status     struct {
-		Phase      string      `json:"phase"`
-		Conditions []condition `json:"conditions"`
-	} `json:"status"`
-}
-
-type condition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
+	Status     phaseStatus       `json:"status"`
 }
 
 type clusterSpec struct {
@@ -54,6 +50,7 @@ type partSpec struct {
 	Resources resources          `json:"resources"`
 	Instances []instanceTemplate `json:"instances"`
 	Claims    []claimTemplate    `json:"volumeClaimTemplates"`
+	Stop      bool               `json:"stop"`
 }
 
 type claimTemplate struct {
@@ -86,6 +83,7 @@ type sharding struct {
 func (o *clusterObject) fact() (store.Fact, error) {
 	fact := &store.Cluster{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
 	fact.Parts, fact.Policies = o.layout()
+	fact.Queue, fact.Stopped, fact.LastWord = queueOf(&o.Metadata), o.Spec.stopped(), lastWordOf(o.Status.Conditions)
 	restoring, readable := restoringOf(&o.Metadata)
 	fact.Restoring, fact.RestoreUnreadable = restoring, !readable
 	if source := o.Spec.Restore.Source; source != nil {
@@ -97,6 +95,29 @@ func (o *clusterObject) fact() (store.Fact, error) {
 		}
 	}
 	return fact, nil
+}
+
+func (s *clusterSpec) stopped() bool {
+	parts := slices.Clone(s.Components)
+	for _, sharding := range slices.Concat(s.Shardings, s.ShardingSpecs) {
+		parts = append(parts, sharding.Template)
+	}
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(part partSpec) bool { return !part.Stop })
+}
+
+// queueOf takes a malformed annotation for an empty one.
+func queueOf(object *metav1.ObjectMeta) []string {
+	var requests []struct {
+		Name string `json:"name"`
+	}
+	if json.Unmarshal([]byte(object.Annotations[annotationQueue]), &requests) != nil {
+		return nil
+	}
+	var names []string
+	for _, request := range requests {
+		names = append(names, request.Name)
+	}
+	return names
 }
 
 // layout walks every place that holds a schedulingPolicy in any version. It is the only list of them.
@@ -163,6 +184,7 @@ type componentObject struct {
 		// Tolerations stood here before there was a schedulingPolicy.
 		Tolerations []corev1.Toleration `json:"tolerations"`
 	} `json:"spec"`
+	Status phaseStatus `json:"status"`
 }
 
 func (o *componentObject) fact() (store.Fact, error) {
@@ -177,6 +199,8 @@ func (o *componentObject) fact() (store.Fact, error) {
 		Requests:  spec.Requests,
 		Templates: spec.Templates,
 		Claims:    spec.Claims,
+		Phase:     o.Status.Phase,
+		LastWord:  lastWordOf(o.Status.Conditions),
 	}
 	fact.MergesPolicies = mergesPolicies(o.APIVersion)
 	return fact, nil
@@ -184,11 +208,11 @@ func (o *componentObject) fact() (store.Fact, error) {
 
 type addonObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
-	Status   struct {
-		Phase string `json:"phase"`
-	} `json:"status"`
+	Status   phaseStatus       `json:"status"`
 }
 
 func (o *addonObject) fact() (store.Fact, error) {
-	return &store.Addon{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}, nil
+	fact := &store.Addon{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
+	fact.LastWord = lastWordOf(o.Status.Conditions)
+	return fact, nil
 }

@@ -58,7 +58,7 @@ func (c *Converter) Convert(obj runtime.Object) (store.Fact, error) {
 	}
 	fact, err := c.fromUnstructured(kept, object)
 	if err != nil {
-		key := store.Key{Kind: kept.kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+		key := store.Key{Kind: kept.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 		return nil, fmt.Errorf("%q is malformed: %w", key, err)
 	}
 	return fact, nil
@@ -68,6 +68,8 @@ func (c *Converter) fromTyped(obj runtime.Object) store.Fact {
 	switch obj := obj.(type) {
 	case *corev1.Pod:
 		return c.pod(obj)
+	case *corev1.Event:
+		return c.event(obj)
 	case *corev1.Node:
 		return c.node(obj)
 	case *corev1.Namespace:
@@ -116,8 +118,8 @@ func (c *Converter) fromUnstructured(kept keptKind, object *unstructured.Unstruc
 	if err != nil {
 		return nil, errors.New("it has a key that is not a string, or a number that is not finite")
 	}
-	if kept.is(custom) {
-		shape := customObjects[kept.kind]()
+	if kept.Custom {
+		shape := customObjects[kept.Kind]()
 		if err := decode(text, shape); err != nil {
 			return nil, err
 		}
@@ -125,9 +127,9 @@ func (c *Converter) fromUnstructured(kept keptKind, object *unstructured.Unstruc
 		if err != nil {
 			return nil, err
 		}
-		return detached(fact, store.Blank(kept.kind)), nil
+		return detached(fact, store.Blank(kept.Kind)), nil
 	}
-	typed, err := scheme.New(kept.candidates()[0].GroupVersion().WithKind(string(kept.kind)))
+	typed, err := scheme.New(kept.candidates()[0].GroupVersion().WithKind(string(kept.Kind)))
 	if err != nil {
 		return nil, err
 	}

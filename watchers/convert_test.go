@@ -163,9 +163,12 @@ func TestBuiltInKinds(t *testing.T) {
 
 func TestEveryKeptKindConverts(t *testing.T) {
 	for _, kept := range keptKinds {
+		if kept.Kind == store.KindEvent {
+			continue // it is kept only for what it says
+		}
 		for _, resource := range kept.candidates() {
-			fact := convert[store.Fact](t, "apiVersion: "+resource.GroupVersion().String()+"\nkind: "+string(kept.kind)+"\nmetadata: {name: x}")
-			assert.Equal(t, store.Key{Kind: kept.kind, Name: "x"}, store.KeyOf(fact))
+			fact := convert[store.Fact](t, "apiVersion: "+resource.GroupVersion().String()+"\nkind: "+string(kept.Kind)+"\nmetadata: {name: x}")
+			assert.Equal(t, store.Key{Kind: kept.Kind, Name: "x"}, store.KeyOf(fact))
 		}
 	}
 }

@@ -22,8 +22,13 @@ type definitionObject struct {
 		} `json:"versions"`
 	} `json:"spec"`
 	Status struct {
-		Conditions []condition `json:"conditions"`
+		Conditions []definitionCondition `json:"conditions"`
 	} `json:"status"`
+}
+
+type definitionCondition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
 }
 
 type definitionList struct {
@@ -52,7 +57,7 @@ func (*definition) Kind() store.Kind { return kindDefinition }
 
 func (d *definitionObject) fact() *definition {
 	fact := &definition{Meta: store.Meta{Name: d.Name, UID: d.UID}}
-	if !slices.Contains(d.Status.Conditions, condition{Type: "Established", Status: "True"}) {
+	if !slices.Contains(d.Status.Conditions, definitionCondition{Type: "Established", Status: "True"}) {
 		return fact
 	}
 	for _, version := range d.Spec.Versions {

@@ -183,13 +183,13 @@ func (r *dumpReader) keep(object *unstructured.Unstructured) error {
 		return errors.New("it has no metadata")
 	}
 	// A manifest gets the namespace that the API server would give it.
-	if !kept.is(namespaced) {
+	if !kept.Namespaced {
 		object.SetNamespace("")
 	} else if _, _, err := unstructured.NestedString(object.Object, "metadata", "namespace"); err == nil && object.GetNamespace() == "" {
 		object.SetNamespace(metav1.NamespaceDefault)
 	}
 	fact, err := r.converter.Convert(object)
-	if err != nil {
+	if fact == nil {
 		return err
 	}
 	version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64) // a copy without one is the oldest

@@ -36,14 +36,14 @@ func (w *Watchers) followCustom(ctx context.Context, kept keptKind, emit func(st
 	var running sync.WaitGroup
 	defer running.Wait()
 
-	changed, listed := make(chan struct{}, 1), make(chan struct{}, len(kept.groups))
-	for _, group := range kept.groups {
-		byName := fields.OneTermEqualSelector("metadata.name", kept.resource+"."+group).String()
+	changed, listed := make(chan struct{}, 1), make(chan struct{}, len(kept.Groups))
+	for _, group := range kept.Groups {
+		byName := fields.OneTermEqualSelector("metadata.name", kept.Resource+"."+group).String()
 		informer := w.newInformer(kindDefinition, w.clients.at(definitionResource, ""), byName, func(store.Change) { signal(changed) })
 		f.definitions = append(f.definitions, informer)
 		running.Go(func() { informer.run(ctx, func() { listed <- struct{}{} }) })
 	}
-	for range kept.groups {
+	for range kept.Groups {
 		select {
 		case <-listed:
 		case <-ctx.Done():
@@ -53,7 +53,7 @@ func (w *Watchers) followCustom(ctx context.Context, kept keptKind, emit func(st
 
 	for ctx.Err() == nil {
 		current := f.bestOffer()
-		w.setServed(kept.kind, current.resource)
+		w.setServed(kept.Kind, current.resource)
 		serving, stop := context.WithCancel(ctx)
 		var served sync.WaitGroup
 		served.Go(func() { f.serve(serving, current.resource) })
@@ -65,7 +65,7 @@ func (w *Watchers) followCustom(ctx context.Context, kept keptKind, emit func(st
 		}
 		stop()
 		served.Wait()
-		w.setSynced(kept.kind, false)
+		w.setSynced(kept.Kind, false)
 	}
 }
 
@@ -86,12 +86,12 @@ func (f *follower) bestOffer() offer {
 
 func (f *follower) serve(ctx context.Context, resource schema.GroupVersionResource) {
 	if resource.Empty() {
-		f.logger.Info("not served", "kind", f.kept.kind)
+		f.logger.Info("not served", "kind", f.kept.Kind)
 		f.settle(func(store.Key) bool { return false })
 		return
 	}
-	f.logger.Info("watching", "kind", f.kept.kind, "apiVersion", resource.GroupVersion().String())
-	informer := f.newInformer(f.kept.kind, f.clients.at(resource, ""), "", f.forward)
+	f.logger.Info("watching", "kind", f.kept.Kind, "apiVersion", resource.GroupVersion().String())
+	informer := f.newInformer(f.kept.Kind, f.clients.at(resource, ""), "", f.forward)
 	informer.run(ctx, func() {
 		f.settle(func(key store.Key) bool {
 			_, found := informer.cached(key.Namespace, key.Name)
@@ -125,5 +125,5 @@ func (f *follower) settle(exists func(store.Key) bool) {
 			f.emit(store.Change{Key: key})
 		}
 	}
-	f.setSynced(f.kept.kind, true)
+	f.setSynced(f.kept.Kind, true)
 }

@@ -11,55 +11,15 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// keptKind says where the API server keeps a kind.
-type keptKind struct {
-	kind     store.Kind
-	resource string
-	// groups is in order of preference. Only OpsRequest has two: it moved in KubeBlocks 1.0.
-	groups []string
-	traits trait
-}
+// keptKind is a kind and the versions in which it may be served.
+type keptKind struct{ store.KindSpec }
 
-type trait uint8
-
-const (
-	namespaced trait = 1 << iota
-	// custom kinds are KubeBlocks's: they may be absent, and their version varies.
-	custom
-	// fetched kinds are read one at a time just before a write.
-	fetched
-)
-
-func (k keptKind) is(t trait) bool { return k.traits&t != 0 }
-
-var (
-	coreGroup       = []string{""}
-	storageGroup    = []string{"storage.k8s.io"}
-	appsGroup       = []string{"apps.kubeblocks.io"}
-	protectionGroup = []string{"dataprotection.kubeblocks.io"}
-)
-
-var keptKinds = []keptKind{
-	{store.KindNamespace, "namespaces", coreGroup, fetched},
-	{store.KindNode, "nodes", coreGroup, fetched},
-	{store.KindPod, "pods", coreGroup, namespaced | fetched},
-	{store.KindJob, "jobs", []string{"batch"}, namespaced | fetched},
-	{store.KindClaim, "persistentvolumeclaims", coreGroup, namespaced | fetched},
-	{store.KindVolume, "persistentvolumes", coreGroup, 0},
-	{store.KindStorageClass, "storageclasses", storageGroup, 0},
-	{store.KindCSIDriver, "csidrivers", storageGroup, 0},
-	{store.KindCSINode, "csinodes", storageGroup, 0},
-	{store.KindCapacity, "csistoragecapacities", storageGroup, namespaced},
-	{store.KindAttachment, "volumeattachments", storageGroup, 0},
-	{store.KindCluster, "clusters", appsGroup, custom | namespaced | fetched},
-	{store.KindComponent, "components", appsGroup, custom | namespaced | fetched},
-	{store.KindWorkload, "instancesets", []string{"workloads.kubeblocks.io"}, custom | namespaced | fetched},
-	{store.KindRequest, "opsrequests", []string{"operations.kubeblocks.io", "apps.kubeblocks.io"}, custom | namespaced | fetched},
-	{store.KindBackup, "backups", protectionGroup, custom | namespaced | fetched},
-	{store.KindBackupRepo, "backuprepos", protectionGroup, custom | fetched},
-	{store.KindRestore, "restores", protectionGroup, custom | namespaced | fetched},
-	{store.KindAddon, "addons", []string{"extensions.kubeblocks.io"}, custom | fetched},
-}
+var keptKinds = func() (kinds []keptKind) {
+	for _, spec := range store.Kinds() {
+		kinds = append(kinds, keptKind{spec})
+	}
+	return kinds
+}()
 
 // knownVersions is in order of preference. KubeBlocks 1.0 serves both with conversion off, and only v1 is whole.
 var knownVersions = []string{"v1", "v1alpha1"}
@@ -68,7 +28,7 @@ var definitionResource = schema.GroupVersionResource{Group: "apiextensions.k8s.i
 
 func keptKindOf(kind store.Kind) (keptKind, bool) {
 	for _, kept := range keptKinds {
-		if kept.kind == kind {
+		if kept.Kind == kind {
 			return kept, true
 		}
 	}
@@ -78,21 +38,22 @@ func keptKindOf(kind store.Kind) (keptKind, bool) {
 // keptKindIn checks the group too: other projects also have kinds named Cluster, Backup and Restore.
 func keptKindIn(name schema.GroupKind) (keptKind, bool) {
 	kept, known := keptKindOf(store.Kind(name.Kind))
-	return kept, known && slices.Contains(kept.groups, name.Group)
+	return kept, known && slices.Contains(kept.Groups, name.Group)
 }
 
 // candidates lists the resources that may serve the kind, best first. A built-in kind is served by its first.
 func (k keptKind) candidates() []schema.GroupVersionResource {
 	var resources []schema.GroupVersionResource
-	for _, group := range k.groups {
+	for _, group := range k.Groups {
 		for _, version := range knownVersions {
-			resources = append(resources, schema.GroupVersionResource{Group: group, Version: version, Resource: k.resource})
+			resources = append(resources, schema.GroupVersionResource{Group: group, Version: version, Resource: k.Resource})
 		}
 	}
 	return resources
 }
 
-// Rights lists what Run, Get and List need to be allowed, in all namespaces.
+// Rights lists what Run, Get and List need to be allowed, in all namespaces. Events are not among them: Run and ReadAll
+// read those if they may.
 func Rights() []authorizationv1.ResourceAttributes {
 	var rights []authorizationv1.ResourceAttributes
 	grant := func(group, resource, name string, verbs ...string) {
@@ -101,13 +62,16 @@ func Rights() []authorizationv1.ResourceAttributes {
 		}
 	}
 	for _, kept := range keptKinds {
-		for _, group := range kept.groups {
-			if kept.is(fetched) {
-				grant(group, kept.resource, "", "get")
+		if kept.Optional {
+			continue
+		}
+		for _, group := range kept.Groups {
+			if kept.Fetched {
+				grant(group, kept.Resource, "", "get")
 			}
-			grant(group, kept.resource, "", "list", "watch")
-			if kept.is(custom) {
-				grant(definitionResource.Group, definitionResource.Resource, kept.resource+"."+group, "list", "watch")
+			grant(group, kept.Resource, "", "list", "watch")
+			if kept.Custom {
+				grant(definitionResource.Group, definitionResource.Resource, kept.Resource+"."+group, "list", "watch")
 			}
 		}
 	}

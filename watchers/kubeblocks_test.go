@@ -112,6 +112,7 @@ func TestWhatAClusterIsRestoredFrom(t *testing.T) {
 status: {phase: Creating, conditions: [{type: Restore, status: Unknown}, {type: Ready, status: "False"}]}`))
 	assert.Equal(t, &store.Cluster{
 		Meta: store.Meta{Namespace: "db", Name: "x"}, Phase: "Creating", Populates: new(backupKey("db", "b")), Populated: "Unknown",
+		LastWord: store.LastWord{Reason: "Ready"},
 	}, populated)
 }
 
@@ -213,6 +214,7 @@ func TestWorkloadState(t *testing.T) {
 		"a whole roll":       {spec: "instanceUpdateStrategy: {type: RollingUpdate, rollingUpdate: {replicas: 100%}}"},
 		"a partition":        {version: "alpha1", spec: "updateStrategy: {partition: 2}", want: store.Workload{Held: true}},
 		"a whole partition":  {version: "alpha1", spec: "updateStrategy: {partition: 3}"},
+		"parallel":           {spec: "podManagementPolicy: Parallel"},
 		"paused":             {spec: "paused: true", want: store.Workload{Paused: true}},
 		"stopped":            {spec: "stop: true, enableInstanceAPI: true", want: store.Workload{Paused: true, InstanceAPI: true}},
 		"a leader": {
@@ -237,6 +239,7 @@ func TestWorkloadState(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := test.want
 			want.Meta, want.Replicas, want.Pod = store.Meta{Namespace: "db", Name: "x"}, 3, &store.PodSpec{}
+			want.Ordered = name != "parallel"
 			assert.Equal(t, &want, workload(t, "v1"+test.version, test.metadata, fmt.Sprintf("spec: {replicas: 3, %s}\nstatus: {%s}", test.spec, test.status)))
 		})
 	}
@@ -259,7 +262,7 @@ func TestRequests(t *testing.T) {
 			"operations", annotated(store.AnnotationApprove, "true"), `status: {phase: Pending}
 spec: {type: RebuildInstance, clusterName: c, force: true, rebuildFrom: [{componentName: sql, inPlace: true, backupName: b,
   instances: [{name: a, targetNodeName: n1}, {name: b}]}]}`,
-			store.Request{Type: "RebuildInstance", Phase: "Pending", Force: true, Approved: true, Rebuilds: []store.Rebuild{
+			store.Request{Type: "RebuildInstance", Phase: "Pending", Force: true, Approved: true, Parts: []string{"sql"}, Rebuilds: []store.Rebuild{
 				{Part: "sql", Instance: "a", Target: "n1", InPlace: true, Backup: "b"}, {Part: "sql", Instance: "b", InPlace: true, Backup: "b"},
 			}},
 		},

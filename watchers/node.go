@@ -1,8 +1,6 @@
 package watchers
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/store"
@@ -14,9 +12,15 @@ func (c *Converter) node(node *corev1.Node) *store.Node {
 		Cordoned:    node.Spec.Unschedulable,
 		Allocatable: store.ResourcesOf(node.Status.Allocatable),
 		MaxPods:     node.Status.Allocatable.Pods().Value(),
-		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		}),
+	}
+	for _, condition := range node.Status.Conditions {
+		switch {
+		case condition.Type != corev1.NodeReady:
+		case condition.Status == corev1.ConditionTrue:
+			fact.Ready = true
+		default:
+			fact.NotReadySince = secondsOf(condition.LastTransitionTime)
+		}
 	}
 	if len(node.Labels) > 0 {
 		fact.Labels = make(map[string]string, len(node.Labels))

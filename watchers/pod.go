@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -59,9 +58,11 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 				fact.ReadySince = secondsOf(condition.LastTransitionTime)
 			}
 		case corev1.PodScheduled:
-			fact.Unschedulable = fact.Node == "" && condition.Status == corev1.ConditionFalse && condition.Reason == corev1.PodReasonUnschedulable
+			refused := condition.Status == corev1.ConditionFalse && condition.Reason == corev1.PodReasonUnschedulable
+			fact.Unschedulable = fact.Node == "" && refused
 		}
 	}
+	fact.Status = c.podStatus(pod, fact.Ready)
 	if fact.Node == "" {
 		fact.Nominated = pod.Status.NominatedNodeName
 	}
@@ -110,13 +111,19 @@ func isBystander(pod *corev1.Pod, owner *store.Owner) bool {
 	return pod.Spec.NodeName != "" &&
 		!ownedBy(owner, store.KindJob, store.KindRequest, store.KindWorkload) &&
 		!strings.HasPrefix(pod.Labels[store.LabelManagedBy], "kubeblocks") &&
-		!isStartingAddonPod(pod)
+		!isUnreadyAddonPod(pod)
 }
 
-// isStartingAddonPod knows both labels by which charts name their release.
-func isStartingAddonPod(pod *corev1.Pod) bool {
-	return !pastPending(pod.Status.Phase) &&
-		(strings.HasPrefix(pod.Labels[store.LabelCluster], addonReleasePrefix) || strings.HasPrefix(pod.Labels["release"], addonReleasePrefix))
+// isUnreadyAddonPod knows both labels by which charts name their release.
+func isUnreadyAddonPod(pod *corev1.Pod) bool {
+	ofAddon := func(label string) bool { return strings.HasPrefix(pod.Labels[label], addonReleasePrefix) }
+	if !ofAddon(store.LabelCluster) && !ofAddon("release") {
+		return false
+	}
+	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+	return !ready && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
 func pastPending(phase corev1.PodPhase) bool { return phase != "" && phase != corev1.PodPending }
@@ -230,20 +237,4 @@ func unmodelledOf(spec *corev1.PodSpec) []string {
 func isAttachable(v corev1.Volume) bool {
 	return v.AWSElasticBlockStore != nil || v.AzureDisk != nil || v.AzureFile != nil || v.Cinder != nil || v.GCEPersistentDisk != nil ||
 		v.ISCSI != nil || v.PortworxVolume != nil || v.RBD != nil || v.VsphereVolume != nil
-}
-
-func jobFact(job *batchv1.Job) *store.Job {
-	fact := &store.Job{
-		Meta:   metaOf(&job.ObjectMeta),
-		Labels: store.LabelsOf(job.Labels),
-		Owner:  ownerOf(&job.ObjectMeta),
-		Ended:  job.Status.Succeeded + job.Status.Failed,
-		Finished: slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-			return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
-		}),
-	}
-	if uncounted := job.Status.UncountedTerminatedPods; uncounted != nil {
-		fact.Ended += int32(len(uncounted.Succeeded) + len(uncounted.Failed))
-	}
-	return fact
 }

@@ -27,19 +27,21 @@ func TestOnlyPodsOfInterestKeepTheirDetail(t *testing.T) {
 		metadata, node, phase string
 		detailed, controller  bool
 	}{
-		"a bystander":              {metadata: owned("ReplicaSet"), node: "n1", phase: "Running"},
-		"unbound":                  {phase: "Pending", detailed: true},
-		"of a Job":                 {metadata: owned("Job"), node: "n1", detailed: true},
-		"of a request":             {metadata: owned("OpsRequest"), node: "n1", detailed: true},
-		"of an InstanceSet":        {metadata: owned("InstanceSet"), node: "n1", detailed: true},
-		"managed by KubeBlocks":    {metadata: "labels: {app.kubernetes.io/managed-by: kubeblocks-dataprotection}", node: "n1", detailed: true},
-		"a controller":             {metadata: controller, node: "n1", detailed: true, controller: true},
-		"a Job with its labels":    {metadata: controller + ", " + owned("Job"), node: "n1", detailed: true},
-		"of an addon, starting":    {metadata: release, node: "n1", phase: "Pending", detailed: true},
-		"of an addon, and running": {metadata: release, node: "n1", phase: "Running"},
+		"a bystander":            {metadata: owned("ReplicaSet"), node: "n1", phase: "Running"},
+		"unbound":                {phase: "Pending", detailed: true},
+		"of a Job":               {metadata: owned("Job"), node: "n1", detailed: true},
+		"of a request":           {metadata: owned("OpsRequest"), node: "n1", detailed: true},
+		"of an InstanceSet":      {metadata: owned("InstanceSet"), node: "n1", detailed: true},
+		"managed by KubeBlocks":  {metadata: "labels: {app.kubernetes.io/managed-by: kubeblocks-dataprotection}", node: "n1", detailed: true},
+		"a controller":           {metadata: controller, node: "n1", detailed: true, controller: true},
+		"a Job with its labels":  {metadata: controller + ", " + owned("Job"), node: "n1", detailed: true},
+		"of an addon, starting":  {metadata: release, node: "n1", phase: "Pending", detailed: true},
+		"of an addon, not Ready": {metadata: release, node: "n1", phase: "Running", detailed: true},
+		"of an addon, and Ready": {metadata: release, node: "n1", phase: `Running, conditions: [{type: Ready, status: "True"}]`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			pod := podWith(t, test.metadata, fmt.Sprintf("nodeName: %q, tolerations: [{operator: Exists}]", test.node), fmt.Sprintf("phase: %q", test.phase))
+			pod := podWith(t, test.metadata, fmt.Sprintf("nodeName: %q, tolerations: [{operator: Exists}]", test.node), "phase: "+test.phase)
+			assert.Equal(t, test.detailed, pod.Status != nil)
 			assert.Equal(t, test.detailed, pod.Spec.Tolerations != nil)
 			assert.Equal(t, test.controller, pod.Controller)
 		})

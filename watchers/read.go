@@ -63,7 +63,8 @@ func (w *Watchers) List(ctx context.Context, kind store.Kind, namespace string, 
 	return w.listFacts(ctx, resource, namespace, options, func(err error) error { return err })
 }
 
-// ReadAll lists every kept kind once. A kind that it may not list is in unread, with the server's refusal.
+// ReadAll lists every kept kind once. A kind that it may not list is in unread, with the server's refusal; Events, which
+// are optional, never are.
 // A malformed object is logged and left out, as by Run.
 func (w *Watchers) ReadAll(ctx context.Context) (facts []store.Fact, unread map[store.Kind]error, err error) {
 	served, err := w.discover(ctx)
@@ -71,19 +72,19 @@ func (w *Watchers) ReadAll(ctx context.Context) (facts []store.Fact, unread map[
 		return nil, nil, err
 	}
 	lists, refusals := make([][]store.Fact, len(keptKinds)), make([]error, len(keptKinds))
-	group, ctx := errgroup.WithContext(ctx)
+	group, listing := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentLists)
 	for i, kept := range keptKinds {
-		resource := served[kept.kind]
-		if !kept.is(custom) {
+		resource := served[kept.Kind]
+		if !kept.Custom {
 			resource = kept.candidates()[0]
 		}
-		if resource.Empty() {
+		if resource.Empty() || kept.Kind == store.KindEvent {
 			continue
 		}
 		group.Go(func() (err error) {
-			lists[i], err = w.listFacts(ctx, resource, "", metav1.ListOptions{}, func(err error) error {
-				w.logger.Warn("ignoring an object", "kind", kept.kind, "error", err.Error())
+			lists[i], err = w.listFacts(listing, resource, "", metav1.ListOptions{}, func(err error) error {
+				w.logger.Warn("ignoring an object", "kind", kept.Kind, "error", err.Error())
 				return nil
 			})
 			if apierrors.IsForbidden(err) {
@@ -100,10 +101,29 @@ func (w *Watchers) ReadAll(ctx context.Context) (facts []store.Fact, unread map[
 			if unread == nil {
 				unread = map[store.Kind]error{}
 			}
-			unread[keptKinds[i].kind] = refusal
+			unread[keptKinds[i].Kind] = refusal
 		}
 	}
-	return slices.Concat(lists...), unread, nil
+	facts = slices.Concat(lists...)
+	return append(facts, w.readEvents(ctx, facts)...), unread, nil
+}
+
+// readEvents returns the Events that Run would keep beside some facts, or none if it cannot list them.
+func (w *Watchers) readEvents(ctx context.Context, facts []store.Fact) []store.Fact {
+	byKey := make(map[store.Key]store.Fact, len(facts))
+	for _, f := range facts {
+		byKey[store.KeyOf(f)] = f
+	}
+	set := newEventSet(func(key store.Key) store.Fact { return byKey[key] })
+	resource, _ := w.Resource(store.KindEvent)
+	if _, err := w.listEvents(ctx, w.clients.at(resource, ""), set); err != nil && !apierrors.IsForbidden(err) {
+		w.logger.Warn("going on without Events", "error", err.Error())
+	}
+	var events []store.Fact
+	for _, event := range set.ranked() {
+		events = append(events, event)
+	}
+	return events
 }
 
 func (w *Watchers) listFacts(ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions,

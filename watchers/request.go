@@ -2,6 +2,7 @@ package watchers
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,9 +16,11 @@ import (
 type requestObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
-		Type        string         `json:"type"`
-		ClusterName string         `json:"clusterName"`
-		Force       bool           `json:"force"`
+		Type        string `json:"type"`
+		ClusterName string `json:"clusterName"`
+		Force       bool   `json:"force"`
+		Cancel      bool   `json:"cancel"`
+		namedParts
 		RebuildFrom []rebuildFrom  `json:"rebuildFrom"`
 		Restore     *restoreSource `json:"restore"`
 		// ClusterRef and RestoreSpec are the names of ClusterName and Restore in 0.8. Release 0.9 takes either.
@@ -25,7 +28,8 @@ type requestObject struct {
 		RestoreSpec *restoreSource `json:"restoreSpec"`
 	} `json:"spec"`
 	Status struct {
-		Phase      string      `json:"phase"`
+		phaseStatus
+		Started    metav1.Time `json:"startTimestamp"`
 		Completed  metav1.Time `json:"completionTimestamp"`
 		Components map[string]struct {
 			Details []progress `json:"progressDetails"`
@@ -34,6 +38,34 @@ type requestObject struct {
 			Components map[string]lastScale `json:"components"`
 		} `json:"lastConfiguration"`
 	} `json:"status"`
+}
+
+// namedParts holds the sections of a spec that name components.
+type namedParts struct {
+	HorizontalScaling []namedPart `json:"horizontalScaling"`
+	VerticalScaling   []namedPart `json:"verticalScaling"`
+	VolumeExpansion   []namedPart `json:"volumeExpansion"`
+	Start             []namedPart `json:"start"`
+	Stop              []namedPart `json:"stop"`
+	Restart           []namedPart `json:"restart"`
+	Expose            []namedPart `json:"expose"`
+	Reconfigures      []namedPart `json:"reconfigures"`
+	// Reconfigure is the form of Reconfigures before 1.0.
+	Reconfigure namedPart `json:"reconfigure"`
+	Switchover  []struct {
+		namedPart
+		Object string `json:"componentObjectName"`
+	} `json:"switchover"`
+	Upgrade struct {
+		Components []namedPart `json:"components"`
+	} `json:"upgrade"`
+	Custom struct {
+		Components []namedPart `json:"components"`
+	} `json:"custom"`
+}
+
+type namedPart struct {
+	Name string `json:"componentName"`
 }
 
 type rebuildFrom struct {
@@ -73,6 +105,11 @@ func (o *requestObject) fact() (store.Fact, error) {
 		Force:     o.Spec.Force,
 		Approved:  o.Metadata.Annotations[store.AnnotationApprove] == "true",
 		Ledger:    ledgerOf(&o.Metadata),
+		Started:   secondsOf(o.Status.Started),
+		Cancel:    o.Spec.Cancel,
+		Parts:     o.parts(),
+		Pending:   o.pending(),
+		LastWord:  o.lastWord(),
 	}
 	// KubeBlocks reads only the section that belongs to the type.
 	switch o.Spec.Type {
@@ -86,6 +123,52 @@ func (o *requestObject) fact() (store.Fact, error) {
 		fact.Previous = o.previous()
 	}
 	return fact, nil
+}
+
+func (o *requestObject) lastWord() store.LastWord {
+	latest := newest(o.Status.Conditions, func(condition) bool { return true })
+	if o.Status.Phase == "Failed" {
+		return cmp.Or(lastWordOf(o.Status.Conditions), latest)
+	}
+	return latest
+}
+
+func (o *requestObject) parts() []string {
+	spec := &o.Spec
+	sections := map[string][]namedPart{
+		"HorizontalScaling": spec.HorizontalScaling, "VerticalScaling": spec.VerticalScaling, "VolumeExpansion": spec.VolumeExpansion,
+		"Start": spec.Start, "Stop": spec.Stop, "Restart": spec.Restart, "Expose": spec.Expose,
+		"Reconfiguring": append(spec.Reconfigures, spec.Reconfigure), "Upgrade": spec.Upgrade.Components, "Custom": spec.Custom.Components,
+	}
+	for _, from := range spec.RebuildFrom {
+		sections["RebuildInstance"] = append(sections["RebuildInstance"], namedPart{from.Component})
+	}
+	for _, switchover := range spec.Switchover {
+		shortName := strings.TrimPrefix(switchover.Object, spec.ClusterName+"-")
+		sections["Switchover"] = append(sections["Switchover"], namedPart{cmp.Or(switchover.Name, shortName)})
+	}
+	var names []string
+	for _, part := range sections[spec.Type] {
+		if part.Name != "" && !slices.Contains(names, part.Name) {
+			names = append(names, part.Name)
+		}
+	}
+	return names
+}
+
+var progressKinds = map[string]store.Kind{"Pod": store.KindPod, "PVC": store.KindClaim, "Job": store.KindJob, "Component": store.KindComponent}
+
+func (o *requestObject) pending() []store.Key {
+	var keys []store.Key
+	for _, component := range slices.Sorted(maps.Keys(o.Status.Components)) {
+		for _, detail := range o.Status.Components[component].Details {
+			word, name, _ := strings.Cut(detail.ObjectKey, "/")
+			if kind, known := progressKinds[word]; known && detail.Status != "Succeed" {
+				keys = append(keys, store.Key{Kind: kind, Namespace: o.Metadata.Namespace, Name: name})
+			}
+		}
+	}
+	return keys
 }
 
 func (o *requestObject) previous() map[string]store.Scale {

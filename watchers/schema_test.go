@@ -31,8 +31,8 @@ func releasedSchemas(t *testing.T) map[store.Kind]map[string]*openAPISchema {
 	schemas := map[store.Kind]map[string]*openAPISchema{}
 	for _, kept := range keptKinds {
 		for _, release := range releases {
-			for _, group := range kept.groups {
-				text, err := os.ReadFile(filepath.Join(release, group+"_"+kept.resource+".yaml"))
+			for _, group := range kept.Groups {
+				text, err := os.ReadFile(filepath.Join(release, group+"_"+kept.Resource+".yaml"))
 				if os.IsNotExist(err) {
 					continue
 				}
@@ -47,10 +47,10 @@ func releasedSchemas(t *testing.T) map[store.Kind]map[string]*openAPISchema {
 				}
 				require.NoError(t, yaml.Unmarshal(text, &crd))
 				for _, version := range crd.Spec.Versions {
-					if schemas[kept.kind] == nil {
-						schemas[kept.kind] = map[string]*openAPISchema{}
+					if schemas[kept.Kind] == nil {
+						schemas[kept.Kind] = map[string]*openAPISchema{}
 					}
-					schemas[kept.kind][filepath.Base(release)+" "+version.Name] = version.Schema.OpenAPIV3Schema
+					schemas[kept.Kind][filepath.Base(release)+" "+version.Name] = version.Schema.OpenAPIV3Schema
 				}
 			}
 		}
@@ -82,6 +82,10 @@ func compare(shape reflect.Type, schema *openAPISchema, path string, seen map[st
 		compare(shape.Elem(), schema.Values, path+"{}", seen, clash)
 	case shape.Kind() == reflect.Struct && !strings.HasPrefix(shape.PkgPath(), "k8s.io/"):
 		for field := range shape.Fields() {
+			if field.Anonymous {
+				compare(field.Type, schema, path, seen, clash)
+				continue
+			}
 			name := strings.Split(field.Tag.Get("json"), ",")[0]
 			compare(field.Type, schema.Properties[name], path+"."+name, seen, clash)
 		}
@@ -106,9 +110,11 @@ func TestWhatIsReadMatchesTheReleasedSchemas(t *testing.T) {
 			checkPointers(t, schemas)
 		}
 	}
-	// One Go type serves two names of a field, and updateStrategy also takes the shape of a StatefulSet's.
+	// One Go type serves several fields, and updateStrategy also takes the shape of a StatefulSet's.
 	assert.ElementsMatch(t, []string{
 		"Cluster.spec.shardingSpecs[].shardTemplates",
+		"Cluster.spec.shardings[].shardTemplates[].stop",
+		"Component.spec.name",
 		"InstanceSet.spec.instanceUpdateStrategy.partition",
 		"InstanceSet.spec.instanceUpdateStrategy.rollingUpdate.partition",
 		"InstanceSet.spec.updateStrategy.rollingUpdate",

@@ -20,7 +20,7 @@ import (
 var (
 	unreadOfResources = cutOf[corev1.ResourceRequirements](parts{"Limits": nil})
 	unreadOfContainer = cutOf[corev1.Container](parts{
-		"Image": nil, "Command": nil, "Args": nil, "Env": nil, "EnvFrom": nil, "VolumeMounts": nil, "SecurityContext": nil,
+		"Command": nil, "Args": nil, "Env": nil, "EnvFrom": nil, "VolumeMounts": nil, "SecurityContext": nil,
 		"LivenessProbe": nil, "ReadinessProbe": nil, "StartupProbe": nil, "Lifecycle": nil, "Resources": unreadOfResources,
 	})
 	unreadOfStatus = cutOf[corev1.ContainerStatus](parts{

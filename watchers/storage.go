@@ -3,6 +3,7 @@ package watchers
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/store"
+	"github.com/berth/berth/watchers/internal/message"
 )
 
 // annotationRebuiltBy is put on the claim that KubeBlocks makes anew at the hand-over of an in-place rebuild.
@@ -38,12 +40,53 @@ func claimFact(claim *corev1.PersistentVolumeClaim) *store.Claim {
 		RebuiltBy:    claim.Annotations[annotationRebuiltBy],
 	}
 	fact.Class = volumehelper.GetPersistentVolumeClaimClass(claim)
+	fact.Capacity = claim.Status.Capacity.Storage().Value()
+	fact.Resize, fact.LastWord = resizeOf(&claim.Status), lastWordOf(claimConditions(&claim.Status))
+	if strings.HasPrefix(claim.Labels[store.LabelManagedBy], "kubeblocks") || claim.Labels[store.LabelComponent] != "" {
+		fact.Labels = store.LabelsOf(claim.Labels)
+	}
 	if ref := claim.Spec.DataSourceRef; ref != nil {
-		fact.Source = &store.Key{Kind: store.Kind(ref.Kind), Namespace: cmp.Or(ptr.Deref(ref.Namespace, ""), claim.Namespace), Name: ref.Name}
+		namespace := cmp.Or(ptr.Deref(ref.Namespace, ""), claim.Namespace)
+		fact.Source = &store.Key{Kind: store.Kind(ref.Kind), Namespace: namespace, Name: ref.Name}
 	} else if ref := claim.Spec.DataSource; ref != nil {
 		fact.Source = &store.Key{Kind: store.Kind(ref.Kind), Namespace: claim.Namespace, Name: ref.Name}
 	}
 	return fact
+}
+
+func claimConditions(status *corev1.PersistentVolumeClaimStatus) []condition {
+	var conditions []condition
+	for _, c := range status.Conditions {
+		// A claim that is not Unused is in use, which is no trouble.
+		if c.Type != "Unused" {
+			conditions = append(conditions, condition{
+				Type: string(c.Type), Status: string(c.Status), Reason: c.Reason, Message: c.Message, At: c.LastTransitionTime,
+			})
+		}
+	}
+	return conditions
+}
+
+// resizeConditions has the most telling first.
+var resizeConditions = []corev1.PersistentVolumeClaimConditionType{
+	corev1.PersistentVolumeClaimControllerResizeError, corev1.PersistentVolumeClaimNodeResizeError,
+	corev1.PersistentVolumeClaimFileSystemResizePending, corev1.PersistentVolumeClaimResizing,
+}
+
+func resizeOf(status *corev1.PersistentVolumeClaimStatus) string {
+	allocated := message.Code(string(status.AllocatedResourceStatuses[corev1.ResourceStorage]))
+	// Kubernetes has given up. Before 1.31 it said Failed.
+	if strings.HasSuffix(allocated, "Infeasible") || strings.HasSuffix(allocated, "Failed") {
+		return allocated
+	}
+	for _, wanted := range resizeConditions {
+		for _, c := range status.Conditions {
+			if c.Type == wanted && c.Status == corev1.ConditionTrue {
+				return string(wanted)
+			}
+		}
+	}
+	return allocated
 }
 
 var zoneLabels = []string{

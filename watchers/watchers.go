@@ -78,17 +78,34 @@ func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
 		return errors.New("the watchers are already running")
 	}
 	defer w.end()
-	var group sync.WaitGroup
+	var group, listed sync.WaitGroup
+	builtIn := map[store.Kind]*informer{}
 	for _, kept := range keptKinds {
-		if kept.is(custom) {
+		switch {
+		case kept.Custom:
 			group.Go(func() { w.followCustom(ctx, kept, emit) })
-			continue
+		case kept.Kind != store.KindEvent:
+			informer := w.newInformer(kept.Kind, w.clients.at(kept.candidates()[0], ""), "", emit)
+			builtIn[kept.Kind] = informer
+			listed.Add(1)
+			done := sync.OnceFunc(listed.Done)
+			group.Go(func() {
+				defer done()
+				informer.run(ctx, func() {
+					w.setSynced(kept.Kind, true)
+					done()
+				})
+			})
 		}
-		group.Go(func() {
-			informer := w.newInformer(kept.kind, w.clients.at(kept.candidates()[0], ""), "", emit)
-			informer.run(ctx, func() { w.setSynced(kept.kind, true) })
-		})
 	}
+	// Which Events are worth keeping depends on the objects that they are about.
+	listed.Wait()
+	w.watchEvents(ctx, func(key store.Key) store.Fact {
+		if cached, found := builtIn[key.Kind].cached(key.Namespace, key.Name); found {
+			return cached.fact
+		}
+		return nil
+	}, emit)
 	group.Wait()
 	return nil
 }
@@ -112,7 +129,7 @@ func (w *Watchers) begin() bool {
 	}
 	w.running = true
 	for _, kept := range keptKinds {
-		w.unsynced[kept.kind] = true
+		w.unsynced[kept.Kind] = true
 	}
 	return true
 }
@@ -149,7 +166,7 @@ func signal(channel chan<- struct{}) {
 // Check or a read has found it served.
 func (w *Watchers) Resource(kind store.Kind) (schema.GroupVersionResource, bool) {
 	kept, known := keptKindOf(kind)
-	if known && !kept.is(custom) {
+	if known && !kept.Custom {
 		return kept.candidates()[0], true
 	}
 	w.mu.Lock()
@@ -199,18 +216,18 @@ func (w *Watchers) discover(ctx context.Context) (map[store.Kind]schema.GroupVer
 	defer w.mu.Unlock()
 	served := map[store.Kind]schema.GroupVersionResource{}
 	for _, kept := range keptKinds {
-		if !kept.is(custom) {
+		if !kept.Custom {
 			continue
 		}
 		for _, resource := range kept.candidates() {
 			if offered[resource] {
-				served[kept.kind] = resource
+				served[kept.Kind] = resource
 				break
 			}
 		}
 		// While Run follows the definitions, its view stands.
 		if !w.running {
-			w.served[kept.kind] = served[kept.kind]
+			w.served[kept.Kind] = served[kept.Kind]
 		}
 	}
 	return served, nil
@@ -220,7 +237,7 @@ func customVersionsAmong(groups []metav1.APIGroup) []schema.GroupVersion {
 	wanted := map[schema.GroupVersion]bool{}
 	for _, kept := range keptKinds {
 		for _, resource := range kept.candidates() {
-			wanted[resource.GroupVersion()] = kept.is(custom)
+			wanted[resource.GroupVersion()] = kept.Custom
 		}
 	}
 	var versions []schema.GroupVersion

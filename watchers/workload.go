@@ -26,6 +26,7 @@ type workloadObject struct {
 		Instances       []instanceTemplate `json:"instances"`
 		Roles           []role             `json:"roles"`
 		MinReadySeconds int32              `json:"minReadySeconds"`
+		PodManagement   string             `json:"podManagementPolicy"`
 		InstanceAPI     bool               `json:"enableInstanceAPI"`
 		Paused          bool               `json:"paused"`
 		Stop            bool               `json:"stop"`
@@ -36,6 +37,7 @@ type workloadObject struct {
 	Status struct {
 		ObservedGeneration int64             `json:"observedGeneration"`
 		UpdateRevisions    map[string]string `json:"updateRevisions"`
+		Conditions         []condition       `json:"conditions"`
 	} `json:"status"`
 }
 
@@ -55,6 +57,8 @@ func (o *workloadObject) fact() (store.Fact, error) {
 		Held:            spec.Strategy.holds(replicas) || spec.OldStrategy.holds(replicas),
 		Paused:          spec.Paused || spec.Stop,
 		MinReadySeconds: spec.MinReadySeconds,
+		Ordered:         spec.PodManagement != "Parallel",
+		LastWord:        lastWordOf(o.Status.Conditions),
 		PrimaryRoles:    primaryRoles(spec.Roles),
 		Ledger:          ledgerOf(&o.Metadata),
 	}

@@ -140,6 +140,11 @@ func (v *viewer) readCluster(ctx context.Context, controllers labels.Selector, n
 			return nil, report.View{}, refusal
 		}
 	}
+	if namespace != "" && unread[store.KindPod] != nil {
+		// Events are optional, so a failure to list them is none of the command's.
+		events, _ := cluster.List(ctx, store.KindEvent, namespace, metav1.ListOptions{FieldSelector: "type=Warning"})
+		facts = append(facts, events...)
+	}
 	return facts, view, nil
 }
 

@@ -55,6 +55,8 @@ func granted(rules []rbacv1.PolicyRule) (rights []string) {
 }
 
 func needed(settings fsm.Settings) (rights []string) {
+	// berth starts without these two.
+	rights = []string{right("list", "", "events", ""), right("watch", "", "events", "")}
 	for _, r := range slices.Concat(watchers.Rights(), actions.Rights(settings)) {
 		rights = append(rights, right(r.Verb, r.Group, path.Join(r.Resource, r.Subresource), r.Name))
 	}
@@ -92,7 +94,7 @@ func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
 func TestADryRunCanWriteOnlyEvents(t *testing.T) {
 	for _, rule := range as[rbacv1.ClusterRole](t, render(t, "{dryRun: true, moveStarted: true}")["ClusterRole/berth"]).Rules {
 		if slices.Equal(rule.Resources, []string{"events"}) {
-			assert.Equal(t, []string{"create"}, rule.Verbs)
+			assert.Equal(t, []string{"create", "list", "watch"}, rule.Verbs)
 		} else {
 			assert.Subset(t, []string{"get", "list", "watch"}, rule.Verbs, rule.Resources)
 		}

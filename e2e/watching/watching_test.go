@@ -240,7 +240,8 @@ func TestEachReleasesOwnDefinitions(t *testing.T) {
 			o := observe(t, cp.Config)
 			o.awaitSync(t)
 
-			assert.Equal(t, []store.Part{{Name: "sql", Path: "/spec/componentSpecs/0", Replicas: 3}}, o.latest(cluster).(*store.Cluster).Parts)
+			assert.Equal(t, []store.Part{{Name: "sql", Path: "/spec/componentSpecs/0", Replicas: 3, Spec: &store.PartSpec{}}},
+				o.latest(cluster).(*store.Cluster).Parts)
 			once := reader(t, cp.Config)
 			facts, unread, err := once.ReadAll(t.Context())
 			require.NoError(t, err)
@@ -256,4 +257,35 @@ func TestEachReleasesOwnDefinitions(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEventsAreWatchedIfTheyMayBe(t *testing.T) {
+	cp := controlplane.ForTest(t, controlplane.Options{})
+	events := schema.GroupVersionResource{Version: "v1", Resource: "events"}
+	post := func(name, eventType string) store.Key {
+		key := inDefault(store.KindEvent, name)
+		create(t, cp, events, key, "reason: FailedMount\ninvolvedObject: {kind: Pod, namespace: default, name: p}\ntype: "+eventType)
+		return key
+	}
+	create(t, cp, pods, inDefault(store.KindPod, "p"), podSpec)
+	listed := post("listed", "Warning")
+
+	old := observe(t, withRights(t, cp, "old", watchers.Rights()))
+	old.awaitSync(t)
+	assert.Nil(t, old.latest(listed))
+	assert.Equal(t, 1, old.logged("may not list and watch Events"))
+	assert.Zero(t, old.failures.Load())
+
+	o := observe(t, cp.Config)
+	o.awaitSync(t)
+	require.NotNil(t, o.latest(listed))
+	facts, _, err := reader(t, cp.Config).ReadAll(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, facts, o.latest(listed))
+
+	normal, watched := post("normal", "Normal"), post("watched", "Warning")
+	eventually(t, "the warning arrives", func() bool { return o.latest(watched) != nil })
+	assert.Empty(t, o.history(normal))
+	require.NoError(t, cp.Client.CoreV1().Events("default").Delete(t.Context(), "listed", metav1.DeleteOptions{}))
+	eventually(t, "its expiry arrives", func() bool { return o.latest(listed) == nil })
 }

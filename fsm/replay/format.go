@@ -13,7 +13,7 @@ import (
 )
 
 // format is the version of the log that this release writes, and the newest that it reads.
-const format = 1
+const format = 2
 
 type recordType string
 

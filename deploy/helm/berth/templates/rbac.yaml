@@ -58,7 +58,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create]
+    verbs: [create, list, watch]
   {{- if $repairs }}
   # Any repair: the count of attempts. Also rewrite (clusters) and repin (instancesets).
   - apiGroups: [apps.kubeblocks.io]
