@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,8 +41,10 @@ func (c call) String() string { return c.method + " " + c.path }
 // cluster is an API server that records what it is sent, and the live facts that go with it.
 type cluster struct {
 	*Executor
-	t      *testing.T
-	logged bytes.Buffer
+	t        *testing.T
+	server   *httptest.Server
+	logged   bytes.Buffer
+	failures atomic.Int32
 	// answer returns the body of the answer to a call, or nil for plain success. A Status sets the code.
 	answer func(call) any
 
@@ -53,10 +56,13 @@ type cluster struct {
 func newCluster(t *testing.T, facts ...store.Fact) *cluster {
 	c := &cluster{t: t, facts: facts, answer: func(call) any { return nil }}
 	server := httptest.NewServer(c)
+	c.server = server
 	t.Cleanup(server.Close)
 	var err error
-	c.Executor, err = New(&rest.Config{Host: server.URL, QPS: -1}, c, slog.New(slog.NewTextHandler(&c.logged, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	log := slog.New(slog.NewTextHandler(&c.logged, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	c.Executor, err = New(&rest.Config{Host: server.URL, QPS: -1}, c, log)
 	require.NoError(t, err)
+	c.OnFailure(func(fsm.Machine) { c.failures.Add(1) })
 	t.Cleanup(func() { require.NotContains(t, c.logged.String(), secret) })
 	return c
 }
@@ -102,7 +108,8 @@ func (c *cluster) refuse(method string, statuses ...*metav1.Status) {
 func (c *cluster) received(methods ...string) []call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(c.calls), func(one call) bool { return len(methods) > 0 && !slices.Contains(methods, one.method) })
+	unwanted := func(one call) bool { return len(methods) > 0 && !slices.Contains(methods, one.method) }
+	return slices.DeleteFunc(slices.Clone(c.calls), unwanted)
 }
 
 func (c *cluster) requests() (lines []string) {

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/protocol"
 )
 
 const (
@@ -35,7 +36,7 @@ func (x *Executor) announce(term context.Context, d fsm.Decision) {
 		x.log.Warn("dropped an Event: too many are waiting", "reason", d.Notice.Reason, "subject", d.Subject.String())
 		return
 	}
-	resource, _ := x.live.Resource(d.Subject.Kind)
+	resource, _ := x.api.live.Resource(d.Subject.Kind)
 	now := metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: cmp.Or(d.Subject.Namespace, metav1.NamespaceDefault), Name: eventName(d, now.Time)},
@@ -77,15 +78,16 @@ func printable(text string) string {
 func (x *Executor) post(a *announcement) (done bool) {
 	x.writing.RLock()
 	defer x.writing.RUnlock()
-	ctx, cancel := context.WithTimeout(a.term, tryTimeout)
+	ctx, cancel := context.WithTimeout(a.term, writeTimeout)
 	defer cancel()
-	err := x.client.Post().Namespace(a.event.Namespace).Resource("events").Body(a.event).MaxRetries(0).Do(ctx).Error()
+	err := x.api.client.Post().Namespace(a.event.Namespace).Resource("events").Body(a.event).MaxRetries(0).Do(ctx).Error()
 	switch {
 	case err == nil || apierrors.IsAlreadyExists(err) || a.term.Err() != nil:
 		return true
-	case transient(err) && x.events.NumRequeues(a)+1 < maxEventTries:
+	case protocol.Transient(err) && x.events.NumRequeues(a)+1 < maxEventTries:
 		return false
 	}
-	x.log.Warn("could not post an Event", "reason", a.event.Reason, "subject", a.event.InvolvedObject.Name, "because", describe(err))
+	x.log.Warn("could not post an Event", "reason", a.event.Reason, "subject", a.event.InvolvedObject.Name,
+		"because", protocol.Describe(err))
 	return true
 }

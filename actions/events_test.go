@@ -49,7 +49,8 @@ func TestEventsAreOnTheSubjectAndHoldOnlyText(t *testing.T) {
 	events := newCluster(t).postAll(t.Context(), notice(shop, fsm.Refusal, "é \x1b[2J\n\u202e\xff."), notice(addon, fsm.Wrote, "Bound."))
 
 	require.Len(t, events, 2)
-	assert.Equal(t, corev1.ObjectReference{APIVersion: "apps.kubeblocks.io/v1", Kind: "Cluster", Namespace: "shop", Name: "a", UID: "uid"}, events[0].InvolvedObject)
+	subject := corev1.ObjectReference{APIVersion: "apps.kubeblocks.io/v1", Kind: "Cluster", Namespace: "shop", Name: "a", UID: "uid"}
+	assert.Equal(t, subject, events[0].InvolvedObject)
 	assert.Equal(t, []string{"shop", "Warning", "PinLost", "berth", "é \ufffd[2J\ufffd\ufffd\ufffd."},
 		[]string{events[0].Namespace, events[0].Type, events[0].Reason, events[0].Source.Component, events[0].Message})
 	assert.Equal(t, []string{"default", "", "Normal"}, []string{events[1].Namespace, events[1].InvolvedObject.Namespace, events[1].Type})

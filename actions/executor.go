@@ -6,12 +6,10 @@ package actions
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -19,17 +17,11 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
 )
 
-const (
-	workers = 4
-	// With pauses that double from firstPause, the tries of one action span about 1.3 s. The rest of the cluster is
-	// not read again, so past that the engine must prove the action afresh.
-	maxTries   = 9
-	firstPause = 5 * time.Millisecond
-	tryTimeout = 10 * time.Second
-)
+const workers = 4
 
 // Live reads from the API server, past any cache.
 type Live interface {
@@ -41,22 +33,20 @@ type Live interface {
 
 // Executor carries out actions and posts Events.
 type Executor struct {
-	live    Live
-	client  rest.Interface
-	log     *slog.Logger
-	actions workqueue.TypedRateLimitingInterface[*task]
-	events  workqueue.TypedRateLimitingInterface[*announcement]
+	api       *apiServer
+	onFailure func(fsm.Machine)
+	log       *slog.Logger
+	actions   workqueue.TypedRateLimitingInterface[*task]
+	events    workqueue.TypedRateLimitingInterface[*announcement]
 	// writing is held for reading by each try, so that Quiesce can wait for them.
 	writing sync.RWMutex
 }
 
 // task is an action under way.
 type task struct {
+	protocol.Task
 	// term ends when berth may no longer write.
-	term   context.Context
-	action *fsm.Action
-	// charging and unsure are set while a write of the ledger, or of the action, may have been made unbeknown to us.
-	charged, charging, unsure bool
+	term context.Context
 }
 
 // New returns an executor. It makes no request.
@@ -66,17 +56,30 @@ func New(config *rest.Config, live Live, log *slog.Logger) (*Executor, error) {
 		return nil, err
 	}
 	return &Executor{
-		live: live, client: client.RESTClient(), log: log,
-		actions: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[*task](firstPause, time.Second)),
-		events:  workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[*announcement](100*time.Millisecond, time.Minute)),
+		api: &apiServer{live: live, client: client.RESTClient()}, log: log,
+		actions:   newQueue[*task](protocol.FirstPause, time.Second),
+		events:    newQueue[*announcement](100*time.Millisecond, time.Minute),
+		onFailure: func(fsm.Machine) {},
 	}, nil
 }
+
+func newQueue[T comparable](firstPause, lastPause time.Duration) workqueue.TypedRateLimitingInterface[T] {
+	return workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[T](firstPause, lastPause))
+}
+
+// OnFailure has count called, from any goroutine, for each request of an action that the API server refuses or does
+// not answer. Call it before Run.
+func (x *Executor) OnFailure(count func(fsm.Machine)) { x.onFailure = count }
 
 // Submit queues the action or the notice of a decision, and never blocks. Nothing is written once term has ended.
 func (x *Executor) Submit(term context.Context, d fsm.Decision) {
 	switch {
 	case d.Action != nil:
-		x.actions.Add(&task{term: term, action: d.Action})
+		failed := func(detail string) {
+			x.log.Debug("a request failed", "action", d.Action.Describe(), "because", detail)
+			x.onFailure(d.Machine)
+		}
+		x.actions.Add(&task{Task: protocol.Task{API: x.api, Action: d.Action, OnFailure: failed}, term: term})
 	case d.Notice != nil:
 		x.announce(term, d)
 	}
@@ -124,47 +127,11 @@ func drain[T comparable](queue workqueue.TypedRateLimitingInterface[T], handle f
 }
 
 func (x *Executor) work(t *task, report func(fsm.Result)) (done bool) {
-	err := x.try(t)
-	if transient(err) && t.term.Err() == nil && x.actions.NumRequeues(t)+1 < maxTries {
-		x.log.Debug("trying again", "action", t.action.Describe(), "because", describe(err))
-		return false
-	}
-	result := fsm.Result{Serial: t.action.Serial, Outcome: fsm.Failed, Charged: t.charged, Detail: describe(err)}
-	switch {
-	case err == nil:
-		result.Outcome = fsm.Written
-	case t.unsure || t.charging && !t.charged:
-		result.Detail = "the API server did not confirm the write, which may have been made"
-	case forbiddenByBudget(err):
-		result.Outcome = fsm.Deferred
-	case errors.As(err, new(finalError)):
-	case errors.As(err, new(staleError)) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || t.term.Err() != nil:
-		result.Outcome = fsm.Stale
-	}
-	report(result)
-	return true
-}
-
-// try makes one try at an action. The charge comes between two looks, so that the last is just before the write.
-func (x *Executor) try(t *task) error {
 	x.writing.RLock()
-	defer x.writing.RUnlock()
-	ctx, cancel := context.WithTimeout(t.term, tryTimeout)
-	defer cancel()
-
-	seen, err := x.look(ctx, t.action)
-	if err != nil {
-		return err
+	result, done := t.Try(t.term)
+	x.writing.RUnlock()
+	if done {
+		report(result)
 	}
-	if t.action.Charge != nil && !t.charged {
-		if wrote, err := x.charge(ctx, t, seen); wrote || err != nil {
-			return err
-		}
-		if seen, err = x.look(ctx, t.action); err != nil {
-			return err
-		}
-	}
-	err = x.write(ctx, t.action, seen[t.action.Object.Key])
-	t.unsure = t.unsure || unconfirmed(err)
-	return err
+	return done
 }

@@ -15,10 +15,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
 )
 
-const charging, deleting = "PATCH " + workloadPath, "DELETE " + podPath
+const (
+	charging, deleting = "PATCH " + workloadPath, "DELETE " + podPath
+	maxTries           = protocol.MaxTries
+)
 
 var (
 	conflict  = refusal(http.StatusConflict, metav1.StatusReasonConflict)
@@ -26,6 +30,10 @@ var (
 	broken    = refusal(http.StatusInternalServerError, metav1.StatusReasonInternalError)
 	forbidden = refusal(http.StatusForbidden, metav1.StatusReasonForbidden)
 )
+
+func always(status *metav1.Status) []*metav1.Status {
+	return slices.Repeat([]*metav1.Status{status}, 2*maxTries)
+}
 
 func annotationsIn(t *testing.T, patch call) map[string]string {
 	var body struct{ Metadata metav1.ObjectMeta }
@@ -64,25 +72,22 @@ func TestAPinAndItsCountAreOnePatch(t *testing.T) {
 func TestAnswersToTheWrite(t *testing.T) {
 	const unsure = "the API server did not confirm the write, which may have been made"
 	gone := refusal(http.StatusNotFound, metav1.StatusReasonNotFound)
-	budget := refusal(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests, metav1.StatusCause{Type: policyv1.DisruptionBudgetCause})
-	always := func(status *metav1.Status) []*metav1.Status {
-		return slices.Repeat([]*metav1.Status{status}, 2*maxTries)
-	}
+	byBudget := metav1.StatusCause{Type: policyv1.DisruptionBudgetCause}
+	budget := refusal(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests, byBudget)
 	for name, test := range map[string]struct {
 		answers []*metav1.Status
 		tries   int
 		outcome fsm.Outcome
 		detail  string
 	}{
-		"passing trouble":  {[]*metav1.Status{conflict, throttled, broken, noAnswer}, 5, fsm.Written, ""},
-		"lasting conflict": {always(conflict), maxTries, fsm.Stale, "the API server answered 409 Conflict"},
-		"lasting throttle": {always(throttled), maxTries, fsm.Failed, "the API server answered 429 Too Many Requests"},
-		"lasting error":    {always(broken), maxTries, fsm.Failed, unsure},
-		"gone":             {always(gone), 1, fsm.Stale, "the API server answered 404 Not Found"},
-		"gone after ours":  {[]*metav1.Status{noAnswer, gone}, 2, fsm.Failed, unsure},
-		"forbidden":        {always(forbidden), 1, fsm.Failed, "the API server answered 403 Forbidden"},
-		"invalid":          {always(refusal(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid)), 1, fsm.Failed, "the API server answered 422 Unprocessable Entity"},
-		"a budget":         {always(budget), 1, fsm.Deferred, "a disruption budget forbids it"},
+		"passing trouble":      {[]*metav1.Status{conflict, throttled, broken, noAnswer}, 5, fsm.Written, ""},
+		"lasting conflict":     {always(conflict), maxTries, fsm.Stale, "the API server answered 409 Conflict"},
+		"no answer":            {always(noAnswer), maxTries, fsm.Failed, unsure},
+		"a timeout":            {always(refusal(http.StatusGatewayTimeout, metav1.StatusReasonTimeout)), maxTries, fsm.Failed, unsure},
+		"gone":                 {always(gone), 1, fsm.Stale, "the API server answered 404 Not Found"},
+		"gone after ours":      {[]*metav1.Status{noAnswer, gone}, 2, fsm.Failed, unsure},
+		"forbidden after ours": {[]*metav1.Status{noAnswer, forbidden}, 2, fsm.Failed, unsure},
+		"a budget":             {always(budget), 1, fsm.Deferred, "a disruption budget forbids it"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -109,9 +114,15 @@ func TestNothingIsWrittenOnAProofThatNoLongerHolds(t *testing.T) {
 		"the pod has started":       {spoil: start, detail: "has changed"},
 		"it starts during a charge": {start, "PATCH", []string{charging}, "has changed"},
 		"it starts between tries":   {start, "DELETE", []string{charging, deleting}, "has changed"},
-		"the pod is another":        {spoil: func(c *cluster, _ *fsm.Charge) { change(c, func(p *store.Pod) { p.UID = "next" }) }, detail: "has changed"},
-		"the pod has gone":          {spoil: func(c *cluster, _ *fsm.Charge) { change(c, func(p *store.Pod) { p.Name = "other" }) }, detail: "is gone"},
-		"a rebuild is unfinished":   {spoil: func(c *cluster, _ *fsm.Charge) { change(c, func(r *store.Request) { r.Phase = "Running" }) }},
+		"the pod is another": {spoil: func(c *cluster, _ *fsm.Charge) {
+			change(c, func(p *store.Pod) { p.UID = "next" })
+		}, detail: "has changed"},
+		"the pod has gone": {spoil: func(c *cluster, _ *fsm.Charge) {
+			change(c, func(p *store.Pod) { p.Name = "other" })
+		}, detail: "is gone"},
+		"a rebuild is unfinished": {spoil: func(c *cluster, _ *fsm.Charge) {
+			change(c, func(r *store.Request) { r.Phase = "Running" })
+		}},
 		"the ledger is unreadable": {spoil: func(c *cluster, _ *fsm.Charge) {
 			change(c, func(w *store.Workload) { w.Ledger.Unreadable = true })
 		}, detail: "unreadable"},
@@ -187,7 +198,8 @@ func TestALostReplyToTheCharge(t *testing.T) {
 func TestARefusedChargeStopsTheWrite(t *testing.T) {
 	c, action := abandoned(t, nil)
 	c.refuse("PATCH", forbidden)
-	assert.Equal(t, fsm.Result{Serial: action.Serial, Outcome: fsm.Failed, Detail: "the API server answered 403 Forbidden"}, c.carryOut(t.Context(), action))
+	want := fsm.Result{Serial: action.Serial, Outcome: fsm.Rejected, Detail: "the API server answered 403 Forbidden"}
+	assert.Equal(t, want, c.carryOut(t.Context(), action))
 	assert.Equal(t, []string{charging}, c.requests())
 }
 
@@ -205,8 +217,10 @@ func (o *overdue) Get(context.Context, store.Key) (store.Fact, string, error) {
 func TestATryThatRunsOutOfTimeEndsTheAction(t *testing.T) {
 	c, action := abandoned(t, nil)
 	slow := &overdue{Live: c}
-	c.live = slow
-	assert.Equal(t, fsm.Result{Serial: action.Serial, Outcome: fsm.Failed, Detail: "the API server took too long to answer"}, c.carryOut(t.Context(), action))
+	c.api.live = slow
+	want := fsm.Result{Serial: action.Serial, Outcome: fsm.Rejected, Detail: "the API server took too long to answer"}
+	assert.Equal(t, want, c.carryOut(t.Context(), action))
+	assert.EqualValues(t, 1, c.failures.Load())
 	assert.LessOrEqual(t, int(slow.gets.Load()), len(action.Reads()), "it looked more than once")
 	assert.Empty(t, c.requests())
 }

@@ -1,8 +1,8 @@
 package actions
 
 import (
+	"context"
 	"encoding/json"
-	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,26 +11,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
 )
 
 func (c *cluster) writeTo(object store.Fact, action fsm.Action) error {
 	action.Object = store.RefOf(object)
-	return c.write(c.t.Context(), &action, sighting{object, "7"})
+	return c.api.Write(c.t.Context(), &action, protocol.Object{Fact: object, Version: "7"})
 }
 
 func TestEachVerbMakesOneConditionalRequest(t *testing.T) {
 	const (
 		plain, merge, steps = "application/json", "application/merge-patch+json", "application/json-patch+json"
 		conditions          = `"uid":"uid","resourceVersion":"7"`
-		conditionSteps      = `{"op":"test","path":"/metadata/uid","value":"uid"},{"op":"replace","path":"/metadata/resourceVersion","value":"7"}`
-		deletion            = `{"apiVersion":"v1","kind":"DeleteOptions","preconditions":{` + conditions + `}}`
-		pinsPatch           = `{"metadata":{` + conditions + `,"annotations":{"workloads.kubeblocks.io/node-selector-once":`
+		conditionSteps      = `{"op":"test","path":"/metadata/uid","value":"uid"},` +
+			`{"op":"replace","path":"/metadata/resourceVersion","value":"7"}`
+		deletion = `{"apiVersion":"v1","kind":"DeleteOptions","preconditions":{` + conditions + `}}`
 	)
 	gpu := []corev1.Toleration{{Key: "gpu"}}
 	pod := &store.Pod{Meta: named("a-db-2"), Spec: &store.PodSpec{}}
 	tolerant := &store.Pod{Meta: pod.Meta, Spec: &store.PodSpec{Policy: store.Policy{Tolerations: []corev1.Toleration{{Key: "own"}}}}}
-	pinning := func(pins store.Pins) store.Fact { return &store.Workload{Meta: named("a-db"), Pins: pins} }
+	edits := []fsm.Edit{{Path: "/spec/a~1b", From: `o"ld`, To: "new"}}
 	for name, test := range map[string]struct {
 		object store.Fact
 		action fsm.Action
@@ -42,7 +43,8 @@ func TestEachVerbMakesOneConditionalRequest(t *testing.T) {
 		}},
 		"bind": {pod, fsm.Action{Verb: fsm.Bind, Node: "n1"}, call{
 			"POST", podPath + "/binding", plain,
-			`{"apiVersion":"v1","kind":"Binding","metadata":{"namespace":"shop","name":"a-db-2",` + conditions + `},"target":{"kind":"Node","name":"n1"}}`,
+			`{"apiVersion":"v1","kind":"Binding","metadata":{"namespace":"shop","name":"a-db-2",` + conditions + `},` +
+				`"target":{"kind":"Node","name":"n1"}}`,
 		}},
 		"add a first toleration": {pod, fsm.Action{Verb: fsm.AddToleration, Tolerations: gpu}, call{
 			"PATCH", podPath, steps, `[` + conditionSteps + `,{"op":"add","path":"/spec/tolerations","value":[{"key":"gpu"}]}]`,
@@ -50,26 +52,19 @@ func TestEachVerbMakesOneConditionalRequest(t *testing.T) {
 		"add a further toleration": {tolerant, fsm.Action{Verb: fsm.AddToleration, Tolerations: gpu}, call{
 			"PATCH", podPath, steps, `[` + conditionSteps + `,{"op":"add","path":"/spec/tolerations/-","value":{"key":"gpu"}}]`,
 		}},
-		"rewrite": {&store.Cluster{Meta: named("new")}, fsm.Action{Verb: fsm.RewritePolicy, Edits: []fsm.Edit{{Path: "/spec/a~1b", From: `o"ld`, To: "new"}}}, call{
+		"rewrite": {&store.Cluster{Meta: named("new")}, fsm.Action{Verb: fsm.RewritePolicy, Edits: edits}, call{
 			"PATCH", "/apis/apps.kubeblocks.io/v1/namespaces/shop/clusters/new", steps,
 			`[` + conditionSteps + `,{"op":"test","path":"/spec/a~1b","value":"o\"ld"},{"op":"replace","path":"/spec/a~1b","value":"new"}]`,
 		}},
-		"pin beside another": {pinning(store.Pins{"a-db-0": "n3"}), fsm.Action{Verb: fsm.WritePin, Pod: "a-db-2", Node: "n1"}, call{
-			"PATCH", workloadPath, merge, pinsPatch + `"{\"a-db-0\":\"n3\",\"a-db-2\":\"n1\"}"}}}`,
-		}},
-		"release one of two": {pinning(store.Pins{"a-db-0": "n3", "a-db-2": "n1"}), fsm.Action{Verb: fsm.ReleasePin, Pod: "a-db-2"}, call{
-			"PATCH", workloadPath, merge, pinsPatch + `"{\"a-db-0\":\"n3\"}"}}}`,
-		}},
-		"release the last": {pinning(store.Pins{"a-db-2": "n1"}), fsm.Action{Verb: fsm.ReleasePin, Pod: "a-db-2"}, call{
-			"PATCH", workloadPath, merge, pinsPatch + `null}}}`,
-		}},
-		"delete a pod": {pod, fsm.Action{Verb: fsm.DeletePod}, call{"DELETE", podPath, plain, deletion}},
+		"delete a pod":    {pod, fsm.Action{Verb: fsm.DeletePod}, call{"DELETE", podPath, plain, deletion}},
+		"delete a helper": {pod, fsm.Action{Verb: fsm.ReplaceHelper}, call{"DELETE", podPath, plain, deletion}},
 		"delete a Restore": {&store.Restore{Meta: named("r")}, fsm.Action{Verb: fsm.DeleteRestore}, call{
 			"DELETE", "/apis/dataprotection.kubeblocks.io/v1/namespaces/shop/restores/r", plain, deletion,
 		}},
 		"evict": {pod, fsm.Action{Verb: fsm.Evict}, call{
 			"POST", podPath + "/eviction", plain,
-			`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"namespace":"shop","name":"a-db-2"},"deleteOptions":{"preconditions":{` + conditions + `}}}`,
+			`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"namespace":"shop","name":"a-db-2"},` +
+				`"deleteOptions":{"preconditions":{` + conditions + `}}}`,
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -84,12 +79,12 @@ func TestEachVerbMakesOneConditionalRequest(t *testing.T) {
 
 func TestAnUnknownVerbOrKindMakesNoRequest(t *testing.T) {
 	c := newCluster(t)
-	require.ErrorAs(t, c.writeTo(&store.Pod{Meta: named("p")}, fsm.Action{Verb: "Reboot"}), new(finalError))
-	require.ErrorAs(t, c.writeTo(&store.Backup{Meta: named("b")}, fsm.Action{Verb: fsm.DeleteRestore}), new(staleError))
+	require.EqualError(t, c.writeTo(&store.Pod{Meta: named("p")}, fsm.Action{Verb: "Reboot"}), `berth has no write "Reboot"`)
+	require.ErrorContains(t, c.writeTo(&store.Backup{Meta: named("b")}, fsm.Action{Verb: fsm.DeleteRestore}), "no longer served")
 	assert.Empty(t, c.requests())
 }
 
-func TestReplaceHelper(t *testing.T) {
+func TestTheCopyOfAHelper(t *testing.T) {
 	helper := func(version string) *corev1.Pod {
 		return &corev1.Pod{
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
@@ -105,16 +100,18 @@ func TestReplaceHelper(t *testing.T) {
 			Status: corev1.PodStatus{Phase: corev1.PodPending},
 		}
 	}
-	replace := func(t *testing.T, answers map[string]any) (*cluster, error) {
+	copyHelper := func(t *testing.T, version string) (*cluster, func(context.Context) error, error) {
 		c := newCluster(t)
-		c.answer = func(received call) any { return answers[received.method] }
-		return c, c.writeTo(&store.Pod{Meta: named("a-db-2")}, fsm.Action{Verb: fsm.ReplaceHelper, Node: "host-3"})
+		c.answer = func(received call) any { return map[string]any{"GET": helper(version)}[received.method] }
+		create, err := c.api.CopyHelper(t.Context(), protocol.Object{Fact: &store.Pod{Meta: named("a-db-2")}, Version: "7"}, "host-3")
+		return c, create, err
 	}
 
 	t.Run("changes only the hostname", func(t *testing.T) {
-		c, err := replace(t, map[string]any{"GET": helper("7")})
+		c, create, err := copyHelper(t, "7")
 		require.NoError(t, err)
-		require.Equal(t, []string{"GET " + podPath, "DELETE " + podPath, "POST /api/v1/namespaces/shop/pods"}, c.requests())
+		require.NoError(t, create(t.Context()))
+		require.Equal(t, []string{"GET " + podPath, "POST /api/v1/namespaces/shop/pods"}, c.requests())
 		want, made := helper(""), new(corev1.Pod)
 		want.UID, want.Status, want.OwnerReferences[0].BlockOwnerDeletion = "", corev1.PodStatus{}, nil
 		want.Spec.NodeSelector[corev1.LabelHostname] = "host-3"
@@ -122,25 +119,18 @@ func TestReplaceHelper(t *testing.T) {
 		assert.Equal(t, want, made)
 	})
 	t.Run("leaves one that changed after the proof", func(t *testing.T) {
-		c, err := replace(t, map[string]any{"GET": helper("8")})
-		require.ErrorAs(t, err, new(staleError))
-		assert.Empty(t, c.received("DELETE", "POST"))
+		_, _, err := copyHelper(t, "8")
+		require.ErrorContains(t, err, "has changed")
 	})
-	t.Run("makes none unless the old one is deleted", func(t *testing.T) {
-		c, err := replace(t, map[string]any{"GET": helper("7"), "DELETE": refusal(http.StatusConflict, metav1.StatusReasonConflict)})
-		assert.True(t, transient(err))
-		assert.Empty(t, c.received("POST"))
-	})
-	for detail, status := range map[string]*metav1.Status{
-		"KubeBlocks made the helper again first":                                        refusal(http.StatusConflict, metav1.StatusReasonAlreadyExists),
-		"the old one is deleted, but the API server answered 500 Internal Server Error": refusal(http.StatusInternalServerError, ""),
-	} {
-		t.Run(detail, func(t *testing.T) {
-			_, err := replace(t, map[string]any{"GET": helper("7"), "POST": status})
-			assert.False(t, transient(err), "another try would delete the next helper on the old proof")
-			assert.Equal(t, detail, describe(err))
-		})
-	}
+}
+
+func TestAnnotationsAreOneConditionalPatch(t *testing.T) {
+	c := newCluster(t)
+	workload := protocol.Object{Fact: &store.Workload{Meta: named("a-db")}, Version: "7"}
+	require.NoError(t, c.api.Annotate(t.Context(), workload, protocol.Annotations{"set": new("value"), "removed": nil}))
+	require.Equal(t, []string{"PATCH " + workloadPath}, c.requests())
+	assert.Equal(t, "application/merge-patch+json", c.received()[0].contentType)
+	assert.JSONEq(t, `{"metadata":{"uid":"uid","resourceVersion":"7","annotations":{"set":"value","removed":null}}}`, c.received()[0].body)
 }
 
 func TestRightsFollowTheSettings(t *testing.T) {

@@ -1,0 +1,244 @@
+// Package protocol is the order in which one action is carried out: read live, check the proof, count the attempt,
+// read again, and write under a precondition. The executor runs it against the API server and the simulation against
+// its model.
+package protocol
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+const (
+	// MaxTries, with pauses that double from FirstPause, makes the tries of one action span about 1.3 s. The rest of
+	// the cluster is not read again, so past that the engine must prove the action afresh.
+	MaxTries   = 9
+	FirstPause = 5 * time.Millisecond
+	// readTimeout bounds all the reads of one try.
+	readTimeout = 10 * time.Second
+)
+
+// API is the requests that an action needs. Each write is conditional on the UID and the version of its object, and
+// is sent once. Errors are those of client-go.
+type API interface {
+	// Read returns one answer for each read. It may make them in any order.
+	Read(ctx context.Context, reads []fsm.Read) ([]Answer, error)
+	Annotate(ctx context.Context, object Object, changes Annotations) error
+	// Write makes the one request of an action's verb. For ReplaceHelper, that is the delete.
+	Write(ctx context.Context, action *fsm.Action, object Object) error
+	// CopyHelper reads the whole of a helper pod, and returns the request that makes it again with another hostname.
+	CopyHelper(ctx context.Context, helper Object, hostname string) (create func(context.Context) error, err error)
+}
+
+// Answer is what one read returned. Version is set for an object that was read by name.
+type Answer struct {
+	Facts   []store.Fact
+	Version string
+}
+
+// Object is an object as it was just read.
+type Object struct {
+	Fact    store.Fact
+	Version string
+}
+
+// Annotations are changes to an object's; a nil value removes one.
+type Annotations map[string]*string
+
+// Task is an action under way. It is for one goroutine at a time.
+type Task struct {
+	API    API
+	Action *fsm.Action
+	// OnFailure is told of each request that was refused or not answered. A conflict or a missing object is no failure.
+	OnFailure func(detail string)
+
+	tries  int
+	charge charge
+	doubt  doubt
+}
+
+// Try makes one try. Unless it is done, the caller pauses and calls it again. Nothing is sent once term has ended.
+func (t *Task) Try(term context.Context) (result fsm.Result, done bool) {
+	t.tries++
+	err := t.try(term)
+	if Transient(err) && term.Err() == nil && t.tries < MaxTries {
+		return fsm.Result{}, false
+	}
+	return t.conclude(term, err), true
+}
+
+// try puts the charge between two checks of the proof, so that the last is just before the write.
+func (t *Task) try(term context.Context) error {
+	reading, cancel := context.WithTimeout(term, readTimeout)
+	defer cancel()
+	objects, err := t.checkProof(reading)
+	if err != nil {
+		return err
+	}
+	if t.Action.Charge != nil && t.charge.state != charged {
+		if wrote, err := t.countAttempt(term, objects[t.Action.Charge.Holder.Key]); wrote || err != nil {
+			return err
+		}
+		if objects, err = t.checkProof(reading); err != nil {
+			return err
+		}
+	}
+	object := objects[t.Action.Object.Key]
+	if t.Action.Verb == fsm.ReplaceHelper {
+		return t.replaceHelper(term, object)
+	}
+	return t.write(term, object)
+}
+
+// checkProof reads all that the action's proof rests on, and returns it only if the proof still holds.
+func (t *Task) checkProof(ctx context.Context) (map[store.Key]Object, error) {
+	reads := t.Action.Reads()
+	answers, err := t.API.Read(ctx, reads)
+	if err != nil {
+		return nil, t.noted(err)
+	}
+	var facts []store.Fact
+	objects := map[store.Key]Object{}
+	for i, answer := range answers {
+		facts = append(facts, answer.Facts...)
+		if reads[i].Key.Name != "" && len(answer.Facts) > 0 {
+			objects[reads[i].Key] = Object{answer.Facts[0], answer.Version}
+		}
+	}
+	if err := t.Action.Verify(facts); err != nil {
+		return nil, staleError{err}
+	}
+	if objects[t.Action.Object.Key].Fact == nil {
+		return nil, Stalef("%s is gone", t.Action.Object.Key)
+	}
+	return objects, nil
+}
+
+// readAgain returns one object as it is now. Its Fact is nil if the name is free or has passed to another object.
+func (t *Task) readAgain(term context.Context, ref store.Ref) (Object, error) {
+	ctx, cancel := context.WithTimeout(term, readTimeout)
+	defer cancel()
+	answers, err := t.API.Read(ctx, []fsm.Read{{Key: ref.Key}})
+	if err != nil {
+		return Object{}, t.noted(err)
+	}
+	if found := answers[0]; len(found.Facts) > 0 && found.Facts[0].Metadata().UID == ref.UID {
+		return Object{found.Facts[0], found.Version}, nil
+	}
+	return Object{}, nil
+}
+
+func (t *Task) write(term context.Context, object Object) error {
+	var err error
+	if isPin(t.Action) {
+		err = t.API.Annotate(term, object, Annotations{store.AnnotationPins: pinsAfter(t.Action, object)})
+	} else {
+		err = t.API.Write(term, t.Action, object)
+	}
+	t.doubt.note(object, err)
+	return t.noted(err)
+}
+
+// replaceHelper deletes an unbound helper and makes it again, alike but for its hostname selector. KubeBlocks knows
+// the helper by name alone and makes it anew if it is missing, so whatever goes wrong after the delete is harmless.
+func (t *Task) replaceHelper(term context.Context, helper Object) error {
+	create, err := t.API.CopyHelper(term, helper, t.Action.Node)
+	if err != nil {
+		return t.noted(err)
+	}
+	if err := t.write(term, helper); err != nil {
+		return err
+	}
+	switch err := t.noted(create(term)); {
+	case apierrors.IsAlreadyExists(err):
+		return Finalf("KubeBlocks made the helper again first")
+	case err != nil:
+		return Finalf("the old one is deleted, but %s", Describe(err))
+	}
+	return nil
+}
+
+func isPin(a *fsm.Action) bool { return a.Verb == fsm.WritePin || a.Verb == fsm.ReleasePin }
+
+// pinsAfter returns the annotation with every other pod's entry kept, or nil if none is left.
+func pinsAfter(a *fsm.Action, workload Object) *string {
+	pins := workload.Fact.(*store.Workload).Pins.Without(a.Pod)
+	if a.Verb == fsm.WritePin {
+		pins[a.Pod] = a.Node
+	}
+	if len(pins) == 0 {
+		return nil
+	}
+	return new(pins.Annotation())
+}
+
+// noted reports the error of a request to OnFailure, if it is a failure, and returns it.
+func (t *Task) noted(err error) error {
+	if t.OnFailure != nil && isFailure(err) {
+		t.OnFailure(Describe(err))
+	}
+	return err
+}
+
+// conclude turns the error of the last try into the action's result.
+func (t *Task) conclude(term context.Context, err error) fsm.Result {
+	const unconfirmedWrite = "the API server did not confirm the write, which may have been made"
+	result := fsm.Result{Serial: t.Action.Serial, Detail: Describe(err)}
+	switch {
+	case err == nil:
+		result.Outcome = fsm.Written
+	case t.mayHaveWritten(term):
+		result.Outcome, result.Detail = fsm.Failed, unconfirmedWrite
+	case errors.As(err, new(finalError)):
+		result.Outcome = fsm.Failed
+	case forbiddenByBudget(err):
+		result.Outcome = fsm.Deferred
+	case movedOn(err) || term.Err() != nil:
+		result.Outcome = fsm.Stale
+	default:
+		result.Outcome = fsm.Rejected
+		t.refund(term)
+	}
+	// Any other outcome would let the engine forget an attempt that the ledger may show.
+	if t.charge.state == maybeCharged && result.Outcome == fsm.Stale {
+		result.Outcome, result.Detail = fsm.Failed, unconfirmedWrite
+	}
+	result.Charged = t.charge.state == charged
+	return result
+}
+
+// doubt is what is known of the writes that the API server did not confirm.
+type doubt struct {
+	// first is the object as the first such write found it; its Fact is nil if there was none.
+	first Object
+	// underWay is set if one of them may still be on its way through the server.
+	underWay bool
+}
+
+func (d *doubt) note(object Object, err error) {
+	if !unconfirmed(err) {
+		return
+	}
+	if d.first.Fact == nil {
+		d.first = object
+	}
+	d.underWay = d.underWay || !finished(err)
+}
+
+// mayHaveWritten settles a doubt where it can: a write that the server has finished with did not happen if its
+// object still has the version that the write was conditional on.
+func (t *Task) mayHaveWritten(term context.Context) bool {
+	if t.doubt.first.Fact == nil {
+		return false
+	}
+	if t.doubt.underWay {
+		return true
+	}
+	now, err := t.readAgain(term, store.RefOf(t.doubt.first.Fact))
+	return err != nil || now.Fact == nil || now.Version != t.doubt.first.Version
+}
