@@ -22,8 +22,8 @@ type stepper interface {
 	Step(*fsm.Engine, fsm.Input) []fsm.Decision
 }
 
-// stage plays the cluster's part against a recorded engine.
-type stage struct {
+// cluster feeds facts to an engine whose steps are recorded.
+type cluster struct {
 	t      testing.TB
 	log    stepper
 	engine *fsm.Engine
@@ -33,9 +33,9 @@ type stage struct {
 	records int
 }
 
-// newStage starts with two nodes, each taken by a KubeBlocks controller that repels its like.
-func newStage(t testing.TB, log stepper, settings fsm.Settings) *stage {
-	s := &stage{t: t, log: log, engine: fsm.New(settings), now: epoch}
+// newCluster starts with two nodes, each taken by a KubeBlocks controller that repels its like.
+func newCluster(t testing.TB, log stepper, settings fsm.Settings) *cluster {
+	c := &cluster{t: t, log: log, engine: fsm.New(settings), now: epoch}
 	var changes []store.Change
 	for _, name := range []string{"n1", "n2"} {
 		changes = append(changes, store.Put(&store.Node{
@@ -46,8 +46,8 @@ func newStage(t testing.TB, log stepper, settings fsm.Settings) *stage {
 			Node: name, Phase: corev1.PodRunning, Spec: repelsControllers(), Controller: true, Started: true, Ready: true,
 		}))
 	}
-	s.step(fsm.Input{Mode: fsm.Syncing, Changes: changes})
-	return s
+	c.step(fsm.Input{Mode: fsm.Syncing, Changes: changes})
+	return c
 }
 
 func meta(namespace, name string) store.Meta {
@@ -70,78 +70,78 @@ func bystander(i int) *store.Pod {
 	}
 }
 
-func (s *stage) step(in fsm.Input) {
-	s.now = s.now.Add(time.Second)
-	in.Now = s.now
+func (c *cluster) step(in fsm.Input) {
+	c.now = c.now.Add(time.Second)
+	in.Now = c.now
 	if in.Mode == "" {
 		in.Mode = fsm.Acting
 	}
-	decisions := s.log.Step(s.engine, in)
-	s.decided = append(s.decided, decisions...)
-	s.records += len(in.Changes) + len(in.Results) + 1 + len(decisions)
+	decisions := c.log.Step(c.engine, in)
+	c.decided = append(c.decided, decisions...)
+	c.records += len(in.Changes) + len(in.Results) + 1 + len(decisions)
 }
 
-func (s *stage) put(facts ...store.Fact) {
+func (c *cluster) put(facts ...store.Fact) {
 	var in fsm.Input
 	for _, f := range facts {
 		in.Changes = append(in.Changes, store.Put(f))
 	}
-	s.step(in)
+	c.step(in)
 }
 
 // stick starts the install of an addon, whose pod has inherited the controllers' rule.
-func (s *stage) stick(addon string) *store.Pod {
+func (c *cluster) stick(addon string) *store.Pod {
 	labels := store.LabelsOf(map[string]string{store.LabelManagedBy: "kubeblocks", store.LabelAddon: addon})
 	job := &store.Job{Meta: meta("kb-system", "install-"+addon+"-addon"), Labels: labels}
 	pod := &store.Pod{
 		Meta: meta("kb-system", job.Name+"-x"), Labels: labels, Owner: &store.Owner{Kind: store.KindJob, Name: job.Name, UID: job.UID},
 		Phase: corev1.PodPending, Spec: repelsControllers(), Unschedulable: true,
 	}
-	s.put(&store.Addon{Meta: meta("", addon), Phase: "Enabling"}, job, pod)
+	c.put(&store.Addon{Meta: meta("", addon), Phase: "Enabling"}, job, pod)
 	return pod
 }
 
 // awaitBinding ticks until the engine binds the pod.
-func (s *stage) awaitBinding(pod *store.Pod) *fsm.Action {
+func (c *cluster) awaitBinding(pod *store.Pod) *fsm.Action {
 	for range 300 {
-		if i := slices.IndexFunc(s.decided, func(d fsm.Decision) bool { return d.Action != nil && d.Action.Object.Name == pod.Name }); i >= 0 {
-			return s.decided[i].Action
+		if i := slices.IndexFunc(c.decided, func(d fsm.Decision) bool { return d.Action != nil && d.Action.Object.Name == pod.Name }); i >= 0 {
+			return c.decided[i].Action
 		}
-		s.step(fsm.Input{})
+		c.step(fsm.Input{})
 	}
-	require.FailNow(s.t, "the pod was never bound")
+	require.FailNow(c.t, "the pod was never bound")
 	return nil
 }
 
 // finish lets a binding succeed, and the install with it.
-func (s *stage) finish(pod *store.Pod, binding *fsm.Action) {
-	s.step(fsm.Input{Results: []fsm.Result{{Serial: binding.Serial, Outcome: fsm.Written, Charged: true}}})
+func (c *cluster) finish(pod *store.Pod, binding *fsm.Action) {
+	c.step(fsm.Input{Results: []fsm.Result{{Serial: binding.Serial, Outcome: fsm.Written, Charged: true}}})
 	for _, phase := range []corev1.PodPhase{corev1.PodPending, corev1.PodRunning, corev1.PodSucceeded} {
 		placed := *pod
 		placed.Node, placed.Phase, placed.Unschedulable, placed.Started = binding.Node, phase, false, phase != corev1.PodPending
-		s.put(&placed)
+		c.put(&placed)
 	}
-	s.step(fsm.Input{Changes: []store.Change{
+	c.step(fsm.Input{Changes: []store.Change{
 		{Key: store.KeyOf(pod)}, {Key: store.Key{Kind: store.KindJob, Namespace: pod.Namespace, Name: pod.Owner.Name}},
 	}})
 }
 
-func (s *stage) install(addon string) {
-	pod := s.stick(addon)
-	s.finish(pod, s.awaitBinding(pod))
+func (c *cluster) install(addon string) {
+	pod := c.stick(addon)
+	c.finish(pod, c.awaitBinding(pod))
 }
 
 // logOf records a script with a Writer.
-func logOf(t testing.TB, settings fsm.Settings, script func(*stage)) []byte {
+func logOf(t testing.TB, settings fsm.Settings, script func(*cluster)) []byte {
 	var log bytes.Buffer
 	writer := NewWriter(&log, settings, "test")
-	script(newStage(t, writer, settings))
+	script(newCluster(t, writer, settings))
 	require.NoError(t, writer.Flush())
 	return log.Bytes()
 }
 
 func installLog(t testing.TB) []byte {
-	return logOf(t, fsm.DefaultSettings(), func(s *stage) { s.install("redis") })
+	return logOf(t, fsm.DefaultSettings(), func(c *cluster) { c.install("redis") })
 }
 
 // played returns the outlines of a log's decisions and its warnings, and requires that it verifies.

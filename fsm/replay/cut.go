@@ -28,22 +28,22 @@ type Excerpt struct {
 // Cut makes a log of the selected operations and the facts that they read. It reads the source several times.
 // Of the options, OnStep is not used.
 func Cut(log io.ReadSeeker, selects Selector, options Options) (*Excerpt, error) {
-	story, err := follow(log, selects, options)
+	selected, err := follow(log, selects, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := story.findFacts(log); err != nil {
+	if err := selected.findFacts(log); err != nil {
 		return nil, err
 	}
 	var excerpt *Excerpt
 	// Smallest first. The engine does not say whose load it read, so bystanders come along only if they prove to matter.
-	for _, breadth := range []breadth{{}, {load: true}, {load: true, history: true}} {
+	for _, extent := range []extent{{}, {load: true}, {load: true, history: true}} {
 		var out bytes.Buffer
-		told, err := story.retell(&out, log, breadth)
+		decided, err := selected.writeExcerpt(&out, log, extent)
 		if err != nil {
 			return nil, err
 		}
-		excerpt = &Excerpt{Log: out.Bytes(), Operations: story.operations, Faithful: story.is(told)}
+		excerpt = &Excerpt{Log: out.Bytes(), Operations: selected.operations, Faithful: selected.decidesAs(decided)}
 		if excerpt.Faithful {
 			break
 		}
@@ -51,28 +51,31 @@ func Cut(log io.ReadSeeker, selects Selector, options Options) (*Excerpt, error)
 	return excerpt, nil
 }
 
-// breadth is what an excerpt holds beyond the facts that its operations are known to have read.
-type breadth struct {
+// extent is what an excerpt holds beyond the facts that its operations are known to have read.
+type extent struct {
 	// load adds everything that takes up room on a node.
 	load bool
 	// history adds the steps before the first operation opened, instead of only the facts as they then stood.
 	history bool
 }
 
-// story is what a log says of the selected operations.
-type story struct {
+// selection is what a log says of the selected operations.
+type selection struct {
 	operations []fsm.ID
 	// outlines holds the decisions of each.
 	outlines map[fsm.ID][]string
 	topics   map[store.Topic]bool
-	// read and load hold the keys of the facts to keep: always, and for breadth.load.
+	// read and load hold the keys of the facts to keep: always, and for extent.load.
 	read, load map[store.Key]bool
 	// first and last are the lines of the steps that it spans. first is 0 if it began before the log.
 	first, last int
 }
 
-func follow(log io.Reader, selects Selector, options Options) (*story, error) {
-	s := &story{outlines: map[fsm.ID][]string{}, topics: map[store.Topic]bool{}, read: map[store.Key]bool{}, load: map[store.Key]bool{}}
+func follow(log io.Reader, selects Selector, options Options) (*selection, error) {
+	s := &selection{
+		outlines: map[fsm.ID][]string{}, topics: map[store.Topic]bool{},
+		read: map[store.Key]bool{}, load: map[store.Key]bool{},
+	}
 	open := map[fsm.ID]bool{}
 	meet := func(step *Step, id fsm.ID, subject store.Key, opens bool) {
 		if !s.has(id) && selects(step.Engine.Snapshot(), id, subject) {
@@ -116,17 +119,17 @@ func follow(log io.Reader, selects Selector, options Options) (*story, error) {
 	return s, nil
 }
 
-func (s *story) has(id fsm.ID) bool {
+func (s *selection) has(id fsm.ID) bool {
 	_, selected := s.outlines[id]
 	return selected
 }
 
-func (s *story) is(told map[fsm.ID][]string) bool {
-	return !slices.ContainsFunc(s.operations, func(id fsm.ID) bool { return !slices.Equal(s.outlines[id], told[id]) })
+func (s *selection) decidesAs(decided map[fsm.ID][]string) bool {
+	return !slices.ContainsFunc(s.operations, func(id fsm.ID) bool { return !slices.Equal(s.outlines[id], decided[id]) })
 }
 
 // findFacts marks each object of which any version touches a topic that was read.
-func (s *story) findFacts(log io.ReadSeeker) error {
+func (s *selection) findFacts(log io.ReadSeeker) error {
 	var topics []store.Topic
 	consider := func(f store.Fact) {
 		topics = store.Edit{After: f}.Topics(topics[:0])
@@ -162,8 +165,8 @@ func takesRoom(f store.Fact) bool {
 	return false
 }
 
-// reread goes through the log from its start to the story's last step.
-func (s *story) reread(log io.ReadSeeker, visit func(entry)) error {
+// reread goes through the log from its start to the selection's last step.
+func (s *selection) reread(log io.ReadSeeker, visit func(entry)) error {
 	if _, err := log.Seek(0, io.SeekStart); err != nil {
 		return err
 	}

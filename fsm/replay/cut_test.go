@@ -33,13 +33,13 @@ func requireFaithfulCut(t *testing.T, log []byte) []byte {
 }
 
 func TestCutKeepsOnlyWhatAnOperationRead(t *testing.T) {
-	cut := requireFaithfulCut(t, logOf(t, fsm.DefaultSettings(), func(s *stage) {
+	cut := requireFaithfulCut(t, logOf(t, fsm.DefaultSettings(), func(c *cluster) {
 		for i := range 50 {
-			s.put(bystander(i))
+			c.put(bystander(i))
 		}
-		s.install("mysql")
-		s.install("redis")
-		s.install("kafka")
+		c.install("mysql")
+		c.install("redis")
+		c.install("kafka")
 	}))
 	for _, other := range []string{"web-", "mysql", "kafka"} {
 		assert.NotContains(t, string(cut), other)
@@ -47,25 +47,25 @@ func TestCutKeepsOnlyWhatAnOperationRead(t *testing.T) {
 }
 
 func TestCutKeepsBystandersThatDecidedTheNode(t *testing.T) {
-	cut := requireFaithfulCut(t, logOf(t, fsm.DefaultSettings(), func(s *stage) {
+	cut := requireFaithfulCut(t, logOf(t, fsm.DefaultSettings(), func(c *cluster) {
 		heavy := bystander(0)
 		heavy.Node, heavy.Spec.Requests.CPU = "n1", 3900
-		s.put(heavy)
-		s.install("redis")
+		c.put(heavy)
+		c.install("redis")
 	}))
 	assert.Contains(t, string(cut), "web-0")
 }
 
 func TestCutGoesThroughCheckpoints(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "events.log")
-	recordRun(t, RecorderOptions{Path: path, MaxBytes: 1, Keep: 100}, func(s *stage) {
-		s.install("mysql")
-		pod := s.stick("redis")
-		binding := s.awaitBinding(pod)
+	recordRun(t, RecorderOptions{Path: path, MaxBytes: 1, Keep: 100}, func(c *cluster) {
+		c.install("mysql")
+		pod := c.stick("redis")
+		binding := c.awaitBinding(pod)
 		for i := range 60 {
-			s.put(bystander(i % 2))
+			c.put(bystander(i % 2))
 		}
-		s.finish(pod, binding)
+		c.finish(pod, binding)
 	})
 	logs := logsAt(t, path)
 	requireFaithfulCut(t, slices.Concat(logs...))
@@ -78,9 +78,9 @@ func TestCutGoesThroughCheckpoints(t *testing.T) {
 func TestCutSaysWhenOtherOperationsMattered(t *testing.T) {
 	settings := fsm.DefaultSettings()
 	settings.RepairsPerMinute = 1
-	log := logOf(t, settings, func(s *stage) {
-		s.install("mysql")
-		s.install("redis")
+	log := logOf(t, settings, func(c *cluster) {
+		c.install("mysql")
+		c.install("redis")
 	})
 	excerpt, err := Cut(bytes.NewReader(log), ofAddon("redis"), Options{})
 	require.NoError(t, err)

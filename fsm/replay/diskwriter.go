@@ -16,8 +16,8 @@ type disk interface {
 	rotate()
 }
 
-// scribe is the goroutine of a Recorder that waits for the disk.
-type scribe struct {
+// diskWriter is the goroutine of a Recorder that waits for the disk.
+type diskWriter struct {
 	recorder *Recorder
 	disk     disk
 	options  RecorderOptions
@@ -30,79 +30,79 @@ type scribe struct {
 	unwritten, marked uint64
 }
 
-func (s *scribe) run() error {
-	s.writer = continueLog(s.disk)
+func (w *diskWriter) run() error {
+	w.writer = continueLog(w.disk)
 	// The header goes out at once, so that a daemon which never takes a step still leaves a valid log.
-	s.attempt(func() {})
-	for b := range s.recorder.queue {
-		if s.broken && b.facts == nil || !s.write(&b) {
-			s.unwritten += uint64(b.records())
-			s.recorder.dropped.Add(uint64(b.records()))
+	w.attempt(func() {})
+	for b := range w.recorder.queue {
+		if w.broken && b.facts == nil || !w.write(&b) {
+			w.unwritten += uint64(b.records())
+			w.recorder.dropped.Add(uint64(b.records()))
 		}
-		s.recorder.queued.Add(-int64(b.records()))
+		w.recorder.queued.Add(-int64(b.records()))
 	}
 	var err error
-	if lost := s.recorder.dropped.Load() - s.marked; lost > 0 && !s.attempt(func() { s.writer.gap(lost) }) {
+	if lost := w.recorder.dropped.Load() - w.marked; lost > 0 && !w.attempt(func() { w.writer.gap(lost) }) {
 		err = fmt.Errorf("event log: its last %d records are missing, and the gap could not be marked", lost)
 	}
-	return errors.Join(err, s.disk.Close())
+	return errors.Join(err, w.disk.Close())
 }
 
-func (s *scribe) write(b *batch) bool {
-	if b.facts != nil && !s.resume(b) {
+func (w *diskWriter) write(b *batch) bool {
+	if b.facts != nil && !w.resume(b) {
 		return false
 	}
-	if !s.attempt(func() { s.writer.step(b.in, b.decisions) }) {
+	if !w.attempt(func() { w.writer.step(b.in, b.decisions) }) {
 		return false
 	}
-	if s.disk.size() >= s.limit && !s.awaiting {
-		s.awaiting = true
-		s.recorder.wantsCheckpoint.Store(true)
+	if w.disk.size() >= w.limit && !w.awaiting {
+		w.awaiting = true
+		w.recorder.wantsCheckpoint.Store(true)
 	}
 	return true
 }
 
 // resume writes a checkpoint: at the head of a new file if this one is full, and after a gap record if any is due.
-func (s *scribe) resume(b *batch) bool {
-	if s.limit > 0 && s.disk.size() >= s.limit {
-		s.disk.rotate()
+func (w *diskWriter) resume(b *batch) bool {
+	if w.limit > 0 && w.disk.size() >= w.limit {
+		w.disk.rotate()
 	}
-	s.awaiting = false
-	s.recorder.wantsCheckpoint.Store(false)
-	start, lost := s.disk.size(), b.unqueued+s.unwritten-s.marked
-	if !s.attempt(func() {
+	w.awaiting = false
+	w.recorder.wantsCheckpoint.Store(false)
+	start, lost := w.disk.size(), b.unqueued+w.unwritten-w.marked
+	if !w.attempt(func() {
 		if lost > 0 {
-			s.writer.gap(lost)
+			w.writer.gap(lost)
 		}
-		s.writer.checkpoint(b.facts.Facts(), b.memory)
+		w.writer.checkpoint(b.facts.Facts(), b.memory)
 	}) {
 		return false
 	}
 	if lost > 0 {
-		s.recorder.logger.Info("the event log has resumed", "lostRecords", lost)
+		w.recorder.logger.Info("the event log has resumed", "lostRecords", lost)
 	}
-	s.marked, s.broken = s.marked+lost, false
+	w.marked, w.broken = w.marked+lost, false
 	// Were a file full as soon as it had its checkpoint, the log would hold nothing else.
-	s.limit = max(s.options.MaxBytes, 2*(s.disk.size()-start))
+	w.limit = max(w.options.MaxBytes, 2*(w.disk.size()-start))
 	return true
 }
 
 // attempt writes some records, all or none, so that the file never has a torn line in its middle.
-func (s *scribe) attempt(write func()) bool {
-	start := s.disk.size()
+func (w *diskWriter) attempt(write func()) bool {
+	start := w.disk.size()
 	if start == 0 {
-		s.writer.header(s.options.Settings, s.options.Version)
+		w.writer.header(w.options.Settings, w.options.Version)
 	}
 	write()
-	err := s.writer.Flush()
+	err := w.writer.Flush()
 	if err == nil {
 		return true
 	}
-	if !s.broken {
-		s.recorder.logger.Warn("cannot write the event log, which will have a gap", "error", err.Error())
+	if !w.broken {
+		w.recorder.logger.Warn("cannot write the event log, which will have a gap", "error", err.Error())
 	}
-	s.disk.truncate(start)
-	s.writer, s.broken = continueLog(s.disk), true
-	s.recorder.interrupted.Store(true)
+	w.disk.truncate(start)
+	w.writer, w.broken = continueLog(w.disk), true
+	w.recorder.interrupted.Store(true)
 	return false
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/internal/loop"
 )
 
 // Step is one step of a log, run through today's machines.
@@ -53,7 +54,7 @@ type End struct {
 func Play(log io.Reader, options Options) (End, error) {
 	var (
 		end      End
-		engine   *fsm.Engine
+		l        *loop.Loop
 		settings fsm.Settings
 		resumed  bool
 	)
@@ -63,15 +64,15 @@ func Play(log io.Reader, options Options) (End, error) {
 			return end, err
 		case e.header != nil:
 			settings = *e.header.Settings
-			engine = fsm.New(settings)
+			l = loop.New(fsm.New(settings))
 		case e.checkpoint != nil:
-			engine, resumed = fsm.Resume(settings, e.checkpoint.facts, e.checkpoint.memory), true
+			l.Engine, resumed = fsm.Resume(settings, e.checkpoint.facts, e.checkpoint.memory), true
 		case options.endsBefore(e.step):
 			return end, nil
 		default:
-			e.step.Decisions = engine.Step(e.step.Input)
-			e.step.Engine, e.step.resumed, resumed = engine, resumed, false
-			end = End{Engine: engine, Line: e.step.Line, Time: e.step.Input.Now, Steps: end.Steps + 1}
+			e.step.Decisions = l.Step(e.step.Input)
+			e.step.Engine, e.step.resumed, resumed = l.Engine, resumed, false
+			end = End{Engine: l.Engine, Line: e.step.Line, Time: e.step.Input.Now, Steps: end.Steps + 1}
 			if options.OnStep != nil {
 				if err := options.OnStep(e.step); err != nil {
 					return end, err

@@ -28,9 +28,9 @@ var update = flag.Bool("update", false, "rewrite the golden transcripts")
 
 func TestALogRepeatsItsDecisions(t *testing.T) {
 	var live []fsm.Decision
-	log := logOf(t, fsm.DefaultSettings(), func(s *stage) {
-		s.install("redis")
-		live = s.decided
+	log := logOf(t, fsm.DefaultSettings(), func(c *cluster) {
+		c.install("redis")
+		live = c.decided
 	})
 	outlines, warnings := played(t, log)
 	assert.Equal(t, outlinesOf(live), outlines)
@@ -41,7 +41,7 @@ func TestALogRepeatsItsDecisions(t *testing.T) {
 func TestTheHeadersSettingsApply(t *testing.T) {
 	settings := fsm.DefaultSettings()
 	settings.Disabled = []fsm.Repair{fsm.Place}
-	outlines, _ := played(t, logOf(t, settings, func(s *stage) { s.stick("redis") }))
+	outlines, _ := played(t, logOf(t, settings, func(c *cluster) { c.stick("redis") }))
 	assert.Contains(t, strings.Join(outlines, "\n"), "Refused")
 }
 
@@ -49,7 +49,9 @@ func TestTheHeadersSettingsApply(t *testing.T) {
 func TestFormatOneStillOpens(t *testing.T) {
 	log, err := os.ReadFile("testdata/format-1.jsonl")
 	require.NoError(t, err)
-	for _, kind := range []recordType{headerRecord, putRecord, deleteRecord, resultRecord, stepRecord, decisionRecord, checkpointRecord, gapRecord} {
+	for _, kind := range []recordType{
+		headerRecord, putRecord, deleteRecord, resultRecord, stepRecord, decisionRecord, checkpointRecord, gapRecord,
+	} {
 		require.Contains(t, string(log), `{"type":"`+kind+`"`)
 	}
 	Check(t, "testdata/format-1.jsonl", "testdata/format-1.txt", *update)
@@ -126,28 +128,29 @@ func TestDamageIsAnErrorWithItsLine(t *testing.T) {
 		decision = `{"type":"decision","decision":{"transition":{"to":"Waiting"}}}` + "\n"
 	)
 	for want, log := range map[string]string{
-		"the log is empty":                       "\n",
-		"line 1: not an event log":               "apiVersion: v1\n",
-		"line 2: not an event log":               "\n" + step,
-		`line 1: the field "format" has`:         `{"type":"header","format":"1"}` + "\n",
-		"line 1: the log has format 3":           `{"type":"header","format":3,"settings":[]}` + "\n",
-		"line 3: the log has format 7":           header + step + `{"type":"header","format":7}` + "\n",
-		"line 2: not a record":                   header + `{"type":"st` + "\n" + step,
-		"line 3: not a record":                   header + step + `{"type":"st` + "\n",
-		`line 2: "boom\x1b" is not a type`:       header + `{"type":"boom\u001b"}`,
-		`line 2: "Secret" is not a kind`:         header + `{"type":"put","kind":"Secret","fact":{"name":"x"}}` + "\n",
-		"line 2: a put record needs":             header + `{"type":"put","kind":"Pod","fact":null}` + "\n",
-		"line 3: a put record needs":             header + step + `{"type":"put","kind":"Pod","kind":"Node","fact":{"name":"x"}}` + "\n",
-		`line 2: the field "fact.node" has`:      header + `{"type":"put","kind":"Pod","fact":{"name":"x","node":3}}` + "\n",
-		"line 2: a delete record needs":          header + `{"type":"delete","kind":"Pod"}` + "\n",
-		"line 2: a result record needs":          header + `{"type":"result","result":{"outcome":"Fine"}}` + "\n",
-		"line 2: a step record needs":            header + strings.Replace(step, "acting", "dancing", 1),
-		"line 2: a decision record needs":        header + `{"type":"decision","decision":{}}` + "\n",
-		"line 3: no step accounts":               header + step + decision,
-		"line 4: the step on line 2 lacks 1":     header + strings.Replace(step, "}", `,"decisions":2}`, 1) + decision + step,
-		"line 3: a step follows a gap":           header + `{"type":"gap","lost":3}` + "\n" + step,
-		"line 2: the checkpoint's memory":        header + `{"type":"checkpoint","memory":[]}` + "\n",
-		"line 3: a checkpoint follows a delete":  header + `{"type":"delete","kind":"Pod","name":"x"}` + "\n" + `{"type":"checkpoint","memory":{}}` + "\n",
+		"the log is empty":                   "\n",
+		"line 1: not an event log":           "apiVersion: v1\n",
+		"line 2: not an event log":           "\n" + step,
+		`line 1: the field "format" has`:     `{"type":"header","format":"1"}` + "\n",
+		"line 1: the log has format 3":       `{"type":"header","format":3,"settings":[]}` + "\n",
+		"line 3: the log has format 7":       header + step + `{"type":"header","format":7}` + "\n",
+		"line 2: not a record":               header + `{"type":"st` + "\n" + step,
+		"line 3: not a record":               header + step + `{"type":"st` + "\n",
+		`line 2: "boom\x1b" is not a type`:   header + `{"type":"boom\u001b"}`,
+		`line 2: "Secret" is not a kind`:     header + `{"type":"put","kind":"Secret","fact":{"name":"x"}}` + "\n",
+		"line 2: a put record needs":         header + `{"type":"put","kind":"Pod","fact":null}` + "\n",
+		"line 3: a put record needs":         header + step + `{"type":"put","kind":"Pod","kind":"Node","fact":{"name":"x"}}` + "\n",
+		`line 2: the field "fact.node" has`:  header + `{"type":"put","kind":"Pod","fact":{"name":"x","node":3}}` + "\n",
+		"line 2: a delete record needs":      header + `{"type":"delete","kind":"Pod"}` + "\n",
+		"line 2: a result record needs":      header + `{"type":"result","result":{"outcome":"Fine"}}` + "\n",
+		"line 2: a step record needs":        header + strings.Replace(step, "acting", "dancing", 1),
+		"line 2: a decision record needs":    header + `{"type":"decision","decision":{}}` + "\n",
+		"line 3: no step accounts":           header + step + decision,
+		"line 4: the step on line 2 lacks 1": header + strings.Replace(step, "}", `,"decisions":2}`, 1) + decision + step,
+		"line 3: a step follows a gap":       header + `{"type":"gap","lost":3}` + "\n" + step,
+		"line 2: the checkpoint's memory":    header + `{"type":"checkpoint","memory":[]}` + "\n",
+		"line 3: a checkpoint follows a delete": header + `{"type":"delete","kind":"Pod","name":"x"}` + "\n" +
+			`{"type":"checkpoint","memory":{}}` + "\n",
 		"exceeded max depth":                     header + `{"type":"gap","x":` + strings.Repeat("[", 20_000) + "\n",
 		"line 2: the line is longer than the li": header + strings.Repeat("x", maxLine+1),
 	} {
@@ -220,7 +223,9 @@ func TestCheckComparesWithTheGoldenTranscript(t *testing.T) {
 
 	text, err := os.ReadFile(golden)
 	require.NoError(t, err)
-	for _, other := range []string{strings.Replace(string(text), "Bind", "Evict", 1), string(text) + "more\n", string(text[:len(text)-1]), ""} {
+	for _, other := range []string{
+		strings.Replace(string(text), "Bind", "Evict", 1), string(text) + "more\n", string(text[:len(text)-1]), "",
+	} {
 		require.NoError(t, os.WriteFile(golden, []byte(other), 0o600))
 		failed := check(false)
 		require.Len(t, failed, 1)
@@ -230,13 +235,13 @@ func TestCheckComparesWithTheGoldenTranscript(t *testing.T) {
 
 // churn is a log of a cluster of 1,000 pods, each of which changes once a round, 100 to a step.
 func churn(t testing.TB, rounds int) []byte {
-	return logOf(t, fsm.DefaultSettings(), func(s *stage) {
+	return logOf(t, fsm.DefaultSettings(), func(c *cluster) {
 		var facts []store.Fact
 		for i := range rounds * 1000 {
 			pod := bystander(i % 1000)
 			pod.Created += store.Seconds(i)
 			if facts = append(facts, pod); len(facts) == 100 {
-				s.put(facts...)
+				c.put(facts...)
 				facts = nil
 			}
 		}

@@ -29,8 +29,8 @@ type checkpoint struct {
 type reader struct {
 	lines *lines
 	warn  func(string)
-	// begun is set by the first header; adrift, from a gap until the next checkpoint or header.
-	begun, adrift bool
+	// begun is set by the first header; inGap, from a gap until the next checkpoint or header.
+	begun, inGap bool
 	// in collects the input of the next step, from the line first on.
 	in    fsm.Input
 	first int
@@ -109,17 +109,17 @@ func (r *reader) add(rec *record) (entry, error) {
 	}
 	switch rec.Type {
 	case headerRecord:
-		r.adrift = false
+		r.inGap = false
 		return entry{header: rec}, nil
 	case gapRecord:
 		r.takeInput()
-		r.adrift = true
+		r.inGap = true
 		r.warn(fmt.Sprintf("line %d: %d records were lost here, because the disk was full or slow", r.lines.number, rec.Lost))
 		return entry{}, nil
 	case checkpointRecord:
 		return r.finishCheckpoint(rec.Memory)
 	case stepRecord:
-		if r.adrift {
+		if r.inGap {
 			return entry{}, errors.New("a step follows a gap with no checkpoint between them")
 		}
 		r.step, r.missing = &Step{Line: r.lines.number, Input: r.takeInput()}, rec.Decisions
@@ -180,6 +180,6 @@ func (r *reader) finishCheckpoint(memory json.RawMessage) (entry, error) {
 	if err := json.Unmarshal(memory, &c.memory); err != nil {
 		return entry{}, fmt.Errorf("the checkpoint's memory is damaged: %.200s", err.Error())
 	}
-	r.adrift = false
+	r.inGap = false
 	return entry{checkpoint: c}, nil
 }

@@ -46,7 +46,7 @@ type Recorder struct {
 	logger  *slog.Logger
 	queued  atomic.Int64
 	dropped atomic.Uint64
-	// wantsCheckpoint is how the scribe asks for a new file, and interrupted how it tells of a failed write.
+	// wantsCheckpoint is how the diskWriter asks for a new file, and interrupted how it tells of a failed write.
 	wantsCheckpoint, interrupted atomic.Bool
 
 	// inGap is set from a lost step until a checkpoint has been queued, which is not tried before retryAt.
@@ -88,8 +88,8 @@ func startRecorder(disk disk, options RecorderOptions) *Recorder {
 		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 	}
 	r.wantsCheckpoint.Store(true)
-	s := &scribe{recorder: r, disk: disk, options: options, awaiting: true}
-	go func() { r.done <- s.run() }()
+	writer := &diskWriter{recorder: r, disk: disk, options: options, awaiting: true}
+	go func() { r.done <- writer.run() }()
 	return r
 }
 

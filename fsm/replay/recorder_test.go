@@ -19,7 +19,7 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// patient waits after each step until the scribe has done what it can, which makes a test repeatable.
+// patient waits after each step until the diskWriter has done what it can, which makes a test repeatable.
 type patient struct{ *Recorder }
 
 func (p patient) Step(engine *fsm.Engine, in fsm.Input) []fsm.Decision {
@@ -27,12 +27,12 @@ func (p patient) Step(engine *fsm.Engine, in fsm.Input) []fsm.Decision {
 	return p.Recorder.Step(engine, in)
 }
 
-func recordRun(t *testing.T, options RecorderOptions, script func(*stage)) {
+func recordRun(t *testing.T, options RecorderOptions, script func(*cluster)) {
 	synctest.Test(t, func(t *testing.T) {
 		options.Settings = fsm.DefaultSettings()
 		recorder, err := NewRecorder(options)
 		require.NoError(t, err)
-		script(newStage(t, patient{recorder}, options.Settings))
+		script(newCluster(t, patient{recorder}, options.Settings))
 		require.NoError(t, recorder.Close())
 		assert.Zero(t, recorder.Dropped())
 	})
@@ -53,18 +53,18 @@ func logsAt(t *testing.T, path string) [][]byte {
 	return logs
 }
 
-func installMany(s *stage) {
+func installMany(c *cluster) {
 	for i := range 8 {
-		s.install(fmt.Sprint("addon", i))
+		c.install(fmt.Sprint("addon", i))
 	}
 }
 
 func TestEachRotatedFileReplaysAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "events.log")
 	var live []fsm.Decision
-	recordRun(t, RecorderOptions{Path: path, MaxBytes: 4 << 10, Keep: 100}, func(s *stage) {
-		installMany(s)
-		live = s.decided
+	recordRun(t, RecorderOptions{Path: path, MaxBytes: 4 << 10, Keep: 100}, func(c *cluster) {
+		installMany(c)
+		live = c.decided
 	})
 	logs := logsAt(t, path)
 	require.Greater(t, len(logs), 5)
@@ -91,14 +91,14 @@ func TestRotationKeepsTheNewestFiles(t *testing.T) {
 
 func TestACheckpointLargerThanAFileDoesNotRotateEveryStep(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "events.log")
-	recordRun(t, RecorderOptions{Path: path, MaxBytes: 1 << 10, Keep: 100}, func(s *stage) {
+	recordRun(t, RecorderOptions{Path: path, MaxBytes: 1 << 10, Keep: 100}, func(c *cluster) {
 		var pods []store.Fact
 		for i := range 100 {
 			pods = append(pods, bystander(i))
 		}
-		s.put(pods...)
+		c.put(pods...)
 		for range 100 {
-			s.put()
+			c.put()
 		}
 	})
 	assert.LessOrEqual(t, len(logsAt(t, path)), 3)
@@ -106,17 +106,17 @@ func TestACheckpointLargerThanAFileDoesNotRotateEveryStep(t *testing.T) {
 
 func TestACrashLoopDoesNotPushOutTheFirstLog(t *testing.T) {
 	options := RecorderOptions{Path: filepath.Join(t.TempDir(), "events.log"), MaxBytes: 1 << 20, Keep: 2}
-	recordRun(t, options, func(s *stage) { s.install("redis") })
+	recordRun(t, options, func(c *cluster) { c.install("redis") })
 	first := logsAt(t, options.Path)[0]
 	for range 6 {
-		recordRun(t, options, func(*stage) {})
+		recordRun(t, options, func(*cluster) {})
 	}
 	logs := logsAt(t, options.Path)
 	require.Len(t, logs, 7)
 	assert.Equal(t, first, logs[0])
 
 	options.MaxBytes = int64(len(logs[6]) + 1)
-	recordRun(t, options, func(*stage) {})
+	recordRun(t, options, func(*cluster) {})
 	assert.Len(t, logsAt(t, options.Path), 3, "past their share of the disk, they do go")
 }
 
@@ -163,19 +163,19 @@ func (d *troubledDisk) Write(p []byte) (int, error) {
 	return d.files.Write(p)
 }
 
-func onTroubledDisk(t *testing.T, script func(*testing.T, *stage, *troubledDisk, *Recorder)) {
+func onTroubledDisk(t *testing.T, script func(*testing.T, *cluster, *troubledDisk, *Recorder)) {
 	synctest.Test(t, func(t *testing.T) {
 		options := RecorderOptions{MaxBytes: 1 << 30, Settings: fsm.DefaultSettings()}
 		files, err := openFiles(filepath.Join(t.TempDir(), "events.log"), options.MaxBytes, 1)
 		require.NoError(t, err)
 		disk := &troubledDisk{files: files}
 		recorder := startRecorder(disk, options)
-		script(t, newStage(t, patient{recorder}, options.Settings), disk, recorder)
+		script(t, newCluster(t, patient{recorder}, options.Settings), disk, recorder)
 	})
 }
 
 // requireOneGap checks that the log accounts for every record, and returns what it decides.
-func requireOneGap(t *testing.T, s *stage, disk *troubledDisk, recorder *Recorder) string {
+func requireOneGap(t *testing.T, c *cluster, disk *troubledDisk, recorder *Recorder) string {
 	require.NoError(t, recorder.Close())
 	log := logsAt(t, disk.path)[0]
 	outlines, warnings := played(t, log)
@@ -188,23 +188,23 @@ func requireOneGap(t *testing.T, s *stage, disk *troubledDisk, recorder *Recorde
 		return nil
 	}})
 	require.NoError(t, err)
-	assert.Equal(t, s.records, written+int(recorder.Dropped()))
+	assert.Equal(t, c.records, written+int(recorder.Dropped()))
 	return strings.Join(outlines, "\n")
 }
 
 func TestAFullDiskLeavesAGapAndTheRestReplays(t *testing.T) {
-	onTroubledDisk(t, func(t *testing.T, s *stage, disk *troubledDisk, recorder *Recorder) {
+	onTroubledDisk(t, func(t *testing.T, c *cluster, disk *troubledDisk, recorder *Recorder) {
 		disk.set(true, nil)
-		s.install("lost")
-		pod := s.stick("redis")
-		binding := s.awaitBinding(pod)
+		c.install("lost")
+		pod := c.stick("redis")
+		binding := c.awaitBinding(pod)
 		disk.set(false, nil)
 		for range 7 {
-			s.put()
+			c.put()
 		}
-		s.finish(pod, binding)
+		c.finish(pod, binding)
 
-		decided := requireOneGap(t, s, disk, recorder)
+		decided := requireOneGap(t, c, disk, recorder)
 		assert.NotContains(t, decided, "lost")
 		assert.NotContains(t, decided, "Bind")
 		assert.Contains(t, decided, "PodBound", "the checkpoint remembers the action in flight")
@@ -212,40 +212,40 @@ func TestAFullDiskLeavesAGapAndTheRestReplays(t *testing.T) {
 }
 
 func TestAStalledDiskNeverHoldsUpARepair(t *testing.T) {
-	onTroubledDisk(t, func(t *testing.T, s *stage, disk *troubledDisk, recorder *Recorder) {
+	onTroubledDisk(t, func(t *testing.T, c *cluster, disk *troubledDisk, recorder *Recorder) {
 		stalled := make(chan struct{})
 		disk.set(false, stalled)
 		for range maxQueuedSteps + 10 {
-			s.put()
+			c.put()
 		}
-		s.install("lost")
+		c.install("lost")
 		assert.Positive(t, recorder.Dropped())
 		close(stalled)
 		synctest.Wait()
 		for range 7 {
-			s.put()
+			c.put()
 		}
-		s.install("redis")
-		assert.Contains(t, requireOneGap(t, s, disk, recorder), "Bind Pod kb-system/install-redis")
+		c.install("redis")
+		assert.Contains(t, requireOneGap(t, c, disk, recorder), "Bind Pod kb-system/install-redis")
 	})
 }
 
 func TestCloseMarksAGapAtTheEnd(t *testing.T) {
-	onTroubledDisk(t, func(t *testing.T, s *stage, disk *troubledDisk, recorder *Recorder) {
+	onTroubledDisk(t, func(t *testing.T, c *cluster, disk *troubledDisk, recorder *Recorder) {
 		disk.set(true, nil)
-		s.stick("redis")
+		c.stick("redis")
 		disk.set(false, nil)
-		requireOneGap(t, s, disk, recorder)
+		requireOneGap(t, c, disk, recorder)
 	})
 }
 
 func TestCloseGivesUpOnAStalledDisk(t *testing.T) {
-	onTroubledDisk(t, func(t *testing.T, s *stage, disk *troubledDisk, recorder *Recorder) {
+	onTroubledDisk(t, func(t *testing.T, c *cluster, disk *troubledDisk, recorder *Recorder) {
 		stalled := make(chan struct{})
 		defer close(stalled)
 		disk.set(false, stalled)
-		s.put()
+		c.put()
 		require.ErrorContains(t, recorder.Close(), "gave up")
-		s.install("redis")
+		c.install("redis")
 	})
 }

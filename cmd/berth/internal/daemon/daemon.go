@@ -57,9 +57,9 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	l := newLoop(o, watch, executor, meter)
+	c := newController(o, watch, executor, meter)
 
-	stopServing, err := serve(o.Listen, l.ready.Load, meter.Handler(), o.Log)
+	stopServing, err := serve(o.Listen, c.ready.Load, meter.Handler(), o.Log)
 	if err = o.doWithout("probes and metrics", err); err != nil {
 		return err
 	}
@@ -68,25 +68,27 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	if o.EventLog.Path != "" {
-		if err := o.doWithout("the event log", l.record(o.EventLog)); err != nil {
+		if err := o.doWithout("the event log", c.record(o.EventLog)); err != nil {
 			return err
 		}
 	}
 
-	o.Log.Info("starting", "version", o.Version, "dryRun", o.Settings.DryRun, "disabled", o.Settings.Disabled, "namespaces", o.Settings.Namespaces)
+	o.Log.Info("starting", "version", o.Version, "dryRun", o.Settings.DryRun,
+		"disabled", o.Settings.Disabled, "namespaces", o.Settings.Namespaces)
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := watch.Run(ctx, l.inbox.change); err != nil && ctx.Err() == nil {
+		if err := watch.Run(ctx, c.Change); err != nil && ctx.Err() == nil {
 			o.Log.Error("the informers stopped", "error", err)
 		}
 	})
-	running.Go(func() { executor.Run(ctx, l.inbox.result) })
+	running.Go(func() { executor.Run(ctx, c.Result) })
 	if o.Lease == nil {
-		l.inbox.lead(ctx)
+		c.lead(ctx)
 	} else {
-		running.Go(func() { o.Lease.campaign(ctx, client, l.synced, l.inbox.lead, executor.Quiesce, o.Log) })
+		running.Go(func() { o.Lease.campaign(ctx, client, c.synced, c.lead, executor.Quiesce, o.Log) })
 	}
-	l.run(ctx)
+	c.Run(ctx, watch.SyncChanged())
+	c.closeLog()
 	running.Wait()
 	o.Log.Info("stopped")
 	return nil

@@ -31,14 +31,18 @@ func (l *Lease) retryPeriod() time.Duration { return min(l.Duration*2/15, 2*time
 
 func (l *Lease) rights() []authorizationv1.ResourceAttributes {
 	right := func(verb, name string) authorizationv1.ResourceAttributes {
-		return authorizationv1.ResourceAttributes{Verb: verb, Group: coordinationv1.GroupName, Resource: "leases", Namespace: l.Namespace, Name: name}
+		return authorizationv1.ResourceAttributes{
+			Verb: verb, Group: coordinationv1.GroupName, Resource: "leases", Namespace: l.Namespace, Name: name,
+		}
 	}
 	return []authorizationv1.ResourceAttributes{right("create", ""), right("get", l.Name), right("update", l.Name)}
 }
 
 // campaign competes for the lease until ctx ends, from the moment that the store is warm. It calls lead with each term
 // that it wins. When a term ends it calls quiesce, and only then gives up the lease.
-func (l *Lease) campaign(ctx context.Context, client kubernetes.Interface, warm <-chan struct{}, lead func(term context.Context), quiesce func(), log *slog.Logger) {
+func (l *Lease) campaign(ctx context.Context, client kubernetes.Interface, warm <-chan struct{},
+	lead func(term context.Context), quiesce func(), log *slog.Logger,
+) {
 	select {
 	case <-warm:
 	case <-ctx.Done():

@@ -83,7 +83,8 @@ func campaigning(t *testing.T, duration time.Duration) *candidate {
 	var ctx context.Context
 	ctx, c.stop = context.WithCancel(t.Context())
 	lease := &Lease{Namespace: "ns", Name: "berth", Duration: duration}
-	go lease.campaign(ctx, c.leaseServer, c.warm, func(term context.Context) { c.terms <- term }, func() { <-c.quiet }, slog.New(slog.DiscardHandler))
+	lead := func(term context.Context) { c.terms <- term }
+	go lease.campaign(ctx, c.leaseServer, c.warm, lead, func() { <-c.quiet }, slog.New(slog.DiscardHandler))
 	return c
 }
 

@@ -37,7 +37,7 @@ func New(version string) *Metrics {
 		operations:  newCensus(),
 		repairs:     counter("berth_repairs_total", "reason", "Writes made to repair an operation."),
 		refusals:    counter("berth_refusals_total", "reason", "Repairs withheld, by the guard that stopped them."),
-		failures:    counter("berth_repair_failures_total", "machine", "Writes that the API server refused or did not answer."),
+		failures:    counter("berth_repair_failures_total", "machine", "Requests of a repair that the API server refused or did not answer."),
 		dryRuns:     counter("berth_dry_run_repairs_total", "machine", "Writes that a dry run would have made."),
 		watchErrors: counter("berth_watch_errors_total", "kind", "Lists and watches that failed."),
 		timeToRepair: factory.NewHistogramVec(prometheus.HistogramOpts{
@@ -75,14 +75,18 @@ func (m *Metrics) Observe(decisions []fsm.Decision) {
 			m.repairs.WithLabelValues(string(notice.Reason)).Inc()
 		case fsm.Refusal:
 			m.refusals.WithLabelValues(string(notice.Reason)).Inc()
-		case fsm.WriteFailed:
-			m.failures.WithLabelValues(machine).Inc()
 		case fsm.WouldWrite:
 			m.dryRuns.WithLabelValues(machine).Inc()
 		case fsm.Recovered:
 			m.timeToRepair.WithLabelValues(machine).Observe(notice.Took.Seconds())
 		}
 	}
+}
+
+// RequestFailed counts a request of a repair that the API server refused or did not answer. Notices would not do for
+// that: the same failure is told only once.
+func (m *Metrics) RequestFailed(machine fsm.Machine) {
+	m.failures.WithLabelValues(string(machine)).Inc()
 }
 
 // SetOperations replaces the operations that are counted. It does not keep the slice.

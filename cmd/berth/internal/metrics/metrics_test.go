@@ -46,6 +46,8 @@ func TestNoticesAreCountedByClass(t *testing.T) {
 		tell(fsm.AddonInstall, fsm.WouldWrite, fsm.DryRun, 0),
 		tell(fsm.Restore, fsm.Recovered, fsm.Repaired, 1500*time.Millisecond),
 	})
+	m.RequestFailed(fsm.Rebuild)
+	m.RequestFailed(fsm.Rebuild)
 
 	changed := map[string]string{}
 	for series, value := range scrape(m) {
@@ -57,7 +59,7 @@ func TestNoticesAreCountedByClass(t *testing.T) {
 	assert.Equal(t, map[string]string{
 		`berth_repairs_total{reason="PodBound"}`:                "2",
 		`berth_refusals_total{reason="HoldsPrimaryRole"}`:       "1",
-		`berth_repair_failures_total{machine="rebuild"}`:        "1",
+		`berth_repair_failures_total{machine="rebuild"}`:        "2",
 		`berth_dry_run_repairs_total{machine="addon-install"}`:  "1",
 		`berth_time_to_repair_seconds_count{machine="restore"}`: "1",
 		`berth_time_to_repair_seconds_sum{machine="restore"}`:   "1.5",
@@ -120,7 +122,8 @@ func TestTheDaemonsState(t *testing.T) {
 
 func TestAScrapeNeverSeesHalfAnUpdate(t *testing.T) {
 	m := New("v1")
-	blocked, refused := []fsm.Operation{{Machine: fsm.Restore, State: fsm.Blocked}}, []fsm.Operation{{Machine: fsm.Restore, State: fsm.Refused}}
+	blocked := []fsm.Operation{{Machine: fsm.Restore, State: fsm.Blocked}}
+	refused := []fsm.Operation{{Machine: fsm.Restore, State: fsm.Refused}}
 	m.SetOperations(blocked)
 
 	done := make(chan struct{})
@@ -128,7 +131,8 @@ func TestAScrapeNeverSeesHalfAnUpdate(t *testing.T) {
 		defer close(done)
 		for range 30 {
 			series := scrape(m)
-			assert.NotEqual(t, series[`berth_operations{machine="restore",state="Blocked"}`], series[`berth_operations{machine="restore",state="Refused"}`])
+			assert.NotEqual(t, series[`berth_operations{machine="restore",state="Blocked"}`],
+				series[`berth_operations{machine="restore",state="Refused"}`])
 		}
 	}()
 	for {
