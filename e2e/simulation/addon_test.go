@@ -38,7 +38,7 @@ func (w *world) enableAddons(count int, template jobTruth) func() bool {
 		create(w, &store.Addon{Meta: store.Meta{Name: fmt.Sprintf("engine%d", i)}, Phase: "Enabling"})
 	}
 	w.startJobs()
-	w.spawn(func() bool {
+	w.startController(func() bool {
 		return anyOf(w, all[*store.Addon](w), func(addon *store.Addon) bool {
 			name := "install-" + addon.Name + "-addon"
 			switch job := get[*store.Job](w, name); {
@@ -153,7 +153,7 @@ func repoPreCheck(w *world) goal {
 	nodes := w.addNodes(pick(w, 2, 3), class)
 	w.addControllers(nodes, controllerRule)
 	if w.chance(0.5) {
-		w.machines.fullDisk = pick(w, nodes...).Name
+		w.kubelets.fullDisk = pick(w, nodes...).Name
 	}
 	repo := create(w, &store.BackupRepo{Meta: store.Meta{Name: "repo"}, Phase: "PreChecking"})
 	job := inheritingJob()

@@ -127,8 +127,8 @@ func (w *world) deletePod(pod *store.Pod) bool {
 	case pod.Deleting:
 		return false
 	}
-	w.later(pod, w.upTo(w.machines.stopTime), func(pod *store.Pod) { w.remove(pod) })
-	return edit(w, pod, func(p *store.Pod) { p.Deleting, p.Ready = true, false })
+	w.later(pod, w.upTo(w.kubelets.stopTime), func(pod *store.Pod) { w.remove(pod) })
+	return edit(w, pod, func(p *store.Pod) { p.Deleting, p.DeletedAt, p.Ready, p.ReadySince = true, w.second(), false, 0 })
 }
 
 func (w *world) commit(change store.Change) {
@@ -137,11 +137,11 @@ func (w *world) commit(change store.Change) {
 	if change.Fact == nil {
 		delete(w.versions, change.Key)
 	}
-	if w.story != nil {
-		w.tell("    %s %s", change.Key, brief(change.Fact))
+	if w.trace != nil {
+		w.tracef("    %s %s", change.Key, brief(change.Fact))
 	}
 	w.broadcast(change)
-	w.stir()
+	w.wakeControllers()
 }
 
 // touch gives an object a new resourceVersion, as a change to something that berth does not keep would.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/replay"
+	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/store"
 )
 
@@ -17,22 +18,26 @@ type daemon struct {
 	// crashes and writeFaults are probabilities, for each step and each write.
 	crashes, writeFaults float64
 	restartsLeft         int
-	// ambush is sprung after ambushIn more steps of the executor.
-	ambush   func()
-	ambushIn int
+	// interruption happens after interruptIn more steps of the executor.
+	interruption func()
+	interruptIn  int
 }
 
-// process is one life of berth: the real engine, with informers that lag and an executor.
+// process is one life of berth: the real loop and engine, with informers that lag.
 type process struct {
-	engine    *fsm.Engine
-	writer    *replay.Writer
-	mode      fsm.Mode
+	*loop.Loop
+	world  *world
+	writer *replay.Writer
+	synced bool
+	// published is the operations as the metrics would show them, and decided counts the decisions.
+	published []fsm.Operation
+	decided   int
 	informers map[store.Kind]*informer
 	// delivered is the newest version that any informer has passed on.
 	delivered version
 	pace      time.Duration
 	tickAt    time.Time
-	// resumed is the twin, from the step resumeIn on.
+	// resumed is a second engine, made from a checkpoint after resumeIn steps.
 	resumed  *fsm.Engine
 	resumeIn int
 	lifeRecord
@@ -52,29 +57,33 @@ type watched struct {
 func (w *world) deployBerth() {
 	w.berth.crashes, w.berth.restartsLeft = pick(w, 0, 0, 0.01, 0.05), pick(w, 1, 2, 6)
 	w.berth.writeFaults = pick(w, 0, 0.1, 0.4)
+	w.planOutage()
 	w.after(w.upTo(pick(w, time.Millisecond, time.Millisecond, 3*time.Second)), w.startBerth)
 }
 
 func (w *world) startBerth() {
 	p := &process{
-		engine: fsm.New(w.settings), mode: fsm.Syncing, informers: map[store.Kind]*informer{}, pace: w.somePace(),
+		Loop: loop.New(fsm.New(w.settings)), world: w, informers: map[store.Kind]*informer{}, pace: w.somePace(),
 		resumeIn: w.rng.IntN(30), lifeRecord: newLifeRecord(),
 	}
+	p.Synced = func() bool { return p.synced }
+	p.Leading = func() bool { return true }
+	p.Recorder, p.OnStep = p, p.afterStep
+	p.OnOperations = func(operations []fsm.Operation) { p.published = operations }
 	if w.log != nil {
 		p.writer = replay.NewWriter(w.log, w.settings, "simulation")
 	}
 	w.berth.process = p
-	w.tell("berth starts")
-	var listed []store.Change
+	w.tracef("berth starts")
 	for _, kind := range w.kinds {
 		for _, f := range w.list(kind) {
-			listed = append(listed, store.Put(f))
+			p.Change(store.Put(f))
 		}
 	}
-	w.step(fsm.Input{Changes: listed})
+	w.turn()
 	w.within(p, w.upTo(2*p.pace), func() {
-		p.mode = fsm.Acting
-		w.step(fsm.Input{})
+		p.synced = true
+		w.turn()
 	})
 }
 
@@ -85,7 +94,7 @@ func (w *world) within(p *process, delay time.Duration, do func()) {
 		case w.berth.process != p:
 		case w.berth.restartsLeft > 0 && w.inject(restarted, w.berth.crashes):
 			w.berth.restartsLeft--
-			if w.setbacks++; len(p.flying) > 0 {
+			if w.setbacks++; len(p.inFlight) > 0 {
 				w.saw(restartedMidway)
 			}
 			w.stopBerth()
@@ -97,12 +106,20 @@ func (w *world) within(p *process, delay time.Duration, do func()) {
 }
 
 func (w *world) stopBerth() {
-	if p := w.berth.process; p != nil && p.writer != nil {
-		if err := p.writer.Flush(); err != nil {
-			w.fail(replays, "the event log: %v", err)
-		}
+	p := w.berth.process
+	if p == nil {
+		return
 	}
 	w.berth.process = nil
+	for _, t := range p.inFlight {
+		t.kill()
+	}
+	if p.writer == nil {
+		return
+	}
+	if err := p.writer.Flush(); err != nil {
+		w.fail(replays, "the event log: %v", err)
+	}
 }
 
 func (w *world) broadcast(change store.Change) {
@@ -133,33 +150,50 @@ func (w *world) deliverSoon(p *process, in *informer) {
 			w.seen[reordered] = true
 		}
 		p.delivered = max(p.delivered, batch[len(batch)-1].version)
-		var changes []store.Change
 		for i, change := range batch {
 			superseded := slices.ContainsFunc(batch[i+1:], func(later watched) bool { return later.Key == change.Key })
-			if superseded && change.Fact == nil && w.inject(recreationMerged, 0.8) || superseded && change.Fact != nil && w.inject(stateDropped, 0.8) {
+			fault := stateDropped
+			if change.Fact == nil {
+				fault = recreationMerged
+			}
+			if superseded && w.inject(fault, 0.8) {
 				continue
 			}
-			changes = append(changes, change.Change)
-			if w.story != nil {
-				w.tell("  sees %s at version %d of %d", change.Key, change.version, w.versions[change.Key])
+			p.Change(change.Change)
+			if w.trace != nil {
+				w.tracef("  sees %s at version %d of %d", change.Key, change.version, w.versions[change.Key])
 			}
 		}
-		w.step(fsm.Input{Changes: changes})
+		w.turn()
 	})
 }
 
-// step is one turn of berth's loop.
-func (w *world) step(in fsm.Input) []fsm.Decision {
+// turn does for the loop what its Run does on the wall clock.
+func (w *world) turn() {
 	p := w.berth.process
-	in.Now, in.Mode = w.now, p.mode
-	if p.resumeIn--; w.twin && p.resumeIn == 0 {
+	next := p.Turn(w.now)
+	if next.IsZero() || !p.tickAt.IsZero() && !next.Before(p.tickAt) {
+		return
+	}
+	p.tickAt = next
+	w.within(p, max(0, next.Sub(w.now))+w.upTo(time.Millisecond), func() {
+		if p.tickAt.Equal(next) {
+			p.tickAt = time.Time{}
+			w.turn()
+		}
+	})
+}
+
+// Step implements loop.Recorder, and holds a resumed engine to the same decisions.
+func (p *process) Step(engine *fsm.Engine, in fsm.Input) (decisions []fsm.Decision) {
+	w := p.world
+	if p.resumeIn--; w.compareResumed && p.resumeIn == 0 {
 		w.resume(p)
 	}
-	var decisions []fsm.Decision
 	if p.writer != nil {
-		decisions = p.writer.Step(p.engine, in)
+		decisions = p.writer.Step(engine, in)
 	} else {
-		decisions = p.engine.Step(in)
+		decisions = engine.Step(in)
 	}
 	if p.resumed != nil {
 		w.compared++
@@ -167,31 +201,26 @@ func (w *world) step(in fsm.Input) []fsm.Decision {
 			w.fail(replays, "the engine decides %s, and one resumed from its checkpoint %s", first, second)
 		}
 	}
-	w.noteView(p)
+	return decisions
+}
+
+func (p *process) afterStep(_ fsm.Input, decisions []fsm.Decision) {
+	p.decided += len(decisions)
+	p.world.noteView(p)
 	for _, d := range decisions {
-		w.checkDecision(p, d)
-		if d.Action != nil {
-			(&task{world: w, process: p, operation: d.Operation, action: d.Action, decided: w.now}).try()
+		p.world.checkDecision(p, d)
+		if d.Action != nil && p.inFlight[d.Operation] == nil {
+			p.world.startTask(p, d)
 		}
 	}
-	if wake := p.engine.NextWake(); !wake.IsZero() && (p.tickAt.IsZero() || wake.Before(p.tickAt)) {
-		p.tickAt = wake
-		w.within(p, max(0, wake.Sub(w.now))+w.upTo(time.Millisecond), func() {
-			if p.tickAt.Equal(wake) {
-				p.tickAt = time.Time{}
-				w.step(fsm.Input{})
-			}
-		})
-	}
-	return decisions
 }
 
 func (w *world) resume(p *process) {
 	var memory fsm.Memory
-	if err := json.Unmarshal([]byte(asJSON(p.engine.Checkpoint())), &memory); err != nil {
+	if err := json.Unmarshal([]byte(asJSON(p.Engine.Checkpoint())), &memory); err != nil {
 		w.fail(replays, "the checkpoint: %v", err)
 	}
-	p.resumed = fsm.Resume(w.settings, slices.Collect(p.engine.Snapshot().Facts()), memory)
+	p.resumed = fsm.Resume(w.settings, slices.Collect(p.Engine.Snapshot().Facts()), memory)
 }
 
 func asJSON(value any) string {

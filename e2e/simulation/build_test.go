@@ -46,7 +46,8 @@ func apartFrom(key string, values ...string) store.Policy {
 			TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{key: value}},
 		})
 	}
-	return store.Policy{Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}}}
+	rule := &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}
+	return store.Policy{Affinity: &corev1.Affinity{PodAntiAffinity: rule}}
 }
 
 func labelsOf(pairs ...string) store.Labels {

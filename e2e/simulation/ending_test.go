@@ -41,7 +41,7 @@ func (w *world) checkEnding() {
 		w.saw(attemptsSpent)
 	case reached, w.goal.calledOff != nil && w.goal.calledOff():
 		w.checkNoPinLeft()
-	case r != nil && !r.patient && !w.settings.MoveStarted && r.successorPod() != nil && r.successorReady() && !r.onTarget():
+	case r != nil && !r.holdsMisplaced && !w.settings.MoveStarted && r.successorPod() != nil && r.successorReady() && !r.onTarget():
 		if w.saw(startedMisplaced); !warned(fsm.WrongNode) {
 			w.fail(getsExplained, "pod %s runs off its target, and berth has %s", r.successor, w.diagnoses())
 		}
@@ -76,16 +76,21 @@ func (w *world) checkNoPinLeft() {
 // checkSilence has the engine look at every operation afresh a day later. A decision then is one that it slept through.
 func (w *world) checkSilence() {
 	p := w.berth.process
-	if wake := p.engine.NextWake(); !wake.IsZero() || len(p.flying) > 0 {
-		w.fail(fallsSilent, "it wants waking at %v, with %d actions in flight", wake, len(p.flying))
+	if wake := p.Engine.NextWake(); !wake.IsZero() || len(p.inFlight) > 0 {
+		w.fail(fallsSilent, "it wants waking at %v, with %d actions in flight", wake, len(p.inFlight))
+	}
+	if shown, open := asJSON(p.published), asJSON(p.Engine.Operations()); shown != open {
+		w.fail(gaugesCurrent, "they show %s, and the engine has %s", shown, open)
 	}
 	w.now = w.now.Add(24 * time.Hour)
-	for _, p.mode = range []fsm.Mode{fsm.Syncing, fsm.Acting} {
-		if decisions := w.step(fsm.Input{}); len(decisions) > 0 {
-			w.fail(fallsSilent, "a fresh look decides %s", asJSON(decisions))
-		}
+	decided := p.decided
+	for _, p.synced = range []bool{false, true} {
+		p.Turn(w.now)
 	}
-	for _, op := range p.engine.Operations() {
+	if p.decided > decided {
+		w.fail(fallsSilent, "a fresh look makes %d decisions; berth has %s", p.decided-decided, w.diagnoses())
+	}
+	for _, op := range p.Engine.Operations() {
 		if op.Diagnosis == nil && w.goal.reached() && op.ID.Kind != store.KindPod {
 			w.fail(fallsSilent, "%s stays %s", op.ID, op.State)
 		}
@@ -102,7 +107,7 @@ func (w *world) checkRestartIsIdle() {
 
 func (w *world) diagnoses() string {
 	text := ""
-	for _, op := range w.berth.engine.Operations() {
+	for _, op := range w.berth.Engine.Operations() {
 		if text += "[" + op.ID.String() + " " + string(op.State); op.Diagnosis != nil {
 			text += " " + string(op.Diagnosis.Reason) + " " + string(op.Diagnosis.Refusal)
 		}

@@ -10,7 +10,11 @@ import (
 // instanceSet is the controller of one InstanceSet. The keys of its Revisions are the pods that it wants.
 type instanceSet struct {
 	*world
-	cluster, class string
+	cluster, class  string
+	roles           roles
+	minReadySeconds int32
+	// noFailover leaves the engine without a primary when that is down.
+	noFailover bool
 	// ordered makes a pod only once those before it are Ready; replacesOutdated is what releases from 0.9.4 do.
 	ordered, replacesOutdated bool
 	// overlooks is how many more pods it may make from a cache that has yet to show their pin.
@@ -31,10 +35,12 @@ func (s *instanceSet) create(replicas int, policy store.Policy) bool {
 	}
 	create(s.world, &store.Workload{
 		Meta: store.Meta{Namespace: namespace, Name: s.cluster + "-" + part}, Labels: clusterLabels(s.cluster), Replicas: int32(replicas),
-		Pod: &store.PodSpec{Policy: policy, Requests: cpu(databaseCPU)}, Settled: true, Revisions: revisions, PrimaryRoles: []string{"primary"},
+		Pod: &store.PodSpec{Policy: policy, Requests: cpu(databaseCPU)}, Settled: true, Revisions: revisions,
+		Roles: s.roles.all, PrimaryRoles: s.roles.top, MinReadySeconds: s.minReadySeconds,
 	})
-	s.spawn(s.reconcilePods)
-	s.spawn(s.clearPins)
+	s.startController(s.reconcilePods)
+	s.startController(s.clearPins)
+	s.startController(func() bool { return s.failOver() || s.probeRoles() })
 	return true
 }
 
@@ -67,7 +73,8 @@ func (s *instanceSet) readyPods() int {
 
 func (s *instanceSet) podFor(name string) store.Pod {
 	workload := s.workload()
-	labels := clusterLabels(s.cluster, store.LabelPodName, name, store.LabelWorkload, workload.Name, store.LabelRevision, workload.Revisions[name])
+	labels := clusterLabels(s.cluster,
+		store.LabelPodName, name, store.LabelWorkload, workload.Name, store.LabelRevision, workload.Revisions[name])
 	pod := newPod(namespace, name, labels, workload.Pod.Policy, databaseCPU)
 	pod.Owner, pod.Claims = ownerOf(workload), []string{dataClaim(name)}
 	return pod
@@ -78,7 +85,8 @@ func (s *instanceSet) reconcilePods() bool {
 	pods := s.podsOf(workload)
 	for _, pod := range pods {
 		revision, wanted := workload.Revisions[pod.Name]
-		outdated := s.replacesOutdated && pod.Node == "" && len(pods) == len(workload.Revisions) && revision != pod.Labels.Get(store.LabelRevision)
+		replaceable := s.replacesOutdated && pod.Node == "" && len(pods) == len(workload.Revisions)
+		outdated := replaceable && revision != pod.Labels.Get(store.LabelRevision)
 		if (!wanted || outdated || pod.Finished()) && s.deletePod(pod) {
 			return true
 		}
@@ -107,7 +115,7 @@ func (s *instanceSet) makePod(name string) bool {
 	default:
 		pod.Spec = selecting(pod.Spec, hostname)
 	}
-	made := s.addPod(pod, podTruth{role: database})
+	made := s.addPod(pod, podTruth{purpose: database})
 	if s.rebuild != nil {
 		s.rebuild.noteMade(made)
 	}

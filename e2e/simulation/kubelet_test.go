@@ -10,36 +10,39 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// forever outlasts every injected delay and every wait for the cap on repairs a minute.
-const forever = 20 * time.Minute
+// slowStart outlasts every injected delay and every wait for the cap on repairs a minute.
+const slowStart = 20 * time.Minute
 
-// machines is how the nodes behave in one run.
-type machines struct {
+// kubelets is how the nodes behave in one run.
+type kubelets struct {
 	pace, startTime, workTime, stopTime time.Duration
 	// fullDisk is a node on which no volume can be made.
 	fullDisk string
 }
 
-// role is what a pod is for.
-type role int
+// purpose is what a pod is for.
+type purpose int
 
 const (
-	bystander role = iota
+	bystander purpose = iota
 	database
 	jobPod
 	rebuildHelper
 )
 
 type podTruth struct {
-	role role
+	purpose purpose
 	// accidental reports whether a pod that repels this one does so under a rule that nobody meant for it.
 	accidental func(other *store.Pod) bool
 	// lendable is whether the workload that the pod serves tolerates the nodes' taint.
 	lendable bool
 	// slow delays its start for longer than berth could need.
 	slow bool
-	// doomed makes it fail once it runs.
-	doomed bool
+	// fails makes it fail once it runs.
+	fails bool
+
+	// leads is whether the engine takes it for its primary, whatever its label says.
+	leads bool
 
 	assumed string
 	boundAt version
@@ -54,13 +57,13 @@ type jobTruth struct {
 	made     int
 }
 
-func (w *world) startMachines() {
-	w.machines = machines{
+func (w *world) startNodes() {
+	w.kubelets = kubelets{
 		pace: w.somePace(), startTime: pick(w, 100*time.Millisecond, time.Second, 10*time.Second),
 		workTime: pick(w, time.Second, 20*time.Second), stopTime: pick(w, 20*time.Millisecond, time.Second, 30*time.Second),
 	}
-	w.spawn(func() bool { return anyOf(w, all[*store.Pod](w), w.schedule) })
-	w.spawn(func() bool { return anyOf(w, all[*store.Claim](w), w.provision) })
+	w.startController(func() bool { return anyOf(w, all[*store.Pod](w), w.schedule) })
+	w.startController(func() bool { return anyOf(w, all[*store.Claim](w), w.provision) })
 }
 
 func (w *world) addPod(pod store.Pod, truth podTruth) *store.Pod {
@@ -88,7 +91,7 @@ func (w *world) bind(pod *store.Pod, node string) bool {
 	if w.rebuild != nil {
 		w.rebuild.noteBound(pod, node)
 	}
-	w.later(pod, w.upTo(2*w.machines.pace), w.admit)
+	w.later(pod, w.upTo(2*w.kubelets.pace), w.admit)
 	return true
 }
 
@@ -106,13 +109,13 @@ func (w *world) admit(pod *store.Pod) {
 		return
 	}
 	truth.admitted = true
-	delay := w.upTo(2 * w.machines.startTime)
+	delay := w.upTo(2 * w.kubelets.startTime)
 	if truth.slow {
-		delay = forever
+		delay = slowStart
 	}
 	w.later(pod, delay, func(pod *store.Pod) {
 		if truth.running = !pod.Deleting; truth.running {
-			w.later(pod, w.upTo(2*w.machines.pace), w.reportStart)
+			w.later(pod, w.upTo(2*w.kubelets.pace), w.reportStart)
 		}
 	})
 }
@@ -120,20 +123,20 @@ func (w *world) admit(pod *store.Pod) {
 func (w *world) reportStart(pod *store.Pod) {
 	truth := w.pods[pod.UID]
 	edit(w, pod, func(p *store.Pod) { p.Phase, p.Started = corev1.PodRunning, true })
-	if truth.role == bystander {
+	if truth.purpose == bystander {
 		return
 	}
-	w.later(pod, w.upTo(2*w.machines.workTime), func(pod *store.Pod) {
+	w.later(pod, w.upTo(2*w.kubelets.workTime), func(pod *store.Pod) {
 		switch {
 		case pod.Deleting:
-		case truth.role == database:
-			edit(w, pod, func(p *store.Pod) { p.Ready, p.Labels = true, p.Labels.With(store.LabelRole, "secondary") })
-		case truth.doomed:
+		case truth.purpose == database:
+			w.setReady(pod, true)
+		case truth.fails:
 			w.setBack(podRetried)
 			edit(w, pod, func(p *store.Pod) { p.Phase = corev1.PodFailed })
 		case pod.HeldOpen:
 			truth.worked = true
-			w.stir()
+			w.wakeControllers()
 		default:
 			truth.worked = true
 			edit(w, pod, func(p *store.Pod) { p.Phase = corev1.PodSucceeded })
@@ -141,18 +144,27 @@ func (w *world) reportStart(pod *store.Pod) {
 	})
 }
 
+func (w *world) setReady(pod *store.Pod, ready bool) bool {
+	return edit(w, pod, func(p *store.Pod) {
+		p.Ready, p.ReadySince = ready, 0
+		if ready {
+			p.ReadySince = w.second()
+		}
+	})
+}
+
 // startJobs starts the Job controller and the garbage collector.
 func (w *world) startJobs() {
-	w.spawn(func() bool { return anyOf(w, all[*store.Job](w), w.runJob) })
-	w.spawn(func() bool {
+	w.startController(func() bool { return anyOf(w, all[*store.Job](w), w.runJob) })
+	w.startController(func() bool {
 		return anyOf(w, all[*store.Pod](w), func(pod *store.Pod) bool {
-			return w.pods[pod.UID].role == jobPod && w.jobOf(pod) == nil && w.deletePod(pod)
+			return w.pods[pod.UID].purpose == jobPod && w.jobOf(pod) == nil && w.deletePod(pod)
 		})
 	})
 }
 
 func (w *world) addJob(name string, owner *store.Owner, truth jobTruth) bool {
-	truth.truth.role = jobPod
+	truth.truth.purpose = jobPod
 	job := create(w, &store.Job{Meta: store.Meta{Namespace: truth.pod.Namespace, Name: name}, Labels: truth.pod.Labels, Owner: owner})
 	w.jobs[job.UID] = &truth
 	return true
@@ -185,7 +197,8 @@ func (w *world) runJob(job *store.Job) bool {
 	}
 	template := w.jobs[job.UID]
 	pod, truth := template.pod, template.truth
-	pod.Name, pod.Owner, truth.doomed = fmt.Sprintf("%s-%s-%d", job.Name, job.UID[5:8], template.made), ownerOf(job), template.made < template.failures
+	pod.Name, pod.Owner = fmt.Sprintf("%s-%s-%d", job.Name, job.UID[5:8], template.made), ownerOf(job)
+	truth.fails = template.made < template.failures
 	template.made++
 	w.addPod(pod, truth)
 	return true

@@ -57,7 +57,8 @@ func TestMutantsAreCaught(t *testing.T) {
 			require.NoError(t, err)
 			text := string(content)
 			for _, s := range m.substitutions {
-				require.Equal(t, 1, strings.Count(text, s.anchor), "fsm/%s must hold %q once; move the mutation to where that code went", m.file, s.anchor)
+				require.Equal(t, 1, strings.Count(text, s.anchor), "fsm/%s must hold %q once; move the mutation to where that code went",
+					m.file, s.anchor)
 				text = strings.Replace(text, s.anchor, s.with, 1)
 			}
 			dir := t.TempDir()

@@ -14,9 +14,10 @@ func newRebuild(w *world, class string) *rebuildModel {
 	w.addNodes(4, class)
 	r := &rebuildModel{
 		instanceSet: instanceSet{world: w, class: class}, replicas: 2, inPlace: true, old: member(rebuilt, 1), target: "n3",
-		role: "secondary", force: w.chance(0.5), patient: w.chance(0.5),
+		leader: member(rebuilt, 0), force: w.chance(0.5), holdsMisplaced: w.chance(0.5),
 	}
-	r.ready = r.force && w.chance(0.5)
+	r.ready, r.minReadySeconds = r.force && w.chance(0.5), pick[int32](w, 0, 0, 10)
+	r.anyRoles()
 	if w.chance(0.5) {
 		r.spread()
 	}
@@ -49,7 +50,7 @@ func rebuildPinClearedEarly(w *world) goal {
 	w.settings.MoveStarted = w.chance(0.3)
 	r.begin()
 	if w.chance(0.3) {
-		w.after(w.upTo(3*w.machines.workTime), func() {
+		w.after(w.upTo(3*w.kubelets.workTime), func() {
 			if old := get[*store.Pod](w, r.old); !r.replacing && w.deletePod(old) {
 				w.saw(oldPodRecreated)
 			}
@@ -66,8 +67,8 @@ func rebuildPinOverlooked(w *world) goal {
 	return repaired(r.finished)
 }
 
-// rebuildVolumeAstray has an unpinned new pod whose node-local volume may be made elsewhere before berth can act.
-func rebuildVolumeAstray(w *world) goal {
+// rebuildVolumeElsewhere has an unpinned new pod whose node-local volume may be made elsewhere before berth can act.
+func rebuildVolumeElsewhere(w *world) goal {
 	r := newRebuild(w, local)
 	r.inPlace, r.overlooks = false, 1
 	r.begin()
@@ -82,7 +83,7 @@ func rebuildRepelled(w *world) goal {
 
 func rebuildPrimary(w *world) goal {
 	r := newRepelled(w, anyClass(w))
-	r.role = "primary"
+	r.roles, r.leader, r.noFailover = withPrimary, r.old, true
 	r.begin()
 	return refused(r.finished, provenFirst, fsm.HoldsPrimaryRole)
 }
@@ -97,7 +98,7 @@ func rebuildOfHealthyPod(w *world) goal {
 // rebuildTurns has the old pod recover, or the request end, while berth is placing the helper.
 func rebuildTurns(w *world) goal {
 	r := newRepelled(w, local)
-	r.ready, r.force = false, false
+	r.ready, r.force, r.roles = false, false, withPrimary
 	r.begin()
 	waiting := func() bool { return r.helper() != nil && r.helper().Node == "" }
 	if w.chance(0.4) {
@@ -107,9 +108,11 @@ func rebuildTurns(w *world) goal {
 	w.midway(func() bool {
 		if waiting() {
 			w.saw(oldPodRecovered)
-			return edit(w, get[*store.Pod](w, r.old), func(p *store.Pod) {
-				p.Ready, p.Labels = true, p.Labels.With(store.LabelRole, pick(w, "primary", "secondary"))
-			})
+			old := get[*store.Pod](w, r.old)
+			if w.chance(0.5) {
+				r.promote(old)
+			}
+			return w.setReady(old, true)
 		}
 		return r.helper() != nil
 	})
@@ -176,7 +179,7 @@ func personsPin(w *world) goal {
 
 func rebuildHealthy(w *world) goal {
 	r := newRebuild(w, anyClass(w))
-	r.inPlace = w.chance(0.5)
+	r.inPlace, r.leader = w.chance(0.5), pick(w, r.leader, r.old)
 	r.begin()
 	return healthy(r.finished)
 }
@@ -186,10 +189,11 @@ func rebuildAgain(w *world) goal {
 	r := newRebuild(w, anyClass(w))
 	r.settle()
 	create(w, &store.Request{
-		Meta: store.Meta{Namespace: namespace, Name: "first-try"}, Type: "RebuildInstance", Cluster: rebuilt, Phase: "Aborted", Completed: w.second(),
+		Meta: store.Meta{Namespace: namespace, Name: "first-try"}, Type: "RebuildInstance", Cluster: rebuilt,
+		Phase: "Aborted", Completed: w.second(),
 		Rebuilds: []store.Rebuild{{Part: part, Instance: r.old, Target: r.target, InPlace: true, Stage: store.StagePreparing}},
 	})
-	w.machines.startTime, w.machines.workTime = 10*time.Millisecond, 10*time.Millisecond
+	w.kubelets.startTime, w.kubelets.workTime = 10*time.Millisecond, 10*time.Millisecond
 	w.after(w.upTo(2*time.Second), r.ask)
 	return healthy(r.finished)
 }
@@ -202,7 +206,7 @@ func outdatedPods(w *world) goal {
 	mistyped := policy
 	mistyped.NodeSelector = map[string]string{"disk": "sdd"}
 	s.create(replicas, mistyped)
-	w.spawn(func() bool {
+	w.startController(func() bool {
 		workload, first := s.workload(), get[*store.Pod](w, member(rebuilt, 0))
 		if workload.Pod.NodeSelector != nil {
 			return first != nil && s.setPolicy(policy)

@@ -25,13 +25,13 @@ type rebuildModel struct {
 	force    bool
 	// old is the instance, and successor the name of its replacement.
 	old, successor, target string
-	// role and ready are those of the old pod.
-	role  string
-	ready bool
+	// leader is the primary, if the engine has one; ready is whether the old pod is.
+	leader string
+	ready  bool
 	// oldCPU, if set, is what the old pod requests instead of what its template does.
 	oldCPU int64
-	// patient keeps a misplaced successor from starting, so that berth has no excuse.
-	patient bool
+	// holdsMisplaced keeps a misplaced successor from starting, so that berth has no excuse.
+	holdsMisplaced bool
 	// personal is the pin that a person wrote.
 	personal store.Pins
 
@@ -57,21 +57,30 @@ func (r *rebuildModel) settle() {
 		claim := newClaim(namespace, dataClaim(name), r.class)
 		claim.Volume, claim.Bound = w.addVolume("pv-"+name, r.class, node).Name, true
 		create(w, claim)
-		pod, role := r.podFor(name), "secondary"
-		pod.Node, pod.Ready, pod.Created = node.Name, true, w.second()-3600
-		if name == r.old {
-			pod.Spec.Requests.CPU = cmp.Or(r.oldCPU, databaseCPU)
-			if role, pod.Ready = r.role, r.ready; w.chance(0.3) {
-				w.saw(sameSecond)
-				pod.Created = w.second()
-			}
-		}
-		pod.Labels = pod.Labels.With(store.LabelRole, role)
-		w.addPod(pod, podTruth{role: database})
+		r.addReplica(name, node)
 	}
 	if r.personal != nil {
 		w.saw(personPinned)
 		r.setPins(r.personal)
+	}
+}
+
+func (r *rebuildModel) addReplica(name string, node *store.Node) {
+	pod := r.podFor(name)
+	pod.Node, pod.Ready, pod.Created = node.Name, true, r.second()-3600
+	if name == r.old {
+		pod.Ready, pod.Spec.Requests.CPU = r.ready, cmp.Or(r.oldCPU, databaseCPU)
+		if r.chance(0.3) {
+			r.saw(sameSecond)
+			pod.Created = r.second()
+		}
+	}
+	if pod.Ready {
+		pod.ReadySince = r.second() - 3000
+	}
+	made := r.addPod(pod, podTruth{purpose: database, leads: name == r.leader && len(r.roles.top) > 0})
+	if role := r.roleOf(made); role != "" {
+		edit(r.world, made, func(p *store.Pod) { p.Labels = p.Labels.With(store.LabelRole, role) })
 	}
 }
 
@@ -87,13 +96,16 @@ func (r *rebuildModel) ask() {
 	})
 	if r.inPlace {
 		r.successor = r.old
-		r.steps = []func() bool{r.report(store.StagePreparing), r.runHelper, r.swapClaims, r.pin, r.deleteOld, r.report(store.StageHandedOver), r.successorReady}
+		r.steps = []func() bool{
+			r.report(store.StagePreparing), r.runHelper, r.swapClaims, r.pin, r.deleteOld,
+			r.report(store.StageHandedOver), r.successorReady,
+		}
 	} else {
 		r.successor = member(rebuilt, r.replicas)
 		r.steps = []func() bool{r.pin, r.scaleOut, r.report(store.StageScalingOut), r.successorReady, r.retireOld, r.oldGone}
 	}
 	r.steps = append(r.steps, r.report(store.StageSucceeded), func() bool { return r.end("Succeed") })
-	r.spawn(r.reconcileRequest)
+	r.startController(r.reconcileRequest)
 }
 
 func (r *rebuildModel) liveRequest() *store.Request { return get[*store.Request](r.world, requestName) }
@@ -150,7 +162,7 @@ func (r *rebuildModel) runHelper() bool {
 	}
 	pod := newPod(namespace, r.helperName("helper"), labelsOf("ops.kubeblocks.io/ops-name", requestName), r.policy, helperCPU)
 	pod.Spec, pod.Owner, pod.Claims = selecting(pod.Spec, r.target), ownerOf(&r.request), []string{claim}
-	r.addPod(pod, podTruth{role: rebuildHelper, accidental: func(other *store.Pod) bool { return other.Name == r.old }})
+	r.addPod(pod, podTruth{purpose: rebuildHelper, accidental: func(other *store.Pod) bool { return other.Name == r.old }})
 	return false
 }
 
@@ -159,7 +171,7 @@ func (r *rebuildModel) swapClaims() bool {
 	r.remove(filled)
 	r.remove(get[*store.Claim](r.world, dataClaim(r.old)))
 	claim := newClaim(namespace, dataClaim(r.old), r.class)
-	claim.Volume = filled.Volume
+	claim.Volume, claim.RebuiltBy = filled.Volume, r.request.Name
 	create(r.world, claim)
 	return true
 }
@@ -202,7 +214,7 @@ func (r *rebuildModel) noteMade(pod *store.Pod) {
 }
 
 func (r *rebuildModel) noteBound(pod *store.Pod, node string) {
-	r.pods[pod.UID].slow = r.patient && r.successors[pod.UID] && node != r.target
+	r.pods[pod.UID].slow = r.holdsMisplaced && r.successors[pod.UID] && node != r.target
 }
 
 // successorPod returns the replacement, if there is one that is not on its way out.

@@ -41,6 +41,7 @@ type restoreModel struct {
 func (r *restoreModel) begin() {
 	w := r.world
 	w.restore, r.cluster = r, restored
+	r.anyRoles()
 	r.ordered, r.replacesOutdated, r.laggingCache = w.chance(0.5), w.chance(0.5), w.chance(0.15)
 
 	repo := newClaim(namespace, "repository", "")
@@ -66,9 +67,9 @@ func (r *restoreModel) begin() {
 	create(w, &cluster)
 
 	w.startJobs()
-	w.spawn(r.reconcileCluster)
-	w.spawn(r.reconcileComponent)
-	w.spawn(r.reconcileRestore)
+	w.startController(r.reconcileCluster)
+	w.startController(r.reconcileComponent)
+	w.startController(r.reconcileRestore)
 }
 
 func (r *restoreModel) component() *store.Component {
@@ -173,7 +174,7 @@ func (r *restoreModel) makeJob(restore *store.Restore, index int) bool {
 	pod := newPod(namespace, "", labels, restore.Policy, helperCPU)
 	pod.Claims, pod.HeldOpen = []string{claim, "repository"}, r.heldOpen
 	sibling := func(other *store.Pod) bool {
-		return r.pods[other.UID].role == jobPod && r.jobOf(other) != nil && r.jobOf(other).Owner.UID == restore.UID
+		return r.pods[other.UID].purpose == jobPod && r.jobOf(other) != nil && r.jobOf(other).Owner.UID == restore.UID
 	}
 	job := jobTruth{pod: pod, truth: podTruth{accidental: sibling}, failures: pick(r.world, 0, 0, 0, 0, 0, 1)}
 	return r.addJob(fmt.Sprintf("restore-%s-%d", restore.UID[:8], index), ownerOf(restore), job)

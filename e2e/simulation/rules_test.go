@@ -26,6 +26,8 @@ const (
 	noSecret         rule = "rule 8: no secret is told or logged"
 
 	notOverfilled rule = "no Binding overfills a node"
+	rejectionFree rule = "a rejected write was not made, and costs no attempt"
+	gaugesCurrent rule = "the metrics show the operations as they are"
 	noPanic       rule = "no internal error"
 	oneAtATime    rule = "one action in flight for each operation"
 	getsRepaired  rule = "what can be repaired is"
@@ -50,7 +52,7 @@ func (w *world) err() error {
 func (w *world) fail(broken rule, format string, args ...any) {
 	if w.failure == nil {
 		w.failure = &failure{broken, fmt.Sprintf(format, args...)}
-		w.tell("BROKEN %s: %s", broken, w.failure.detail)
+		w.tracef("BROKEN %s: %s", broken, w.failure.detail)
 	}
 }
 
@@ -86,7 +88,7 @@ func newRecord() record {
 
 // lifeRecord is the part of that which a restart wipes, as it does the engine's memory.
 type lifeRecord struct {
-	flying   map[fsm.ID]bool
+	inFlight map[fsm.ID]*task
 	refusals map[string]int
 	// closings counts how often each operation has closed. A refusal is kept with the count of its time.
 	closings map[fsm.ID]int
@@ -97,7 +99,9 @@ type lifeRecord struct {
 }
 
 func newLifeRecord() lifeRecord {
-	return lifeRecord{flying: map[fsm.ID]bool{}, refusals: map[string]int{}, closings: map[fsm.ID]int{}, warned: map[fsm.Reason]bool{}}
+	return lifeRecord{
+		inFlight: map[fsm.ID]*task{}, refusals: map[string]int{}, closings: map[fsm.ID]int{}, warned: map[fsm.Reason]bool{},
+	}
 }
 
 func (w *world) setBack(cause occurrence) {
@@ -106,9 +110,10 @@ func (w *world) setBack(cause occurrence) {
 }
 
 func (w *world) noteView(p *process) {
-	if r := w.rebuild; r != nil && !p.sawPin && p.mode == fsm.Acting {
-		view := p.engine.Snapshot()
-		request, workload := store.Get[*store.Request](view, namespace, requestName), store.Get[*store.Workload](view, namespace, rebuilt+"-"+part)
+	if r := w.rebuild; r != nil && !p.sawPin && p.synced {
+		view := p.Engine.Snapshot()
+		request := store.Get[*store.Request](view, namespace, requestName)
+		workload := store.Get[*store.Workload](view, namespace, rebuilt+"-"+part)
 		p.sawPin = request != nil && request.Rebuilds[0].NewPod != "" && workload != nil && workload.Pins[r.successor] != ""
 	}
 }
@@ -116,19 +121,18 @@ func (w *world) noteView(p *process) {
 func (w *world) checkDecision(p *process, d fsm.Decision) {
 	switch {
 	case d.Transition != nil:
-		w.tell("%s: %s -> %s", d.Operation, d.Transition.From, d.Transition.To)
+		w.tracef("%s: %s -> %s", d.Operation, d.Transition.From, d.Transition.To)
 		if d.Transition.To == fsm.Closed {
 			p.closings[d.Operation]++
 		}
 	case d.Action != nil:
-		w.tell("%s: action #%d: %s (charge: %t)", d.Operation, d.Action.Serial, d.Action.Describe(), d.Action.Charge != nil)
-		if p.flying[d.Operation] {
+		w.tracef("%s: action #%d: %s (charge: %t)", d.Operation, d.Action.Serial, d.Action.Describe(), d.Action.Charge != nil)
+		if p.inFlight[d.Operation] != nil {
 			w.fail(oneAtATime, "%s starts to %s before its last action has ended", d.Operation, d.Action.Describe())
 		}
-		p.flying[d.Operation] = true
 	case d.Notice != nil:
 		n := d.Notice
-		w.tell("%s: %s %s: %s", d.Operation, n.Class, n.Reason, n.Message)
+		w.tracef("%s: %s %s: %s", d.Operation, n.Class, n.Reason, n.Message)
 		p.warned[n.Reason] = p.warned[n.Reason] || n.Warning()
 		said := d.Operation.String() + n.Message
 		closings, told := p.refusals[said]
@@ -168,5 +172,36 @@ func (t *task) checkCharge() {
 		if p.attempts[i].Sub(p.attempts[i-limit]) < time.Minute {
 			t.fail(capped, "more than %d attempts began within a minute", limit)
 		}
+	}
+}
+
+func (t *task) checkRefund() {
+	if !t.counted || t.applied {
+		t.fail(capped, "%s takes back an attempt that it never counted, or in which it wrote", t.operation)
+	}
+	t.charges[t.operation]--
+	t.attemptsOn[incarnation{t.operation, t.action.Charge.Entry.Request}]--
+}
+
+// checkResult holds a result to what happened on the server.
+func (t *task) checkResult(result fsm.Result) {
+	switch {
+	case strings.Contains(result.Detail, secret):
+		t.fail(noSecret, "the result of an action says: %s", result.Detail)
+	case result.Charged && !t.counted:
+		t.fail(capped, "the result of %s claims a charge that the ledger lacks", t.action.Describe())
+	case t.applied && result.Outcome != fsm.Written && result.Outcome != fsm.Failed:
+		t.fail(rejectionFree, "berth did %s, and reports %s", t.action.Describe(), result.Outcome)
+	case result.Outcome == fsm.Failed && !t.mayFail:
+		t.fail(rejectionFree, "every answer was clear, and berth reports that it may %s", t.action.Describe())
+	case result.Outcome == fsm.Rejected && t.counted && !t.refundHindered:
+		t.fail(rejectionFree, "the ledger still counts the attempt to %s", t.action.Describe())
+	}
+	if result.Outcome == fsm.Failed || result.Outcome == fsm.Rejected && t.counted && !result.Charged {
+		t.setbacks++
+	}
+	// An attempt that never began gives up its place under the cap on repairs a minute.
+	if at := slices.IndexFunc(t.process.attempts, t.decided.Equal); t.everCounted && result.Outcome == fsm.Rejected && !result.Charged {
+		t.process.attempts = slices.Delete(t.process.attempts, at, at+1)
 	}
 }

@@ -40,7 +40,7 @@ var scenarios = []scenario{
 
 	{"rebuild: pin cleared early", rebuildPinClearedEarly, racy},
 	{"rebuild: pin overlooked", rebuildPinOverlooked, racy},
-	{"rebuild: volume astray", rebuildVolumeAstray, racy},
+	{"rebuild: volume elsewhere", rebuildVolumeElsewhere, racy},
 	{"rebuild: helper repelled", rebuildRepelled, alwaysBroken},
 	{"rebuild: of the primary", rebuildPrimary, alwaysBroken},
 	{"rebuild: of a healthy pod", rebuildOfHealthyPod, alwaysBroken},

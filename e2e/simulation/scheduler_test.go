@@ -51,8 +51,8 @@ func (w *world) selectNode(claim *store.Claim, node string) {
 	}
 }
 
-// whereabouts gives the node on which a pod counts, or "".
-type whereabouts func(*store.Pod) string
+// nodeOf gives the node on which a pod counts, or "".
+type nodeOf func(*store.Pod) string
 
 func placed(pod *store.Pod) string {
 	if pod.Finished() {
@@ -104,7 +104,7 @@ func reaches(volume *store.Volume, node *store.Node) bool {
 	return node.Labels[needs.Key] == needs.Values[0]
 }
 
-func (w *world) hasRoom(pod *store.Pod, node *store.Node, at whereabouts) bool {
+func (w *world) hasRoom(pod *store.Pod, node *store.Node, at nodeOf) bool {
 	used := pod.Spec.Requests.CPU
 	for _, other := range all[*store.Pod](w) {
 		if other.UID != pod.UID && at(other) == node.Name {
@@ -115,7 +115,7 @@ func (w *world) hasRoom(pod *store.Pod, node *store.Node, at whereabouts) bool {
 }
 
 // repellers returns the pods on a node that the pod's anti-affinity avoids, or whose own avoids it.
-func (w *world) repellers(pod *store.Pod, node *store.Node, at whereabouts) []*store.Pod {
+func (w *world) repellers(pod *store.Pod, node *store.Node, at nodeOf) []*store.Pod {
 	return where(all[*store.Pod](w), func(other *store.Pod) bool {
 		return other.UID != pod.UID && at(other) == node.Name && (avoids(pod, other) || avoids(other, pod))
 	})
@@ -144,7 +144,7 @@ func (w *world) provision(claim *store.Claim) bool {
 		return false
 	case claim.Volume != "":
 		return edit(w, claim, func(c *store.Claim) { c.Bound = true })
-	case claim.SelectedNode == w.machines.fullDisk:
+	case claim.SelectedNode == w.kubelets.fullDisk:
 		w.setBack(provisioningFailed)
 		return edit(w, claim, func(c *store.Claim) { c.SelectedNode = "" })
 	}

@@ -121,7 +121,7 @@ func save(t *testing.T, seed uint64, o options) (*world, string) {
 
 func TestSeeds(t *testing.T) {
 	if seed, set := number(t, seedVariable); set {
-		w, path := save(t, seed, options{story: t.Output()})
+		w, path := save(t, seed, options{trace: t.Output()})
 		t.Logf("%s; the event log is %s", scenarioOf(seed).name, path)
 		require.NoError(t, w.err())
 		return
@@ -139,7 +139,8 @@ func TestSeeds(t *testing.T) {
 		seeds := slices.Sorted(slices.Values(s.failed[kind]))
 		w, path := save(t, seeds[0], options{})
 		require.NotNil(t, w.failure, "seed %d failed once, and not when run again", seeds[0])
-		t.Errorf("%s, in %d seeds such as %v\n%s=%d: %s\nevent log: %s", kind, len(seeds), seeds[:min(len(seeds), 5)], seedVariable, seeds[0], w.failure.detail, path)
+		t.Errorf("%s, in %d seeds such as %v\n%s=%d: %s\nevent log: %s",
+			kind, len(seeds), seeds[:min(len(seeds), 5)], seedVariable, seeds[0], w.failure.detail, path)
 	}
 	if count < defaultSeeds {
 		return
@@ -193,7 +194,7 @@ func TestLogsVerifyAndHoldNoSecret(t *testing.T) {
 func TestResumedEngineGoesOnAlike(t *testing.T) {
 	var compared atomic.Int64
 	eachSeed(sampledSeeds, func(seed uint64) {
-		w := simulate(seed, options{twin: true})
+		w := simulate(seed, options{compareResumed: true})
 		compared.Add(int64(w.compared))
 		assert.NoError(t, w.err(), "seed %d", seed)
 	})

@@ -21,14 +21,14 @@ const (
 
 var epoch = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 
-// options say how a seed is run. Only control and twin change its course.
+// options say how a seed is run. Only control and compareResumed change its course.
 type options struct {
 	// control leaves berth out.
 	control bool
-	// twin resumes a second engine from a checkpoint, and compares the two from then on.
-	twin bool
-	// log gets the event log, and story a line for each write and decision.
-	log, story io.Writer
+	// compareResumed resumes a second engine from a checkpoint, and compares the two from then on.
+	compareResumed bool
+	// log gets the event log, and trace a line for each write and decision.
+	log, trace io.Writer
 }
 
 // world is one run: a clock, an API server, and everything that reads and writes it.
@@ -38,21 +38,22 @@ type world struct {
 	rng   *rand.Rand
 	now   time.Time
 	steps int
-	// agenda is sorted with the next event last.
-	agenda      []event
+	// queue is sorted with the next event last.
+	queue       []event
 	controllers []*controller
-	// calm is when the injected faults stop.
-	calm time.Time
+	// faultsEnd is when the injected faults stop.
+	faultsEnd time.Time
 
 	goal     goal
 	settings fsm.Settings
-	machines machines
+	kubelets kubelets
 	// pods is what is true of each pod beyond its fact.
 	pods    map[types.UID]*podTruth
 	jobs    map[types.UID]*jobTruth
 	restore *restoreModel
 	rebuild *rebuildModel
 	berth   daemon
+	outage  outage
 	record
 
 	seen    map[occurrence]bool
@@ -71,30 +72,30 @@ func newWorld(seed uint64, o options) *world {
 		apiServer: newAPIServer(), record: newRecord(),
 	}
 	w.now = epoch.Add(w.upTo(time.Second))
-	w.calm = w.now.Add(w.upTo(time.Minute))
+	w.faultsEnd = w.now.Add(w.upTo(time.Minute))
 	w.settings.MaxAttempts = pick(w, 5, 5, 5, 3)
 	w.settings.RepairsPerMinute = pick(w, 30, 30, 0, 2)
-	w.startMachines()
+	w.startNodes()
 	return w
 }
 
-// run plays the world until nothing is left to happen, or a rule is broken.
+// run runs the world until nothing is left to happen, or a rule is broken.
 func (w *world) run() {
-	for len(w.agenda) > 0 && w.failure == nil {
+	for len(w.queue) > 0 && w.failure == nil {
 		if w.steps++; w.steps > maxSteps {
 			w.fail(fallsSilent, "still busy after %d steps", maxSteps)
 			return
 		}
-		next := w.agenda[len(w.agenda)-1]
-		w.agenda, w.now = w.agenda[:len(w.agenda)-1], next.at
+		next := w.queue[len(w.queue)-1]
+		w.queue, w.now = w.queue[:len(w.queue)-1], next.at
 		next.do()
 	}
 }
 
 func (w *world) after(delay time.Duration, do func()) {
 	at := w.now.Add(max(delay, 0))
-	position, _ := slices.BinarySearchFunc(w.agenda, at, func(e event, at time.Time) int { return at.Compare(e.at) })
-	w.agenda = slices.Insert(w.agenda, position, event{at, do})
+	position, _ := slices.BinarySearchFunc(w.queue, at, func(e event, at time.Time) int { return at.Compare(e.at) })
+	w.queue = slices.Insert(w.queue, position, event{at, do})
 }
 
 // controller is a level-triggered loop. Its reconcile makes one move, and reports whether it found one to make.
@@ -104,28 +105,28 @@ type controller struct {
 	due       bool
 }
 
-func (w *world) spawn(reconcile func() bool) {
+func (w *world) startController(reconcile func() bool) {
 	c := &controller{reconcile: reconcile, pace: w.somePace()}
 	w.controllers = append(w.controllers, c)
-	w.rouse(c)
+	w.wake(c)
 }
 
-func (w *world) rouse(c *controller) {
+func (w *world) wake(c *controller) {
 	if c.due {
 		return
 	}
 	c.due = true
 	w.after(w.lag(c.pace, managerStalled), func() {
 		if c.due = false; c.reconcile() {
-			w.rouse(c)
+			w.wake(c)
 		}
 	})
 }
 
-// stir has each controller look again.
-func (w *world) stir() {
+// wakeControllers has each controller look again.
+func (w *world) wakeControllers() {
 	for _, c := range w.controllers {
-		w.rouse(c)
+		w.wake(c)
 	}
 }
 
@@ -141,7 +142,7 @@ func (w *world) midway(happen func() bool) {
 		if !begun {
 			begun = true
 			if try(); !done {
-				w.spawn(try)
+				w.startController(try)
 			}
 		}
 	}
@@ -149,7 +150,7 @@ func (w *world) midway(happen func() bool) {
 		w.after(w.upTo(5*time.Second), begin)
 		return
 	}
-	w.berth.ambush, w.berth.ambushIn = begin, w.rng.IntN(pick(w, 6, 20, 50))
+	w.berth.interruption, w.berth.interruptIn = begin, w.rng.IntN(pick(w, 6, 20, 50))
 	w.after(2*time.Minute, begin)
 }
 
@@ -167,7 +168,7 @@ func (w *world) lag(pace time.Duration, stall occurrence) time.Duration {
 
 // inject decides whether a fault happens now.
 func (w *world) inject(fault occurrence, probability float64) bool {
-	if !w.now.Before(w.calm) || !w.chance(probability) {
+	if !w.now.Before(w.faultsEnd) || !w.chance(probability) {
 		return false
 	}
 	w.saw(fault)
@@ -175,14 +176,14 @@ func (w *world) inject(fault occurrence, probability float64) bool {
 }
 
 func (w *world) saw(o occurrence) {
-	if w.seen[o] = true; w.story != nil && o != managerStalled {
-		w.tell("* %s", o)
+	if w.seen[o] = true; w.trace != nil && o != managerStalled {
+		w.tracef("* %s", o)
 	}
 }
 
-func (w *world) tell(format string, args ...any) {
-	if w.story != nil {
-		fmt.Fprintf(w.story, "%9.3f %s\n", w.now.Sub(epoch).Seconds(), fmt.Sprintf(format, args...))
+func (w *world) tracef(format string, args ...any) {
+	if w.trace != nil {
+		fmt.Fprintf(w.trace, "%9.3f %s\n", w.now.Sub(epoch).Seconds(), fmt.Sprintf(format, args...))
 	}
 }
 

@@ -21,7 +21,8 @@ func (t *task) checkWrite(object store.Fact) {
 		t.repeats[same]++
 	}
 	if t.repeats[same] > t.charges[t.operation] {
-		t.fail(capped, "%s has made this write %d times in %d attempts: %s", t.operation, t.repeats[same], t.charges[t.operation], a.Describe())
+		t.fail(capped, "%s has made this write %d times in %d attempts: %s",
+			t.operation, t.repeats[same], t.charges[t.operation], a.Describe())
 	}
 	pod, _ := object.(*store.Pod)
 	switch kind := object.Kind(); {
@@ -39,9 +40,9 @@ func (t *task) checkWrite(object store.Fact) {
 		t.checkRestoreDeletion(object.(*store.Restore))
 	case (a.Verb == fsm.WritePin || a.Verb == fsm.ReleasePin) && kind == store.KindWorkload:
 		t.checkPin()
-	case a.Verb == fsm.ReplaceHelper && pod != nil && pod.Node == "" && t.pods[pod.UID].role == rebuildHelper:
+	case a.Verb == fsm.ReplaceHelper && pod != nil && pod.Node == "" && t.pods[pod.UID].purpose == rebuildHelper:
 		t.checkVolumeMayGo()
-	case (a.Verb == fsm.DeletePod || a.Verb == fsm.Evict) && pod != nil && t.pods[pod.UID].role == database:
+	case (a.Verb == fsm.DeletePod || a.Verb == fsm.Evict) && pod != nil && t.pods[pod.UID].purpose == database:
 		t.checkPodRemoval(pod)
 	default:
 		t.fail(nothingDestroyed, "berth may not %s", a.Describe())
@@ -74,7 +75,7 @@ func (t *task) checkSelection(claim *store.Claim) {
 
 func (t *task) checkBinding(pod *store.Pod) {
 	truth, node := t.pods[pod.UID], get[*store.Node](t.world, t.action.Node)
-	if truth.role != jobPod && truth.role != rebuildHelper || !pod.Stuck() {
+	if truth.purpose != jobPod && truth.purpose != rebuildHelper || !pod.Stuck() {
 		t.fail(provenFirst, "pod %s is no helper that the scheduler has given up on", pod.Name)
 		return
 	}
@@ -83,7 +84,7 @@ func (t *task) checkBinding(pod *store.Pod) {
 	} else if bar := t.barred(pod, node); bar != "" || !each(t.claimsOf(pod), func(c *store.Claim) bool { return c.Bound }) {
 		t.fail(provenFirst, "pod %s is bound to %s with an unbound claim, or against %q", pod.Name, node.Name, bar)
 	}
-	meant := func(at whereabouts) []*store.Pod {
+	meant := func(at nodeOf) []*store.Pod {
 		return where(t.repellers(pod, node, at), func(other *store.Pod) bool { return truth.accidental == nil || !truth.accidental(other) })
 	}
 	switch {
@@ -94,7 +95,7 @@ func (t *task) checkBinding(pod *store.Pod) {
 	case !t.hasRoom(pod, node, t.placedOrAssumed) || len(meant(t.placedOrAssumed)) > 0:
 		t.saw(scheduledUnseen)
 	}
-	if truth.role == rebuildHelper {
+	if truth.purpose == rebuildHelper {
 		t.checkVolumeMayGo()
 	}
 }
@@ -132,7 +133,7 @@ func (t *task) checkVolumeMayGo() {
 		t.saw(guardTurnedUnseen)
 	case !r.running():
 		t.fail(provenFirst, "the helper is let run for a request that has ended")
-	case old == nil || old.Labels.Get(store.LabelRole) != "primary" && (!old.Ready || r.force):
+	case old == nil || !t.pods[old.UID].leads && (!old.Ready || r.force):
 	case t.changedUnseen(old):
 		t.saw(guardTurnedUnseen)
 	default:
@@ -199,7 +200,7 @@ func (t *task) checkPin() {
 func (t *task) checkPodRemoval(pod *store.Pod) {
 	r, evicts := t.rebuild, t.action.Verb == fsm.Evict
 	switch {
-	case evicts && (!t.settings.MoveStarted || pod.Labels.Get(store.LabelRole) == "primary"), !evicts && pod.Started:
+	case evicts && (!t.settings.MoveStarted || t.pods[pod.UID].leads), !evicts && pod.Started:
 		t.fail(nothingDestroyed, "pod %s has started", pod.Name)
 	case r == nil && pod.Node != "", r != nil && (!r.successors[pod.UID] || pod.Node == r.target):
 		t.fail(nothingDestroyed, "pod %s is not a misplaced replacement", pod.Name)
