@@ -126,7 +126,8 @@ func (r *record) check() error {
 	case deleteRecord:
 		whole, needs = r.Name != "", "a name"
 	case resultRecord:
-		whole = r.Result != nil && slices.Contains([]fsm.Outcome{fsm.Written, fsm.Stale, fsm.Deferred, fsm.Failed}, r.Result.Outcome)
+		outcomes := []fsm.Outcome{fsm.Written, fsm.Stale, fsm.Deferred, fsm.Rejected, fsm.Failed}
+		whole = r.Result != nil && slices.Contains(outcomes, r.Result.Outcome)
 		needs = "a result with a known outcome"
 	case stepRecord:
 		whole = r.Decisions >= 0 && !r.Time.IsZero() && slices.Contains([]fsm.Mode{fsm.Syncing, fsm.Standby, fsm.Acting}, r.Mode)
