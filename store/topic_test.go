@@ -36,8 +36,11 @@ func TestAnEditWakesTheReadersItCanAffect(t *testing.T) {
 		edit store.Edit
 		want []string
 	}{
-		"an unbound pod appears":     {store.Edit{After: pod("p", "")}, []string{"the pod"}},
-		"it is nominated":            {store.Edit{Before: pod("p", ""), After: pod("p", "", func(p *store.Pod) { p.Nominated = "n" })}, []string{"neighbours", "nominees", "the pod"}},
+		"an unbound pod appears": {store.Edit{After: pod("p", "")}, []string{"the pod"}},
+		"it is nominated": {
+			store.Edit{Before: pod("p", ""), After: pod("p", "", func(p *store.Pod) { p.Nominated = "n" })},
+			[]string{"neighbours", "nominees", "the pod"},
+		},
 		"it is bound":                {store.Edit{Before: pod("p", ""), After: bound}, []string{"neighbours", "the pod"}},
 		"it turns Ready":             {becomes(func(p *store.Pod) { p.Ready = true }), []string{"the pod"}},
 		"it is relabelled":           {becomes(func(p *store.Pod) { p.Labels = "a=b" }), moved},

@@ -1,0 +1,218 @@
+package convert
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/store"
+)
+
+const (
+	// annotationRestore holds encrypted passwords beside the names of the Backups.
+	annotationRestore = "kubeblocks.io/restore-from-backup"
+	annotationQueue   = "kubeblocks.io/ops-request"
+)
+
+type clusterObject struct {
+	APIVersion string            `json:"apiVersion"`
+	Metadata   metav1.ObjectMeta `json:"metadata"`
+	Spec       clusterSpec       `json:"spec"`
+	Status     phaseStatus       `json:"status"`
+}
+
+type clusterSpec struct {
+	Policy     *store.Policy `json:"schedulingPolicy"`
+	Components []partSpec    `json:"componentSpecs"`
+	Shardings  []sharding    `json:"shardings"`
+	// ShardingSpecs is the name of Shardings in v1alpha1.
+	ShardingSpecs []sharding `json:"shardingSpecs"`
+	Restore       struct {
+		Source *struct {
+			Kind      store.Kind `json:"kind"`
+			Namespace string     `json:"namespace"`
+			Name      string     `json:"name"`
+		} `json:"source"`
+	} `json:"restore"`
+}
+
+// partSpec is a component's spec, a sharding's template or a shard template.
+type partSpec struct {
+	Name      string             `json:"name"`
+	Replicas  *int32             `json:"replicas"`
+	Policy    *store.Policy      `json:"schedulingPolicy"`
+	Labels    map[string]string  `json:"labels"`
+	Resources resources          `json:"resources"`
+	Instances []instanceTemplate `json:"instances"`
+	Claims    []claimTemplate    `json:"volumeClaimTemplates"`
+	Stop      bool               `json:"stop"`
+}
+
+type claimTemplate struct {
+	Name string                           `json:"name"`
+	Spec corev1.PersistentVolumeClaimSpec `json:"spec"`
+}
+
+// summary takes the policy that the part's pods get unless an instance template says otherwise.
+func (s *partSpec) summary(apiVersion string, policy store.Policy) *store.PartSpec {
+	spec := &store.PartSpec{
+		PodLabels: store.LabelsOf(s.Labels),
+		Requests:  store.ResourcesOf(s.Resources.effective()),
+		Templates: templatesOf(apiVersion, s.Instances, policy, func(override resources) store.Resources {
+			return store.ResourcesOf(s.Resources.with(override).effective())
+		}),
+	}
+	for _, claim := range s.Claims {
+		spec.Claims = append(spec.Claims, store.ClaimTemplate{Name: claim.Name, ClaimSpec: claimSpecOf(&claim.Spec)})
+	}
+	return spec
+}
+
+type sharding struct {
+	Name           string     `json:"name"`
+	Shards         int32      `json:"shards"`
+	Template       partSpec   `json:"template"`
+	ShardTemplates []partSpec `json:"shardTemplates"`
+}
+
+func (o *clusterObject) fact() (store.Fact, error) {
+	fact := &store.Cluster{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
+	fact.Parts, fact.Policies = o.layout()
+	fact.Queue, fact.Stopped, fact.LastWord = queueOf(&o.Metadata), o.Spec.stopped(), lastWordOf(o.Status.Conditions)
+	restoring, readable := restoringOf(&o.Metadata)
+	fact.Restoring, fact.RestoreUnreadable = restoring, !readable
+	if source := o.Spec.Restore.Source; source != nil {
+		fact.Populates = &store.Key{Kind: source.Kind, Namespace: cmp.Or(source.Namespace, fact.Namespace), Name: source.Name}
+	}
+	for _, condition := range o.Status.Conditions {
+		if condition.Type == "Restore" {
+			fact.Populated = condition.Status
+		}
+	}
+	return fact, nil
+}
+
+func (s *clusterSpec) stopped() bool {
+	parts := slices.Clone(s.Components)
+	for _, sharding := range slices.Concat(s.Shardings, s.ShardingSpecs) {
+		parts = append(parts, sharding.Template)
+	}
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(part partSpec) bool { return !part.Stop })
+}
+
+// queueOf takes a malformed annotation for an empty one.
+func queueOf(object *metav1.ObjectMeta) []string {
+	var requests []struct {
+		Name string `json:"name"`
+	}
+	if json.Unmarshal([]byte(object.Annotations[annotationQueue]), &requests) != nil {
+		return nil
+	}
+	var names []string
+	for _, request := range requests {
+		names = append(names, request.Name)
+	}
+	return names
+}
+
+// layout walks every place that holds a schedulingPolicy in any version. It is the only list of them.
+func (o *clusterObject) layout() (parts []store.Part, policies []store.PlacedPolicy) {
+	s := &o.Spec
+	notePolicy := func(place store.Place, parent string, policy *store.Policy) {
+		if policy != nil {
+			policies = append(policies, store.PlacedPolicy{Place: place, Path: parent + "/schedulingPolicy", Policy: *policy})
+		}
+	}
+	notePolicies := func(place store.Place, path string, spec partSpec) {
+		notePolicy(place, path, spec.Policy)
+		for i, instance := range spec.Instances {
+			place.Template = instance.Name
+			notePolicy(place, fmt.Sprintf("%s/instances/%d", path, i), instance.Policy)
+		}
+	}
+	notePart := func(name, path string, shards int32, spec partSpec) {
+		summary := spec.summary(o.APIVersion, *cmp.Or(spec.Policy, s.Policy, new(store.Policy)))
+		parts = append(parts, store.Part{Name: name, Path: path, Shards: shards, Replicas: ptr.Deref(spec.Replicas, 1), Spec: summary})
+		notePolicies(store.Place{Part: name}, path, spec)
+	}
+	noteShardings := func(field string, shardings []sharding) {
+		for i, sharding := range shardings {
+			path := fmt.Sprintf("/spec/%s/%d", field, i)
+			notePart(sharding.Name, path+"/template", sharding.Shards, sharding.Template)
+			for j, template := range sharding.ShardTemplates {
+				notePolicies(store.Place{Part: sharding.Name, ShardTemplate: template.Name}, fmt.Sprintf("%s/shardTemplates/%d", path, j), template)
+			}
+		}
+	}
+
+	notePolicy(store.Place{}, "/spec", s.Policy)
+	for i, component := range s.Components {
+		notePart(component.Name, fmt.Sprintf("/spec/componentSpecs/%d", i), 0, component)
+	}
+	noteShardings("shardings", s.Shardings)
+	noteShardings("shardingSpecs", s.ShardingSpecs)
+	return parts, policies
+}
+
+// restoringOf reads the restore annotation with the type that KubeBlocks reads it with, and keeps only the Backups.
+func restoringOf(object *metav1.ObjectMeta) (backups map[string]store.Key, readable bool) {
+	text := object.Annotations[annotationRestore]
+	if text == "" {
+		return nil, true
+	}
+	var sources map[string]map[string]string
+	if json.Unmarshal([]byte(text), &sources) != nil {
+		return nil, false
+	}
+	backups = make(map[string]store.Key, len(sources))
+	for part, source := range sources {
+		backups[part] = store.Key{Kind: store.KindBackup, Namespace: cmp.Or(source["namespace"], object.Namespace), Name: source["name"]}
+	}
+	return backups, true
+}
+
+type componentObject struct {
+	APIVersion string            `json:"apiVersion"`
+	Metadata   metav1.ObjectMeta `json:"metadata"`
+	Spec       struct {
+		partSpec
+		// Tolerations stood here before there was a schedulingPolicy.
+		Tolerations []corev1.Toleration `json:"tolerations"`
+	} `json:"spec"`
+	Status phaseStatus `json:"status"`
+}
+
+func (o *componentObject) fact() (store.Fact, error) {
+	policy := ptr.Deref(o.Spec.Policy, store.Policy{Tolerations: o.Spec.Tolerations})
+	spec := o.Spec.summary(o.APIVersion, policy)
+	fact := &store.Component{
+		Meta:      metaOf(&o.Metadata),
+		Labels:    store.LabelsOf(o.Metadata.Labels),
+		PodLabels: spec.PodLabels,
+		Replicas:  ptr.Deref(o.Spec.Replicas, 1),
+		Policy:    policy,
+		Requests:  spec.Requests,
+		Templates: spec.Templates,
+		Claims:    spec.Claims,
+		Phase:     o.Status.Phase,
+		LastWord:  lastWordOf(o.Status.Conditions),
+	}
+	fact.MergesPolicies = mergesPolicies(o.APIVersion)
+	return fact, nil
+}
+
+type addonObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Status   phaseStatus       `json:"status"`
+}
+
+func (o *addonObject) fact() (store.Fact, error) {
+	fact := &store.Addon{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
+	fact.LastWord = lastWordOf(o.Status.Conditions)
+	return fact, nil
+}

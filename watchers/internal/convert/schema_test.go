@@ -1,0 +1,150 @@
+package convert
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"github.com/berth/berth/store"
+)
+
+type openAPISchema struct {
+	Type       string                    `json:"type"`
+	Properties map[string]*openAPISchema `json:"properties"`
+	Items      *openAPISchema            `json:"items"`
+	Values     *openAPISchema            `json:"additionalProperties"`
+}
+
+// releasedSchemas returns the schema of each kept kind in each served version of each release of KubeBlocks.
+func releasedSchemas(t *testing.T) map[store.Kind]map[string]*openAPISchema {
+	releases, _ := filepath.Glob("../../../../shared/kubeblocks-crds/*")
+	if len(releases) == 0 {
+		t.Skip("KubeBlocks's own CRDs are not beside the repository")
+	}
+	schemas := map[store.Kind]map[string]*openAPISchema{}
+	for _, kept := range store.Kinds() {
+		for _, release := range releases {
+			for _, group := range kept.Groups {
+				text, err := os.ReadFile(filepath.Join(release, group+"_"+kept.Resource+".yaml"))
+				if os.IsNotExist(err) {
+					continue
+				}
+				require.NoError(t, err)
+				var crd struct {
+					Spec struct {
+						Versions []struct {
+							Name   string
+							Schema struct{ OpenAPIV3Schema *openAPISchema }
+						}
+					}
+				}
+				require.NoError(t, yaml.Unmarshal(text, &crd))
+				for _, version := range crd.Spec.Versions {
+					if schemas[kept.Kind] == nil {
+						schemas[kept.Kind] = map[string]*openAPISchema{}
+					}
+					schemas[kept.Kind][filepath.Base(release)+" "+version.Name] = version.Schema.OpenAPIV3Schema
+				}
+			}
+		}
+	}
+	return schemas
+}
+
+// compare walks a shape beside a schema. It notes for each field whether the schema has it, and reports a field that
+// the schema gives a type which the shape cannot decode.
+func compare(shape reflect.Type, schema *openAPISchema, path string, seen map[string]bool, clash func(path string)) {
+	if shape.Kind() == reflect.Pointer {
+		shape = shape.Elem()
+	}
+	seen[path] = seen[path] || schema != nil
+	lenient := reflect.PointerTo(shape).Implements(reflect.TypeFor[json.Unmarshaler]())
+	if schema == nil || (lenient && schema.Type != "object") {
+		return
+	}
+	want := map[reflect.Kind]string{
+		reflect.Struct: "object", reflect.Map: "object", reflect.Slice: "array",
+		reflect.String: "string", reflect.Bool: "boolean", reflect.Int32: "integer", reflect.Int64: "integer",
+	}[shape.Kind()]
+	switch {
+	case schema.Type != want:
+		clash(path)
+	case shape.Kind() == reflect.Slice:
+		compare(shape.Elem(), schema.Items, path+"[]", seen, clash)
+	case shape.Kind() == reflect.Map:
+		compare(shape.Elem(), schema.Values, path+"{}", seen, clash)
+	case shape.Kind() == reflect.Struct && !strings.HasPrefix(shape.PkgPath(), "k8s.io/"):
+		for field := range shape.Fields() {
+			if field.Anonymous {
+				compare(field.Type, schema, path, seen, clash)
+				continue
+			}
+			name := strings.Split(field.Tag.Get("json"), ",")[0]
+			compare(field.Type, schema.Properties[name], path+"."+name, seen, clash)
+		}
+	}
+}
+
+func TestWhatIsReadMatchesTheReleasedSchemas(t *testing.T) {
+	var unseen []string
+	for kind, schemas := range releasedSchemas(t) {
+		seen := map[string]bool{}
+		for release, schema := range schemas {
+			compare(conversions[kind].shape, schema, string(kind), seen, func(path string) {
+				t.Errorf("%s has another type in %s", path, release)
+			})
+		}
+		for path, found := range seen {
+			if !found {
+				unseen = append(unseen, path)
+			}
+		}
+		if kind == store.KindCluster {
+			checkPointers(t, schemas)
+		}
+	}
+	// One Go type serves several fields, and updateStrategy also takes the shape of a StatefulSet's.
+	assert.ElementsMatch(t, []string{
+		"Cluster.spec.shardingSpecs[].shardTemplates",
+		"Cluster.spec.shardings[].shardTemplates[].stop",
+		"Component.spec.name",
+		"InstanceSet.spec.instanceUpdateStrategy.partition",
+		"InstanceSet.spec.instanceUpdateStrategy.rollingUpdate.partition",
+		"InstanceSet.spec.updateStrategy.rollingUpdate",
+		"InstanceSet.spec.updateStrategy.type",
+	}, unseen)
+}
+
+// checkPointers checks that the places which layout walks are exactly those where some release has a policy.
+func checkPointers(t *testing.T, schemas map[string]*openAPISchema) {
+	released := map[string]bool{}
+	var find func(schema *openAPISchema, pointer string)
+	find = func(schema *openAPISchema, pointer string) {
+		if schema.Items != nil {
+			find(schema.Items, pointer+"/0")
+		}
+		for name, field := range schema.Properties {
+			if name == "schedulingPolicy" {
+				released[pointer+"/"+name] = true
+			}
+			find(field, pointer+"/"+name)
+		}
+	}
+	for _, schema := range schemas {
+		find(schema, "")
+	}
+	walked := map[string]bool{}
+	for _, spec := range []string{v1alpha1Spec, v1Spec} {
+		for _, policy := range convert[*store.Cluster](t, manifest("apps", "v1", store.KindCluster, "", "spec: "+spec)).Policies {
+			walked[strings.ReplaceAll(policy.Path, "/1", "/0")] = true
+		}
+	}
+	assert.Equal(t, released, walked)
+}

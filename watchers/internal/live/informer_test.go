@@ -1,0 +1,71 @@
+package live
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth/berth/store"
+)
+
+func TestARelistEmitsOnlyWhatDiffers(t *testing.T) {
+	for mode, streams := range listModes {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			pods := realisticPods(2*pageSize + 1)
+			server := newPodServer(t, streams, pods...)
+			changes := make(chan store.Change, 2*len(pods))
+			informer, stop := server.watchPods(t, func(change store.Change) { changes <- change })
+			defer stop()
+			require.Len(t, changes, len(pods), "synced means delivered")
+			first := map[string]store.Fact{}
+			for range pods {
+				change := <-changes
+				first[change.Key.Name] = change.Fact
+			}
+
+			gone, reborn, finished, touched := &pods[0], &pods[1], &pods[2], &pods[3]
+			reborn.UID = "new"
+			finished.Status.Phase = corev1.PodSucceeded
+			touched.Status.PodIP = "10.0.0.1"
+			for _, pod := range []*corev1.Pod{reborn, finished, touched} {
+				pod.ResourceVersion = "1999999"
+			}
+			server.set(t, pods[1:]...)
+			server.expire <- struct{}{}
+
+			got := map[string][]string{}
+			for range 4 {
+				change, state := <-changes, "gone"
+				if pod, present := change.Fact.(*store.Pod); present {
+					state = fmt.Sprint(pod.UID, " ", pod.Phase)
+				}
+				got[change.Key.Name] = append(got[change.Key.Name], state)
+			}
+			assert.Equal(t, map[string][]string{
+				gone.Name:     {"gone"},
+				reborn.Name:   {"gone", "new Running"},
+				finished.Name: {string(finished.UID) + " Succeeded"},
+			}, got)
+			stop()
+			assert.Empty(t, changes)
+			cached, _ := informer.cached(touched.Namespace, touched.Name)
+			assert.Same(t, first[touched.Name], cached.fact, "the cache and the store share one fact")
+
+			again, err := informer.trim(cached)
+			require.NoError(t, err)
+			assert.Same(t, cached, again)
+		})
+	}
+}
+
+func TestAnEmptyTombstoneIsADeletion(t *testing.T) {
+	var got store.Change
+	pods := &informer{kind: store.KindPod, emit: func(change store.Change) { got = change }}
+	pods.OnDelete(cache.DeletedFinalStateUnknown{Key: "db/p"})
+	assert.Equal(t, store.Change{Key: store.Key{Kind: store.KindPod, Namespace: "db", Name: "p"}}, got)
+}

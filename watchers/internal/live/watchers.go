@@ -1,0 +1,260 @@
+// Package live reads a cluster: through informers, and one request at a time.
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth/berth/store"
+	"github.com/berth/berth/watchers/internal/convert"
+)
+
+// ErrNoKubeBlocks means that the server answers, but serves none of KubeBlocks's kinds.
+var ErrNoKubeBlocks = errors.New("KubeBlocks is not installed")
+
+// discoveryTimeout ends the wait for a server that accepts a connection and then says nothing.
+const discoveryTimeout = 30 * time.Second
+
+// Options configures Watchers.
+type Options struct {
+	// Controllers selects KubeBlocks's own controller pods.
+	Controllers labels.Selector
+	// Logger may be nil.
+	Logger *slog.Logger
+	// OnWatchError, if set, is called from any goroutine for each failed attempt to list or watch a kind.
+	OnWatchError func(store.Kind)
+}
+
+// Watchers reads one cluster. It is safe for concurrent use.
+type Watchers struct {
+	host         string
+	clients      *clients
+	converter    *convert.Converter
+	logger       *slog.Logger
+	onWatchError func(store.Kind)
+	syncChanged  chan struct{}
+
+	mu      sync.Mutex
+	running bool
+	// unsynced holds the kinds whose initial list has yet to be delivered.
+	unsynced map[store.Kind]bool
+	// served holds the resource of each KubeBlocks kind, or the zero value.
+	served map[store.Kind]schema.GroupVersionResource
+}
+
+// New returns Watchers for a cluster. It makes no request.
+func New(config *rest.Config, options Options) (*Watchers, error) {
+	clients, err := newClients(config)
+	if err != nil {
+		return nil, fmt.Errorf("configure the client for %s: %w", config.Host, err)
+	}
+	w := &Watchers{
+		host:         config.Host,
+		clients:      clients,
+		converter:    convert.New(options.Controllers),
+		logger:       cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		onWatchError: options.OnWatchError,
+		syncChanged:  make(chan struct{}, 1),
+		unsynced:     map[store.Kind]bool{},
+		served:       map[store.Kind]schema.GroupVersionResource{},
+	}
+	return w, nil
+}
+
+// Run emits every object of every kept kind, and then each change to what is kept of one, until ctx ends. Changes to
+// one kind come in order, from one goroutine at a time; different kinds come concurrently. Run outlasts any failure of
+// the server, and emits nothing after it has returned.
+func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
+	if !w.begin() {
+		return errors.New("the watchers are already running")
+	}
+	defer w.end()
+	var group, listed sync.WaitGroup
+	builtIn := map[store.Kind]*informer{}
+	for _, kept := range keptKinds {
+		switch {
+		case kept.Custom:
+			group.Go(func() { w.followCustom(ctx, kept, emit) })
+		case kept.Kind != store.KindEvent:
+			informer := w.newInformer(kept.Kind, w.clients.at(candidates(kept)[0], ""), "", emit)
+			builtIn[kept.Kind] = informer
+			listed.Add(1)
+			done := sync.OnceFunc(listed.Done)
+			group.Go(func() {
+				defer done()
+				informer.run(ctx, func() {
+					w.setSynced(kept.Kind, true)
+					done()
+				})
+			})
+		}
+	}
+	// Which Events are worth keeping depends on the objects that they are about.
+	listed.Wait()
+	w.watchEvents(ctx, func(key store.Key) store.Fact {
+		if cached, found := builtIn[key.Kind].cached(key.Namespace, key.Name); found {
+			return cached.fact
+		}
+		return nil
+	}, emit)
+	group.Wait()
+	return nil
+}
+
+// Synced reports whether Run has delivered the initial list of every kind. It turns false again before the first
+// change that comes of a KubeBlocks kind appearing, vanishing or changing version, until the last has been emitted.
+func (w *Watchers) Synced() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.running && len(w.unsynced) == 0
+}
+
+// SyncChanged signals one receiver that Synced may have changed. Signals that it has not yet taken are merged.
+func (w *Watchers) SyncChanged() <-chan struct{} { return w.syncChanged }
+
+func (w *Watchers) begin() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.running {
+		return false
+	}
+	w.running = true
+	for _, kept := range keptKinds {
+		w.unsynced[kept.Kind] = true
+	}
+	return true
+}
+
+func (w *Watchers) end() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.running = false
+	signal(w.syncChanged)
+}
+
+func (w *Watchers) setSynced(kind store.Kind, synced bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	before := len(w.unsynced) == 0
+	if synced {
+		delete(w.unsynced, kind)
+	} else {
+		w.unsynced[kind] = true
+	}
+	if before != (len(w.unsynced) == 0) {
+		signal(w.syncChanged)
+	}
+}
+
+func signal(channel chan<- struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}
+
+// Resource returns the resource in use for a kind. It makes no request: a KubeBlocks kind is known only once Run,
+// Check or a read has found it served.
+func (w *Watchers) Resource(kind store.Kind) (schema.GroupVersionResource, bool) {
+	if kept := kind.Spec(); kept.Resource != "" && !kept.Custom {
+		return candidates(kept)[0], true
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	resource := w.served[kind]
+	return resource, !resource.Empty()
+}
+
+func (w *Watchers) setServed(kind store.Kind, resource schema.GroupVersionResource) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.served[kind] = resource
+}
+
+// Check returns an error if the server cannot be used, or one that wraps ErrNoKubeBlocks.
+func (w *Watchers) Check(ctx context.Context) error {
+	served, err := w.discover(ctx)
+	if err != nil {
+		return err
+	}
+	if len(served) == 0 {
+		return fmt.Errorf("%w: %s serves none of its custom resources", ErrNoKubeBlocks, w.host)
+	}
+	return nil
+}
+
+// discover asks which KubeBlocks kinds are served, which needs no right on their definitions.
+func (w *Watchers) discover(ctx context.Context) (map[store.Kind]schema.GroupVersionResource, error) {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	var groups metav1.APIGroupList
+	if err := w.clients.discover(ctx, "/apis", &groups); err != nil {
+		return nil, w.unusable(err)
+	}
+	offered := map[schema.GroupVersionResource]bool{}
+	for _, version := range customVersionsAmong(groups.Groups) {
+		var list metav1.APIResourceList
+		if err := w.clients.discover(ctx, "/apis/"+version.String(), &list); err != nil && !apierrors.IsNotFound(err) {
+			return nil, w.unusable(err)
+		}
+		for _, resource := range list.APIResources {
+			offered[version.WithResource(resource.Name)] = true
+		}
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	served := map[store.Kind]schema.GroupVersionResource{}
+	for _, kept := range keptKinds {
+		if !kept.Custom {
+			continue
+		}
+		for _, resource := range candidates(kept) {
+			if offered[resource] {
+				served[kept.Kind] = resource
+				break
+			}
+		}
+		// While Run follows the definitions, its view stands.
+		if !w.running {
+			w.served[kept.Kind] = served[kept.Kind]
+		}
+	}
+	return served, nil
+}
+
+func customVersionsAmong(groups []metav1.APIGroup) []schema.GroupVersion {
+	wanted := map[schema.GroupVersion]bool{}
+	for _, kept := range keptKinds {
+		for _, resource := range candidates(kept) {
+			wanted[resource.GroupVersion()] = kept.Custom
+		}
+	}
+	var versions []schema.GroupVersion
+	for _, group := range groups {
+		for _, listed := range group.Versions {
+			if version := (schema.GroupVersion{Group: group.Name, Version: listed.Version}); wanted[version] {
+				versions = append(versions, version)
+			}
+		}
+	}
+	return versions
+}
+
+func (w *Watchers) unusable(err error) error {
+	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {
+		return fmt.Errorf("the API server at %s does not accept these credentials: %w", w.host, err)
+	}
+	return fmt.Errorf("cannot reach the API server at %s: %w", w.host, err)
+}
