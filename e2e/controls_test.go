@@ -49,7 +49,7 @@ func TestIgnoredObjectsAndNamespacesAreLeftAlone(t *testing.T) {
 	runClusters(l, spreadOut("a", 1, sim.Local), spreadOut("shop/b", 1, sim.Local))
 	l.EnableAddon("redis")
 	addon := l.WaitUnschedulable(lab.AddonPods("redis"))
-	helpers := startStuckRebuilds(t, l, whereTheyAre(l.Pods.Get("a-db-0")), whereTheyAre(l.Pods.Get("shop/b-db-0")))
+	helpers := startStuckRebuilds(t, l, approved(whereTheyAre(l.Pods.Get("a-db-0"))), approved(whereTheyAre(l.Pods.Get("shop/b-db-0"))))
 	l.Addons.Annotate("redis", "berth/ignore", "true")
 	l.Clusters.Annotate("a", "berth/ignore", "true")
 	l.Namespaces.Annotate("shop", "berth/ignore", "true")
@@ -78,7 +78,8 @@ func TestNamespacesLimitRepairsButNotProofs(t *testing.T) {
 	runClusters(l, spreadOut("outside", 1, sim.Local), spreadOut("shop/inside", 1, sim.Local))
 	setAllocatable(l, "n1", corev1.ResourcePods, "4")
 	l.Occupy("n1", "1") // With the controller and the databases, the node is now full.
-	helpers := startStuckRebuilds(t, l, whereTheyAre(l.Pods.Get("outside-db-0")), whereTheyAre(l.Pods.Get("shop/inside-db-0")))
+	helpers := startStuckRebuilds(t, l,
+		approved(whereTheyAre(l.Pods.Get("outside-db-0"))), approved(whereTheyAre(l.Pods.Get("shop/inside-db-0"))))
 
 	b := l.StartBerth("--namespaces", "shop")
 

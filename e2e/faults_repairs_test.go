@@ -136,7 +136,7 @@ func jamHelper(t *testing.T, l *lab.Lab, name string) jammed {
 	l.RunCluster(lab.Database(name, 1, sim.Local, nil))
 	uncordon()
 	old := l.Pods.Get(name + "-db-0")
-	waitHelperStuck(l, l.Ops.Create(lab.InPlace(name, name, old.Name, "n3")))
+	waitHelperStuck(l, l.Ops.Create(approved(lab.InPlace(name, name, old.Name, "n3"))))
 	return awaitingRebuild(t, l, name, old, "n3")
 }
 

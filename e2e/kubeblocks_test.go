@@ -144,6 +144,29 @@ func TestKubeBlocksLeavesThePinOfAnAbortedRebuild(t *testing.T) {
 	assert.Equal(t, map[string]string{"a-db-2": "missing"}, l.Pins("a-db"))
 }
 
+// startStuckScaling asks for one more replica of a cluster whose rule leaves it no node, and returns that pod.
+func startStuckScaling(l *lab.Lab, cluster string) *corev1.Pod {
+	l.Ops.Create(&kb.OpsRequest{ObjectMeta: lab.Meta("grow"), Spec: kb.OpsSpec{
+		Type: kb.OpsScale, ClusterName: cluster,
+		Scaling: []kb.Scaling{{ComponentName: lab.Component, ScaleOut: kb.ScaleOut{ReplicaChanges: 1}}},
+	}})
+	return l.WaitUnschedulable(kb.LabelInstance + "=" + cluster)
+}
+
+func TestKubeBlocksUndoesACancelledScaling(t *testing.T) {
+	t.Parallel()
+	l := lab.New(t, lab.Options{Nodes: lab.Nodes(1)})
+	l.RunCluster(spreadOut("a", 1, sim.Network))
+	added := startStuckScaling(l, "a")
+	l.Ops.WaitPhase("grow", kb.Running)
+
+	l.Ops.Edit("grow", func(ops *kb.OpsRequest) { ops.Spec.Cancel = true })
+
+	l.Ops.WaitPhase("grow", kb.Cancelled)
+	l.Pods.WaitGone(added.Name)
+	assert.EqualValues(t, 1, l.Clusters.WaitPhase("a", kb.Running).Spec.ComponentSpecs[0].Replicas)
+}
+
 func progress(l *lab.Lab, ops string) string {
 	return l.Ops.Get(ops).Status.Components[lab.Component].ProgressDetails[0].Message
 }
@@ -151,10 +174,7 @@ func progress(l *lab.Lab, ops string) string {
 // freeNode has no pod of the cluster.
 func freeNode(t *testing.T, l *lab.Lab, cluster string) string {
 	t.Helper()
-	taken := map[string]bool{}
-	for _, pod := range l.DatabasePods(cluster) {
-		taken[pod.Spec.NodeName] = true
-	}
+	taken := nodesOf(l, cluster)
 	for _, node := range l.Nodes.List("") {
 		if !taken[node.Name] {
 			return node.Name

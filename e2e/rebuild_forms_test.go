@@ -28,6 +28,12 @@ func fromBackup(backup string, request *kb.OpsRequest) *kb.OpsRequest {
 	return request
 }
 
+// approved lets berth help on a rebuild although it sees no other copy of the data.
+func approved(request *kb.OpsRequest) *kb.OpsRequest {
+	request.Annotations = map[string]string{"berth/approve": "true"}
+	return request
+}
+
 // waitHelperStuck returns an Unschedulable helper of a request: a bare pod, or that of its Restore's Job.
 func waitHelperStuck(l *lab.Lab, request *kb.OpsRequest) *corev1.Pod {
 	if request.Spec.RebuildFrom[0].BackupName == "" {
@@ -72,7 +78,9 @@ func TestRebuildHelperRepelledByTheOldPodIsPlaced(t *testing.T) {
 	l.RunBackup("nightly", l.Clusters.Get("backed"))
 	bare, backed := l.Pods.Get("bare-db-1"), l.Pods.Get("backed-db-1")
 	several, shards := l.DatabasePods("several")[1:], l.DatabasePods("sharded")
-	requests := []*kb.OpsRequest{whereTheyAre(bare), fromBackup("nightly", whereTheyAre(backed)), whereTheyAre(several...), whereTheyAre(shards...)}
+	requests := []*kb.OpsRequest{
+		whereTheyAre(bare), fromBackup("nightly", whereTheyAre(backed)), whereTheyAre(several...), approved(whereTheyAre(shards...)),
+	}
 	startStuckRebuilds(t, l, requests...)
 	requireSwitchedOff(t, l, "place", "OpsRequest/bare", "OpsRequest/backed", "OpsRequest/several", "OpsRequest/sharded")
 
@@ -104,7 +112,8 @@ func TestRebuildOntoANodeWhoseHostnameIsNotItsName(t *testing.T) {
 	l.Ops.Create(lab.ScaleOut("out", "out", "out-db-1", "n3"))
 	l.RunOps(lab.ScaleOut("label", "label", "label-db-1", "host-3"))
 	added := waitPodStuck(l, "out-db-2")
-	helpers := startStuckRebuilds(t, l, lab.InPlace("bare", "bare", bare.Name, "n3"), fromBackup("weekly", lab.InPlace("backed", "backed", backed.Name, "n3")))
+	helpers := startStuckRebuilds(t, l,
+		approved(lab.InPlace("bare", "bare", bare.Name, "n3")), fromBackup("weekly", lab.InPlace("backed", "backed", backed.Name, "n3")))
 	require.Equal(t, added.UID, waitPodStuck(l, added.Name).UID)
 	require.Equal(t, map[string]string{"label-db-2": "host-3"}, l.Pins("label-db"), "giving the label works, and leaves the entry")
 

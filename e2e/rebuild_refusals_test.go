@@ -30,8 +30,7 @@ func TestRebuildHelperIsNotPlacedWhileTheVolumeMayBeNeeded(t *testing.T) {
 	lead, healed, stale, large := l.Pods.Get("lead-db-1"), l.Pods.Get("healed-db-1"), l.Pods.Get("stale-db-1"), l.Pods.Get("large-db-1")
 	setRole(l, lead.Name, "primary")
 	setAllocatable(l, large.Spec.NodeName, corev1.ResourceCPU, "1") // The helper requests nothing, and still fits.
-	heal := l.Machines.MakeUnready(sim.Only(healed))
-	l.Clusters.Wait("healed", "is unwell", func(c *kb.Cluster) bool { return c.Status.Phase != kb.Running })
+	heal := l.Crash(healed)
 	unforced := whereTheyAre(healed)
 	unforced.Spec.Force = false
 	helpers := startStuckRebuilds(t, l, whereTheyAre(lead), unforced, whereTheyAre(stale), lab.InPlace("large", "large", large.Name, ""))

@@ -71,8 +71,37 @@ type ComponentDefinition struct {
 		ServiceVersion      string                         `json:"serviceVersion,omitempty"`
 		Runtime             corev1.PodSpec                 `json:"runtime"`
 		PodManagementPolicy appsv1.PodManagementPolicyType `json:"podManagementPolicy,omitempty"`
+		Availability        `json:",inline"`
 	} `json:"spec"`
 	Status Status `json:"status,omitzero"`
+}
+
+// Availability is what a definition asks of a replica besides being Ready. Its InstanceSet repeats it.
+type Availability struct {
+	Roles           []Role `json:"roles,omitempty"`
+	MinReadySeconds int32  `json:"minReadySeconds,omitempty"`
+}
+
+// Role is a value of LabelRole. The role that is updated last is the primary's.
+type Role struct {
+	Name           string `json:"name"`
+	UpdatePriority int    `json:"updatePriority"`
+}
+
+type ClusterDefinition struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Topologies []Topology `json:"topologies"`
+	} `json:"spec"`
+	Status Status `json:"status,omitzero"`
+}
+
+type Topology struct {
+	Name   string `json:"name"`
+	Orders struct {
+		// Provision lists components. Each is made only once the one before it is Running.
+		Provision []string `json:"provision,omitempty"`
+	} `json:"orders"`
 }
 
 type Cluster struct {
@@ -82,6 +111,8 @@ type Cluster struct {
 }
 
 type ClusterSpec struct {
+	ClusterDef        string             `json:"clusterDef,omitempty"`
+	Topology          string             `json:"topology,omitempty"`
 	TerminationPolicy string             `json:"terminationPolicy,omitempty"`
 	SchedulingPolicy  *SchedulingPolicy  `json:"schedulingPolicy,omitempty"`
 	ComponentSpecs    []ClusterComponent `json:"componentSpecs,omitempty"`
@@ -165,12 +196,14 @@ type InstanceSetSpec struct {
 	OfflineInstances     []string                       `json:"offlineInstances,omitempty"`
 	PodManagementPolicy  appsv1.PodManagementPolicyType `json:"podManagementPolicy,omitempty"`
 	EnableInstanceAPI    bool                           `json:"enableInstanceAPI,omitempty"`
+	Availability         `json:",inline"`
 }
 
 type InstanceSetStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	Replicas           int32 `json:"replicas"`
 	ReadyReplicas      int32 `json:"readyReplicas,omitempty"`
+	AvailableReplicas  int32 `json:"availableReplicas,omitempty"`
 	UpdatedReplicas    int32 `json:"updatedReplicas,omitempty"`
 	// UpdateRevisions maps each wanted pod to its revision.
 	UpdateRevisions map[string]string `json:"updateRevisions,omitempty"`

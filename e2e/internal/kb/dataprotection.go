@@ -27,6 +27,9 @@ type ActionSet struct {
 				RunOnTargetPodNode bool `json:"runOnTargetPodNode"`
 			} `json:"backupData"`
 		} `json:"backup"`
+		Restore struct {
+			PrepareData *struct{} `json:"prepareData,omitempty"`
+		} `json:"restore"`
 	} `json:"spec"`
 }
 

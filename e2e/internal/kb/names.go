@@ -16,6 +16,7 @@ var (
 	extensions     = schema.GroupVersion{Group: "extensions.kubeblocks.io", Version: "v1alpha1"}
 
 	ComponentDefinitions = kube.NewKind[ComponentDefinition](apps, "ComponentDefinition", "componentdefinitions")
+	ClusterDefinitions   = kube.NewKind[ClusterDefinition](apps, "ClusterDefinition", "clusterdefinitions")
 	Clusters             = kube.NewKind[Cluster](apps, "Cluster", "clusters")
 	Components           = kube.NewKind[Component](apps, "Component", "components")
 	InstanceSets         = kube.NewKind[InstanceSet](workloads, "InstanceSet", "instancesets")
@@ -82,6 +83,9 @@ const (
 	Completed   = "Completed"
 	Succeed     = "Succeed"
 	Failed      = "Failed"
+	Cancelling  = "Cancelling"
+	Cancelled   = "Cancelled"
+	Available   = "Available"
 	Aborted     = "Aborted"
 	Enabling    = "Enabling"
 	Enabled     = "Enabled"

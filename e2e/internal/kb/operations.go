@@ -1,11 +1,16 @@
 package kb
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // The types of OpsRequest.
 const (
 	OpsRestore = "Restore"
 	OpsRebuild = "RebuildInstance"
+	OpsScale   = "HorizontalScaling"
 )
 
 type OpsRequest struct {
@@ -16,7 +21,7 @@ type OpsRequest struct {
 
 // Ended reports whether the manager has finished with the request, one way or another.
 func (o *OpsRequest) Ended() bool {
-	return o.Status.Phase == Succeed || o.Status.Phase == Failed || o.Status.Phase == Aborted
+	return slices.Contains([]string{Succeed, Failed, Aborted, Cancelled}, o.Status.Phase)
 }
 
 type OpsSpec struct {
@@ -26,6 +31,26 @@ type OpsSpec struct {
 	TimeoutSeconds int32         `json:"timeoutSeconds,omitempty"`
 	Restore        *RestoreFrom  `json:"restore,omitempty"`
 	RebuildFrom    []RebuildFrom `json:"rebuildFrom,omitempty"`
+	Scaling        []Scaling     `json:"horizontalScaling,omitempty"`
+	Cancel         bool          `json:"cancel,omitempty"`
+}
+
+type Scaling struct {
+	ComponentName string   `json:"componentName"`
+	ScaleOut      ScaleOut `json:"scaleOut"`
+}
+
+type ScaleOut struct {
+	ReplicaChanges int32 `json:"replicaChanges"`
+}
+
+// LastConfiguration is what a request found, and goes back to if it is cancelled.
+type LastConfiguration struct {
+	Components map[string]LastComponent `json:"components,omitempty"`
+}
+
+type LastComponent struct {
+	Replicas int32 `json:"replicas"`
 }
 
 type RestoreFrom struct {
@@ -52,6 +77,7 @@ type OpsStatus struct {
 	StartTimestamp      metav1.Time                  `json:"startTimestamp,omitzero"`
 	CompletionTimestamp metav1.Time                  `json:"completionTimestamp,omitzero"`
 	Components          map[string]ComponentProgress `json:"components,omitempty"`
+	LastConfiguration   LastConfiguration            `json:"lastConfiguration,omitzero"`
 }
 
 type ComponentProgress struct {

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"encoding/json"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -24,6 +25,8 @@ const (
 const (
 	BackupBeside   = "beside"
 	BackupAnywhere = "anywhere"
+	// BackupLogical, which DefineReplicated adds, is loaded into a running database. No Job fills its volumes.
+	BackupLogical = "logical"
 )
 
 const actionSet = `
@@ -92,7 +95,7 @@ func (l *Lab) StartBackup(name string, cluster *kb.Cluster, method string) *kb.B
 		policy.Spec.Targets = append(policy.Spec.Targets, kb.BackupTarget{Name: component, PodSelector: target(component)})
 	}
 	policies := Of(l, kb.BackupPolicies, cluster.Namespace)
-	policies.WaitPhase(Key(policies.Create(policy)), "Available")
+	policies.WaitPhase(Key(policies.Create(policy)), kb.Available)
 	return l.Backups.Create(&kb.Backup{ObjectMeta: meta, Spec: kb.BackupSpec{BackupPolicyName: name, BackupMethod: method, DeletionPolicy: "Delete"}})
 }
 
@@ -109,8 +112,9 @@ func (l *Lab) RestoredCluster(key string, backup *kb.Backup, order string) *kb.C
 	l.t.Helper()
 	var source kb.Cluster
 	l.must(json.Unmarshal([]byte(backup.Annotations[kb.AnnotationSnapshot]), &source))
+	part := cmp.Or(backup.Labels[kb.LabelSharding], backup.Labels[kb.LabelComponent], Component)
 	sources, err := json.Marshal(map[string]kb.RestoreSource{
-		Component: {Namespace: backup.Namespace, Name: backup.Name, VolumeRestorePolicy: order, ConnectionPassword: Password},
+		part: {Namespace: backup.Namespace, Name: backup.Name, VolumeRestorePolicy: order, ConnectionPassword: Password},
 	})
 	l.must(err)
 	cluster := &kb.Cluster{ObjectMeta: Meta(key), Spec: source.Spec}

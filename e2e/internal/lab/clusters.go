@@ -110,6 +110,14 @@ func InPlace(key, cluster, pod, node string) *kb.OpsRequest {
 	}}
 }
 
+// Rebuild describes a request, named after a crashed pod of any component, to rebuild it in place on its own node. It is not forced.
+func Rebuild(pod *corev1.Pod) *kb.OpsRequest {
+	ops := InPlace(Key(pod), pod.Labels[kb.LabelInstance], pod.Name, pod.Spec.NodeName)
+	ops.Spec.Force = false
+	ops.Spec.RebuildFrom[0].ComponentName = pod.Labels[kb.LabelComponent]
+	return ops
+}
+
 // ScaleOut is InPlace, but a new pod takes the old one's place.
 func ScaleOut(key, cluster, pod, node string) *kb.OpsRequest {
 	ops := InPlace(key, cluster, pod, node)

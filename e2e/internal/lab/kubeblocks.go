@@ -10,11 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth/berth/e2e/internal/controlplane"
 	"github.com/berth/berth/e2e/internal/kb"
 	"github.com/berth/berth/e2e/internal/process"
+	"github.com/berth/berth/e2e/internal/sim"
 	"github.com/berth/berth/e2e/internal/standin"
 )
 
@@ -60,10 +60,20 @@ func (l *Lab) loadCRDs() []*unstructured.Unstructured {
 	}
 	crds, err := releasedCRDs()
 	l.must(err)
-	// The dataprotection controller does not start without this kind.
-	snapshots := standin.OpenCRD(schema.GroupVersionResource{Group: "snapshot.storage.k8s.io", Version: "v1", Resource: "volumesnapshots"}, "VolumeSnapshot")
-	snapshots.SetAnnotations(map[string]string{"api-approved.kubernetes.io": "unapproved, for tests"})
-	return append(slices.Clip(crds), snapshots)
+	return append(slices.Clip(crds), snapshotCRDs()...)
+}
+
+// snapshotCRDs stand for those of the CSI snapshot controller. The dataprotection controller does not start without them.
+func snapshotCRDs() []*unstructured.Unstructured {
+	version := sim.VolumeSnapshots.Resource.GroupVersion()
+	crds := []*unstructured.Unstructured{
+		standin.OpenCRD(sim.VolumeSnapshots.Resource, sim.VolumeSnapshots.Name),
+		standin.OpenClusterCRD(version.WithResource("volumesnapshotclasses"), "VolumeSnapshotClass"),
+	}
+	for _, crd := range crds {
+		crd.SetAnnotations(map[string]string{"api-approved.kubernetes.io": "unapproved, for tests"})
+	}
+	return crds
 }
 
 // StartKubeBlocks starts the controllers again after StopKubeBlocks.

@@ -26,6 +26,7 @@ var line08 = &Line{
 		}
 	},
 	Lacks: map[string]string{
+		rolesScenarios: rolesUnwritten,
 		"^Test(Restore|Rebuil|Pin|KubeBlocks|Healthy|DryRun)": "has no schedulingPolicy, no pin, and no forced rebuild",
 	},
 	Prepare: func(l *Lab) {

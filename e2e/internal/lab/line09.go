@@ -19,6 +19,7 @@ var line09 = &Line{
 		omitInPlaceFalse(object)
 	},
 	Lacks: map[string]string{
+		rolesScenarios: rolesUnwritten,
 		"RebuildHelperRepelledByTheOldPod|KubeBlocksRestoresShards": "does not fill in a shard's name in a rule",
 		"RestoreSiblings|KubeBlocksHoldsRestorePodsOpen":            "neither corrects a restored rule nor holds restore pods open",
 	},

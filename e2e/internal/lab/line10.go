@@ -28,7 +28,7 @@ func (l *Lab) applyDefinitions(providers string) {
 	l.Apply(fmt.Sprintf(actionSet, BackupAnywhere, false))
 	l.Apply(providers)
 	for _, name := range []string{ParallelDatabase, OrderedDatabase} {
-		Of(l, kb.ComponentDefinitions, metav1.NamespaceNone).WaitPhase(name, "Available")
+		Of(l, kb.ComponentDefinitions, metav1.NamespaceNone).WaitPhase(name, kb.Available)
 	}
 }
 

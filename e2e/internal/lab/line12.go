@@ -9,6 +9,7 @@ var line12 = &Line{
 	},
 	RestoringPhase: kb.Creating,
 	Lacks: map[string]string{
+		rolesScenarios: rolesUnwritten,
 		"^Test(Restore|DryRun|KubeBlocks(Leaves.*Templates|Holds))":      "restores through its volume populator, whose pods carry no rule",
 		"RebuildHelper|RebuildOntoANodeWhoseHostname|KubeBlocksRebuilds": "makes no helper for a rebuild without a backup",
 	},

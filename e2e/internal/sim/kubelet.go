@@ -50,7 +50,8 @@ func (m *Machines) runPods() {
 			continue
 		}
 		life := m.admitted[pod.UID]
-		if next := m.stageOf(pod, node, life); next != life.reported && m.pods.EditStatus(pod, next.describe) {
+		next := m.stageOf(pod, node, life)
+		if next != life.reported && m.pods.EditStatus(pod, func(p *corev1.Pod) { next.describe(p, m.address()) }) {
 			life.reported = next
 		}
 	}

@@ -41,12 +41,15 @@ func (m *Machines) provision() {
 		if class == nil || node == nil {
 			continue
 		}
-		// A claim with a data source is left to its volume populator.
-		if _, ours := topologyKeys[class.Provisioner]; !ours || claim.Spec.DataSourceRef != nil {
+		// A claim with any data source but a snapshot is left to its volume populator.
+		source := claim.Spec.DataSourceRef
+		if _, ours := topologyKeys[class.Provisioner]; !ours || source != nil && source.Kind != VolumeSnapshots.Name {
 			continue
 		}
 		if allowed(class, node) {
-			m.volumes.Ensure(newVolume(claim, class, node))
+			if pv := m.volumes.Ensure(newVolume(claim, class, node)); pv != nil && source != nil {
+				m.markCloned(pv, source.Name)
+			}
 			continue
 		}
 		// This is how a provisioner asks for another node.

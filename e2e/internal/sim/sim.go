@@ -34,6 +34,7 @@ type Machines struct {
 
 	mu          sync.Mutex
 	attachDelay time.Duration
+	podIP       string
 	rules       []*rule
 	restored    map[string][]string
 	rejected    []string
@@ -51,6 +52,7 @@ func Start(client dynamic.Interface, log *slog.Logger) *Machines {
 		classes:     kube.Watch(loop, kube.StorageClasses),
 		admitted:    map[types.UID]*life{},
 		attachDelay: DefaultAttachDelay,
+		podIP:       "127.0.0.1",
 		restored:    map[string][]string{},
 	}
 	loop.Start(func() {
@@ -148,6 +150,7 @@ func (m *Machines) told(effect effect, pod *corev1.Pod) bool {
 }
 
 // RestoredOn names the Backups written onto a PersistentVolume, one entry for each restore pod that did so.
+// For a volume made from a VolumeSnapshot, it names that first.
 func (m *Machines) RestoredOn(volume string) []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -29,7 +29,7 @@ var phases = map[stage]corev1.PodPhase{
 }
 
 // describe writes the status that a kubelet reports at this stage.
-func (s stage) describe(pod *corev1.Pod) {
+func (s stage) describe(pod *corev1.Pod, ip string) {
 	now := metav1.Now()
 	status := &pod.Status
 	status.Phase = phases[s]
@@ -37,7 +37,7 @@ func (s stage) describe(pod *corev1.Pod) {
 		status.StartTime = &now
 	}
 	if s != creating {
-		status.PodIP, status.PodIPs = "127.0.0.1", []corev1.PodIP{{IP: "127.0.0.1"}}
+		status.PodIP, status.PodIPs = ip, []corev1.PodIP{{IP: ip}}
 	}
 	status.Conditions = []corev1.PodCondition{
 		condition(corev1.PodScheduled, true),

@@ -19,7 +19,7 @@ const dataProtectionFinalizer = "dataprotection.kubeblocks.io/finalizer"
 
 func (m *Manager) syncPolicy(policy *kb.BackupPolicy) {
 	if policy.Status.Phase == "" {
-		m.policies.EditStatus(policy, func(p *kb.BackupPolicy) { p.Status.Phase = "Available" })
+		m.policies.EditStatus(policy, func(p *kb.BackupPolicy) { p.Status.Phase = kb.Available })
 	}
 }
 
@@ -127,6 +127,11 @@ func (m *Manager) startBackup(backup *kb.Backup, policy *kb.BackupPolicy) {
 	if backup.Annotations[kb.AnnotationSnapshot] != "" {
 		m.backups.EditStatus(backup, func(b *kb.Backup) {
 			b.Status = kb.BackupStatus{Phase: kb.Running, BackupRepoName: repo.Name}
+			for _, method := range policy.Spec.BackupMethods {
+				if method.Name == b.Spec.BackupMethod {
+					b.Status.BackupMethod = &method
+				}
+			}
 			if repo.Spec.AccessMethod == "Mount" {
 				b.Status.PersistentVolumeClaimName = repo.Status.BackupPVCName
 			}
@@ -151,7 +156,7 @@ func (m *Manager) runBackup(backup *kb.Backup, policy *kb.BackupPolicy) {
 	var outcomes []string
 	for i, target := range m.targetPods(policy) {
 		scheduling := &m.own
-		if m.runsBesideTarget(backup, policy) {
+		if m.runsBesideTarget(backup) {
 			scheduling = &kb.SchedulingPolicy{
 				NodeSelector: map[string]string{corev1.LabelHostname: target.Spec.NodeName},
 				Tolerations:  target.Spec.Tolerations,
@@ -185,11 +190,16 @@ func overall(outcomes []string) string {
 	return kb.Completed
 }
 
-func (m *Manager) runsBesideTarget(backup *kb.Backup, policy *kb.BackupPolicy) bool {
-	return slices.ContainsFunc(policy.Spec.BackupMethods, func(method kb.BackupMethod) bool {
-		actions := m.actionSets.Get("", method.ActionSetName)
-		return method.Name == backup.Spec.BackupMethod && actions != nil && actions.Spec.Backup.BackupData.RunOnTargetPodNode
-	})
+func (m *Manager) runsBesideTarget(backup *kb.Backup) bool {
+	return m.actionsOf(backup).Spec.Backup.BackupData.RunOnTargetPodNode
+}
+
+// actionsOf is the ActionSet of a Backup's method, or an empty one.
+func (m *Manager) actionsOf(backup *kb.Backup) *kb.ActionSet {
+	if backup.Status.BackupMethod == nil {
+		return &kb.ActionSet{}
+	}
+	return cmp.Or(m.actionSets.Get("", backup.Status.BackupMethod.ActionSetName), &kb.ActionSet{})
 }
 
 func (m *Manager) deleteBackup(backup *kb.Backup) {

@@ -15,8 +15,31 @@ import (
 
 func (m *Manager) syncDefinition(definition *kb.ComponentDefinition) {
 	if definition.Status.Phase == "" {
-		m.definitions.EditStatus(definition, func(d *kb.ComponentDefinition) { d.Status.Phase = "Available" })
+		m.definitions.EditStatus(definition, func(d *kb.ComponentDefinition) { d.Status.Phase = kb.Available })
 	}
+}
+
+func (m *Manager) syncClusterDefinition(definition *kb.ClusterDefinition) {
+	if definition.Status.Phase == "" {
+		m.topologies.EditStatus(definition, func(d *kb.ClusterDefinition) { d.Status.Phase = kb.Available })
+	}
+}
+
+// mustWait reports whether a Component is yet to be made, and the one before it in the topology is not Running.
+func (m *Manager) mustWait(cluster *kb.Cluster, component *kb.Component) bool {
+	definition := m.topologies.Get("", cluster.Spec.ClusterDef)
+	if definition == nil || m.components.Get(component.Namespace, component.Name) != nil {
+		return false
+	}
+	for _, topology := range definition.Spec.Topologies {
+		order := topology.Orders.Provision
+		position := slices.Index(order, component.Labels[kb.LabelComponent])
+		if topology.Name == cluster.Spec.Topology && position > 0 {
+			before := m.components.Get(cluster.Namespace, joined(cluster.Name, order[position-1]))
+			return before == nil || before.Status.Phase != kb.Running
+		}
+	}
+	return false
 }
 
 func (m *Manager) syncCluster(cluster *kb.Cluster) {
@@ -25,6 +48,10 @@ func (m *Manager) syncCluster(cluster *kb.Cluster) {
 	}
 	var phases []string
 	for _, wanted := range componentsOf(cluster) {
+		if m.mustWait(cluster, wanted) {
+			phases = append(phases, kb.Creating)
+			continue
+		}
 		component := m.components.Ensure(wanted)
 		switch {
 		case component == nil:

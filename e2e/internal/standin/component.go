@@ -40,7 +40,7 @@ func (m *Manager) syncComponent(component *kb.Component) {
 		return
 	}
 	status := kb.Status{Phase: unsettled(component.Status.Phase), ObservedGeneration: component.Generation}
-	if isUp(set) {
+	if m.isUp(set) {
 		status.Phase = kb.Running
 	}
 	if status != component.Status {
@@ -158,6 +158,7 @@ func newInstanceSet(component *kb.Component, definition *kb.ComponentDefinition)
 			Instances:           component.Spec.Instances,
 			OfflineInstances:    component.Spec.OfflineInstances,
 			PodManagementPolicy: cmp.Or(definition.Spec.PodManagementPolicy, appsv1.ParallelPodManagement),
+			Availability:        definition.Spec.Availability,
 		},
 	}
 	if sharding := component.Labels[kb.LabelSharding]; sharding != "" {
@@ -172,7 +173,8 @@ func newInstanceSet(component *kb.Component, definition *kb.ComponentDefinition)
 	return set
 }
 
-func isUp(set *kb.InstanceSet) bool {
+func (m *Manager) isUp(set *kb.InstanceSet) bool {
 	status, want := set.Status, set.Spec.Replicas
-	return status.ObservedGeneration == set.Generation && status.Replicas == want && status.ReadyReplicas == want && status.UpdatedReplicas == want
+	current := status.ObservedGeneration == set.Generation && status.Replicas == want && status.UpdatedReplicas == want
+	return current && status.AvailableReplicas == want && m.allAvailable(set)
 }

@@ -33,6 +33,7 @@ func CRDs() []*unstructured.Unstructured {
 	const namespaced, global = "Namespaced", "Cluster"
 	return []*unstructured.Unstructured{
 		define(kb.ComponentDefinitions, global),
+		define(kb.ClusterDefinitions, global),
 		define(kb.Clusters, namespaced),
 		define(kb.Components, namespaced),
 		define(kb.InstanceSets, namespaced),
@@ -45,6 +46,11 @@ func CRDs() []*unstructured.Unstructured {
 		define(kb.Addons, global),
 		crd(kb.Backups.Resource.GroupVersion().WithResource("storageproviders"), "StorageProvider", global),
 	}
+}
+
+// OpenClusterCRD is OpenCRD for a kind that has no namespace.
+func OpenClusterCRD(resource schema.GroupVersionResource, kind string) *unstructured.Unstructured {
+	return crd(resource, kind, "Cluster")
 }
 
 // OpenCRD defines a kind that accepts any field.

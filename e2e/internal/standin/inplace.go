@@ -56,7 +56,7 @@ func (r inPlace) step(progress *kb.Progress) {
 		if r.handOverVolumes() && r.replacePod() {
 			progress.Message = waitingForInstance
 		}
-	case kube.Ready(r.pod):
+	case r.available(r.pod):
 		progress.Status, progress.Message = kb.Succeed, fmt.Sprintf("Rebuild pod %s successfully", r.pod.Name)
 	}
 }

@@ -89,6 +89,9 @@ func (m *Manager) syncInstanceSet(set *kb.InstanceSet) {
 		if kube.Ready(pod) {
 			status.ReadyReplicas++
 		}
+		if m.readyLongEnough(set, pod) {
+			status.AvailableReplicas++
+		}
 		switch status.UpdateRevisions[pod.Name] {
 		case "":
 			m.removeInstance(pod)
@@ -100,7 +103,7 @@ func (m *Manager) syncInstanceSet(set *kb.InstanceSet) {
 	}
 	// With a pod missing nothing is updated, so an ordered set whose first pod is stuck stays stuck.
 	if len(outdated) > 0 && int(status.Replicas) == len(wanted) {
-		m.replaceOne(outdated, status.ReadyReplicas == status.Replicas)
+		m.replaceOne(outdated, m.allAvailable(set))
 	}
 	if !equality.Semantic.DeepEqual(status, set.Status) {
 		m.sets.EditStatus(set, func(s *kb.InstanceSet) { s.Status = status })
@@ -142,7 +145,7 @@ func (m *Manager) createInstances(set *kb.InstanceSet, wanted []instance, pins m
 			}
 			m.pods.Ensure(&corev1.Pod{ObjectMeta: meta, Spec: spec})
 		}
-		if set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement && !kube.Ready(pod) {
+		if set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement && !m.readyLongEnough(set, pod) {
 			return
 		}
 	}
@@ -170,10 +173,10 @@ func revision(spec corev1.PodSpec) string {
 }
 
 // replaceOne deletes an outdated pod: a Pending one at once, else one at a time.
-func (m *Manager) replaceOne(outdated []*corev1.Pod, allReady bool) {
+func (m *Manager) replaceOne(outdated []*corev1.Pod, allAvailable bool) {
 	if i := slices.IndexFunc(outdated, func(p *corev1.Pod) bool { return p.Status.Phase == corev1.PodPending }); i >= 0 {
 		m.pods.Delete(outdated[i])
-	} else if allReady {
+	} else if allAvailable {
 		m.pods.Delete(outdated[len(outdated)-1])
 	}
 }

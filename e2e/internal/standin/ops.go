@@ -33,6 +33,8 @@ func (m *Manager) syncRequest(ops *kb.OpsRequest) {
 		m.setRequestPhase(ops, kb.Failed)
 	case len(ops.OwnerReferences) == 0:
 		m.adopt(ops, cluster)
+	case ops.Spec.Type == kb.OpsScale:
+		m.scale(ops, cluster)
 	case !running:
 		m.setRequestPhase(ops, m.admit(ops, cluster))
 	case timeout > 0 && m.loop.Elapsed(ops.Status.StartTimestamp.Time, timeout):

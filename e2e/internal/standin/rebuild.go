@@ -20,7 +20,7 @@ func (m *Manager) canRebuild(ops *kb.OpsRequest) bool {
 	for _, from := range ops.Spec.RebuildFrom {
 		for _, instance := range from.Instances {
 			pod := m.pods.Get(ops.Namespace, instance.Name)
-			if pod == nil || kube.Ready(pod) && !ops.Spec.Force {
+			if pod == nil || m.available(pod) && !ops.Spec.Force {
 				return false
 			}
 			if !from.InPlace && (pod.Labels[kb.LabelSharding] != "" || !m.hasSurvivor(pod, from)) {
@@ -31,10 +31,10 @@ func (m *Manager) canRebuild(ops *kb.OpsRequest) bool {
 	return true
 }
 
-// hasSurvivor looks for a Ready peer that the request leaves alone, for a new pod to copy from.
+// hasSurvivor looks for an available peer that the request leaves alone, for a new pod to copy from.
 func (m *Manager) hasSurvivor(pod *corev1.Pod, from kb.RebuildFrom) bool {
 	return slices.ContainsFunc(m.pods.All(), func(peer *corev1.Pod) bool {
-		return peer.Namespace == pod.Namespace && peer.Labels[kb.LabelWorkload] == pod.Labels[kb.LabelWorkload] && kube.Ready(peer) &&
+		return peer.Namespace == pod.Namespace && peer.Labels[kb.LabelWorkload] == pod.Labels[kb.LabelWorkload] && m.available(peer) &&
 			!slices.ContainsFunc(from.Instances, func(in kb.Instance) bool { return in.Name == peer.Name })
 	})
 }
@@ -111,7 +111,7 @@ func (m *Manager) rebuildByScaleOut(cluster *kb.Cluster, from kb.RebuildFrom, de
 	for i, instance := range from.Instances {
 		added, _, _ := strings.Cut(strings.TrimPrefix(details[i].Message, scalingOut), ",")
 		switch {
-		case !kube.Ready(m.pods.Get(cluster.Namespace, added)):
+		case !m.available(m.pods.Get(cluster.Namespace, added)):
 		case !slices.Contains(cluster.Spec.ComponentSpecs[index].OfflineInstances, instance.Name):
 			retired = append(retired, instance.Name)
 		default:

@@ -31,7 +31,7 @@ func (m *Manager) syncRestore(restore *kb.Restore) {
 		setPhase(kb.Failed)
 	case phase == "":
 		setPhase(kb.Running)
-	case restore.Spec.PrepareDataConfig == nil:
+	case restore.Spec.PrepareDataConfig == nil, m.actionsOf(backup).Spec.Restore.PrepareData == nil:
 		setPhase(kb.Completed)
 	default:
 		m.prepareData(restore, backup)

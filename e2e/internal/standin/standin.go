@@ -32,8 +32,10 @@ type Manager struct {
 	claims  *kube.Table[corev1.PersistentVolumeClaim]
 	volumes *kube.Table[corev1.PersistentVolume]
 	jobs    *kube.Table[batchv1.Job]
+	events  *kube.Table[corev1.Event]
 
 	definitions *kube.Table[kb.ComponentDefinition]
+	topologies  *kube.Table[kb.ClusterDefinition]
 	clusters    *kube.Table[kb.Cluster]
 	components  *kube.Table[kb.Component]
 	sets        *kube.Table[kb.InstanceSet]
@@ -57,6 +59,8 @@ func Start(client dynamic.Interface, own kb.SchedulingPolicy, log *slog.Logger) 
 		volumes:     kube.Watch(loop, kube.Volumes),
 		jobs:        kube.Watch(loop, kube.Jobs),
 		definitions: kube.Watch(loop, kb.ComponentDefinitions),
+		events:      kube.Watch(loop, kube.Events),
+		topologies:  kube.Watch(loop, kb.ClusterDefinitions),
 		clusters:    kube.Watch(loop, kb.Clusters),
 		components:  kube.Watch(loop, kb.Components),
 		sets:        kube.Watch(loop, kb.InstanceSets),
@@ -70,6 +74,7 @@ func Start(client dynamic.Interface, own kb.SchedulingPolicy, log *slog.Logger) 
 	}
 	loop.Start(func() {
 		each(m.definitions, m.syncDefinition)
+		each(m.topologies, m.syncClusterDefinition)
 		each(m.policies, m.syncPolicy)
 		each(m.addons, m.syncAddon)
 		each(m.repos, m.syncRepo)
@@ -78,6 +83,7 @@ func Start(client dynamic.Interface, own kb.SchedulingPolicy, log *slog.Logger) 
 		each(m.clusters, m.syncCluster)
 		each(m.components, m.syncComponent)
 		each(m.restores, m.syncRestore)
+		m.labelRoles()
 		each(m.sets, m.syncInstanceSet)
 	})
 	return m

@@ -1,0 +1,42 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/berth/berth/e2e/internal/kb"
+)
+
+// ServeAgent answers for the kbagent of every pod that starts from now on: each lifecycle action succeeds, and none runs.
+func (m *Machines) ServeAgent() (stop func(), err error) {
+	listener, ip, err := listenAsAgent()
+	if err != nil {
+		return nil, err
+	}
+	succeed := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }
+	server := &http.Server{Handler: http.HandlerFunc(succeed), ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }()
+	m.change(func() { m.podIP = ip.String() })
+	return func() { _ = server.Close() }, nil
+}
+
+// listenAsAgent takes a loopback address that no other lab has, since the port is fixed.
+func listenAsAgent() (listener net.Listener, ip netip.Addr, err error) {
+	for last := range byte(254) {
+		ip = netip.AddrFrom4([4]byte{127, 1, 0, last + 1})
+		if listener, err = net.Listen("tcp", netip.AddrPortFrom(ip, kb.AgentPort).String()); err == nil {
+			return listener, ip, nil
+		}
+	}
+	return nil, ip, fmt.Errorf("no address in 127.1.0.0/24 is free for kbagent: %w", err)
+}
+
+func (m *Machines) address() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.podIP
+}
