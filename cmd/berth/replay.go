@@ -17,12 +17,13 @@ import (
 
 // replayer holds the flags of `berth replay`.
 type replayer struct {
-	app                   *app
-	format                *outputFormat
-	operation, until, cut string
-	verify                bool
+	app                          *app
+	format                       *outputFormat
+	operation, since, until, cut string
+	verify, summary              bool
 
 	scope   report.Scope
+	period  report.Since
 	options replay.Options
 }
 
@@ -36,6 +37,7 @@ FILE may be - for standard input. -n narrows the timelines to one namespace.
 
 Exit code: 0, or 1 if --verify or --cut finds that the decisions differ, or 2 on an error.`,
 		Example: `  berth replay events.log
+  berth replay events.log --since 12h --summary
   berth replay events.log --operation cluster/orders --until 2026-03-01T09:30:00Z
   berth replay events.log --verify
   berth replay events.log --operation opsrequest/rebuild-1 --cut incident.jsonl`,
@@ -51,6 +53,9 @@ Exit code: 0, or 1 if --verify or --cut finds that the decisions differ, or 2 on
 	}
 	flags := command.Flags()
 	flags.StringVar(&r.operation, "operation", "", "Follow only the operations of this KIND/NAME")
+	flags.StringVar(&r.since, "since", "",
+		"Show only the operations that were open at or after this RFC 3339 time, or this long before the log's end, such as 12h")
+	flags.BoolVar(&r.summary, "summary", false, "Show only the operations in which berth wrote or warned, one line each")
 	flags.StringVar(&r.until, "until", "", "Stop at this line number or RFC 3339 time, and explain that moment")
 	flags.BoolVar(&r.verify, "verify", false, "Compare today's decisions with the recorded ones, and show the first difference")
 	flags.StringVar(&r.cut, "cut", "", "Write --operation, with the facts that it depends on, to this new file")
@@ -79,8 +84,10 @@ func (r *replayer) run(path string) error {
 		err = r.cutFrom(log)
 	case r.verify:
 		err = r.compare(log)
+	case r.summary:
+		err = r.summarize(log)
 	default:
-		err = r.tell(log)
+		err = r.showTimelines(log)
 	}
 	if errors.Is(err, replay.ErrNoOperation) {
 		err = fmt.Errorf("%w: %q", err, r.operation)
@@ -97,12 +104,39 @@ func (r *replayer) readFlags() (err error) {
 		return errors.New("--verify compares the whole log; it goes with neither --operation nor --cut")
 	case r.cut != "" && (r.operation == "" || r.format.value != ""):
 		return errors.New("--cut needs --operation KIND/NAME, and takes no -o")
+	case (r.verify || r.cut != "") && (r.summary || r.since != ""):
+		return errors.New("--since and --summary go with neither --verify nor --cut")
 	case r.operation != "":
 		if r.scope, err = report.ParseScope(r.operation); err != nil {
 			return fmt.Errorf("--operation: %w", err)
 		}
 	}
 	r.scope.Namespace = *r.app.kube.Namespace
+	if err := cmp.Or(r.readSince(), r.readUntil()); err != nil {
+		return err
+	}
+	if until := r.options.UntilTime; !until.IsZero() && r.period.Time.After(until) {
+		return fmt.Errorf("--since %s is after --until %s", r.since, r.until)
+	}
+	return nil
+}
+
+func (r *replayer) readSince() (err error) {
+	if r.since == "" {
+		return nil
+	}
+	if ago, err := time.ParseDuration(r.since); err == nil && ago > 0 {
+		r.period.Ago = ago
+		return nil
+	}
+	if r.period.Time, err = time.Parse(time.RFC3339, r.since); err != nil {
+		return fmt.Errorf("--since %q is neither a positive duration in h, m or s, such as 12h, "+
+			"nor a time with its zone, such as 2026-03-01T09:30:00Z", r.since)
+	}
+	return nil
+}
+
+func (r *replayer) readUntil() error {
 	if r.until == "" {
 		return nil
 	}
@@ -122,6 +156,7 @@ func (r *replayer) readFlags() (err error) {
 // output is one line of -o json.
 type output struct {
 	Timeline     *report.Timeline     `json:"timeline,omitempty"`
+	Summary      *report.Summary      `json:"summary,omitempty"`
 	Explanation  *report.Report       `json:"explanation,omitempty"`
 	Verification *report.Verification `json:"verification,omitempty"`
 }
@@ -133,8 +168,8 @@ func (r *replayer) print(line output, forPerson func(io.Writer, report.Style) er
 	return forPerson(r.app.streams.Out, report.StyleOf(r.app.streams.Out))
 }
 
-func (r *replayer) tell(log io.Reader) error {
-	timelines := report.NewTimelines(r.scope, func(t *report.Timeline) error { return r.print(output{Timeline: t}, t.Write) })
+func (r *replayer) showTimelines(log io.Reader) error {
+	timelines := report.NewTimelines(r.scope, r.period, func(t *report.Timeline) error { return r.print(output{Timeline: t}, t.Write) })
 	diverged := false
 	r.options.OnStep = func(step *replay.Step) error {
 		if !diverged && step.Verify() != nil {
@@ -148,15 +183,54 @@ func (r *replayer) tell(log io.Reader) error {
 	if err := cmp.Or(err, timelines.Finish(end)); err != nil {
 		return err
 	}
-	switch {
-	case r.until != "" && end.Engine == nil:
-		return fmt.Errorf("the log has no step as early as --until %s", r.until)
-	case r.operation != "" && timelines.Count() == 0:
+	if err := r.checkPeriod(end); err != nil {
+		return err
+	}
+	switch begun, shown := timelines.Count(); {
+	case r.operation != "" && begun == 0:
 		return replay.ErrNoOperation
 	case r.until != "":
 		return r.explain(end)
-	case timelines.Count() == 0:
+	case shown == 0:
 		fmt.Fprintf(r.app.streams.ErrOut, "No operations (steps: %d).\n", end.Steps)
+	}
+	return nil
+}
+
+// checkPeriod keeps a log that does not cover the period from passing for a quiet one.
+func (r *replayer) checkPeriod(end replay.End) error {
+	switch {
+	case r.until != "" && end.Engine == nil:
+		return fmt.Errorf("the log has no step as early as --until %s", r.until)
+	case end.Engine != nil && r.period.Time.After(end.Time):
+		return fmt.Errorf("the log has no step as late as --since %s; its last is at %s", r.since, end.Time.Format(time.RFC3339))
+	}
+	return nil
+}
+
+func (r *replayer) summarize(log io.Reader) error {
+	summaries := report.NewSummaries(r.scope, r.period)
+	r.options.OnStep = summaries.Add
+	end, damage := replay.Play(log, r.options)
+	if err := r.checkPeriod(end); err != nil || end.Steps == 0 && damage != nil {
+		return cmp.Or(damage, err)
+	}
+	// What came before the damage is still worth having.
+	return cmp.Or(r.printSummaries(summaries.Finish(end), end), damage)
+}
+
+func (r *replayer) printSummaries(summaries []*report.Summary, end replay.End) error {
+	if len(summaries) == 0 {
+		fmt.Fprintf(r.app.streams.ErrOut, "No operation in which berth wrote or warned (steps: %d).\n", end.Steps)
+		return nil
+	}
+	if r.format.value != "json" {
+		return report.WriteSummaries(r.app.streams.Out, summaries)
+	}
+	for _, summary := range summaries {
+		if err := report.WriteJSONLine(r.app.streams.Out, output{Summary: summary}); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -174,9 +248,10 @@ func (r *replayer) explain(end replay.End) error {
 }
 
 func (r *replayer) compare(log io.Reader) error {
-	decisions := 0
+	decisions, actionsOnly := 0, false
 	r.options.OnStep = func(step *replay.Step) error {
 		decisions += len(step.Recorded)
+		actionsOnly = actionsOnly || step.ActionsOnly
 		return step.Verify()
 	}
 	end, err := replay.Play(log, r.options)
@@ -185,6 +260,7 @@ func (r *replayer) compare(log io.Reader) error {
 		return err
 	}
 	result := report.NewVerification(end, decisions, difference)
+	result.ActionsOnly = actionsOnly
 	if err := r.print(output{Verification: result}, result.Write); err != nil || result.Same {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/store"
@@ -92,12 +94,61 @@ func TestReplayVerifies(t *testing.T) {
 	differs := replayed(t, other, "--verify")
 	assert.Equal(t, 1, differs.code)
 	assert.Regexp(t, `line \d+.*\n  recorded: .*Evict.*\n  replayed: .*Bind`, differs.out)
-	assert.Regexp(t, `^{"verification":{"same":false,.*"recorded":{.*"code":"Evict".*"replayed":{.*"code":"Bind"`, replayed(t, other, "--verify -o json").out)
+	assert.Regexp(t, `^{"verification":{"same":false,.*"recorded":{.*"code":"Evict".*"replayed":{.*"code":"Bind"`,
+		replayed(t, other, "--verify -o json").out)
 	assert.Contains(t, replayed(t, other, "").err, "decide otherwise than was recorded")
 
 	cut := replayed(t, log[:len(log)-10], "--verify")
 	assert.Zero(t, cut.code)
 	assert.Contains(t, cut.err, "Warning: standard input: line ")
+}
+
+func TestReplayComparesOnlyTheActionsOfFormatOne(t *testing.T) {
+	otherState := strings.Replace(sampleLog(t), `"to":"Blocked"`, `"to":"Waiting"`, 1)
+	require.Equal(t, 1, replayed(t, otherState, "--verify").code)
+
+	formatOne := regexp.MustCompile(`"format":\d+`).ReplaceAllString(otherState, `"format":1`)
+	same := replayed(t, formatOne, "--verify")
+	assert.Zero(t, same.code)
+	assert.Contains(t, same.out, "only its actions were compared")
+	assert.Equal(t, 1, replayed(t, strings.Replace(formatOne, `"verb":"Bind"`, `"verb":"Evict"`, 1), "--verify").code)
+}
+
+// quietHours adds a tick at noon. The addon's repair ended at 09:16, and the Cluster's pod is still blocked.
+const quietHours = `{"type":"step","time":"2026-03-01T12:00:00Z","mode":"acting"}` + "\n"
+
+func TestReplaySinceKeepsTheOperationsThatWereOpen(t *testing.T) {
+	log := sampleLog(t) + quietHours
+	for since, hasAddon := range map[string]bool{
+		"3h": true, "2h44m": true, "2h43m": false, "2026-03-01T09:16:00Z": true, "2026-03-01T10:17:00+01:00": false,
+	} {
+		for _, form := range []string{"", " --summary", " -o json"} {
+			p := replayed(t, log, "--since "+since+form)
+			assert.Zero(t, p.code, p.err)
+			assert.Equal(t, hasAddon, strings.Contains(p.out, "redis"), since+form)
+			assert.Contains(t, p.out, "orders", since+form)
+		}
+	}
+}
+
+func TestReplaySummarizesWhatBerthWroteAndWarned(t *testing.T) {
+	log := sampleLog(t)
+	p := replayed(t, log, "--summary")
+	assert.Regexp(t, `^FIRST \(UTC\) +OPERATION +STATE +WRITES +WARNINGS\n`+
+		`2026-03-01 09:13:00 +Addon redis \(Job install-redis-addon\) +Done +PodBound +InheritedControllerRule\n`+
+		`2026-03-01 09:13:00 +Cluster shop/orders .* <none> +InsufficientResources\n$`, p.out)
+
+	var line output
+	require.NoError(t, json.Unmarshal([]byte(replayed(t, log+log, "--summary --operation addon/redis -o json").out), &line))
+	assert.Equal(t, []report.ReasonCount{{Reason: "PodBound", Count: 2}}, line.Summary.Writes)
+
+	unwarned := replayed(t, log, "--summary --operation cluster/orders --until 2026-03-01T09:13:00Z")
+	assert.Empty(t, unwarned.out)
+	assert.Contains(t, unwarned.err, "No operation in which berth wrote or warned")
+
+	damaged := replayed(t, log+"garbage\n"+log, "--summary")
+	assert.Equal(t, 2, damaged.code)
+	assert.Equal(t, p.out, damaged.out)
 }
 
 func TestReplayCutsOneOperation(t *testing.T) {
@@ -119,13 +170,19 @@ func TestReplayCutsOneOperation(t *testing.T) {
 func TestReplayRejectsBadInput(t *testing.T) {
 	log := sampleLog(t)
 	for args, want := range map[string]string{
-		"--operation addon/absent":         `no such operation: "addon/absent"`,
-		"--operation redis":                "is not KIND/NAME",
-		"--until 09:13":                    "neither a line number nor a time",
-		"--until 1":                        "no step as early",
-		"--cut out":                        "--cut needs --operation",
-		"--verify --operation addon/redis": "goes with neither",
-		"another":                          "takes one event log",
+		"--operation addon/absent":               `no such operation: "addon/absent"`,
+		"--operation redis":                      "is not KIND/NAME",
+		"--until 09:13":                          "neither a line number nor a time",
+		"--until 1":                              "no step as early",
+		"--cut out":                              "--cut needs --operation",
+		"--verify --operation addon/redis":       "goes with neither",
+		"--since yesterday":                      "neither a positive duration",
+		"--since -1h":                            "neither a positive duration",
+		"--since 2026-03-02T00:00:00Z":           "no step as late",
+		"--summary --since 2026-03-02T00:00:00Z": "no step as late",
+		"--since 2026-03-01T09:15:00Z --until 2026-03-01T09:14:00Z": "is after --until",
+		"--summary --verify": "go with neither",
+		"another":            "takes one event log",
 	} {
 		p := replayed(t, log, args)
 		assert.Equal(t, 2, p.code, args)

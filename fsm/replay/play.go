@@ -15,6 +15,9 @@ type Step struct {
 	Input fsm.Input
 	// Recorded is what the log says was decided, and Decisions what was decided now.
 	Recorded, Decisions []fsm.Decision
+	// ActionsOnly is set in a log of format 1, of which Verify compares only the actions. Its writer told a change of
+	// state as one jump, where the machines now tell each arrow.
+	ActionsOnly bool
 	// Engine is as the step left it, until the next one.
 	Engine *fsm.Engine
 
@@ -53,24 +56,24 @@ type End struct {
 // An error about the log's content begins with the line number.
 func Play(log io.Reader, options Options) (End, error) {
 	var (
-		end      End
-		l        *loop.Loop
-		settings fsm.Settings
-		resumed  bool
+		end                  End
+		l                    *loop.Loop
+		settings             fsm.Settings
+		resumed, actionsOnly bool
 	)
 	for e, err := range entries(log, options.OnWarning) {
 		switch {
 		case err != nil:
 			return end, err
 		case e.header != nil:
-			settings = *e.header.Settings
+			settings, actionsOnly = *e.header.Settings, e.header.Format == 1
 			l = loop.New(fsm.New(settings))
 		case e.checkpoint != nil:
 			l.Engine, resumed = fsm.Resume(settings, e.checkpoint.facts, e.checkpoint.memory), true
 		case options.endsBefore(e.step):
 			return end, nil
 		default:
-			e.step.Decisions = l.Step(e.step.Input)
+			e.step.Decisions, e.step.ActionsOnly = l.Step(e.step.Input), actionsOnly
 			e.step.Engine, e.step.resumed, resumed = l.Engine, resumed, false
 			end = End{Engine: l.Engine, Line: e.step.Line, Time: e.step.Input.Now, Steps: end.Steps + 1}
 			if options.OnStep != nil {

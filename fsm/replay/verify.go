@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,17 +38,25 @@ func Verify(log io.Reader) error {
 
 // Verify returns a *Difference if the step's decisions are not the recorded ones. The wording of a notice may differ.
 func (s *Step) Verify() error {
-	count := len(s.Recorded)
+	before, now := s.compared(s.Recorded), s.compared(s.Decisions)
+	count := len(before)
 	if !s.partial {
-		count = max(count, len(s.Decisions))
+		count = max(count, len(now))
 	}
 	for i := range count {
-		recorded, replayed := at(s.Recorded, i), at(s.Decisions, i)
+		recorded, replayed := at(before, i), at(now, i)
 		if recorded == nil || replayed == nil || !alike(recorded, replayed) {
 			return &Difference{Line: s.Line, Time: s.Input.Now, Recorded: recorded, Replayed: replayed}
 		}
 	}
 	return nil
+}
+
+func (s *Step) compared(decisions []fsm.Decision) []fsm.Decision {
+	if !s.ActionsOnly {
+		return decisions
+	}
+	return slices.DeleteFunc(slices.Clone(decisions), func(d fsm.Decision) bool { return d.Action == nil })
 }
 
 func alike(a, b *fsm.Decision) bool { return a.Operation == b.Operation && outline(a) == outline(b) }

@@ -41,22 +41,26 @@ type Event struct {
 }
 
 // Timelines sorts a log's steps by operation. It gives up each timeline as soon as its operation ends, so that it
-// holds only the open ones.
+// holds only the open ones, and those within a period that is counted back from the end.
 type Timelines struct {
 	scope   Scope
+	since   Since
 	emit    func(*Timeline) error
 	open    map[fsm.ID]*Timeline
 	actions map[uint64]fsm.ID
 	count   int
+	// held are the ended timelines that may yet turn out to be too old; shown counts those given up.
+	held  []*Timeline
+	shown int
 }
 
-// NewTimelines returns Timelines that hand each timeline of a scope to emit.
-func NewTimelines(scope Scope, emit func(*Timeline) error) *Timelines {
-	return &Timelines{scope: scope, emit: emit, open: map[fsm.ID]*Timeline{}, actions: map[uint64]fsm.ID{}}
+// NewTimelines returns Timelines that hand each timeline of a scope to emit, if its operation was open in a period.
+func NewTimelines(scope Scope, since Since, emit func(*Timeline) error) *Timelines {
+	return &Timelines{scope: scope, since: since, emit: emit, open: map[fsm.ID]*Timeline{}, actions: map[uint64]fsm.ID{}}
 }
 
-// Count returns the number of timelines begun.
-func (t *Timelines) Count() int { return t.count }
+// Count returns the number of timelines begun, and the number of those that were in the period.
+func (t *Timelines) Count() (begun, shown int) { return t.count, t.shown }
 
 // Add takes in one step.
 func (t *Timelines) Add(step *replay.Step) error {
@@ -66,7 +70,8 @@ func (t *Timelines) Add(step *replay.Step) error {
 	}
 	for _, result := range step.Input.Results {
 		if timeline := t.open[t.actions[result.Serial]]; timeline != nil {
-			add(timeline, Event{Type: "result", Code: string(result.Outcome), Text: strings.TrimSuffix(string(result.Outcome)+": "+result.Detail, ": ")})
+			text := strings.TrimSuffix(string(result.Outcome)+": "+result.Detail, ": ")
+			add(timeline, Event{Type: "result", Code: string(result.Outcome), Text: text})
 		}
 		delete(t.actions, result.Serial)
 	}
@@ -80,25 +85,41 @@ func (t *Timelines) Add(step *replay.Step) error {
 		if d.Action != nil {
 			t.actions[d.Action.Serial] = d.Operation
 		}
-		if len(timeline.Events) >= maxEvents || d.Transition != nil && (d.Transition.To == fsm.Done || d.Transition.To == fsm.Closed) {
+		if len(timeline.Events) >= maxEvents || d.Transition != nil && final(d.Transition.To) {
 			complete = append(complete, d.Operation)
 		}
 	}
-	return t.flush(complete)
+	for _, id := range complete {
+		if timeline := t.open[id]; timeline != nil {
+			delete(t.open, id)
+			t.held = append(t.held, timeline)
+		}
+	}
+	t.dropBefore(t.since.start(step.Input.Now))
+	if t.since.Ago > 0 {
+		return nil
+	}
+	return t.flush()
 }
 
 func (t *Timelines) timelineOf(step *replay.Step, d *fsm.Decision) *Timeline {
 	if timeline := t.open[d.Operation]; timeline != nil {
 		return timeline
 	}
-	op := &fsm.Operation{ID: d.Operation, Machine: d.Machine, Subject: d.Subject}
-	if d.Transition != nil {
-		op.Pod = d.Transition.Pod
-	}
+	op := decidedOn(d)
 	if !t.scope.includes(step.Engine.Snapshot(), op) {
 		return nil
 	}
 	return t.begin(op, d.Transition == nil || d.Transition.From != "")
+}
+
+// decidedOn returns as much of an operation as one of its decisions tells.
+func decidedOn(d *fsm.Decision) *fsm.Operation {
+	op := &fsm.Operation{ID: d.Operation, Machine: d.Machine, Subject: d.Subject}
+	if d.Transition != nil {
+		op.Pod = d.Transition.Pod
+	}
+	return op
 }
 
 func (t *Timelines) begin(op *fsm.Operation, continued bool) *Timeline {
@@ -107,13 +128,21 @@ func (t *Timelines) begin(op *fsm.Operation, continued bool) *Timeline {
 	return t.open[op.ID]
 }
 
-func (t *Timelines) flush(ids []fsm.ID) error {
-	for _, id := range ids {
-		if timeline := t.open[id]; timeline != nil {
-			delete(t.open, id)
-			if err := t.emit(timeline); err != nil {
-				return err
-			}
+func (t *Timeline) endsBefore(at time.Time) bool { return t.Events[len(t.Events)-1].Time.Before(at) }
+
+func (t *Timelines) dropBefore(start time.Time) {
+	for len(t.held) > 0 && t.held[0].endsBefore(start) {
+		t.held = t.held[1:]
+	}
+}
+
+func (t *Timelines) flush() error {
+	held := t.held
+	t.held = nil
+	for _, timeline := range held {
+		t.shown++
+		if err := t.emit(timeline); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -123,16 +152,27 @@ func (t *Timelines) flush(ids []fsm.ID) error {
 func (t *Timelines) Finish(end replay.End) error {
 	if end.Engine != nil {
 		for _, op := range end.Engine.Operations() {
-			if t.open[op.ID] == nil && op.State != fsm.Done && op.State != fsm.Closed && t.scope.includes(end.Engine.Snapshot(), &op) {
-				event := Event{Time: end.Time, Line: end.Line, Type: "state", Code: string(op.State), Pod: op.Pod, Node: op.Node, Text: "still " + string(op.State)}
-				if op.Diagnosis != nil {
-					event.Text += ": " + op.Diagnosis.Cause
-				}
-				t.begin(&op, true).Events = []Event{event}
+			if t.open[op.ID] == nil && !final(op.State) && t.scope.includes(end.Engine.Snapshot(), &op) {
+				t.begin(&op, true).Events = []Event{unchanged(&op, end)}
 			}
 		}
 	}
-	return t.flush(slices.SortedFunc(maps.Keys(t.open), func(a, b fsm.ID) int { return cmp.Compare(t.open[a].order, t.open[b].order) }))
+	start, stillOpen := t.since.start(end.Time), openAt(end)
+	byOrder := func(a, b fsm.ID) int { return cmp.Compare(t.open[a].order, t.open[b].order) }
+	for _, id := range slices.SortedFunc(maps.Keys(t.open), byOrder) {
+		if stillOpen[id] || !t.open[id].endsBefore(start) {
+			t.held = append(t.held, t.open[id])
+		}
+	}
+	return t.flush()
+}
+
+func unchanged(op *fsm.Operation, end replay.End) Event {
+	text := "still " + string(op.State)
+	if op.Diagnosis != nil {
+		text += ": " + op.Diagnosis.Cause
+	}
+	return Event{Time: end.Time, Line: end.Line, Type: "state", Code: string(op.State), Pod: op.Pod, Node: op.Node, Text: text}
 }
 
 func eventOf(d *fsm.Decision) Event {
@@ -180,6 +220,8 @@ type Verification struct {
 	Same      bool `json:"same"`
 	Steps     int  `json:"steps"`
 	Decisions int  `json:"decisions"`
+	// ActionsOnly is set if any of the log has format 1, in which only the actions are compared.
+	ActionsOnly bool `json:"actionsOnly,omitempty"`
 	// The rest describes the first difference. Recorded or Replayed is absent where there is no such decision.
 	Line     int      `json:"line,omitempty"`
 	Recorded *Decided `json:"recorded,omitempty"`
@@ -217,6 +259,9 @@ func (v *Verification) Write(out io.Writer, style Style) error {
 	p := &page{style: style}
 	if v.Same {
 		p.paragraph("", 0, plain, fmt.Sprintf("The machines decide as recorded (steps: %d, decisions: %d).", v.Steps, v.Decisions))
+		if v.ActionsOnly {
+			p.paragraph("", 0, plain, "The log has format 1, so only its actions were compared.")
+		}
 		return p.writeTo(out)
 	}
 	for line := range strings.Lines("The decisions differ: " + v.difference.Error()) {
