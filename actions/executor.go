@@ -34,7 +34,7 @@ type Live interface {
 // Executor carries out actions and posts Events.
 type Executor struct {
 	api       *apiServer
-	onFailure func(fsm.Machine)
+	onFailure *func(fsm.Machine) // a pointer keeps the struct comparable, as it was released
 	log       *slog.Logger
 	actions   workqueue.TypedRateLimitingInterface[*task]
 	events    workqueue.TypedRateLimitingInterface[*announcement]
@@ -59,7 +59,7 @@ func New(config *rest.Config, live Live, log *slog.Logger) (*Executor, error) {
 		api: &apiServer{live: live, client: client.RESTClient()}, log: log,
 		actions:   newQueue[*task](protocol.FirstPause, time.Second),
 		events:    newQueue[*announcement](100*time.Millisecond, time.Minute),
-		onFailure: func(fsm.Machine) {},
+		onFailure: new(func(fsm.Machine) {}),
 	}, nil
 }
 
@@ -69,7 +69,7 @@ func newQueue[T comparable](firstPause, lastPause time.Duration) workqueue.Typed
 
 // OnFailure has count called, from any goroutine, for each request of an action that the API server refuses or does
 // not answer. Call it before Run.
-func (x *Executor) OnFailure(count func(fsm.Machine)) { x.onFailure = count }
+func (x *Executor) OnFailure(count func(fsm.Machine)) { x.onFailure = &count }
 
 // Submit queues the action or the notice of a decision, and never blocks. Nothing is written once term has ended.
 func (x *Executor) Submit(term context.Context, d fsm.Decision) {
@@ -77,7 +77,7 @@ func (x *Executor) Submit(term context.Context, d fsm.Decision) {
 	case d.Action != nil:
 		failed := func(detail string) {
 			x.log.Debug("a request failed", "action", d.Action.Describe(), "because", detail)
-			x.onFailure(d.Machine)
+			(*x.onFailure)(d.Machine)
 		}
 		x.actions.Add(&task{Task: protocol.Task{API: x.api, Action: d.Action, OnFailure: failed}, term: term})
 	case d.Notice != nil:
