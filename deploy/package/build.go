@@ -15,11 +15,14 @@ import (
 )
 
 const (
-	mainPackage     = "github.com/berth/berth/cmd/berth"
-	versionVariable = mainPackage + "/internal/version.stamped"
+	berthPackage    = "github.com/berth/berth/cmd/berth"
+	versionVariable = berthPackage + "/internal/version.stamped"
 )
 
 var (
+	// mainPackage is the program that is packed. Tests put a small one in its place.
+	mainPackage = berthPackage
+
 	supportedPlatforms = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"}
 
 	// A version ends up in linker flags, file names and a User-Agent.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"debug/elf"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -27,6 +28,17 @@ import (
 
 // Only this platform is built: each other one would compile every dependency again.
 const host = runtime.GOOS + "/" + runtime.GOARCH
+
+// A static build shares nothing with the other tests' builds, and compiling berth's dependencies again takes minutes.
+var packBerth = flag.Bool("berth", false, "pack berth itself, not a program that only prints the version")
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if !*packBerth {
+		mainPackage = berthPackage + "/internal/version/testdata/print"
+	}
+	m.Run()
+}
 
 func pack(t *testing.T, args ...string) error {
 	t.Helper()
@@ -110,7 +122,10 @@ func TestArchiveInstallsTheCommandAndThePlugin(t *testing.T) {
 	runIn(t, dir, "tar", "-xzf", filepath.Join(out, archive))
 	assert.Contains(t, runIn(t, dir, "./berth", "version"), "v9.8.7")
 	assert.Contains(t, runIn(t, dir, "kubectl", "berth", "version"), "v9.8.7")
-	assert.Contains(t, strings.Fields(runIn(t, dir, "kubectl", "__complete", "berth", "expl")), "explain")
+	assert.FileExists(t, filepath.Join(dir, "kubectl_complete-berth"))
+	if *packBerth {
+		assert.Contains(t, strings.Fields(runIn(t, dir, "kubectl", "__complete", "berth", "expl")), "explain")
+	}
 }
 
 func TestTheSameBinaryGivesTheSameImage(t *testing.T) {
