@@ -7,7 +7,4 @@ import (
 	"github.com/berth/berth/e2e/internal/lab"
 )
 
-func TestMain(m *testing.M) {
-	defer lab.RemoveBinary()
-	m.Run()
-}
+func TestMain(m *testing.M) { lab.Main(m) }

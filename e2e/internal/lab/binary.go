@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 )
 
 // moduleRoot is the checkout that the test or demo runs in.
@@ -28,14 +30,25 @@ var Binary = sync.OnceValues(func() (path string, err error) {
 	if buildDir, err = os.MkdirTemp("", "berth-bin-"); err != nil {
 		return "", err
 	}
-	info, _ := debug.ReadBuildInfo()
-	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	path = filepath.Join(buildDir, "berth")
-	_, err = output("go", "build", fmt.Sprint("-race=", race), "-o", path, "github.com/berth/berth/cmd/berth")
+	_, err = output("go", "build", RaceFlag(), "-o", path, "github.com/berth/berth/cmd/berth")
 	return path, err
 })
 
-// RemoveBinary deletes what Binary built. Call it from TestMain.
+// RaceFlag makes the go command build as the caller was built, and so use what is already compiled.
+func RaceFlag() string {
+	info, _ := debug.ReadBuildInfo()
+	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return fmt.Sprint("-race=", race)
+}
+
+// Main is the TestMain of a package that uses labs.
+func Main(m *testing.M) {
+	defer RemoveBinary()
+	m.Run()
+}
+
+// RemoveBinary deletes what Binary built.
 func RemoveBinary() { _ = os.RemoveAll(buildDir) }
 
 func output(program string, args ...string) (string, error) {
@@ -55,14 +68,24 @@ type Result struct {
 // Command runs a one-off command such as `berth explain` against the lab, as an administrator.
 func (l *Lab) Command(args ...string) Result {
 	l.t.Helper()
-	binary, err := Binary()
+	result, err := Run(l.t.Context(), l.Kubeconfig, args...)
 	l.must(err)
+	return result
+}
+
+// Run runs a one-off command. Whatever its exit code, the error is nil if it started.
+func Run(ctx context.Context, kubeconfig string, args ...string) (Result, error) {
+	binary, err := Binary()
+	if err != nil {
+		return Result{}, err
+	}
 	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(l.t.Context(), binary, args...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+l.Kubeconfig)
+	cmd := exec.CommandContext(ctx, binary, args...)
+	// The race detector would otherwise sleep for a second before each exit.
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, "GORACE=atexit_sleep_ms=0")
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
-		l.must(err)
+		return Result{}, err
 	}
-	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}, nil
 }

@@ -1,0 +1,1 @@
+sidecar: {enabled: true, deployment: own-manager, serviceAccount: own-account}
