@@ -6,7 +6,11 @@
 package watchers
 
 import (
+	"context"
 	"io"
+	"maps"
+	"slices"
+	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -58,4 +62,24 @@ type Dump = dump.Dump
 // A file may hold up to 256 MiB, nested up to 200 levels. No error or warning quotes a value from a file.
 func (c *Converter) ReadDump(paths []string, stdin io.Reader) (*Dump, error) {
 	return dump.Read(c.converter, paths, stdin)
+}
+
+// DumpOptions configures WriteDump.
+type DumpOptions struct {
+	// Namespace is where to list a kind that may not be listed in all namespaces.
+	Namespace string
+	// JSON asks for JSON in place of YAML.
+	JSON bool
+}
+
+// WriteDump writes a List from which ReadDump gives the facts that ReadAllowed gives now. It holds no secret: each object
+// has only the fields that berth reads. It returns the kinds that it was not allowed to list in all namespaces, and writes
+// nothing if it cannot read the cluster.
+func WriteDump(ctx context.Context, from *Watchers, out io.Writer, options DumpOptions) (forbidden []store.Kind, err error) {
+	objects, unread, err := live.ReadForDump(ctx, from, options.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	contents := dump.Contents{Taken: time.Now(), Objects: objects, Forbidden: unread}
+	return slices.Sorted(maps.Keys(unread)), dump.Write(out, contents, options.JSON)
 }

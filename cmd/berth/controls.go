@@ -12,6 +12,8 @@ import (
 	"github.com/berth/berth/fsm"
 )
 
+var defaultControllers = labels.SelectorFromSet(labels.Set{"app.kubernetes.io/name": "kubeblocks"})
+
 // controls are the flags that change what berth decides. `explain` and `status` take them too, to agree with a daemon.
 type controls struct {
 	settings    fsm.Settings
@@ -27,7 +29,7 @@ func addControlFlags(flags *pflag.FlagSet) *controls {
 	flags.IntVar(&s.MaxAttempts, "max-attempts", s.MaxAttempts, "attempts on one operation, counted across restarts")
 	flags.IntVar(&s.RepairsPerMinute, "max-repairs-per-minute", s.RepairsPerMinute, "attempts started in any minute; 0 lifts the cap")
 	flags.DurationVar(&s.StaleAfter, "stale-after", s.StaleAfter, "age from which a blocked rebuild needs the annotation berth/approve=true")
-	flags.StringVar(&c.controllers, "controller-selector", "app.kubernetes.io/name=kubeblocks", "label selector of KubeBlocks's own controller pods")
+	flags.StringVar(&c.controllers, "controller-selector", defaultControllers.String(), "label selector of KubeBlocks's own controller pods")
 	return c
 }
 

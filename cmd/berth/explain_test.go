@@ -161,9 +161,7 @@ func TestExplainRejectsBadInput(t *testing.T) {
 }
 
 func TestAPartialDumpGetsNoVerdictAndACommand(t *testing.T) {
-	for kind, resource := range map[string]string{
-		"Node": "nodes", "Job": "jobs", "PersistentVolumeClaim": "pvc", "StorageClass": "storageclasses", "InstanceSet": "instancesets",
-	} {
+	for _, kind := range []string{"Node", "Job", "PersistentVolumeClaim", "StorageClass", "InstanceSet"} {
 		subject := "cluster/orders"
 		if kind == "Job" {
 			subject = "addon/redis"
@@ -176,10 +174,11 @@ func TestAPartialDumpGetsNoVerdictAndACommand(t *testing.T) {
 		assert.Empty(t, r.Operations[0].Commands, kind)
 		require.NotNil(t, r.Missing, kind)
 		assert.Contains(t, r.Missing.Kinds, kind)
-		assert.Regexp(t, `^kubectl get \S*\b`+resource+`\b\S* -A -o yaml`, r.Missing.Command)
+		assert.Equal(t, "berth dump > dump.yaml", r.Missing.Command)
 	}
 	assert.Nil(t, printedBy(t, nil, "explain", "-f", sampleDump, "-o", "json").report(t).Missing)
-	assert.Regexp(t, `(?s)as far as berth was shown.*hold no Pod\..*\n  kubectl get `, printedBy(t, dumpOf(t, sampleObjects(t, "Pod")), "explain", "-f", "-").out)
+	assert.Regexp(t, `(?s)as far as berth was shown.*hold no Pod\..*\n  berth dump `,
+		printedBy(t, dumpOf(t, sampleObjects(t, "Pod")), "explain", "-f", "-").out)
 }
 
 func TestAnUnreadablePodIsNotTakenForAllClear(t *testing.T) {
@@ -253,7 +252,7 @@ func TestDumpsOfARealKubeBlocks(t *testing.T) {
 		"rebuild-helper":        {"RepelledByOldPod", "Repair", []string{"a-db-1", "place"}},
 		"rebuild-hostname":      {"HostnameMismatch", "Repair", []string{"ip-5.internal", "pin"}},
 		"rebuild-abandoned":     {"PinAbandoned", "Repair", []string{"a-db-2", "Aborted", "release"}},
-		"field-restore-partial": {"InheritedSelector", "Undecided", []string{"my1", "carrot67", "missing", "Node", "PersistentVolume", "kubectl get"}},
+		"field-restore-partial": {"InheritedSelector", "Undecided", []string{"my1", "carrot67", "missing", "Node", "PersistentVolume", "berth dump"}},
 		"healthy":               {words: []string{"Nothing is blocked."}},
 	} {
 		t.Run(name, func(t *testing.T) {

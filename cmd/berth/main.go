@@ -82,7 +82,8 @@ func newRootCommand(a *app) *cobra.Command {
 	root.SetErr(a.streams.ErrOut)
 	a.kube.CacheDir = nil // berth keeps no discovery cache
 	a.kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(newRunCommand(a), newExplainCommand(a), newStatusCommand(a), newReplayCommand(a), &cobra.Command{
+	root.AddCommand(newRunCommand(a), newExplainCommand(a), newStatusCommand(a), newReplayCommand(a), newDumpCommand(a))
+	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print berth's version",
 		Args:  cobra.NoArgs,

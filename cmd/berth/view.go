@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -30,16 +29,25 @@ type viewer struct {
 	controls      *controls
 	files         []string
 	allNamespaces bool
+	// dump is set once the files have been read.
+	dump *watchers.Dump
 }
 
 func addViewFlags(app *app, command *cobra.Command) *viewer {
 	v := &viewer{app: app}
 	flags := command.Flags()
 	flags.StringArrayVarP(&v.files, "filename", "f", nil,
-		"Read this output of kubectl get -o yaml or -o json instead of a cluster: a file, a folder, or - for standard input. May be repeated")
+		"Read this output of berth dump or kubectl get -o yaml instead of a cluster: a file, a folder, or - for standard input. May be repeated")
 	flags.BoolVarP(&v.allNamespaces, "all-namespaces", "A", false, "Show the operations of all namespaces")
 	v.controls = addControlFlags(flags)
 	command.ValidArgsFunction = v.complete
+	// Whatever a command has made of a dump that was cut off, it does not exit 0.
+	command.PostRunE = func(*cobra.Command, []string) error {
+		if v.dump != nil && v.dump.CutShort {
+			return v.dump.Incomplete
+		}
+		return nil
+	}
 	return v
 }
 
@@ -88,7 +96,11 @@ func (v *viewer) report(ctx context.Context, scope report.Scope) (*report.Report
 	}
 	view.Engine = fsm.New(settings)
 	view.Engine.Step(fsm.Input{Now: view.Now, Mode: fsm.Standby, Changes: changes})
-	return report.New(view, scope)
+	found, err := report.New(view, scope)
+	if v.dump != nil && v.dump.Incomplete != nil && (err != nil || found.Blocked == 0) {
+		return nil, errors.Join(err, fmt.Errorf("cannot tell whether anything is blocked: %w", v.dump.Incomplete))
+	}
+	return found, err
 }
 
 func (v *viewer) readFiles(ctx context.Context, controllers labels.Selector) ([]store.Fact, report.View, error) {
@@ -108,9 +120,12 @@ func (v *viewer) readFiles(ctx context.Context, controllers labels.Selector) ([]
 		v.app.warn(fmt.Sprintf("and %d more", more))
 	}
 	if len(dump.Facts) == 0 {
-		return nil, report.View{}, errors.New("the files hold no object that berth reads, such as a Pod, a Node or a KubeBlocks Cluster")
+		none := errors.New("the files hold no object that berth reads, such as a Pod, a Node or a KubeBlocks Cluster")
+		return nil, report.View{}, errors.Join(none, dump.Incomplete)
 	}
 	view := report.View{Now: dump.Newest, FromFiles: true, LeftOut: len(dump.Warnings) > 0}
+	view.CutShort, view.Listed, view.Forbidden = dump.CutShort, dump.Listed, dump.Forbidden
+	v.dump = dump
 	if view.Now.IsZero() {
 		view.Now = time.Now()
 	}
@@ -122,30 +137,8 @@ func (v *viewer) readCluster(ctx context.Context, controllers labels.Selector, n
 	if err != nil {
 		return nil, report.View{}, err
 	}
-	facts, unread, err := cluster.ReadAll(ctx)
-	if err != nil {
-		return nil, report.View{}, err
-	}
-	view := report.View{Now: time.Now(), Forbidden: slices.Sorted(maps.Keys(unread))}
-	// Someone with rights in one namespace still gets what that namespace shows.
-	for _, kind := range view.Forbidden {
-		refusal := unread[kind]
-		if namespace != "" && report.Namespaced(kind) {
-			var own []store.Fact
-			own, refusal = cluster.List(ctx, kind, namespace, metav1.ListOptions{})
-			facts = append(facts, own...)
-		}
-		// With no pod in view, "nothing is blocked" would mean nothing.
-		if refusal != nil && (kind == store.KindPod || !apierrors.IsForbidden(refusal)) {
-			return nil, report.View{}, refusal
-		}
-	}
-	if namespace != "" && unread[store.KindPod] != nil {
-		// Events are optional, so a failure to list them is none of the command's.
-		events, _ := cluster.List(ctx, store.KindEvent, namespace, metav1.ListOptions{FieldSelector: "type=Warning"})
-		facts = append(facts, events...)
-	}
-	return facts, view, nil
+	facts, unread, err := cluster.ReadAllowed(ctx, namespace)
+	return facts, report.View{Now: time.Now(), Forbidden: slices.Sorted(maps.Keys(unread))}, err
 }
 
 func (v *viewer) connect(ctx context.Context, options watchers.Options) (*watchers.Watchers, error) {

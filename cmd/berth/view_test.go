@@ -31,7 +31,7 @@ var sampleKinds = map[string]string{
 	"namespaces": "Namespace", "nodes": "Node", "pods": "Pod", "jobs": "Job", "persistentvolumeclaims": "PersistentVolumeClaim",
 	"persistentvolumes": "PersistentVolume", "storageclasses": "StorageClass", "csidrivers": "CSIDriver", "csinodes": "CSINode",
 	"csistoragecapacities": "CSIStorageCapacity", "volumeattachments": "VolumeAttachment", "customresourcedefinitions": "CustomResourceDefinition",
-	"clusters": "Cluster", "instancesets": "InstanceSet", "addons": "Addon",
+	"clusters": "Cluster", "instancesets": "InstanceSet", "addons": "Addon", "events": "Event",
 }
 
 var sampleCustomResources = map[string]string{

@@ -32,8 +32,10 @@ func parse(t testing.TB, manifest string) *unstructured.Unstructured {
 // convert also checks what holds of every fact.
 func convert[F store.Fact](t testing.TB, manifest string) F {
 	t.Helper()
-	fact, err := newTestConverter().Convert(parse(t, manifest))
+	object := parse(t, manifest)
+	fact, err := newTestConverter().Convert(object)
 	require.NoError(t, err)
+	require.NotContains(t, requireSameWhenReduced(t, object, fact), secret)
 	require.NotContains(t, facttest.RequireReplayable(t, fact), secret)
 	return fact.(F)
 }

@@ -17,6 +17,7 @@ func convertAnnotated(t *testing.T, object *unstructured.Unstructured, key, valu
 	fact, err := newTestConverter().Convert(object)
 	require.NoError(t, err)
 	facttest.RequireReplayable(t, fact)
+	requireSameWhenReduced(t, object, fact)
 	return fact
 }
 

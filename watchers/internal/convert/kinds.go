@@ -11,18 +11,18 @@ import (
 
 // conversions has one row for each kind that store declares.
 var conversions = map[store.Kind]conversion{
-	store.KindNode:         builtIn((*Converter).node),
-	store.KindNamespace:    builtIn((*Converter).namespace),
-	store.KindPod:          builtIn((*Converter).pod),
-	store.KindJob:          builtIn((*Converter).job),
-	store.KindClaim:        builtIn((*Converter).claim),
-	store.KindVolume:       builtIn((*Converter).volume),
-	store.KindStorageClass: builtIn((*Converter).storageClass),
-	store.KindCSIDriver:    builtIn((*Converter).driver),
-	store.KindCSINode:      builtIn((*Converter).csiNode),
-	store.KindCapacity:     builtIn((*Converter).capacity),
-	store.KindAttachment:   builtIn((*Converter).attachment),
-	store.KindEvent:        builtIn((*Converter).event),
+	store.KindNode:         builtIn((*Converter).node, nodeFields),
+	store.KindNamespace:    builtIn((*Converter).namespace, fields{}),
+	store.KindPod:          builtIn((*Converter).pod, podFields),
+	store.KindJob:          builtIn((*Converter).job, jobFields),
+	store.KindClaim:        builtIn((*Converter).claim, claimFields),
+	store.KindVolume:       builtIn((*Converter).volume, volumeFields),
+	store.KindStorageClass: builtIn((*Converter).storageClass, storageClassFields),
+	store.KindCSIDriver:    builtIn((*Converter).driver, driverFields),
+	store.KindCSINode:      builtIn((*Converter).csiNode, csiNodeFields),
+	store.KindCapacity:     builtIn((*Converter).capacity, capacityFields),
+	store.KindAttachment:   builtIn((*Converter).attachment, attachmentFields),
+	store.KindEvent:        builtIn((*Converter).event, eventFields),
 	store.KindCluster:      custom((*clusterObject).fact),
 	store.KindComponent:    custom((*componentObject).fact),
 	store.KindWorkload:     custom((*workloadObject).fact),
@@ -37,19 +37,23 @@ type conversion struct {
 	// shape is the type that an object is decoded into, and fact takes a pointer to one.
 	shape reflect.Type
 	fact  func(c *Converter, object any) (store.Fact, error)
+	// dumped is what a dump holds of the object beside its metadata.
+	dumped rule
 }
 
-func builtIn[Object any, F store.Fact](fact func(*Converter, *Object) F) conversion {
+func builtIn[Object any, F store.Fact](fact func(*Converter, *Object) F, dumped fields) conversion {
 	return conversion{
-		shape: reflect.TypeFor[Object](),
-		fact:  func(c *Converter, object any) (store.Fact, error) { return fact(c, object.(*Object)), nil },
+		dumped: dumped,
+		shape:  reflect.TypeFor[Object](),
+		fact:   func(c *Converter, object any) (store.Fact, error) { return fact(c, object.(*Object)), nil },
 	}
 }
 
 // custom takes a shape that holds the part of a KubeBlocks object which berth reads, and that fits every version.
 func custom[Shape any](fact func(*Shape) (store.Fact, error)) conversion {
 	return conversion{
-		shape: reflect.TypeFor[Shape](),
+		dumped: fieldsOf(reflect.TypeFor[Shape]()),
+		shape:  reflect.TypeFor[Shape](),
 		fact: func(_ *Converter, object any) (store.Fact, error) {
 			made, err := fact(object.(*Shape))
 			if err != nil {

@@ -43,12 +43,16 @@ func utf16(order unicode.Endianness, text string) string {
 }
 
 var soundDumps = map[string]string{
-	"a YAML list":            listYAML,
-	"a JSON list":            listJSON,
-	"documents in any order": "# saved\n---\n" + podYAML + "---\n---\n" + nodeYAML + "---\n",
-	"concatenated JSON":      podJSON + "\n" + nodeJSON + nodeJSON,
-	"JSON as documents":      podJSON + "\n---\n" + nodeJSON,
-	"a bare array":           "[" + podJSON + "," + nodeJSON + "]",
+	"a YAML list":                listYAML,
+	"as kubectl writes":          blockList,
+	"as kubectl writes, in CRLF": strings.ReplaceAll(blockList, "\n", "\r\n"),
+	"indented items":             "kind: List\nitems: # all\n\n  -\n    " + nodeJSON + "\n  - " + podJSON + "\n...\n",
+	"a typed list in YAML":       nodeYAML + "---\napiVersion: v1\nitems:\n- {metadata: {name: p}, spec: {nodeName: n1}}\nkind: PodList\n",
+	"a JSON list":                listJSON,
+	"documents in any order":     "# saved\n---\n" + podYAML + "---\n---\n" + nodeYAML + "---\n",
+	"concatenated JSON":          podJSON + "\n" + nodeJSON + nodeJSON,
+	"JSON as documents":          podJSON + "\n---\n" + nodeJSON,
+	"a bare array":               "[" + podJSON + "," + nodeJSON + "]",
 	"typed lists": `{"apiVersion": "v1", "kind": "NodeList", "items": [{"metadata": {"name": "n1"}}]}
 {"apiVersion": "v1", "kind": "PodList", "items": [{"metadata": {"name": "p", "namespace": "default"}, "spec": {"nodeName": "n1"}}]}`,
 	"an empty list beside":    listYAML + "---\napiVersion: v1\nitems: []\nkind: List\n",
@@ -123,10 +127,10 @@ func TestWhatIsLeftOutIsAWarning(t *testing.T) {
 		"- apiVersion: v1\n  kind: Pod\n  metadata: {name: bad}\n  spec: {containers: " + secret + "}": `line 7, item 1: ` +
 			`left out, because "Pod default/bad" is malformed: the field spec.containers`,
 		"apiVersion: v1\nkind: Pod\nmetadata: {name: bad, labels: {1: a}}": "a key that is not a string",
-		"apiVersion: v1\nkind: Pod":                                        "no metadata",
-		"password: " + secret:                                              "line 7: left out, because it has no kind",
-		"- " + secret:                                                      "not an object",
-		"apiVersion: v1\nitems: []":                                        "may have been cut short",
+		"apiVersion: v1\nkind: Pod\n---\n" + nodeYAML:                      "no metadata",
+		"password: " + secret:       "line 7: left out, because it has no kind",
+		"- " + secret:               "not an object",
+		"apiVersion: v1\nitems: []": "may have been cut short",
 	} {
 		dump, err := readText(listYAML + "---\n" + more)
 		require.NoError(t, err)
@@ -141,6 +145,8 @@ var brokenDumps = map[string]struct{ text, want string }{
 	"bad indentation": {
 		nodeYAML + "---\na: " + secret + "\n  b: c\n", "standard input: line 7: not valid YAML: mapping values are not allowed",
 	},
+	"a fault after many items": {strings.Replace(blockList, "name: p", "name: p: "+secret, 1), "line 16: not valid YAML: mapping values"},
+	"an item's unknown anchor": {strings.Replace(blockList, "name: p", "name: *"+secret, 1), "after item 1: not valid YAML"},
 	"an open quote":            {nodeYAML + "  uid: \"" + secret, "line 5: not valid YAML"},
 	"an unknown anchor":        {nodeYAML + "---\na: *" + secret, "document 2: not valid YAML"},
 	"a wrong tag":              {"a: !!int " + secret, "document 1: not valid YAML"},

@@ -83,7 +83,13 @@ func (e *eventWatch) IsWatchListSemanticsUnSupported() bool { return true }
 // list delivers the Events itself, and gives the reflector only the version to watch from.
 func (e *eventWatch) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	listed := newEventSet(e.set.find)
-	version, err := e.listEvents(ctx, e.from, listed)
+	version, err := e.clients.eachItem(ctx, e.from, metav1.ListOptions{FieldSelector: onlyWarnings}, func(obj runtime.Object) error {
+		fact, err := e.converter.Convert(obj)
+		if event, explains := fact.(*store.Event); explains {
+			listed.put(event)
+		}
+		return err
+	})
 	// Once the right has been withdrawn, what is held would never expire.
 	if err == nil || apierrors.IsForbidden(err) {
 		e.apply(e.set.replace(listed))
@@ -93,16 +99,6 @@ func (e *eventWatch) list(ctx context.Context, _ metav1.ListOptions) (runtime.Ob
 	}
 	e.tried()
 	return &corev1.EventList{ListMeta: metav1.ListMeta{ResourceVersion: version}}, nil
-}
-
-func (w *Watchers) listEvents(ctx context.Context, from endpoint, into *eventSet) (version string, err error) {
-	return w.clients.eachItem(ctx, from, metav1.ListOptions{FieldSelector: onlyWarnings}, func(obj runtime.Object) error {
-		fact, err := w.converter.Convert(obj)
-		if event, explains := fact.(*store.Event); explains {
-			into.put(event)
-		}
-		return err
-	})
 }
 
 func (e *eventWatch) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {

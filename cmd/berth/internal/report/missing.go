@@ -13,7 +13,7 @@ type Missing struct {
 	Kinds []string `json:"kinds"`
 	// Forbidden is whether the API server withheld them; otherwise the files lack them.
 	Forbidden bool `json:"forbidden,omitempty"`
-	// Command collects the rest, for -f.
+	// Command takes a whole dump, for -f.
 	Command string `json:"command"`
 }
 
@@ -21,27 +21,26 @@ type kindSet map[store.Kind]bool
 
 // gaps tells a kind that the cluster has none of from one that berth was not shown.
 type gaps struct {
-	fromFiles bool
+	forbidden, cutShort bool
 	// unseen holds the kinds that may have objects out of view; needed, those of them that matter.
 	unseen, needed kindSet
 }
 
 func gapsIn(view View, facts *store.Snapshot) *gaps {
-	g := &gaps{fromFiles: view.FromFiles, unseen: kindSet{}, needed: kindSet{}}
+	g := &gaps{forbidden: len(view.Forbidden) > 0, cutShort: view.CutShort, unseen: kindSet{}, needed: kindSet{}}
+	if view.FromFiles {
+		for _, k := range store.Kinds() {
+			g.unseen[k.Kind] = view.CutShort || !slices.Contains(view.Listed, k.Kind)
+		}
+		for f := range facts.Facts() {
+			delete(g.unseen, f.Kind())
+		}
+		for _, kind := range []store.Kind{store.KindNode, store.KindPod} {
+			g.needed[kind] = g.unseen[kind]
+		}
+	}
 	for _, kind := range view.Forbidden {
 		g.unseen[kind], g.needed[kind] = true, true
-	}
-	if !view.FromFiles {
-		return g
-	}
-	for _, k := range kinds {
-		g.unseen[k.kind] = true
-	}
-	for f := range facts.Facts() {
-		delete(g.unseen, f.Kind())
-	}
-	for _, kind := range []store.Kind{store.KindNode, store.KindPod} {
-		g.needed[kind] = g.unseen[kind]
 	}
 	return g
 }
@@ -54,11 +53,15 @@ func (g *gaps) qualify(op *Operation, facts *store.Snapshot) {
 			g.needed[kind], lacks = true, append(lacks, string(kind))
 		}
 	}
-	if len(lacks) == 0 || op.Verdict == string(fsm.Undecided) {
+	doubt := "The dump was cut off, so this holds only if nothing in the lost part bears on it. "
+	switch {
+	case op.Verdict == string(fsm.Undecided) || (len(lacks) == 0 && !g.cutShort):
 		return
+	case !g.cutShort:
+		doubt = "This holds only if no " + anyOf(lacks) + " is out of berth's view. "
 	}
 	op.Verdict, op.Refusal, op.Commands = string(fsm.Undecided), "", nil
-	op.Advice = strings.TrimSpace("This holds only if no " + anyOf(lacks) + " is out of berth's view. " + op.Advice)
+	op.Advice = strings.TrimSpace(doubt + op.Advice)
 }
 
 // kindsBehind lists the kinds that a verdict on the operation's pod rests on.
@@ -94,31 +97,23 @@ func (g *gaps) kindsBehind(op *Operation, facts *store.Snapshot) []store.Kind {
 }
 
 func (g *gaps) missing() *Missing {
-	m := &Missing{Forbidden: !g.fromFiles}
-	var resources []string
-	for _, k := range kinds {
-		if g.needed[k.kind] {
-			m.Kinds = append(m.Kinds, string(k.kind))
-		}
-		// One command is to be enough, so it takes what the new objects may lead to, and the pods that fill the nodes.
-		// It must not fail on KubeBlocks 0.8, which has no InstanceSet.
-		wanted := !g.fromFiles || g.unseen[k.kind] || k.kind == store.KindPod
-		if wanted && (k.kind != store.KindWorkload || g.needed[k.kind] || !g.fromFiles) {
-			resources = append(resources, k.resource)
+	m := &Missing{Forbidden: g.forbidden, Command: "berth dump > dump.yaml"}
+	for _, k := range store.Kinds() {
+		if g.needed[k.Kind] {
+			m.Kinds = append(m.Kinds, string(k.Kind))
 		}
 	}
 	if len(m.Kinds) == 0 {
 		return nil
 	}
-	m.Command = "kubectl get " + strings.Join(resources, ",") + " -A -o yaml > rest.yaml"
 	return m
 }
 
 func (m *Missing) sentence() string {
 	if m.Forbidden {
-		return "These credentials may not list every " + anyOf(m.Kinds) + ". Someone who may can collect a dump, for -f rest.yaml:"
+		return "These credentials may not list every " + anyOf(m.Kinds) + ". Someone who may can take a dump, for -f dump.yaml:"
 	}
-	return "Objects are missing from the files, which hold no " + anyOf(m.Kinds) + ". Collect the rest, and add -f rest.yaml:"
+	return "Objects are missing from the files, which hold no " + anyOf(m.Kinds) + ". Take a whole dump, and give -f that alone:"
 }
 
 func anyOf(names []string) string {

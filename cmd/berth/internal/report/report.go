@@ -140,6 +140,10 @@ type View struct {
 	FromFiles bool
 	// LeftOut is whether some of what the files hold could not be read.
 	LeftOut bool
+	// CutShort marks a dump that was cut off.
+	CutShort bool
+	// Listed names the kinds of which a dump is known to hold every object.
+	Listed []store.Kind
 	// Forbidden lists the kinds that could not be listed in all namespaces.
 	Forbidden []store.Kind
 }
