@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"compress/flate"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -68,13 +69,28 @@ type untypedItem struct {
 	text  []byte
 }
 
-func readFile(converter *convert.Converter, name string, input io.Reader) (*file, error) {
-	limited := &io.LimitedReader{R: input, N: maxFileSize + 1}
-	f, err := parse(converter, name, bufio.NewReader(transform.NewReader(limited, unicode.BOMOverride(transform.Nop))))
-	if limited.N == 0 {
+// source bounds a file, and remembers why reading it failed: the parsers would pass that off as bad syntax.
+type source struct {
+	from io.Reader
+	size int
+	err  error
+}
+
+func (s *source) Read(into []byte) (int, error) {
+	n, err := s.from.Read(into)
+	if s.size += n; s.size > maxFileSize {
 		err = errTooLarge
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.err = err
+	}
+	return n, err
+}
+
+func readFile(converter *convert.Converter, name string, input io.Reader) (*file, error) {
+	raw := &source{from: input}
+	f, err := parse(converter, name, bufio.NewReader(transform.NewReader(raw, unicode.BOMOverride(transform.Nop))))
+	if err = cmp.Or(raw.err, err); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if f.documents == 0 {
@@ -85,23 +101,21 @@ func readFile(converter *convert.Converter, name string, input io.Reader) (*file
 
 func parse(converter *convert.Converter, name string, input *bufio.Reader) (*file, error) {
 	f := &file{name: name, converter: converter}
-	opening, err := input.Peek(input.Size())
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
+	opening, _ := input.Peek(input.Size()) // the source remembers an error
 	if opening = bytes.TrimSpace(opening); !bytes.HasPrefix(opening, []byte("{")) && !bytes.HasPrefix(opening, []byte("[")) {
 		return f, readYAML(input, f)
 	}
-	text, err := io.ReadAll(input)
-	if err != nil {
-		return nil, err
-	}
-	if err = readJSON(text, f); err == nil || errors.Is(err, errJSONEnds) {
+	// As for kubectl, what begins with a brace may still be YAML: flow style, or JSON with "---" between. A pipe cannot
+	// be read twice, so what has been tried as JSON is kept, compressed.
+	var tried bytes.Buffer
+	keeper, err := flate.NewWriter(&tried, flate.BestSpeed)
+	utilruntime.Must(err)
+	if err = readJSON(io.TeeReader(input, keeper), f); err == nil || errors.Is(err, errJSONEnds) {
 		return f, err
 	}
-	// As for kubectl, what begins with a brace may still be YAML: flow style, or JSON with "---" between.
+	utilruntime.Must(keeper.Close())
 	f = &file{name: name, converter: converter}
-	if readYAML(bytes.NewReader(text), f) == nil {
+	if readYAML(io.MultiReader(flate.NewReader(&tried), input), f) == nil {
 		return f, nil
 	}
 	return nil, err

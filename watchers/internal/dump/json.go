@@ -14,26 +14,36 @@ var errJSONEnds = errors.New("the JSON ends too soon; the file may have been cut
 // jsonReader reads a series of JSON values, and the items of a list one by one.
 type jsonReader struct {
 	file    *file
-	text    []byte
 	decoder *json.Decoder
+	// read has counted all that the decoder has taken in, some of which is still in its buffer.
+	read lineCounter
 	// line is where the present value begins.
 	line int
 }
 
-func readJSON(text []byte, into *file) error {
-	r := &jsonReader{file: into, text: text, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
+type lineCounter int
+
+func (c *lineCounter) Write(text []byte) (int, error) {
+	*c += lineCounter(bytes.Count(text, []byte("\n")))
+	return len(text), nil
+}
+
+func readJSON(input io.Reader, into *file) error {
+	r := &jsonReader{file: into}
+	r.decoder = json.NewDecoder(io.TeeReader(input, &r.read))
 	r.decoder.UseNumber()
-	for counted := 0; ; {
-		rest := bytes.TrimLeft(text[r.decoder.InputOffset():], " \t\r\n")
-		if len(rest) == 0 {
+	for {
+		token, err := r.decoder.Token()
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		start := len(text) - len(rest)
-		r.line += bytes.Count(text[counted:start], []byte("\n"))
-		counted = start
-		value, err := r.value(rest[0])
+		var value any
+		if err == nil {
+			r.line, _ = r.position()
+			value, err = r.rest(token)
+		}
 		if err != nil {
-			return r.explain(err, rest)
+			return r.explain(err)
 		}
 		if err := into.document(r.line, value); err != nil {
 			return err
@@ -41,73 +51,72 @@ func readJSON(text []byte, into *file) error {
 	}
 }
 
-// value returns a top-level value without the items that it has handed on.
-func (r *jsonReader) value(opening byte) (value any, err error) {
-	switch opening {
-	case '[':
-		return []any{}, r.items()
-	case '{':
-		return r.object()
-	}
-	err = r.decoder.Decode(&value)
-	return value, err
+// position returns the line that the decoder has come to, and what it has read ahead.
+func (r *jsonReader) position() (line int, ahead []byte) {
+	ahead, _ = io.ReadAll(r.decoder.Buffered()) // it is in memory
+	return 1 + int(r.read) - bytes.Count(ahead, []byte("\n")), ahead
 }
 
-func (r *jsonReader) object() (map[string]any, error) {
-	fields := map[string]any{}
-	return fields, r.eachElement(func() error {
-		token, err := r.decoder.Token()
-		if err != nil {
-			return err
-		}
-		key, _ := token.(string)
-		if rest := bytes.TrimLeft(r.text[r.decoder.InputOffset():], ": \t\r\n"); key == "items" && bytes.HasPrefix(rest, []byte("[")) {
-			fields[key] = []any{}
-			return r.items()
-		}
-		var value any
-		err = r.decoder.Decode(&value)
-		fields[key] = value
+// rest returns the top-level value that begins with a token, without the items that it has handed on.
+func (r *jsonReader) rest(first json.Token) (any, error) {
+	switch first {
+	case json.Delim('['):
+		return []any{}, r.eachElement(r.item)
+	case json.Delim('{'):
+		fields := map[string]any{}
+		return fields, r.eachElement(func() error { return r.field(fields) })
+	}
+	return first, nil
+}
+
+func (r *jsonReader) field(into map[string]any) error {
+	token, err := r.decoder.Token()
+	if err != nil {
 		return err
-	})
-}
-
-func (r *jsonReader) items() error {
-	return r.eachElement(func() error {
-		var item any
-		if err := r.decoder.Decode(&item); err != nil {
-			return err
-		}
-		return r.file.item(r.line, item)
-	})
-}
-
-// eachElement reads an opening bracket or brace, the elements, and the closing one.
-func (r *jsonReader) eachElement(read func() error) error {
-	_, err := r.decoder.Token()
-	for err == nil && r.decoder.More() {
-		err = read()
 	}
-	if err == nil {
-		_, err = r.decoder.Token()
+	key, _ := token.(string)
+	var value any
+	if key != "items" {
+		err = r.decoder.Decode(&value)
+	} else if token, err = r.decoder.Token(); token == json.Delim('{') {
+		err = errors.New("the items are not a list")
+	} else if err == nil {
+		value, err = r.rest(token)
 	}
+	into[key] = value
 	return err
 }
 
-// explain locates the fault in the present value.
-func (r *jsonReader) explain(err error, value []byte) error {
-	if errors.Is(err, errTooDeep) {
+func (r *jsonReader) item() error {
+	var item any
+	if err := r.decoder.Decode(&item); err != nil {
 		return err
 	}
-	line := r.line
+	return r.file.item(r.line, item)
+}
+
+// eachElement reads up to a closing bracket or brace, and that too.
+func (r *jsonReader) eachElement(read func() error) error {
+	for r.decoder.More() {
+		if err := read(); err != nil {
+			return err
+		}
+	}
+	_, err := r.decoder.Token()
+	return err
+}
+
+// explain locates a fault, and words it anew: the decoder's errors quote from the file.
+func (r *jsonReader) explain(err error) error {
+	line, ahead := r.position()
 	// Only Unmarshal gives an exact offset.
-	if syntax, isSyntax := errors.AsType[*json.SyntaxError](json.Unmarshal(value, new(json.RawMessage))); isSyntax {
-		line += bytes.Count(value[:max(syntax.Offset-1, 0)], []byte("\n"))
+	if syntax, isSyntax := errors.AsType[*json.SyntaxError](json.Unmarshal(ahead, new(json.RawMessage))); isSyntax {
+		line += bytes.Count(ahead[:max(syntax.Offset-1, 0)], []byte("\n"))
 	}
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
 		return fmt.Errorf("line %d: %w", line, errJSONEnds)
-	case strings.Contains(err.Error(), "exceeded max depth"):
+	case errors.Is(err, errTooDeep) || strings.Contains(err.Error(), "exceeded max depth"):
 		return fmt.Errorf("line %d: %w", line, errTooDeep)
 	}
 	return fmt.Errorf("line %d: not valid JSON", line)

@@ -3,8 +3,6 @@ package dump
 import (
 	"bufio"
 	"bytes"
-	"errors"
-	"io"
 	"regexp"
 	"slices"
 )
@@ -102,12 +100,4 @@ func (s *listSplitter) beginPiece() {
 func (s *listSplitter) lineInFile(passed int) int {
 	before, _ := slices.BinarySearch(s.added, passed)
 	return passed - before
-}
-
-// failure returns the error of the reader beneath, which the parser would turn into text.
-func (s *listSplitter) failure() error {
-	if errors.Is(s.err, io.EOF) {
-		return nil
-	}
-	return s.err
 }

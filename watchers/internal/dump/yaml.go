@@ -34,8 +34,6 @@ func readYAML(input io.Reader, into *file) error {
 		var piece yaml.Node
 		err := decoder.Decode(&piece)
 		switch {
-		case r.split.failure() != nil:
-			return r.split.failure()
 		case errors.Is(err, io.EOF):
 			return r.endFile()
 		case err != nil:

@@ -12,8 +12,8 @@ import (
 
 // A set that passes maxEvents is cut back to keptEvents, so that it is sorted only once in many additions.
 const (
-	maxEvents  = 10_000
-	keptEvents = 8_000
+	maxEvents  = 6_000
+	keptEvents = 5_000
 )
 
 // eventSet holds a bounded number of Events. Those about KubeBlocks's objects are the last to make way, and among equals
