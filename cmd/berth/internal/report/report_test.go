@@ -61,7 +61,7 @@ func TestHostileTextStaysText(t *testing.T) {
 
 func TestAnEndlessOperationIsPrintedInParts(t *testing.T) {
 	var parts []*Timeline
-	timelines := NewTimelines(Scope{}, func(part *Timeline) error {
+	timelines := NewTimelines(Scope{}, Since{}, func(part *Timeline) error {
 		parts = append(parts, part)
 		return nil
 	})
