@@ -23,11 +23,12 @@ func rolesLab(t *testing.T, nodes int) *lab.Lab {
 }
 
 // allApart replaces the components' rules with one for the whole Cluster, which allows one of its pods on a node.
+// A rule on the cluster's name alone would repel its backups too.
 func allApart(cluster *kb.Cluster) *kb.Cluster {
 	for i := range cluster.Spec.ComponentSpecs {
 		cluster.Spec.ComponentSpecs[i].SchedulingPolicy = nil
 	}
-	cluster.Spec.SchedulingPolicy = lab.Repel(map[string]string{kb.LabelInstance: cluster.Name})
+	cluster.Spec.SchedulingPolicy = lab.Repel(map[string]string{kb.LabelInstance: cluster.Name, kb.LabelManagedBy: "kubeblocks"})
 	return cluster
 }
 

@@ -50,7 +50,7 @@ var (
 	}
 	MongoDB = Engine{
 		Name: "mongodb", Replicas: 3, Primary: Primary, Secondary: Secondary, BackupMethod: "datafile",
-		topology: "replicaset", definition: "mongodb-",
+		topology: "replicaset", definition: "mongodb",
 	}
 	Etcd = Engine{
 		Name: "etcd", Replicas: 3, Primary: "leader", Secondary: "follower", BackupMethod: "datafile",
