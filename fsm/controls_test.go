@@ -156,8 +156,9 @@ func TestNoDecisionBeforeSyncAndNoActionOnStandby(t *testing.T) {
 	assert.Empty(t, e.Operations())
 
 	standby := e.Step(fsm.Input{Now: dawn, Mode: fsm.Standby})
-	require.Len(t, standby, 1)
-	assert.Equal(t, fsm.Blocked, standby[0].Transition.To)
+	require.Len(t, standby, 2)
+	assert.Equal(t, fsm.Waiting, standby[0].Transition.To)
+	assert.Equal(t, fsm.Blocked, standby[1].Transition.To)
 
 	acting := e.Step(fsm.Input{Now: dawn, Mode: fsm.Acting})
 	assert.True(t, slices.ContainsFunc(acting, func(d fsm.Decision) bool { return d.Action != nil }))

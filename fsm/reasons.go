@@ -1,82 +1,83 @@
 package fsm
 
-// Reason is a stable code for a cause, a refusal or a write. It is the reason of the Event that tells of it.
-// Where a plain scheduling constraint is the cause, the code is that of the placement.Reason.
-type Reason string
+import "github.com/berth/berth/fsm/internal/model"
 
 // Causes.
 const (
-	ControllerRule     Reason = "InheritedControllerRule"
-	MissingToleration  Reason = "MissingToleration"
-	InheritedSelector  Reason = "InheritedSelector"
-	StaleSelector      Reason = "StaleSelector"
-	SiblingDeadlock    Reason = "SiblingDeadlock"
-	WaitingForSibling  Reason = "WaitingForSibling"
-	DataNotRestored    Reason = "DataNotRestored"
-	RestoreFailed      Reason = "RestoreFailed"
-	RestoreUnreadable  Reason = "RestoreAnnotationMalformed"
-	PopulatorDeadlock  Reason = "PopulatorDeadlock"
-	RepelledByOldPod   Reason = "RepelledByOldPod"
-	TargetUnfit        Reason = "TargetUnfit"
-	HostnameMismatch   Reason = "HostnameMismatch"
-	PinLost            Reason = "PinLost"
-	PinLeftBehind      Reason = "PinLeftBehind"
-	PinAbandoned       Reason = "PinAbandoned"
-	PinUnclaimed       Reason = "PinUnclaimed"
-	PinMalformed       Reason = "PinMalformed"
-	PinUnsupported     Reason = "PinUnsupported"
-	PinMisnamed        Reason = "PinMisnamed"
-	WrongNode          Reason = "StartedOnWrongNode"
-	HandOverStalled    Reason = "HandOverStalled"
-	HelperFailed       Reason = "HelperFailed"
-	OldPodRemains      Reason = "OldPodRemains"
-	OutdatedPod        Reason = "OutdatedPod"
-	PolicyNotApplied   Reason = "PolicyNotApplied"
-	SnapshotElsewhere  Reason = "SnapshotElsewhere"
-	SchedulerDisagrees Reason = "SchedulerDisagrees"
-	Preempting         Reason = "Preempting"
-	FactsMissing       Reason = "FactsMissing"
-	InternalError      Reason = "InternalError"
+	ControllerRule     = model.ControllerRule
+	MissingToleration  = model.MissingToleration
+	InheritedSelector  = model.InheritedSelector
+	StaleSelector      = model.StaleSelector
+	SiblingDeadlock    = model.SiblingDeadlock
+	WaitingForSibling  = model.WaitingForSibling
+	DataNotRestored    = model.DataNotRestored
+	RestoreFailed      = model.RestoreFailed
+	RestoreUnreadable  = model.RestoreUnreadable
+	PopulatorDeadlock  = model.PopulatorDeadlock
+	RepelledByOldPod   = model.RepelledByOldPod
+	TargetUnfit        = model.TargetUnfit
+	HostnameMismatch   = model.HostnameMismatch
+	PinLost            = model.PinLost
+	PinLeftBehind      = model.PinLeftBehind
+	PinAbandoned       = model.PinAbandoned
+	PinUnclaimed       = model.PinUnclaimed
+	PinMalformed       = model.PinMalformed
+	PinUnsupported     = model.PinUnsupported
+	PinMisnamed        = model.PinMisnamed
+	WrongNode          = model.WrongNode
+	HandOverStalled    = model.HandOverStalled
+	HelperFailed       = model.HelperFailed
+	OldPodRemains      = model.OldPodRemains
+	OutdatedPod        = model.OutdatedPod
+	PolicyNotApplied   = model.PolicyNotApplied
+	SnapshotElsewhere  = model.SnapshotElsewhere
+	SchedulerDisagrees = model.SchedulerDisagrees
+	Preempting         = model.Preempting
+	FactsMissing       = model.FactsMissing
+	InternalError      = model.InternalError
 )
 
 // Refusals.
 const (
-	RepairDisabled      Reason = "RepairDisabled"
-	Ignored             Reason = "Ignored"
-	AttemptsExhausted   Reason = "AttemptsExhausted"
-	LedgerUnreadable    Reason = "LedgerUnreadable"
-	RateLimited         Reason = "RateLimited"
-	OtherScheduler      Reason = "OtherScheduler"
-	ProvisioningFailed  Reason = "ProvisioningFailed"
-	HarmfulIfLate       Reason = "HarmfulIfLate"
-	OriginUnproven      Reason = "OriginUnproven"
-	RestoreStarted      Reason = "RestoreStarted"
-	WouldRollPods       Reason = "WouldRollPods"
-	RestoreWouldNotFit  Reason = "RestoreWouldNotFit"
-	DatabaseWouldNotFit Reason = "DatabaseWouldNotFit"
-	HoldsPrimaryRole    Reason = "HoldsPrimaryRole"
-	InstanceHealthy     Reason = "InstanceHealthy"
-	NeedsApproval       Reason = "NeedsApproval"
-	RepairStalled       Reason = "RepairStalled"
-	RequestDeleted      Reason = "RequestDeleted"
-	NodeUnreachable     Reason = "NodeUnreachable"
-	UpdateHeld          Reason = "UpdateHeld"
-	DisruptionBudget    Reason = "DisruptionBudget"
+	RepairDisabled      = model.RepairDisabled
+	Ignored             = model.Ignored
+	AttemptsExhausted   = model.AttemptsExhausted
+	LedgerUnreadable    = model.LedgerUnreadable
+	RateLimited         = model.RateLimited
+	OtherScheduler      = model.OtherScheduler
+	ProvisioningFailed  = model.ProvisioningFailed
+	HarmfulIfLate       = model.HarmfulIfLate
+	OriginUnproven      = model.OriginUnproven
+	RestoreStarted      = model.RestoreStarted
+	WouldRollPods       = model.WouldRollPods
+	RestoreWouldNotFit  = model.RestoreWouldNotFit
+	DatabaseWouldNotFit = model.DatabaseWouldNotFit
+	HoldsPrimaryRole    = model.HoldsPrimaryRole
+	InstanceHealthy     = model.InstanceHealthy
+	NeedsApproval       = model.NeedsApproval
+	RepairStalled       = model.RepairStalled
+	RequestDeleted      = model.RequestDeleted
+	NodeUnreachable     = model.NodeUnreachable
+	UpdateHeld          = model.UpdateHeld
+	DisruptionBudget    = model.DisruptionBudget
+	NoOtherCopy         = model.NoOtherCopy
+	ReplicaUnavailable  = model.ReplicaUnavailable
+	ProofTooLarge       = model.ProofTooLarge
 )
 
-// Writes, and their end.
+// Writes.
 const (
-	ClaimNodeSelected Reason = "ClaimNodeSelected"
-	PodBound          Reason = "PodBound"
-	TolerationAdded   Reason = "TolerationAdded"
-	PolicyRewritten   Reason = "PolicyRewritten"
-	RestoreReplaced   Reason = "RestoreReplaced"
-	PinWritten        Reason = "PinWritten"
-	PinReleased       Reason = "PinReleased"
-	PodReplaced       Reason = "PodReplaced"
-	HelperReplaced    Reason = "HelperReplaced"
-	PodEvicted        Reason = "PodEvicted"
-	DryRun            Reason = "DryRun"
-	RepairFailed      Reason = "RepairFailed"
-	Repaired          Reason = "Repaired"
+	ClaimNodeSelected = model.ClaimNodeSelected
+	PodBound          = model.PodBound
+	TolerationAdded   = model.TolerationAdded
+	PolicyRewritten   = model.PolicyRewritten
+	RestoreReplaced   = model.RestoreReplaced
+	PinWritten        = model.PinWritten
+	PinReleased       = model.PinReleased
+	PodReplaced       = model.PodReplaced
+	HelperReplaced    = model.HelperReplaced
+	PodEvicted        = model.PodEvicted
+	DryRun            = model.DryRun
+	RepairFailed      = model.RepairFailed
+	Repaired          = model.Repaired
 )

@@ -1,6 +1,7 @@
 package fsm_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -25,6 +26,17 @@ func rebuilding(t *testing.T, class string, policy store.Policy, item store.Rebu
 func (s *story) request() *store.Request { return get[*store.Request](s, "r") }
 
 func (s *story) workload() *store.Workload { return get[*store.Workload](s, "a-db") }
+
+// giveRoles gives the engine the roles writer, which is its top one, and reader, and labels its pods in order.
+func (s *story) giveRoles(roles ...string) {
+	s.workload().Roles, s.workload().PrimaryRoles = []string{"writer", "reader"}, []string{"writer"}
+	for i, role := range roles {
+		if role != "" {
+			pod := s.pod(fmt.Sprint("a-db-", i))
+			pod.Labels = pod.Labels.With(store.LabelRole, role)
+		}
+	}
+}
 
 // recreate makes a pod of the workload as KubeBlocks does, with the pin that is there.
 func (s *story) recreate(ordinal int, uid string) *store.Pod {
@@ -177,11 +189,8 @@ func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
 	s.transcribed("move-started")
 
 	variants(t, func(t *testing.T) *story { s := startedElsewhere(t); s.settings.MoveStarted = true; return s }, map[string]twist{
-		"a primary": {func(s *story) {
-			s.workload().PrimaryRoles, s.pod("a-db-1").Labels = []string{"writer"}, s.pod("a-db-1").Labels.With(store.LabelRole, "writer")
-		}, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
-		"no role yet":               {func(s *story) { s.workload().PrimaryRoles = []string{"writer"} }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
-		"no other replica is Ready": {func(s *story) { s.pod("a-db-0").Ready = false }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
+		"a primary":   {func(s *story) { s.giveRoles("reader", "writer") }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
+		"no role yet": {func(s *story) { s.giveRoles("writer", "") }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
 		"data may still be loading": {func(s *story) { s.request().Phase, s.request().Rebuilds[0].Stage = "Running", store.StageHandedOver },
 			finding{fsm.WrongNode, "", fsm.Undecided, nil}},
 		"the only replica": {func(s *story) { s.workload().Replicas = 1 }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},

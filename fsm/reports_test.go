@@ -128,7 +128,7 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 			s.add(controller, backup)
 			s.provision(newClaim(home, "repo", "local"), "n2")
 			s.addJob(home, "delete", labelled(store.LabelManagedBy, "kubeblocks-dataprotection"), backup, onN1).Claims = []string{"repo"}
-		}, manual("VolumeElsewhere", "dataProtection.nodeSelector", "off n2")},
+		}, manual("VolumeElsewhere", "Helm value nodeSelector", "off n2")},
 		"the database's rule repels its own backup": {func(s *story) {
 			s.addDatabase("a", "local", apart(term(hostname, store.LabelCluster, "a")), "n1")
 			backup := &store.Backup{Meta: meta(home, "nightly")}
@@ -154,7 +154,7 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 		"the volume's node is gone": {func(s *story) {
 			s.provision(s.claim(s.pending(store.Policy{}).Claims[0]), "n3")
 			s.remove(s.node("n3"))
-		}, finding{"NodeMissing", "", fsm.CannotFinish, []string{"hostname=n3"}}},
+		}, refusal("NodeMissing", fsm.NoOtherCopy, "node n3", "bring the node back")},
 		"the volume was made outside the template's zone": {func(s *story) {
 			s.pending(store.Policy{NodeSelector: pairs(zone, "b")})
 			s.provision(newClaim(home, "data-a-db-0", "zonal"), "n1")
@@ -185,12 +185,12 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 				workload := s.addWorkload("a", 2, policy)
 				s.remove(workload)
 				workload.Meta = meta(home, fmt.Sprint("a-db-s", i))
-				workload.Labels = workload.Labels.With(store.LabelSharding, "db")
+				workload.Labels = workload.Labels.With(store.LabelSharding, "db").With(store.LabelComponent, fmt.Sprint("db-s", i))
 				s.add(workload, &store.Component{Meta: workload.Meta, Labels: workload.Labels, Policy: policy})
 				s.provision(s.claim(run(s.addReplica(workload, 0, "local"), node).Claims[0]), node)
 				s.addReplica(workload, 1, "local")
 			}
-		}, manual("PodAntiAffinity", "6 pods apart", "3 domains", `component-name","value":""`)},
+		}, manual("PodAntiAffinity", "6 pods apart", "only 3 nodes", `component-name","value":""`)},
 	}, explained)
 }
 

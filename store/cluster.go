@@ -8,6 +8,8 @@ type Cluster struct {
 	Policies []PlacedPolicy `json:"policies,omitempty"`
 	// Restoring maps each part that the restore annotation still lists to its Backup. Nothing else of it is kept.
 	Restoring map[string]Key `json:"restoring,omitempty"`
+	// RestoringSerially lists those of these parts whose volumes are to be filled one after another.
+	RestoringSerially []string `json:"restoringSerially,omitempty"`
 	// RestoreUnreadable is whether that annotation is there but is not the JSON that KubeBlocks expects.
 	RestoreUnreadable bool `json:"restoreUnreadable,omitempty"`
 	// Populates is the source in spec.restore, from which the volume populator fills the claims.

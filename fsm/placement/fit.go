@@ -96,6 +96,6 @@ type ClassReach struct {
 	Reach Reach
 	// Keys are the node labels that a volume is tied by, for Zonal.
 	Keys []string
-	// Evidence names the volume or the class that shows it. It is zero when there is none, and NodeLocal is assumed.
+	// Evidence names the volume, CSINode or class that shows it. It is zero when there is none, and NodeLocal is assumed.
 	Evidence store.Key
 }

@@ -14,6 +14,7 @@ import (
 func (p *probe) filterByNeighbours() {
 	attractions, repulsions := p.ownTerms(p.pod.Spec.Attractions()), p.ownTerms(p.pod.Spec.Repulsions())
 	spreads := p.ownSpreads()
+	p.spreads = spreads
 	repellers := newRepellers(p)
 
 	p.visitNeighbours(slices.Concat(attractions, repulsions), func(other *store.Pod, stored bool) {

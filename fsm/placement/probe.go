@@ -2,6 +2,7 @@ package placement
 
 import (
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -38,18 +39,25 @@ func (w World) Diagnose(pod *store.Pod) []Fit {
 }
 
 // Check returns the verdict that Diagnose would give for one node.
-func (w World) Check(pod *store.Pod, node string) Fit {
+func (w World) Check(pod *store.Pod, node string) Fit { return w.CheckEach(pod, []string{node})[0] }
+
+// CheckEach is Check for several nodes. It works out the pod's constraints only once.
+func (w World) CheckEach(pod *store.Pod, nodes []string) []Fit {
 	p := newProbe(w, pod)
-	target := p.node(node)
-	if target == nil {
-		return Fit{
-			Node:     &store.Node{Meta: store.Meta{Name: node}},
-			Blockers: []Blocker{{Reason: NodeMissing, Summary: "does not exist"}},
+	prepare := sync.OnceFunc(p.prepare)
+	fits := make([]Fit, len(nodes))
+	for i, name := range nodes {
+		node := p.node(name)
+		if node == nil {
+			fits[i].Node = &store.Node{Meta: store.Meta{Name: name}}
+			fits[i].Blockers = []Blocker{{Reason: NodeMissing, Summary: "does not exist"}}
+			continue
 		}
+		prepare()
+		blockers := p.judge(node, new(p.snap.Load(name)), nil)
+		fits[i] = Fit{Node: node, Blockers: blockers, Headroom: p.headroom(node)}
 	}
-	p.prepare()
-	blockers := p.judge(target, new(p.snap.Load(node)), nil)
-	return Fit{Node: target, Blockers: blockers, Headroom: p.headroom(target)}
+	return fits
 }
 
 // A filter appends the blockers that one constraint puts on a node.
@@ -66,6 +74,7 @@ type probe struct {
 	// filters is in the order of the reasons.
 	filters    []filter
 	unmodelled []Blocker
+	spreads    []*spread
 
 	nodes       []*store.Node
 	nodesListed bool
@@ -137,7 +146,9 @@ func (p *probe) allNodes() []*store.Node {
 func (p *probe) node(name string) *store.Node {
 	node, known := p.nodesByName[name]
 	if !known && !p.nodesListed {
-		node = store.Get[*store.Node](p.snap, "", name)
+		if node = p.tables.changedNodes[name]; node == nil {
+			node = store.Get[*store.Node](p.snap, "", name)
+		}
 		p.nodesByName[name] = node
 	}
 	return node

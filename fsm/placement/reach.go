@@ -10,59 +10,99 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Reach returns how widely the volumes of a StorageClass can be used. The narrowest evidence wins.
+// Reach returns how widely the volumes of a StorageClass can be used.
+//
+// Only a volume of the class, or the topology keys that its driver registers, can show that this is more than one
+// node. allowedTopologies limits where volumes are made, and so can only narrow it. The narrowest evidence wins.
 func (w World) Reach(class string) ClassReach {
-	var known ClassReach
-	for volume := range store.OfClass[*store.Volume](w.snap, class) {
-		if known.narrow(volume, volume.Affinity, volume.Zones); known.Reach == NodeLocal {
-			return known
-		}
+	known, found := w.tables.reaches[class]
+	if !found {
+		known = w.reachByEvidence(class)
+		slices.Sort(known.Keys)
+		w.tables.reaches[class] = known
 	}
-	if c := store.Get[*store.StorageClass](w.snap, "", class); c != nil && len(c.AllowedTopologies) > 0 {
-		known.narrow(c, allowedNodes(c), "")
-	}
-	if known.Reach == "" {
-		return ClassReach{Reach: NodeLocal}
-	}
-	slices.Sort(known.Keys)
 	return known
 }
 
-// narrow takes in one piece of evidence: the nodes and zones that an object is tied to.
-func (r *ClassReach) narrow(evidence store.Fact, nodes *corev1.NodeSelector, zones store.Labels) {
-	if r.Reach == "" {
-		*r = ClassReach{Reach: Free, Evidence: store.KeyOf(evidence)}
+func (w World) reachByEvidence(name string) ClassReach {
+	var known ClassReach
+	for volume := range store.OfClass[*store.Volume](w.snap, name) {
+		if known = w.narrowed(known, volume, tieKeys(volume.Affinity, volume.Zones)); known.Reach == NodeLocal {
+			return known
+		}
 	}
-	tie := func(key string) {
+	class := store.Get[*store.StorageClass](w.snap, "", name)
+	if known.Reach == "" && class != nil {
+		for csi := range store.All[*store.CSINode](w.snap) {
+			if keys := csi.TopologyKeys[driverOf(class)]; len(keys) > 0 {
+				known = w.narrowed(known, csi, keys)
+			}
+		}
+	}
+	switch {
+	case known.Reach == "":
+		return ClassReach{Reach: NodeLocal}
+	case class != nil:
+		return w.narrowed(known, class, tieKeys(allowedNodes(class), ""))
+	}
+	return known
+}
+
+// VolumeReach returns how widely one volume can be used.
+func (w World) VolumeReach(volume *store.Volume) ClassReach {
+	return w.narrowed(ClassReach{}, volume, tieKeys(volume.Affinity, volume.Zones))
+}
+
+// narrowed takes in one piece of evidence: the node labels that an object is tied by.
+func (w World) narrowed(r ClassReach, evidence store.Fact, keys []string) ClassReach {
+	if r.Reach == "" {
+		r = ClassReach{Reach: Free, Evidence: store.KeyOf(evidence)}
+	}
+	for _, key := range keys {
 		switch {
 		case r.Reach == NodeLocal || slices.Contains(r.Keys, key):
-		case !namesZone(key):
-			*r = ClassReach{Reach: NodeLocal, Evidence: store.KeyOf(evidence)}
+		case !w.namesSeveralNodes(key):
+			r = ClassReach{Reach: NodeLocal, Evidence: store.KeyOf(evidence)}
 		case r.Reach == Free:
-			*r = ClassReach{Reach: Zonal, Keys: []string{key}, Evidence: store.KeyOf(evidence)}
+			r = ClassReach{Reach: Zonal, Keys: []string{key}, Evidence: store.KeyOf(evidence)}
 		default:
 			r.Keys = append(r.Keys, key)
 		}
 	}
-	for key := range zones.All() {
-		tie(key)
-	}
-	if nodes == nil {
-		return
-	}
-	for _, term := range nodes.NodeSelectorTerms {
-		for _, requirement := range term.MatchExpressions {
-			tie(requirement.Key)
-		}
-		for _, requirement := range term.MatchFields {
-			tie(requirement.Key)
-		}
-	}
+	return r
 }
 
-// namesZone knows Kubernetes's own labels and those that drivers model on them, such as topology.gke.io/zone.
-func namesZone(key string) bool {
-	return strings.HasSuffix(key, "/zone") || strings.HasSuffix(key, "/region")
+func tieKeys(nodes *corev1.NodeSelector, zones store.Labels) []string {
+	var keys []string
+	for key := range zones.All() {
+		keys = append(keys, key)
+	}
+	if nodes == nil {
+		return keys
+	}
+	for _, term := range nodes.NodeSelectorTerms {
+		for _, requirement := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			keys = append(keys, requirement.Key)
+		}
+	}
+	return keys
+}
+
+// namesSeveralNodes reports whether one value of a label stands for more than a node. Kubernetes's zone and region
+// labels do, as do those modelled on them. Any other does if some nodes share a value, as with DigitalOcean's region.
+func (w World) namesSeveralNodes(key string) bool {
+	switch {
+	case key == corev1.LabelHostname:
+		return false
+	case strings.HasSuffix(key, "/zone"), strings.HasSuffix(key, "/region"):
+		return true
+	}
+	for _, count := range w.tables.labelCounts(w.snap, key) {
+		if count > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // Domain returns a text that is equal for nodes that can use the same volume.

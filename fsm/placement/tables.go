@@ -1,7 +1,9 @@
 package placement
 
 import (
+	"cmp"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/store"
@@ -16,9 +18,38 @@ type tables struct {
 	slots       map[string]slots
 	pods, far   kept[*store.Pod]
 	byNamespace map[string]*kept[*store.Pod]
+	reaches     map[string]ClassReach
+	counts      map[string]map[string]int
+	// changedNodes stand in for the stored nodes of their names, or beside them.
+	changedNodes map[string]*store.Node
 }
 
-func newTables() *tables { return &tables{byNamespace: map[string]*kept[*store.Pod]{}} }
+func newTables() *tables {
+	return &tables{byNamespace: map[string]*kept[*store.Pod]{}, reaches: map[string]ClassReach{}, counts: map[string]map[string]int{}}
+}
+
+// withNode returns tables that share the pods and reaches, and read the nodes anew.
+func (t *tables) withNode(node *store.Node) *tables {
+	changed := newTables()
+	changed.pods, changed.far = t.pods, t.far
+	changed.byNamespace, changed.reaches = t.byNamespace, t.reaches
+	changed.changedNodes = withEntry(t.changedNodes, node.Name, node)
+	return changed
+}
+
+// labelCounts returns how many nodes have each value of a label.
+func (t *tables) labelCounts(snap *store.Snapshot, key string) map[string]int {
+	nodes, _ := t.allNodes(snap)
+	if t.counts[key] == nil {
+		t.counts[key] = map[string]int{}
+		for _, node := range nodes {
+			if value, labelled := node.Labels[key]; labelled {
+				t.counts[key][value]++
+			}
+		}
+	}
+	return t.counts[key]
+}
 
 type kept[F store.Fact] struct {
 	rows   []F
@@ -34,13 +65,18 @@ func (k *kept[F]) of(query iter.Seq[F]) []F {
 
 func (t *tables) allNodes(snap *store.Snapshot) ([]*store.Node, map[string]*store.Node) {
 	nodes := t.nodes.of(store.All[*store.Node](snap))
-	if t.nodesByName == nil {
-		t.nodesByName = make(map[string]*store.Node, len(nodes))
-		for _, node := range nodes {
-			t.nodesByName[node.Name] = node
-		}
+	if t.nodesByName != nil {
+		return nodes, t.nodesByName
 	}
-	return nodes, t.nodesByName
+	t.nodesByName = make(map[string]*store.Node, len(nodes))
+	for _, node := range nodes {
+		t.nodesByName[node.Name] = node
+	}
+	if len(t.changedNodes) > 0 {
+		maps.Copy(t.nodesByName, t.changedNodes)
+		t.nodes.rows = slices.SortedFunc(maps.Values(t.nodesByName), func(a, b *store.Node) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return t.nodes.rows, t.nodesByName
 }
 
 // allLoads returns the load of each of allNodes, or nil for an empty one. Both tables are in order of name.

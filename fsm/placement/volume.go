@@ -45,7 +45,8 @@ func (p *probe) filterVolumes() {
 			}
 		}
 	}
-	each(p.claimExists, p.classExists, p.claimBinds, p.classProvisions, p.volumeReaches, p.claimNotSelectedElsewhere, p.classAllows, p.classHasCapacity)
+	each(p.claimExists, p.classExists, p.claimBinds, p.classProvisions)
+	each(p.volumeReaches, p.claimNotSelectedElsewhere, p.classAllows, p.classHasCapacity)
 	p.filterAttachLimits(mounts)
 	each(p.claimNotInUse, p.claimNotAttachedElsewhere)
 }

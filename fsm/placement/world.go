@@ -94,6 +94,12 @@ func (w *World) added() iter.Seq[*store.Pod] {
 	}
 }
 
+// WithNode returns the world with a node added or replaced. The pods of a node that is replaced stay on it.
+func (w World) WithNode(node *store.Node) World {
+	w.tables = w.tables.withNode(node)
+	return w
+}
+
 // WithClaim returns the world with a claim added or replaced.
 func (w World) WithClaim(c *store.Claim) World {
 	w.claims = withEntry(w.claims, nameOf(&c.Meta), c)

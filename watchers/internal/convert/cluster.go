@@ -84,8 +84,8 @@ func (o *clusterObject) fact() (store.Fact, error) {
 	fact := &store.Cluster{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
 	fact.Parts, fact.Policies = o.layout()
 	fact.Queue, fact.Stopped, fact.LastWord = queueOf(&o.Metadata), o.Spec.stopped(), lastWordOf(o.Status.Conditions)
-	restoring, readable := restoringOf(&o.Metadata)
-	fact.Restoring, fact.RestoreUnreadable = restoring, !readable
+	restoring, serial, readable := restoringOf(&o.Metadata)
+	fact.Restoring, fact.RestoringSerially, fact.RestoreUnreadable = restoring, serial, !readable
 	if source := o.Spec.Restore.Source; source != nil {
 		fact.Populates = &store.Key{Kind: source.Kind, Namespace: cmp.Or(source.Namespace, fact.Namespace), Name: source.Name}
 	}
@@ -160,20 +160,24 @@ func (o *clusterObject) layout() (parts []store.Part, policies []store.PlacedPol
 }
 
 // restoringOf reads the restore annotation with the type that KubeBlocks reads it with, and keeps only the Backups.
-func restoringOf(object *metav1.ObjectMeta) (backups map[string]store.Key, readable bool) {
+func restoringOf(object *metav1.ObjectMeta) (backups map[string]store.Key, serial []string, readable bool) {
 	text := object.Annotations[annotationRestore]
 	if text == "" {
-		return nil, true
+		return nil, nil, true
 	}
 	var sources map[string]map[string]string
 	if json.Unmarshal([]byte(text), &sources) != nil {
-		return nil, false
+		return nil, nil, false
 	}
 	backups = make(map[string]store.Key, len(sources))
 	for part, source := range sources {
 		backups[part] = store.Key{Kind: store.KindBackup, Namespace: cmp.Or(source["namespace"], object.Namespace), Name: source["name"]}
+		if source["volumeRestorePolicy"] == "Serial" {
+			serial = append(serial, part)
+		}
 	}
-	return backups, true
+	slices.Sort(serial)
+	return backups, serial, true
 }
 
 type componentObject struct {

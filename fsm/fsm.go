@@ -1,0 +1,52 @@
+// Package fsm decides. It keeps one state machine for each KubeBlocks operation, and returns what to do as values.
+//
+// It does no I/O, reads no clock and starts no goroutine: the same inputs give the same decisions. A machine counts a
+// pod as placed only when it has observed that pod: its UID, its node and its phase.
+package fsm
+
+import (
+	"github.com/berth/berth/fsm/internal/addon"
+	"github.com/berth/berth/fsm/internal/database"
+	"github.com/berth/berth/fsm/internal/engine"
+	"github.com/berth/berth/fsm/internal/job"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/rebuild"
+	"github.com/berth/berth/fsm/internal/restore"
+	"github.com/berth/berth/store"
+)
+
+// machines builds each machine. An operation belongs to the first that takes an interest in it.
+func machines() []machine.Machine {
+	return []machine.Machine{
+		machine.New(addon.Table),
+		machine.New(database.Table),
+		machine.New(job.Table),
+		machine.New(restore.Table),
+		machine.New(rebuild.Table),
+	}
+}
+
+// Machines names every machine.
+func Machines() []Machine { return lists.Map(machines(), machine.Machine.Name) }
+
+// Engine owns the store and steps the machines. It is for one goroutine.
+type Engine = engine.Engine
+
+// Memory is all that an engine knows beyond the facts, as opaque JSON.
+type Memory = engine.Memory
+
+// New returns an engine that knows nothing yet.
+func New(settings Settings) *Engine { return engine.New(settings, machines()) }
+
+// Resume returns an engine that goes on from a checkpoint and the facts of its time.
+func Resume(settings Settings, facts []store.Fact, from Memory) *Engine {
+	return engine.Resume(settings, machines(), facts, from)
+}
+
+// DefaultSettings returns the settings of `berth run` with no flags.
+func DefaultSettings() Settings { return model.DefaultSettings() }
+
+// Repairs lists every Repair.
+func Repairs() []Repair { return model.Repairs() }

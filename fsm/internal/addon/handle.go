@@ -1,0 +1,48 @@
+package addon
+
+import (
+	"strings"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/repair"
+	"github.com/berth/berth/fsm/internal/view"
+)
+
+func unblock(v *view.View, o observation) model.Plan {
+	u := diagnose.Examine(v, o.Pod)
+	if o.job == nil {
+		return explainChartPod(u, o)
+	}
+	p := repair.Job{AffinityValue: "affinity", Donor: repair.Controllers(v), HarmlessIfLate: true}.Unblock(v, u)
+	switch {
+	case !p.Repairs():
+	case o.addon == nil:
+		return p.Explain(model.Undecided, "berth cannot see the %s that the Job is for, so it makes no repair.", o.Chain[0])
+	case superseded(o):
+		return p.Refuse(model.HarmfulIfLate, "berth does not let the Job run, because the Addon is %s by now and the Job would do the opposite.",
+			o.addon.Phase)
+	case p.Next != nil:
+		p.Next.RestsOn(o.addon)
+	}
+	return p
+}
+
+// superseded holds for a Job that is no longer wanted. KubeBlocks keeps a stuck uninstall when the addon is
+// enabled again, and the other way round.
+func superseded(o observation) bool {
+	if strings.HasPrefix(o.job.Name, "uninstall-") {
+		return o.addon.Phase != "Disabling" && !o.addon.Deleting
+	}
+	return o.addon.Phase != "Enabling" || o.addon.Deleting
+}
+
+// explainChartPod covers a pod of an addon's own chart. Helm owns it, so berth never touches it.
+func explainChartPod(u diagnose.Unschedulable, o observation) model.Plan {
+	p := u.Explain()
+	if remedy, works := u.Remedy(); works && len(remedy.Tolerations) > 0 && p.Verdict == model.NeedsPerson {
+		return p.From("The pod is from the addon's Helm chart, which does not get the tolerations of KubeBlocks or of its installer.").
+			Also("Its tolerations are set in spec.install.tolerations of the %s. berth does not edit what Helm owns.", o.Chain[0])
+	}
+	return p
+}

@@ -1,0 +1,68 @@
+package addon
+
+import (
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+type observation struct {
+	machine.Scope
+	// addon is nil if it is not to be seen, and job is nil for a pod of the addon's chart.
+	addon *store.Addon
+	job   *store.Job
+	ended bool
+}
+
+func opens(_ *store.Snapshot, f store.Fact) []model.ID {
+	if pod, isPod := f.(*store.Pod); isPod && pod.Stuck() && kubeblocks.AddonOfChartPod(pod) != "" {
+		return []model.ID{{Key: store.KeyOf(pod)}}
+	}
+	if job := kubeblocks.JobShownBy(f); job.Name != "" {
+		return []model.ID{{Key: job}}
+	}
+	return nil
+}
+
+func observe(v *view.View) observation {
+	switch f := v.Snap.Get(v.ID.Key).(type) {
+	case *store.Job:
+		return observeJob(v, f)
+	case *store.Pod:
+		return observeChartPod(v, f)
+	}
+	return observation{}
+}
+
+func observeJob(v *view.View, job *store.Job) observation {
+	pod := kubeblocks.CurrentPod(store.OwnedBy[*store.Pod](v.Snap, job.UID))
+	name, installs := kubeblocks.JobLabels(job, pod).Lookup(store.LabelAddon)
+	if !installs {
+		return observation{}
+	}
+	o := about(v, name, pod)
+	o.Link(store.KindJob, job.Namespace, job.Name)
+	o.job, o.ended, o.Entry.Request = job, job.Finished || job.Deleting, job.UID
+	if o.addon != nil {
+		o.LedgerOn = o.addon
+	}
+	return o
+}
+
+func observeChartPod(v *view.View, pod *store.Pod) observation {
+	name := kubeblocks.AddonOfChartPod(pod)
+	if name == "" || kubeblocks.IsDatabasePod(pod) || !pod.Stuck() && !v.History.Shown {
+		return observation{}
+	}
+	o := about(v, name, pod)
+	o.ended = pod.Finished()
+	return o
+}
+
+func about(v *view.View, addon string, pod *store.Pod) observation {
+	o := observation{Scope: machine.Scope{Interest: machine.Followed, Pod: pod}, addon: store.Get[*store.Addon](v.Snap, "", addon)}
+	o.Link(store.KindAddon, "", addon)
+	return o
+}

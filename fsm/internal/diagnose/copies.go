@@ -1,0 +1,86 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// OnlyCopy says why a replica's volume may hold the only copy of the data, and which Backup there is.
+func OnlyCopy(v *view.View, r kubeblocks.Replicas) string {
+	return fmt.Sprintf("The volume of %s may hold the only copy of the data: %s. %s", r.Pod.Name, whyNoCopy(r), newestBackup(v, r.Pod))
+}
+
+func whyNoCopy(r kubeblocks.Replicas) string {
+	wiped := lists.Filter(r.Peers, func(peer *store.Pod) bool { return r.RebuildOf(peer) != nil })
+	switch down := r.Unavailable(); {
+	case r.Sole():
+		return "it is the only replica"
+	case r.Survivor() != nil:
+		return "this engine has no primary, so berth cannot tell whether the other replicas hold the same data"
+	case len(wiped) > 0:
+		return fmt.Sprintf("OpsRequest %s also rebuilds %s", r.RebuildOf(wiped[0]).Name, model.ListPods(r.Pod.Namespace, wiped))
+	case len(down) > 0:
+		return fmt.Sprintf("%s not available", Are(down))
+	}
+	return "no other replica is the primary"
+}
+
+// Are lists names with the verb that agrees with them, as in "a and b are".
+func Are(names []string) string {
+	if len(names) == 1 {
+		return names[0] + " is"
+	}
+	return model.List(names) + " are"
+}
+
+func newestBackup(v *view.View, pod *store.Pod) string {
+	backup := kubeblocks.NewestBackup(v.Snap, pod)
+	if backup == nil {
+		return "berth sees no Completed Backup of it."
+	}
+	age := v.Now.Sub(kubeblocks.BackupTime(backup).Time())
+	return fmt.Sprintf("The newest Completed Backup is %s, which is %s old.", backup.Name, model.Span(age))
+}
+
+// AdviseRebuild adds the request that rebuilds a replica on a node that is proven to take it, or else says why there
+// is none. The caller has seen that another replica holds a copy.
+func AdviseRebuild(v *view.View, p model.Plan, r kubeblocks.Replicas) model.Plan {
+	pod, primary := r.Pod, r.Copy()
+	component := store.Get[*store.Component](v.Snap, pod.Namespace, pod.Owner.Name)
+	busy := lists.Find(store.OfCluster[*store.Request](v.Snap, pod.Namespace, pod.Cluster()), func(request *store.Request) bool {
+		return !request.Ended()
+	})
+	switch {
+	case component == nil || r.Workload == nil || r.Workload.InstanceAPI:
+		return p.Also("This release or workload cannot rebuild onto a chosen node, so berth has no request to offer.")
+	case busy != nil:
+		return p.Also("OpsRequest %s must end first; berth then prints the request.", busy.Name)
+	}
+	successor, world := kubeblocks.Successor(v, v.World().Without(pod), pod, nil)
+	fits := v.Fits(world, successor)
+	targets := lists.Filter(fits.Fitting().BestFirst(successor), func(fit placement.Fit) bool {
+		return fit.Node.Hostname() != "" && fit.Node.Name != pod.Node &&
+			!slices.ContainsFunc(r.Peers, func(peer *store.Pod) bool { return peer.Node == fit.Node.Name })
+	})
+	target := lists.Find(targets, func(fit placement.Fit) bool { return takesRebuild(v, pod, successor, world, fit.Node) })
+	if target.Node == nil {
+		return p.Also("No node without another of its replicas could take it at present, so berth has no request to offer yet.")
+	}
+	return p.Also("The request below discards its volumes and makes empty ones on %s, where it fits. The engine must then copy the data from %s, the %s.",
+		target.Node.Name, primary.Name, kubeblocks.Role(primary)).Run(kubeblocks.RequestRebuild(component, pod, target.Node))
+}
+
+// takesRebuild reports whether a pin can single out a node, and whether the rebuild's helper pod can run there too.
+// The helper has the old pod's rules, and runs while that pod is still there.
+func takesRebuild(v *view.View, old, successor *store.Pod, world placement.World, node *store.Node) bool {
+	helper := view.WithSpec(successor, func(spec *store.PodSpec) { spec.Affinity, spec.Spread = old.Spec.Affinity, old.Spec.Spread })
+	helper.Name, helper.Labels = "the helper of "+old.Name, ""
+	return len(v.NodesLabelled(node.Hostname())) == 1 && v.Check(world.With(old), helper, node.Name).OK()
+}

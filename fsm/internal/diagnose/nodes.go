@@ -1,0 +1,164 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+)
+
+// A diagnosis must fit a screen at 5,000 nodes.
+const (
+	maxGroups       = 8
+	maxNodesInGroup = 5
+)
+
+// deciding returns the blockers that matter on a node: what blocks all nodes, else what rules it out, else all.
+func deciding(fit placement.Fit) []placement.Blocker {
+	for _, sort := range []func(placement.Blocker) bool{view.Everywhere, view.Is(placement.NodeSelector), view.RulesOut} {
+		if blockers := lists.Filter(fit.Blockers, sort); len(blockers) > 0 {
+			return blockers
+		}
+	}
+	// Pods that repel each other by one rule would be listed twice.
+	return lists.Filter(fit.Blockers, func(b placement.Blocker) bool {
+		return b.Reason != placement.RepelledByPod || !slices.ContainsFunc(fit.Blockers, func(own placement.Blocker) bool {
+			return own.Reason == placement.PodAntiAffinity && slices.Equal(own.Pods, b.Pods)
+		})
+	})
+}
+
+// nodeSet is the nodes with the same deciding blockers.
+type nodeSet struct {
+	summary  string
+	blockers []placement.Blocker
+	fits     view.Fits
+}
+
+// distance ranks how far the nodes are from fitting.
+func (n *nodeSet) distance() int {
+	const far = 1000
+	switch {
+	case slices.ContainsFunc(n.blockers, view.Is(placement.NodeSelector)):
+		return 2 * far
+	case slices.ContainsFunc(n.blockers, view.RulesOut):
+		return far
+	}
+	return len(n.blockers)
+}
+
+// setsOf groups the nodes, nearest miss first.
+func setsOf(fits view.Fits) []*nodeSet {
+	var sets []*nodeSet
+	bySummary := map[string]*nodeSet{}
+	for _, fit := range fits {
+		blockers := deciding(fit)
+		summary := summarise(blockers)
+		if bySummary[summary] == nil {
+			bySummary[summary] = &nodeSet{summary: summary, blockers: blockers}
+			sets = append(sets, bySummary[summary])
+		}
+		set := bySummary[summary]
+		set.fits = append(set.fits, fit)
+	}
+	slices.SortStableFunc(sets, func(a, b *nodeSet) int {
+		return cmp.Or(cmp.Compare(a.distance(), b.distance()), cmp.Compare(len(b.fits), len(a.fits)))
+	})
+	return sets
+}
+
+func summarise(blockers []placement.Blocker) string {
+	switch len(blockers) {
+	case 0:
+		return "fits"
+	case 1:
+		return blockers[0].Summary
+	}
+	return strings.Join(lists.Map(blockers, func(b placement.Blocker) string { return b.Summary }), ", and ")
+}
+
+// detail names what is particular to one node: the blocking pods and the shortfall.
+func detail(namespace string, blockers []placement.Blocker) string {
+	var parts []string
+	for _, b := range blockers {
+		if len(b.Pods) > 0 {
+			parts = append(parts, model.ListPods(namespace, b.Pods))
+		}
+		if b.Short != "" {
+			parts = append(parts, b.Short)
+		}
+	}
+	return strings.Join(slices.Compact(parts), "; ")
+}
+
+// NodeGroups is the table of nodes in a diagnosis.
+func NodeGroups(namespace string, fits view.Fits) []model.NodeGroup {
+	return groupsOf(namespace, setsOf(fits))
+}
+
+func groupsOf(namespace string, sets []*nodeSet) []model.NodeGroup {
+	var groups []model.NodeGroup
+	for i, set := range sets {
+		if i < maxGroups {
+			groups = append(groups, model.NodeGroup{Summary: set.summary})
+		} else {
+			groups[maxGroups-1].Summary = "is blocked in one of several other ways"
+		}
+		group := &groups[len(groups)-1]
+		group.Count += len(set.fits)
+		for _, b := range set.blockers {
+			if !slices.Contains(group.Reasons, model.Reason(b.Reason)) {
+				group.Reasons = append(group.Reasons, model.Reason(b.Reason))
+			}
+		}
+		for _, fit := range lists.First(set.fits, maxNodesInGroup-len(group.Nodes)) {
+			group.Nodes = append(group.Nodes, model.NodeNote{Name: fit.Node.Name, Detail: detail(namespace, deciding(fit))})
+		}
+	}
+	return groups
+}
+
+// Obstacles tells, as a clause, what the nearest misses have against a pod.
+func Obstacles(namespace string, fits view.Fits) string {
+	return obstacles(namespace, setsOf(fits), model.MaxNamed)
+}
+
+// NearestObstacle is Obstacles for the very nearest only.
+func NearestObstacle(namespace string, fits view.Fits) string {
+	return obstacles(namespace, setsOf(fits), 1)
+}
+
+func obstacles(namespace string, sets []*nodeSet, most int) string {
+	if len(sets) == 0 {
+		return "there are no nodes"
+	}
+	var clauses []string
+	for _, set := range lists.First(sets, most) {
+		subject := "node " + set.fits.Names()
+		switch {
+		case len(sets) == 1 && len(set.fits) > 1:
+			subject = "every node"
+		case len(set.fits) > 1:
+			subject = "each of the nodes " + set.fits.Names()
+		}
+		clauses = append(clauses, subject+" "+set.summary+blockingPods(namespace, lists.First(set.fits, model.MaxNamed+1)))
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// Objection tells, as a predicate, what one node has against a pod.
+func Objection(namespace string, fit placement.Fit) string {
+	return summarise(deciding(fit)) + blockingPods(namespace, view.Fits{fit})
+}
+
+func blockingPods(namespace string, fits view.Fits) string {
+	decided := lists.Map(fits, func(fit placement.Fit) placement.Fit { return placement.Fit{Blockers: deciding(fit)} })
+	if pods := view.Fits(decided).BlockingPods(); len(pods) > 0 {
+		return " (" + model.ListPods(namespace, pods) + ")"
+	}
+	return ""
+}

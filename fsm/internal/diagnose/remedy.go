@@ -1,0 +1,250 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// maxRemediesTried bounds the sets of nodes on which a remedy is tried.
+const maxRemediesTried = 8
+
+// Remedy is all that a person must do for a pod to fit one node. It has been applied to the snapshot, and the pod fitted.
+type Remedy struct {
+	Node *store.Node
+	// Steps are imperative clauses, and Commands carry out some of them.
+	Steps    []string
+	Commands []model.Command
+	// Tolerations are those that the pod must be given.
+	Tolerations []corev1.Toleration
+}
+
+// trial is a remedy while it is being put together: the node, the pod and the world as the steps so far leave them.
+type trial struct {
+	Remedy
+	original Unschedulable
+	node     store.Node
+	pod      *store.Pod
+	world    placement.World
+	// cleared are the blockers that a step removes by its very words, such as making room in a storage pool.
+	cleared []placement.Reason
+}
+
+// Remedy returns what would let the pod onto the nearest node that can be mended, if there is one.
+func (u Unschedulable) Remedy() (Remedy, bool) {
+	for _, set := range lists.First(u.sets, maxRemediesTried) {
+		// Nodes that the pod may not use share a set whatever else they lack, so the one with least against it is tried.
+		fit := slices.MinFunc(set.fits, func(a, b placement.Fit) int { return cost(a) - cost(b) })
+		if remedy, works := u.RemedyOn(fit); works {
+			return remedy, true
+		}
+	}
+	return Remedy{}, false
+}
+
+func cost(fit placement.Fit) int {
+	const beyondMending = 1000
+	if slices.ContainsFunc(fit.Blockers, view.Is(placement.VolumeElsewhere)) {
+		return beyondMending
+	}
+	return len(fit.Blockers)
+}
+
+// RemedyOn returns what would let the pod onto one node, if anything would.
+func (u Unschedulable) RemedyOn(fit placement.Fit) (Remedy, bool) {
+	t := &trial{Remedy: Remedy{Node: fit.Node}, original: u, node: *fit.Node, pod: u.Pod, world: u.world}
+	for _, b := range fit.Blockers {
+		if !t.mend(b) {
+			return Remedy{}, false
+		}
+	}
+	left := u.view.Check(t.world.WithNode(&t.node), t.pod, t.node.Name).Blockers
+	return t.Remedy, len(t.Steps) > 0 && lists.Every(left, view.Is(t.cleared...))
+}
+
+func (t *trial) step(text string, args ...any) {
+	if step := fmt.Sprintf(text, args...); !slices.Contains(t.Steps, step) {
+		t.Steps = append(t.Steps, step)
+	}
+}
+
+// mend adds the step that removes a blocker. It reports false if there is none that berth would advise.
+func (t *trial) mend(b placement.Blocker) bool {
+	pods := model.ListPods(t.pod.Namespace, b.Pods)
+	switch b.Reason {
+	case placement.NodeSelector:
+		t.step("widen the pod's node selector or node affinity to include that node")
+		t.pod = view.WithSpec(t.pod, allowAnyNode)
+	case placement.NodeCordoned:
+		t.step("uncordon the node once its maintenance is over")
+		t.Commands = append(t.Commands, kubectl.Uncordon(t.Node))
+		t.node.Cordoned = false
+		t.untaint(&corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	case placement.NodeNotReady:
+		t.step("bring the node back")
+		t.node.Ready = true
+	case placement.Taint:
+		return t.mendTaint(b.Taint)
+	case placement.Insufficient:
+		return t.makeRoom(b)
+	case placement.HostPort, placement.ClaimInUse, placement.AttachedElsewhere:
+		if slices.ContainsFunc(b.Pods, kubeblocks.IsDatabasePod) {
+			return false
+		}
+		t.step("stop pod %s, which holds what this one needs", pods)
+		t.world = t.world.Without(b.Pods...)
+	case placement.StorageCapacity:
+		t.step("make room in the storage of the StorageClass %s", b.Object.Name)
+		t.cleared = append(t.cleared, b.Reason)
+	case placement.AttachLimit:
+		t.step("move another pod that has a volume off that node")
+		t.cleared = append(t.cleared, b.Reason)
+	case placement.PodAffinity, placement.PodAntiAffinity, placement.TopologySpread, placement.RepelledByPod:
+		return t.relax(b)
+	default:
+		return false
+	}
+	return true
+}
+
+func allowAnyNode(spec *store.PodSpec) {
+	spec.NodeName, spec.NodeSelector = "", nil
+	if spec.Affinity != nil {
+		spec.Affinity = &corev1.Affinity{PodAffinity: spec.Affinity.PodAffinity, PodAntiAffinity: spec.Affinity.PodAntiAffinity}
+	}
+}
+
+func (t *trial) untaint(taint *corev1.Taint) {
+	t.node.Taints = lists.Filter(t.node.Taints, func(other corev1.Taint) bool { return !other.MatchTaint(taint) })
+}
+
+func (t *trial) mendTaint(taint *corev1.Taint) bool {
+	switch {
+	case SaysLeaving(taint) || reservesControlPlane(taint):
+		return false
+	case !SaysState(taint):
+		t.step("give the pod a toleration of the taint %s, if it belongs on such nodes", taint.ToString())
+		t.Tolerations = append(t.Tolerations, Exactly(taint))
+		t.pod = view.Tolerating(t.pod, []corev1.Toleration{Exactly(taint)})
+		return true
+	case t.Node.Ready:
+		t.step("mend the condition of the node that its taint %s reports", taint.Key)
+	}
+	t.untaint(taint)
+	return true
+}
+
+// makeRoom empties the node, which helps only if it is large enough. One of the pod's own replicas is never in question.
+func (t *trial) makeRoom(b placement.Blocker) bool {
+	if strings.HasPrefix(b.Short, string(corev1.ResourcePods)+":") {
+		t.step("move another pod off that node, which has no free pod slot")
+		t.cleared = append(t.cleared, b.Reason)
+		return true
+	}
+	empty := t.node
+	empty.Name = "an empty " + t.node.Name
+	if slices.ContainsFunc(t.original.view.Check(t.world.WithNode(&empty), t.pod, empty.Name).Blockers, view.Is(b.Reason)) {
+		t.step("lower the pod's requests, which are more than the node has in all (%s)", b.Short)
+	} else {
+		t.step("free resources on that node or lower the pod's requests (%s)", b.Short)
+	}
+	t.cleared = append(t.cleared, b.Reason)
+	return true
+}
+
+// relax drops the inter-pod rule of a blocker, unless that lets every copy of the data onto one machine.
+func (t *trial) relax(b placement.Blocker) bool {
+	if t.original.gathersEveryCopy(b) {
+		return false
+	}
+	if b.Reason != placement.RepelledByPod {
+		t.step("relax the pod's rule about other pods")
+		t.pod = view.WithSpec(t.pod, func(spec *store.PodSpec) { dropRule(spec, b) })
+		return true
+	}
+	if !slices.ContainsFunc(b.Pods, func(other *store.Pod) bool { return sameOwner(other, t.pod) }) {
+		t.step("narrow the anti-affinity of pod %s to the pods that it is meant for", model.ListPods(t.pod.Namespace, b.Pods))
+	}
+	for _, other := range b.Pods {
+		relaxed := view.WithSpec(other, func(spec *store.PodSpec) { spec.Affinity = nil })
+		t.world = t.world.With(view.On(relaxed, other.Node))
+	}
+	return true
+}
+
+func sameOwner(a, b *store.Pod) bool { return a.Owner != nil && b.Owner != nil && *a.Owner == *b.Owner }
+
+func dropRule(spec *store.PodSpec, b placement.Blocker) {
+	if b.Reason == placement.TopologySpread {
+		spec.Spread = nil
+		return
+	}
+	spec.Affinity = spec.Affinity.DeepCopy()
+	if b.Reason == placement.PodAffinity {
+		spec.Affinity.PodAffinity = nil
+	} else {
+		spec.Affinity.PodAntiAffinity = nil
+	}
+}
+
+// gathersEveryCopy reports whether, without a rule that keeps a replica from its peers, the scheduler could put it on
+// the one node that all the others are on.
+func (u Unschedulable) gathersEveryCopy(b placement.Blocker) bool {
+	if !kubeblocks.IsDatabasePod(u.Pod) || b.Reason == placement.PodAffinity {
+		return false
+	}
+	peers := kubeblocks.ReplicasOf(u.view, u.Pod).Peers
+	if !slices.ContainsFunc(b.Pods, func(other *store.Pod) bool { return sameOwner(other, u.Pod) }) {
+		return false
+	}
+	nodes := lists.SortedUnique(lists.Map(lists.Filter(peers, view.Bound), func(peer *store.Pod) string { return peer.Node }))
+	if len(nodes) != 1 {
+		return false
+	}
+	return !slices.ContainsFunc(u.view.Check(u.world, u.Pod, nodes[0]).Blockers, view.Is(placement.VolumeElsewhere))
+}
+
+// Sentence gives the steps as advice.
+func (r Remedy) Sentence() string {
+	return fmt.Sprintf("To let it run on %s, %s.", r.Node.Name, strings.Join(r.Steps, ", and "))
+}
+
+// explainByRemedies says what ties the pod down, and each of the ways out that has been seen to work.
+func (u Unschedulable) explainByRemedies() model.Plan {
+	p, b := u.Cause(), u.Nearest()
+	switch b.Reason {
+	case placement.PodAffinity, placement.PodAntiAffinity, placement.TopologySpread:
+		p = p.From("The rule is in the pod's own spec, and berth takes it to be intended.")
+	case placement.RepelledByPod:
+		p = p.From("The rule belongs to pod %s, not to this one. The label %s=kubeblocks tells database pods from backup pods.",
+			model.ListPods(u.Pod.Namespace, b.Pods), store.LabelManagedBy)
+	}
+	p = p.Explain(model.NeedsPerson, "%s", u.tieSentence())
+	remedy, mendable := u.Remedy()
+	if mendable {
+		p = p.Also("%s", remedy.Sentence()).Run(remedy.Commands...)
+	}
+	newNode := u.NewNode()
+	switch {
+	case newNode != "" && mendable:
+		p = p.Also("It would also fit %s.", newNode)
+	case newNode != "":
+		p = p.Also("Add a node: it would fit %s.", newNode)
+	case !mendable:
+		p = p.Also("berth has found no simple change that would let it run.")
+	}
+	if view.InterPod(b) && u.gathersEveryCopy(b) {
+		p = p.Also("Keep the rule: without it, every copy of the data could end up on one machine.")
+	}
+	return p
+}

@@ -1,0 +1,140 @@
+// Package diagnose says why a pod is not running. Its advice has been tried on the snapshot (safety rule 10).
+package diagnose
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// knownSchedulers filter nodes as kube-scheduler does. GKE writes the last into pods under its autoscaling profile
+// optimize-utilization, which changes only which of the fitting nodes is preferred.
+var knownSchedulers = []string{"", corev1.DefaultSchedulerName, "gke.io/optimize-utilization-scheduler"}
+
+// Unschedulable is a pod that the scheduler has turned down, with each node's verdict on it.
+type Unschedulable struct {
+	Pod  *store.Pod
+	Fits view.Fits
+
+	view  *view.View
+	world placement.World
+	sets  []*nodeSet
+}
+
+// Examine judges a pod on every node.
+func Examine(v *view.View, pod *store.Pod) Unschedulable { return ExamineIn(v, v.World(), pod) }
+
+// ExamineIn is Examine in a world that differs from the present one.
+func ExamineIn(v *view.View, world placement.World, pod *store.Pod) Unschedulable {
+	fits := v.Fits(world, pod)
+	return Unschedulable{Pod: pod, Fits: fits, view: v, world: world, sets: setsOf(fits)}
+}
+
+// Nearest returns the first blocker of the nearest miss.
+func (u Unschedulable) Nearest() placement.Blocker {
+	if len(u.sets) == 0 || len(u.sets[0].blockers) == 0 {
+		return placement.Blocker{}
+	}
+	return u.sets[0].blockers[0]
+}
+
+// Obstacles tells, as a clause, what the nearest misses have against the pod.
+func (u Unschedulable) Obstacles() string { return obstacles(u.Pod.Namespace, u.sets, model.MaxNamed) }
+
+// Cause states the plain cause, with no verdict. A machine that knows a deeper one replaces it.
+func (u Unschedulable) Cause() model.Plan {
+	p := model.Blocking(model.Reason(u.Nearest().Reason), "Pod %s cannot be scheduled: %s.", u.Pod.Name, u.Obstacles())
+	p.Nodes = groupsOf(u.Pod.Namespace, u.sets)
+	return p
+}
+
+// BeyondBerth covers the pods on which berth has no standing to overrule, or no means to judge, the scheduler.
+// For any other pod the plan is empty.
+func (u Unschedulable) BeyondBerth() model.Plan {
+	pod, fitting := u.Pod, u.Fits.Fitting()
+	switch scheduler := pod.Spec.SchedulerName; {
+	case len(u.Fits) == 0:
+		return u.Cause().Because(model.FactsMissing, "Pod %s cannot be scheduled, and berth sees no nodes.", pod.Name).
+			Explain(model.Undecided, "berth cannot tell why without the nodes and volumes.")
+	case pod.Nominated != "":
+		return u.Cause().Because(model.Preempting, "Pod %s waits while the scheduler evicts other pods from node %s.", pod.Name, pod.Nominated).
+			Explain(model.Undecided, "The scheduler should place it once they have gone, so berth does nothing.")
+	case !slices.Contains(knownSchedulers, scheduler):
+		p := u.Cause()
+		if len(fitting) > 0 {
+			p = p.Because(model.SchedulerDisagrees, "The scheduler %s finds no node for pod %s, though by the default rules it fits %s.",
+				scheduler, pod.Name, fitting.Names())
+		}
+		return p.Refuse(model.OtherScheduler, "berth knows only the default scheduler's rules, and this pod uses %s. "+
+			"That scheduler's Events on the pod give its reason.", scheduler)
+	case len(fitting) > 0:
+		return u.Cause().
+			Because(model.SchedulerDisagrees, "The scheduler finds no node for pod %s, but berth finds that it fits %s.", pod.Name, fitting.Names()).
+			Explain(model.Undecided, "The scheduler may not have tried again yet, or it may use a plugin that berth does not know. "+
+				"The pod's Events say which.").
+			Run(kubectl.Describe(pod))
+	}
+	return model.Plan{}
+}
+
+// Explain covers a pod that no repair applies to.
+func (u Unschedulable) Explain() model.Plan {
+	if p := u.BeyondBerth(); p.Found() {
+		return p
+	}
+	switch b := u.Nearest(); {
+	case view.Everywhere(b):
+		return u.explainClaim(b)
+	case b.Reason == placement.NodeSelector && u.selectsMissingHostname():
+		return u.explainHostname()
+	case u.volumeOutOfReach() != nil:
+		return u.explainOutOfReach(u.volumeOutOfReach())
+	}
+	return u.explainByRemedies()
+}
+
+// explainClaim covers the blockers that no node would mend.
+func (u Unschedulable) explainClaim(b placement.Blocker) model.Plan {
+	p := u.Cause()
+	switch b.Reason {
+	case placement.ClaimMissing:
+		return p.Explain(model.NeedsPerson, "No other node would help. Find out what happened to the claim before you make another, "+
+			"because a new claim is empty.")
+	case placement.ClassMissing:
+		return p.Explain(model.NeedsPerson, "No other node would help. Create that StorageClass, since a claim's class cannot be changed.")
+	case placement.ClaimUnbound:
+		return p.Explain(model.NotScheduling, "No other node would help. The claim's Events say why it has no volume.").
+			Run(kubectl.On("describe", b.Object))
+	case placement.StaticVolume:
+		return p.Explain(model.NeedsPerson, "The class makes no volumes, and berth does not check which existing ones match the claim. "+
+			"See that an unused one exists on a node where the pod may run.")
+	}
+	return p.Explain(model.Undecided, "The scheduler's Events on the pod say more.").Run(kubectl.Describe(u.Pod))
+}
+
+func (u Unschedulable) selectsMissingHostname() bool {
+	hostname := u.Pod.Spec.NodeSelector[corev1.LabelHostname]
+	return hostname != "" && len(u.view.NodesLabelled(hostname)) == 0
+}
+
+func (u Unschedulable) explainHostname() model.Plan {
+	hostname := u.Pod.Spec.NodeSelector[corev1.LabelHostname]
+	if node := u.view.Node(hostname); node != nil {
+		return u.Cause().
+			Because(model.HostnameMismatch, "Pod %s selects the hostname %s, which is a node's name, but that node's hostname label is %q.",
+				u.Pod.Name, hostname, node.Hostname()).
+			Explain(model.NeedsPerson, "Have whatever made the pod select the label's value. Do not relabel the node, as volumes may depend on it.")
+	}
+	p := u.Cause().Because(model.Reason(placement.NodeMissing), "Pod %s selects the node %s, which does not exist.", u.Pod.Name, hostname).
+		Explain(model.NeedsPerson, "Bring that node back.")
+	if others := u.view.Fits(u.world, view.Pinned(u.Pod, "")).Fitting(); len(others) > 0 {
+		p = p.Also("Without that selector the pod would fit %s.", others.Names())
+	}
+	return p
+}

@@ -1,0 +1,152 @@
+package diagnose
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// volumes returns those that the pod's claims are bound to.
+func (u Unschedulable) volumes() []*store.Volume {
+	var volumes []*store.Volume
+	for _, claim := range u.view.ClaimsOf(u.Pod) {
+		if volume := store.Get[*store.Volume](u.view.Snap, "", claim.Volume); volume != nil && claim.Bound {
+			volumes = append(volumes, volume)
+		}
+	}
+	return volumes
+}
+
+// reaching returns the nodes that can use a volume.
+func (u Unschedulable) reaching(volume *store.Volume) view.Fits {
+	return lists.Filter(u.Fits, func(fit placement.Fit) bool {
+		return !slices.ContainsFunc(fit.Blockers, func(b placement.Blocker) bool { return b.Object == store.KeyOf(volume) })
+	})
+}
+
+// volumeOutOfReach returns a volume of the pod that no node can use, or nil.
+func (u Unschedulable) volumeOutOfReach() *store.Volume {
+	return lists.Find(u.volumes(), func(volume *store.Volume) bool { return len(u.reaching(volume)) == 0 })
+}
+
+// wantedLabels returns labels with which a node could use a volume.
+func wantedLabels(volume *store.Volume) map[string]string {
+	wanted := map[string]string{}
+	for key, zones := range volume.Zones.All() {
+		wanted[key], _, _ = strings.Cut(zones, "__")
+	}
+	if volume.Affinity == nil || len(volume.Affinity.NodeSelectorTerms) == 0 {
+		return wanted
+	}
+	term := volume.Affinity.NodeSelectorTerms[0]
+	for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+		if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) > 0 {
+			wanted[r.Key] = r.Values[0]
+		}
+	}
+	return wanted
+}
+
+func (u Unschedulable) tiedToNode(volume *store.Volume) bool { return u.ownNode(volume) != "" }
+
+// ownNode names the node whose own disk a volume is, or is "". That takes proof: a label that only one node has
+// at present may still stand for a zone.
+func (u Unschedulable) ownNode(volume *store.Volume) string {
+	wanted := wantedLabels(volume)
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		namesNode := func(fit placement.Fit) bool {
+			value := fit.Node.Labels[key]
+			return value != "" && (value == fit.Node.Name || value == fit.Node.Hostname())
+		}
+		if key == corev1.LabelHostname || key == metav1.ObjectNameField || slices.ContainsFunc(u.Fits, namesNode) {
+			return wanted[key]
+		}
+	}
+	return ""
+}
+
+// tieSentence says which of the pod's volumes narrows its nodes the most, if any does.
+func (u Unschedulable) tieSentence() string {
+	sentence, fewest := "", len(u.Fits)
+	for _, claim := range u.view.ClaimsOf(u.Pod) {
+		volume := store.Get[*store.Volume](u.view.Snap, "", claim.Volume)
+		if volume == nil || !claim.Bound {
+			continue
+		}
+		nodes := u.reaching(volume)
+		switch {
+		case u.tiedToNode(volume) && len(nodes) == 1:
+			return fmt.Sprintf("The volume %s of the claim %s is on node %s, so the pod can run nowhere else.",
+				volume.Name, claim.Name, nodes.Names())
+		case len(nodes) < fewest:
+			fewest = len(nodes)
+			sentence = fmt.Sprintf("The volume %s of the claim %s can be used only where %s, which means on %s.",
+				volume.Name, claim.Name, labels.Set(wantedLabels(volume)), nodes.Names())
+		}
+	}
+	return sentence
+}
+
+// explainOutOfReach covers a pod with a volume that no node can use.
+func (u Unschedulable) explainOutOfReach(volume *store.Volume) model.Plan {
+	if node := u.ownNode(volume); node != "" {
+		return u.explainLostNode(volume, node)
+	}
+	wanted := wantedLabels(volume)
+	p := u.Cause().Because(model.Reason(placement.NodeMissing),
+		"Pod %s cannot be scheduled, because its volume %s needs a node with %s and there is none at present.",
+		u.Pod.Name, volume.Name, labels.Set(wanted))
+	p = p.Explain(model.NeedsPerson, "A volume outlasts the nodes of its zone, so keep the claim and the volume.")
+	fitsThere := func(set *nodeSet) bool { return u.fitsNew(inZone(u.emptyLike(set.fits[0].Node), wanted)) }
+	if slices.ContainsFunc(lists.First(u.sets, maxRemediesTried), fitsThere) {
+		p = p.Also("Bring up a node with that label, and the pod will run there.")
+	} else {
+		p = p.Also("It needs a node with that label that also meets its other constraints; a copy of a present node would not.")
+	}
+	if kubeblocks.IsDatabasePod(u.Pod) {
+		if replicas := kubeblocks.ReplicasOf(u.view, u.Pod); replicas.Copy() == nil {
+			p = p.Also("%s", OnlyCopy(u.view, replicas))
+		}
+	}
+	return p
+}
+
+// inZone moves a node to the zone of a volume, under each label that names its zone.
+func inZone(node *store.Node, wanted map[string]string) *store.Node {
+	for key, value := range wanted {
+		for other, present := range node.Labels {
+			if other != key && strings.HasSuffix(key, "/zone") && strings.HasSuffix(other, "/zone") && present != value {
+				node.Labels[other] = value
+			}
+		}
+	}
+	return labelled(node, wanted)
+}
+
+// explainLostNode covers a pod whose volume is the own disk of a node that has been deleted.
+func (u Unschedulable) explainLostNode(volume *store.Volume, node string) model.Plan {
+	p := u.Cause().Because(model.Reason(placement.NodeMissing),
+		"Pod %s cannot be scheduled, because its volume %s is on node %s, which no longer exists.", u.Pod.Name, volume.Name, node)
+	const bringBack = "If the machine still has its disk, bring the node back under the same hostname, and the pod will return to it."
+	if !kubeblocks.IsDatabasePod(u.Pod) {
+		return p.Explain(model.NeedsPerson, bringBack)
+	}
+	replicas := kubeblocks.ReplicasOf(u.view, u.Pod)
+	if replicas.Copy() == nil {
+		return p.Refuse(model.NoOtherCopy, "%s %s Do not ask KubeBlocks for a rebuild without a Backup: "+
+			"it would succeed, and leave this replica running on an empty volume.", bringBack, OnlyCopy(u.view, replicas))
+	}
+	return AdviseRebuild(u.view, p.Explain(model.NeedsPerson, bringBack+" If it is gone for good, rebuild this replica."), replicas)
+}

@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/store"
+)
+
+const maxPause = time.Minute
+
+// firstPause is the wait before the same write is tried again; it doubles with each repeat.
+var firstPause = map[model.Outcome]time.Duration{
+	model.Written: 200 * time.Millisecond, model.Stale: 10 * time.Millisecond,
+	model.Deferred: time.Second, model.Failed: time.Second, model.Rejected: time.Second,
+}
+
+// act tells what is new about an operation, and starts the next step of its repair if it may.
+func (e *Engine) act(op *tracked, look evaluation) []model.Decision {
+	decisions := op.tellRecovery(look)
+	if !look.Plan.Found() {
+		op.memory.Finding = ""
+		return decisions
+	}
+	look.noteSelections()
+	if !look.lasted() {
+		return decisions
+	}
+	decisions = append(decisions, op.tellFinding(look.Plan)...)
+	if !look.Plan.Repairs() || op.memory.Flight != nil {
+		return decisions
+	}
+	return append(decisions, e.advance(op, look)...)
+}
+
+// advance starts the planned write, unless it must wait.
+func (e *Engine) advance(op *tracked, look evaluation) []model.Decision {
+	m, write := &op.memory, look.Plan.Next
+	switch {
+	case write != nil && e.settings.DryRun:
+		text := "Dry run: berth would " + write.Describe() + "."
+		return op.tell(digest(write.Signature()), model.Notice{Class: model.WouldWrite, Reason: model.DryRun, Message: text})
+	case e.settings.DryRun:
+		return nil
+	case write == nil || write.Signature() == m.Last && !look.Passed(m.Ended.Add(m.Pause)):
+		e.reserve(op, look.Plan.Hold)
+		return nil
+	case write.Verb == model.Bind && e.binding(write.Node):
+		e.reserve(op, look.Plan.Hold)
+		e.queued.set(op, true)
+		return nil
+	case m.opensAttempt(write) && !e.admit(look.View):
+		text := fmt.Sprintf("The repair waits its turn, because berth starts at most %d a minute.", e.settings.RepairsPerMinute)
+		return op.tell(string(model.RateLimited), model.Notice{Class: model.Refusal, Reason: model.RateLimited, Message: text})
+	}
+	e.reserve(op, look.Plan.Hold)
+	e.launch(op, look)
+	return []model.Decision{op.decision(model.Decision{Action: &write.Action})}
+}
+
+// launch numbers a write, charges it to the ledger if it opens an attempt, and awaits its result.
+func (e *Engine) launch(op *tracked, look evaluation) {
+	write := look.Plan.Next
+	e.serial++
+	write.Serial = e.serial
+	f := &flight{Serial: e.serial, Subject: op.Subject, At: look.Now, Verb: write.Verb, Signature: write.Signature(), Text: write.Describe()}
+	switch write.Verb {
+	case model.SelectNode:
+		f.Selects = model.Selection(write.Object.Name, write.Node)
+	case model.Bind:
+		f.Binds = write.Node
+	}
+	if op.memory.opensAttempt(write) {
+		f.Attempt, f.Ledgered = look.Attempts(look.View)+1, look.LedgerOn != nil
+	}
+	if f.Ledgered {
+		entry := look.Entry
+		entry.Attempts, entry.At = f.Attempt, store.Seconds(look.Now.Unix())
+		write.Charge = &model.Charge{Holder: store.RefOf(look.LedgerOn), Operation: machine.LedgerKey(op.ID), Entry: entry}
+		write.RestsOn(look.LedgerOn)
+	}
+	op.memory.Flight, e.inFlight[f.Serial] = f, op
+}
+
+// conclude takes in the result of an action. It does the books and tells of it, and leaves the state to the facts.
+func (e *Engine) conclude(result model.Result, now time.Time) []model.Decision {
+	op := e.inFlight[result.Serial]
+	if op == nil {
+		return nil
+	}
+	delete(e.inFlight, result.Serial)
+	e.due.set(op, true)
+	m, f := &op.memory, op.memory.Flight
+	m.Flight, op.Subject = nil, f.Subject
+	e.account(m, f, result)
+	m.pace(f.Signature, result.Outcome, now)
+
+	switch result.Outcome {
+	case model.Written:
+		if f.Selects != "" {
+			m.noteSelection(f.Selects, m.Selected[f.Selects]+1)
+		}
+		reason, text := model.Made(f.Verb, f.Text)
+		return []model.Decision{op.decision(model.Decision{Notice: &model.Notice{Class: model.Wrote, Reason: reason, Message: text}})}
+	case model.Deferred:
+		text := fmt.Sprintf("berth may not %s yet: %s.", f.Text, cmp.Or(result.Detail, "a disruption budget forbids it"))
+		return op.tell(digest(text), model.Notice{Class: model.Refusal, Reason: model.DisruptionBudget, Message: text})
+	case model.Failed, model.Rejected:
+		text := fmt.Sprintf("berth failed to %s: %s.", f.Text, result.Detail)
+		if result.Outcome == model.Rejected {
+			text += " It keeps trying, at least once a minute."
+		}
+		return op.tell(digest(text), model.Notice{Class: model.WriteFailed, Reason: model.RepairFailed, Message: text})
+	}
+	return nil
+}
+
+// account opens the attempt that an action began, and notes a write that may have been made.
+func (e *Engine) account(m *memory, f *flight, result model.Result) {
+	mayHaveWritten := result.Outcome == model.Written || result.Outcome == model.Failed
+	began := result.Charged || !f.Ledgered && mayHaveWritten
+	switch {
+	case f.Attempt > 0 && began:
+		m.Attempts, m.Open, m.Used = f.Attempt, true, nil
+	case f.Attempt > 0:
+		// The charge of a failed action may be on the ledger all the same.
+		if result.Outcome != model.Failed {
+			e.refund(f.At)
+		}
+		return
+	}
+	if mayHaveWritten {
+		m.Used = append(m.Used, f.Signature)
+		m.WroteSince = earlier(m.WroteSince, earlier(m.BlockedSince, f.At))
+	}
+}
+
+// pace sets the pause before the same write may be tried again.
+func (m *memory) pace(signature string, outcome model.Outcome, now time.Time) {
+	if signature != m.Last || outcome != m.Outcome {
+		m.Last, m.Outcome, m.Repeats = signature, outcome, 0
+	}
+	const mostDoublings = 16
+	m.Ended, m.Pause = now, min(firstPause[outcome]<<min(max(m.Repeats, 0), mostDoublings), maxPause)
+	m.Repeats++
+}

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// evaluation is one look at one operation.
+type evaluation struct {
+	*view.View
+	machine.Result
+	memory *memory
+}
+
+// evaluate runs the machine of one operation, tells what is new, and starts the next write if there is one.
+func (e *Engine) evaluate(op *tracked, snap *store.Snapshot, now time.Time) []model.Decision {
+	reads := map[store.Topic]struct{}{}
+	v := &view.View{Snap: snap.Noting(reads), Now: now, Settings: e.settings, ID: op.ID, History: op.memory.history()}
+	v.World = sync.OnceValue(func() placement.World { return placement.On(v.Snap).With(e.heldByOthers(op, snap)...) })
+	look := evaluation{View: v, Result: e.stepMachine(op, v), memory: &op.memory}
+
+	var decisions []model.Decision
+	// What is over by the time it is found is not news.
+	silent := op.memory.State == "" && model.Final(look.State) && !look.Plan.Found()
+	if look.State != "" && !silent {
+		decisions = op.show(look)
+		if e.mode == model.Acting {
+			decisions = append(decisions, e.act(op, look)...)
+		}
+	}
+	over := look.Interest == machine.Gone || look.Interest == machine.Followed && model.Final(look.State) && !look.Plan.Found()
+	op.dormant = over || look.Interest == machine.Dormant
+	if op.dormant {
+		op.memory.State, op.memory.BlockedSince, op.memory.Finding = "", time.Time{}, ""
+	}
+	if op.memory.Flight == nil && (op.dormant || look.Plan.Hold == nil) {
+		e.release(op, snap)
+	}
+	if over && op.memory.Flight == nil {
+		e.forget(op)
+		return decisions
+	}
+	if op.shortOfRoom = v.ShortOfRoom(); op.shortOfRoom {
+		v.Snap.AwaitRoom()
+	}
+	e.subscribe(op, reads)
+	op.wake = v.Wake()
+	e.timed.set(op, !op.wake.IsZero())
+	return decisions
+}
+
+// stepMachine runs the first machine that takes an interest in the operation. A fact so odd that a machine panics must
+// not stop the other operations: this one is refused, and looked at again when what it had read changes.
+func (e *Engine) stepMachine(op *tracked, v *view.View) (result machine.Result) {
+	from, running := op.memory.State, e.firstMachineFor(op.ID)
+	defer func() {
+		if cause := recover(); cause != nil {
+			op.Machine, op.memory.Machine, result = running, running, internalError(op.ID, from, cause)
+		}
+	}()
+	controls := func(scope machine.Scope, p model.Plan) model.Plan { return restrain(v, &op.memory, scope, p) }
+	for _, m := range e.machines {
+		if !m.Follows(op.ID.Kind) || !e.followsNamespace(op.ID.Namespace) {
+			continue
+		}
+		running = m.Name()
+		if result = m.Step(v, from, controls); result.Interest != machine.Gone {
+			op.Machine, op.memory.Machine, op.memory.Notes = running, running, result.Notes
+			break
+		}
+	}
+	if result.Interest != machine.Followed && from != "" {
+		result.State, result.Taken = model.Closed, []machine.Arrow{{From: from, Event: machine.Ended, To: model.Closed}}
+	}
+	return result
+}
+
+func (e *Engine) followsNamespace(namespace string) bool {
+	return len(e.settings.Namespaces) == 0 || slices.Contains(e.settings.Namespaces, namespace)
+}
+
+func (e *Engine) firstMachineFor(id model.ID) model.Machine {
+	for _, m := range e.machines {
+		if m.Follows(id.Kind) {
+			return m.Name()
+		}
+	}
+	return ""
+}
+
+func internalError(id model.ID, from model.State, cause any) machine.Result {
+	result := machine.Result{Scope: machine.Scope{Interest: machine.Followed}, State: model.Refused}
+	result.Plan = model.Blocking(model.InternalError, "berth failed while looking at %s: %v.", id, cause).
+		Explain(model.Undecided, "It makes no repair here. That is a bug in berth, which its event log reproduces.")
+	result.Plan.Stack = string(debug.Stack())
+	if from != model.Refused {
+		result.Taken = []machine.Arrow{{From: from, Event: machine.InternalError, To: model.Refused}}
+	}
+	return result
+}
+
+// show brings the public face of an operation up to date, and returns the transitions.
+func (op *tracked) show(look evaluation) []model.Decision {
+	m := &op.memory
+	m.State = look.State
+	switch {
+	case !look.Plan.Blocked:
+		m.BlockedSince = time.Time{}
+	case m.BlockedSince.IsZero():
+		m.BlockedSince = look.Now
+	}
+	subject := op.Subject
+	if len(look.Chain) > 0 || subject.Name == "" || look.Interest == machine.Followed {
+		subject = look.subject()
+	}
+	op.Operation = model.Operation{
+		ID: op.ID, Machine: op.Machine, Subject: subject, State: look.State, BlockedSince: m.BlockedSince, Attempts: look.Attempts(look.View),
+	}
+	if anchor := look.Snap.Get(op.ID.Key); anchor != nil && anchor.Metadata().Created != 0 {
+		op.Started = anchor.Metadata().Created.Time()
+	}
+	if look.Pod != nil {
+		op.Pod, op.Node = look.Pod.Name, look.Pod.Node
+	}
+	if look.Plan.Found() {
+		op.Diagnosis = new(look.Plan.Diagnosis)
+		op.Diagnosis.Chain = look.WholeChain()
+	}
+	var decisions []model.Decision
+	for i, arrow := range look.Taken {
+		transition := &model.Transition{From: arrow.From, To: arrow.To, Event: arrow.Event}
+		if i == len(look.Taken)-1 {
+			transition.Pod, transition.Node = op.Pod, op.Node
+		}
+		decisions = append(decisions, op.decision(model.Decision{Transition: transition}))
+	}
+	return decisions
+}
+
+// subject is the object that the user made.
+func (look evaluation) subject() store.Ref {
+	key := look.ID.Key
+	if len(look.Chain) > 0 {
+		key = look.Chain[0]
+	}
+	if f := look.Snap.Get(key); f != nil {
+		return store.RefOf(f)
+	}
+	return store.Ref{Key: key}
+}
+
+func (op *tracked) decision(d model.Decision) model.Decision {
+	d.Operation, d.Machine, d.Subject = op.ID, op.Machine, op.Subject
+	return d
+}

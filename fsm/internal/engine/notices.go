@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+)
+
+const (
+	maxTold = 32
+	// maxMessage bounds an Event's message. A command that would pass it is left to `berth explain`, never cut.
+	maxMessage = 4096
+)
+
+// placedStates are those in which a pod that is on a node is where it should be.
+var placedStates = []model.State{model.Scheduled, model.Running, model.DataReady, model.OnTarget, model.Done}
+
+// tellRecovery tells that a pod has been observed in place after a repair.
+func (op *tracked) tellRecovery(look evaluation) []model.Decision {
+	m := &op.memory
+	if look.Plan.Blocked || m.WroteSince.IsZero() || op.Node == "" || !slices.Contains(placedStates, look.State) {
+		return nil
+	}
+	notice := model.Notice{Class: model.Recovered, Reason: model.Repaired, Took: look.Now.Sub(m.WroteSince)}
+	notice.Message = fmt.Sprintf("Pod %s is on node %s.", op.Pod, op.Node)
+	m.WroteSince = time.Time{}
+	return []model.Decision{op.decision(model.Decision{Notice: &notice})}
+}
+
+func (op *tracked) tellFinding(p model.Plan) []model.Decision {
+	notice := model.Notice{Class: model.Finding, Reason: p.Reason, Message: message(p.Diagnosis), Stack: p.Stack}
+	if p.Refusal != "" {
+		notice.Class, notice.Reason = model.Refusal, p.Refusal
+	}
+	return op.tell(op.memory.Finding, notice)
+}
+
+// lasted reports whether the diagnosis has stood for as long as it must.
+func (look evaluation) lasted() bool {
+	p, m := look.Plan, look.memory
+	if finding := digest(string(p.Reason), string(p.Refusal), string(p.Verdict), p.Cause); finding != m.Finding {
+		m.Finding, m.Since = finding, look.Now
+	}
+	usual := model.ShortPatience
+	switch p.Verdict {
+	case model.WillRepair:
+		usual = 0
+	case model.Undecided:
+		usual = model.LongPatience
+	}
+	return look.Passed(m.Since.Add(cmp.Or(p.Patience, usual)))
+}
+
+// message is a diagnosis as an Event tells it.
+func message(d model.Diagnosis) string {
+	text := strings.TrimSpace(d.Cause + " " + d.Advice)
+	if len(d.Commands) == 0 {
+		return text
+	}
+	if whole := text + " Run: " + strings.Join(lists.Map(d.Commands, model.Command.String), " && "); len(whole) <= maxMessage {
+		return whole
+	}
+	return text + " `berth explain` prints the command."
+}
+
+// tell gives a notice unless the one of that key has been given.
+func (op *tracked) tell(key string, notice model.Notice) []model.Decision {
+	m := &op.memory
+	if slices.Contains(m.Told, key) {
+		return nil
+	}
+	m.Told = append(m.Told[max(0, len(m.Told)-maxTold+1):], key)
+	return []model.Decision{op.decision(model.Decision{Notice: &notice})}
+}
+
+func digest(parts ...string) string {
+	sum := fnv.New64a()
+	sum.Write([]byte(strings.Join(parts, "\x00")))
+	return strconv.FormatUint(sum.Sum64(), 36)
+}

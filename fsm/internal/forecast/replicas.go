@@ -1,0 +1,241 @@
+package forecast
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// Change is a repair of a restore, whose end is to be foreseen.
+type Change struct {
+	// Groups are those whose replicas must all get a node.
+	Groups []*kubeblocks.Group
+	// Rewritten are the groups whose policy changes. Their database pods that are bound get rolled.
+	Rewritten []*kubeblocks.Group
+	// EveryMention renames all rules that name the source, and not only those that are proven to be inherited.
+	EveryMention bool
+	// Tolerations are added to each restore pod that is yet to be bound.
+	Tolerations []corev1.Toleration
+	// Placed is a restore pod on the node that berth means to bind it to.
+	Placed *store.Pod
+}
+
+// derivation works out the pods and claims of one group, as they are or as KubeBlocks will make them.
+type derivation struct {
+	*kubeblocks.Group
+	view    *view.View
+	cluster *store.Cluster
+	change  Change
+}
+
+// questionFor asks about a restored cluster after a change.
+func questionFor(v *view.View, r *kubeblocks.RestoredCluster, change Change) Question {
+	q := Question{World: v.World().Without(r.RestorePods()...)}
+	for _, g := range change.Groups {
+		q.World = q.World.Without(g.Pods...)
+		q.Replicas = append(q.Replicas, derivation{g, v, r.Cluster, change}.replicas()...)
+	}
+	// A restore by spec.restore fills each volume on its database pod's node.
+	if l := r.LineageOf(""); r.Cluster.Populates != nil && l != nil && l.Backup.RepoClaim != "" {
+		meta := store.Meta{Namespace: l.Backup.Namespace, Name: "the populator"}
+		q.Populator = &store.Pod{Meta: meta, Spec: new(store.PodSpec), Claims: []string{l.Backup.RepoClaim}}
+	}
+	return q
+}
+
+func (d derivation) rewritten() bool { return slices.Contains(d.change.Rewritten, d.Group) }
+
+func (d derivation) after(policy store.Policy) store.Policy {
+	switch {
+	case !d.rewritten():
+		return policy
+	case d.change.EveryMention:
+		return d.Lineage.Renamed(policy)
+	}
+	return d.Lineage.Cleaned(policy)
+}
+
+func (d derivation) replicas() []Replica {
+	var replicas []Replica
+	derived := func(name string) bool {
+		return slices.ContainsFunc(replicas, func(r Replica) bool { return r.Database.Name == name })
+	}
+	for _, run := range d.Runs {
+		// A replica that was restored once may have been scaled in since.
+		if run.Phase == kubeblocks.Completed && len(d.Pods) > 0 {
+			continue
+		}
+		for _, claims := range run.Targets {
+			r := d.replica(podNameIn(claims, d.Component.Name), claims, run.Targets[0])
+			r.Restore, r.Serial, r.RestorePod = run.Name, run.Serial, d.restorePod(run, claims, r.Database.Name)
+			replicas = append(replicas, r)
+		}
+	}
+	for _, pod := range d.Pods {
+		if !derived(pod.Name) {
+			replicas = append(replicas, d.replica(pod.Name, pod.Claims, nil))
+		}
+	}
+	// Under OrderedReady the later pods do not exist yet. They will be like the first.
+	for ordinal := 0; len(replicas) < int(d.Replicas); ordinal++ {
+		if name := fmt.Sprintf("%s-%d", strings.TrimSuffix(d.Component.Name+"-"+d.Template, "-"), ordinal); !derived(name) {
+			replicas = append(replicas, d.laterReplica(name))
+		}
+	}
+	return replicas
+}
+
+// podNameIn reads a database pod's name out of its claims', which are "<volume>-<pod>".
+func podNameIn(claims []string, component string) string {
+	if len(claims) == 0 {
+		return component
+	}
+	return claims[0][strings.Index(claims[0], "-"+component+"-")+1:]
+}
+
+func (d derivation) laterReplica(name string) Replica {
+	if len(d.Pods) > 0 {
+		like := d.Pods[0]
+		return d.replica(name, lists.Map(like.Claims, func(claim string) string { return strings.Replace(claim, like.Name, name, 1) }), like.Claims)
+	}
+	r := d.replica(name, nil, nil)
+	if _, restored := d.cluster.Restoring[d.Component.Part()]; d.Planned && restored && d.Lineage != nil && d.Lineage.Backup.HasVolumes {
+		r.Restore, r.RestorePod = "the Restore of "+d.Component.Name+"-"+d.Template, d.plannedRestorePod(r)
+		r.Serial = slices.Contains(d.cluster.RestoringSerially, d.Component.Part())
+	}
+	return r
+}
+
+// replica derives a database pod and its claims. One that is yet to be made is like another replica's, or its template.
+func (d derivation) replica(name string, claims, like []string) Replica {
+	r := Replica{Component: d.Component.Name, Later: d.Planned}
+	namespace := d.cluster.Namespace
+	templates := d.Component.Claims
+	if len(templates) == 0 && kubeblocks.PartNamed(d.cluster, d.Component.Part()).Spec != nil {
+		templates = kubeblocks.PartNamed(d.cluster, d.Component.Part()).Spec.Claims
+	}
+	planned := map[string]*store.Claim{}
+	for _, template := range templates {
+		claim := kubeblocks.PlannedClaim(d.view.Snap, template, namespace, name)
+		planned[claim.Name] = claim
+	}
+	for i, model := range like[:min(len(like), len(claims))] {
+		if existing := store.Get[*store.Claim](d.view.Snap, namespace, model); existing != nil {
+			planned[claims[i]] = view.EmptyClaim(existing, claims[i])
+			planned[claims[i]].Source = existing.Source
+		}
+	}
+	pod := lists.Find(d.Pods, func(p *store.Pod) bool { return p.Name == name })
+	if pod != nil {
+		claims = pod.Claims
+	} else {
+		claims = lists.SortedUnique(slices.AppendSeq(slices.Clone(claims), maps.Keys(planned)))
+	}
+	for _, claim := range claims {
+		if existing := store.Get[*store.Claim](d.view.Snap, namespace, claim); existing != nil {
+			r.Claims = append(r.Claims, existing)
+		} else if planned[claim] != nil {
+			r.Claims = append(r.Claims, planned[claim])
+		}
+	}
+	r.Database = d.database(pod, name, claims)
+	if pod != nil && pod.Node != "" && r.Database.Node == "" {
+		r.Outgoing = pod
+	}
+	return r
+}
+
+// database returns a database pod, as it is or as it will be made.
+func (d derivation) database(pod *store.Pod, name string, claims []string) *store.Pod {
+	policy := d.after(d.Policy)
+	switch {
+	case pod != nil && !d.rewritten(), pod != nil && pod.Node != "" && len(d.Lineage.Mentions(d.Policy)) == 0:
+		return pod
+	case pod == nil && len(d.Pods) > 0:
+		pod = view.On(d.Pods[0], "")
+		pod.Name, pod.UID = name, ""
+		pod.Claims, pod.Labels = claims, pod.Labels.With(store.LabelPodName, name)
+	case pod == nil:
+		pod = &store.Pod{Meta: store.Meta{Namespace: d.cluster.Namespace, Name: name}, Claims: claims, Spec: d.footprint()}
+		pod.Labels = kubeblocks.PodLabels(d.Component, d.Template, name)
+	}
+	return view.WithPolicy(pod, policy)
+}
+
+// footprint returns what a database pod will take up. The Component gives the main container's requests; those of
+// sidecars come from its definition, and show in the source's pods if those still run.
+func (d derivation) footprint() *store.PodSpec {
+	spec := &store.PodSpec{Requests: d.Requests}
+	if d.Lineage == nil {
+		return spec
+	}
+	source := d.Lineage.Backup.Source
+	for _, pod := range store.OfCluster[*store.Pod](d.view.Snap, source.Namespace, source.Name) {
+		if !kubeblocks.IsDatabasePod(pod) || kubeblocks.TemplateOf(pod) != "" {
+			continue
+		}
+		if like := store.Get[*store.Component](d.view.Snap, pod.Namespace, pod.Owner.Name); like != nil && like.Part() == d.Component.Part() {
+			spec.Requests.CPU += max(0, pod.Spec.Requests.CPU-like.Requests.CPU)
+			spec.Requests.Memory += max(0, pod.Spec.Requests.Memory-like.Requests.Memory)
+			break
+		}
+	}
+	return spec
+}
+
+// restorePod returns the pod that fills a group of claims, as it is or as it will be made; nil if there is none to come.
+func (d derivation) restorePod(run *kubeblocks.Run, claims []string, database string) *store.Pod {
+	pod := run.PodFor(claims)
+	switch {
+	case pod != nil && pod.Node != "":
+		return pod
+	case pod != nil && d.change.Placed != nil && pod.UID == d.change.Placed.UID:
+		return d.change.Placed
+	case pod == nil && (len(run.Pods) == 0 || run.Phase == kubeblocks.Completed):
+		return nil
+	case pod == nil:
+		pod = laterRestorePod(run, claims, database)
+	}
+	if d.rewritten() && run.JobsNeverRan().None() {
+		policy, present := d.after(run.NextPolicy()), pod.Spec.NodeSelector
+		// KubeBlocks 0.9 gives a restore pod no node selector or name, so only what the present one has is counted on.
+		policy.NodeName, policy.NodeSelector = run.Policy.NodeName, maps.Clone(policy.NodeSelector)
+		maps.DeleteFunc(policy.NodeSelector, func(key, value string) bool { return present[key] != value })
+		pod = view.WithPolicy(pod, policy)
+	}
+	return view.Tolerating(pod, d.change.Tolerations)
+}
+
+// laterRestorePod returns a restore pod that is yet to be made, and will be like the first of its Restore.
+func laterRestorePod(run *kubeblocks.Run, claims []string, database string) *store.Pod {
+	like, targets := run.Pods[0], slices.Concat(run.Targets...)
+	pod := view.On(like, "")
+	pod.Name, pod.UID, pod.Phase = "restore-of-"+database, "", corev1.PodPending
+	pod.Claims = append(lists.Filter(like.Claims, func(claim string) bool { return !slices.Contains(targets, claim) }), claims...)
+	if like.Labels.Has(store.LabelPodName) {
+		pod.Labels = like.Labels.With(store.LabelPodName, database)
+	}
+	return pod
+}
+
+// plannedRestorePod returns the restore pod of a Component that is yet to be made. It has the database's labels and
+// rules, and is taken to be held open, as from KubeBlocks 1.0.2, since that asks more of the proof.
+func (d derivation) plannedRestorePod(r Replica) *store.Pod {
+	pod := &store.Pod{
+		Meta:   store.Meta{Namespace: d.cluster.Namespace, Name: "restore-of-" + r.Database.Name},
+		Labels: r.Database.Labels.With(store.LabelManagedBy, kubeblocks.DataProtection),
+		Spec:   &store.PodSpec{Policy: r.Database.Spec.Policy}, Claims: r.Database.Claims, HeldOpen: true,
+	}
+	if backup := d.Lineage.Backup; backup.RepoClaim != "" && backup.Namespace == pod.Namespace {
+		pod.Claims = append(slices.Clip(pod.Claims), backup.RepoClaim)
+	}
+	return pod
+}

@@ -1,0 +1,88 @@
+package job
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/repair"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+const (
+	labelSwitchover    = "kubeblocks.io/switchover-job"
+	labelPostProvision = "kubeblocks.io/post-provision-job"
+)
+
+func unblock(v *view.View, o observation) model.Plan {
+	u := diagnose.Examine(v, o.Pod)
+	if p := u.BeyondBerth(); p.Found() {
+		return p
+	}
+	switch b := u.Nearest(); {
+	case o.job == nil && kubeblocks.OwnedByKind(o.Pod.Owner, store.KindJob):
+		return u.Cause().Explain(model.Undecided, "berth cannot see the pod's Job, so it cannot tell whether a repair applies.")
+	case o.job != nil && b.Reason == placement.ClaimMissing && strings.HasPrefix(b.Object.Name, kubeblocks.PopulatePrefix):
+		return u.Cause().
+			Because(model.DataNotRestored, "The data was not restored: pod %s was to fill the claim %s, which is gone.", o.Pod.Name, b.Object.Name).
+			Explain(model.CannotFinish, "A database that is Running on these volumes is empty. Do not create the claim. "+
+				"Keep clients away, and restore into a new cluster.")
+	case o.job == nil || fillsVolumes(o):
+		return u.Explain()
+	}
+	p := repair.Job{AffinityValue: "dataProtection.affinity", Donor: donor(v, o), HarmlessIfLate: harmlessIfLate(o)}.Unblock(v, u)
+	if o.Pod.StartsBackups && !p.Repairs() {
+		p = p.Also("This pod starts a scheduled backup, and that schedule makes no further Backup until it has run.")
+	}
+	switch {
+	case o.labels.Has(labelSwitchover) && (p.Repairs() || p.Refusal == model.HarmfulIfLate):
+		return refuseSwitchover(p, o)
+	case !p.Repairs():
+	case len(o.Chain) > 1 && o.LedgerOn == nil && o.Chain[0].Kind != store.KindRestore:
+		return p.Explain(model.Undecided, "berth cannot see the %s that the Job is for, so it makes no repair.", o.Chain[0])
+	case p.Next != nil && o.LedgerOn != nil:
+		p.Next.RestsOn(o.LedgerOn)
+	}
+	return p
+}
+
+func refuseSwitchover(p model.Plan, o observation) model.Plan {
+	p = p.Refuse(model.HarmfulIfLate, "Do not let it run now: a late switchover changes the primary when nobody expects it. "+
+		"End its request, and make a new one when you want it.")
+	if request, known := o.LedgerOn.(*store.Request); known {
+		return p.Run(kubeblocks.Stop(request))
+	}
+	return p
+}
+
+// fillsVolumes holds for a Job of the populator or of a user's own Restore. Its node decides where data lies, for a
+// database that berth knows nothing of.
+func fillsVolumes(o observation) bool {
+	return kubeblocks.OwnedByKind(o.job.Owner, store.KindRestore) && (o.owners.Restore == nil || o.owners.Restore.PreparesData)
+}
+
+// donor returns the workload that the Job works for: one component of a cluster, or else the controllers.
+func donor(v *view.View, o observation) repair.Donor {
+	cluster, part := o.labels.Get(store.LabelCluster), o.labels.Get(store.LabelComponent)
+	backup, forBackup := o.LedgerOn.(*store.Backup)
+	if cluster == "" || forBackup && backup.Deleting {
+		return repair.Controllers(v)
+	}
+	if forBackup {
+		part = cmp.Or(part, backup.Component)
+	}
+	return repair.Database(v, o.job.Namespace, cluster, part)
+}
+
+// harmlessIfLate lists the Jobs that are known to be so: data protection's, and a post-provision action.
+func harmlessIfLate(o observation) bool {
+	switch kind := o.Chain[0].Kind; {
+	case kind == store.KindBackup, kind == store.KindBackupRepo, o.Pod.StartsBackups, o.labels.Has(labelPostProvision):
+		return true
+	}
+	return o.labels.Get(store.LabelManagedBy) == kubeblocks.DataProtection && !o.labels.Has(store.LabelRestore)
+}

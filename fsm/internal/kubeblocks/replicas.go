@@ -1,0 +1,180 @@
+package kubeblocks
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// usualTopRoles are what KubeBlocks's own addons call the role that takes writes.
+var usualTopRoles = []string{"primary", "leader", "master"}
+
+// Replicas is one database pod beside the others of its component or shard. Safety rule 9 is judged here.
+type Replicas struct {
+	Pod *store.Pod
+	// Peers are the others that exist.
+	Peers []*store.Pod
+	// Workload is nil on KubeBlocks 0.8.
+	Workload *store.Workload
+	view     *view.View
+}
+
+// ReplicasOf gathers the replicas around a database pod.
+func ReplicasOf(v *view.View, pod *store.Pod) Replicas {
+	r := Replicas{Pod: pod, Workload: WorkloadOf(v.Snap, pod), view: v}
+	if pod.Owner != nil {
+		r.Peers = lists.Filter(store.OwnedBy[*store.Pod](v.Snap, pod.Owner.UID), func(p *store.Pod) bool { return p.Name != pod.Name })
+	}
+	return r
+}
+
+// In returns the same replicas as another view has them, which needs to hold only what Reads lists.
+func (r Replicas) In(v *view.View) Replicas {
+	seen := ReplicasOf(v, r.Pod)
+	for _, peer := range r.Peers {
+		// One that has gone must not be overlooked, and is no copy.
+		if !slices.ContainsFunc(seen.Peers, func(p *store.Pod) bool { return p.Name == peer.Name }) {
+			gone := *peer
+			gone.Deleting = true
+			seen.Peers = append(seen.Peers, &gone)
+		}
+	}
+	return seen
+}
+
+// Reads lists what ReplicasOf and its methods rest on, for a live check before a write.
+func (r Replicas) Reads() []model.Read {
+	reads := []model.Read{{Key: store.Key{Kind: store.KindRequest, Namespace: r.Pod.Namespace}}}
+	if r.Workload != nil {
+		reads = append(reads, model.Read{Key: store.KeyOf(r.Workload)})
+	}
+	for _, peer := range r.Peers {
+		reads = append(reads, model.Read{Key: store.KeyOf(peer)})
+		if peer.Node != "" {
+			reads = append(reads, model.Read{Key: store.Key{Kind: store.KindNode, Name: peer.Node}})
+		}
+	}
+	return reads
+}
+
+// Role is a pod's role label. On a pod that is not Ready it may be stale.
+func Role(pod *store.Pod) string { return pod.Labels.Get(store.LabelRole) }
+
+func (r Replicas) declaredRoles() []string {
+	if r.Workload == nil {
+		return nil
+	}
+	return slices.Concat(r.Workload.Roles, r.Workload.PrimaryRoles)
+}
+
+// HasRoles goes by the labels where the workload declares none, as on 0.8.
+func (r Replicas) HasRoles() bool {
+	labelled := func(pod *store.Pod) bool { return Role(pod) != "" }
+	return len(r.declaredRoles()) > 0 || labelled(r.Pod) || slices.ContainsFunc(r.Peers, labelled)
+}
+
+// HasTopRole reports whether the engine has a role that ranks above the others, and so a replica with all the data.
+func (r Replicas) HasTopRole() bool {
+	if declared := r.declaredRoles(); len(declared) > 0 {
+		return slices.ContainsFunc(declared, r.isTop)
+	}
+	return r.HasRoles()
+}
+
+func (r Replicas) isTop(role string) bool {
+	is := func(top string) bool { return strings.EqualFold(top, role) }
+	return slices.ContainsFunc(usualTopRoles, is) || r.Workload != nil && slices.ContainsFunc(r.Workload.PrimaryRoles, is)
+}
+
+// Available is KubeBlocks's own test: Ready for minReadySeconds, and with a role if the engine has any.
+// The node must be Ready too, or nobody is keeping the pod's status up to date.
+func (r Replicas) Available(pod *store.Pod) bool {
+	if !pod.Ready || pod.Deleting || !r.view.NodeReady(pod.Node) || r.HasRoles() && Role(pod) == "" {
+		return false
+	}
+	if r.Workload == nil || r.Workload.MinReadySeconds == 0 {
+		return true
+	}
+	return pod.ReadySince != 0 && r.view.Elapsed(pod.ReadySince, time.Duration(r.Workload.MinReadySeconds)*time.Second)
+}
+
+// IsPrimary reports whether the pod holds the top role. KubeBlocks leaves the label on a primary that has crashed, so
+// it counts as stale once the pod is not Ready and an available replica holds that role.
+func (r Replicas) IsPrimary() bool {
+	role := Role(r.Pod)
+	tookOver := func(peer *store.Pod) bool { return r.Available(peer) && strings.EqualFold(Role(peer), role) }
+	return r.isTop(role) && (r.Pod.Ready || !slices.ContainsFunc(r.Peers, tookOver))
+}
+
+// Survivor returns an available replica that no unfinished request will wipe, and that holds the top role if the
+// engine has one; or nil. With no top role it is no proof of a copy: the engine may spread its data instead.
+func (r Replicas) Survivor() *store.Pod {
+	return lists.Find(r.Peers, func(peer *store.Pod) bool {
+		return r.Available(peer) && r.RebuildOf(peer) == nil && (!r.HasTopRole() || r.isTop(Role(peer)))
+	})
+}
+
+// Copy returns the replica that is proven to hold all of the data, or nil.
+func (r Replicas) Copy() *store.Pod {
+	if !r.HasTopRole() {
+		return nil
+	}
+	return r.Survivor()
+}
+
+// RebuildOf returns the unfinished request that names a replica, old or new.
+func (r Replicas) RebuildOf(pod *store.Pod) *store.Request {
+	return RebuildOf(r.view.Snap, pod.Namespace, pod.Cluster(), pod.Name)
+}
+
+// Unavailable names the other replicas that are not available, those that have no pod at present included.
+func (r Replicas) Unavailable() []string {
+	var names []string
+	for _, peer := range r.Peers {
+		if !r.Available(peer) {
+			names = append(names, peer.Name)
+		}
+	}
+	if r.Workload == nil || len(r.Peers)+1 >= int(r.Workload.Replicas) {
+		return names
+	}
+	missing := lists.Filter(slices.Sorted(maps.Keys(r.Workload.Revisions)), func(name string) bool {
+		return name != r.Pod.Name && !slices.ContainsFunc(r.Peers, func(peer *store.Pod) bool { return peer.Name == name })
+	})
+	if len(missing) == 0 {
+		missing = []string{"a replica that has no pod"}
+	}
+	return append(names, missing...)
+}
+
+// Sole reports whether the pod is its component's only replica.
+func (r Replicas) Sole() bool {
+	return len(r.Peers) == 0 && (r.Workload == nil || r.Workload.Replicas < 2)
+}
+
+// NewestBackup returns the Completed Backup of a cluster's component that ended last, or nil.
+func NewestBackup(snap *store.Snapshot, pod *store.Pod) *store.Backup {
+	var newest *store.Backup
+	parts := []string{"", PartOf(pod.Labels), pod.Labels.Get(store.LabelComponent)}
+	for _, backup := range store.BackupsOf(snap, pod.Namespace, pod.Cluster()) {
+		usable := Restorable(backup) && !backup.Continuous && slices.Contains(parts, backup.Component)
+		if usable && (newest == nil || BackupTime(backup) > BackupTime(newest)) {
+			newest = backup
+		}
+	}
+	return newest
+}
+
+// Restorable reports whether a Backup is Completed and there to stay.
+func Restorable(backup *store.Backup) bool {
+	return backup != nil && backup.Phase == Completed && !backup.Deleting
+}
+
+// BackupTime is when a Backup ended or, if it does not say, when it was made.
+func BackupTime(backup *store.Backup) store.Seconds { return max(backup.Completed, backup.Created) }

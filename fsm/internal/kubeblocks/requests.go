@@ -1,0 +1,114 @@
+package kubeblocks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/store"
+)
+
+// ReplacementName is the name that a rebuilt instance's new pod has, once that is known.
+func ReplacementName(item store.Rebuild) string {
+	if item.InPlace {
+		return item.Instance
+	}
+	return item.NewPod
+}
+
+// Unfinished reports whether KubeBlocks is still at work on one instance of a rebuild request.
+func Unfinished(request *store.Request, item store.Rebuild) bool {
+	return !request.Ended() && item.Stage != store.StageSucceeded && item.Stage != store.StageFailed
+}
+
+// RebuildOf returns the request that is at work on the pod of a name, old or new.
+func RebuildOf(snap *store.Snapshot, namespace, cluster, pod string) *store.Request {
+	return lists.Find(store.OfCluster[*store.Request](snap, namespace, cluster), func(request *store.Request) bool {
+		return slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool {
+			return Unfinished(request, item) && (item.Instance == pod || item.NewPod == pod)
+		})
+	})
+}
+
+// Rebuilds reports whether a request has not ended and names the component of a workload.
+func Rebuilds(request *store.Request, workload *store.Workload) bool {
+	if request.Ended() || request.Cluster != workload.Labels.Get(store.LabelCluster) {
+		return false
+	}
+	return slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool {
+		return item.Part == workload.Labels.Get(store.LabelComponent) || strings.HasPrefix(item.Instance, workload.Name+"-")
+	})
+}
+
+// OwnedByRebuild reports whether an owner is a rebuild request.
+func OwnedByRebuild(snap *store.Snapshot, namespace string, owner *store.Owner) bool {
+	if !OwnedByKind(owner, store.KindRequest) {
+		return false
+	}
+	request := store.Get[*store.Request](snap, namespace, owner.Name)
+	return request != nil && len(request.Rebuilds) > 0
+}
+
+// Cancellable reports whether KubeBlocks takes spec.cancel for a request, and then undoes its change.
+func Cancellable(request *store.Request) bool {
+	return request.Type == "VerticalScaling" || request.Type == "HorizontalScaling"
+}
+
+// Stop returns the command that KubeBlocks accepts for ending an unfinished request. Deleting a Running one does not:
+// KubeBlocks holds it by a finalizer and carries on. Its timeout can be changed, though.
+func Stop(request *store.Request) model.Command {
+	switch {
+	case request.Phase != Running:
+		return kubectl.Delete(request)
+	case Cancellable(request):
+		return kubectl.PatchSpec(request, `{"cancel":true}`)
+	}
+	return kubectl.PatchSpec(request, `{"timeoutSeconds":1}`)
+}
+
+type rebuildManifest struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Name      string `json:"name"`
+		Namespace string `json:"namespace"`
+	} `json:"metadata"`
+	Spec struct {
+		Type        string        `json:"type"`
+		ClusterName string        `json:"clusterName"`
+		Force       bool          `json:"force,omitempty"`
+		RebuildFrom []rebuildFrom `json:"rebuildFrom"`
+	} `json:"spec"`
+}
+
+type rebuildFrom struct {
+	ComponentName string            `json:"componentName"`
+	InPlace       bool              `json:"inPlace"`
+	Instances     []rebuildInstance `json:"instances"`
+}
+
+type rebuildInstance struct {
+	Name           string `json:"name"`
+	TargetNodeName string `json:"targetNodeName"`
+}
+
+// RequestRebuild returns the command that asks for a replica to be rebuilt in place, on new volumes on a target.
+func RequestRebuild(component *store.Component, pod *store.Pod, target *store.Node) model.Command {
+	m := rebuildManifest{APIVersion: "operations.kubeblocks.io/v1alpha1", Kind: string(store.KindRequest)}
+	if component.MergesPolicies {
+		m.APIVersion = "apps.kubeblocks.io/v1alpha1"
+	}
+	// The name is particular to this pod, so that running the command twice makes one request.
+	const longestStem, uidLength = 48, 5
+	stem := strings.TrimRight("rebuild-"+pod.Name[:min(len(pod.Name), longestStem)], ".-")
+	m.Metadata.Name = strings.TrimRight(stem+"-"+string(pod.UID[:min(len(pod.UID), uidLength)]), "-")
+	m.Metadata.Namespace = pod.Namespace
+	// KubeBlocks refuses to rebuild an available replica unless it is forced to.
+	m.Spec.Type, m.Spec.ClusterName, m.Spec.Force = "RebuildInstance", pod.Cluster(), pod.Ready
+	// KubeBlocks copies targetNodeName into a hostname selector as it is.
+	instance := rebuildInstance{Name: pod.Name, TargetNodeName: target.Hostname()}
+	m.Spec.RebuildFrom = []rebuildFrom{{ComponentName: component.Part(), InPlace: true, Instances: []rebuildInstance{instance}}}
+	return kubectl.Create(m)
+}

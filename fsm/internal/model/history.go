@@ -1,0 +1,41 @@
+package model
+
+import (
+	"time"
+
+	"github.com/berth/berth/store"
+)
+
+// History is what a machine may know of its operation beyond the facts: what this process has seen and written.
+// A restart empties it, so nothing that keeps a write safe may rest on it.
+type History struct {
+	// Shown is whether the operation has been given a state.
+	Shown bool
+	// Repairing is set from a write until its effect is observed, and Writing while an action is under way.
+	Repairing, Writing bool
+	// LastVerb is that of the action that ended last, at LastEnded.
+	LastVerb  Verb
+	LastEnded time.Time
+	// Attempts is a count for the object Request that the ledger has yet to show.
+	Attempts int
+	Request  string
+	Hold     *Hold
+	// Selected counts, for each Selection, the signs that berth has chosen that node for that claim.
+	Selected map[string]int
+	Notes
+}
+
+// Notes is what an observation asks the engine to remember.
+type Notes struct {
+	// HandedOver is since when a rebuild has been seen with its new volumes and no new pod.
+	HandedOver time.Time `json:"handedOver,omitzero"`
+	// Pin is the pin that a running rebuild was seen to want.
+	Pin *store.Entry `json:"pin,omitempty"`
+}
+
+// SelectionFailed is the count in Selected from which an unselected claim means that the provisioner gave up.
+// One write proves nothing, since the informer may lag; two do, as does having seen the annotation.
+const SelectionFailed = 2
+
+// Selection is a key of Selected.
+func Selection(claim, node string) string { return claim + "@" + node }

@@ -1,0 +1,122 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/store"
+)
+
+// Informers are not ordered against each other, so a healthy operation can look wrong for a moment. A diagnosis that
+// leads to no repair is told only once it has lasted.
+const (
+	BriefPatience = 250 * time.Millisecond
+	ShortPatience = 2 * time.Second
+	LongPatience  = 30 * time.Second
+	// StallAfter is the age from which a step that KubeBlocks normally takes at once counts as stalled.
+	StallAfter = 5 * time.Minute
+)
+
+// Plan is what a state's handler returns: a diagnosis, and the next write of its repair if there is one.
+// The zero Plan says that all is well. Its methods return a changed copy.
+type Plan struct {
+	Diagnosis
+	// Needs lists every repair that the proof counts on, the later ones too.
+	Needs []Repair
+	// Next is nil while the repair waits, and Awaits may say for what.
+	Next   *Write
+	Awaits string
+	Hold   *Hold
+	// Patience is how long the diagnosis must last before it is told or acted on; 0 takes the verdict's default.
+	Patience time.Duration
+	// Via extends the operation's chain to Pod, where the diagnosis is about one pod of several.
+	Via []store.Key
+	Pod *store.Pod
+	// Affects lists what the repair touches beside the chain, for berth/ignore.
+	Affects []store.Key
+}
+
+// Hold reserves a node for a pod, from the choice until the pod is observed bound. Its JSON is part of the event log.
+type Hold struct {
+	Pod  store.Ref `json:"pod"`
+	Node string    `json:"node"`
+}
+
+// Blocking starts the diagnosis of an operation that is not getting on.
+func Blocking(reason Reason, cause string, args ...any) Plan {
+	return Plan{Diagnosis: Diagnosis{Blocked: true}}.Because(reason, cause, args...)
+}
+
+// Warning starts the diagnosis of an operation that is getting on.
+func Warning(reason Reason, cause string, args ...any) Plan {
+	return Plan{}.Because(reason, cause, args...)
+}
+
+// Found reports whether the plan has a diagnosis.
+func (p Plan) Found() bool { return p.Reason != "" }
+
+// Repairs reports whether berth means to repair the operation.
+func (p Plan) Repairs() bool { return p.Verdict == WillRepair }
+
+// LeftToPerson reports whether the operation is blocked and berth has decided against repairing it.
+func (p Plan) LeftToPerson() bool { return p.Blocked && !p.Repairs() && p.Verdict != Undecided }
+
+// Because replaces the cause with a more telling one.
+func (p Plan) Because(reason Reason, cause string, args ...any) Plan {
+	p.Reason, p.Cause = reason, fmt.Sprintf(cause, args...)
+	return p
+}
+
+// From says where the deciding rule came from.
+func (p Plan) From(origin string, args ...any) Plan {
+	p.Origin = fmt.Sprintf(origin, args...)
+	return p
+}
+
+// Explain gives a verdict with no repair in view. It drops any earlier verdict, with its write and its commands.
+func (p Plan) Explain(verdict Verdict, advice string, args ...any) Plan {
+	d := p.Diagnosis
+	d.Verdict, d.Advice = verdict, fmt.Sprintf(advice, args...)
+	d.Refusal, d.Commands = "", nil
+	return Plan{Diagnosis: d, Via: p.Via, Pod: p.Pod}
+}
+
+// Refuse leaves the operation to a person, because of a guard.
+func (p Plan) Refuse(guard Reason, advice string, args ...any) Plan {
+	p = p.Explain(NeedsPerson, advice, args...)
+	p.Refusal = guard
+	return p
+}
+
+// Repair promises a repair, of which next is the present step.
+func (p Plan) Repair(next *Write, needs []Repair, how string, args ...any) Plan {
+	p = p.Explain(WillRepair, "berth will %s.", fmt.Sprintf(how, args...))
+	p.Next, p.Needs = next, needs
+	return p
+}
+
+// Also adds a sentence to the advice.
+func (p Plan) Also(advice string, args ...any) Plan {
+	p.Advice = strings.TrimSpace(p.Advice + " " + fmt.Sprintf(advice, args...))
+	return p
+}
+
+// Run sets the commands that carry out the advice.
+func (p Plan) Run(commands ...Command) Plan {
+	p.Commands = commands
+	return p
+}
+
+// After sets how long the diagnosis must last.
+func (p Plan) After(patience time.Duration) Plan {
+	p.Patience = patience
+	return p
+}
+
+// About says which pod the diagnosis is about, and the objects that lead to it.
+func (p Plan) About(pod *store.Pod, via ...store.Key) Plan {
+	p.Pod, p.Via = pod, slices.Concat(via, p.Via)
+	return p
+}

@@ -1,0 +1,85 @@
+package model
+
+// Reason is a stable code for a cause, a refusal or a write. It is the reason of the Event that tells of it.
+// Where a plain scheduling constraint is the cause, the code is that of the placement.Reason.
+type Reason string
+
+// Causes.
+const (
+	ControllerRule     Reason = "InheritedControllerRule"
+	MissingToleration  Reason = "MissingToleration"
+	InheritedSelector  Reason = "InheritedSelector"
+	StaleSelector      Reason = "StaleSelector"
+	SiblingDeadlock    Reason = "SiblingDeadlock"
+	WaitingForSibling  Reason = "WaitingForSibling"
+	DataNotRestored    Reason = "DataNotRestored"
+	RestoreFailed      Reason = "RestoreFailed"
+	RestoreUnreadable  Reason = "RestoreAnnotationMalformed"
+	PopulatorDeadlock  Reason = "PopulatorDeadlock"
+	RepelledByOldPod   Reason = "RepelledByOldPod"
+	TargetUnfit        Reason = "TargetUnfit"
+	HostnameMismatch   Reason = "HostnameMismatch"
+	PinLost            Reason = "PinLost"
+	PinLeftBehind      Reason = "PinLeftBehind"
+	PinAbandoned       Reason = "PinAbandoned"
+	PinUnclaimed       Reason = "PinUnclaimed"
+	PinMalformed       Reason = "PinMalformed"
+	PinUnsupported     Reason = "PinUnsupported"
+	PinMisnamed        Reason = "PinMisnamed"
+	WrongNode          Reason = "StartedOnWrongNode"
+	HandOverStalled    Reason = "HandOverStalled"
+	HelperFailed       Reason = "HelperFailed"
+	OldPodRemains      Reason = "OldPodRemains"
+	OutdatedPod        Reason = "OutdatedPod"
+	PolicyNotApplied   Reason = "PolicyNotApplied"
+	SnapshotElsewhere  Reason = "SnapshotElsewhere"
+	SchedulerDisagrees Reason = "SchedulerDisagrees"
+	Preempting         Reason = "Preempting"
+	FactsMissing       Reason = "FactsMissing"
+	InternalError      Reason = "InternalError"
+)
+
+// Refusals.
+const (
+	RepairDisabled      Reason = "RepairDisabled"
+	Ignored             Reason = "Ignored"
+	AttemptsExhausted   Reason = "AttemptsExhausted"
+	LedgerUnreadable    Reason = "LedgerUnreadable"
+	RateLimited         Reason = "RateLimited"
+	OtherScheduler      Reason = "OtherScheduler"
+	ProvisioningFailed  Reason = "ProvisioningFailed"
+	HarmfulIfLate       Reason = "HarmfulIfLate"
+	OriginUnproven      Reason = "OriginUnproven"
+	RestoreStarted      Reason = "RestoreStarted"
+	WouldRollPods       Reason = "WouldRollPods"
+	RestoreWouldNotFit  Reason = "RestoreWouldNotFit"
+	DatabaseWouldNotFit Reason = "DatabaseWouldNotFit"
+	HoldsPrimaryRole    Reason = "HoldsPrimaryRole"
+	InstanceHealthy     Reason = "InstanceHealthy"
+	NeedsApproval       Reason = "NeedsApproval"
+	RepairStalled       Reason = "RepairStalled"
+	RequestDeleted      Reason = "RequestDeleted"
+	NodeUnreachable     Reason = "NodeUnreachable"
+	UpdateHeld          Reason = "UpdateHeld"
+	DisruptionBudget    Reason = "DisruptionBudget"
+	NoOtherCopy         Reason = "NoOtherCopy"
+	ReplicaUnavailable  Reason = "ReplicaUnavailable"
+	ProofTooLarge       Reason = "ProofTooLarge"
+)
+
+// Writes, and their end.
+const (
+	ClaimNodeSelected Reason = "ClaimNodeSelected"
+	PodBound          Reason = "PodBound"
+	TolerationAdded   Reason = "TolerationAdded"
+	PolicyRewritten   Reason = "PolicyRewritten"
+	RestoreReplaced   Reason = "RestoreReplaced"
+	PinWritten        Reason = "PinWritten"
+	PinReleased       Reason = "PinReleased"
+	PodReplaced       Reason = "PodReplaced"
+	HelperReplaced    Reason = "HelperReplaced"
+	PodEvicted        Reason = "PodEvicted"
+	DryRun            Reason = "DryRun"
+	RepairFailed      Reason = "RepairFailed"
+	Repaired          Reason = "Repaired"
+)

@@ -1,0 +1,125 @@
+package rebuild
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/repair"
+	"github.com/berth/berth/fsm/internal/view"
+)
+
+// step makes the write of one state, once the guards have passed.
+type step func(*view.View, kubeblocks.Rebuild) *model.Write
+
+// setPinRight handles Misplaced. The pin must come back through the informer before the pod may go.
+func setPinRight(v *view.View, o observation) model.Plan {
+	if o.leftPin != nil {
+		return freeOfPin(v, o, repair.ReleasePin(o.Workload, v.ID.Part))
+	}
+	return unlessDeleted(move(v, o, repair.WritePin), o)
+}
+
+// removeMisplaced handles Repinned.
+func removeMisplaced(v *view.View, o observation) model.Plan {
+	if o.leftPin != nil {
+		return freeOfPin(v, o, repair.DeleteUnbound(o.Pod, o.Workload))
+	}
+	return unlessDeleted(move(v, o, repair.RemoveMisplaced), o)
+}
+
+// releaseSpentPin handles OnTarget.
+func releaseSpentPin(_ *view.View, o observation) model.Plan {
+	if !o.pinSpent {
+		return model.Plan{}
+	}
+	pod := o.Replacement
+	return model.Warning(model.PinLeftBehind, "Pod %s is on its target, %s, but KubeBlocks will never clear its pin, "+
+		"because that node's hostname label differs from its name.", pod.Name, pod.Node).
+		Repair(repair.ReleasePin(o.Workload, pod.Name).RestsOn(pod, o.Request), repair.Repin, "release the pin")
+}
+
+func move(v *view.View, o observation, next step) model.Plan {
+	if pod := o.Replacement; pod.Node != "" && pod.Started {
+		return moveStarted(v, o, next)
+	}
+	p := pinLost(v, o)
+	if refusal := repair.RefuseRepin(v, p, o.Rebuild); refusal.Found() {
+		return refusal
+	}
+	p = p.Repair(next(v, o.Rebuild), repair.Repin, "pin it to the target again and delete the pod, which has not started")
+	// A scale-out removes the old replica once the new one runs. One whose pod has a node gets there without berth.
+	if o.Replacement.Stuck() && o.oldVolumesAtStake() {
+		return repair.GuardCopy(v, p, o.Rebuild)
+	}
+	return p
+}
+
+func pinLost(v *view.View, o observation) model.Plan {
+	pod, target := o.Replacement, o.Target
+	if selects := pod.Spec.NodeSelector[corev1.LabelHostname]; selects == target.Name && selects != target.Hostname() {
+		return diagnose.Examine(v, pod).Cause().
+			Because(model.HostnameMismatch, "Pod %s is pinned to the hostname %s, which is the target's name, but that node's hostname label is %s.",
+				pod.Name, selects, target.Hostname()).
+			From("KubeBlocks copies the targetNodeName of OpsRequest %s into a hostname selector as it is.", o.Request.Name)
+	}
+	return model.Blocking(model.PinLost, "Pod %s was made without the pin that should tie it to its target, %s.", pod.Name, target.Name).
+		From("KubeBlocks clears a pin as soon as any pod of that name is on the target, even the old one.")
+}
+
+// moveStarted reports a replacement that runs on the wrong node, and moves it only if the user has asked for that.
+func moveStarted(v *view.View, o observation, next step) model.Plan {
+	pod := o.Replacement
+	p := model.Blocking(model.WrongNode, "Pod %s was to be rebuilt on %s, but has started on %s.", pod.Name, o.Item.Target, pod.Node).
+		From("KubeBlocks never checks where a rebuilt pod went.")
+	replicas := kubeblocks.ReplicasOf(v, pod)
+	if refusal := refuseMove(v, p, o, replicas); refusal.Found() {
+		return orAccept(refusal, o)
+	}
+	if !v.Settings.MoveStarted {
+		p = p.Explain(model.NeedsPerson, "Moving it restarts this replica, so berth does that only under --move-started. "+
+			"To move it yourself, pin it and then delete it.")
+		if replicas.Sole() {
+			p = p.Also("It is the only replica, so the database is down meanwhile.")
+		}
+		return orAccept(p, o).Run(kubectl.Pin(o.Workload, pod.Name, o.Target.Hostname()), kubectl.Delete(pod))
+	}
+	if o.Workload.Replicas < 2 {
+		return orAccept(p.Refuse(model.HoldsPrimaryRole, "berth never moves the only replica, since the database would be down meanwhile."), o)
+	}
+	if refusal := repair.AwaitApproval(v, p, o.Request, "Moving it restarts this replica."); refusal.Found() {
+		return refusal
+	}
+	write := repair.WhileOthersAvailable(v, next(v, o.Rebuild), replicas)
+	return p.Repair(write, repair.Repin, "pin it to the target and evict it, as its disruption budget allows")
+}
+
+// refuseMove holds the guards that apply to berth and to a person alike. If all pass, the plan is empty.
+func refuseMove(v *view.View, p model.Plan, o observation, replicas kubeblocks.Replicas) model.Plan {
+	if fit := o.onTarget.fit; !fit.OK() {
+		return p.Explain(model.NeedsPerson, "It cannot be moved, because the target %s.", diagnose.Objection(o.Request.Namespace, fit))
+	}
+	if refusal := repair.RefuseRepin(v, p, o.Rebuild); refusal.Found() {
+		return refusal
+	}
+	if refusal := repair.RefuseRestart(p, replicas); refusal.Found() {
+		return refusal
+	}
+	switch {
+	case !kubeblocks.Unfinished(o.Request, o.Item):
+		return model.Plan{}
+	case v.Settings.MoveStarted:
+		return p.Explain(model.Undecided, "Data may still be loading, so berth waits until KubeBlocks has finished with it.")
+	}
+	return p.Explain(model.NeedsPerson, "Data may still be loading, so leave it until KubeBlocks has finished with it. "+
+		"`berth explain` then says how to move it; berth does that itself only under --move-started.")
+}
+
+func orAccept(p model.Plan, o observation) model.Plan {
+	if o.Request.Ended() && p.Verdict == model.NeedsPerson {
+		return p.Also("To accept it where it is, delete the request.")
+	}
+	return p
+}

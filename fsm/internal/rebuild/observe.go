@@ -1,0 +1,369 @@
+package rebuild
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// obstacle is the most pressing thing that is seen to be in a rebuild's way.
+type obstacle int
+
+const (
+	none obstacle = iota
+	pinsMalformed
+	// pinRejected: the workload has enableInstanceAPI, and halts on a pin.
+	pinRejected
+	// pinMisnamed: KubeBlocks has foreseen the wrong name for the successor of a templated instance.
+	pinMisnamed
+	// pinUnclaimed: an unschedulable pod waits on a pin that no known rebuild asked for.
+	pinUnclaimed
+	helperFailed
+	helperUnschedulable
+	targetUnfit
+	oldPodOnDeadNode
+	noNewPod
+	replacementUnschedulable
+	// volumeLost: the claim was made again without the rebuilt volume.
+	volumeLost
+	oldPodRemains
+)
+
+type observation struct {
+	machine.Scope
+	// Rebuild has no Request for a pin that has outlived it.
+	kubeblocks.Rebuild
+	obstacle obstacle
+	// ended is whether nothing more is wanted of the operation.
+	ended bool
+	// misplaced is whether the replacement is not, or will not come, where it should; pinRight is whether the next one would.
+	misplaced, pinRight bool
+	// pinSpent is whether the replacement is on target, and KubeBlocks will never clear its pin.
+	pinSpent bool
+	// onTarget is the target's verdict on the pod that is to run there.
+	onTarget targetVerdict
+	leftPin  *leftPin
+}
+
+// targetVerdict is a pod with no pin, the world that it will meet, and what the target has against it there.
+type targetVerdict struct {
+	pod   *store.Pod
+	world placement.World
+	fit   placement.Fit
+}
+
+func opens(snap *store.Snapshot, f store.Fact) []model.ID {
+	var ids []model.ID
+	switch f := f.(type) {
+	case *store.Request:
+		for _, item := range f.Rebuilds {
+			ids = append(ids, model.ID{Key: store.KeyOf(f), Part: item.Instance})
+		}
+	case *store.Workload:
+		for pod := range f.Pins {
+			ids = append(ids, model.ID{Key: store.KeyOf(f), Part: pod})
+		}
+		if f.PinsUnreadable {
+			ids = append(ids, model.ID{Key: store.KeyOf(f)})
+		}
+	case *store.Pod:
+		if kubeblocks.IsDatabasePod(f) {
+			return opensByPod(snap, f)
+		}
+	}
+	return ids
+}
+
+func opensByPod(snap *store.Snapshot, pod *store.Pod) []model.ID {
+	var ids []model.ID
+	if pod.Stuck() && pod.Spec.NodeSelector[corev1.LabelHostname] != "" {
+		ids = append(ids, model.ID{Key: store.Key{Kind: store.KindWorkload, Namespace: pod.Namespace, Name: pod.Owner.Name}, Part: pod.Name})
+	}
+	// The request may have been seen to end before its pod was seen at all.
+	for _, request := range store.OfCluster[*store.Request](snap, pod.Namespace, pod.Cluster()) {
+		for _, item := range request.Rebuilds {
+			if kubeblocks.ReplacementName(item) == pod.Name {
+				ids = append(ids, model.ID{Key: store.KeyOf(request), Part: item.Instance})
+			}
+		}
+	}
+	return ids
+}
+
+func observe(v *view.View) observation {
+	if v.ID.Kind == store.KindWorkload {
+		return observePin(v)
+	}
+	request := store.Get[*store.Request](v.Snap, v.ID.Namespace, v.ID.Name)
+	if request == nil {
+		return observation{}
+	}
+	item := lists.Find(request.Rebuilds, func(item store.Rebuild) bool { return item.Instance == v.ID.Part })
+	if item.Instance == "" {
+		return observation{}
+	}
+	o := observation{Rebuild: kubeblocks.GatherRebuild(v, request, item), ended: !kubeblocks.Unfinished(request, item)}
+	o.Scope = scopeOf(v, o.Rebuild)
+	moving := !v.Passed(moveEnds(v, o.Workload, request, kubeblocks.ReplacementName(item)))
+	switch {
+	case !o.ended:
+		o = o.inProgress(v)
+	case reportedDone(v, o.Rebuild) && !o.OnTarget() && (o.Replacement.Started || moving):
+		// KubeBlocks never checks that a rebuild which succeeded went to its target.
+		o = o.offTarget(v)
+	}
+	if landed := o.OnTarget() && o.Replacement.Started; moving && !landed {
+		o.ended = false
+	}
+	return o
+}
+
+func scopeOf(v *view.View, r kubeblocks.Rebuild) machine.Scope {
+	namespace := r.Request.Namespace
+	s := machine.Scope{Interest: machine.Followed, LedgerOn: r.Request, Entry: store.Entry{Request: r.Request.UID}}
+	s.Link(store.KindRequest, namespace, r.Request.Name)
+	s.Link(store.KindCluster, namespace, r.Request.Cluster)
+	s.Affects = []store.Key{{Kind: store.KindPod, Namespace: namespace, Name: r.Item.Instance}}
+	if r.Workload != nil {
+		s.LedgerOn, s.Affects = r.Workload, append(kubeblocks.ComponentKeys(namespace, r.Workload.Name), s.Affects...)
+	}
+	if r.Target != nil {
+		s.Entry.Pod, s.Entry.Node = kubeblocks.ReplacementName(r.Item), r.Target.Hostname()
+	}
+	switch {
+	case r.Replacement != nil, r.Item.InPlace && r.HandedOver():
+		if s.Pod = r.Replacement; s.Pod == nil {
+			s.Pod, s.Notes.HandedOver = r.Old, v.History.HandedOver
+		}
+		if r.Workload != nil {
+			s.Link(store.KindWorkload, namespace, r.Workload.Name)
+		}
+	case r.HelperRestore != nil:
+		s.Link(store.KindRestore, namespace, r.HelperRestore.Name)
+		if s.Pod = r.Helper; r.Helper != nil {
+			s.Link(store.KindJob, namespace, r.Helper.Owner.Name)
+		}
+	default:
+		s.Pod = r.Helper
+	}
+	return s
+}
+
+// inProgress looks for what is in the way of a rebuild that KubeBlocks is at work on.
+func (o observation) inProgress(v *view.View) observation {
+	if o.obstacle = o.pinObstacle(); o.obstacle != none {
+		return o
+	}
+	switch {
+	case o.OnTarget():
+		return o.arrived(v)
+	case o.Replacement != nil && o.Item.Target != "":
+		return o.offTarget(v)
+	case o.Replacement != nil && o.Replacement.Stuck():
+		o.obstacle = replacementUnschedulable
+	case o.Replacement != nil:
+	case o.Item.InPlace && o.HandedOver():
+		return o.handingOver(v)
+	default:
+		return o.preparing(v)
+	}
+	return o
+}
+
+// pinObstacle finds a target that this release or workload cannot honour. berth never writes a pin there.
+func (o observation) pinObstacle() obstacle {
+	switch {
+	case o.Workload != nil && o.Workload.PinsUnreadable:
+		return pinsMalformed
+	case o.Item.Target == "", o.OnTarget() && (o.Workload == nil || o.Workload.Pins[o.Replacement.Name] == ""):
+		return none
+	case o.Workload != nil && o.Workload.InstanceAPI:
+		return pinRejected
+	case o.Item.NewPod == "" || o.Old == nil:
+		return none
+	}
+	if template := kubeblocks.TemplateOf(o.Old); template != "" && !strings.Contains(o.Item.NewPod, "-"+template+"-") {
+		return pinMisnamed
+	}
+	return none
+}
+
+func (o observation) preparing(v *view.View) observation {
+	if o.Helper != nil && o.Helper.Phase == corev1.PodFailed && o.Helper.Owner.Is(o.Request) {
+		o.obstacle = helperFailed
+		return o
+	}
+	// Once the helper has run, KubeBlocks is swapping the claims, and they prove nothing until the new pod exists.
+	if o.Item.Target != "" && o.Old != nil && !o.HelperHasRun() {
+		pod, world := o.Successor(v)
+		fit := o.CheckTarget(v, world, pod)
+		fit.Blockers = lists.Filter(fit.Blockers, func(b placement.Blocker) bool { return !view.Everywhere(b) })
+		if o.onTarget = (targetVerdict{pod, world, fit}); !fit.OK() {
+			o.obstacle = targetUnfit
+			return o
+		}
+	}
+	if o.Helper != nil && o.Helper.Stuck() {
+		o.obstacle = helperUnschedulable
+	}
+	return o
+}
+
+func (o observation) handingOver(v *view.View) observation {
+	if o.Notes.HandedOver.IsZero() {
+		o.Notes.HandedOver = v.Now
+	}
+	switch {
+	case o.Old != nil && o.Old.Deleting && o.Old.Node != "" && !v.NodeReady(o.Old.Node):
+		o.obstacle = oldPodOnDeadNode
+	case v.Passed(o.handedOverAt(v).Add(model.StallAfter)):
+		o.obstacle = noNewPod
+	}
+	return o
+}
+
+// handedOverAt dates the wait for a new pod by the objects, so that a fresh look agrees with the daemon:
+// by the new claims, the old pod's deletion, or berth's own last attempt. With none of them it is when berth first saw it.
+func (o observation) handedOverAt(v *view.View) time.Time {
+	var at store.Seconds
+	if o.Old != nil {
+		at = o.Old.DeletedAt
+	}
+	for _, claim := range kubeblocks.ClaimsOfInstance(v, o.Request.Namespace, o.Request.Cluster, o.Item.Instance) {
+		if claim.Created >= o.Request.Created {
+			at = max(at, claim.Created)
+		}
+	}
+	if at == 0 {
+		return o.Notes.HandedOver
+	}
+	return max(at, o.Recorded(v.ID).At).Time()
+}
+
+func (o observation) arrived(v *view.View) observation {
+	pod := o.Replacement
+	// KubeBlocks clears an entry by the node's name, so one that holds another hostname label stays for good.
+	if o.Target != nil && o.Workload != nil {
+		hostname := o.Target.Hostname()
+		o.pinSpent = hostname != "" && hostname != pod.Node && o.Workload.Pins[pod.Name] == hostname
+	}
+	switch {
+	case o.pinSpent:
+	case o.Item.InPlace && !pod.Started && unboundClaim(v, pod) != nil && v.Elapsed(pod.Created, model.StallAfter):
+		o.obstacle = volumeLost
+	case !o.Item.InPlace && pod.Ready && o.Old != nil && v.Elapsed(max(pod.Created, pod.ReadySince), model.StallAfter):
+		o.obstacle = oldPodRemains
+	}
+	return o
+}
+
+func unboundClaim(v *view.View, pod *store.Pod) *store.Claim {
+	return lists.Find(v.ClaimsOf(pod), func(c *store.Claim) bool { return !c.Bound })
+}
+
+// offTarget looks at a replacement that has a target and is not on it.
+func (o observation) offTarget(v *view.View) observation {
+	pod, world := o.Replacement, withClaimsSettled(v, o.Replacement)
+	selects := pod.Spec.NodeSelector[corev1.LabelHostname]
+	pinned := pod.Node == "" && selects != "" && (o.Target == nil || selects == o.Target.Hostname())
+	if pinned && !pod.Stuck() {
+		return o // the scheduler has yet to judge it
+	}
+	unpinned := view.Pinned(pod, "")
+	if o.Workload != nil {
+		unpinned = kubeblocks.Remade(pod, o.Workload)
+	}
+	o.onTarget = targetVerdict{unpinned, world, o.CheckTarget(v, world, unpinned)}
+	switch {
+	case pod.Node != "" && pod.Started:
+		o.misplaced = true
+	case !o.onTarget.fit.OK():
+		o.obstacle = targetUnfit
+	case pinned && unboundClaim(v, pod) != nil && !v.Elapsed(pod.Created, model.StallAfter):
+		// Its claims are still binding.
+	case pinned:
+		o.obstacle = replacementUnschedulable
+	case pod.Node == "" && selects == "" && len(v.Fits(world, pod).Fitting()) == 1:
+		// It can go nowhere else.
+	default:
+		o.misplaced = true
+	}
+	if o.misplaced && o.Target != nil && o.Workload != nil {
+		o.pinRight = o.Target.Hostname() != "" && o.Workload.Pins[pod.Name] == o.Target.Hostname()
+	}
+	return o
+}
+
+// withClaimsSettled returns the world as it will be when a pod's claims have bound: one that names a volume
+// has that, and one that is selected for a node has a volume there.
+func withClaimsSettled(v *view.View, pod *store.Pod) placement.World {
+	world := v.World()
+	for _, claim := range v.ClaimsOf(pod) {
+		switch node := v.Node(claim.SelectedNode); {
+		case claim.Bound:
+		case claim.Volume != "":
+			bound := *claim
+			bound.Bound = true
+			world = world.WithClaim(&bound)
+		case node != nil:
+			world = world.Provisioned(claim, node)
+		}
+	}
+	return world
+}
+
+// reportedDone holds for a rebuild that KubeBlocks calls a success, while its pod is the one that it made.
+func reportedDone(v *view.View, r kubeblocks.Rebuild) bool {
+	request := r.Request
+	if !r.Succeeded() || request.Deleting || r.Replacement == nil || !madeFor(v, r.Workload, request, r.Replacement) {
+		return false
+	}
+	return !slices.ContainsFunc(store.OfCluster[*store.Request](v.Snap, request.Namespace, request.Cluster), func(other *store.Request) bool {
+		later := other != request && other.Created >= request.Created && (other.Completed == 0 || other.Completed >= request.Completed)
+		return later && slices.ContainsFunc(other.Rebuilds, func(item store.Rebuild) bool { return item.Instance == r.Replacement.Name })
+	})
+}
+
+// madeFor reports whether a pod is from before the end of a request, or from berth's own move after it.
+// A later one is none of the request's business.
+func madeFor(v *view.View, workload *store.Workload, request *store.Request, pod *store.Pod) bool {
+	return request.Completed == 0 || pod.Created <= request.Completed || pod.Created.Time().Before(moveEnds(v, workload, request, pod.Name))
+}
+
+// moveEnds returns until when berth follows up on moving a request's pod; zero if it has begun no move.
+// The pod may be seen to go before the ledger shows the attempt, so this process's own writes count too.
+func moveEnds(v *view.View, workload *store.Workload, request *store.Request, pod string) time.Time {
+	succeeded := func(item store.Rebuild) bool {
+		return kubeblocks.ReplacementName(item) == pod && item.Stage == store.StageSucceeded
+	}
+	if !v.Settings.MoveStarted || workload == nil || request.Phase != kubeblocks.Succeed && !slices.ContainsFunc(request.Rebuilds, succeeded) {
+		return time.Time{}
+	}
+	var began []time.Time
+	for name, entry := range workload.Ledger.Operations {
+		if entry.Request == request.UID && entry.Pod == pod && strings.HasPrefix(name, string(store.KindRequest)) {
+			began = append(began, entry.At.Time())
+		}
+	}
+	switch {
+	case v.ID.Key != store.KeyOf(request):
+	case v.History.Writing:
+		began = append(began, v.Now)
+	case v.History.Repairing:
+		began = append(began, v.History.LastEnded)
+	}
+	if len(began) == 0 {
+		return time.Time{}
+	}
+	return slices.MaxFunc(began, time.Time.Compare).Add(model.StallAfter)
+}

@@ -1,0 +1,181 @@
+package repair
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/forecast"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// Plan promises the rewrite, with next as its present step, if every guard passes and the restore is then proven to end
+// well. A cluster needs all of its components, so the repair is for all of them or for none.
+// begun is whether berth has already made an attempt.
+func (w Rewrite) Plan(v *view.View, p model.Plan, next *model.Write, begun bool) model.Plan {
+	for _, guard := range []func(*view.View, model.Plan) model.Plan{w.originProven, w.nothingStarted, w.nothingRolls, w.updatesAllowed} {
+		if refusal := guard(v, p); refusal.Found() {
+			return refusal
+		}
+	}
+	if until := w.unsettled(v); until != "" {
+		if len(w.Edits) > 0 || !begun {
+			return p.Explain(model.Undecided, "berth will look again once %s.", until)
+		}
+		p = p.Repair(nil, []model.Repair{model.Rewrite}, "go on once %s", until)
+		p.Awaits = "the moment when " + until
+		return p
+	}
+	outlook := forecast.Restore(v, w.RestoredCluster, w.change())
+	if !outlook.Proven() {
+		return outlook.Refuse(p)
+	}
+	how := "replace the Restores and pods that were made with the old rule and never started"
+	if len(w.Edits) > 0 {
+		how = fmt.Sprintf("change the selectors of Cluster %s to its own name, then %s", w.Cluster.Name, how)
+	}
+	if outlook.NeedsPlace {
+		how += ", then place the restore pods that avoid each other"
+	}
+	p = p.Repair(next, append(outlook.Needs(), model.Rewrite), "%s", how)
+	p.Awaits = "the Cluster's new policy to reach its Component and InstanceSet, which on KubeBlocks 0.9.1 it never does"
+	for _, g := range w.affected {
+		p.Affects = append(p.Affects, kubeblocks.ComponentKeys(w.Cluster.Namespace, g.Component.Name)...)
+		for _, run := range g.Runs {
+			p.Affects = append(p.Affects, store.KeyOf(run))
+		}
+	}
+	return p
+}
+
+func (w Rewrite) change() forecast.Change {
+	return forecast.Change{Groups: w.SameComponents(w.affected...), Rewritten: w.affected}
+}
+
+// offer gives a person the commands for a change that berth may not make itself, if that is proven to end well.
+func (w Rewrite) offer(v *view.View, p model.Plan, change forecast.Change, advice string, commands ...model.Command) model.Plan {
+	if outlook := forecast.Restore(v, w.RestoredCluster, change); !outlook.Proven() {
+		return p.Also("Do not just rename the rule, because %s.", outlook.Why()).Run()
+	}
+	return p.Also("%s", advice).Run(commands...)
+}
+
+// originProven refuses unless each blocked pod would be rid of the rule, by edits that the Backup's snapshot justifies.
+func (w Rewrite) originProven(v *view.View, p model.Plan) model.Plan {
+	for _, b := range w.Blocked {
+		lineage := b.Group.Lineage
+		for _, source := range b.Group.Sources {
+			policy, _ := lineage.CleanedInPlace(source)
+			left := lineage.Mentions(policy)
+			// What is left is the user's. It stands in the way only if the pod cannot be placed with it.
+			kept := view.WithSpec(b.Pod, func(spec *store.PodSpec) { spec.Affinity, spec.Spread = policy.Affinity, policy.Spread })
+			if len(left) == 0 || !lineage.Stale(policy) && v.Fits(v.World().Without(w.OwnPods()...), kept).Any() {
+				continue
+			}
+			p = p.From("The rule is in Cluster %s, at %s. The copy of the source in Backup %s has no such rule there.",
+				w.Cluster.Name, source.Path, lineage.Backup.Name).
+				Refuse(model.OriginUnproven, "berth cannot prove that the rule was inherited, so it takes it to be intended.")
+			takers := lists.Filter(w.Groups, func(g *kubeblocks.Group) bool { return slices.Contains(g.Sources, source) })
+			change := forecast.Change{Groups: w.SameComponents(takers...), Rewritten: takers, EveryMention: true}
+			return w.offer(v, p, change, "If it is not, correct it, and berth does the rest.",
+				kubectl.Edit(w.Cluster, kubeblocks.Under(source.Path, left)))
+		}
+	}
+	return model.Plan{}
+}
+
+// nothingStarted refuses if a Restore that would have to go may have written to a volume.
+func (w Rewrite) nothingStarted(v *view.View, p model.Plan) model.Plan {
+	for _, b := range w.Blocked {
+		if b.Run == nil {
+			continue
+		}
+		if sign := w.NeverStarted(v, b.Run).Sign; sign != "" {
+			return p.Refuse(model.RestoreStarted, "berth does not start this Restore again, because %s, and KubeBlocks would reuse its volumes "+
+				"without wiping them. Restore into a new cluster whose selectors name itself.", sign)
+		}
+	}
+	return model.Plan{}
+}
+
+// nothingRolls refuses if an edit would reach a database pod that is bound.
+func (w Rewrite) nothingRolls(v *view.View, p model.Plan) model.Plan {
+	for _, g := range w.affected {
+		if bound := lists.Find(g.Pods, view.Bound); bound != nil && w.reaches(g) {
+			p = p.Refuse(model.WouldRollPods, "berth does not correct the rule, because pod %s has the same rule and is already on %s, "+
+				"and KubeBlocks would restart it.", bound.Name, bound.Node)
+			return w.offer(v, p, w.change(), "Apply the patch when you can afford that, and berth does the rest.", kubectl.Edit(w.Cluster, w.Edits))
+		}
+	}
+	return model.Plan{}
+}
+
+// updatesAllowed refuses if KubeBlocks was told to keep a database pod that would have to go.
+func (w Rewrite) updatesAllowed(v *view.View, p model.Plan) model.Plan {
+	for _, b := range w.Blocked {
+		workload := kubeblocks.WorkloadOf(v.Snap, b.Pod)
+		if b.Run != nil || workload == nil {
+			continue
+		}
+		held := UpdateHeld(p, b.Pod, workload)
+		switch {
+		case len(held.Commands) > 0 && len(w.Edits) > 0:
+			return w.offer(v, held, w.change(), "Correct the rule, and delete the pod once its InstanceSet shows that.",
+				kubectl.Edit(w.Cluster, w.Edits), held.Commands[0])
+		case held.Found():
+			return held
+		}
+	}
+	return model.Plan{}
+}
+
+// unsettled says what is awaited until all that the edit affects has been made and judged, and none of it is about
+// to start a database; or is "".
+func (w Rewrite) unsettled(v *view.View) string {
+	if len(w.Strays) > 0 {
+		return "pod " + w.Strays[0].Name + " of an earlier Restore is gone"
+	}
+	for _, b := range w.Blocked {
+		if b.Run != nil && !w.NeverStarted(v, b.Run).None() {
+			return w.NeverStarted(v, b.Run).Awaited
+		}
+	}
+	for _, placed := range w.policies {
+		for _, part := range w.Cluster.Parts {
+			_, restoring := w.Cluster.Restoring[part.Name]
+			foreseen := kubeblocks.PlannedComponent(w.Cluster, part) != nil
+			if restoring && !foreseen && (placed.Part == "" || placed.Part == part.Name) && !w.ComponentsMade(part.Name) {
+				return "each Component of " + part.Name + " exists"
+			}
+		}
+	}
+	for _, g := range w.SameComponents(w.affected...) {
+		if until := w.unsettledIn(g); until != "" {
+			return until
+		}
+	}
+	return ""
+}
+
+func (w Rewrite) unsettledIn(g *kubeblocks.Group) string {
+	_, restoring := w.Cluster.Restoring[g.Component.Part()]
+	// A Restore from a snapshot, or with nothing to prepare, completes without ever having a pod.
+	awaitsPods := func(run *kubeblocks.Run) bool {
+		return run.Deleting || len(run.Pods) == 0 && !run.Progressed && run.Phase != kubeblocks.Completed
+	}
+	restorePodBlocked := slices.ContainsFunc(w.Blocked, func(b BlockedPod) bool { return b.Run != nil && b.Group.Component == g.Component })
+	switch {
+	case g.Planned:
+	case len(g.Runs) == 0 && len(g.Pods) == 0 && restoring, slices.ContainsFunc(g.Runs, awaitsPods):
+		return "each Restore of Component " + g.Component.Name + " has its pods"
+	case w.reaches(g) && len(g.Runs) > 0 && len(g.Pods) == 0 && !restorePodBlocked:
+		return "the running Restore of Component " + g.Component.Name + " has finished"
+	case slices.ContainsFunc(g.Pods, func(p *store.Pod) bool { return p.Node == "" && !p.Stuck() }):
+		return "the scheduler has tried to place each pod of Component " + g.Component.Name
+	}
+	return ""
+}
