@@ -187,12 +187,11 @@ func TestRewriteIsRefused(t *testing.T) {
 			cluster := get[*store.Cluster](s, "new")
 			cluster.Policies[0].Place, get[*store.Backup](s, "nightly").Policies[0].Place = store.Place{}, store.Place{}
 			cluster.Parts = append(cluster.Parts, store.Part{Name: "proxy"})
-			s.claim("data-new-db-0").Class = "network"
 			labels := databaseLabels("new").With(store.LabelComponent, "proxy")
 			proxy := run(newPod(home, "new-proxy-0", labels, apartFrom("old")), "n2")
 			proxy.Owner = &store.Owner{Kind: store.KindWorkload, Name: "new-proxy", UID: "proxy"}
 			s.add(proxy, &store.Component{Meta: meta(home, "new-proxy"), Labels: labels, Replicas: 1, Policy: apartFrom("old")})
-		}, refusal(fsm.InheritedSelector, fsm.WouldRollPods, "new-proxy-0", "kubectl patch")},
+		}, refusal(fsm.InheritedSelector, fsm.WouldRollPods, "new-proxy-0", "Do not just rename")},
 	}, explained)
 }
 
