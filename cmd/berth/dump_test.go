@@ -1,11 +1,13 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 func TestADumpExplainsAsTheClusterDoes(t *testing.T) {
@@ -49,7 +51,8 @@ func TestACutDumpNeverExitsZero(t *testing.T) {
 			assert.NotContains(t, p.out, "Nothing is blocked")
 		}
 	}
-	r := printedBy(t, strings.NewReader(strings.TrimSuffix(whole, "kind: List\n")), "explain", "-f", "-", "addon/redis", "-o", "json").report(t)
+	lastLineLost := strings.TrimSuffix(whole, "kind: List\n")
+	r := printedBy(t, strings.NewReader(lastLineLost), "explain", "-f", "-", "addon/redis", "-o", "json").report(t)
 	assert.Equal(t, "Undecided", r.Operations[0].Verdict)
 }
 
@@ -60,7 +63,8 @@ func TestADumpWithNoReadablePodNeverExitsZero(t *testing.T) {
 			object.Object["spec"] = "pasted over"
 		}
 	}
-	p := printedBy(t, dumpOf(t, objects), "explain", "-f", "-", "addon/redis")
-	assert.NotZero(t, p.code)
-	assert.Contains(t, p.err, "left out")
+	objects = slices.DeleteFunc(objects, func(o unstructured.Unstructured) bool { return o.GetKind() != "Pod" && o.GetKind() != "Node" })
+	p := printedBy(t, dumpOf(t, objects), "explain", "-f", "-")
+	assert.Equal(t, printed{code: 2, err: p.err}, p)
+	assert.Contains(t, p.err, "every pod in standard input was left out")
 }

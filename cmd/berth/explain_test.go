@@ -191,6 +191,7 @@ func TestAnUnreadablePodIsNotTakenForAllClear(t *testing.T) {
 	p := printedBy(t, dumpOf(t, objects), "explain", "-f", "-")
 	assert.Contains(t, p.out, "Nothing is blocked, as far as berth was shown.")
 	assert.Equal(t, 2, strings.Count(p.err, "Warning: standard input"))
+	assert.Equal(t, 2, p.code)
 }
 
 func TestFiveThousandNodesFitAScreen(t *testing.T) {

@@ -41,14 +41,20 @@ func addViewFlags(app *app, command *cobra.Command) *viewer {
 	flags.BoolVarP(&v.allNamespaces, "all-namespaces", "A", false, "Show the operations of all namespaces")
 	v.controls = addControlFlags(flags)
 	command.ValidArgsFunction = v.complete
-	// Whatever a command has made of a dump that was cut off, it does not exit 0.
-	command.PostRunE = func(*cobra.Command, []string) error {
-		if v.dump != nil && v.dump.CutShort {
-			return v.dump.Incomplete
-		}
-		return nil
-	}
+	command.PostRunE = func(*cobra.Command, []string) error { return v.lostObjects() }
 	return v
+}
+
+// lostObjects keeps a command from exiting 0 when what it could not read of a dump may be the very thing that is stuck.
+func (v *viewer) lostObjects() error {
+	switch {
+	case v.dump == nil:
+	case v.dump.Incomplete != nil:
+		return v.dump.Incomplete
+	case v.dump.PendingLeftOut > 0:
+		return errors.New("a Pending pod was left out as malformed, and may be stuck; take a new dump with berth dump")
+	}
+	return nil
 }
 
 // scope reads the arguments. As in kubectl the namespace is the context's, but files know no context.

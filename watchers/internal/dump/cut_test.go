@@ -50,16 +50,19 @@ func TestNoCutOfAListPassesForWhole(t *testing.T) {
 
 func TestSignsOfACutWhereNothingClosesTheFile(t *testing.T) {
 	const served = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: p\n  uid: u\n  creationTimestamp: '2026-01-01T00:00:00Z'\n"
+	const node = "{apiVersion: v1, kind: Node, metadata: {name: n, uid: u, creationTimestamp: '2026-01-01T00:00:00Z'}}"
 	for end, want := range map[string]string{
-		"apiVersion: v1\n":                     "was cut off",
-		"apiVersion: v1\nkind: Pod\n":          "was cut off",
-		served:                                 "was cut off",
-		served + "status:\n  phase: Pen":       "ends in the middle of a line",
-		served + "status:\n  phase: Pending\n": "",
-		served + "status: {phase: Pending}":    "",
+		"apiVersion: v1\n":                                        "was cut off",
+		"apiVersion: v1\nkind: Pod\n":                             "was cut off",
+		"apiVersion: batch/v1\nkind: Job\nmetadata:\n  name: j\n": "was cut off",
+		"apiVersion: v1\nkind: ConfigM":                           "ends in the middle of a line",
+		served:                                                    "was cut off",
+		served + "status:\n  phase: Pen":                          "ends in the middle of a line",
+		served + "status:\n  phase: Pending\n":                    "",
+		served + "status: {phase: Pending}":                       "",
 	} {
-		asItem := "apiVersion: v1\nkind: List\nitems:\n- " + nodeJSON + "\n- " + strings.TrimRight(strings.ReplaceAll(end, "\n", "\n  "), " ")
-		for _, text := range []string{nodeYAML + "---\n" + end, asItem} {
+		asItem := "apiVersion: v1\nkind: List\nitems:\n- " + node + "\n- " + strings.TrimRight(strings.ReplaceAll(end, "\n", "\n  "), " ")
+		for _, text := range []string{"---\n" + node + "\n---\n" + end, asItem} {
 			dump, err := readText(text)
 			require.NoError(t, err)
 			if want == "" {

@@ -28,6 +28,8 @@ type Dump struct {
 	Incomplete error
 	// CutShort is whether a file was cut off, so that objects of any kind may be missing. Incomplete is then set too.
 	CutShort bool
+	// PendingLeftOut counts the Pending pods that were left out as malformed. Any of them may be stuck.
+	PendingLeftOut int
 	// Listed names the kinds of which "berth dump" wrote every object, even if there was none. Forbidden names those that
 	// it was not allowed to list in all namespaces.
 	Listed, Forbidden []store.Kind

@@ -128,9 +128,10 @@ func TestWhatIsLeftOutIsAWarning(t *testing.T) {
 			`left out, because "Pod default/bad" is malformed: the field spec.containers`,
 		"apiVersion: v1\nkind: Pod\nmetadata: {name: bad, labels: {1: a}}": "a key that is not a string",
 		"apiVersion: v1\nkind: Pod\n---\n" + nodeYAML:                      "no metadata",
-		"password: " + secret:       "line 7: left out, because it has no kind",
-		"- " + secret:               "not an object",
-		"apiVersion: v1\nitems: []": "may have been cut short",
+		"{apiVersion: v1, kind: pod}":                                      "not one capitalised word",
+		"password: " + secret:                                              "line 7: left out, because it has no kind",
+		"- " + secret:                                                      "not an object",
+		"apiVersion: v1\nitems: []":                                        "may have been cut short",
 	} {
 		dump, err := readText(listYAML + "---\n" + more)
 		require.NoError(t, err)

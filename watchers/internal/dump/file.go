@@ -9,12 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -43,8 +45,10 @@ type file struct {
 	headers  []header
 	warnings []string
 	newest   time.Time
-	// malformedPods counts those that were left out.
-	malformedPods int
+	// malformedPods counts those that were left out, and malformedPending those of them that are Pending.
+	malformedPods, malformedPending int
+	// fromServer is whether any object has what only an API server gives it.
+	fromServer bool
 	// cutShort is set by a sure sign that the file was cut off, and endsMidLine by a sign that it may have been.
 	cutShort, endsMidLine bool
 
@@ -202,16 +206,29 @@ func (f *file) take(place string, value any, implied metav1.TypeMeta) {
 		f.warn(place, "left out, because it is not an object")
 	case kind == "" || version == "":
 		f.warn(place, "left out, because it has no kind or no apiVersion")
+	case !wellFormedKind.MatchString(kind):
+		f.warn(place, "left out, because its kind is not one capitalised word, such as Pod")
 	default:
+		f.fromServer = f.fromServer || isFromServer(object)
 		object.SetKind(kind)
 		object.SetAPIVersion(version)
 		f.noteTimes(fields)
 		if err := f.keep(object); err != nil {
 			f.warn(place, "left out, because "+err.Error())
-			if kind == string(store.KindPod) {
-				f.malformedPods++
-			}
+			f.countMalformed(object)
 		}
+	}
+}
+
+var wellFormedKind = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+
+func (f *file) countMalformed(object *unstructured.Unstructured) {
+	if store.Kind(object.GetKind()) != store.KindPod {
+		return
+	}
+	f.malformedPods++
+	if phase, _, _ := unstructured.NestedString(object.Object, "status", "phase"); phase == string(corev1.PodPending) {
+		f.malformedPending++
 	}
 }
 
@@ -249,24 +266,6 @@ func (f *file) keepHeader(read *unstructured.Unstructured) error {
 	}
 	f.headers = append(f.headers, h)
 	return nil
-}
-
-// judgeEnd looks for signs of a cut in a file that ends with an object, and so has nothing that would show it to be whole.
-func (f *file) judgeEnd(midLine bool) {
-	if f.last == nil {
-		return
-	}
-	kind := store.Kind(f.last.GetKind())
-	_, kept := convert.SpecOf(f.last.GroupVersionKind().GroupKind())
-	begun := f.last.GetAPIVersion() != "" && (kind == "" || (kept && f.last.GetName() == ""))
-	// The server gives each pod and node a status, which is written last.
-	fromServer := f.last.GetUID() != "" && !f.last.GetCreationTimestamp().Time.IsZero()
-	lacksStatus := fromServer && (kind == store.KindPod || kind == store.KindNode) && f.last.Object["status"] == nil
-	if !f.cutShort && (begun || lacksStatus) {
-		f.cutShort = true
-		f.warn(f.name, "its last object is not whole: the file may have been cut short")
-	}
-	f.endsMidLine = midLine && fromServer
 }
 
 func nestedBeyond(value any, levels int) bool {

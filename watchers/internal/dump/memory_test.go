@@ -20,7 +20,8 @@ import (
 const mib = 1 << 20
 
 // benchmarkPod is small, so that its fact is large beside it.
-const benchmarkPod = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web-NUMBER", "namespace": "shop", "resourceVersion": "1234567",
+const benchmarkPod = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web-NUMBER", "namespace": "shop",
+  "resourceVersion": "1234567",
   "uid": "00000000-0000-0000-0000-NUMBER", "creationTimestamp": "2026-01-01T00:00:00Z", "labels": {"app": "web", "pod": "web-NUMBER"}},
 "spec": {"nodeName": "n1", "containers": [{"name": "web", "image": "example.com/web:1", "env": [{"name": "A", "value": "b"}],
   "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}}}]},

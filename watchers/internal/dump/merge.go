@@ -22,6 +22,7 @@ func merge(files []*file) *Dump {
 			dump.Listed, dump.Forbidden = append(dump.Listed, h.Listed...), append(dump.Forbidden, h.Forbidden...)
 		}
 		dump.CutShort = dump.CutShort || f.cutShort
+		dump.PendingLeftOut += f.malformedPending
 	}
 	dump.Forbidden = slices.DeleteFunc(dump.Forbidden, func(kind store.Kind) bool {
 		return kind.Spec().Kind == "" || slices.Contains(dump.Listed, kind)

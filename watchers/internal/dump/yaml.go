@@ -135,7 +135,7 @@ func (r *yamlReader) explain(err error, document int) error {
 	if match := yamlLine.FindStringSubmatch(message); match != nil {
 		line, _ := strconv.Atoi(match[1])
 		place = fmt.Sprintf("line %d", r.split.lineInFile(line))
-	} else if r.split.state == inItems || r.file.items > 0 {
+	} else if r.file.items > 0 {
 		place = fmt.Sprintf("after item %d", r.file.items)
 	}
 	if match := fixedYAMLProblem.FindStringSubmatch(message); match != nil {
