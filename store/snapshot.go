@@ -11,16 +11,27 @@ import (
 
 // Snapshot is a consistent view of a Store. Queries yield in key order, and a getter returns nil for what is absent.
 type Snapshot struct {
+	db   *memdb.MemDB
 	txn  *memdb.Txn
 	read map[Topic]struct{}
 }
 
 // Snapshot returns the present view. It is cheap, but keeps the facts of its time in memory.
-func (s *Store) Snapshot() *Snapshot { return &Snapshot{txn: s.db.Txn(false)} }
+func (s *Store) Snapshot() *Snapshot {
+	db := s.db.Snapshot()
+	return &Snapshot{db: db, txn: db.Txn(false)}
+}
+
+// With returns the view after some changes, which nothing else sees. Any goroutine may call it, and owns the result.
+func (s *Snapshot) With(changes ...Change) *Snapshot {
+	fork := &Store{db: s.db.Snapshot()}
+	fork.Apply(changes)
+	return fork.Snapshot()
+}
 
 // Noting returns the same view, which adds each topic that is read through it to read.
 func (s *Snapshot) Noting(read map[Topic]struct{}) *Snapshot {
-	return &Snapshot{txn: s.txn, read: read}
+	return &Snapshot{db: s.db, txn: s.txn, read: read}
 }
 
 func (s *Snapshot) note(t Topic) {

@@ -200,3 +200,18 @@ func TestLoadsAndIndexesFollowRandomEdits(t *testing.T) {
 		}
 	}
 }
+
+func TestASnapshotWithChangesLeavesTheOthersAsTheyWere(t *testing.T) {
+	kept, gone := &store.Node{Meta: store.Meta{Name: "kept"}}, &store.Node{Meta: store.Meta{Name: "gone"}}
+	s := store.New(kept, gone)
+	before := s.Snapshot()
+	s.Apply([]store.Change{store.Put(&store.Node{Meta: store.Meta{Name: "later"}})})
+	pod := &store.Pod{Meta: store.Meta{Namespace: "a", Name: "p"}, Node: "kept", Spec: &store.PodSpec{}}
+
+	changed := before.With(store.Put(pod), store.Change{Key: store.KeyOf(gone)})
+
+	assert.ElementsMatch(t, []store.Fact{kept, pod}, slices.Collect(changed.Facts()))
+	assert.EqualValues(t, 1, changed.Load("kept").Pods)
+	assert.ElementsMatch(t, []store.Fact{kept, gone}, slices.Collect(before.Facts()))
+	assert.Nil(t, s.Snapshot().Get(store.KeyOf(pod)))
+}

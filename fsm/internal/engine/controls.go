@@ -31,6 +31,14 @@ func (m *memory) syncAttempts(id model.ID, scope machine.Scope) {
 // restrain withdraws a proven repair that one of the user's controls forbids.
 func restrain(v *view.View, m *memory, scope machine.Scope, p model.Plan) model.Plan {
 	m.syncAttempts(v.ID, scope)
+	if p = Permit(v, scope, p); !p.Repairs() {
+		return p
+	}
+	return limitAttempts(v, m, scope, p)
+}
+
+// Permit withdraws a repair that is switched off, or that involves an object annotated berth/ignore.
+func Permit(v *view.View, scope machine.Scope, p model.Plan) model.Plan {
 	if !p.Repairs() {
 		return p
 	}
@@ -41,6 +49,10 @@ func restrain(v *view.View, m *memory, scope machine.Scope, p model.Plan) model.
 		return p.Refuse(model.Ignored, "berth could repair it, but %s is annotated %s.", store.KeyOf(ignored), store.AnnotationIgnore).
 			Run(kubectl.Annotate(ignored, store.AnnotationIgnore+"-"))
 	}
+	return p
+}
+
+func limitAttempts(v *view.View, m *memory, scope machine.Scope, p model.Plan) model.Plan {
 	switch ledger, _ := store.LedgerOf(scope.LedgerOn); {
 	case ledger.Unreadable:
 		return p.Refuse(model.LedgerUnreadable, "berth cannot count its attempts, because the annotation %s on %s is malformed "+
