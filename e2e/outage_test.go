@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"net/http"
 	"slices"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/berth/berth/e2e/internal/kb"
 	"github.com/berth/berth/e2e/internal/lab"
+	"github.com/berth/berth/e2e/internal/proxy"
 )
 
 // deadWebhook judges Bindings, and has no Service.
@@ -53,4 +55,26 @@ func TestAWebhookThatIsDownCostsNoAttempt(t *testing.T) {
 
 	l.Addons.WaitPhase("redis", kb.Enabled)
 	assert.False(t, slices.ContainsFunc(l.Events("Addon/redis"), func(e *corev1.Event) bool { return e.Reason == "AttemptsExhausted" }))
+}
+
+func TestARightThatIsRevokedForAWhileCostsNoAttempt(t *testing.T) {
+	t.Parallel()
+	l := lab.New(t, crowded())
+	b := l.StartBerth("--max-attempts", "1")
+	b.MayBeForbidden = true
+	restore := withholdBinding(t, l)
+	forbidden := func() int {
+		return len(b.Proxy.Requests(func(r proxy.Request) bool { return r.Subresource == "binding" && r.Status == http.StatusForbidden }))
+	}
+
+	l.EnableAddon("redis")
+
+	waitWarning(t, l, "Addon/redis", "RepairFailed", "403 Forbidden")
+	l.Eventually("berth has tried three times", func() bool { return forbidden() >= 3 })
+	require.Equal(t, kb.Enabling, l.Addons.Phase("redis"))
+
+	restore()
+
+	l.Addons.WaitPhase("redis", kb.Enabled)
+	assert.EqualValues(t, forbidden(), metricSum(b, "berth_repair_failures_total{"))
 }
