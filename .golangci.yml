@@ -12,6 +12,7 @@ linters:
     - errorlint
     - forbidigo
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -30,11 +31,22 @@ linters:
             - pkg: github.com/apecloud/kubeblocks
               desc: berth links no KubeBlocks code
         store:
-          files: ["**/store/*.go", "!$test"]
+          files: ["${base-path}/store/**", "!$test"]
           list-mode: strict
           allow: [$gostd, k8s.io/api, k8s.io/apimachinery, github.com/hashicorp/go-memdb]
-        placement:
-          files: ["**/fsm/placement/*.go", "!$test"]
+        fsm:
+          files: ["${base-path}/fsm/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - k8s.io/api
+            - k8s.io/apimachinery
+            - github.com/berth/berth/store
+            - github.com/berth/berth/fsm/internal
+            - github.com/berth/berth/fsm/placement
+        # The layers, lowest first. Any other folder of fsm/internal is a machine or the engine, which only fsm imports.
+        layers:
+          files: ["${base-path}/fsm/internal/**", "${base-path}/fsm/placement/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -42,43 +54,85 @@ linters:
             - k8s.io/apimachinery
             - k8s.io/component-helpers
             - k8s.io/klog/v2
-            - github.com/berth/berth/store
-        fsm:
-          files: ["**/fsm/*.go", "!$test"]
-          list-mode: strict
-          allow:
-            - $gostd
-            - k8s.io/api
-            - k8s.io/apimachinery
-            - github.com/looplab/fsm
-            - k8s.io/klog/v2
             - al.essio.dev/pkg/shellescape
+            - github.com/looplab/fsm
             - github.com/berth/berth/store
-            - github.com/berth/berth/fsm/placement
+            - github.com/berth/berth/fsm/internal/lists$
+            - github.com/berth/berth/fsm/internal/model$
+            - github.com/berth/berth/fsm/placement$
+            - github.com/berth/berth/fsm/internal/view$
+            - github.com/berth/berth/fsm/internal/kubectl$
+            - github.com/berth/berth/fsm/internal/machine$
+            - github.com/berth/berth/fsm/internal/kubeblocks$
+            - github.com/berth/berth/fsm/internal/diagnose$
+            - github.com/berth/berth/fsm/internal/forecast$
+            - github.com/berth/berth/fsm/internal/repair$
+        # No layer imports one above it.
+        below-model:
+          files: ["${base-path}/fsm/internal/lists/**", "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/model}]
+        below-placement:
+          files: ["${base-path}/fsm/internal/{lists,model}/**", "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/placement}]
+        below-view:
+          files: ["${base-path}/fsm/internal/{lists,model}/**", &placement "${base-path}/fsm/placement/**", "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/view}]
+        below-kubectl:
+          files: ["${base-path}/fsm/internal/{lists,model,view}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/kubectl}]
+        below-machine:
+          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/machine}]
+        below-kubeblocks:
+          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/kubeblocks}]
+        below-diagnose:
+          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine,kubeblocks}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/diagnose}]
+        below-forecast:
+          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine,kubeblocks,diagnose}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/forecast}]
+        below-repair:
+          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine,kubeblocks,diagnose,forecast}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/repair}]
         replay:
-          files: ["**/fsm/replay/*.go", "!$test"]
+          files: ["${base-path}/fsm/replay/**", "!$test"]
           deny:
             - pkg: k8s.io/client-go
             - pkg: github.com/berth/berth/watchers
             - pkg: github.com/berth/berth/actions
             - pkg: github.com/berth/berth/cmd
             - pkg: github.com/berth/berth/e2e
+        # What the daemon, replay and the simulation share.
+        internal:
+          files: ["${base-path}/internal/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: k8s.io/client-go}, {pkg: github.com/berth/berth/}]
+          allow: [github.com/berth/berth/fsm$, github.com/berth/berth/store]
         watchers:
-          files: ["**/watchers/**/*.go", "**/watchers/*.go", "!$test"]
-          deny:
-            - pkg: github.com/berth/berth/fsm
-            - pkg: github.com/berth/berth/actions
-            - pkg: github.com/berth/berth/cmd
-            - pkg: github.com/berth/berth/e2e
+          files: ["${base-path}/watchers/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/berth/berth/}]
+          allow: [github.com/berth/berth/store, github.com/berth/berth/watchers/internal]
+        # live and dump are the two sources. Both stand on convert, which stands on message.
+        below-live:
+          files: ["${base-path}/watchers/internal/{message,convert,dump}/**", "!$test"]
+          deny: [{pkg: github.com/berth/berth/watchers/internal/live}]
+        below-dump:
+          files: ["${base-path}/watchers/internal/{message,convert,live}/**", "!$test"]
+          deny: [{pkg: github.com/berth/berth/watchers/internal/dump}]
+        below-convert:
+          files: ["${base-path}/watchers/internal/message/**", "!$test"]
+          deny: [{pkg: github.com/berth/berth/watchers/internal/convert}]
         actions:
-          files: ["**/actions/*.go", "!$test"]
+          files: ["${base-path}/actions/**", "!$test"]
           deny:
             - pkg: github.com/berth/berth/watchers
             - pkg: github.com/berth/berth/fsm/replay
             - pkg: github.com/berth/berth/cmd
             - pkg: github.com/berth/berth/e2e
         pure:
-          files: ["**/store/*.go", "**/fsm/*.go", "**/fsm/placement/*.go", "!$test"]
+          files: ["${base-path}/store/**", "${base-path}/fsm/**", "!${base-path}/fsm/replay/**", "!$test"]
           deny:
             - {pkg: os, desc: store and fsm do no I/O}
             - {pkg: net, desc: store and fsm do no I/O}
@@ -89,6 +143,9 @@ linters:
       forbid:
         - pattern: ^time\.(Now|Since|Until|After|Sleep|NewTimer|NewTicker)$
           msg: store and fsm take the time as an input
+    lll:
+      line-length: 140
+      tab-width: 1
     revive:
       rules:
         - name: context-as-argument
@@ -106,7 +163,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path-except: ^(store|fsm|fsm/placement)/[^/]+\.go$
+      - path-except: ^(store|fsm)/
+        linters: [forbidigo]
+      - path: ^fsm/replay/
         linters: [forbidigo]
       - path: (^|/)internal/
         text: "^exported:"

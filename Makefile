@@ -58,7 +58,7 @@ clean: ## Remove what was built or installed
 	rm -rf bin dist .tools
 
 tools:
-	@.ci/tools $(CONTROL_PLANE) kubectl helm
+	@.ci/tools $(CONTROL_PLANE) kubectl helm golangci-lint
 
 bench: tools ## Measure berth against the targets in docs/performance.md; BENCHFLAGS='-only heap -scale 0.1' is quicker
 	go run ./e2e/bench $(BENCHFLAGS)
