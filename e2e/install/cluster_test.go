@@ -29,10 +29,7 @@ const (
 	pace     = 100 * time.Millisecond
 )
 
-func TestMain(m *testing.M) {
-	defer lab.RemoveBinary()
-	m.Run()
-}
+func TestMain(m *testing.M) { lab.Main(m) }
 
 // namespace is a namespace of a control plane, and the test that works in it.
 type namespace struct {

@@ -20,6 +20,7 @@ const standInChart = "testdata/manager"
 var managerChart = flag.String("manager-chart", standInChart, "the chart to add the sidecar to, such as KubeBlocks's own")
 
 func TestSidecar(t *testing.T) {
+	t.Parallel()
 	version, err := exec.CommandContext(t.Context(), "helm", "version", "--short").Output()
 	require.NoError(t, err)
 	// Helm 4 keeps to the method that made a release, and Helm 3 has only the client-side one.
@@ -30,6 +31,7 @@ func TestSidecar(t *testing.T) {
 	}
 	for method, flags := range methods {
 		t.Run(method, func(t *testing.T) {
+			t.Parallel()
 			cp := controlplane.ForTest(t, controlplane.Options{})
 			if *managerChart == standInChart {
 				require.NoError(t, cp.CreateCRDs(t.Context(), standin.CRDs()))

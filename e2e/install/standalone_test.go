@@ -19,6 +19,7 @@ const everyControl = "namespaces={a,b},disable={tolerate,replace},moveStarted=tr
 	"eventLog.enabled=true,eventLog.maxSize=1Mi,eventLog.keep=2"
 
 func TestStandalone(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
 	require.NoError(t, cp.CreateCRDs(t.Context(), append(standin.CRDs(),

@@ -45,6 +45,7 @@ func reader(t *testing.T, config *rest.Config) *watchers.Watchers {
 }
 
 func TestChangesArriveThroughWatchesAloneAndOutlastTheServer(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	pod := inDefault(store.KindPod, "p")
 	create(t, cp, pods, pod, podSpec)
@@ -69,6 +70,7 @@ func TestChangesArriveThroughWatchesAloneAndOutlastTheServer(t *testing.T) {
 }
 
 func TestKindsAppearChangeVersionAndVanish(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	o := observe(t, withRights(t, cp, "berth", watchers.Rights()))
 	o.awaitSync(t)
@@ -112,6 +114,7 @@ func TestKindsAppearChangeVersionAndVanish(t *testing.T) {
 }
 
 func TestRequestsMoveToTheirNewGroup(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	before, after := inDefault(store.KindRequest, "before"), inDefault(store.KindRequest, "after")
 	define(t, cp, store.KindRequest, oldRequests, "")
@@ -128,6 +131,7 @@ func TestRequestsMoveToTheirNewGroup(t *testing.T) {
 }
 
 func TestAMalformedObjectIsAbsentAndLoggedOnce(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	bad, good := inDefault(store.KindCluster, "bad"), inDefault(store.KindCluster, "good")
 	define(t, cp, store.KindCluster, clusters, "")
@@ -159,6 +163,7 @@ func TestAMalformedObjectIsAbsentAndLoggedOnce(t *testing.T) {
 }
 
 func TestLiveReads(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	w := reader(t, withRights(t, cp, "berth", watchers.Rights()))
 	const count = 251 // more than one page
@@ -198,6 +203,7 @@ func TestLiveReads(t *testing.T) {
 }
 
 func TestMissingRights(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	define(t, cp, store.KindCluster, clusters, "")
 	create(t, cp, clusters, inDefault(store.KindCluster, "db"), "")
@@ -221,10 +227,12 @@ func TestMissingRights(t *testing.T) {
 }
 
 func TestEachReleasesOwnDefinitions(t *testing.T) {
+	t.Parallel()
 	for release, want := range map[string]struct{ clusters, requests schema.GroupVersionResource }{
 		"v0.8.3": {oldClusters, oldRequests}, "v0.9.5": {oldClusters, oldRequests}, "v1.0.2": {clusters, requests}, "v1.2.0-alpha.3": {clusters, requests},
 	} {
 		t.Run(release, func(t *testing.T) {
+			t.Parallel()
 			var files []string
 			for _, right := range watchers.Rights() {
 				resource, group, _ := strings.Cut(right.Name, ".")
@@ -260,6 +268,7 @@ func TestEachReleasesOwnDefinitions(t *testing.T) {
 }
 
 func TestEventsAreWatchedIfTheyMayBe(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	events := schema.GroupVersionResource{Version: "v1", Resource: "events"}
 	post := func(name, eventType string) store.Key {

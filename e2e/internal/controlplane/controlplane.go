@@ -8,19 +8,29 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/e2e/internal/process"
 )
 
-const startTimeout = 3 * time.Minute
+const (
+	startTimeout = 3 * time.Minute
+	pollInterval = 200 * time.Millisecond
+	startTries   = 3
+)
+
+// starting bounds the API servers that start at once. Each needs a core, and exits if its hooks take over a minute.
+var starting = semaphore.NewWeighted(int64(runtime.NumCPU()))
 
 // Options says what runs beside etcd and kube-apiserver.
 type Options struct {
@@ -36,13 +46,19 @@ type Options struct {
 // ControlPlane is a running control plane with RBAC on and no nodes. Pods need no
 // ServiceAccount, and a new Node gets no not-ready taint.
 type ControlPlane struct {
-	// Dir holds the data, the credentials and one log for each program.
+	// Dir is for a test's own files, and has the logs of the scheduler and the controller manager.
 	Dir string
-	// Config, Kubeconfig (a path), Client and Dynamic act as an administrator, with no rate limit.
+	// Config, Kubeconfig (a path), Client, Dynamic and Metadata act as an administrator, with no rate limit.
 	Config     *rest.Config
 	Kubeconfig string
 	Client     kubernetes.Interface
 	Dynamic    dynamic.Interface
+	Metadata   metadata.Interface
+
+	// home holds etcd's data, the credentials and the other logs. It is Dir, or for a later test of a Pool holds it.
+	home    string
+	etcdURL string
+	origin  origin
 
 	apiServerFlags                                []string
 	etcd, apiServer, scheduler, controllerManager *process.Process
@@ -72,7 +88,7 @@ func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	cp := &ControlPlane{Dir: dir, Kubeconfig: filepath.Join(dir, "admin.kubeconfig")}
+	cp := &ControlPlane{Dir: dir, home: dir, Kubeconfig: filepath.Join(dir, "admin.kubeconfig")}
 	if err := cp.start(ctx, opts); err != nil {
 		cp.Stop() // The error quotes the log that matters.
 		return nil, err
@@ -81,8 +97,7 @@ func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 }
 
 func (cp *ControlPlane) start(ctx context.Context, opts Options) error {
-	etcdURL, err := cp.startEtcd()
-	if err != nil {
+	if err := cp.startEtcd(); err != nil {
 		return err
 	}
 	port, err := process.FreePort()
@@ -93,7 +108,7 @@ func (cp *ControlPlane) start(ctx context.Context, opts Options) error {
 		return err
 	}
 	cp.apiServerFlags = append([]string{
-		"--etcd-servers=" + etcdURL,
+		"--etcd-servers=" + cp.etcdURL,
 		"--bind-address=127.0.0.1",
 		"--advertise-address=127.0.0.1",
 		"--secure-port=" + strconv.Itoa(port),
@@ -127,30 +142,47 @@ func (cp *ControlPlane) start(ctx context.Context, opts Options) error {
 	return nil
 }
 
-func (cp *ControlPlane) startEtcd() (string, error) {
+func (cp *ControlPlane) startEtcd() (err error) {
 	clientPort, clientErr := process.FreePort()
 	peerPort, peerErr := process.FreePort()
 	if err := errors.Join(clientErr, peerErr); err != nil {
-		return "", err
+		return err
 	}
 	client, peer := "http://"+process.Loopback(clientPort), "http://"+process.Loopback(peerPort)
-	var err error
-	cp.etcd, err = cp.run("etcd",
+	cp.etcdURL = client
+	cp.etcd, err = run(cp.home, "etcd",
 		"--data-dir="+cp.path("etcd"),
 		"--listen-client-urls="+client, "--advertise-client-urls="+client,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer,
-		"--heartbeat-interval=20", "--election-timeout=100",
+		"--heartbeat-interval=100", "--election-timeout=500",
 		"--quota-backend-bytes=8589934592",
 		"--unsafe-no-fsync")
-	return client, err
+	return err
 }
 
 // StartAPIServer starts the API server again after StopAPIServer, on the same port and data.
-func (cp *ControlPlane) StartAPIServer(ctx context.Context) (err error) {
-	if cp.apiServer, err = cp.run("kube-apiserver", cp.apiServerFlags...); err != nil {
+func (cp *ControlPlane) StartAPIServer(ctx context.Context) error {
+	if err := starting.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+	defer starting.Release(1)
+	for try := 1; ; try++ {
+		err := cp.startAPIServerOnce(ctx)
+		// Only a hook that timed out, as on a starved machine, is worth another try.
+		if err == nil || try == startTries || !cp.apiServer.ExitedWith(fatalExitCode) {
+			return err
+		}
+	}
+}
+
+// fatalExitCode is how the API server ends when one of its hooks fails. A wrong flag or a taken port gives 1.
+const fatalExitCode = 255
+
+func (cp *ControlPlane) startAPIServerOnce(ctx context.Context) (err error) {
+	if cp.apiServer, err = run(cp.home, "kube-apiserver", cp.apiServerFlags...); err != nil {
+		return err
+	}
+	err = wait.PollUntilContextTimeout(ctx, pollInterval, startTimeout, true, func(ctx context.Context) (bool, error) {
 		if err := cp.Err(); err != nil {
 			return false, err
 		}
@@ -188,7 +220,7 @@ func (cp *ControlPlane) StartScheduler() (err error) {
 	if err := os.WriteFile(config, fmt.Appendf(nil, schedulerConfig, cp.Kubeconfig), 0o600); err != nil {
 		return err
 	}
-	cp.scheduler, err = cp.run("kube-scheduler", "--config="+config, "--secure-port=0")
+	cp.scheduler, err = run(cp.Dir, "kube-scheduler", "--config="+config, "--secure-port=0")
 	return err
 }
 
@@ -200,7 +232,7 @@ func (cp *ControlPlane) StopScheduler() {
 
 // StartControllerManager starts the controllers for Jobs, StatefulSets, volumes, budgets and garbage.
 func (cp *ControlPlane) StartControllerManager() (err error) {
-	cp.controllerManager, err = cp.run("kube-controller-manager",
+	cp.controllerManager, err = run(cp.Dir, "kube-controller-manager",
 		"--kubeconfig="+cp.Kubeconfig,
 		"--controllers=job,statefulset,garbagecollector,namespace,serviceaccount,disruption,ttl-after-finished,"+
 			"persistentvolume-binder,pvc-protection,pv-protection,clusterrole-aggregation",
@@ -221,10 +253,10 @@ func (cp *ControlPlane) Err() error {
 	return nil
 }
 
-// Stop kills every program and removes Dir.
+// Stop kills every program and removes its files.
 func (cp *ControlPlane) Stop() {
 	cp.StopAndKeepLogs()
-	_ = os.RemoveAll(cp.Dir)
+	_ = os.RemoveAll(cp.home)
 }
 
 // StopAndKeepLogs kills every program and removes only etcd's data.
@@ -239,14 +271,14 @@ func (cp *ControlPlane) processes() []*process.Process {
 	return []*process.Process{cp.controllerManager, cp.scheduler, cp.apiServer, cp.etcd}
 }
 
-func (cp *ControlPlane) path(name string) string { return filepath.Join(cp.Dir, name) }
+func (cp *ControlPlane) path(name string) string { return filepath.Join(cp.home, name) }
 
-func (cp *ControlPlane) run(program string, args ...string) (*process.Process, error) {
+func run(logDir, program string, args ...string) (*process.Process, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not on PATH: use `make test` or `make demo`, which install it, "+
 			"or install the conda-forge packages etcd and kubernetes-server", program)
 	}
 	// Trading memory for fewer collections shortens start-up.
-	return process.Start(cp.path(program+".log"), []string{"GOGC=300"}, path, args...)
+	return process.Start(filepath.Join(logDir, program+".log"), []string{"GOGC=300"}, path, args...)
 }

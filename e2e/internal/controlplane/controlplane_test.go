@@ -13,6 +13,7 @@ import (
 )
 
 func TestATokenSurvivesARestartAndGrantsNothing(t *testing.T) {
+	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "nobody"}}
 	_, err := cp.Client.CoreV1().ServiceAccounts("kube-system").Create(t.Context(), account, metav1.CreateOptions{})

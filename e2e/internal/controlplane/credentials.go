@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 )
 
@@ -26,7 +26,7 @@ const (
 )
 
 func (cp *ControlPlane) writeCredentials(server string) error {
-	certPEM, keyPEM, certErr := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, []string{"localhost"})
+	certPEM, keyPEM, certErr := newServingCert()
 	signingPEM, keyErr := keyutil.MakeEllipticPrivateKeyPEM()
 	if err := errors.Join(certErr, keyErr); err != nil {
 		return err
@@ -39,10 +39,11 @@ func (cp *ControlPlane) writeCredentials(server string) error {
 		QPS:             -1,
 		WarningHandler:  rest.NoWarnings{},
 	}
-	var clientErr, dynamicErr error
+	var clientErr, dynamicErr, metadataErr error
 	cp.Client, clientErr = kubernetes.NewForConfig(cp.Config)
 	cp.Dynamic, dynamicErr = dynamic.NewForConfig(cp.Config)
-	return errors.Join(clientErr, dynamicErr,
+	cp.Metadata, metadataErr = metadata.NewForConfig(cp.Config)
+	return errors.Join(clientErr, dynamicErr, metadataErr,
 		os.WriteFile(cp.path(servingCert), certPEM, 0o600),
 		os.WriteFile(cp.path(servingKey), keyPEM, 0o600),
 		os.WriteFile(cp.path(signingKey), signingPEM, 0o600),

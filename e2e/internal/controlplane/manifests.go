@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -95,7 +94,7 @@ func (cp *ControlPlane) createCRD(ctx context.Context, crd *unstructured.Unstruc
 	if _, err := client.Create(ctx, crd, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, startTimeout, false, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, pollInterval, startTimeout, false, func(ctx context.Context) (bool, error) {
 		live, err := client.Get(ctx, crd.GetName(), metav1.GetOptions{})
 		if err != nil {
 			return false, err

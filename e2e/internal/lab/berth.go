@@ -78,7 +78,7 @@ func (b *Berth) Start() {
 	b.lab.t.Helper()
 	binary, err := Binary()
 	b.lab.must(err)
-	started, err := process.Start(filepath.Join(b.lab.Dir, b.name+".log"), nil, binary, b.args...)
+	started, err := process.Start(filepath.Join(b.lab.Dir, b.name+".log"), []string{exitAtOnce}, binary, b.args...)
 	b.lab.must(err)
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 )
 
 // moduleRoot is the checkout that the test or demo runs in.
@@ -19,6 +18,9 @@ var moduleRoot = sync.OnceValues(func() (string, error) {
 	goMod, err := output("go", "env", "GOMOD")
 	return filepath.Dir(strings.TrimSpace(goMod)), err
 })
+
+// exitAtOnce keeps the race detector from sleeping for a second before each exit.
+const exitAtOnce = "GORACE=atexit_sleep_ms=0"
 
 var buildDir string
 
@@ -31,7 +33,7 @@ var Binary = sync.OnceValues(func() (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(buildDir, "berth")
-	_, err = output("go", "build", RaceFlag(), "-o", path, "github.com/berth/berth/cmd/berth")
+	_, err = output("go", "build", RaceFlag(), "-ldflags=-w", "-o", path, "github.com/berth/berth/cmd/berth")
 	return path, err
 })
 
@@ -40,12 +42,6 @@ func RaceFlag() string {
 	info, _ := debug.ReadBuildInfo()
 	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	return fmt.Sprint("-race=", race)
-}
-
-// Main is the TestMain of a package that uses labs.
-func Main(m *testing.M) {
-	defer RemoveBinary()
-	m.Run()
 }
 
 // RemoveBinary deletes what Binary built.
@@ -81,8 +77,7 @@ func Run(ctx context.Context, kubeconfig string, args ...string) (Result, error)
 	}
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, binary, args...)
-	// The race detector would otherwise sleep for a second before each exit.
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, exitAtOnce)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return Result{}, err

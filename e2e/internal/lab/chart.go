@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/pflag"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -28,6 +29,21 @@ func chartValues(flags []string) (string, error) {
 	return values, err
 }
 
+// renderedRights holds, for each release and its values, a function that runs helm once.
+var renderedRights sync.Map
+
+func renderRights(release, values string) (string, error) {
+	render, _ := renderedRights.LoadOrStore(release+" "+values, sync.OnceValues(func() (string, error) {
+		root, err := moduleRoot()
+		if err != nil {
+			return "", err
+		}
+		return output("helm", "template", release, filepath.Join(root, "deploy", "helm", "berth"),
+			"--namespace", BerthNamespace, "--show-only", "templates/rbac.yaml", "--set", values)
+	}))
+	return render.(func() (string, error))()
+}
+
 // installChart applies the chart's RBAC for a set of flags, and returns the release's name, which
 // its ServiceAccount, roles and Lease share. The first is "berth"; equal rights share a release.
 func (l *Lab) installChart(flags []string) string {
@@ -43,10 +59,7 @@ func (l *Lab) installChart(flags []string) string {
 	} else {
 		release = fmt.Sprint("berth-", len(l.releases)+1)
 	}
-	root, err := moduleRoot()
-	l.must(err)
-	manifest, err := output("helm", "template", release, filepath.Join(root, "deploy", "helm", "berth"),
-		"--namespace", BerthNamespace, "--show-only", "templates/rbac.yaml", "--set", values)
+	manifest, err := renderRights(release, values)
 	l.must(err)
 	l.Apply(manifest)
 	l.releases[values] = release

@@ -1,4 +1,4 @@
-// Package lab is the stage for scenarios: a fresh control plane, simulated machines,
+// Package lab is what scenarios run on: an empty control plane, simulated machines,
 // KubeBlocks (real or stand-in) and the built berth binary.
 //
 // Every helper fails the test rather than return an error. An object is named
@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/klog/v2"
 
@@ -97,23 +98,13 @@ func New(t T, opts Options) *Lab {
 	l.Line = l.detectLine(crds)
 	l.Line.skipIfLacking(t)
 
-	var err error
-	l.ControlPlane, err = controlplane.Start(t.Context(), controlplane.Options{Scheduler: true, APIServerFlags: opts.APIServerFlags})
-	l.must(err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("the logs and a dump of the cluster are in %s", l.Dir)
-			l.StopAndKeepLogs()
-			return
-		}
-		l.Stop()
-	})
+	l.startControlPlane(crds)
 	logFile, err := os.Create(filepath.Join(l.Dir, "lab.log"))
 	l.must(err)
 	t.Cleanup(func() { _ = logFile.Close() })
 	l.log = slog.New(slog.NewTextHandler(logFile, nil))
 
-	l.must(l.CreateCRDs(t.Context(), crds))
+	l.must(l.StartScheduler())
 	l.must(l.StartControllerManager())
 	l.connect()
 	l.Machines = sim.Start(l.Dynamic, l.log)
@@ -124,6 +115,37 @@ func New(t T, opts Options) *Lab {
 	l.StartKubeBlocks()
 	l.Line.Prepare(l)
 	return l
+}
+
+// pool is nil outside Main, where nothing would close it.
+var pool *controlplane.Pool
+
+func (l *Lab) startControlPlane(crds []*unstructured.Unstructured) {
+	l.t.Helper()
+	shared := pool != nil && l.opts.APIServerFlags == nil
+	var err error
+	if shared {
+		l.ControlPlane, err = pool.Take(l.t.Context(), crds)
+	} else {
+		l.ControlPlane, err = controlplane.Start(l.t.Context(), controlplane.Options{APIServerFlags: l.opts.APIServerFlags})
+	}
+	l.must(err)
+	l.t.Cleanup(func() {
+		switch {
+		case l.t.Failed():
+			l.t.Logf("the logs and a dump of the cluster are in %s", l.Dir)
+			l.StopAndKeepLogs()
+		case !shared:
+			l.Stop()
+		default:
+			if err := pool.Return(l.ctx(), l.ControlPlane); err != nil {
+				l.t.Logf("the control plane is not used again: %v", err)
+			}
+		}
+	})
+	if !shared {
+		l.must(l.CreateCRDs(l.t.Context(), crds))
+	}
 }
 
 func (l *Lab) connect() {

@@ -9,15 +9,18 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/e2e/internal/kube"
 	"github.com/berth/berth/e2e/internal/sim"
 )
 
 const (
-	pollInterval = 100 * time.Millisecond
+	// A wait asks less often as it goes on, though still several times within the attach delay.
+	firstPoll, slowestPoll = 100 * time.Millisecond, 300 * time.Millisecond
 	// quietPeriod outlasts the controllers' one-second polls and the attach delay.
-	quietPeriod = sim.DefaultAttachDelay + 500*time.Millisecond
+	quietPeriod = sim.DefaultAttachDelay + time.Second
+	quietLooks  = 3
 )
 
 // Eventually waits until a condition holds. It gives up after two minutes, or
@@ -27,12 +30,12 @@ func (l *Lab) Eventually(described string, holds func() bool) {
 	limit, err := time.ParseDuration(cmp.Or(os.Getenv("BERTH_E2E_TIMEOUT"), "2m"))
 	l.must(err)
 	deadline := time.After(limit)
-	for !holds() {
+	for pause := firstPoll; !holds(); pause = min(pause*5/4, slowestPoll) {
 		if err := l.casualty(); err != nil {
 			l.t.Fatalf("while waiting until %s: %v", described, err)
 		}
 		select {
-		case <-time.After(pollInterval):
+		case <-time.After(pause):
 		case <-deadline:
 			l.t.Fatalf("gave up after %s waiting until %s", limit, described)
 		case <-l.t.Context().Done():
@@ -59,21 +62,35 @@ func (l *Lab) casualty() error {
 // object has changed for a while. Call it before asserting that something did not happen.
 func (l *Lab) Settle() {
 	l.t.Helper()
-	var (
-		last    string
-		changed time.Time
-	)
+	// Looks are counted, not timed, so that a machine that stalls for the whole period does not pass for a quiet cluster.
+	last, quiet := "", 0
 	l.Eventually("the cluster settles", func() bool {
-		var now strings.Builder
-		for _, object := range l.everything() {
-			fmt.Fprintln(&now, object.GetUID(), object.GetResourceVersion())
+		if now := l.versions(); now == last {
+			quiet++
+		} else {
+			last, quiet = now, 0
 		}
-		if now.String() != last {
-			last, changed = now.String(), time.Now()
+		if quiet == quietLooks {
+			return true
 		}
-		time.Sleep(4 * pollInterval) // Listing everything is dear.
-		return time.Since(changed) > quietPeriod+4*pollInterval
+		time.Sleep(quietPeriod/quietLooks - firstPoll)
+		return false
 	})
+}
+
+// versions changes whenever an object of a tracked kind does. A kind that cannot be listed counts as empty.
+func (l *Lab) versions() string {
+	var text strings.Builder
+	for _, resource := range l.kinds {
+		list, err := l.Metadata.Resource(resource).List(l.ctx(), metav1.ListOptions{})
+		if err != nil {
+			continue
+		}
+		for _, object := range list.Items {
+			fmt.Fprintln(&text, object.UID, object.ResourceVersion)
+		}
+	}
+	return text.String()
 }
 
 // WaitUnschedulable returns a pod, matching a label selector, for which the scheduler has found no node.

@@ -87,6 +87,9 @@ func (p *Process) Exited() bool {
 	}
 }
 
+// ExitedWith reports whether the program has exited with a code. A nil Process never ran.
+func (p *Process) ExitedWith(code int) bool { return p != nil && p.Exited() && p.ExitCode() == code }
+
 // ExitCode waits for the program to exit. It is -1 after a fatal signal.
 func (p *Process) ExitCode() int {
 	<-p.done
