@@ -147,7 +147,7 @@ func (b *bench) idle() []row {
 	var quiet []request
 	berth.await("it has told of the operation and renewed its Lease", func() bool {
 		requests := c.requests(byBerth)
-		if told := slices.IndexFunc(requests, on("events")); told >= 0 {
+		if told := slices.IndexFunc(requests, func(r request) bool { return on("events")(r) && r.isWrite() }); told >= 0 {
 			quiet = requests[told+1:]
 		}
 		return count(quiet, on("leases")) >= b.sized(8, 2)
