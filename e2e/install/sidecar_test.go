@@ -48,7 +48,8 @@ func sidecarLifetime(n namespace, method, replace []string) {
 	t := n.t
 	// The hooks of KubeBlocks's chart are Jobs, which nothing here would run.
 	manager := func(tag string, flags ...string) {
-		n.helm(append([]string{"upgrade", "--install", "kubeblocks", *managerChart, "--no-hooks", "--skip-crds", "--set", "image.tag=" + tag}, flags...)...)
+		upgrade := []string{"upgrade", "--install", "kubeblocks", *managerChart, "--no-hooks", "--skip-crds", "--set", "image.tag=" + tag}
+		n.helm(append(upgrade, flags...)...)
 	}
 	requireBoth := func(tag string) {
 		t.Helper()

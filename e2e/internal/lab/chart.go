@@ -74,8 +74,9 @@ func (l *Lab) installChart(flags []string) string {
 }
 
 func (l *Lab) allows(account string, right authorizationv1.ResourceAttributes) bool {
+	user := "system:serviceaccount:" + BerthNamespace + ":" + account
 	review, err := l.Client.AuthorizationV1().SubjectAccessReviews().Create(l.ctx(), &authorizationv1.SubjectAccessReview{
-		Spec: authorizationv1.SubjectAccessReviewSpec{User: "system:serviceaccount:" + BerthNamespace + ":" + account, ResourceAttributes: &right},
+		Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &right},
 	}, metav1.CreateOptions{})
 	l.must(err)
 	return review.Status.Allowed
