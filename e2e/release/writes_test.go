@@ -16,17 +16,41 @@ import (
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/replay"
+	"github.com/berth/berth/store"
 )
 
 // TestWritesAreThoseOfTheRelease replays what release eb02ce6 logged in the scenarios. States and notices may differ.
+// That release also helped to rebuild the last copy of the data, which now takes an approval, so such a request has one here.
 func TestWritesAreThoseOfTheRelease(t *testing.T) {
 	for _, path := range find(t, "testdata/scenarios/*.jsonl.gz") {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".jsonl.gz"), func(t *testing.T) {
 			t.Parallel()
-			recorded, replayed := replayWrites(t, unzip(t, path))
+			recorded, replayed := replayWrites(t, approved(unzip(t, path)))
 			assert.Equal(t, recorded, replayed, "to see both timelines: gzip -dc e2e/release/%s | berth replay -", path)
 		})
 	}
+}
+
+// approved annotates the requests that rebuild the only replica of a cluster, and no others.
+func approved(log []byte) []byte {
+	for line := range bytes.Lines(log) {
+		var record struct {
+			Kind store.Kind
+			Fact store.Cluster
+		}
+		_ = json.Unmarshal(line, &record) // other records have none of these fields
+		if parts := record.Fact.Parts; record.Kind == store.KindCluster && len(parts) == 1 && parts[0].Replicas == 1 {
+			request := `"type":"RebuildInstance","cluster":"` + record.Fact.Name + `"`
+			log = bytes.ReplaceAll(log, []byte(request+`,"phase"`), []byte(request+`,"approved":true,"phase"`))
+		}
+	}
+	return log
+}
+
+func TestTheLastCopyIsNoLongerRebuiltUnasked(t *testing.T) {
+	recorded, replayed := replayWrites(t, unzip(t, "testdata/scenarios/NamespacesLimitRepairsButNotProofs.jsonl.gz"))
+	assert.NotEmpty(t, recorded)
+	assert.Empty(t, replayed)
 }
 
 func TestAChangedWriteIsNoticed(t *testing.T) {

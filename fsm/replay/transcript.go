@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/fsm"
 )
 
 // Transcript plays a log and writes what today's machines decide, with times counted from the first step.
@@ -18,8 +20,9 @@ func Transcript(out io.Writer, log io.Reader) error {
 			start = step.Input.Now
 		}
 		var text bytes.Buffer
-		for i, decision := range step.Decisions {
-			if i == 0 || decision.Operation != step.Decisions[i-1].Operation {
+		decisions := netTransitions(step.Decisions)
+		for i, decision := range decisions {
+			if i == 0 || decision.Operation != decisions[i-1].Operation {
 				fmt.Fprintf(&text, "+%s %s\n", step.Input.Now.Sub(start).Round(time.Millisecond), decision.Operation)
 			}
 			fmt.Fprintf(&text, "  %s\n", outline(&decision))
@@ -28,6 +31,21 @@ func Transcript(out io.Writer, log io.Reader) error {
 		return err
 	}})
 	return err
+}
+
+// netTransitions joins the arrows that an operation takes in one step, so that redrawing a diagram changes no transcript.
+func netTransitions(decisions []fsm.Decision) []fsm.Decision {
+	var net []fsm.Decision
+	for _, d := range decisions {
+		if last := len(net) - 1; last >= 0 && d.Transition != nil && net[last].Transition != nil && net[last].Operation == d.Operation {
+			joined := *d.Transition
+			joined.From = net[last].Transition.From
+			net[last].Transition = &joined
+			continue
+		}
+		net = append(net, d)
+	}
+	return net
 }
 
 // T is the part of *testing.T that Check uses.

@@ -7,10 +7,14 @@ import (
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
 )
 
 func unblock(v *view.View, o observation) model.Plan {
 	u := diagnose.Examine(v, o.Pod)
+	if o.job == nil && o.Pod.Labels.Has(store.LabelAddon) {
+		return u.WithoutJob()
+	}
 	if o.job == nil {
 		return explainChartPod(u, o)
 	}

@@ -1,6 +1,8 @@
 package addon
 
 import (
+	"cmp"
+
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
@@ -17,13 +19,14 @@ type observation struct {
 }
 
 func opens(_ *store.Snapshot, f store.Fact) []model.ID {
-	if pod, isPod := f.(*store.Pod); isPod && pod.Stuck() && kubeblocks.AddonOfChartPod(pod) != "" {
-		return []model.ID{{Key: store.KeyOf(pod)}}
+	var ids []model.ID
+	if pod, isPod := f.(*store.Pod); isPod && pod.Stuck() && addonOf(pod) != "" {
+		ids = append(ids, model.ID{Key: store.KeyOf(pod)})
 	}
 	if job := kubeblocks.JobShownBy(f); job.Name != "" {
-		return []model.ID{{Key: job}}
+		ids = append(ids, model.ID{Key: job})
 	}
-	return nil
+	return ids
 }
 
 func observe(v *view.View) observation {
@@ -31,7 +34,7 @@ func observe(v *view.View) observation {
 	case *store.Job:
 		return observeJob(v, f)
 	case *store.Pod:
-		return observeChartPod(v, f)
+		return observeLonePod(v, f)
 	}
 	return observation{}
 }
@@ -51,9 +54,17 @@ func observeJob(v *view.View, job *store.Job) observation {
 	return o
 }
 
-func observeChartPod(v *view.View, pod *store.Pod) observation {
-	name := kubeblocks.AddonOfChartPod(pod)
-	if name == "" || kubeblocks.IsDatabasePod(pod) || !pod.Stuck() && !v.History.Shown {
+// addonOf names the Addon that a pod is from, or that it installs.
+func addonOf(pod *store.Pod) string {
+	return cmp.Or(pod.Labels.Get(store.LabelAddon), kubeblocks.AddonOfChartPod(pod))
+}
+
+// observeLonePod covers a pod of an addon's chart, and an installer whose Job is not to be seen, as in a partial dump.
+func observeLonePod(v *view.View, pod *store.Pod) observation {
+	name := addonOf(pod)
+	ofKnownJob := kubeblocks.OwnedByKind(pod.Owner, store.KindJob) && pod.Labels.Has(store.LabelAddon) &&
+		store.Get[*store.Job](v.Snap, pod.Namespace, pod.Owner.Name) != nil
+	if name == "" || ofKnownJob || kubeblocks.IsDatabasePod(pod) || !pod.Stuck() && !v.History.Shown {
 		return observation{}
 	}
 	o := about(v, name, pod)

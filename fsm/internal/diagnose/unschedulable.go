@@ -83,6 +83,14 @@ func (u Unschedulable) BeyondBerth() model.Plan {
 	return model.Plan{}
 }
 
+// WithoutJob covers the pod of a Job that is not to be seen.
+func (u Unschedulable) WithoutJob() model.Plan {
+	if p := u.BeyondBerth(); p.Found() {
+		return p
+	}
+	return u.Cause().Explain(model.Undecided, "berth cannot see the pod's Job, so it cannot tell whether a repair applies.")
+}
+
 // Explain covers a pod that no repair applies to.
 func (u Unschedulable) Explain() model.Plan {
 	if p := u.BeyondBerth(); p.Found() {

@@ -25,7 +25,7 @@ func unblock(v *view.View, o observation) model.Plan {
 	}
 	switch b := u.Nearest(); {
 	case o.job == nil && kubeblocks.OwnedByKind(o.Pod.Owner, store.KindJob):
-		return u.Cause().Explain(model.Undecided, "berth cannot see the pod's Job, so it cannot tell whether a repair applies.")
+		return u.WithoutJob()
 	case o.job != nil && b.Reason == placement.ClaimMissing && strings.HasPrefix(b.Object.Name, kubeblocks.PopulatePrefix):
 		return u.Cause().
 			Because(model.DataNotRestored, "The data was not restored: pod %s was to fill the claim %s, which is gone.", o.Pod.Name, b.Object.Name).

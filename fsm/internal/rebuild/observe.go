@@ -142,7 +142,7 @@ func scopeOf(v *view.View, r kubeblocks.Rebuild) machine.Scope {
 	}
 	switch {
 	case r.Replacement != nil, r.Item.InPlace && r.HandedOver():
-		if s.Pod = r.Replacement; s.Pod == nil {
+		if s.Pod = r.Replacement; s.Pod == nil && kubeblocks.Unfinished(r.Request, r.Item) {
 			s.Pod, s.Notes.HandedOver = r.Old, v.History.HandedOver
 		}
 		if r.Workload != nil {
