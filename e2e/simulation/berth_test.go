@@ -122,9 +122,19 @@ func (w *world) stopBerth() {
 	}
 }
 
+// upToDate reports whether the process has seen every change.
+func (p *process) upToDate() bool {
+	for _, in := range p.informers {
+		if len(in.backlog) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
 func (w *world) broadcast(change store.Change) {
-	if w.restore != nil {
-		w.restore.noteStart(change.Fact)
+	for _, r := range w.restores {
+		r.noteStart(change.Fact)
 	}
 	p := w.berth.process
 	if p == nil {

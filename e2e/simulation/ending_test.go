@@ -19,6 +19,8 @@ type goal struct {
 	forbidden rule
 	// reasons, if set, let the operation stay unfinished; berth must then have given one of them.
 	reasons []fsm.Reason
+	// stuckPod, if set, is a pod that only a person can help. berth must say that it is blocked, and any advice must work.
+	stuckPod string
 }
 
 func repaired(reached func() bool) goal { return goal{reached: reached} }
@@ -45,11 +47,15 @@ func (w *world) checkEnding() {
 		if w.saw(startedMisplaced); !warned(fsm.WrongNode) {
 			w.fail(getsExplained, "pod %s runs off its target, and berth has %s", r.successor, w.diagnoses())
 		}
+	case w.goal.stuckPod != "":
+		if w.diagnosisOf(w.goal.stuckPod) == nil {
+			w.fail(getsExplained, "pod %s has no node, and berth has %s", w.goal.stuckPod, w.diagnoses())
+		}
 	case len(w.goal.reasons) > 0:
 		if !warned(w.goal.reasons...) {
 			w.fail(getsExplained, "berth never gave the reason %v; it has %s", w.goal.reasons, w.diagnoses())
 		}
-	case w.restore != nil && w.restore.crowdedAfterSibling && warned("PodAntiAffinity", fsm.DatabaseWouldNotFit):
+	case len(w.restores) > 0 && w.restores[0].crowdedAfterSibling && warned("PodAntiAffinity", fsm.DatabaseWouldNotFit):
 		w.saw(siblingEndedEarly)
 	case r != nil && r.liveRequest() == nil && !p.sawPin && len(r.workload().Ledger.Operations) == 0 && warned(fsm.PinUnclaimed):
 		w.saw(requestUnseen)
@@ -58,8 +64,14 @@ func (w *world) checkEnding() {
 	default:
 		w.fail(getsRepaired, "the operation is unfinished; berth has %s", w.diagnoses())
 	}
+	for _, op := range p.Engine.Operations() {
+		w.checkAdviceKeepsCopies(p, op.ID)
+	}
 	if w.checkSilence(); w.failure == nil && w.chance(0.25) {
 		w.checkRestartIsIdle()
+	}
+	if w.failure == nil && w.goal.stuckPod != "" {
+		w.checkAdviceWorks(w.goal.stuckPod)
 	}
 }
 

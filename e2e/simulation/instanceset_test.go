@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,7 +12,9 @@ import (
 // instanceSet is the controller of one InstanceSet. The keys of its Revisions are the pods that it wants.
 type instanceSet struct {
 	*world
-	cluster, class  string
+	cluster, class string
+	// partName names the component; it is part unless set.
+	partName        string
 	roles           roles
 	minReadySeconds int32
 	// noFailover leaves the engine without a primary when that is down.
@@ -24,20 +28,51 @@ type instanceSet struct {
 	cleared       string
 }
 
+func (s *instanceSet) part() string { return cmp.Or(s.partName, part) }
+
+func (s *instanceSet) name() string { return s.cluster + "-" + s.part() }
+
+func (s *instanceSet) member(ordinal int) string { return fmt.Sprintf("%s-%d", s.name(), ordinal) }
+
+func (s *instanceSet) labels(more ...string) store.Labels {
+	return clusterLabels(s.cluster, more...).With(store.LabelComponent, s.part())
+}
+
+func (s *instanceSet) claimTemplates() []store.ClaimTemplate {
+	return []store.ClaimTemplate{{Name: "data", ClaimSpec: newClaim(namespace, "", s.class).ClaimSpec}}
+}
+
+// asPart is the component's entry at an index of the Cluster's spec.
+func (s *instanceSet) asPart(index, replicas int) store.Part {
+	spec := &store.PartSpec{Requests: cpu(databaseCPU), Claims: s.claimTemplates()}
+	return store.Part{Name: s.part(), Path: fmt.Sprintf("/spec/componentSpecs/%d", index), Replicas: int32(replicas), Spec: spec}
+}
+
+func (s *instanceSet) createComponent(replicas int, policy store.Policy) bool {
+	create(s.world, &store.Component{
+		Meta: store.Meta{Namespace: namespace, Name: s.name()}, Labels: s.labels(),
+		Replicas: int32(replicas), Policy: policy, Requests: cpu(databaseCPU), Claims: s.claimTemplates(),
+	})
+	return true
+}
+
+func (s *instanceSet) component() *store.Component { return get[*store.Component](s.world, s.name()) }
+
 func (s *instanceSet) workload() *store.Workload {
-	return get[*store.Workload](s.world, s.cluster+"-"+part)
+	return get[*store.Workload](s.world, s.name())
 }
 
 func (s *instanceSet) create(replicas int, policy store.Policy) bool {
 	revisions := map[string]string{}
 	for i := range replicas {
-		revisions[member(s.cluster, i)] = "first"
+		revisions[s.member(i)] = "first"
 	}
 	create(s.world, &store.Workload{
-		Meta: store.Meta{Namespace: namespace, Name: s.cluster + "-" + part}, Labels: clusterLabels(s.cluster), Replicas: int32(replicas),
+		Meta: store.Meta{Namespace: namespace, Name: s.name()}, Labels: s.labels(), Replicas: int32(replicas),
 		Pod: &store.PodSpec{Policy: policy, Requests: cpu(databaseCPU)}, Settled: true, Revisions: revisions,
 		Roles: s.roles.all, PrimaryRoles: s.roles.top, MinReadySeconds: s.minReadySeconds,
 	})
+	s.instanceSets = append(s.instanceSets, s)
 	s.startController(s.reconcilePods)
 	s.startController(s.clearPins)
 	s.startController(func() bool { return s.failOver() || s.probeRoles() })
@@ -73,8 +108,7 @@ func (s *instanceSet) readyPods() int {
 
 func (s *instanceSet) podFor(name string) store.Pod {
 	workload := s.workload()
-	labels := clusterLabels(s.cluster,
-		store.LabelPodName, name, store.LabelWorkload, workload.Name, store.LabelRevision, workload.Revisions[name])
+	labels := s.labels(store.LabelPodName, name, store.LabelWorkload, workload.Name, store.LabelRevision, workload.Revisions[name])
 	pod := newPod(namespace, name, labels, workload.Pod.Policy, databaseCPU)
 	pod.Owner, pod.Claims = ownerOf(workload), []string{dataClaim(name)}
 	return pod

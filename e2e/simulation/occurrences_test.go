@@ -42,20 +42,26 @@ var (
 	helperRaceLost     = fault("KubeBlocks makes the helper again first")
 	oldPodRecovered    = fault("the old pod recovers or is promoted midway")
 	failedOver         = fault("a peer is promoted, and the old primary keeps its label")
+	peerWentDown       = fault("a peer goes down midway")
+	approvedByHand     = fault("a person approves a rebuild that has no other copy")
 	requestAborted     = fault("a request is aborted")
 	requestDeleted     = fault("a request is deleted")
 	personPinned       = fault("a person has a pin of their own")
 
+	uncordonFollowed   = fault("a person follows the advice to uncordon a node")
+	tolerationFollowed = fault("a person follows the advice to add a toleration")
+	rebuildFollowed    = fault("a person follows the advice to rebuild a replica")
+
 	restoreStartedUnseen = window("a Restore starts between the live read and its delete")
 	boundUnseen          = window("a database pod is bound between the live read and the rewrite")
 	scheduledUnseen      = window("the scheduler gives a node another pod that the live read before a Binding cannot show")
-	guardTurnedUnseen    = window("the old pod, the request, the node or the Backup changes between the live read and the write")
+	guardTurnedUnseen    = window("the old pod, a peer, the request, the node or the Backup changes between the live read and the write")
 	startUnreported      = window("a deleted pod had started, and its kubelet had yet to say so")
 	startedMisplaced     = window("a misplaced pod starts before berth can replace it")
 	siblingEndedEarly    = window("a restore pod ends before its sibling is scheduled, which then makes its volume on that node")
 	attemptsSpent        = window("injected setbacks use up the attempts")
 	requestUnseen        = window("a request is deleted, and this berth neither saw nor recorded its pin")
-	toldAnew             = window("an operation closes, is followed anew, and gives a refusal again")
+	toldAnew             = window("a Job is made again, and the same refusal is told of the new one")
 )
 
 func fault(text string) occurrence {

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +29,10 @@ type rebuildModel struct {
 	// leader is the primary, if the engine has one; ready is whether the old pod is.
 	leader string
 	ready  bool
+	// down lists the peers that are not Ready at first.
+	down []string
+	// backup is the Backup that the request names, and alsoRebuilt an instance that it lists after the old one.
+	backup, alsoRebuilt string
 	// oldCPU, if set, is what the old pod requests instead of what its template does.
 	oldCPU int64
 	// holdsMisplaced keeps a misplaced successor from starting, so that berth has no excuse.
@@ -49,7 +54,12 @@ type rebuildModel struct {
 func (r *rebuildModel) settle() {
 	w := r.world
 	w.rebuild, r.cluster, r.successors = r, rebuilt, map[types.UID]bool{}
-	create(w, &store.Cluster{Meta: store.Meta{Namespace: namespace, Name: rebuilt}, Phase: "Running"})
+	entry := r.asPart(0, r.replicas)
+	create(w, &store.Cluster{
+		Meta: store.Meta{Namespace: namespace, Name: rebuilt}, Phase: "Running", Parts: []store.Part{entry},
+		Policies: []store.PlacedPolicy{{Place: store.Place{Part: part}, Path: entry.Path + "/schedulingPolicy", Policy: r.policy}},
+	})
+	r.createComponent(r.replicas, r.policy)
 	r.create(r.replicas, r.policy)
 	for i := range r.replicas {
 		name := member(rebuilt, i)
@@ -67,7 +77,7 @@ func (r *rebuildModel) settle() {
 
 func (r *rebuildModel) addReplica(name string, node *store.Node) {
 	pod := r.podFor(name)
-	pod.Node, pod.Ready, pod.Created = node.Name, true, r.second()-3600
+	pod.Node, pod.Ready, pod.Created = node.Name, !slices.Contains(r.down, name), r.second()-3600
 	if name == r.old {
 		pod.Ready, pod.Spec.Requests.CPU = r.ready, cmp.Or(r.oldCPU, databaseCPU)
 		if r.chance(0.3) {
@@ -90,9 +100,13 @@ func (r *rebuildModel) begin() {
 }
 
 func (r *rebuildModel) ask() {
+	items := []store.Rebuild{{Part: part, Instance: r.old, Target: r.target, InPlace: r.inPlace, Backup: r.backup}}
+	if r.alsoRebuilt != "" {
+		items = append(items, store.Rebuild{Part: part, Instance: r.alsoRebuilt, Target: "n3", InPlace: true})
+	}
 	r.request = *create(r.world, &store.Request{
 		Meta: store.Meta{Namespace: namespace, Name: requestName}, Type: "RebuildInstance", Cluster: rebuilt, Phase: "Running", Force: r.force,
-		Rebuilds: []store.Rebuild{{Part: part, Instance: r.old, Target: r.target, InPlace: r.inPlace}},
+		Rebuilds: items,
 	})
 	if r.inPlace {
 		r.successor = r.old
@@ -134,7 +148,7 @@ func (r *rebuildModel) report(stage store.Stage) func() bool {
 			if item.Stage = stage; !r.inPlace {
 				item.NewPod = r.successor
 			}
-			request.Rebuilds = []store.Rebuild{item}
+			request.Rebuilds = append([]store.Rebuild{item}, request.Rebuilds[1:]...)
 		})
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -212,10 +211,8 @@ func (t *task) apply(object store.Fact) {
 	case fsm.RewritePolicy:
 		edit(w, object.(*store.Cluster), func(c *store.Cluster) {
 			c.Policies = slices.Clone(c.Policies)
-			policy := &c.Policies[0].Policy
-			policy.Affinity = policy.Affinity.DeepCopy()
-			for _, e := range a.Edits {
-				policy.Repulsions()[termAt(policy.Repulsions(), e)].LabelSelector.MatchLabels[store.LabelCluster] = e.To
+			for i := range c.Policies {
+				c.Policies[i].Policy = rewritten(c.Policies[i], a.Edits)
 			}
 		})
 	case fsm.DeleteRestore:
@@ -225,12 +222,24 @@ func (t *task) apply(object store.Fact) {
 	}
 }
 
+// rewritten returns a policy with the edits that are for it. If none is, it shares its affinity with the original.
+func rewritten(placed store.PlacedPolicy, edits []fsm.Edit) store.Policy {
+	policy := placed.Policy
+	for _, e := range edits {
+		if term := termAt(placed, e); term >= 0 {
+			policy.Affinity = policy.Affinity.DeepCopy()
+			policy.Repulsions()[term].LabelSelector.MatchLabels[store.LabelCluster] = e.To
+		}
+	}
+	return policy
+}
+
 // termAt returns the index of the term that an edit's path and old value match, or -1.
-func termAt(terms []corev1.PodAffinityTerm, e fsm.Edit) int {
-	const path = policyPath + "/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution/%d" +
+func termAt(placed store.PlacedPolicy, e fsm.Edit) int {
+	const path = "%s/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution/%d" +
 		"/labelSelector/matchLabels/app.kubernetes.io~1instance"
-	for i, term := range terms {
-		if e.Path == fmt.Sprintf(path, i) && e.From == term.LabelSelector.MatchLabels[store.LabelCluster] {
+	for i, term := range placed.Policy.Repulsions() {
+		if e.Path == fmt.Sprintf(path, placed.Path, i) && e.From == term.LabelSelector.MatchLabels[store.LabelCluster] {
 			return i
 		}
 	}

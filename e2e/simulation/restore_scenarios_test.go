@@ -52,7 +52,7 @@ func restoreOneReplica(w *world) goal {
 }
 
 func (r *restoreModel) deleteByHand() bool {
-	if restore := get[*store.Restore](r.world, restoreName); restore != nil && len(r.starts) == 0 {
+	if restore := r.liveRestore(); restore != nil && len(r.starts) == 0 {
 		r.setBack(deletedByHand)
 		edit(r.world, restore, func(r *store.Restore) { r.Deleting = true })
 	}
@@ -128,7 +128,7 @@ func restoreStartsLate(w *world) goal {
 	r.block()
 	if !w.control {
 		w.midway(func() bool {
-			if restore := get[*store.Restore](w, restoreName); w.writes > 0 && r.runs == 1 && restore != nil && !restore.Deleting {
+			if restore := r.liveRestore(); w.writes > 0 && r.runs == 1 && restore != nil && !restore.Deleting {
 				w.saw(restoreStartedLate)
 			}
 			return w.remove(get[*store.Pod](w, member(source, 0)))
@@ -157,6 +157,37 @@ func restoreCompleted(w *world) goal {
 		w.midway(func() bool { return w.remove(get[*store.Pod](w, member(source, 0))) })
 	}
 	return repaired(r.finished)
+}
+
+// restoreWithoutJobs has nothing to show the inherited rule before the database pods do.
+func restoreWithoutJobs(w *world) goal {
+	r := newRestore(w, anyClass(w), pick(w, 1, 2, 3))
+	r.sharedRepo, r.method = true, pick(w, noJob, noJob, noVolumes)
+	r.block()
+	return repaired(r.finished)
+}
+
+// newOrdered has two components. The first may be one that holds no data of the Backup, as Redis's sentinels.
+func newOrdered(w *world, first, later int) *restoreModel {
+	r := newRestore(w, network, first)
+	r.sharedRepo, r.clusterWide = true, true
+	r.addLater(later)
+	r.method = pick(w, withJobs, notRestored)
+	return r
+}
+
+func restoreInOrder(w *world) goal {
+	r := newOrdered(w, pick(w, 1, 2), pick(w, 1, 2))
+	r.clusterWide = r.method == notRestored || w.chance(0.5)
+	r.block()
+	return repaired(r.finished)
+}
+
+// restoreLaterCrowded has five replicas under one rule on four nodes, three of them in a Component that does not exist yet.
+func restoreLaterCrowded(w *world) goal {
+	r := newOrdered(w, 2, 3)
+	r.block()
+	return refused(r.finished, provenFirst, fsm.DatabaseWouldNotFit, fsm.RestoreWouldNotFit)
 }
 
 // restoreUsersRule has a rule that the Backup's snapshot lacks, or one about a third cluster that is in the way too.

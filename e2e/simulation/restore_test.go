@@ -3,7 +3,7 @@ package simulation
 import (
 	"fmt"
 	"reflect"
-	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,18 +11,37 @@ import (
 )
 
 const (
-	source      = "orders"
-	restored    = "copy"
-	restoreName = restored + "-" + part + "-preparedata"
-	policyPath  = "/spec/componentSpecs/0/schedulingPolicy"
+	source   = "orders"
+	restored = "copy"
+	// laterPart is a component that is made only once the first is running.
+	laterPart = "analytics"
 )
 
 var backupKey = store.Key{Kind: store.KindBackup, Namespace: namespace, Name: "nightly"}
 
-// restoreModel is KubeBlocks restoring one Cluster: Cluster, Component, Restore, Jobs, and then the InstanceSet.
+// restoreMethod is how a component gets its data.
+type restoreMethod int
+
+const (
+	// withJobs has a Job fill each volume.
+	withJobs restoreMethod = iota
+	// noJob has a Restore that completes at once, as where the backup method has no prepareData step.
+	noJob
+	// noVolumes has no Restore before the pods, as for a logical backup.
+	noVolumes
+	// notRestored is a component that the annotation does not list.
+	notRestored
+)
+
+// restoreModel is KubeBlocks restoring one component of a Cluster: Component, Restore, Jobs, and then the InstanceSet.
 type restoreModel struct {
 	instanceSet
-	replicas int
+	replicas       int
+	method         restoreMethod
+	earlier, later *restoreModel
+	// clusterWide has one policy for all components; policyIndex is this one's among the Cluster's.
+	clusterWide bool
+	policyIndex int
 	// sharedRepo is whether every node can mount the repository; if not, only n1 can.
 	sharedRepo       bool
 	serial, heldOpen bool
@@ -40,9 +59,13 @@ type restoreModel struct {
 
 func (r *restoreModel) begin() {
 	w := r.world
-	w.restore, r.cluster = r, restored
-	r.anyRoles()
-	r.ordered, r.replacesOutdated, r.laggingCache = w.chance(0.5), w.chance(0.5), w.chance(0.15)
+	replacesOutdated := w.chance(0.5)
+	for component := r; component != nil; component = component.later {
+		w.restores = append(w.restores, component)
+		component.cluster, component.replacesOutdated = restored, replacesOutdated
+		component.ordered, component.laggingCache = w.chance(0.5), w.chance(0.15)
+		component.anyRoles()
+	}
 
 	repo := newClaim(namespace, "repository", "")
 	reach := local
@@ -54,44 +77,73 @@ func (r *restoreModel) begin() {
 	repo.Volume, repo.Bound = volume.Name, true
 	create(w, repo)
 
-	at := func(policy store.Policy) []store.PlacedPolicy {
-		return []store.PlacedPolicy{{Place: store.Place{Part: part}, Path: policyPath, Policy: policy}}
-	}
-	create(w, &store.Backup{
-		Meta: store.Meta{Namespace: namespace, Name: backupKey.Name}, Phase: "Completed", RepoClaim: repo.Name,
-		Source: store.Key{Kind: store.KindCluster, Namespace: namespace, Name: source}, HasSnapshot: true, Policies: at(r.snapshot),
-	})
-	cluster := secretiveCluster()
-	cluster.Meta, cluster.Phase, cluster.Policies = store.Meta{Namespace: namespace, Name: restored}, "Creating", at(r.policy)
-	cluster.Parts = []store.Part{{Name: part, Path: "/spec/componentSpecs/0", Replicas: int32(r.replicas)}}
-	create(w, &cluster)
-
+	r.createCluster()
 	w.startJobs()
-	w.startController(r.reconcileCluster)
-	w.startController(r.reconcileComponent)
-	w.startController(r.reconcileRestore)
+	for _, component := range w.restores {
+		w.startController(component.reconcileCluster)
+		w.startController(component.reconcileComponent)
+		w.startController(component.reconcileRestore)
+	}
 }
 
-func (r *restoreModel) component() *store.Component {
-	return get[*store.Component](r.world, restored+"-"+part)
+// addLater adds a component like this one, which KubeBlocks makes once this one is running.
+func (r *restoreModel) addLater(replicas int) *restoreModel {
+	later := *r
+	later.partName, later.replicas, later.earlier = laterPart, replicas, r
+	r.later = &later
+	return r.later
+}
+
+func (r *restoreModel) createCluster() {
+	cluster := secretiveCluster()
+	cluster.Meta, cluster.Phase, cluster.Restoring = store.Meta{Namespace: namespace, Name: restored}, "Creating", map[string]store.Key{}
+	backup := &store.Backup{
+		Meta: store.Meta{Namespace: namespace, Name: backupKey.Name}, Phase: "Completed", RepoClaim: "repository",
+		Source: store.Key{Kind: store.KindCluster, Namespace: namespace, Name: source}, HasSnapshot: true, HasVolumes: r.method != noVolumes,
+	}
+	for i, component := range r.restores {
+		entry := component.asPart(i, component.replicas)
+		cluster.Parts = append(cluster.Parts, entry)
+		if component.method != notRestored {
+			cluster.Restoring[entry.Name] = backupKey
+		}
+		placed := store.PlacedPolicy{Place: store.Place{Part: entry.Name}, Path: entry.Path + "/schedulingPolicy"}
+		if r.clusterWide {
+			placed = store.PlacedPolicy{Path: "/spec/schedulingPolicy"}
+		}
+		if i == 0 || !r.clusterWide {
+			placed.Policy = component.policy
+			cluster.Policies = append(cluster.Policies, placed)
+			placed.Policy = component.snapshot
+			backup.Policies = append(backup.Policies, placed)
+		}
+		component.policyIndex = len(cluster.Policies) - 1
+	}
+	create(r.world, backup)
+	create(r.world, &cluster)
+}
+
+func (r *restoreModel) restoreName() string { return r.name() + "-preparedata" }
+
+func (r *restoreModel) liveRestore() *store.Restore {
+	return get[*store.Restore](r.world, r.restoreName())
 }
 
 // wanted reports whether the Cluster's annotation still asks for the restore.
 func (r *restoreModel) wanted() bool {
-	return len(get[*store.Cluster](r.world, restored).Restoring) > 0
+	_, listed := get[*store.Cluster](r.world, restored).Restoring[r.part()]
+	return listed
 }
 
-func (r *restoreModel) finished() bool { return r.readyPods() == r.replicas }
+func (r *restoreModel) running() bool { return r.readyPods() == r.replicas }
+
+func (r *restoreModel) finished() bool { return each(r.restores, (*restoreModel).running) }
 
 func (r *restoreModel) reconcileCluster() bool {
 	cluster, component := get[*store.Cluster](r.world, restored), r.component()
-	switch policy := cluster.Policies[0].Policy; {
+	switch policy := cluster.Policies[r.policyIndex].Policy; {
 	case component == nil:
-		create(r.world, &store.Component{
-			Meta: store.Meta{Namespace: namespace, Name: restored + "-" + part}, Labels: clusterLabels(restored),
-			Replicas: int32(r.replicas), Policy: policy, Requests: cpu(databaseCPU),
-		})
-		return true
+		return (r.earlier == nil || r.earlier.running()) && r.createComponent(r.replicas, policy)
 	case component.Policy.Affinity != policy.Affinity:
 		return edit(r.world, component, func(c *store.Component) { c.Policy = policy })
 	case cluster.Phase == "Creating" && r.finished():
@@ -101,13 +153,13 @@ func (r *restoreModel) reconcileCluster() bool {
 }
 
 func (r *restoreModel) reconcileComponent() bool {
-	component, restore, workload := r.component(), get[*store.Restore](r.world, restoreName), r.workload()
+	component, restore, workload := r.component(), r.liveRestore(), r.workload()
 	switch {
 	case component == nil:
 		return false
-	case restore == nil:
+	case restore == nil && (r.method == withJobs || r.method == noJob):
 		return r.wanted() && r.makeRestore(component)
-	case restore.Phase != "Completed":
+	case restore != nil && restore.Phase != "Completed":
 		return false
 	case workload == nil:
 		return r.create(r.replicas, component.Policy)
@@ -119,7 +171,7 @@ func (r *restoreModel) reconcileComponent() bool {
 
 func (r *restoreModel) makeRestore(component *store.Component) bool {
 	restore := &store.Restore{
-		Meta: store.Meta{Namespace: namespace, Name: restoreName}, Labels: clusterLabels(restored), Owner: ownerOf(component),
+		Meta: store.Meta{Namespace: namespace, Name: r.restoreName()}, Labels: r.labels(), Owner: ownerOf(component),
 		Backup: backupKey, PreparesData: true, Policy: component.Policy, Serial: r.serial,
 	}
 	if r.runs++; r.runs == 2 && r.laggingCache && !reflect.DeepEqual(restore.Policy, r.policy) {
@@ -127,7 +179,7 @@ func (r *restoreModel) makeRestore(component *store.Component) bool {
 		restore.Policy = r.policy
 	}
 	for i := range r.replicas {
-		restore.Targets = append(restore.Targets, []string{dataClaim(member(restored, i))})
+		restore.Targets = append(restore.Targets, []string{dataClaim(r.member(i))})
 	}
 	r.starts, r.vacated = map[store.Key]version{}, map[string]bool{}
 	create(r.world, restore)
@@ -139,7 +191,7 @@ func (r *restoreModel) jobsOf(restore *store.Restore) []*store.Job {
 }
 
 func (r *restoreModel) reconcileRestore() bool {
-	restore := get[*store.Restore](r.world, restoreName)
+	restore := r.liveRestore()
 	if restore == nil {
 		return false
 	}
@@ -156,7 +208,7 @@ func (r *restoreModel) reconcileRestore() bool {
 		return edit(r.world, restore, func(r *store.Restore) { r.Phase = "Running" })
 	case finished > 0 && !restore.Progressed:
 		return edit(r.world, restore, func(r *store.Restore) { r.Progressed = true })
-	case finished == r.replicas:
+	case finished == r.replicas || r.method == noJob:
 		return edit(r.world, restore, func(r *store.Restore) { r.Phase = "Completed" })
 	case len(jobs) < r.replicas && (!r.serial || finished == len(jobs)):
 		return r.makeJob(restore, len(jobs))
@@ -170,7 +222,7 @@ func (r *restoreModel) makeJob(restore *store.Restore, index int) bool {
 		create(r.world, newClaim(namespace, claim, r.class))
 		return true
 	}
-	labels := clusterLabels(restored, store.LabelManagedBy, "kubeblocks-dataprotection", store.LabelRestore, restoreName)
+	labels := r.labels(store.LabelManagedBy, "kubeblocks-dataprotection", store.LabelRestore, restore.Name)
 	pod := newPod(namespace, "", labels, restore.Policy, helperCPU)
 	pod.Claims, pod.HeldOpen = []string{claim, "repository"}, r.heldOpen
 	sibling := func(other *store.Pod) bool {
@@ -197,12 +249,13 @@ func (r *restoreModel) noteStart(f store.Fact) {
 	begun := false
 	switch f := f.(type) {
 	case *store.Claim:
-		begun = f.Name != "repository" && (f.SelectedNode != "" || f.Bound)
+		begun = strings.HasPrefix(f.Name, dataClaim(r.name())) && (f.SelectedNode != "" || f.Bound)
 		if !f.Bound && r.vacated[f.SelectedNode] && r.class != network && !r.serial {
 			r.crowdedAfterSibling = true
 		}
 	case *store.Pod:
-		if begun = f.Node != "" && slices.Contains(f.Claims, "repository"); begun && f.Finished() {
+		begun = f.Node != "" && f.Labels.Get(store.LabelRestore) == r.restoreName()
+		if begun && f.Finished() {
 			r.vacated[f.Node] = true
 		}
 	}

@@ -24,6 +24,8 @@ const (
 	healthyUntouched rule = "rule 6: an operation that goes well draws no write"
 	capped           rule = "rule 7: attempts are capped, and a refusal is told once"
 	noSecret         rule = "rule 8: no secret is told or logged"
+	copyKept         rule = "rule 9: no volume is lost, and no replica stopped, without another copy"
+	adviceWorks      rule = "rule 10: advice that is followed gives the pod a node"
 
 	notOverfilled rule = "no Binding overfills a node"
 	rejectionFree rule = "a rejected write was not made, and costs no attempt"
@@ -89,9 +91,8 @@ func newRecord() record {
 // lifeRecord is the part of that which a restart wipes, as it does the engine's memory.
 type lifeRecord struct {
 	inFlight map[fsm.ID]*task
-	refusals map[string]int
-	// closings counts how often each operation has closed. A refusal is kept with the count of its time.
-	closings map[fsm.ID]int
+	// refusals holds each that was told, with the UID of its operation's Job if it has one.
+	refusals map[string]types.UID
 	warned   map[fsm.Reason]bool
 	attempts []time.Time
 	// sawPin is whether the process has seen the rebuild's pin and its request together.
@@ -100,7 +101,7 @@ type lifeRecord struct {
 
 func newLifeRecord() lifeRecord {
 	return lifeRecord{
-		inFlight: map[fsm.ID]*task{}, refusals: map[string]int{}, closings: map[fsm.ID]int{}, warned: map[fsm.Reason]bool{},
+		inFlight: map[fsm.ID]*task{}, refusals: map[string]types.UID{}, warned: map[fsm.Reason]bool{},
 	}
 }
 
@@ -122,9 +123,6 @@ func (w *world) checkDecision(p *process, d fsm.Decision) {
 	switch {
 	case d.Transition != nil:
 		w.tracef("%s: %s -> %s", d.Operation, d.Transition.From, d.Transition.To)
-		if d.Transition.To == fsm.Closed {
-			p.closings[d.Operation]++
-		}
 	case d.Action != nil:
 		w.tracef("%s: action #%d: %s (charge: %t)", d.Operation, d.Action.Serial, d.Action.Describe(), d.Action.Charge != nil)
 		if p.inFlight[d.Operation] != nil {
@@ -134,21 +132,33 @@ func (w *world) checkDecision(p *process, d fsm.Decision) {
 		n := d.Notice
 		w.tracef("%s: %s %s: %s", d.Operation, n.Class, n.Reason, n.Message)
 		p.warned[n.Reason] = p.warned[n.Reason] || n.Warning()
-		said := d.Operation.String() + n.Message
-		closings, told := p.refusals[said]
 		switch {
 		case n.Reason == fsm.InternalError:
 			w.fail(noPanic, "%s", n.Message)
 		case strings.Contains(n.Message, secret):
 			w.fail(noSecret, "%s", n.Message)
-		case n.Class == fsm.Refusal && told && closings == p.closings[d.Operation]:
-			w.fail(capped, "%s says again: %s", d.Operation, n.Message)
 		case n.Class == fsm.Refusal:
-			if p.refusals[said] = p.closings[d.Operation]; told {
-				w.saw(toldAnew)
-			}
+			w.checkToldOnce(p, d)
+		}
+		if n.Warning() && p.upToDate() {
+			w.checkAdviceKeepsCopies(p, d.Operation)
 		}
 	}
+}
+
+func (w *world) checkToldOnce(p *process, d fsm.Decision) {
+	var job types.UID
+	if seen, isJob := p.Engine.Snapshot().Get(d.Operation.Key).(*store.Job); isJob {
+		job = seen.UID
+	}
+	said := d.Operation.String() + d.Notice.Message
+	switch jobThen, told := p.refusals[said]; {
+	case told && jobThen == job:
+		w.fail(capped, "%s says again: %s", d.Operation, d.Notice.Message)
+	case told:
+		w.saw(toldAnew)
+	}
+	p.refusals[said] = job
 }
 
 // checkAllowed applies to every write, the ledger's included.

@@ -35,6 +35,9 @@ var scenarios = []scenario{
 	{"restore: starts late", restoreStartsLate, alwaysBroken},
 	{"restore: partly run", restorePartlyRun, alwaysBroken},
 	{"restore: completed", restoreCompleted, alwaysBroken},
+	{"restore: no Job", restoreWithoutJobs, alwaysBroken},
+	{"restore: components in order", restoreInOrder, alwaysBroken},
+	{"restore: a later component would not fit", restoreLaterCrowded, alwaysBroken},
 	{"restore: a user's rule", restoreUsersRule, alwaysBroken},
 	{"restore: healthy", restoreHealthy, neverBroken},
 
@@ -43,6 +46,11 @@ var scenarios = []scenario{
 	{"rebuild: volume elsewhere", rebuildVolumeElsewhere, racy},
 	{"rebuild: helper repelled", rebuildRepelled, alwaysBroken},
 	{"rebuild: of the primary", rebuildPrimary, alwaysBroken},
+	{"rebuild: of a crashed primary", rebuildCrashedPrimary, alwaysBroken},
+	{"rebuild: no other copy", rebuildWithoutCopy, alwaysBroken},
+	{"rebuild: from a Backup, or approved", rebuildVouchedFor, alwaysBroken},
+	{"rebuild: the peer goes down", rebuildLosesPeer, alwaysBroken},
+	{"rebuild: misplaced, with a peer down", rebuildMisplacedBesideDownPeer, racy},
 	{"rebuild: of a healthy pod", rebuildOfHealthyPod, alwaysBroken},
 	{"rebuild: turns midway", rebuildTurns, alwaysBroken},
 	{"rebuild: target fills midway", rebuildTargetFills, alwaysBroken},
@@ -54,6 +62,8 @@ var scenarios = []scenario{
 	{"rebuild: healthy, after an aborted one", rebuildAgain, neverBroken},
 
 	{"pods of an outdated template", outdatedPods, alwaysBroken},
+	{"replica: its node is unfit", replicaOnUnfitNode, alwaysBroken},
+	{"replica: its node is gone", replicaOnLostNode, alwaysBroken},
 }
 
 func scenarioOf(seed uint64) scenario { return scenarios[seed%uint64(len(scenarios))] }

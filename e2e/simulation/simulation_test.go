@@ -29,6 +29,8 @@ const (
 
 	seedsVariable = "BERTH_SIMULATION_SEEDS"
 	seedVariable  = "BERTH_SIMULATION_SEED"
+	// scenarioVariable keeps the seeds of the scenarios whose name holds its value.
+	scenarioVariable = "BERTH_SIMULATION_SCENARIO"
 )
 
 func TestMain(m *testing.M) {
@@ -132,7 +134,13 @@ func TestSeeds(t *testing.T) {
 		seeds: map[string]int{}, finished: map[string]int{}, written: map[string]int{},
 		seen: map[occurrence]int{}, verbs: map[fsm.Verb]int{}, failed: map[string][]uint64{},
 	}
-	eachSeed(count, func(seed uint64) { s.add(seed, simulate(seed, options{})) })
+	only := os.Getenv(scenarioVariable)
+	eachSeed(count, func(seed uint64) {
+		if strings.Contains(scenarioOf(seed).name, only) {
+			s.add(seed, simulate(seed, options{}))
+		}
+	})
+	require.NotEmpty(t, s.seeds, "no seed has a scenario that matches %s=%q", scenarioVariable, only)
 	t.Logf("%d seeds%s", count, s)
 
 	for _, kind := range slices.Sorted(maps.Keys(s.failed)) {
@@ -142,7 +150,7 @@ func TestSeeds(t *testing.T) {
 		t.Errorf("%s, in %d seeds such as %v\n%s=%d: %s\nevent log: %s",
 			kind, len(seeds), seeds[:min(len(seeds), 5)], seedVariable, seeds[0], w.failure.detail, path)
 	}
-	if count < defaultSeeds {
+	if count < defaultSeeds || only != "" {
 		return
 	}
 	for _, o := range occurrences {

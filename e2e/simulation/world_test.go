@@ -48,12 +48,14 @@ type world struct {
 	settings fsm.Settings
 	kubelets kubelets
 	// pods is what is true of each pod beyond its fact.
-	pods    map[types.UID]*podTruth
-	jobs    map[types.UID]*jobTruth
-	restore *restoreModel
-	rebuild *rebuildModel
-	berth   daemon
-	outage  outage
+	pods map[types.UID]*podTruth
+	jobs map[types.UID]*jobTruth
+	// restores has one model for each component, in the order in which they are made.
+	restores     []*restoreModel
+	instanceSets []*instanceSet
+	rebuild      *rebuildModel
+	berth        daemon
+	outage       outage
 	record
 
 	seen    map[occurrence]bool

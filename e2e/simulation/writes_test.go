@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +15,7 @@ func (t *task) checkWrite(object store.Fact) {
 	a := t.action
 	t.checkAllowed()
 	t.verbs[a.Verb] = true
-	same := repeat{t.operation, a.Verb, a.Object.Name}
+	same := repeat{t.operation, a.Verb, a.Object.Name + fmt.Sprint(a.Edits)}
 	// A try that follows a lost reply belongs to the same attempt.
 	if !t.applied {
 		t.applied = true
@@ -71,6 +72,9 @@ func (t *task) checkSelection(claim *store.Claim) {
 	if claim.Bound || claim.SelectedNode != "" {
 		t.fail(provenFirst, "the claim %s already has a node", claim.Name)
 	}
+	if r := t.rebuild; r != nil && claim.Name == r.helperName("data") {
+		t.checkAnotherCopy()
+	}
 }
 
 func (t *task) checkBinding(pod *store.Pod) {
@@ -116,6 +120,7 @@ func (w *world) checkRejection(pod *store.Pod) {
 
 // checkVolumeMayGo judges a write that lets a rebuild's helper run, and so costs the instance its volume.
 func (t *task) checkVolumeMayGo() {
+	t.checkAnotherCopy()
 	r := t.rebuild
 	old := get[*store.Pod](t.world, r.old)
 	requestKey, successor := store.KeyOf(&r.request), r.podFor(r.old)
@@ -142,12 +147,19 @@ func (t *task) checkVolumeMayGo() {
 }
 
 func (t *task) checkRewrite(cluster *store.Cluster) {
+	var rolled []*store.Pod
 	for _, e := range t.action.Edits {
-		if term := termAt(cluster.Policies[0].Policy.Repulsions(), e); term < 0 || !t.restore.inherited(term) || e.To != restored {
+		inherited := false
+		for _, r := range t.restores {
+			if term := termAt(cluster.Policies[r.policyIndex], e); term >= 0 {
+				inherited, rolled = r.inherited(term), append(rolled, r.databasePods()...)
+			}
+		}
+		if !inherited || e.To != restored {
 			t.fail(usersRuleKept, "the edit of %s from %s to %s", e.Path, e.From, e.To)
 		}
 	}
-	for _, pod := range t.restore.databasePods() {
+	for _, pod := range rolled {
 		switch {
 		case pod.Node == "":
 		case t.unseen(store.KeyOf(pod), t.pods[pod.UID].boundAt):
@@ -159,7 +171,7 @@ func (t *task) checkRewrite(cluster *store.Cluster) {
 }
 
 func (t *task) checkRestoreDeletion(restore *store.Restore) {
-	r := t.restore
+	r := where(t.restores, func(r *restoreModel) bool { return r.restoreName() == restore.Name })[0]
 	if restore.Phase != "Running" || restore.Progressed || !r.wanted() {
 		t.fail(restoreUnstarted, "the Restore is %s and has progressed: %t", restore.Phase, restore.Progressed)
 	}
@@ -206,5 +218,8 @@ func (t *task) checkPodRemoval(pod *store.Pod) {
 		t.fail(nothingDestroyed, "pod %s is not a misplaced replacement", pod.Name)
 	case !evicts && t.pods[pod.UID].running:
 		t.saw(startUnreported)
+	}
+	if evicts {
+		t.checkOthersAvailable(pod)
 	}
 }
