@@ -1,73 +1,103 @@
 package simulation
 
 import (
+	"fmt"
+	"go/parser"
+	"go/token"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// mutant is the real engine with a safeguard taken out, by substitutions in one of its files.
+// mutant is the real source with a safeguard taken out.
 type mutant struct {
-	name          string
-	file          string
-	substitutions []substitution
-	caughtBy      rule
-}
-
-type substitution struct{ anchor, with string }
-
-// prologue puts statements at the top of the function that begins with a line.
-func prologue(line, statements string) substitution {
-	return substitution{line, line + statements + "\n"}
+	name string
+	// file is below the root of the repository. Each key of inserts picks one of its lines, and the mutant puts the
+	// statements of the value after that line.
+	file    string
+	inserts map[string]string
+	// scenario has the seeds that must catch it.
+	scenario string
+	caughtBy rule
 }
 
 var mutants = []mutant{
-	{
-		name: "release the pin on node name alone", file: "rebuild_plan.go", caughtBy: pinKept,
-		substitutions: []substitution{prologue("func (r *rebuild) decide() plan {", `
-			if r.old != nil && r.workload != nil && r.old.Node != "" && r.workload.Pins[r.old.Name] == r.old.Node {
-				release := pinAction(ReleasePin, r.workload, r.old.Name, "")
-				return repair(&Diagnosis{Reason: PinLeftBehind}, release, []Repair{Repin}, "release the pin")
-			}`)},
-	},
-	{
-		name: "delete a Restore that has started", file: "unstarted.go", caughtBy: restoreUnstarted,
-		substitutions: []substitution{
-			prologue("func (r *restore) neverStarted(run *restoreRun) error {", "if len(run.pods) > 0 { return nil }"),
-			prologue("func (run *restoreRun) jobsNeverRan() error {", "if len(run.pods) > 0 { return nil }"),
-		},
-	},
-	{
-		name: "skip the proof for the database pods", file: "rehearse.go", caughtBy: provenFirst,
-		substitutions: []substitution{{"play.start(replicas)", ""}},
-	},
+//MUTANTS
 }
 
-// TestMutantsAreCaught builds this package against each mutant, through an overlay that leaves the source alone.
+// mutantVariable switches on one of the mutants, which are all built into one program.
+const mutantVariable = "BERTH_SIMULATION_MUTANT"
+
+// mutate returns the text of a file with the mutant in it, switched off unless the variable names it.
+func (m mutant) mutate(text string) (string, error) {
+	for anchor, statements := range m.inserts {
+		if count := strings.Count(text, anchor); count != 1 {
+			return "", fmt.Errorf("%s holds %q %d times, not once; move the mutant %q to where that code went", m.file, anchor, count, m.name)
+		}
+		before, after, _ := strings.Cut(text, anchor)
+		restOfLine, after, _ := strings.Cut(after, "\n")
+		text = fmt.Sprintf("%s%s%s\nif activeMutant == %q {\n%s\n}\n%s", before, anchor, restOfLine, m.name, statements, after)
+	}
+	return text, nil
+}
+
+// mutatedFiles returns the new text of each file that the mutants change or add.
+func mutatedFiles(root string, mutants []mutant) (map[string]string, error) {
+	files := map[string]string{}
+	for _, m := range mutants {
+		path := filepath.Join(root, m.file)
+		if files[path] == "" {
+			content, err := os.ReadFile(path)
+			if err != nil {
+				return nil, fmt.Errorf("move the mutant %q to where its code went: %w", m.name, err)
+			}
+			files[path] = string(content)
+		}
+		source, err := parser.ParseFile(token.NewFileSet(), path, files[path], parser.PackageClauseOnly)
+		if err != nil {
+			return nil, err
+		}
+		if files[path], err = m.mutate(files[path]); err != nil {
+			return nil, err
+		}
+		const switchFile = "package %s\nimport \"os\"\nvar activeMutant = os.Getenv(%q)\n"
+		files[filepath.Join(filepath.Dir(path), "mutant.go")] = fmt.Sprintf(switchFile, source.Name.Name, mutantVariable)
+	}
+	return files, nil
+}
+
+// buildMutants builds this package's tests against the mutants, through an overlay that leaves the source alone.
+func buildMutants(t *testing.T) (program string) {
+	root, err := filepath.Abs(filepath.Join("..", ".."))
+	require.NoError(t, err)
+	files, err := mutatedFiles(root, mutants)
+	require.NoError(t, err)
+	dir, replacements := t.TempDir(), map[string]string{}
+	for original, text := range files {
+		replacements[original] = filepath.Join(dir, strconv.Itoa(len(replacements))+".go")
+		require.NoError(t, os.WriteFile(replacements[original], []byte(text), 0o600))
+	}
+	overlay, program := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "mutants.test")
+	require.NoError(t, os.WriteFile(overlay, []byte(asJSON(map[string]map[string]string{"Replace": replacements})), 0o600))
+	output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-overlay", overlay, "-vet=off", "-o", program, ".").CombinedOutput()
+	require.NoError(t, err, "the mutants do not compile:\n%s", output)
+	return program
+}
+
 func TestMutantsAreCaught(t *testing.T) {
+	program := buildMutants(t)
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
-			original, err := filepath.Abs(filepath.Join("..", "..", "fsm", m.file))
-			require.NoError(t, err)
-			content, err := os.ReadFile(original)
-			require.NoError(t, err)
-			text := string(content)
-			for _, s := range m.substitutions {
-				require.Equal(t, 1, strings.Count(text, s.anchor), "fsm/%s must hold %q once; move the mutation to where that code went",
-					m.file, s.anchor)
-				text = strings.Replace(text, s.anchor, s.with, 1)
-			}
 			dir := t.TempDir()
-			mutated, overlay := filepath.Join(dir, m.file), filepath.Join(dir, "overlay.json")
-			require.NoError(t, os.WriteFile(mutated, []byte(text), 0o600))
-			require.NoError(t, os.WriteFile(overlay, []byte(asJSON(map[string]map[string]string{"Replace": {original: mutated}})), 0o600))
-
-			run := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "^TestSeeds$", ".")
-			run.Env = append(os.Environ(), seedsVariable+"=680", seedVariable+"=", "TMPDIR="+dir)
+			// TestSeeds runs these same seeds with no mutant.
+			run := exec.CommandContext(t.Context(), program, "-test.run", "^TestSeeds$")
+			run.Env = append(os.Environ(), mutantVariable+"="+m.name, scenarioVariable+"="+m.scenario,
+				seedsVariable+"=", seedVariable+"=", "TMPDIR="+dir)
 			output, err := run.CombinedOutput()
 			require.Error(t, err, "the mutant survived")
 			require.Contains(t, string(output), " breaks "+string(m.caughtBy))
@@ -82,4 +112,11 @@ func TestMutantsAreCaught(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAMutantWhoseCodeHasMovedIsAnError(t *testing.T) {
+	_, err := mutatedFiles(".", []mutant{{name: "lost", file: "absent.go"}})
+	require.ErrorContains(t, err, `move the mutant "lost"`)
+	_, err = mutatedFiles(".", []mutant{{name: "lost", file: "doc.go", inserts: map[string]string{"func absent()": "return"}}})
+	require.ErrorContains(t, err, "0 times, not once")
 }

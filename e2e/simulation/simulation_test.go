@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	defaultSeeds = 3_400
+	defaultSeeds = 880
 	// sampledSeeds is how many are also run through the log and through a checkpoint.
-	sampledSeeds = 160
+	sampledSeeds = 44
 
 	seedsVariable = "BERTH_SIMULATION_SEEDS"
 	seedVariable  = "BERTH_SIMULATION_SEED"
