@@ -44,7 +44,8 @@ func (w *world) checkEnding() {
 	case reached, w.goal.calledOff != nil && w.goal.calledOff():
 		w.checkNoPinLeft()
 	case r != nil && !r.holdsMisplaced && !w.settings.MoveStarted && r.successorPod() != nil && r.successorReady() && !r.onTarget():
-		if w.saw(startedMisplaced); !warned(fsm.WrongNode) {
+		w.saw(startedMisplaced)
+		if d := w.diagnosisOf(r.successor); d == nil || d.Reason != fsm.WrongNode || !warned(d.Reason, d.Refusal) {
 			w.fail(getsExplained, "pod %s runs off its target, and berth has %s", r.successor, w.diagnoses())
 		}
 	case w.goal.stuckPod != "":

@@ -27,7 +27,48 @@ type mutant struct {
 }
 
 var mutants = []mutant{
-//MUTANTS
+	{
+		name: "release the pin on the node's name alone", scenario: "rebuild: pin cleared early", caughtBy: pinKept,
+		file: "fsm/internal/rebuild/pin.go",
+		inserts: map[string]string{"func releaseUnusedPin(v *view.View, o observation)": `
+			if o.Old != nil && o.Workload != nil && o.Old.Node != "" && o.Workload.Pins[o.Old.Name] == o.Old.Node {
+				plan := model.Plan{Diagnosis: &model.Diagnosis{Reason: model.PinLeftBehind}}
+				return release(plan, o, repair.ReleasePin(o.Workload, o.Old.Name), "release the pin")
+			}`},
+	},
+	{
+		name: "delete a Restore that has started", scenario: "restore: partly run", caughtBy: restoreUnstarted,
+		file: "fsm/internal/kubeblocks/unstarted.go",
+		inserts: map[string]string{
+			"func (r *RestoredCluster) NeverStarted(": "if len(run.Pods) > 0 { return Doubt{} }",
+			"func (run *Run) JobsNeverRan(":           "if len(run.Pods) > 0 { return Doubt{} }",
+		},
+	},
+	{
+		name: "skip the forecast", scenario: "restore: no room to follow", caughtBy: provenFirst,
+		file: "fsm/internal/forecast/forecast.go", inserts: map[string]string{"func ask(": "return Answer{}"},
+	},
+	{
+		name: "pass on the API server's message", scenario: "addon: inherited rule", caughtBy: noSecret,
+		file: "internal/protocol/describe.go", inserts: map[string]string{"func describeStatus(": "return status.Message"},
+	},
+	{
+		name: "help a rebuild that has no other copy", scenario: "rebuild: no other copy", caughtBy: copyKept,
+		file: "fsm/internal/repair/rebuild.go", inserts: map[string]string{"func mayLoseVolume(": "return false"},
+	},
+	{
+		name: "overlook a replica that is down", scenario: "rebuild: misplaced, with a peer down", caughtBy: copyKept,
+		file: "fsm/internal/kubeblocks/replicas.go", inserts: map[string]string{"func (r Replicas) Unavailable(": "return nil"},
+	},
+	{
+		name: "advise a remedy for one obstacle of several", scenario: "replica: its node is unfit", caughtBy: adviceWorks,
+		file:    "fsm/internal/diagnose/remedy.go",
+		inserts: map[string]string{"t := &trial{Remedy:": "works := t.mend(fit.Blockers[0]); return t.Remedy, works"},
+	},
+	{
+		name: "keep the charge of a rejected write", scenario: "addon", caughtBy: rejectionFree,
+		file: "internal/protocol/ledger.go", inserts: map[string]string{"func (t *Task) refund(": "return"},
+	},
 }
 
 // mutantVariable switches on one of the mutants, which are all built into one program.

@@ -122,7 +122,7 @@ func (w *world) noteView(p *process) {
 func (w *world) checkDecision(p *process, d fsm.Decision) {
 	switch {
 	case d.Transition != nil:
-		w.tracef("%s: %s -> %s", d.Operation, d.Transition.From, d.Transition.To)
+		w.tracef("%s: %s -> %s (%s)", d.Operation, d.Transition.From, d.Transition.To, d.Transition.Event)
 	case d.Action != nil:
 		w.tracef("%s: action #%d: %s (charge: %t)", d.Operation, d.Action.Serial, d.Action.Describe(), d.Action.Charge != nil)
 		if p.inFlight[d.Operation] != nil {
@@ -134,7 +134,7 @@ func (w *world) checkDecision(p *process, d fsm.Decision) {
 		p.warned[n.Reason] = p.warned[n.Reason] || n.Warning()
 		switch {
 		case n.Reason == fsm.InternalError:
-			w.fail(noPanic, "%s", n.Message)
+			w.fail(noPanic, "%s\n%s", n.Message, n.Stack)
 		case strings.Contains(n.Message, secret):
 			w.fail(noSecret, "%s", n.Message)
 		case n.Class == fsm.Refusal:

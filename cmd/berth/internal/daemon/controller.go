@@ -111,9 +111,12 @@ func logDecision(log *slog.Logger, d fsm.Decision) {
 	log = log.With("operation", d.Operation.String(), "subject", d.Subject.String())
 	switch {
 	case d.Transition != nil:
-		log.Info("state", "from", d.Transition.From, "to", d.Transition.To, "pod", d.Transition.Pod, "node", d.Transition.Node)
+		move := d.Transition
+		log.Info("state", "from", move.From, "to", move.To, "event", move.Event, "pod", move.Pod, "node", move.Node)
 	case d.Action != nil:
 		log.Debug("action", "serial", d.Action.Serial, "action", d.Action.Describe())
+	case d.Notice.Stack != "":
+		log.Error(d.Notice.Message, "reason", d.Notice.Reason, "stack", d.Notice.Stack)
 	case d.Notice.Warning():
 		log.Warn(d.Notice.Message, "reason", d.Notice.Reason)
 	default:

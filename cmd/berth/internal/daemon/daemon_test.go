@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"github.com/berth/berth/fsm"
 )
 
 func TestOnlyASidecarPersistsAndItSaysEachErrorOnce(t *testing.T) {
@@ -55,4 +57,13 @@ func TestOnlyASidecarDoesWithoutItsPort(t *testing.T) {
 func TestRightsAreNamedInFull(t *testing.T) {
 	assert.Equal(t, "pods/binding", objectOf(authorizationv1.ResourceAttributes{Resource: "pods", Subresource: "binding"}))
 	assert.Equal(t, "leases.coordination.k8s.io named berth in ns", objectOf((&Lease{Namespace: "ns", Name: "berth"}).rights()[1]))
+}
+
+func TestTheLogHasATransitionsEventAndAPanicsStack(t *testing.T) {
+	var logged bytes.Buffer
+	log := slog.New(slog.NewTextHandler(&logged, nil))
+	logDecision(log, fsm.Decision{Transition: &fsm.Transition{From: fsm.Waiting, To: fsm.Scheduled, Event: "pod bound"}})
+	logDecision(log, fsm.Decision{Notice: &fsm.Notice{Class: fsm.Finding, Reason: fsm.InternalError, Stack: "engine.go:12"}})
+	assert.Contains(t, logged.String(), `from=Waiting to=Scheduled event="pod bound"`)
+	assert.Regexp(t, `level=ERROR .* reason=InternalError stack=engine.go:12`, logged.String())
 }

@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	machines = []fsm.Machine{fsm.AddonInstall, fsm.Restore, fsm.Rebuild}
+	machines = fsm.Machines()
 
 	writeReasons = []fsm.Reason{
 		fsm.ClaimNodeSelected, fsm.PodBound, fsm.TolerationAdded, fsm.PolicyRewritten, fsm.RestoreReplaced,
@@ -18,7 +18,7 @@ var (
 		fsm.OtherScheduler, fsm.ProvisioningFailed, fsm.HarmfulIfLate, fsm.OriginUnproven, fsm.RestoreStarted,
 		fsm.WouldRollPods, fsm.RestoreWouldNotFit, fsm.DatabaseWouldNotFit, fsm.HoldsPrimaryRole,
 		fsm.InstanceHealthy, fsm.NeedsApproval, fsm.NodeUnreachable, fsm.UpdateHeld, fsm.DisruptionBudget,
-		fsm.RequestDeleted, fsm.RepairStalled, fsm.PinUnsupported,
+		fsm.RequestDeleted, fsm.RepairStalled, fsm.PinUnsupported, fsm.NoOtherCopy, fsm.ReplicaUnavailable, fsm.ProofTooLarge,
 	}
 )
 

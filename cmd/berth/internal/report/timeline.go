@@ -35,9 +35,11 @@ type Event struct {
 	// Type is state, action, result or notice; Code is the new state, the verb, the outcome or the reason.
 	Type string `json:"type"`
 	Code string `json:"code"`
-	Pod  string `json:"pod,omitempty"`
-	Node string `json:"node,omitempty"`
-	Text string `json:"text"`
+	// Arrow is, for a state, the event on the arrow that led to it.
+	Arrow string `json:"event,omitempty"`
+	Pod   string `json:"pod,omitempty"`
+	Node  string `json:"node,omitempty"`
+	Text  string `json:"text"`
 }
 
 // Timelines sorts a log's steps by operation. It gives up each timeline as soon as its operation ends, so that it
@@ -184,13 +186,16 @@ func eventOf(d *fsm.Decision) Event {
 	}
 	move := d.Transition
 	text := string(move.To)
+	if move.Event != "" {
+		text += " (" + move.Event + ")"
+	}
 	if move.Pod != "" {
 		text += ", pod " + move.Pod
 	}
 	if move.Node != "" {
 		text += " on " + move.Node
 	}
-	return Event{Type: "state", Code: string(move.To), Pod: move.Pod, Node: move.Node, Text: text}
+	return Event{Type: "state", Code: string(move.To), Arrow: move.Event, Pod: move.Pod, Node: move.Node, Text: text}
 }
 
 // Write writes the timeline for a person, with times in UTC.
