@@ -32,8 +32,8 @@ var mutants = []mutant{
 		file: "fsm/internal/rebuild/pin.go",
 		inserts: map[string]string{"func releaseUnusedPin(v *view.View, o observation)": `
 			if o.Old != nil && o.Workload != nil && o.Old.Node != "" && o.Workload.Pins[o.Old.Name] == o.Old.Node {
-				plan := model.Plan{Diagnosis: &model.Diagnosis{Reason: model.PinLeftBehind}}
-				return release(plan, o, repair.ReleasePin(o.Workload, o.Old.Name), "release the pin")
+				release := repair.ReleasePin(o.Workload, o.Old.Name)
+				return model.Warning(model.PinLeftBehind, "The pin is spent.").Repair(release, repair.Repin, "release the pin")
 			}`},
 	},
 	{
@@ -53,8 +53,9 @@ var mutants = []mutant{
 		file: "internal/protocol/describe.go", inserts: map[string]string{"func describeStatus(": "return status.Message"},
 	},
 	{
-		name: "help a rebuild that has no other copy", scenario: "rebuild: no other copy", caughtBy: copyKept,
-		file: "fsm/internal/repair/rebuild.go", inserts: map[string]string{"func mayLoseVolume(": "return false"},
+		name: "take any peer for a copy", scenario: "rebuild: no other copy", caughtBy: copyKept,
+		file:    "fsm/internal/kubeblocks/replicas.go",
+		inserts: map[string]string{"func (r Replicas) Survivor(": "if len(r.Peers) > 0 { return r.Peers[0] }"},
 	},
 	{
 		name: "overlook a replica that is down", scenario: "rebuild: misplaced, with a peer down", caughtBy: copyKept,
