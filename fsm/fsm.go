@@ -6,6 +6,8 @@ package fsm
 
 import (
 	"github.com/berth/berth/fsm/internal/addon"
+	"github.com/berth/berth/fsm/internal/backup"
+	"github.com/berth/berth/fsm/internal/component"
 	"github.com/berth/berth/fsm/internal/database"
 	"github.com/berth/berth/fsm/internal/engine"
 	"github.com/berth/berth/fsm/internal/job"
@@ -13,6 +15,7 @@ import (
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/rebuild"
+	"github.com/berth/berth/fsm/internal/request"
 	"github.com/berth/berth/fsm/internal/restore"
 	"github.com/berth/berth/store"
 )
@@ -25,6 +28,9 @@ func machines() []machine.Machine {
 		machine.New(job.Table),
 		machine.New(restore.Table),
 		machine.New(rebuild.Table),
+		machine.New(request.Table),
+		machine.New(component.Table),
+		machine.New(backup.Table),
 	}
 }
 

@@ -16,6 +16,8 @@ var Table = machine.Table[observation]{
 	Rows: []machine.Row[observation]{
 		{From: model.Waiting, Event: "pod unschedulable", To: model.Blocked, When: podUnschedulable},
 		{From: model.Waiting, Event: "pod bound", To: model.Scheduled, When: podBound},
+		{From: model.Waiting, Event: "no pod is scheduled", To: model.Blocked, When: stalled},
+		{From: model.Scheduled, Event: "pod stalled", To: model.Blocked, When: stalled},
 		{From: model.Scheduled, Event: "pod running", To: model.Running, When: podRunning},
 		{From: model.Running, Event: "pod done", To: model.Done, When: podDone},
 
@@ -29,6 +31,8 @@ var Table = machine.Table[observation]{
 }
 
 func podUnschedulable(o observation) bool { return !o.ended && o.Pod != nil && o.Pod.Stuck() }
+
+func stalled(o observation) bool { return !o.ended && o.stall.Found() }
 
 func podBound(o observation) bool { return o.Pod != nil && o.Pod.Node != "" }
 

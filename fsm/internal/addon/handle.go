@@ -11,6 +11,9 @@ import (
 )
 
 func unblock(v *view.View, o observation) model.Plan {
+	if o.Pod == nil || !o.Pod.Stuck() {
+		return o.stall.Explain(v)
+	}
 	u := diagnose.Examine(v, o.Pod)
 	if o.job == nil && o.Pod.Labels.Has(store.LabelAddon) {
 		return u.WithoutJob()

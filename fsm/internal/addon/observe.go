@@ -3,6 +3,7 @@ package addon
 import (
 	"cmp"
 
+	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
@@ -15,12 +16,13 @@ type observation struct {
 	// addon is nil if it is not to be seen, and job is nil for a pod of the addon's chart.
 	addon *store.Addon
 	job   *store.Job
+	stall diagnose.Stall
 	ended bool
 }
 
 func opens(_ *store.Snapshot, f store.Fact) []model.ID {
 	var ids []model.ID
-	if pod, isPod := f.(*store.Pod); isPod && pod.Stuck() && addonOf(pod) != "" {
+	if pod, isPod := f.(*store.Pod); isPod && kubeblocks.Unsettled(pod) && addonOf(pod) != "" {
 		ids = append(ids, model.ID{Key: store.KeyOf(pod)})
 	}
 	if job := kubeblocks.JobShownBy(f); job.Name != "" {
@@ -48,6 +50,10 @@ func observeJob(v *view.View, job *store.Job) observation {
 	o := about(v, name, pod)
 	o.Link(store.KindJob, job.Namespace, job.Name)
 	o.job, o.ended, o.Entry.Request = job, job.Finished || job.Deleting, job.UID
+	o.stall = diagnose.StallOfJob(v, job)
+	if pod == nil {
+		o.Wait = model.WaitFor(job.Created, "Job %s to make a pod", job.Name)
+	}
 	if o.addon != nil {
 		o.LedgerOn = o.addon
 	}
@@ -64,11 +70,14 @@ func observeLonePod(v *view.View, pod *store.Pod) observation {
 	name := addonOf(pod)
 	ofKnownJob := kubeblocks.OwnedByKind(pod.Owner, store.KindJob) && pod.Labels.Has(store.LabelAddon) &&
 		store.Get[*store.Job](v.Snap, pod.Namespace, pod.Owner.Name) != nil
-	if name == "" || ofKnownJob || kubeblocks.IsDatabasePod(pod) || !pod.Stuck() && !v.History.Shown {
+	if name == "" || ofKnownJob || kubeblocks.IsDatabasePod(pod) || !kubeblocks.Unsettled(pod) && !v.History.Shown {
 		return observation{}
 	}
 	o := about(v, name, pod)
-	o.ended = pod.Finished()
+	o.ended, o.stall = pod.Finished(), diagnose.StallOf(v, pod)
+	if !pod.Stuck() && !o.stall.Found() && !v.History.Shown {
+		o.Interest = machine.Dormant
+	}
 	return o
 }
 

@@ -17,7 +17,7 @@ var Table = machine.Table[observation]{
 		{From: model.Waiting, Event: "pod gets no node", To: model.Blocked, When: getsNoNode},
 		{From: model.Scheduled, Event: "pod stalled", To: model.Blocked, When: stalled},
 		{From: model.Scheduled, Event: "pod running", To: model.Running, When: podRunning},
-		{From: model.Running, Event: "pod stays up", To: model.Done, When: podRunning},
+		{From: model.Running, Event: "pod Ready", To: model.Done, When: podReady},
 
 		{From: model.Blocked, Event: machine.NoSafeRepair, To: model.Refused},
 		{From: model.Blocked, Event: machine.RepairBegun, To: model.Replacing},
@@ -35,5 +35,7 @@ func getsNoNode(o observation) bool { return o.Pod.Stuck() || o.stall.Found() }
 func stalled(o observation) bool { return o.stall.Found() }
 
 func podRunning(o observation) bool { return kubeblocks.HasRun(o.Pod) }
+
+func podReady(o observation) bool { return o.Pod.Ready && !o.Pod.Deleting }
 
 func ended(o observation) bool { return o.Pod.Finished() && !stalled(o) }

@@ -26,6 +26,14 @@ type owners struct {
 }
 
 func unblock(v *view.View, o observation) model.Plan {
+	p := planFor(v, o)
+	if request := o.Chain[0]; request.Kind == store.KindRequest && !p.Repairs() {
+		return p.Also("OpsRequest %s waits for this pod.", request.Name)
+	}
+	return p
+}
+
+func planFor(v *view.View, o observation) model.Plan {
 	if o.stall.Found() {
 		return o.stall.Explain(v)
 	}

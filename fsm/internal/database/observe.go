@@ -1,10 +1,13 @@
 package database
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
@@ -18,11 +21,25 @@ type observation struct {
 	stall    diagnose.Stall
 }
 
-func opens(_ *store.Snapshot, f store.Fact) []model.ID {
-	if pod, isPod := f.(*store.Pod); isPod && kubeblocks.IsDatabasePod(pod) && !pod.Started {
-		return []model.ID{{Key: store.KeyOf(pod)}}
+func opens(snap *store.Snapshot, f store.Fact) []model.ID {
+	var pods []*store.Pod
+	switch f := f.(type) {
+	case *store.Pod:
+		if kubeblocks.IsDatabasePod(f) && worthALook(snap, f) {
+			pods = append(pods, f)
+		}
+	case *store.Node:
+		if !f.Ready {
+			pods = lists.Filter(slices.Collect(snap.PodsHolding(f.Name)), kubeblocks.IsDatabasePod)
+		}
 	}
-	return nil
+	return lists.Map(pods, func(pod *store.Pod) model.ID { return model.ID{Key: store.KeyOf(pod)} })
+}
+
+// worthALook also holds for a pod that still calls itself Ready on a node that has stopped answering.
+func worthALook(snap *store.Snapshot, pod *store.Pod) bool {
+	node := store.Get[*store.Node](snap, "", pod.Node)
+	return !pod.Started || kubeblocks.Unsettled(pod) || node != nil && !node.Ready
 }
 
 func observe(v *view.View) observation {
@@ -31,7 +48,7 @@ func observe(v *view.View) observation {
 	switch {
 	case pod == nil && v.History.Repairing && !v.Passed(v.History.LastEnded.Add(model.StallAfter)):
 		return dormant() // berth has deleted it, and its successor will bear the same name
-	case pod == nil || !kubeblocks.IsDatabasePod(pod) || pod.Started && !shown:
+	case pod == nil || !kubeblocks.IsDatabasePod(pod) || !shown && !worthALook(v.Snap, pod):
 		return observation{}
 	}
 	o := observation{Scope: machine.Scope{Interest: machine.Followed, Pod: pod}, workload: kubeblocks.WorkloadOf(v.Snap, pod)}
@@ -41,6 +58,9 @@ func observe(v *view.View) observation {
 	o.stall = diagnose.StallOf(v, pod)
 	if !shown && !pod.Stuck() && !o.stall.Found() {
 		return dormant()
+	}
+	if request := kubeblocks.RequestHeldBy(v.Snap, pod.Namespace, pod.Cluster(), kubeblocks.PartOf(pod.Labels)); request != nil {
+		o.Link(store.KindRequest, pod.Namespace, request.Name)
 	}
 	o.Link(store.KindCluster, pod.Namespace, pod.Cluster())
 	o.Link(store.KindComponent, pod.Namespace, pod.Owner.Name)
@@ -56,7 +76,8 @@ func dormant() observation { return observation{Scope: machine.Scope{Interest: m
 
 // followedElsewhere holds for a pod that a rebuild, a pin or a restore speaks for.
 func followedElsewhere(v *view.View, pod *store.Pod, workload *store.Workload) bool {
-	if kubeblocks.RebuildOf(v.Snap, pod.Namespace, pod.Cluster(), pod.Name) != nil || kubeblocks.WaitsOnPin(pod, workload) {
+	rebuild := kubeblocks.RebuildOf(v.Snap, pod.Namespace, pod.Cluster(), pod.Name)
+	if rebuild != nil || kubeblocks.WaitsOnPin(pod, workload) {
 		return true
 	}
 	if !pod.Stuck() {

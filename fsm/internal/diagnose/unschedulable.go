@@ -117,8 +117,9 @@ func (u Unschedulable) explainClaim(b placement.Blocker) model.Plan {
 	case placement.ClassMissing:
 		return p.Explain(model.NeedsPerson, "No other node would help. Create that StorageClass, since a claim's class cannot be changed.")
 	case placement.ClaimUnbound:
-		return p.Explain(model.NotScheduling, "No other node would help. The claim's Events say why it has no volume.").
-			Run(kubectl.On("describe", b.Object))
+		if claim := u.world.Claim(b.Object.Namespace, b.Object.Name); claim != nil {
+			return adviseOnClaim(u.view, p, claim)
+		}
 	case placement.StaticVolume:
 		return p.Explain(model.NeedsPerson, "The class makes no volumes, and berth does not check which existing ones match the claim. "+
 			"See that an unused one exists on a node where the pod may run.")

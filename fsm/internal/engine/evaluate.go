@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
@@ -130,6 +132,12 @@ func (op *tracked) show(look evaluation) []model.Decision {
 	if look.Pod != nil {
 		op.Pod, op.Node = look.Pod.Name, look.Pod.Node
 	}
+	if wait := look.wait(); wait.For != "" && !model.Final(look.State) {
+		op.WaitsFor = wait.For
+		if wait.Since != 0 {
+			op.Since = wait.Since.Time()
+		}
+	}
 	if look.Plan.Found() {
 		op.Diagnosis = new(look.Plan.Diagnosis)
 		op.Diagnosis.Chain = look.WholeChain()
@@ -143,6 +151,16 @@ func (op *tracked) show(look evaluation) []model.Decision {
 		decisions = append(decisions, op.decision(model.Decision{Transition: transition}))
 	}
 	return decisions
+}
+
+// wait is the observation's, unless the diagnosis is about another pod or knows better when the trouble began.
+func (look evaluation) wait() model.Wait {
+	wait := look.Wait
+	if pod := look.Plan.Pod; pod != nil && !pod.Ready || wait.For == "" && look.Pod != nil {
+		wait = kubeblocks.WaitOf(look.Pod)
+	}
+	wait.Since = cmp.Or(look.Plan.Since, wait.Since)
+	return wait
 }
 
 // subject is the object that the user made.

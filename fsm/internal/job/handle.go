@@ -19,6 +19,9 @@ const (
 )
 
 func unblock(v *view.View, o observation) model.Plan {
+	if o.Pod == nil || !o.Pod.Stuck() {
+		return o.stall.Explain(v)
+	}
 	u := diagnose.Examine(v, o.Pod)
 	if p := u.BeyondBerth(); p.Found() {
 		return p

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
@@ -14,6 +15,7 @@ type observation struct {
 	job    *store.Job
 	labels store.Labels
 	owners kubeblocks.Owners
+	stall  diagnose.Stall
 	ended  bool
 }
 
@@ -22,10 +24,16 @@ func opens(_ *store.Snapshot, f store.Fact) []model.ID {
 	if job := kubeblocks.JobShownBy(f); job.Name != "" {
 		ids = append(ids, model.ID{Key: job})
 	}
-	if pod, isPod := f.(*store.Pod); isPod && pod.Stuck() {
+	if pod, isPod := f.(*store.Pod); isPod && worthALook(pod) {
 		ids = append(ids, model.ID{Key: store.KeyOf(pod)})
 	}
 	return ids
+}
+
+// worthALook holds for a pod that may be in trouble with no Job to speak for it, such as a continuous backup's.
+func worthALook(pod *store.Pod) bool {
+	lone := kubeblocks.Made(pod.Labels, pod.Owner) && !kubeblocks.OwnedByKind(pod.Owner, store.KindJob)
+	return !kubeblocks.IsDatabasePod(pod) && (pod.Stuck() || lone && kubeblocks.Unsettled(pod))
 }
 
 func observe(v *view.View) observation {
@@ -53,12 +61,17 @@ func observeJob(v *view.View, job *store.Job) observation {
 		o.Interest = machine.Gone
 	case o.owners.FillsDatabase:
 		o.Interest = machine.Dormant
+	case pod == nil:
+		o.Wait = model.WaitFor(job.Created, "Job %s to make a pod", job.Name)
+	}
+	if o.Interest == machine.Followed {
+		o.stall = diagnose.StallOfJob(v, job)
 	}
 	return o
 }
 
 func observeLonePod(v *view.View, pod *store.Pod) observation {
-	if kubeblocks.IsDatabasePod(pod) || !pod.Stuck() && !v.History.Shown {
+	if kubeblocks.IsDatabasePod(pod) || !worthALook(pod) && !v.History.Shown {
 		return observation{}
 	}
 	o := about(v, pod.Labels, pod.Owner, pod)
@@ -69,6 +82,9 @@ func observeLonePod(v *view.View, pod *store.Pod) observation {
 	made := kubeblocks.Made(pod.Labels, pod.Owner) || pod.StartsBackups
 	switch {
 	case made && !o.owners.FillsDatabase && !followedElsewhere(v, pod):
+		if o.stall = diagnose.StallOf(v, pod); !pod.Stuck() && !o.stall.Found() && !v.History.Shown {
+			o.Interest = machine.Dormant
+		}
 	case pod.Stuck():
 		o.Interest = machine.Dormant
 	default:

@@ -14,7 +14,8 @@ type RestoredCluster struct {
 	Cluster    *store.Cluster
 	Components []*store.Component
 	Groups     []*Group
-	Runs       []*Run
+	// Runs fill the volumes, and PostReady load the database once it runs.
+	Runs, PostReady []*Run
 	// Strays are restore pods whose Job or Restore is not the present one of its name.
 	Strays    []*store.Pod
 	Databases []*store.Pod
@@ -71,11 +72,15 @@ func GatherRestore(snap *store.Snapshot, namespace, name string) *RestoredCluste
 		return nil
 	}
 	for _, restore := range store.OfCluster[*store.Restore](snap, namespace, name) {
-		if restore.PreparesData && OwnedByKind(restore.Owner, store.KindComponent) {
+		switch {
+		case !OwnedByKind(restore.Owner, store.KindComponent):
+		case restore.PreparesData:
 			r.Runs = append(r.Runs, RunOf(snap, restore))
+		default:
+			r.PostReady = append(r.PostReady, RunOf(snap, restore))
 		}
 	}
-	if len(r.Runs) == 0 && !AsksForRestore(r.Cluster) {
+	if len(r.Runs)+len(r.PostReady) == 0 && !AsksForRestore(r.Cluster) {
 		return nil
 	}
 	for _, pod := range store.OfCluster[*store.Pod](snap, namespace, name) {

@@ -40,6 +40,15 @@ func ForceDelete(pod *store.Pod) model.Command {
 	return On("delete", store.KeyOf(pod), "--force", "--grace-period=0")
 }
 
+// Logs shows a container's output; with previous, that of its last run.
+func Logs(pod *store.Pod, container string, previous bool) model.Command {
+	command := On("logs", store.KeyOf(pod), "--container="+container)
+	if previous {
+		return append(command, "--previous")
+	}
+	return command
+}
+
 func Annotate(f store.Fact, change string) model.Command {
 	return On("annotate", store.KeyOf(f), "--overwrite", change)
 }

@@ -29,7 +29,8 @@ type Scope struct {
 	// Chain leads from the user's object down to the pod's owner. Its links may be absent from the store.
 	Chain []store.Key
 	// Pod is the pod that the state rests on.
-	Pod *store.Pod
+	Pod  *store.Pod
+	Wait model.Wait
 	// Affects lists what a repair would touch beside the chain, for berth/ignore.
 	Affects []store.Key
 	// LedgerOn is the object that counts the attempts, if any can, and Entry is what it records beside the count.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/berth/berth/store"
@@ -11,7 +12,9 @@ import (
 //	Job           a helper Job, such as an addon's install
 //	Pod           a database pod, or another pod that no Job owns
 //	Cluster       a restore
-//	OpsRequest    the rebuild of the instance in Part
+//	Component     a component that lacks pods, or does not become Running; it need not exist yet
+//	Backup        a backup that has no Job
+//	OpsRequest    a request or, with a Part, the rebuild of that instance
 //	InstanceSet   a pin for the pod in Part that no running rebuild wants
 type ID struct {
 	store.Key
@@ -79,9 +82,24 @@ type Operation struct {
 	Node string `json:"node,omitempty"`
 	// Started is when the object of ID was made.
 	Started time.Time `json:"started,omitzero"`
+	// WaitsFor says what must happen next, as in "pod x to start", and Since from when, by the objects' own timestamps.
+	// Both are empty once the operation is over.
+	WaitsFor string    `json:"waitsFor,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
 	// BlockedSince is when this engine first found it blocked; zero while it is not.
 	BlockedSince time.Time `json:"blockedSince,omitzero"`
 	Attempts     int       `json:"attempts,omitempty"`
 	// Diagnosis is nil while all is well.
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
+}
+
+// Wait is what an operation waits for, and since when.
+type Wait struct {
+	For   string
+	Since store.Seconds
+}
+
+// WaitFor makes a Wait.
+func WaitFor(since store.Seconds, what string, args ...any) Wait {
+	return Wait{fmt.Sprintf(what, args...), since}
 }

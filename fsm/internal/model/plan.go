@@ -31,6 +31,8 @@ type Plan struct {
 	Hold   *Hold
 	// Patience is how long the diagnosis must last before it is told or acted on; 0 takes the verdict's default.
 	Patience time.Duration
+	// Since is when the trouble began, by the objects' own timestamps; zero leaves that to the observation.
+	Since store.Seconds
 	// Via extends the operation's chain to Pod, where the diagnosis is about one pod of several.
 	Via []store.Key
 	Pod *store.Pod
@@ -80,7 +82,7 @@ func (p Plan) Explain(verdict Verdict, advice string, args ...any) Plan {
 	d := p.Diagnosis
 	d.Verdict, d.Advice = verdict, fmt.Sprintf(advice, args...)
 	d.Refusal, d.Commands = "", nil
-	return Plan{Diagnosis: d, Via: p.Via, Pod: p.Pod}
+	return Plan{Diagnosis: d, Since: p.Since, Via: p.Via, Pod: p.Pod}
 }
 
 // Refuse leaves the operation to a person, because of a guard.
@@ -112,6 +114,12 @@ func (p Plan) Run(commands ...Command) Plan {
 // After sets how long the diagnosis must last.
 func (p Plan) After(patience time.Duration) Plan {
 	p.Patience = patience
+	return p
+}
+
+// Dated sets when the trouble began.
+func (p Plan) Dated(since store.Seconds) Plan {
+	p.Since = since
 	return p
 }
 

@@ -39,6 +39,28 @@ const (
 	InternalError      Reason = "InternalError"
 )
 
+// Causes that do not lie in where a pod may run. berth explains these, and repairs none.
+const (
+	ImagePullFailed      Reason = "ImagePullFailed"
+	ContainerNotCreated  Reason = "ContainerNotCreated"
+	ContainerCrashing    Reason = "ContainerCrashing"
+	VolumeNotMounted     Reason = "VolumeNotMounted"
+	VolumeNotProvisioned Reason = "VolumeNotProvisioned"
+	PodNotCreated        Reason = "PodNotCreated"
+	PodNotScheduled      Reason = "PodNotScheduled"
+	PodNotStarting       Reason = "PodNotStarting"
+	PodNotReady          Reason = "PodNotReady"
+	PodFailed            Reason = "PodFailed"
+	PodNotTerminating    Reason = "PodNotTerminating"
+	BackupUnusable       Reason = "BackupUnusable"
+	RestoreHeldOpen      Reason = "RestoreHeldOpen"
+	InstanceMissing      Reason = "InstanceMissing"
+	Queued               Reason = "Queued"
+	ExpansionFailed      Reason = "ExpansionFailed"
+	RequestFailed        Reason = "RequestFailed"
+	Unrecognised         Reason = "Unrecognised"
+)
+
 // Refusals.
 const (
 	RepairDisabled      Reason = "RepairDisabled"

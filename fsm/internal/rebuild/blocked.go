@@ -53,6 +53,8 @@ func planFor(v *view.View, o observation) model.Plan {
 		return unblockHelper(v, o)
 	case targetUnfit:
 		return explainTargetUnfit(v, o)
+	case instanceMissing, podStalled, standingStill:
+		return explainStandstill(v, o)
 	case replacementUnschedulable:
 		return diagnose.Examine(v, o.Replacement).Explain()
 	}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
@@ -37,6 +38,11 @@ const (
 	// volumeLost: the claim was made again without the rebuilt volume.
 	volumeLost
 	oldPodRemains
+	// instanceMissing: the request names a pod that does not exist.
+	instanceMissing
+	// podStalled: the helper or the replacement does not get on, for another reason than the scheduler's.
+	podStalled
+	standingStill
 )
 
 type observation struct {
@@ -52,6 +58,7 @@ type observation struct {
 	pinSpent bool
 	// onTarget is the target's verdict on the pod that is to run there.
 	onTarget targetVerdict
+	stall    diagnose.Stall
 	leftPin  *leftPin
 }
 
@@ -117,11 +124,12 @@ func observe(v *view.View) observation {
 	moving := !v.Passed(moveEnds(v, o.Workload, request, kubeblocks.ReplacementName(item)))
 	switch {
 	case !o.ended:
-		o = o.inProgress(v)
+		o = o.inProgress(v).orStalled(v)
 	case reportedDone(v, o.Rebuild) && !o.OnTarget() && (o.Replacement.Started || moving):
 		// KubeBlocks never checks that a rebuild which succeeded went to its target.
 		o = o.offTarget(v)
 	}
+	o.Wait = o.awaited(v)
 	if landed := o.OnTarget() && o.Replacement.Started; moving && !landed {
 		o.ended = false
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
-	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
@@ -19,12 +18,16 @@ func unblock(v *view.View, o observation) model.Plan {
 		return model.Blocking(model.RestoreUnreadable, "The restore annotation of Cluster %s is not the JSON that KubeBlocks expects.", o.Cluster.Name).
 			Explain(model.NotScheduling, "Correct it. Do not remove it, because the database would then start on empty volumes.")
 	case restoreFailed:
-		run := o.failedRun()
-		p := model.Blocking(model.RestoreFailed, "Restore %s has failed, and KubeBlocks never retries one.", run.Name).
-			Explain(model.CannotFinish, "berth does not start it again, since its volumes may be half written. "+
-				"Find the cause, then restore into a new cluster.").
-			Run(kubectl.Describe(run))
-		return about(p, run.Group, run, nil)
+		return explainFailed(o)
+	case jobStalled:
+		return explainStalledJob(v, o)
+	case heldOpen:
+		return explainHeldOpen(v, o)
+	case backupUnusable:
+		return diagnose.ExplainBackup(v, o.unusableBackup(v), "Cluster "+o.Cluster.Name).
+			Also("Do not just remove the request for the restore from the Cluster: its database would start empty.").Dated(o.Cluster.Created)
+	case standingStill:
+		return explainStandstill(v, o)
 	case inheritedRule:
 		if len(o.rewrite.Edits) == 0 {
 			return replaceUnstarted(v, o) // a rule about the source that the user meant remains beside the corrected ones

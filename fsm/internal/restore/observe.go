@@ -26,6 +26,10 @@ const (
 	restorePodUnschedulable
 	// strayUnschedulable is a restore pod whose Job and Restore are not to be seen, as in a partial dump.
 	strayUnschedulable
+	jobStalled
+	heldOpen
+	backupUnusable
+	standingStill
 	// neverRestored is a database that runs although no Restore was made.
 	neverRestored
 	// replicasTogether is replicas on one node, which an inherited rule was meant to keep apart.
@@ -93,7 +97,7 @@ func observe(v *view.View) observation {
 		return lists.Every(b.Group.Sources, func(source *store.PlacedPolicy) bool { return len(b.Group.Lineage.Mentions(source.Policy)) == 0 })
 	})
 	o.staleEdits, o.together = staleEdits(r), replicasOnOneNode(v, r)
-	o.obstacle = obstacleOf(v, o)
+	o.Wait, o.obstacle = o.awaited(), obstacleOf(v, o)
 	return o
 }
 
@@ -109,10 +113,10 @@ func progressPods(r *kubeblocks.RestoredCluster) []*store.Pod {
 }
 
 func obstacleOf(v *view.View, o observation) obstacle {
-	switch {
+	switch _, stalled := o.stalledJob(v); {
 	case o.Cluster.RestoreUnreadable:
 		return annotationMalformed
-	case o.UnderWay() && o.failedRun() != nil:
+	case o.failedRun() != nil, o.Cluster.Populates != nil && o.Cluster.Populated == "False":
 		return restoreFailed
 	case len(o.rewrite.Blocked) > 0:
 		return inheritedRule
@@ -120,16 +124,20 @@ func obstacleOf(v *view.View, o observation) obstacle {
 		return restorePodUnschedulable
 	case len(o.Runs) == 0 && o.UnderWay() && !o.repairing && slices.ContainsFunc(o.Strays, (*store.Pod).Stuck):
 		return strayUnschedulable
+	case stalled != nil:
+		return jobStalled
+	case o.heldOpenRun(v) != nil:
+		return heldOpen
 	case runsUnrestored(v, o):
 		return neverRestored
+	case o.unusableBackup(v).Name != "":
+		return backupUnusable
+	case o.standsStill(v):
+		return standingStill
 	case len(o.staleEdits) > 0 && len(o.together) > 0 && !o.UnderWay():
 		return replicasTogether
 	}
 	return none
-}
-
-func (o observation) failedRun() *kubeblocks.Run {
-	return lists.Find(o.Runs, func(run *kubeblocks.Run) bool { return run.Phase == kubeblocks.Failed })
 }
 
 func stuckPodOf(run *kubeblocks.Run) *store.Pod {

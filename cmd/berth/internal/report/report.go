@@ -72,6 +72,9 @@ type Operation struct {
 	Node     string    `json:"node,omitempty"`
 	Started  time.Time `json:"started,omitzero"`
 	Attempts int       `json:"attempts,omitempty"`
+	// WaitsFor is what must happen next, and Since is from when, by the objects' own timestamps.
+	WaitsFor string    `json:"waitsFor,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
 
 	Blocked bool        `json:"blocked"`
 	Reason  string      `json:"reason,omitempty"`
@@ -105,6 +108,7 @@ func operationOf(op *fsm.Operation) Operation {
 	out := Operation{
 		Identity: identityOf(op.ID, op.Subject, op.Machine),
 		State:    string(op.State), Pod: op.Pod, Node: op.Node, Started: op.Started, Attempts: op.Attempts,
+		WaitsFor: op.WaitsFor, Since: op.Since,
 	}
 	d := op.Diagnosis
 	if d == nil {

@@ -1,0 +1,25 @@
+package component
+
+import (
+	"cmp"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+)
+
+func explain(v *view.View, o observation) model.Plan {
+	if o.missingPods.Found() {
+		return o.missingPods.Explain(v)
+	}
+	const cause = "Component %s is %s, and has waited a long time for %s."
+	phase := cmp.Or(o.phase(), "not set up")
+	if o.component == nil {
+		return diagnose.Unrecognised(v, o.cluster, o.cluster.LastWord, o.lastProgress(), cause, v.ID.Name, phase, o.Wait.For)
+	}
+	p := diagnose.Unrecognised(v, o.component, o.component.LastWord, o.lastProgress(), cause, v.ID.Name, phase, o.Wait.For)
+	if o.workload != nil {
+		p = p.Also("%s", diagnose.LastWord(o.workload, o.workload.LastWord))
+	}
+	return p
+}

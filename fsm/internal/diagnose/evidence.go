@@ -1,0 +1,82 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// How long something must have lasted to be more than slow.
+const (
+	// FailingFor applies where Kubernetes or KubeBlocks reports an error. Many pass at the next try.
+	FailingFor = time.Minute
+	// SilentFor applies where nothing reports an error, and the step can rightly take minutes.
+	SilentFor = 15 * time.Minute
+	// eventsLast is the age from which a Warning Event no longer tells of the present. Controllers repeat
+	// theirs at least this often while they keep failing.
+	eventsLast = 20 * time.Minute
+)
+
+// Warning returns the newest Event about an object, with one of the reasons, if it still tells of the present; or nil.
+func Warning(v *view.View, about store.Fact, reasons ...string) *store.Event {
+	events := eventsOf(v, about, reasons)
+	if len(events) == 0 {
+		return nil
+	}
+	newest := slices.MaxFunc(events, func(a, b *store.Event) int { return cmp.Compare(a.Last, b.Last) })
+	if v.Elapsed(newest.Last, eventsLast) {
+		return nil
+	}
+	return newest
+}
+
+// Reported quotes, as a sentence, the Event about an object that says most; or is "".
+func Reported(v *view.View, about store.Fact, reasons ...string) string {
+	events := eventsOf(v, about, reasons)
+	if len(events) == 0 {
+		return ""
+	}
+	best := slices.MaxFunc(events, func(a, b *store.Event) int { return cmp.Compare(len(a.Message), len(b.Message)) })
+	return "An Event on " + string(about.Kind()) + " " + about.Metadata().Name + " says: " + words(best.Reason, best.Message) + "."
+}
+
+// eventsOf returns those about this very object. With no reasons, any will do.
+func eventsOf(v *view.View, about store.Fact, reasons []string) []*store.Event {
+	return lists.Filter(v.Snap.EventsOf(store.KeyOf(about)), func(event *store.Event) bool {
+		sameObject := event.Object.UID == "" || event.Object.UID == about.Metadata().UID
+		return sameObject && (len(reasons) == 0 || slices.Contains(reasons, event.Reason))
+	})
+}
+
+// LastWord quotes what an object's status says of a failure or a wait, as a sentence; or is "".
+func LastWord(about store.Fact, word store.LastWord) string {
+	if word.Reason == "" && word.Message == "" {
+		return ""
+	}
+	return "The status of " + string(about.Kind()) + " " + about.Metadata().Name + " says: " + words(word.Reason, word.Message) + "."
+}
+
+func words(reason, message string) string {
+	switch {
+	case message == "":
+		return reason
+	case reason == "":
+		return message
+	}
+	return reason + " (" + message + ")"
+}
+
+// Unrecognised reports an object that has not moved for a reason that berth does not know, with its own last word.
+func Unrecognised(v *view.View, about store.Fact, word store.LastWord, since store.Seconds, cause string, args ...any) model.Plan {
+	return model.Blocking(model.Unrecognised, cause, args...).
+		Explain(model.Undecided, "berth does not recognise the cause.").
+		Also("%s", LastWord(about, word)).Also("%s", Reported(v, about)).
+		Also("Its full status, and the log of KubeBlocks's controller, may say more.").
+		Run(kubectl.Describe(about)).Dated(since).After(model.ShortPatience)
+}

@@ -1,0 +1,99 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// The kubelet's reasons for a container that is waiting.
+var (
+	pullFailures = []string{
+		"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError",
+		"RegistryUnavailable", "SignatureValidationFailed",
+	}
+	createFailures = []string{"CreateContainerConfigError", "CreateContainerError", "RunContainerError", "PreStartHookError", "PostStartHookError"}
+)
+
+const (
+	crashLoopBackOff = "CrashLoopBackOff"
+	// restartsOfALoop tells a loop from one crash.
+	restartsOfALoop = 3
+)
+
+// stallOfContainer finds the first container, init containers first, that reports an error.
+func stallOfContainer(v *view.View, pod *store.Pod) Stall {
+	if pod.Status == nil || pod.Deleting || pod.Finished() {
+		return Stall{}
+	}
+	since := kubeblocks.NotReadySince(pod)
+	for _, c := range pod.Status.Containers {
+		var explain func(*view.View, *store.Pod, store.ContainerStatus) model.Plan
+		waiting := c.State == store.ContainerWaiting
+		switch {
+		case waiting && slices.Contains(pullFailures, c.Reason):
+			explain = explainPull
+		case waiting && slices.Contains(createFailures, c.Reason):
+			explain = explainCreation
+		case crashing(v, c):
+			explain = explainCrash
+		default:
+			continue
+		}
+		// A container that is Ready for a moment before each crash keeps renewing the pod's timestamp.
+		if c.Restarts >= restartsOfALoop && c.Reason == crashLoopBackOff || v.Elapsed(since, FailingFor) {
+			return stall(since, func(v *view.View) model.Plan { return explain(v, pod, c).Also("%s", whatIsAtStake(v, pod)) })
+		}
+	}
+	return Stall{}
+}
+
+// crashing holds in each phase of a crash loop: backing off, just ended, and just started again.
+func crashing(v *view.View, c store.ContainerStatus) bool {
+	switch c.State {
+	case store.ContainerWaiting:
+		return c.Reason == crashLoopBackOff
+	case store.ContainerTerminated:
+		return c.Restarts > 0 && c.ExitCode != 0
+	}
+	return !c.Ready && c.Restarts >= restartsOfALoop && c.LastExitCode != 0 && !v.Elapsed(c.Since, model.StallAfter)
+}
+
+func named(c store.ContainerStatus) string {
+	if c.Init {
+		return "init container " + c.Name
+	}
+	return "container " + c.Name
+}
+
+func explainPull(v *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
+	return model.Blocking(model.ImagePullFailed, "The %s of pod %s cannot start, because its image %s cannot be pulled.", named(c), pod.Name, c.Image).
+		Explain(model.NotScheduling, "Kubernetes reports %s.", c.Reason).Also("%s", Reported(v, pod, "Failed")).
+		Also("Check the image's name and tag, the pull secret, and that %s can reach the registry.", pod.Node).
+		Run(kubectl.Describe(pod))
+}
+
+func explainCreation(v *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
+	return model.Blocking(model.ContainerNotCreated, "The kubelet cannot start the %s of pod %s: %s.", named(c), pod.Name, c.Reason).
+		Explain(model.NotScheduling, "%s", Reported(v, pod, "Failed", "FailedPostStartHook")).
+		Also("A missing Secret or ConfigMap is the usual cause.").Run(kubectl.Describe(pod))
+}
+
+func explainCrash(_ *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
+	reason, code := c.LastReason, c.LastExitCode
+	if c.State == store.ContainerTerminated {
+		reason, code = c.Reason, c.ExitCode
+	}
+	p := model.Blocking(model.ContainerCrashing, "The %s of pod %s keeps crashing (%s).", named(c), pod.Name, crashLoopBackOff).
+		Explain(model.NotScheduling, "It has been restarted %s, and last ended with %s.",
+			model.Count(int(c.Restarts), "time"), words(fmt.Sprint("exit code ", code), reason))
+	if reason == "OOMKilled" {
+		p = p.Also("It needs more memory than its limit allows.")
+	}
+	return p.Also("Its log should say why.").Run(kubectl.Logs(pod, c.Name, c.State != store.ContainerTerminated))
+}

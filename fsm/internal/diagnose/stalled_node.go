@@ -1,0 +1,69 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// stallOfNode finds a pod whose node has stopped answering. Kubernetes itself removes the pods of a node that is deleted.
+func stallOfNode(v *view.View, pod *store.Pod) Stall {
+	node := v.Node(pod.Node)
+	if node == nil || node.Ready || pod.Finished() || pod.Status == nil || !v.Elapsed(node.NotReadySince, FailingFor) {
+		return Stall{}
+	}
+	return stall(cmp.Or(node.NotReadySince, kubeblocks.NotReadySince(pod)), func(v *view.View) model.Plan {
+		const reason = model.Reason(placement.NodeNotReady)
+		p := model.Blocking(reason, "Pod %s is on node %s, which is not Ready.", pod.Name, node.Name)
+		if pod.Deleting {
+			p = p.Because(reason, "Pod %s is Terminating on node %s, which is not Ready, so no replacement is made.", pod.Name, node.Name)
+		}
+		p = p.Explain(model.NeedsPerson, "%s", whatIsAtStake(v, pod)).Also("Bring node %s back.", node.Name)
+		return adviseWithoutNode(v, p, pod)
+	})
+}
+
+// adviseWithoutNode says what is open if the node stays away. That it is not Ready says nothing of its disks.
+func adviseWithoutNode(v *view.View, p model.Plan, pod *store.Pod) model.Plan {
+	u := ExamineIn(v, v.World().Without(pod), view.On(pod, ""))
+	local := lists.Find(u.volumes(), u.tiedToNode)
+	switch elsewhere := u.Fits.Fitting(); {
+	case local != nil && kubeblocks.IsDatabasePod(pod):
+		p = p.Also("Its volume %s is on that node's own disk, so the pod can run nowhere else. Keep the claim.", local.Name)
+		if replicas := kubeblocks.ReplicasOf(v, pod); replicas.Copy() == nil {
+			return p.Also("%s", OnlyCopy(v, replicas))
+		}
+		return p.Also("If the machine is lost for good, delete its Node object, and `berth explain` then prints the next step.")
+	case len(elsewhere) == 0:
+		return p.Also("Forcing the pod away would not help, because no other node could take it: %s.", u.Obstacles())
+	}
+	return p.Also("Or make sure that the machine is switched off, and only then force the pod's deletion: "+
+		"its volumes are kept, and a new pod would fit %s. While the machine may still be running, that could leave two writers.",
+		u.Fits.Fitting().Names())
+}
+
+// whatIsAtStake says what it means for the database that one of its replicas is down; "" for any other pod.
+func whatIsAtStake(v *view.View, pod *store.Pod) string {
+	if !kubeblocks.IsDatabasePod(pod) {
+		return ""
+	}
+	replicas := kubeblocks.ReplicasOf(v, pod)
+	up := lists.Filter(replicas.Peers, replicas.Available)
+	switch primary := replicas.Copy(); {
+	case replicas.Sole():
+		return "It is the only replica, so this component is down, and its volume holds the only copy of the data."
+	case len(up) == 0:
+		return "No other replica is available, so this component is down."
+	case primary != nil:
+		return fmt.Sprintf("%s is available, and is the %s.", primary.Name, kubeblocks.Role(primary))
+	case replicas.IsPrimary():
+		return fmt.Sprintf("It was the %s when last heard of, and no other replica has taken that role.", kubeblocks.Role(pod))
+	}
+	return fmt.Sprintf("Of the other replicas, %s available.", Are(lists.Map(up, func(p *store.Pod) string { return p.Name })))
+}

@@ -1,0 +1,79 @@
+package diagnose
+
+import (
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// StallOfJob looks for a sign that a Job is not getting on: that of its pod, or that it has none.
+func StallOfJob(v *view.View, job *store.Job) Stall {
+	if job.Finished || job.Deleting || job.Suspended {
+		return Stall{}
+	}
+	pods := store.OwnedBy[*store.Pod](v.Snap, job.UID)
+	if pod := kubeblocks.CurrentPod(pods); pod != nil {
+		return StallOf(v, pod)
+	}
+	const refused = "FailedCreate"
+	since := max(job.Created, kubeblocks.LastChange(pods))
+	failing := v.Elapsed(since, FailingFor) && Warning(v, job, refused) != nil
+	if job.Active > 0 || !failing && (job.Ended > 0 || len(pods) > 0 || !v.Elapsed(since, model.StallAfter)) {
+		return Stall{}
+	}
+	return stall(since, func(v *view.View) model.Plan {
+		p := model.Blocking(model.PodNotCreated, "Job %s has no pod, so its work is not being done.", job.Name)
+		return explainNoPod(p, Reported(v, job, refused)).Run(kubectl.Describe(job))
+	})
+}
+
+// explainNoPod gives the verdict on a workload that lacks a pod, given what an Event reports of that, if any does.
+func explainNoPod(p model.Plan, report string) model.Plan {
+	if report == "" {
+		return p.Explain(model.Undecided, "berth sees no Event that says why. A ResourceQuota, a LimitRange, Pod Security or an "+
+			"admission webhook that refuses the pod is the usual cause.").After(model.ShortPatience)
+	}
+	return p.Explain(model.NotScheduling, "%s The pod is made by itself once that is put right.", report)
+}
+
+// StallOfWorkload looks for an InstanceSet that lacks pods, although none of those that it has holds the rest back.
+func StallOfWorkload(v *view.View, workload *store.Workload) Stall {
+	pods := store.OwnedBy[*store.Pod](v.Snap, workload.UID)
+	if workload.Paused || workload.Deleting || len(pods) >= int(workload.Replicas) {
+		return Stall{}
+	}
+	if workload.Ordered && !lists.Every(pods, func(pod *store.Pod) bool { return pod.Ready }) {
+		return Stall{}
+	}
+	since := max(workload.Created, workload.LastWord.At, kubeblocks.LastChange(pods))
+	event := Warning(v, workload)
+	failing := event != nil && event.Message != "" && v.Elapsed(event.First, FailingFor)
+	if !failing && !v.Elapsed(since, model.StallAfter) {
+		return Stall{}
+	}
+	return stall(since, func(v *view.View) model.Plan {
+		p := model.Blocking(model.PodNotCreated, "InstanceSet %s should have %s and has %d.",
+			workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods))
+		p = explainNoPod(p, Reported(v, workload))
+		if len(pods) == 0 {
+			p = p.Also("Until then this component is down.")
+		}
+		return p.Run(kubectl.Describe(workload))
+	})
+}
+
+// Troubled returns the first of some pods that is unschedulable or stalled, or nil.
+func Troubled(v *view.View, pods []*store.Pod) *store.Pod {
+	return lists.Find(pods, func(pod *store.Pod) bool { return pod.Stuck() || StallOf(v, pod).Found() })
+}
+
+// CauseOf explains a pod that Troubled has returned.
+func CauseOf(v *view.View, pod *store.Pod) model.Plan {
+	if found := StallOf(v, pod); found.Found() {
+		return found.Explain(v)
+	}
+	return Examine(v, pod).Explain()
+}

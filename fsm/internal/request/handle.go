@@ -1,0 +1,75 @@
+package request
+
+import (
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+func explain(v *view.View, o observation) model.Plan {
+	request := o.request
+	switch o.obstacle {
+	case failed:
+		return model.Blocking(model.RequestFailed, "OpsRequest %s (%s) has failed, and KubeBlocks never retries one.", request.Name, request.Type).
+			Explain(model.CannotFinish, "%s", diagnose.LastWord(request, request.LastWord)).
+			Also("What it had already changed in the Cluster stays. Remove the cause, and make a new request.").
+			Run(kubectl.Describe(request))
+	case queued:
+		return explainQueued(v, o)
+	case notBegun:
+		return explainNotBegun(v, request)
+	}
+	return o.explainWork(v)
+}
+
+// explainWork says why a request that has begun does not get on.
+func (w work) explainWork(v *view.View) model.Plan {
+	request := w.request
+	switch claim := w.expanding; {
+	case w.cannotExpand(v):
+		return model.Blocking(model.ExpansionFailed, "OpsRequest %s waits for the claim %s to grow, and the storage will not expand it.",
+			request.Name, claim.Name).
+			Explain(model.NotScheduling, "%s", diagnose.LastWord(claim, claim.LastWord)).Also("%s", diagnose.Reported(v, claim, resizeFailures...)).
+			Also("The volume keeps its size and its data, so keep the claim. Remove the cause, or ask for a size that the storage can give.").
+			Run(kubectl.Describe(claim)).About(nil, store.KeyOf(claim))
+	case w.stall.Found():
+		return w.stall.Explain(v)
+	case w.troubled != nil:
+		return diagnose.CauseOf(v, w.troubled)
+	}
+	return diagnose.Unrecognised(v, request, request.LastWord, w.lastProgress(),
+		"OpsRequest %s (%s) waits for %s, and has shown no progress for a long time.", request.Name, request.Type, w.awaited().For)
+}
+
+func explainQueued(v *view.View, o observation) model.Plan {
+	ahead, cause := o.ahead.request, model.Plan{}
+	if begun(ahead) {
+		cause = o.ahead.explainWork(v)
+	} else {
+		cause = explainNotBegun(v, ahead)
+	}
+	return model.Blocking(model.Queued, "OpsRequest %s is queued behind OpsRequest %s, which is not getting on. %s",
+		o.request.Name, ahead.Name, cause.Cause).
+		Explain(model.NeedsPerson, "KubeBlocks runs a cluster's requests one at a time, so this one starts when %s has ended. "+
+			"Ask berth about that request for the ways to finish it or to end it.", ahead.Name).
+		Run(model.Command{"berth", "explain", "opsrequest/" + ahead.Name, "--namespace=" + ahead.Namespace}).
+		About(o.ahead.troubled, store.KeyOf(ahead)).Dated(o.request.Created)
+}
+
+func explainNotBegun(v *view.View, request *store.Request) model.Plan {
+	p := diagnose.Unrecognised(v, request, request.LastWord, request.Created,
+		"KubeBlocks has not started on OpsRequest %s (%s), although no other request is ahead of it.", request.Name, request.Type)
+	cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster)
+	switch {
+	case request.Backup != nil && !kubeblocks.Restorable(store.Get[*store.Backup](v.Snap, request.Backup.Namespace, request.Backup.Name)):
+		return diagnose.ExplainBackup(v, *request.Backup, "OpsRequest "+request.Name).Dated(request.Created)
+	case request.Phase == "":
+		return p.Also("It has no phase at all, so check that the controller is running.")
+	case cluster != nil && cluster.Phase != kubeblocks.Running && cluster.Phase != "":
+		return p.Also("Cluster %s is %s, and most requests wait until it is Running.", cluster.Name, cluster.Phase)
+	}
+	return p
+}

@@ -1,0 +1,197 @@
+package restore
+
+import (
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// sidecar keeps a restore pod running until the data-protection controller tells it that all its siblings have finished.
+const sidecar = "restore-manager"
+
+// failedJobOf names a Job of a Restore that has failed for good, or is "".
+func failedJobOf(run *kubeblocks.Run) string {
+	if job := lists.Find(run.Jobs, func(job *store.Job) bool { return job.Failed }); job != nil {
+		return job.Name
+	}
+	return lists.Find(run.FailedJobs, func(string) bool { return true })
+}
+
+func hasFailed(run *kubeblocks.Run) bool {
+	return !run.Deleting && (run.Phase == kubeblocks.Failed || run.Phase != kubeblocks.Completed && failedJobOf(run) != "")
+}
+
+// failedRun returns a Restore that has failed or is bound to. One that loads the running database counts even after
+// KubeBlocks has done with the Backup, since the Cluster is Running either way.
+func (o observation) failedRun() *kubeblocks.Run {
+	if run := lists.Find(o.Runs, hasFailed); run != nil && o.UnderWay() {
+		return run
+	}
+	return lists.Find(o.PostReady, hasFailed)
+}
+
+func explainFailed(o observation) model.Plan {
+	run := o.failedRun()
+	if run == nil {
+		return model.Blocking(model.RestoreFailed, "The restore of Cluster %s has failed, and KubeBlocks never retries one.", o.Cluster.Name).
+			Explain(model.CannotFinish, "%s", diagnose.LastWord(o.Cluster, o.Cluster.LastWord)).
+			Also("Keep clients away, find the cause, and restore into a new cluster.").Run(kubectl.Describe(o.Cluster))
+	}
+	p := model.Blocking(model.RestoreFailed, "Restore %s has failed, and KubeBlocks never retries one.", run.Name).Dated(run.Completed)
+	advice := "berth does not start it again, since its volumes may be half written."
+	switch job := failedJobOf(run); {
+	case !run.PreparesData:
+		p = p.Because(model.RestoreFailed, "Cluster %s does not hold the restored data, even if it is Running: Restore %s, "+
+			"which was to load it into the running database, has failed.", o.Cluster.Name, run.Name)
+		advice = "Keep clients away. KubeBlocks never retries a Restore."
+	case run.Phase != kubeblocks.Failed:
+		p = p.Because(model.RestoreFailed, "Job %s has failed for good, so Restore %s cannot succeed.", job, run.Name)
+		advice = "Do not wait for its other Jobs: KubeBlocks fails the Restore when they end."
+	}
+	p = p.Explain(model.CannotFinish, "%s", advice).Also("%s", diagnose.LastWord(run, run.LastWord)).
+		Also("Find the cause, then restore into a new cluster.").Run(kubectl.Describe(run))
+	pod := lists.Find(run.Pods, func(pod *store.Pod) bool { return pod.Finished() && pod.Owner.Name == failedJobOf(run) })
+	if pod != nil {
+		p = p.Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))
+	}
+	return about(p, run.Group, run, pod)
+}
+
+// stalledJob returns a Job of the restore that does not get on, for another reason than the scheduler's.
+func (o observation) stalledJob(v *view.View) (*kubeblocks.Run, *store.Job) {
+	for _, run := range o.Runs {
+		if job := lists.Find(run.Jobs, func(job *store.Job) bool { return diagnose.StallOfJob(v, job).Found() }); job != nil && !run.Deleting {
+			return run, job
+		}
+	}
+	return nil, nil
+}
+
+func explainStalledJob(v *view.View, o observation) model.Plan {
+	run, job := o.stalledJob(v)
+	p := diagnose.StallOfJob(v, job).Explain(v).About(nil, store.KeyOf(job))
+	return about(p, run.Group, run, kubeblocks.CurrentPod(store.OwnedBy[*store.Pod](v.Snap, job.UID)))
+}
+
+// copiedAt returns when the last pod of a Restore finished its copy, if all have and their sidecars still run; or zero.
+func copiedAt(run *kubeblocks.Run) store.Seconds {
+	open := lists.Filter(run.Pods, (*store.Pod).Occupies)
+	if !run.Serial && len(run.Jobs) < len(run.Targets) || slices.ContainsFunc(run.Pods, func(pod *store.Pod) bool { return pod.Node == "" }) {
+		return 0
+	}
+	var last store.Seconds
+	for _, pod := range open {
+		if !pod.HeldOpen || pod.Status == nil || len(pod.Status.Containers) == 0 {
+			return 0
+		}
+		for _, c := range lists.Filter(pod.Status.Containers, func(c store.ContainerStatus) bool { return c.Name != sidecar }) {
+			if c.State != store.ContainerTerminated || c.ExitCode != 0 {
+				return 0
+			}
+			last = max(last, c.Since)
+		}
+	}
+	return last
+}
+
+func (o observation) heldOpenRun(v *view.View) *kubeblocks.Run {
+	return lists.Find(slices.Concat(o.Runs, o.PostReady), func(run *kubeblocks.Run) bool {
+		return copiedAt(run) != 0 && v.Elapsed(copiedAt(run), model.StallAfter)
+	})
+}
+
+func explainHeldOpen(v *view.View, o observation) model.Plan {
+	run := o.heldOpenRun(v)
+	pod := lists.Find(run.Pods, (*store.Pod).Occupies)
+	p := model.Blocking(model.RestoreHeldOpen, "The data of Restore %s has been copied, but the %s sidecar of pod %s keeps its Job from completing.",
+		run.Name, sidecar, pod.Name).Dated(copiedAt(run)).
+		Explain(model.NotScheduling, "The sidecar waits for a signal from KubeBlocks's data-protection controller, so check that this is "+
+			"running, and read its log. Do not delete the pods or the Jobs: that counts as a failure.")
+	return about(p, run.Group, run, pod)
+}
+
+// unusableBackup returns a Backup that the Cluster asks for, that cannot be restored, and of which no Restore has been made.
+func (o observation) unusableBackup(v *view.View) store.Key {
+	if !o.UnderWay() || len(o.Runs)+len(o.PostReady) > 0 || !v.Elapsed(o.Cluster.Created, model.LongPatience) {
+		return store.Key{}
+	}
+	keys := lists.Map(o.Cluster.Parts, func(part store.Part) store.Key { return o.BackupOf(part.Name) })
+	return lists.Find(keys, func(key store.Key) bool {
+		backup, exists := v.Snap.Get(key).(*store.Backup)
+		return key.Kind == store.KindBackup && (!exists || backup.Phase != kubeblocks.Completed && !backup.Continuous)
+	})
+}
+
+// standsStill holds when KubeBlocks has for long had no Job at work for the restore, and no database pod shows why.
+func (o observation) standsStill(v *view.View) bool {
+	atWork := func(job *store.Job) bool { return !job.Finished }
+	if !o.UnderWay() || slices.ContainsFunc(store.OfCluster[*store.Job](v.Snap, o.Cluster.Namespace, o.Cluster.Name), atWork) {
+		return false
+	}
+	for _, run := range slices.Concat(o.Runs, o.PostReady) {
+		if slices.ContainsFunc(run.Jobs, atWork) {
+			return false
+		}
+	}
+	for _, workload := range store.OfCluster[*store.Workload](v.Snap, o.Cluster.Namespace, o.Cluster.Name) {
+		if diagnose.StallOfWorkload(v, workload).Found() {
+			return false
+		}
+	}
+	return lists.Every(o.Databases, func(pod *store.Pod) bool { return pod.Ready }) && v.Elapsed(o.lastProgress(), diagnose.SilentFor)
+}
+
+func (o observation) lastProgress() store.Seconds {
+	last := max(o.Cluster.Created, kubeblocks.LastChange(o.OwnPods()))
+	for _, run := range slices.Concat(o.Runs, o.PostReady) {
+		last = max(last, run.Created, run.Completed)
+		for _, job := range run.Jobs {
+			last = max(last, job.Created, job.FinishedAt)
+		}
+	}
+	return last
+}
+
+func (o observation) unfinishedRun() *kubeblocks.Run {
+	return lists.Find(slices.Concat(o.Runs, o.PostReady), func(run *kubeblocks.Run) bool { return run.Phase != kubeblocks.Completed })
+}
+
+func explainStandstill(v *view.View, o observation) model.Plan {
+	const cause = "The restore of Cluster %s has waited a long time for %s."
+	if run := o.unfinishedRun(); run != nil {
+		return about(diagnose.Unrecognised(v, run, run.LastWord, o.lastProgress(), cause, o.Cluster.Name, o.Wait.For), run.Group, run, nil)
+	}
+	for _, component := range o.Components {
+		if component.LastWord.Reason != "" {
+			return diagnose.Unrecognised(v, component, component.LastWord, o.lastProgress(), cause, o.Cluster.Name, o.Wait.For)
+		}
+	}
+	return diagnose.Unrecognised(v, o.Cluster, o.Cluster.LastWord, o.lastProgress(), cause, o.Cluster.Name, o.Wait.For)
+}
+
+// awaited names the first thing that the restore is seen to wait for.
+func (o observation) awaited() model.Wait {
+	pods := o.RestorePods()
+	for _, run := range o.PostReady {
+		pods = append(pods, run.Pods...)
+	}
+	unready := lists.Filter(o.Databases, func(pod *store.Pod) bool { return !pod.Ready })
+	pods = append(lists.Filter(pods, func(pod *store.Pod) bool { return !pod.Finished() }), unready...)
+	switch run := o.unfinishedRun(); {
+	case len(pods) > 0:
+		return kubeblocks.WaitOf(pods[0])
+	case run != nil:
+		return model.WaitFor(o.lastProgress(), "Restore %s to complete", run.Name)
+	case len(o.Runs)+len(o.Databases) == 0:
+		return model.WaitFor(o.lastProgress(), "KubeBlocks to start on it")
+	case len(o.Databases) == 0:
+		return model.WaitFor(o.lastProgress(), "KubeBlocks to make the database pods")
+	}
+	return model.WaitFor(o.lastProgress(), "KubeBlocks to finish")
+}
