@@ -16,7 +16,9 @@ import (
 
 // strandOutdatedPod corrects an ordered cluster whose first pod fits nowhere. KubeBlocks never replaces that pod.
 func strandOutdatedPod(l *lab.Lab, key string) *corev1.Pod {
-	cluster := l.Clusters.Create(ordered(lab.Database(key, 2, sim.Network, &kb.SchedulingPolicy{NodeSelector: map[string]string{"disk": "none"}})))
+	cluster := l.Clusters.Create(
+		ordered(lab.Database(key, 2, sim.Network, &kb.SchedulingPolicy{NodeSelector: map[string]string{"disk": "none"}})),
+	)
 	pod := waitPodStuck(l, cluster.Name+"-db-0")
 	l.Clusters.Edit(key, func(c *kb.Cluster) { withPolicy(c, lab.OneReplicaPerNode(c.Name)) })
 	return pod
@@ -57,7 +59,14 @@ func TestIgnoredObjectsAndNamespacesAreLeftAlone(t *testing.T) {
 	b := l.StartBerth()
 
 	refusals := []*corev1.Event{
-		waitWarning(t, l, "Addon/redis", "Ignored"), waitWarning(t, l, "OpsRequest/a", "Ignored"), waitWarning(t, l, "OpsRequest/b", "Ignored", "shop"),
+		waitWarning(
+			t,
+			l,
+			"Addon/redis",
+			"Ignored",
+		),
+		waitWarning(t, l, "OpsRequest/a", "Ignored"),
+		waitWarning(t, l, "OpsRequest/b", "Ignored", "shop"),
 	}
 	requireAllStuck(t, l, append(helpers, addon)...)
 	require.Empty(t, written(b))

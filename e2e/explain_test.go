@@ -62,7 +62,9 @@ func TestExplainPrintsCommandsThatWork(t *testing.T) {
 	t.Log("a taint, for a cluster with no policy, with one of its component, and with one in an instance template")
 	dedicate(l, "databases", "n1")
 	templated := lab.Database("templated", 1, sim.Network, nil)
-	templated.Spec.ComponentSpecs[0].Instances = []kb.InstanceTemplate{{Name: "big", Replicas: 1, SchedulingPolicy: lab.OneReplicaPerNode("templated")}}
+	templated.Spec.ComponentSpecs[0].Instances = []kb.InstanceTemplate{
+		{Name: "big", Replicas: 1, SchedulingPolicy: lab.OneReplicaPerNode("templated")},
+	}
 	clusters := []*kb.Cluster{lab.Database("plain", 1, sim.Network, nil), spreadOut("spread", 1, sim.Network), templated}
 	for _, cluster := range clusters {
 		l.Clusters.Create(cluster)

@@ -105,7 +105,13 @@ func TestFailoverLeaderWhoseLeaseIsTakenStopsInMidRepair(t *testing.T) {
 	l := lab.New(t, crowded())
 	leases := l.Client.CoordinationV1().Leases(lab.BerthNamespace)
 	giveLeaseTo := func(holder string) {
-		_, err := leases.Patch(t.Context(), "berth", types.MergePatchType, []byte(`{"spec":{"holderIdentity":"`+holder+`"}}`), metav1.PatchOptions{})
+		_, err := leases.Patch(
+			t.Context(),
+			"berth",
+			types.MergePatchType,
+			[]byte(`{"spec":{"holderIdentity":"`+holder+`"}}`),
+			metav1.PatchOptions{},
+		)
 		require.NoError(t, err)
 	}
 	b, _ := waitLeader(l, startReplica(l, endlessLease))

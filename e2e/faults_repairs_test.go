@@ -81,7 +81,10 @@ func taintAllButForTheController(l *lab.Lab) {
 	dedicate(l, "system", "n1")
 	dedicate(l, "others", "n2", "n3")
 	l.Pods.Edit(kb.Namespace+"/kubeblocks-n1", func(pod *corev1.Pod) {
-		pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{Key: "dedicated", Value: "system", Effect: corev1.TaintEffectNoSchedule})
+		pod.Spec.Tolerations = append(
+			pod.Spec.Tolerations,
+			corev1.Toleration{Key: "dedicated", Value: "system", Effect: corev1.TaintEffectNoSchedule},
+		)
 	})
 }
 

@@ -67,7 +67,8 @@ func (r *trial) writes() []string {
 func (r *trial) then(do func()) { r.next = append(r.next, do) }
 
 func writeOf(request proxy.Request) string {
-	if request.Verb == "patch" && bytes.Contains(request.Body, []byte(`"berth/repairs"`)) && !bytes.Contains(request.Body, []byte(kb.AnnotationPins)) {
+	if request.Verb == "patch" && bytes.Contains(request.Body, []byte(`"berth/repairs"`)) &&
+		!bytes.Contains(request.Body, []byte(kb.AnnotationPins)) {
 		return writeLedger
 	}
 	return request.Action()

@@ -66,7 +66,11 @@ func TestKubeBlocksHoldsRestorePodsOpenUntilAllHaveRun(t *testing.T) {
 	backup := l.RunBackup("nightly", l.RunCluster(lab.Database("old", 2, sim.Network, lab.OneReplicaPerNode("old"))))
 
 	l.Ops.Create(lab.RestoreRequest("restore", "new", backup))
-	first := l.Pods.WaitAny(lab.RestorePods("new"), "has restored its volume", func(pod *corev1.Pod) bool { return len(l.RestoredOn(pod)) > 0 })
+	first := l.Pods.WaitAny(
+		lab.RestorePods("new"),
+		"has restored its volume",
+		func(pod *corev1.Pod) bool { return len(l.RestoredOn(pod)) > 0 },
+	)
 	l.RequireStuck(l.Pods.WaitAny(lab.RestorePods("new"), "waits for its sibling", kube.Unschedulable))
 	assert.EqualValues(t, corev1.PodRunning, l.Pods.Phase(first.Name))
 

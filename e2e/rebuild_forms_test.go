@@ -18,7 +18,10 @@ func whereTheyAre(pods ...*corev1.Pod) *kb.OpsRequest {
 	cluster := pods[0].Labels[kb.LabelInstance]
 	request := lab.InPlace(pods[0].Namespace+"/"+cluster, cluster, pods[0].Name, pods[0].Spec.NodeName)
 	for _, pod := range pods[1:] {
-		request.Spec.RebuildFrom[0].Instances = append(request.Spec.RebuildFrom[0].Instances, kb.Instance{Name: pod.Name, TargetNodeName: pod.Spec.NodeName})
+		request.Spec.RebuildFrom[0].Instances = append(
+			request.Spec.RebuildFrom[0].Instances,
+			kb.Instance{Name: pod.Name, TargetNodeName: pod.Spec.NodeName},
+		)
 	}
 	return request
 }
@@ -105,7 +108,13 @@ func TestRebuildOntoANodeWhoseHostnameIsNotItsName(t *testing.T) {
 	l := lab.New(t, lab.Options{Nodes: nodes})
 	l.RunRepo(lab.ObjectStorage)
 	uncordon := cordon(l, "n3")
-	runClusters(l, spreadOut("out", 2, sim.Local), spreadOut("label", 2, sim.Local), spreadOut("bare", 1, sim.Local), spreadOut("backed", 1, sim.Local))
+	runClusters(
+		l,
+		spreadOut("out", 2, sim.Local),
+		spreadOut("label", 2, sim.Local),
+		spreadOut("bare", 1, sim.Local),
+		spreadOut("backed", 1, sim.Local),
+	)
 	l.RunBackup("weekly", l.Clusters.Get("backed"))
 	uncordon()
 	bare, backed := l.Pods.Get("bare-db-0"), l.Pods.Get("backed-db-0")
@@ -155,7 +164,11 @@ func sendAstray(t *testing.T, l *lab.Lab, pods ...*corev1.Pod) {
 		setFinalizers(pod)
 	}
 	for _, pod := range pods {
-		l.Pods.Wait(pod.Name, "is bound elsewhere", func(p *corev1.Pod) bool { return p.Spec.NodeName != "" && p.Spec.NodeName != pod.Spec.NodeName })
+		l.Pods.Wait(
+			pod.Name,
+			"is bound elsewhere",
+			func(p *corev1.Pod) bool { return p.Spec.NodeName != "" && p.Spec.NodeName != pod.Spec.NodeName },
+		)
 	}
 }
 
@@ -194,7 +207,12 @@ func waitReadyOn(l *lab.Lab, pod, node string) {
 func TestRebuiltPodThatStartedOnTheWrongNodeMovesOnlyWhenAsked(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: lab.Nodes(4)})
-	runClusters(l, lab.Database("manual", 2, sim.Network, nil), lab.Database("budget", 2, sim.Network, nil), lab.Database("lead", 2, sim.Network, nil))
+	runClusters(
+		l,
+		lab.Database("manual", 2, sim.Network, nil),
+		lab.Database("budget", 2, sim.Network, nil),
+		lab.Database("lead", 2, sim.Network, nil),
+	)
 	manual, budget, lead := l.Pods.Get("manual-db-1"), l.Pods.Get("budget-db-1"), l.Pods.Get("lead-db-1")
 	sendAstray(t, l, manual, budget, lead)
 	l.Apply(`

@@ -82,7 +82,13 @@ func TestRebuildOntoAnUnfitTargetIsWarnedOfWithTheNodesThatFit(t *testing.T) {
 	cordon(l, "cordoned")
 	dedicate(l, "others", "tainted")
 	l.Occupy("full", "8")
-	obstacles := map[string]string{"missing": "does not exist", "cordoned": "is cordoned", "tainted": "dedicated", "full": "cpu", "far": class.Name}
+	obstacles := map[string]string{
+		"missing":  "does not exist",
+		"cordoned": "is cordoned",
+		"tainted":  "dedicated",
+		"full":     "cpu",
+		"far":      class.Name,
+	}
 	var clusters []*kb.Cluster
 	for target := range obstacles {
 		clusters = append(clusters, requesting("100m", lab.Database(target, 2, class.Name, nil)))

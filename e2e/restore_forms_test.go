@@ -56,7 +56,11 @@ func TestRestoreSiblingsArePlacedOnNetworkVolumes(t *testing.T) {
 
 	for _, name := range []string{"annotated", "requested"} {
 		requireRestored(t, l, name)
-		assert.ElementsMatch(t, []string{"n1", "n2", "n3"}, []string{l.NodeOf(name + "-db-0"), l.NodeOf(name + "-db-1"), l.NodeOf(name + "-db-2")})
+		assert.ElementsMatch(
+			t,
+			[]string{"n1", "n2", "n3"},
+			[]string{l.NodeOf(name + "-db-0"), l.NodeOf(name + "-db-1"), l.NodeOf(name + "-db-2")},
+		)
 	}
 	l.WaitSucceed("restore")
 	assert.Len(t, bindings(t, b), 4, "the scheduler places the first pod of each")
@@ -81,7 +85,9 @@ func selecting(key, value string) *metav1.LabelSelector {
 }
 
 func selectingAnyOf(key string, values ...string) *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: key, Operator: metav1.LabelSelectorOpIn, Values: values}}}
+	return &metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: key, Operator: metav1.LabelSelectorOpIn, Values: values}},
+	}
 }
 
 func preferring(topology string, selector *metav1.LabelSelector) corev1.WeightedPodAffinityTerm {
@@ -101,13 +107,20 @@ func everyForm(cluster, source string, sharded bool) *kb.SchedulingPolicy {
 		preferring(zone, selecting(kb.LabelWorkload, source+"-2-db")),
 		preferring(zone, selecting("team", source)),
 	}
-	own := []corev1.WeightedPodAffinityTerm{preferring(host, selecting(kb.LabelWorkload, cluster+"-db")), preferring(host, selectingAnyOf(kb.LabelPodName, cluster+"-db-0"))}
+	own := []corev1.WeightedPodAffinityTerm{
+		preferring(host, selecting(kb.LabelWorkload, cluster+"-db")),
+		preferring(host, selectingAnyOf(kb.LabelPodName, cluster+"-db-0")),
+	}
 	if sharded {
-		own = []corev1.WeightedPodAffinityTerm{preferring(host, &metav1.LabelSelector{MatchLabels: map[string]string{kb.LabelInstance: cluster, kb.LabelComponent: ""}})}
+		own = []corev1.WeightedPodAffinityTerm{
+			preferring(host, &metav1.LabelSelector{MatchLabels: map[string]string{kb.LabelInstance: cluster, kb.LabelComponent: ""}}),
+		}
 	}
 	apart.PreferredDuringSchedulingIgnoredDuringExecution = append(apart.PreferredDuringSchedulingIgnoredDuringExecution, own...)
 	policy.Affinity.PodAffinity = &corev1.PodAffinity{
-		RequiredDuringSchedulingIgnoredDuringExecution:  []corev1.PodAffinityTerm{{TopologyKey: corev1.LabelTopologyRegion, LabelSelector: selectingAnyOf(kb.LabelInstance, cluster)}},
+		RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+			{TopologyKey: corev1.LabelTopologyRegion, LabelSelector: selectingAnyOf(kb.LabelInstance, cluster)},
+		},
 		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{preferring(zone, selecting(kb.LabelInstance, cluster))},
 	}
 	policy.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{

@@ -34,7 +34,11 @@ func TestRestoreIsNeverRestartedRolledOrOverruled(t *testing.T) {
 	required := &meant.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	*required = append(*required, corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: selecting(kb.LabelInstance, "old")})
 	l.Clusters.Create(withPolicy(l.RestoredCluster("meant", backup, kb.Parallel), meant))
-	stuck := []*corev1.Pod{l.WaitUnschedulable(lab.RestorePods("partial")), l.WaitUnschedulable(lab.RestorePods("meant")), waitPodStuck(l, "half-up-db-1")}
+	stuck := []*corev1.Pod{
+		l.WaitUnschedulable(lab.RestorePods("partial")),
+		l.WaitUnschedulable(lab.RestorePods("meant")),
+		waitPodStuck(l, "half-up-db-1"),
+	}
 
 	b := l.StartBerth()
 

@@ -96,7 +96,10 @@ func withholdBinding(t *testing.T, l *lab.Lab) (restore func()) {
 		})
 	}
 	all := role.Rules
-	grant(slices.DeleteFunc(slices.Clone(all), func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "pods/binding") }), false)
+	grant(
+		slices.DeleteFunc(slices.Clone(all), func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "pods/binding") }),
+		false,
+	)
 	return func() { grant(all, true) }
 }
 
@@ -178,7 +181,10 @@ func TestStartWaitsForEveryInformerAndPassesOverAMalformedObject(t *testing.T) {
 
 	b.Start()
 
-	l.Eventually("one informer has failed twice", func() bool { return metricSum(b, `berth_watch_errors_total{kind="PersistentVolume"}`) >= 2 })
+	l.Eventually(
+		"one informer has failed twice",
+		func() bool { return metricSum(b, `berth_watch_errors_total{kind="PersistentVolume"}`) >= 2 },
+	)
 	assertProbes(t, b, http.StatusOK, http.StatusServiceUnavailable)
 	assert.Zero(t, metricSum(b, "berth_synced "))
 	assert.Empty(t, writesAndEvents(b), "a proof needs every kind")

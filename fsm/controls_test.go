@@ -17,10 +17,22 @@ import (
 
 func TestControlsWithholdARepair(t *testing.T) {
 	variants(t, stuckAddon, map[string]twist{
-		"switched off":      {func(s *story) { s.settings.Disabled = []fsm.Repair{fsm.Place} }, refusal(fsm.ControllerRule, fsm.RepairDisabled, `"place"`)},
-		"ignored object":    {func(s *story) { get[*store.Addon](s, "redis").Ignored = true }, refusal(fsm.ControllerRule, fsm.Ignored, "berth/ignore-")},
-		"ignored namespace": {func(s *story) { get[*store.Namespace](s, system).Ignored = true }, refusal(fsm.ControllerRule, fsm.Ignored, "Namespace kb-system")},
-		"unreadable ledger": {func(s *story) { get[*store.Addon](s, "redis").Ledger.Unreadable = true }, refusal(fsm.ControllerRule, fsm.LedgerUnreadable)},
+		"switched off": {
+			func(s *story) { s.settings.Disabled = []fsm.Repair{fsm.Place} },
+			refusal(fsm.ControllerRule, fsm.RepairDisabled, `"place"`),
+		},
+		"ignored object": {
+			func(s *story) { get[*store.Addon](s, "redis").Ignored = true },
+			refusal(fsm.ControllerRule, fsm.Ignored, "berth/ignore-"),
+		},
+		"ignored namespace": {
+			func(s *story) { get[*store.Namespace](s, system).Ignored = true },
+			refusal(fsm.ControllerRule, fsm.Ignored, "Namespace kb-system"),
+		},
+		"unreadable ledger": {
+			func(s *story) { get[*store.Addon](s, "redis").Ledger.Unreadable = true },
+			refusal(fsm.ControllerRule, fsm.LedgerUnreadable),
+		},
 	}, explained)
 }
 
@@ -53,7 +65,11 @@ func TestDryRunOnlyTells(t *testing.T) {
 	s.after(time.Hour)
 	assert.Empty(t, s.actions)
 	require.Len(t, s.notices, 2)
-	assert.Equal(t, fsm.Notice{Class: fsm.WouldWrite, Reason: fsm.DryRun, Message: "Dry run: berth would bind pod " + installer + " to node n1."}, s.notices[1])
+	assert.Equal(
+		t,
+		fsm.Notice{Class: fsm.WouldWrite, Reason: fsm.DryRun, Message: "Dry run: berth would bind pod " + installer + " to node n1."},
+		s.notices[1],
+	)
 }
 
 func TestCrashLoopCannotResetTheAttempts(t *testing.T) {

@@ -30,7 +30,13 @@ func controllersEverywhere(t *testing.T) *story {
 
 func (s *story) addAddon(name string) *store.Pod {
 	s.add(&store.Addon{Meta: meta("", name), Phase: "Enabling"})
-	return s.addJob(system, "install-"+name+"-addon", labelled(store.LabelAddon, name, store.LabelManagedBy, "kubeblocks"), nil, controllerRule())
+	return s.addJob(
+		system,
+		"install-"+name+"-addon",
+		labelled(store.LabelAddon, name, store.LabelManagedBy, "kubeblocks"),
+		nil,
+		controllerRule(),
+	)
 }
 
 func stuckAddon(t *testing.T) *story {
@@ -103,16 +109,31 @@ func TestAddonIsNotPlaced(t *testing.T) {
 		}, manual("PodAntiAffinity")},
 		"a second rule is the user's": {func(s *story) {
 			s.pod(installer).Spec.Policy = apart(firstTerm(controllerRule()), term(zone, "app", "batch"))
-			s.add(run(newPod(system, "batch-a", labelled("app", "batch"), store.Policy{}), "n1"), run(newPod(system, "batch-b", labelled("app", "batch"), store.Policy{}), "n3"))
+			s.add(
+				run(newPod(system, "batch-a", labelled("app", "batch"), store.Policy{}), "n1"),
+				run(newPod(system, "batch-b", labelled("app", "batch"), store.Policy{}), "n3"),
+			)
 		}, manual("PodAntiAffinity", "batch-a")},
-		"no node has room":  {func(s *story) { s.add(hog("n1", 1), hog("n2", 1), hog("n3", 1)) }, manual("InsufficientResources", "needs 500m")},
-		"another scheduler": {func(s *story) { s.pod(installer).Spec.SchedulerName = "volcano" }, refusal("PodAntiAffinity", fsm.OtherScheduler, "volcano")},
-		"it is nominated":   {func(s *story) { s.pod(installer).Nominated = "n1" }, finding{fsm.Preempting, "", fsm.Undecided, nil}},
+		"no node has room": {func(s *story) { s.add(hog("n1", 1), hog("n2", 1), hog("n3", 1)) }, manual("InsufficientResources", "needs 500m")},
+		"another scheduler": {
+			func(s *story) { s.pod(installer).Spec.SchedulerName = "volcano" },
+			refusal("PodAntiAffinity", fsm.OtherScheduler, "volcano"),
+		},
+		"it is nominated": {func(s *story) { s.pod(installer).Nominated = "n1" }, finding{fsm.Preempting, "", fsm.Undecided, nil}},
 		"an unmodelled constraint": {func(s *story) { s.pod(installer).Spec.Unmodelled = []string{"resourceClaims"} },
 			finding{"Unmodelled", "", fsm.Undecided, []string{"resourceClaims"}}},
-		"the addon is being disabled again": {func(s *story) { get[*store.Addon](s, "redis").Phase = "Disabling" }, refusal(fsm.ControllerRule, fsm.HarmfulIfLate)},
-		"berth finds a fit":                 {func(s *story) { s.remove(s.pod("kubeblocks-n2")) }, finding{fsm.SchedulerDisagrees, "", fsm.Undecided, []string{"fits n2"}}},
-		"the Addon is gone":                 {func(s *story) { s.remove(get[*store.Addon](s, "redis")) }, finding{fsm.ControllerRule, "", fsm.Undecided, nil}},
+		"the addon is being disabled again": {
+			func(s *story) { get[*store.Addon](s, "redis").Phase = "Disabling" },
+			refusal(fsm.ControllerRule, fsm.HarmfulIfLate),
+		},
+		"berth finds a fit": {
+			func(s *story) { s.remove(s.pod("kubeblocks-n2")) },
+			finding{fsm.SchedulerDisagrees, "", fsm.Undecided, []string{"fits n2"}},
+		},
+		"the Addon is gone": {
+			func(s *story) { s.remove(get[*store.Addon](s, "redis")) },
+			finding{fsm.ControllerRule, "", fsm.Undecided, nil},
+		},
 	}, explained)
 }
 
@@ -190,10 +211,13 @@ func TestProvisioningThatFailsEverywhereIsRefused(t *testing.T) {
 func TestClaimGetsNoNode(t *testing.T) {
 	class := func(s *story) *store.StorageClass { return get[*store.StorageClass](s, "local") }
 	variants(t, stuckPreCheck, map[string]twist{
-		"a static class":   {func(s *story) { class(s).Provisioner = "kubernetes.io/no-provisioner" }, manual("StaticVolume", "pre-check")},
-		"immediate":        {func(s *story) { class(s).WaitsForPod = false }, finding{"ClaimUnbound", "", fsm.NotScheduling, nil}},
-		"a missing class":  {func(s *story) { s.remove(class(s)) }, manual("StorageClassMissing", "local")},
-		"a missing claim":  {func(s *story) { s.remove(s.claim("pre-check")) }, manual("ClaimMissing", "pre-check")},
-		"no capacity left": {func(s *story) { s.add(&store.CSIDriver{Meta: meta("", "lab/local"), PublishesCapacity: true}) }, manual("StorageCapacity")},
+		"a static class":  {func(s *story) { class(s).Provisioner = "kubernetes.io/no-provisioner" }, manual("StaticVolume", "pre-check")},
+		"immediate":       {func(s *story) { class(s).WaitsForPod = false }, finding{"ClaimUnbound", "", fsm.NotScheduling, nil}},
+		"a missing class": {func(s *story) { s.remove(class(s)) }, manual("StorageClassMissing", "local")},
+		"a missing claim": {func(s *story) { s.remove(s.claim("pre-check")) }, manual("ClaimMissing", "pre-check")},
+		"no capacity left": {
+			func(s *story) { s.add(&store.CSIDriver{Meta: meta("", "lab/local"), PublishesCapacity: true}) },
+			manual("StorageCapacity"),
+		},
 	}, explained)
 }

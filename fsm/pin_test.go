@@ -57,9 +57,19 @@ func TestPinIsKept(t *testing.T) {
 			s.workload().Pins, s.workload().PinsUnreadable = nil, true
 			s.remove(s.pod("a-db-2"))
 		}, manual(fsm.PinMalformed)},
-		"it is malformed and a pod waits": {func(s *story) { s.workload().Pins, s.workload().PinsUnreadable = nil, true }, manual(fsm.PinMalformed)},
+		"it is malformed and a pod waits": {
+			func(s *story) { s.workload().Pins, s.workload().PinsUnreadable = nil, true },
+			manual(fsm.PinMalformed),
+		},
 		"another rebuild is unfinished": {func(s *story) {
-			s.add(&store.Request{Meta: meta(home, "next"), Cluster: "a", Phase: "Pending", Rebuilds: []store.Rebuild{{Part: "db", Instance: "a-db-0", InPlace: true}}})
+			s.add(
+				&store.Request{
+					Meta:     meta(home, "next"),
+					Cluster:  "a",
+					Phase:    "Pending",
+					Rebuilds: []store.Rebuild{{Part: "db", Instance: "a-db-0", InPlace: true}},
+				},
+			)
 		}, finding{fsm.PinAbandoned, "", fsm.Undecided, []string{"OpsRequest next"}}},
 	}, explained)
 }

@@ -84,7 +84,9 @@ func term(key string, labels ...string) corev1.PodAffinityTerm {
 }
 
 func apart(terms ...corev1.PodAffinityTerm) store.Policy {
-	return store.Policy{Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}}}
+	return store.Policy{
+		Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}},
+	}
 }
 
 // apartFrom is the usual rule of a database: one pod of a cluster's component to a node.
@@ -93,7 +95,13 @@ func apartFrom(cluster string) store.Policy {
 }
 
 func newPod(namespace, name string, labels store.Labels, policy store.Policy) *store.Pod {
-	return &store.Pod{Meta: meta(namespace, name), Labels: labels, Phase: corev1.PodPending, Unschedulable: true, Spec: &store.PodSpec{Policy: policy}}
+	return &store.Pod{
+		Meta:          meta(namespace, name),
+		Labels:        labels,
+		Phase:         corev1.PodPending,
+		Unschedulable: true,
+		Spec:          &store.PodSpec{Policy: policy},
+	}
 }
 
 func bind(pod *store.Pod, node string) *store.Pod {

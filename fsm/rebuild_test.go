@@ -19,7 +19,16 @@ func rebuilding(t *testing.T, class string, policy store.Policy, item store.Rebu
 	s := newStory(t, threeNodes()...)
 	s.addDatabase("a", class, policy, "n1", "n2")
 	item.Part, item.Instance = "db", "a-db-1"
-	s.add(&store.Request{Meta: meta(home, "r"), Type: "RebuildInstance", Cluster: "a", Phase: "Running", Force: true, Rebuilds: []store.Rebuild{item}})
+	s.add(
+		&store.Request{
+			Meta:     meta(home, "r"),
+			Type:     "RebuildInstance",
+			Cluster:  "a",
+			Phase:    "Running",
+			Force:    true,
+			Rebuilds: []store.Rebuild{item},
+		},
+	)
 	return s
 }
 
@@ -112,16 +121,28 @@ func TestPodIsNotTakenForAMisplacedReplacement(t *testing.T) {
 
 func TestRepinIsRefused(t *testing.T) {
 	variants(t, misplaced, map[string]twist{
-		"it has started":          {func(s *story) { s.pod("a-db-1").Started = true }, manual(fsm.WrongNode, "on n2", "started on n3", "--move-started")},
-		"its node is not Ready":   {func(s *story) { s.node("n3").Ready = false }, refusal(fsm.PinLost, fsm.NodeUnreachable)},
-		"the target is full":      {func(s *story) { s.workload().Pod.Requests.CPU = 100; s.add(hog("n2", 0)) }, manual(fsm.TargetUnfit, "n1 and n3")},
-		"its volume is in zone b": {func(s *story) { s.provision(newClaim(home, "data-a-db-1", "zonal"), "n3") }, manual(fsm.TargetUnfit, "pv-data-a-db-1")},
+		"it has started": {
+			func(s *story) { s.pod("a-db-1").Started = true },
+			manual(fsm.WrongNode, "on n2", "started on n3", "--move-started"),
+		},
+		"its node is not Ready": {func(s *story) { s.node("n3").Ready = false }, refusal(fsm.PinLost, fsm.NodeUnreachable)},
+		"the target is full": {
+			func(s *story) { s.workload().Pod.Requests.CPU = 100; s.add(hog("n2", 0)) },
+			manual(fsm.TargetUnfit, "n1 and n3"),
+		},
+		"its volume is in zone b": {
+			func(s *story) { s.provision(newClaim(home, "data-a-db-1", "zonal"), "n3") },
+			manual(fsm.TargetUnfit, "pv-data-a-db-1"),
+		},
 		"its claim is selected for zone b": {func(s *story) {
 			claim := newClaim(home, "data-a-db-1", "zonal")
 			claim.SelectedNode = "n3"
 			s.add(claim)
 		}, manual(fsm.TargetUnfit)},
-		"the release takes no pin": {func(s *story) { s.request().Rebuilds[0].Unpinned = true }, refusal(fsm.PinLost, fsm.PinUnsupported, "0.9.0")},
+		"the release takes no pin": {
+			func(s *story) { s.request().Rebuilds[0].Unpinned = true },
+			refusal(fsm.PinLost, fsm.PinUnsupported, "0.9.0"),
+		},
 		"the instance API is on": {func(s *story) { s.workload().InstanceAPI, s.workload().Pins = true, store.Pins{"a-db-1": "n2"} },
 			manual(fsm.PinUnsupported, "enableInstanceAPI", `"op":"remove"`)},
 		"the pins are malformed": {func(s *story) { s.workload().PinsUnreadable = true }, manual(fsm.PinMalformed)},
@@ -222,7 +243,9 @@ func TestHelperIsPlacedBesideThePodThatItReplaces(t *testing.T) {
 		s.action(fsm.Bind, rebuildHelper)
 		return s
 	}, map[string]func(*story){
-		"unless that has become the primary":   func(s *story) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "primary") },
+		"unless that has become the primary": func(s *story) {
+			s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "primary")
+		},
 		"unless the successor's room has gone": func(s *story) { s.add(hog("n2", 500)) },
 	}, spoils)
 }
@@ -244,15 +267,36 @@ func TestHelperStaysBlocked(t *testing.T) {
 	variants(t, repelledHelper, map[string]twist{
 		"the old pod is the primary": {func(s *story) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "leader") },
 			refusal(fsm.RepelledByOldPod, fsm.HoldsPrimaryRole)},
-		"it is Ready and the request is not forced": {func(s *story) { s.request().Force = false }, refusal(fsm.RepelledByOldPod, fsm.InstanceHealthy)},
-		"the old pod opts out":                      {func(s *story) { s.pod("a-db-1").Ignored = true }, refusal(fsm.RepelledByOldPod, fsm.Ignored)},
-		"its InstanceSet opts out":                  {func(s *story) { s.workload().Ignored = true }, refusal(fsm.RepelledByOldPod, fsm.Ignored)},
-		"the helper has failed":                     {func(s *story) { bind(s.pod(rebuildHelper), "n2").Phase = corev1.PodFailed }, finding{fsm.HelperFailed, "", fsm.NotScheduling, nil}},
-		"the request has been deleted":              {func(s *story) { s.request().Deleting = true }, refusal(fsm.RepelledByOldPod, fsm.RequestDeleted, "timeoutSeconds")},
-		"the request is old":                        {func(s *story) { s.now = s.now.Add(time.Hour) }, refusal(fsm.RepelledByOldPod, fsm.NeedsApproval, "berth/approve=true")},
-		"the release takes no pin":                  {func(s *story) { s.request().Rebuilds[0].Unpinned = true }, refusal(fsm.RepelledByOldPod, fsm.PinUnsupported)},
-		"the successor would not fit":               {func(s *story) { s.workload().Pod.Requests.CPU = 1000; s.add(hog("n2", 500)) }, manual(fsm.TargetUnfit, "needs 1")},
-		"another replica is on the target":          {func(s *story) { s.pod("a-db-0").Node = "n2" }, manual(fsm.TargetUnfit, "a-db-0")},
+		"it is Ready and the request is not forced": {
+			func(s *story) { s.request().Force = false },
+			refusal(fsm.RepelledByOldPod, fsm.InstanceHealthy),
+		},
+		"the old pod opts out": {
+			func(s *story) { s.pod("a-db-1").Ignored = true },
+			refusal(fsm.RepelledByOldPod, fsm.Ignored),
+		},
+		"its InstanceSet opts out": {func(s *story) { s.workload().Ignored = true }, refusal(fsm.RepelledByOldPod, fsm.Ignored)},
+		"the helper has failed": {
+			func(s *story) { bind(s.pod(rebuildHelper), "n2").Phase = corev1.PodFailed },
+			finding{fsm.HelperFailed, "", fsm.NotScheduling, nil},
+		},
+		"the request has been deleted": {
+			func(s *story) { s.request().Deleting = true },
+			refusal(fsm.RepelledByOldPod, fsm.RequestDeleted, "timeoutSeconds"),
+		},
+		"the request is old": {
+			func(s *story) { s.now = s.now.Add(time.Hour) },
+			refusal(fsm.RepelledByOldPod, fsm.NeedsApproval, "berth/approve=true"),
+		},
+		"the release takes no pin": {
+			func(s *story) { s.request().Rebuilds[0].Unpinned = true },
+			refusal(fsm.RepelledByOldPod, fsm.PinUnsupported),
+		},
+		"the successor would not fit": {
+			func(s *story) { s.workload().Pod.Requests.CPU = 1000; s.add(hog("n2", 500)) },
+			manual(fsm.TargetUnfit, "needs 1"),
+		},
+		"another replica is on the target": {func(s *story) { s.pod("a-db-0").Node = "n2" }, manual(fsm.TargetUnfit, "a-db-0")},
 		"with no target, the successor would not fit": {func(s *story) {
 			s.request().Rebuilds[0].Target, s.pod(rebuildHelper).Spec.NodeSelector, s.node("n3").Cordoned = "", nil, true
 			s.workload().Pod.Requests.CPU = 1000
@@ -356,8 +400,11 @@ func TestHelperWithTheWrongHostname(t *testing.T) {
 	assert.Equal(t, "ip-2", s.action(fsm.ReplaceHelper, rebuildHelper).Node)
 
 	variants(t, begin, map[string]twist{
-		"the later re-pin is off": {func(s *story) { s.settings.Disabled = []fsm.Repair{fsm.Repin} }, refusal(fsm.HostnameMismatch, fsm.RepairDisabled)},
-		"the old pod is healthy":  {func(s *story) { s.request().Force = false }, refusal(fsm.HostnameMismatch, fsm.InstanceHealthy)},
+		"the later re-pin is off": {
+			func(s *story) { s.settings.Disabled = []fsm.Repair{fsm.Repin} },
+			refusal(fsm.HostnameMismatch, fsm.RepairDisabled),
+		},
+		"the old pod is healthy": {func(s *story) { s.request().Force = false }, refusal(fsm.HostnameMismatch, fsm.InstanceHealthy)},
 		"it is a Restore's": {func(s *story) {
 			bare := s.pod(rebuildHelper)
 			restore := &store.Restore{Meta: meta(home, "rebuild-uid-r-preparedata-r-db-0"), Owner: bare.Owner, PreparesData: true, Phase: "Running"}

@@ -29,7 +29,12 @@ func (s *story) pending(policy store.Policy, nodes ...string) *store.Pod {
 // taintedJob adds a Job of the cluster a, whose database tolerates the taint that every node has.
 func (s *story) taintedJob(label string) {
 	s.taintAll(dataTaint)
-	s.addDatabase("a", "local", store.Policy{Tolerations: append(toleration(dataTaint), corev1.Toleration{Key: "gpu", Operator: corev1.TolerationOpExists})}, "n1")
+	s.addDatabase(
+		"a",
+		"local",
+		store.Policy{Tolerations: append(toleration(dataTaint), corev1.Toleration{Key: "gpu", Operator: corev1.TolerationOpExists})},
+		"n1",
+	)
 	s.addJob(home, "job", databaseLabels("a").With(label, "yes"), nil, store.Policy{})
 }
 
@@ -107,7 +112,10 @@ func TestCorrectionsThatLeaveTheRevisionAreSeenToo(t *testing.T) {
 
 func TestReportedFailuresAreExplained(t *testing.T) {
 	variants(t, plain, map[string]twist{
-		"a switchover would run late": {func(s *story) { s.taintedJob("kubeblocks.io/switchover-job") }, refusal(fsm.MissingToleration, fsm.HarmfulIfLate)},
+		"a switchover would run late": {
+			func(s *story) { s.taintedJob("kubeblocks.io/switchover-job") },
+			refusal(fsm.MissingToleration, fsm.HarmfulIfLate),
+		},
 		"a node is unwell, and the database tolerates that": {func(s *story) {
 			s.taintedJob("kubeblocks.io/post-provision-job")
 			s.taintAll(corev1.Taint{Key: corev1.TaintNodeDiskPressure, Effect: corev1.TaintEffectNoSchedule})
@@ -133,7 +141,13 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 			s.addDatabase("a", "local", apart(term(hostname, store.LabelCluster, "a")), "n1")
 			backup := &store.Backup{Meta: meta(home, "nightly")}
 			s.add(backup)
-			s.addJob(home, "backup", labelled(store.LabelCluster, "a", store.LabelManagedBy, "kubeblocks-dataprotection"), backup, store.Policy{NodeSelector: pairs(hostname, "n1")})
+			s.addJob(
+				home,
+				"backup",
+				labelled(store.LabelCluster, "a", store.LabelManagedBy, "kubeblocks-dataprotection"),
+				backup,
+				store.Policy{NodeSelector: pairs(hostname, "n1")},
+			)
 		}, manual("RepelledByPod", "a-db-0")},
 		"a continuous backup holds the disk": {func(s *story) {
 			bind(s.pending(store.Policy{}), "n2")
@@ -145,7 +159,14 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 		"an aborted scale-out leaves its replicas": {func(s *story) {
 			s.pending(store.Policy{}, "n1").Spec.Requests.CPU = 9000
 			s.workload().Pod.Requests.CPU = 9000
-			s.add(&store.Request{Meta: meta(home, "grow"), Cluster: "a", Phase: "Aborted", Previous: map[string]store.Scale{"db": {Replicas: new(int32(1))}}})
+			s.add(
+				&store.Request{
+					Meta:     meta(home, "grow"),
+					Cluster:  "a",
+					Phase:    "Aborted",
+					Previous: map[string]store.Scale{"db": {Replicas: new(int32(1))}},
+				},
+			)
 		}, manual("InsufficientResources", "needs 9", "OpsRequest grow", `"path":"/spec/componentSpecs/0/replicas","value":1`)},
 		"a policy edit stops at the Cluster": {func(s *story) {
 			s.pending(store.Policy{NodeSelector: pairs("pool", "a")})
@@ -176,7 +197,9 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 			s.addDatabase("a", "local", store.Policy{}, "n1")
 			restore := &store.Restore{Meta: meta(home, "kb-populate-x"), Labels: databaseLabels("a"), Phase: "Running", PreparesData: true}
 			s.add(restore)
-			s.addJob(home, "populate", labelled(store.LabelManagedBy, "kubeblocks-dataprotection"), restore, store.Policy{}).Claims = []string{"kb-populate-x"}
+			s.addJob(home, "populate", labelled(store.LabelManagedBy, "kubeblocks-dataprotection"), restore, store.Policy{}).Claims = []string{
+				"kb-populate-x",
+			}
 		}, finding{fsm.DataNotRestored, "", fsm.CannotFinish, []string{"Do not create the claim"}}},
 		"one rule keeps all shards apart": {func(s *story) {
 			policy := apart(term(hostname, store.LabelCluster, "a"))

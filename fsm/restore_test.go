@@ -19,7 +19,16 @@ func backedUp(t *testing.T, class string, nodes ...string) *story {
 	s := newStory(t, threeNodes()...)
 	s.addDatabase("old", class, apartFrom("old"), nodes...)
 	source := clone(get[*store.Cluster](s, "old"))
-	s.add(&store.Backup{Meta: meta(home, "nightly"), Phase: "Completed", Source: store.KeyOf(source), HasSnapshot: true, Policies: source.Policies, RepoClaim: "repo"})
+	s.add(
+		&store.Backup{
+			Meta:        meta(home, "nightly"),
+			Phase:       "Completed",
+			Source:      store.KeyOf(source),
+			HasSnapshot: true,
+			Policies:    source.Policies,
+			RepoClaim:   "repo",
+		},
+	)
 	s.provision(newClaim(home, "repo", "local"), "n1")
 	return s
 }
@@ -269,7 +278,10 @@ func TestSiblingsAreNotPlaced(t *testing.T) {
 			old.Name, old.Owner.UID = "first-1-pod", "gone"
 			s.add(old)
 		}, finding{fsm.SiblingDeadlock, "", fsm.Undecided, nil}},
-		"the database would lack a node": {func(s *story) { s.node("n3").Cordoned = true }, refusal(fsm.SiblingDeadlock, fsm.DatabaseWouldNotFit, "new-db-2")},
+		"the database would lack a node": {
+			func(s *story) { s.node("n3").Cordoned = true },
+			refusal(fsm.SiblingDeadlock, fsm.DatabaseWouldNotFit, "new-db-2"),
+		},
 	}, explained)
 }
 
@@ -297,9 +309,18 @@ func TestPendingDatabasePodIsReplacedOnceItsTemplateIsClean(t *testing.T) {
 
 func TestPopulatedRestoreIsRefused(t *testing.T) {
 	variants(t, populated, map[string]twist{
-		"a node cannot reach the repository": {func(s *story) { s.provision(newClaim(home, "repo", "local"), "n1") }, refusal(fsm.InheritedSelector, fsm.RestoreWouldNotFit, "n2")},
-		"the later pods would not fit":       {func(s *story) { s.node("n3").Cordoned = true }, refusal(fsm.InheritedSelector, fsm.DatabaseWouldNotFit, "new-db-2")},
-		"the strategy is OnDelete":           {func(s *story) { get[*store.Workload](s, "new-db").Held = true }, refusal(fsm.InheritedSelector, fsm.UpdateHeld, "kubectl delete")},
+		"a node cannot reach the repository": {
+			func(s *story) { s.provision(newClaim(home, "repo", "local"), "n1") },
+			refusal(fsm.InheritedSelector, fsm.RestoreWouldNotFit, "n2"),
+		},
+		"the later pods would not fit": {
+			func(s *story) { s.node("n3").Cordoned = true },
+			refusal(fsm.InheritedSelector, fsm.DatabaseWouldNotFit, "new-db-2"),
+		},
+		"the strategy is OnDelete": {
+			func(s *story) { get[*store.Workload](s, "new-db").Held = true },
+			refusal(fsm.InheritedSelector, fsm.UpdateHeld, "kubectl delete"),
+		},
 	}, explained)
 }
 

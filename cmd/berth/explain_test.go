@@ -245,16 +245,17 @@ func TestDumpsOfARealKubeBlocks(t *testing.T) {
 		reason, verdict string
 		words           []string
 	}{
-		"addon-inherited":       {"InheritedControllerRule", "Repair", []string{"kubeblocks-n1", "kubeblocks-n2", "kubeblocks-n3", "place"}},
-		"repo-precheck":         {"InheritedControllerRule", "Repair", []string{"BackupRepo repo", "kubeblocks-n3", "place"}},
-		"restore-inherited":     {"InheritedSelector", "Repair", []string{"old-db-0", "Backup nightly", "rewrite"}},
-		"restore-siblings":      {"InheritedSelector", "Repair", []string{"old-db-0", "rewrite"}},
-		"restore-hopeless":      {"InheritedSelector", "CannotFinish", []string{"node-local", "DatabaseWouldNotFit"}},
-		"rebuild-helper":        {"RepelledByOldPod", "Repair", []string{"a-db-1", "place"}},
-		"rebuild-hostname":      {"HostnameMismatch", "Repair", []string{"ip-5.internal", "pin"}},
-		"rebuild-abandoned":     {"PinAbandoned", "Repair", []string{"a-db-2", "Aborted", "release"}},
-		"field-restore-partial": {"InheritedSelector", "Undecided", []string{"my1", "carrot67", "missing", "Node", "PersistentVolume", "berth dump"}},
-		"healthy":               {words: []string{"Nothing is blocked."}},
+		"addon-inherited":   {"InheritedControllerRule", "Repair", []string{"kubeblocks-n1", "kubeblocks-n2", "kubeblocks-n3", "place"}},
+		"repo-precheck":     {"InheritedControllerRule", "Repair", []string{"BackupRepo repo", "kubeblocks-n3", "place"}},
+		"restore-inherited": {"InheritedSelector", "Repair", []string{"old-db-0", "Backup nightly", "rewrite"}},
+		"restore-siblings":  {"InheritedSelector", "Repair", []string{"old-db-0", "rewrite"}},
+		"restore-hopeless":  {"InheritedSelector", "CannotFinish", []string{"node-local", "DatabaseWouldNotFit"}},
+		"rebuild-helper":    {"RepelledByOldPod", "Repair", []string{"a-db-1", "place"}},
+		"rebuild-hostname":  {"HostnameMismatch", "Repair", []string{"ip-5.internal", "pin"}},
+		"rebuild-abandoned": {"PinAbandoned", "Repair", []string{"a-db-2", "Aborted", "release"}},
+		"field-restore-partial": {"InheritedSelector", "Undecided",
+			[]string{"my1", "carrot67", "missing", "Node", "PersistentVolume", "berth dump"}},
+		"healthy": {words: []string{"Nothing is blocked."}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			file := filepath.Join(folder, name+".yaml")

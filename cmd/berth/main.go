@@ -99,8 +99,7 @@ func (a *app) restConfig() (*rest.Config, error) {
 		return nil, fmt.Errorf("cannot load the kubeconfig: %w", err)
 	}
 	// With no cluster at all, client-go falls back to a port on this machine that has nothing to do with one.
-	if raw, err := a.kube.ToRawKubeConfigLoader().RawConfig(); err == nil && config.Host == clientcmd.ClusterDefaults.Server && *a.kube.APIServer == "" &&
-		(len(raw.Clusters) == 0 || raw.CurrentContext+*a.kube.Context+*a.kube.ClusterName == "") {
+	if config.Host == clientcmd.ClusterDefaults.Server && a.namesNoCluster() {
 		return nil, errors.New("no cluster is configured: give --kubeconfig or --context, set KUBECONFIG, or run in a pod")
 	}
 	config.UserAgent = "berth/" + version.String()
@@ -108,4 +107,12 @@ func (a *app) restConfig() (*rest.Config, error) {
 	config.QPS = -1
 	config.WarningHandler = rest.NoWarnings{}
 	return config, nil
+}
+
+func (a *app) namesNoCluster() bool {
+	raw, err := a.kube.ToRawKubeConfigLoader().RawConfig()
+	if err != nil || *a.kube.APIServer != "" {
+		return false
+	}
+	return len(raw.Clusters) == 0 || raw.CurrentContext+*a.kube.Context+*a.kube.ClusterName == ""
 }

@@ -61,9 +61,13 @@ func TestReplayPrintsATimelineAnOperation(t *testing.T) {
 	p := replayed(t, log, "")
 	assert.Zero(t, p.code)
 	assert.Empty(t, p.err)
-	assert.Regexp(t, `(?s)^Addon redis \(Job install-redis-addon\), 2026-03-01 UTC\n  09:13:00.000  line \d+  state   Waiting.*state   Blocked.*`+
-		`action  bind pod install-redis-addon-x7k2p to node n1\n  09:14:00.000  line \d+  result  Written\n.*`+
-		`state   Done[^\n]*\n\nCluster shop/orders .*InsufficientResources`, p.out)
+	assert.Regexp(
+		t,
+		`(?s)^Addon redis \(Job install-redis-addon\), 2026-03-01 UTC\n  09:13:00.000  line \d+  state   Waiting.*state   Blocked.*`+
+			`action  bind pod install-redis-addon-x7k2p to node n1\n  09:14:00.000  line \d+  result  Written\n.*`+
+			`state   Done[^\n]*\n\nCluster shop/orders .*InsufficientResources`,
+		p.out,
+	)
 
 	assert.NotContains(t, replayed(t, log, "--operation cluster/orders").out, "redis")
 	assert.NotContains(t, replayed(t, log, "--operation pod/install-redis-addon-x7k2p").out, "orders")

@@ -54,7 +54,8 @@ func newRunCommand(a *app) *cobra.Command {
 	flags := command.Flags()
 	r.controls = addControlFlags(flags)
 	flags.BoolVar(&r.dryRun, "dry-run", false, "write nothing but Events, which say what would have been done")
-	flags.StringSliceVar(&r.namespaces, "namespaces", nil, "follow only the operations whose pods are in these namespaces; proofs still see every pod")
+	flags.StringSliceVar(&r.namespaces, "namespaces", nil,
+		"follow only the operations whose pods are in these namespaces; proofs still see every pod")
 	flags.BoolVarP(&r.allNamespaces, "all-namespaces", "A", false, "follow every namespace, as is the default")
 	flags.StringVar(&r.listen, "listen", ":9707", `address of /healthz, /readyz and /metrics; "" serves none`)
 	flags.BoolVar(&r.sidecar, "sidecar", false, "wait out errors instead of exiting, so that the manager's pod stays ready")

@@ -75,7 +75,8 @@ func TestAKubeconfigThatNamesNoClusterIsAnError(t *testing.T) {
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	for path, cause := range map[string]string{
 		fileWith(t, ""): "no cluster is configured",
-		fileWith(t, "{apiVersion: v1, kind: Config, clusters: [{name: c, cluster: {server: 'https://unused.invalid'}}]}"): "no cluster is configured",
+		fileWith(t, "{apiVersion: v1, kind: Config, "+
+			"clusters: [{name: c, cluster: {server: 'https://unused.invalid'}}]}"): "no cluster is configured",
 		fileWith(t, "clusters: ["):           "cannot load the kubeconfig",
 		filepath.Join(t.TempDir(), "absent"): "no such file",
 	} {
@@ -105,8 +106,11 @@ func TestASidecarWithABadSettingIdlesUntilItIsStopped(t *testing.T) {
 		defer cancel()
 		var logged strings.Builder
 
-		code := execute(ctx, []string{"run", "--sidecar", "--listen=", "--kubeconfig", filepath.Join(t.TempDir(), "absent"), "--disable", "rewind"},
-			genericiooptions.IOStreams{Out: io.Discard, ErrOut: &logged})
+		code := execute(
+			ctx,
+			[]string{"run", "--sidecar", "--listen=", "--kubeconfig", filepath.Join(t.TempDir(), "absent"), "--disable", "rewind"},
+			genericiooptions.IOStreams{Out: io.Discard, ErrOut: &logged},
+		)
 
 		assert.Zero(t, code)
 		require.Error(t, ctx.Err())

@@ -28,10 +28,22 @@ type sampleServer struct {
 }
 
 var sampleKinds = map[string]string{
-	"namespaces": "Namespace", "nodes": "Node", "pods": "Pod", "jobs": "Job", "persistentvolumeclaims": "PersistentVolumeClaim",
-	"persistentvolumes": "PersistentVolume", "storageclasses": "StorageClass", "csidrivers": "CSIDriver", "csinodes": "CSINode",
-	"csistoragecapacities": "CSIStorageCapacity", "volumeattachments": "VolumeAttachment", "customresourcedefinitions": "CustomResourceDefinition",
-	"clusters": "Cluster", "instancesets": "InstanceSet", "addons": "Addon", "events": "Event",
+	"namespaces":                "Namespace",
+	"nodes":                     "Node",
+	"pods":                      "Pod",
+	"jobs":                      "Job",
+	"persistentvolumeclaims":    "PersistentVolumeClaim",
+	"persistentvolumes":         "PersistentVolume",
+	"storageclasses":            "StorageClass",
+	"csidrivers":                "CSIDriver",
+	"csinodes":                  "CSINode",
+	"csistoragecapacities":      "CSIStorageCapacity",
+	"volumeattachments":         "VolumeAttachment",
+	"customresourcedefinitions": "CustomResourceDefinition",
+	"clusters":                  "Cluster",
+	"instancesets":              "InstanceSet",
+	"addons":                    "Addon",
+	"events":                    "Event",
 }
 
 var sampleCustomResources = map[string]string{
@@ -57,7 +69,15 @@ func (s *sampleServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	send := func(value any) { _ = json.NewEncoder(w).Encode(value) }
 	refuse := func(code int, reason metav1.StatusReason) {
 		w.WriteHeader(code)
-		send(metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: "Failure", Code: int32(code), Reason: reason, Message: r.URL.Path + " is " + string(reason)})
+		send(
+			metav1.Status{
+				TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
+				Status:   "Failure",
+				Code:     int32(code),
+				Reason:   reason,
+				Message:  r.URL.Path + " is " + string(reason),
+			},
+		)
 	}
 	path := strings.TrimPrefix(strings.TrimPrefix(r.URL.Path, "/apis/"), "/api/")
 	version, resource, namespace := filepath.Dir(path), filepath.Base(path), ""
@@ -68,7 +88,10 @@ func (s *sampleServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case path == "/apis":
 		var groups metav1.APIGroupList
 		for version := range sampleCustomResources {
-			groups.Groups = append(groups.Groups, metav1.APIGroup{Name: filepath.Dir(version), Versions: []metav1.GroupVersionForDiscovery{{Version: filepath.Base(version)}}})
+			groups.Groups = append(
+				groups.Groups,
+				metav1.APIGroup{Name: filepath.Dir(version), Versions: []metav1.GroupVersionForDiscovery{{Version: filepath.Base(version)}}},
+			)
 		}
 		send(groups)
 	case sampleCustomResources[path] != "":
@@ -83,7 +106,14 @@ func (s *sampleServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		items := slices.DeleteFunc(slices.Clone(s.objects), func(o unstructured.Unstructured) bool {
 			return o.GetKind() != sampleKinds[resource] || namespace != "" && o.GetNamespace() != namespace
 		})
-		send(map[string]any{"apiVersion": version, "kind": sampleKinds[resource] + "List", "metadata": metav1.ListMeta{ResourceVersion: "1"}, "items": items})
+		send(
+			map[string]any{
+				"apiVersion": version,
+				"kind":       sampleKinds[resource] + "List",
+				"metadata":   metav1.ListMeta{ResourceVersion: "1"},
+				"items":      items,
+			},
+		)
 	}
 }
 

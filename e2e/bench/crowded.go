@@ -51,7 +51,16 @@ func (c *cluster) residentGrowth(f *fleet, programs string) []row {
 	measure := text("Resident growth over %d pods, real API server", f.pods)
 	empty := row{measure: "Resident memory in an empty cluster", figure: memory(before[0])}
 	if programs == "" {
-		return []row{empty, {measure: measure, figure: memory(after[0] - before[0]), baseline: "needs KUBEBLOCKS_BIN and KUBEBLOCKS_CRDS", target: "≤ " + times(limit), verdict: notRun}}
+		return []row{
+			empty,
+			{
+				measure:  measure,
+				figure:   memory(after[0] - before[0]),
+				baseline: "needs KUBEBLOCKS_BIN and KUBEBLOCKS_CRDS",
+				target:   "≤ " + times(limit),
+				verdict:  notRun,
+			},
+		}
 	}
 	return []row{
 		compare(empty.measure, memory, before[0], before[1], "real manager"),
@@ -62,7 +71,14 @@ func (c *cluster) residentGrowth(f *fleet, programs string) []row {
 func (c *cluster) startManager(programs string) *subject {
 	address := freeAddress()
 	env := []string{"KUBECONFIG=" + c.Kubeconfig, "CM_NAMESPACE=" + kb.Namespace, "ENABLE_RBAC_MANAGER=false"}
-	manager := c.start("manager", address, env, filepath.Join(programs, "manager"), "--health-probe-bind-address="+address, "--metrics-bind-address="+freeAddress())
+	manager := c.start(
+		"manager",
+		address,
+		env,
+		filepath.Join(programs, "manager"),
+		"--health-probe-bind-address="+address,
+		"--metrics-bind-address="+freeAddress(),
+	)
 	// It is ready before its informers have started.
 	manager.await("it watches pods", func() bool {
 		return count(c.requests("KubeBlocks "), func(r request) bool { return r.Verb == "watch" && r.ObjectRef.Resource == "pods" }) > 0

@@ -102,9 +102,14 @@ func oversizedDatabase(namespace string) []store.Fact {
 		Containers: []corev1.Container{{Name: "db", Resources: corev1.ResourceRequirements{Requests: amounts("15", "8Gi")}}},
 		Volumes:    []corev1.Volume{kube.ClaimVolume("data", claim.Name)},
 		Affinity:   lab.OneReplicaPerNode("orders").Affinity,
-		TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{
-			MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: &metav1.LabelSelector{MatchLabels: own},
-		}},
+		TopologySpreadConstraints: []corev1.TopologySpreadConstraint{
+			{
+				MaxSkew:           1,
+				TopologyKey:       corev1.LabelTopologyZone,
+				WhenUnsatisfiable: corev1.DoNotSchedule,
+				LabelSelector:     &metav1.LabelSelector{MatchLabels: own},
+			},
+		},
 		NodeSelector: map[string]string{"pool": "general"},
 	})
 	pod.OwnerReferences = []metav1.OwnerReference{{Kind: kb.InstanceSets.Name, Name: "orders-db", UID: uidOf("orders-db")}}
@@ -126,8 +131,14 @@ func (b *bench) diagnosis() []row {
 	return []row{
 		within(text("One diagnosis over %d nodes: an addon's install", many.nodes), usual),
 		bounded(1.5, "The same, for each node", nanoseconds, usual/float64(many.nodes), baseline, text("over %d nodes", few.nodes)),
-		within("One diagnosis: a database pod with a claim under attach limits, anti-affinity and spread, too large for every node", many.diagnose(oversizedDatabase(home), fsm.NeedsPerson)),
-		within(text("The same, with all %d pods in its namespace", b.mostPods()), newPatient(b.mostPods(), func(int) string { return home }).diagnose(oversizedDatabase(home), fsm.NeedsPerson)),
+		within(
+			"One diagnosis: a database pod with a claim under attach limits, anti-affinity and spread, too large for every node",
+			many.diagnose(oversizedDatabase(home), fsm.NeedsPerson),
+		),
+		within(
+			text("The same, with all %d pods in its namespace", b.mostPods()),
+			newPatient(b.mostPods(), func(int) string { return home }).diagnose(oversizedDatabase(home), fsm.NeedsPerson),
+		),
 		within("One diagnosis: a restore of three replicas, with the rehearsal of its repair", restore),
 	}
 }

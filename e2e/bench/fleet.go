@@ -91,8 +91,14 @@ func replicaOf(app int) *corev1.Pod {
 	set := name + "-" + digest(name)[:10]
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			GenerateName: set + "-", CreationTimestamp: epoch,
-			Labels:          map[string]string{kb.LabelName: name, kb.LabelAppComponent: "backend", "pod-template-hash": digest(name)[:10], "version": "1.4.2"},
+			GenerateName:      set + "-",
+			CreationTimestamp: epoch,
+			Labels: map[string]string{
+				kb.LabelName:         name,
+				kb.LabelAppComponent: "backend",
+				"pod-template-hash":  digest(name)[:10],
+				"version":            "1.4.2",
+			},
 			Annotations:     map[string]string{"checksum/config": digest(name, "config"), "prometheus.io/scrape": "true"},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: set, UID: uidOf(set), Controller: new(true)}},
 		},
@@ -102,11 +108,24 @@ func replicaOf(app int) *corev1.Pod {
 				ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
 			}}},
 		},
-		Status: corev1.PodStatus{Phase: corev1.PodRunning, HostIP: "10.0.0.1", PodIP: "10.64.0.1", StartTime: &epoch, QOSClass: corev1.PodQOSBurstable},
+		Status: corev1.PodStatus{
+			Phase:     corev1.PodRunning,
+			HostIP:    "10.0.0.1",
+			PodIP:     "10.64.0.1",
+			StartTime: &epoch,
+			QOSClass:  corev1.PodQOSBurstable,
+		},
 	}
 	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		pod.Spec.Tolerations = append(pod.Spec.Tolerations,
-			corev1.Toleration{Key: taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300))})
+		pod.Spec.Tolerations = append(
+			pod.Spec.Tolerations,
+			corev1.Toleration{
+				Key:               taint,
+				Operator:          corev1.TolerationOpExists,
+				Effect:            corev1.TaintEffectNoExecute,
+				TolerationSeconds: new(int64(300)),
+			},
+		)
 	}
 	if app%10 == 0 {
 		pod.Spec.Affinity = lab.Repel(map[string]string{kb.LabelName: name}).Affinity
@@ -120,15 +139,22 @@ func replicaOf(app int) *corev1.Pod {
 			AllocatedResources: container.Resources.Requests, Resources: &container.Resources,
 		})
 	}
-	for _, condition := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled} {
-		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: epoch})
+	for _, condition := range []corev1.PodConditionType{
+		corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled,
+	} {
+		pod.Status.Conditions = append(
+			pod.Status.Conditions,
+			corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: epoch},
+		)
 	}
 	pod.ManagedFields = managedFields
 	return pod
 }
 
 func containerOf(app, role string, requests corev1.ResourceList) corev1.Container {
-	probe := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("http")}}}
+	probe := &corev1.Probe{
+		ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("http")}},
+	}
 	container := corev1.Container{
 		Name: role, Image: "example.com/" + app + "/" + role + ":1.4.2", Args: []string{"--config=/etc/app/config.yaml", "--log-format=json"},
 		Ports:         []corev1.ContainerPort{{Name: "http", ContainerPort: int32(8080 + len(role))}},

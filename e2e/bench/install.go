@@ -32,7 +32,10 @@ func metaOf(namespace, name string, labels map[string]string) metav1.ObjectMeta 
 func systemNodes() (nodes []*corev1.Node, controllers []*corev1.Pod) {
 	for i := range 3 {
 		node := newNode(fmt.Sprint("system-", i), "system", i)
-		pod := &corev1.Pod{ObjectMeta: metaOf(kb.Namespace, "kubeblocks-"+node.Name, map[string]string{kb.LabelName: "kubeblocks"}), Spec: controllerSpec()}
+		pod := &corev1.Pod{
+			ObjectMeta: metaOf(kb.Namespace, "kubeblocks-"+node.Name, map[string]string{kb.LabelName: "kubeblocks"}),
+			Spec:       controllerSpec(),
+		}
 		pod.Spec.NodeName, pod.Status.Phase = node.Name, corev1.PodRunning
 		nodes, controllers = append(nodes, node), append(controllers, pod)
 	}

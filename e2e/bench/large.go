@@ -55,9 +55,18 @@ func (b *bench) firstSync() (rows []row) {
 		steady := berth.resident()
 		s.relist(berth)
 		peak := berth.peakResident()
-		rows = append(rows,
+		rows = append(
+			rows,
 			bounded(2, "Peak resident memory in the first sync and a relist, "+mode.name, memory, peak, steady, "steady"),
-			bounded(1.2, text("Time to first sync at %d pods, %s", s.fleet.pods, mode.name), duration, berth.timeToSync(), baseline, "plain informer"))
+			bounded(
+				1.2,
+				text("Time to first sync at %d pods, %s", s.fleet.pods, mode.name),
+				duration,
+				berth.timeToSync(),
+				baseline,
+				"plain informer",
+			),
+		)
 	}
 	return rows
 }

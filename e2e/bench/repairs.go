@@ -57,7 +57,10 @@ func (c *cluster) reactionOf(client, name string, samples int) float64 {
 	}
 	var seconds []float64
 	for _, in := range installs {
-		seconds = append(seconds, first(writes, "addons", in.addon.GetName()).Answered.Sub(first(verdicts, "pods", in.pod.Name).Answered).Seconds())
+		seconds = append(
+			seconds,
+			first(writes, "addons", in.addon.GetName()).Answered.Sub(first(verdicts, "pods", in.pod.Name).Answered).Seconds(),
+		)
 	}
 	return median(seconds)
 }
@@ -68,7 +71,13 @@ const byBareLoop = "bare-loop/"
 func (c *cluster) startBareLoop() (stop func()) {
 	config := rest.CopyConfig(c.Config)
 	config.UserAgent = byBareLoop
-	pods, addons := must(kubernetes.NewForConfig(config)).CoreV1().Pods(kb.Namespace), must(dynamic.NewForConfig(config)).Resource(kb.Addons.Resource)
+	pods, addons := must(
+		kubernetes.NewForConfig(config),
+	).CoreV1().
+		Pods(kb.Namespace),
+		must(
+			dynamic.NewForConfig(config),
+		).Resource(kb.Addons.Resource)
 	ctx, cancel := context.WithCancel(c.ctx)
 	events := must(pods.Watch(ctx, metav1.ListOptions{ResourceVersion: "0"}))
 	var running sync.WaitGroup
@@ -76,8 +85,18 @@ func (c *cluster) startBareLoop() (stop func()) {
 		for event := range events.ResultChan() {
 			if pod, isPod := event.Object.(*corev1.Pod); isPod && kube.Unschedulable(pod) {
 				// A failure shows as a pod that is never bound, or as a write that the audit log lacks.
-				_, _ = addons.Patch(ctx, pod.Labels[kb.LabelAddon], types.MergePatchType, []byte(`{"metadata":{"annotations":{"seen":"1"}}}`), metav1.PatchOptions{})
-				_ = pods.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: "system-0"}}, metav1.CreateOptions{})
+				_, _ = addons.Patch(
+					ctx,
+					pod.Labels[kb.LabelAddon],
+					types.MergePatchType,
+					[]byte(`{"metadata":{"annotations":{"seen":"1"}}}`),
+					metav1.PatchOptions{},
+				)
+				_ = pods.Bind(
+					ctx,
+					&corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: "system-0"}},
+					metav1.CreateOptions{},
+				)
 			}
 		}
 	})
@@ -128,7 +147,12 @@ func (b *bench) burst() []row {
 	linear.counted = true
 	return []row{
 		// One that is not repaired stops the measure.
-		{measure: text("%d blocked operations at once, rate cap lifted", many), figure: "all repaired in " + duration(seconds), target: "all repaired", verdict: met},
+		{
+			measure: text("%d blocked operations at once, rate cap lifted", many),
+			figure:  "all repaired in " + duration(seconds),
+			target:  "all repaired",
+			verdict: met,
+		},
 		linear,
 	}
 }

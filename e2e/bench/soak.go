@@ -59,7 +59,14 @@ func (b *bench) soak() []row {
 	return []row{
 		flat(text("Soak of %d pod events and %d operations: live heap after each later fifth", sent, laps*installs), memory, heaps),
 		flat("Soak: goroutines", whole, goroutines),
-		{measure: "Soak: operations still followed", figure: text("%d", left), baseline: text("%d, repaired", laps*installs), target: "0", verdict: judge(left == 0), counted: true},
+		{
+			measure:  "Soak: operations still followed",
+			figure:   text("%d", left),
+			baseline: text("%d, repaired", laps*installs),
+			target:   "0",
+			verdict:  judge(left == 0),
+			counted:  true,
+		},
 	}
 }
 

@@ -31,7 +31,11 @@ func create[T any](t *testing.T, post func(context.Context, T, metav1.CreateOpti
 
 func createNamespaces(t *testing.T, client kubernetes.Interface) {
 	for name, env := range namespaces {
-		create(t, client.CoreV1().Namespaces().Create, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"env": env}}})
+		create(
+			t,
+			client.CoreV1().Namespaces().Create,
+			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"env": env}}},
+		)
 		create(t, client.ResourceV1().ResourceClaims(name).Create, &resourcev1.ResourceClaim{
 			ObjectMeta: metav1.ObjectMeta{Name: deviceClaim},
 			Spec: resourcev1.ResourceClaimSpec{Devices: resourcev1.DeviceClaim{Requests: []resourcev1.DeviceRequest{
@@ -65,7 +69,8 @@ func (c *cluster) create(t *testing.T, client kubernetes.Interface) {
 	for _, r := range c.residents {
 		createPod(t, client, r.Pod)
 		if r.relabelled {
-			_, err := core.Pods(r.Namespace).Patch(ctx, r.Name, types.MergePatchType, []byte(`{"metadata":{"labels":{"rev":"2"}}}`), metav1.PatchOptions{})
+			_, err := core.Pods(r.Namespace).
+				Patch(ctx, r.Name, types.MergePatchType, []byte(`{"metadata":{"labels":{"rev":"2"}}}`), metav1.PatchOptions{})
 			require.NoError(t, err)
 		}
 		if r.terminating {
@@ -94,7 +99,8 @@ func (c *cluster) remove(t *testing.T, client kubernetes.Interface) {
 	ctx, core, storage := t.Context(), client.CoreV1(), client.StorageV1()
 	for _, claim := range c.claims {
 		if len(claim.Finalizers) > 0 {
-			_, err := core.PersistentVolumeClaims(claim.Namespace).Patch(ctx, claim.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+			_, err := core.PersistentVolumeClaims(claim.Namespace).
+				Patch(ctx, claim.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 			require.NoError(t, err)
 		}
 	}

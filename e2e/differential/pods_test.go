@@ -13,7 +13,11 @@ var apps = []string{"db", "web", "cache"}
 
 func (c *cluster) newPod(name string) *corev1.Pod {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pick(c, "red", "red", "red", "green", "blue"), Name: name, Labels: map[string]string{"app": pick(c, apps...)}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pick(c, "red", "red", "red", "green", "blue"),
+			Name:      name,
+			Labels:    map[string]string{"app": pick(c, apps...)},
+		},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{Name: "main", Image: "none"}},
 			Affinity:   new(corev1.Affinity),
@@ -66,7 +70,12 @@ func (c *cluster) addNominee(name string) {
 func (c *cluster) addProbe(name string, turn int) {
 	pod := c.newPod(name)
 	common := []func(*corev1.Pod){c.chooseNodes, c.request, c.takePort, c.attract, c.repel, c.spread, c.mountSoundClaim, c.shareClaim}
-	turns := slices.Concat(common, common, common, []func(*corev1.Pod){c.attract, c.repel, c.spread, c.spread, c.spread, c.spread, c.askForDevice})
+	turns := slices.Concat(
+		common,
+		common,
+		common,
+		[]func(*corev1.Pod){c.attract, c.repel, c.spread, c.spread, c.spread, c.spread, c.askForDevice},
+	)
 	turns = slices.Concat(turns, c.waitingClaims(), c.brokenClaims())
 	turns[turn%len(turns)](pod)
 	c.sometimes(pod, 6, common...)
@@ -94,7 +103,8 @@ func (c *cluster) tolerate(pod *corev1.Pod) {
 
 func (c *cluster) resources() corev1.ResourceRequirements {
 	asked := corev1.ResourceRequirements{Requests: corev1.ResourceList{}}
-	for _, name := range some[corev1.ResourceName](c, corev1.ResourceCPU, corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, gpu) {
+	names := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, gpu}
+	for _, name := range some(c, names...) {
 		switch name {
 		case corev1.ResourceCPU:
 			asked.Requests[name] = c.amount("500m", "1", "2")

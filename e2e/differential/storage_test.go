@@ -116,7 +116,9 @@ func (c *cluster) mountNewClaim(pod *corev1.Pod, class string) *corev1.Persisten
 		Spec: corev1.PersistentVolumeClaimSpec{
 			StorageClassName: &class,
 			AccessModes:      []corev1.PersistentVolumeAccessMode{pick(c, corev1.ReadWriteOnce, corev1.ReadWriteMany, corev1.ReadWriteOncePod)},
-			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: c.amount("1Gi", "2Gi", "3Gi")}},
+			Resources: corev1.VolumeResourceRequirements{
+				Requests: corev1.ResourceList{corev1.ResourceStorage: c.amount("1Gi", "2Gi", "3Gi")},
+			},
 		},
 	}
 	c.claims = append(c.claims, claim)

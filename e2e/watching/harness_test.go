@@ -168,7 +168,12 @@ func withRights(t *testing.T, cp *controlplane.ControlPlane, name string, rights
 	role := &rbacv1.ClusterRole{ObjectMeta: named}
 	for _, right := range rights {
 		role.Rules = append(role.Rules, rbacv1.PolicyRule{
-			Verbs: []string{right.Verb}, APIGroups: []string{right.Group}, Resources: []string{right.Resource}, ResourceNames: strings.Fields(right.Name),
+			Verbs: []string{
+				right.Verb,
+			},
+			APIGroups:     []string{right.Group},
+			Resources:     []string{right.Resource},
+			ResourceNames: strings.Fields(right.Name),
 		})
 	}
 	_, err := cp.Client.CoreV1().ServiceAccounts("default").Create(ctx, &corev1.ServiceAccount{ObjectMeta: named}, metav1.CreateOptions{})

@@ -34,7 +34,9 @@ const podSpec = "spec: {containers: [{name: c, image: i}]}"
 
 func patch(t *testing.T, cp *controlplane.ControlPlane, resource schema.GroupVersionResource, key store.Key, operations string) {
 	t.Helper()
-	_, err := cp.Dynamic.Resource(resource).Namespace(key.Namespace).Patch(t.Context(), key.Name, types.JSONPatchType, []byte(operations), metav1.PatchOptions{})
+	_, err := cp.Dynamic.Resource(resource).
+		Namespace(key.Namespace).
+		Patch(t.Context(), key.Name, types.JSONPatchType, []byte(operations), metav1.PatchOptions{})
 	require.NoError(t, err)
 }
 
@@ -77,7 +79,13 @@ func TestKindsAppearChangeVersionAndVanish(t *testing.T) {
 	require.ErrorIs(t, o.Check(t.Context()), watchers.ErrNoKubeBlocks)
 	cluster, crd := inDefault(store.KindCluster, "db"), store.Key{Name: clusters.GroupResource().String()}
 	serve := func(version int, served bool) {
-		patch(t, cp, controlplane.CRDResource, crd, fmt.Sprintf(`[{"op": "replace", "path": "/spec/versions/%d/served", "value": %t}]`, version, served))
+		patch(
+			t,
+			cp,
+			controlplane.CRDResource,
+			crd,
+			fmt.Sprintf(`[{"op": "replace", "path": "/spec/versions/%d/served", "value": %t}]`, version, served),
+		)
 	}
 
 	define(t, cp, store.KindCluster, oldClusters, "- {name: v1, served: false, storage: false, schema: *any}")
@@ -217,7 +225,15 @@ func TestMissingRights(t *testing.T) {
 	assert.True(t, apierrors.IsForbidden(unread[store.KindNode]))
 	assert.True(t, slices.ContainsFunc(facts, func(f store.Fact) bool { return f.Kind() == store.KindCluster }))
 
-	o := observe(t, withRights(t, cp, "blind", slices.DeleteFunc(watchers.Rights(), func(r authorizationv1.ResourceAttributes) bool { return r.Resource == "nodes" })))
+	o := observe(
+		t,
+		withRights(
+			t,
+			cp,
+			"blind",
+			slices.DeleteFunc(watchers.Rights(), func(r authorizationv1.ResourceAttributes) bool { return r.Resource == "nodes" }),
+		),
+	)
 	eventually(t, "the watch has been refused again", func() bool { return o.failures.Load() >= 2 })
 	assert.Equal(t, 1, o.logged("forbidden"))
 	assert.False(t, o.Synced())
@@ -229,7 +245,8 @@ func TestMissingRights(t *testing.T) {
 func TestEachReleasesOwnDefinitions(t *testing.T) {
 	t.Parallel()
 	for release, want := range map[string]struct{ clusters, requests schema.GroupVersionResource }{
-		"v0.8.3": {oldClusters, oldRequests}, "v0.9.5": {oldClusters, oldRequests}, "v1.0.2": {clusters, requests}, "v1.2.0-alpha.3": {clusters, requests},
+		"v0.8.3": {oldClusters, oldRequests}, "v0.9.5": {oldClusters, oldRequests},
+		"v1.0.2": {clusters, requests}, "v1.2.0-alpha.3": {clusters, requests},
 	} {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
@@ -256,7 +273,8 @@ func TestEachReleasesOwnDefinitions(t *testing.T) {
 			assert.Empty(t, unread)
 			assert.Contains(t, facts, o.latest(cluster))
 			for _, w := range []*watchers.Watchers{o.Watchers, once} {
-				for kind, resource := range map[store.Kind]schema.GroupVersionResource{store.KindCluster: want.clusters, store.KindRequest: want.requests} {
+				served := map[store.Kind]schema.GroupVersionResource{store.KindCluster: want.clusters, store.KindRequest: want.requests}
+				for kind, resource := range served {
 					got, _ := w.Resource(kind)
 					assert.Equal(t, resource, got)
 				}

@@ -159,7 +159,10 @@ func allowing(key string, values ...string) func(*store.StorageClass) {
 }
 
 func claim(name string, changes ...func(*store.Claim)) *store.Claim {
-	return changed(&store.Claim{Meta: store.Meta{Namespace: "ns", Name: name}, ClaimSpec: store.ClaimSpec{Class: "fast", Bytes: 2 * gi}}, changes)
+	return changed(
+		&store.Claim{Meta: store.Meta{Namespace: "ns", Name: name}, ClaimSpec: store.ClaimSpec{Class: "fast", Bytes: 2 * gi}},
+		changes,
+	)
 }
 
 func boundTo(volume string) func(*store.Claim) {

@@ -27,7 +27,8 @@ func (p *probe) classHasCapacity(m mount) {
 	}
 	p.block(Blocker{
 		Reason: StorageCapacity, Object: store.KeyOf(m.class),
-		Summary: "has no " + quantity(corev1.ResourceStorage, m.claim.Bytes) + " free in the StorageClass " + m.class.Name + " for the claim " + m.key.Name,
+		Summary: "has no " + quantity(corev1.ResourceStorage, m.claim.Bytes) + " free in the StorageClass " + m.class.Name +
+			" for the claim " + m.key.Name,
 	}, func(node *store.Node) bool { return !enough.selectsAny(node) })
 }
 
@@ -134,7 +135,8 @@ func (p *probe) filterAttachLimits(mounts []mount) {
 	}
 	slotsOf := p.slotsByNode()
 	for _, driver := range slices.Sorted(maps.Keys(wanted)) {
-		p.block(Blocker{Reason: AttachLimit, Summary: "has reached its limit of attached volumes for the driver " + driver}, func(node *store.Node) bool {
+		full := Blocker{Reason: AttachLimit, Summary: "has reached its limit of attached volumes for the driver " + driver}
+		p.block(full, func(node *store.Node) bool {
 			slots := slotsOf(node.Name)
 			limit, limited := slots.limits[driver]
 			// Most nodes are far from their limit, which shows without looking up a claim.

@@ -23,13 +23,21 @@ func unknownOperator(t *corev1.PodAffinityTerm) {
 func TestPodAffinity(t *testing.T) {
 	const lonely = "PodAffinity"
 	cases{
-		"by node":                         {facts{pod("x", on("a1"), db)}, pod("p", near(term("app=db", host))), "ok " + lonely + " " + lonely},
-		"by zone":                         {facts{pod("x", on("a1"), db)}, pod("p", near(term("app=db", zone))), "ok ok " + lonely},
-		"nobody to join":                  {nil, pod("p", web, near(term("app=db", zone))), thrice(lonely)},
-		"the first of its group":          {facts{node("b1", unzoned)}, pod("p", db, near(term("app=db", zone))), "ok ok " + lonely},
-		"the second of its group":         {facts{pod("x", on("b1"), db)}, pod("p", db, near(term("app=db", zone))), lonely + " " + lonely + " ok"},
-		"first but for its former self":   {facts{pod("p", on("b1"), db)}, pod("p", db, near(term("app=db", zone))), "ok ok ok"},
-		"first but for a pod in no zone":  {facts{node("b1", unzoned), pod("x", on("b1"), db)}, pod("p", db, near(term("app=db", zone))), "ok ok " + lonely},
+		"by node":                {facts{pod("x", on("a1"), db)}, pod("p", near(term("app=db", host))), "ok " + lonely + " " + lonely},
+		"by zone":                {facts{pod("x", on("a1"), db)}, pod("p", near(term("app=db", zone))), "ok ok " + lonely},
+		"nobody to join":         {nil, pod("p", web, near(term("app=db", zone))), thrice(lonely)},
+		"the first of its group": {facts{node("b1", unzoned)}, pod("p", db, near(term("app=db", zone))), "ok ok " + lonely},
+		"the second of its group": {
+			facts{pod("x", on("b1"), db)},
+			pod("p", db, near(term("app=db", zone))),
+			lonely + " " + lonely + " ok",
+		},
+		"first but for its former self": {facts{pod("p", on("b1"), db)}, pod("p", db, near(term("app=db", zone))), "ok ok ok"},
+		"first but for a pod in no zone": {
+			facts{node("b1", unzoned), pod("x", on("b1"), db)},
+			pod("p", db, near(term("app=db", zone))),
+			"ok ok " + lonely,
+		},
 		"a nominated pod may not arrive":  {facts{pod("x", nominated("a1"), db)}, pod("p", near(term("app=db", host))), thrice(lonely)},
 		"a pod on a node that is no more": {facts{pod("x", on("a9"), db)}, pod("p", near(term("app=db", zone))), thrice(lonely)},
 		"one pod must match every term": {
@@ -107,16 +115,36 @@ func TestAntiAffinity(t *testing.T) {
 	relabelled := pod("x", on("a1"), labelled("role=secondary"),
 		awayFrom(term("role in (primary)", host, func(t *corev1.PodAffinityTerm) { t.MatchLabelKeys = []string{"role"} })))
 	cases{
-		"by zone, both ways":            {facts{pod("x", on("a1"), db, apart)}, pod("p", db, apart), "PodAntiAffinity+RepelledByPod PodAntiAffinity+RepelledByPod ok"},
-		"nodes in no zone":              {facts{node("a1", unzoned), node("a2", unzoned), pod("x", on("a1"), db, apart)}, pod("p", db, apart), "ok ok ok"},
-		"a terminating pod":             {facts{pod("x", on("b1"), db, terminating)}, pod("p", apart), "ok ok PodAntiAffinity"},
-		"finished and unbound pods":     {facts{pod("x", on("b1"), db, apart, finished), pod("y", db, apart)}, pod("p", db, apart), "ok ok ok"},
-		"its own former self":           {facts{pod("p", on("a1"), db, apart)}, pod("p", db, apart), "ok ok ok"},
-		"a nominated pod, on its node":  {facts{pod("x", nominated("a1"), db, apart)}, pod("p", db, apart), "PodAntiAffinity+RepelledByPod ok ok"},
-		"nominated in a far namespace":  {facts{pod("far/x", nominated("a1"), awayFrom(term("app=db", host, inNamespaces("ns"))))}, pod("p", db), "RepelledByPod ok ok"},
+		"by zone, both ways": {
+			facts{pod("x", on("a1"), db, apart)},
+			pod("p", db, apart),
+			"PodAntiAffinity+RepelledByPod PodAntiAffinity+RepelledByPod ok",
+		},
+		"nodes in no zone": {
+			facts{node("a1", unzoned), node("a2", unzoned), pod("x", on("a1"), db, apart)},
+			pod("p", db, apart),
+			"ok ok ok",
+		},
+		"a terminating pod":         {facts{pod("x", on("b1"), db, terminating)}, pod("p", apart), "ok ok PodAntiAffinity"},
+		"finished and unbound pods": {facts{pod("x", on("b1"), db, apart, finished), pod("y", db, apart)}, pod("p", db, apart), "ok ok ok"},
+		"its own former self":       {facts{pod("p", on("a1"), db, apart)}, pod("p", db, apart), "ok ok ok"},
+		"a nominated pod, on its node": {
+			facts{pod("x", nominated("a1"), db, apart)},
+			pod("p", db, apart),
+			"PodAntiAffinity+RepelledByPod ok ok",
+		},
+		"nominated in a far namespace": {
+			facts{pod("far/x", nominated("a1"), awayFrom(term("app=db", host, inNamespaces("ns"))))},
+			pod("p", db),
+			"RepelledByPod ok ok",
+		},
 		"keys stay as they were merged": {facts{relabelled}, pod("p", labelled("role=primary")), "RepelledByPod ok ok"},
 		"no topology key":               {nil, pod("p", awayFrom(term("app=db", ""))), thrice("Unmodelled")},
-		"another pod's unreadable rule": {facts{pod("x", on("a1"), awayFrom(term("", zone, unknownOperator)))}, pod("p"), "Unmodelled Unmodelled ok"},
+		"another pod's unreadable rule": {
+			facts{pod("x", on("a1"), awayFrom(term("", zone, unknownOperator)))},
+			pod("p"),
+			"Unmodelled Unmodelled ok",
+		},
 	}.run(t)
 }
 
@@ -127,24 +155,43 @@ func TestTopologySpread(t *testing.T) {
 	spread := func(changes ...func(*rule)) podOption { return spreading("app=db", zone, changes...) }
 	taintedB := node("b1", tainted("pool", "", "NoSchedule"))
 	cases{
-		"uneven":               {facts{inA}, pod("p", db, spread()), skewedInA + "ok"},
-		"even":                 {facts{inA, inB}, pod("p", db, spread()), "ok ok ok"},
-		"a wider skew":         {facts{inA}, pod("p", db, spread(func(r *rule) { r.MaxSkew = 2 })), "ok ok ok"},
-		"not selected itself":  {facts{inA}, pod("p", web, spread()), "ok ok ok"},
-		"ScheduleAnyway":       {facts{inA}, pod("p", db, spread(func(r *rule) { r.WhenUnsatisfiable = "ScheduleAnyway" })), "ok ok ok"},
-		"a terminating pod":    {facts{pod("x", on("a1"), db, terminating)}, pod("p", db, spread()), "ok ok ok"},
-		"another namespace":    {facts{pod("far/x", on("a1"), db, awayFrom(term("a", host, inNamespaces("b"))))}, pod("p", db, spread()), "ok ok ok"},
-		"an empty selector":    {facts{inA}, pod("p", db, spreading("", zone)), "ok ok ok"},
-		"a node in no zone":    {facts{inA, node("b1", unzoned)}, pod("p", db, spread()), "ok ok " + skewed},
-		"a node lacking a key": {facts{inA, pod("y", on("a2"), db), node("b1", unzoned)}, pod("p", db, spreading("app=db", host), spread()), "ok ok " + skewed},
-		"too few domains":      {facts{inA, inB}, pod("p", db, spread(func(r *rule) { r.MinDomains = new(int32(3)) })), thrice(skewed)},
-		"enough domains":       {facts{inA, inB}, pod("p", db, spread(func(r *rule) { r.MinDomains = new(int32(2)) })), "ok ok ok"},
-		"affinity honoured":    {facts{inA}, pod("p", db, selecting(zone+"=a"), spread()), "ok ok NodeSelector"},
-		"affinity ignored": {facts{inA}, pod("p", db, selecting(zone+"=a"), spread(func(r *rule) { r.NodeAffinityPolicy = new(corev1.NodeInclusionPolicyIgnore) })),
-			skewedInA + "NodeSelector"},
-		"taints ignored":    {facts{inA, taintedB}, pod("p", db, spread()), skewedInA + "Taint"},
-		"taints honoured":   {facts{inA, taintedB}, pod("p", db, spread(func(r *rule) { r.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) })), "ok ok Taint"},
-		"matchLabelKeys":    {facts{inA}, pod("p", labelled("app=db,rev=2"), spread(func(r *rule) { r.MatchLabelKeys = []string{"rev"} })), "ok ok ok"},
+		"uneven":              {facts{inA}, pod("p", db, spread()), skewedInA + "ok"},
+		"even":                {facts{inA, inB}, pod("p", db, spread()), "ok ok ok"},
+		"a wider skew":        {facts{inA}, pod("p", db, spread(func(r *rule) { r.MaxSkew = 2 })), "ok ok ok"},
+		"not selected itself": {facts{inA}, pod("p", web, spread()), "ok ok ok"},
+		"ScheduleAnyway":      {facts{inA}, pod("p", db, spread(func(r *rule) { r.WhenUnsatisfiable = "ScheduleAnyway" })), "ok ok ok"},
+		"a terminating pod":   {facts{pod("x", on("a1"), db, terminating)}, pod("p", db, spread()), "ok ok ok"},
+		"another namespace": {
+			facts{pod("far/x", on("a1"), db, awayFrom(term("a", host, inNamespaces("b"))))},
+			pod("p", db, spread()),
+			"ok ok ok",
+		},
+		"an empty selector": {facts{inA}, pod("p", db, spreading("", zone)), "ok ok ok"},
+		"a node in no zone": {facts{inA, node("b1", unzoned)}, pod("p", db, spread()), "ok ok " + skewed},
+		"a node lacking a key": {
+			facts{inA, pod("y", on("a2"), db), node("b1", unzoned)},
+			pod("p", db, spreading("app=db", host), spread()),
+			"ok ok " + skewed,
+		},
+		"too few domains":   {facts{inA, inB}, pod("p", db, spread(func(r *rule) { r.MinDomains = new(int32(3)) })), thrice(skewed)},
+		"enough domains":    {facts{inA, inB}, pod("p", db, spread(func(r *rule) { r.MinDomains = new(int32(2)) })), "ok ok ok"},
+		"affinity honoured": {facts{inA}, pod("p", db, selecting(zone+"=a"), spread()), "ok ok NodeSelector"},
+		"affinity ignored": {
+			facts{inA},
+			pod("p", db, selecting(zone+"=a"), spread(func(r *rule) { r.NodeAffinityPolicy = new(corev1.NodeInclusionPolicyIgnore) })),
+			skewedInA + "NodeSelector",
+		},
+		"taints ignored": {facts{inA, taintedB}, pod("p", db, spread()), skewedInA + "Taint"},
+		"taints honoured": {
+			facts{inA, taintedB},
+			pod("p", db, spread(func(r *rule) { r.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) })),
+			"ok ok Taint",
+		},
+		"matchLabelKeys": {
+			facts{inA},
+			pod("p", labelled("app=db,rev=2"), spread(func(r *rule) { r.MatchLabelKeys = []string{"rev"} })),
+			"ok ok ok",
+		},
 		"a nominated pod":   {facts{pod("x", nominated("a1"), db)}, pod("p", db, spread()), skewed + " ok ok"},
 		"a nominee evens":   {facts{inA, pod("y", nominated("b1"), db)}, pod("p", db, spread()), skewedInA + "ok"},
 		"an unknown action": {nil, pod("p", spread(func(r *rule) { r.WhenUnsatisfiable = "Evict" })), thrice("Unmodelled")},

@@ -39,7 +39,11 @@ func TestTaintsAndCordons(t *testing.T) {
 		"tolerated by effect": {taints, pod("p", tolerating(corev1.Toleration{Operator: "Exists", Effect: "NoExecute"})), "Taint ok ok"},
 		"comparison operator": {nil, pod("p", tolerating(corev1.Toleration{Key: "sla", Operator: "Gt", Value: "9"})), thrice("Unmodelled")},
 		"a cordon, said once": {cordons, pod("p"), "NodeCordoned NodeCordoned ok"},
-		"a tolerated cordon":  {cordons, pod("p", tolerating(corev1.Toleration{Key: corev1.TaintNodeUnschedulable, Operator: "Exists"})), "ok ok ok"},
+		"a tolerated cordon": {
+			cordons,
+			pod("p", tolerating(corev1.Toleration{Key: corev1.TaintNodeUnschedulable, Operator: "Exists"})),
+			"ok ok ok",
+		},
 	}.run(t)
 }
 
@@ -51,16 +55,32 @@ func TestResources(t *testing.T) {
 	twoGPUs := func(n *store.Node) { n.Allocatable.Other = gpus(2).Other }
 	oneSlot := func(n *store.Node) { n.MaxPods = 1 }
 	cases{
-		"an exact fit and one short": {facts{pod("x", on("a1"), cpu(3000)), pod("y", on("a2"), cpu(3001))}, pod("p", cpu(1000)), "ok " + short + " ok"},
-		"memory":                     {facts{pod("x", on("b1"), asking(store.Resources{Memory: 1}))}, pod("p", asking(store.Resources{Memory: 8 * gi})), "ok ok " + short},
-		"ephemeral storage":          {nil, pod("p", asking(store.Resources{Storage: 11 * gi})), thrice(short)},
-		"extended":                   {facts{node("a1", twoGPUs), node("a2", twoGPUs), pod("x", on("a2"), asking(gpus(1)))}, pod("p", asking(gpus(2))), "ok " + short + " " + short},
-		"pod slots":                  {facts{node("a1", oneSlot), node("a2", oneSlot), pod("x", on("a1"))}, pod("p"), short + " ok ok"},
-		"overcommitted, not asked":   {facts{pod("x", on("a1"), cpu(9000))}, pod("p"), "ok ok ok"},
-		"terminating, not finished":  {facts{pod("x", on("a1"), cpu(4000), terminating), pod("y", on("a2"), cpu(4000), finished)}, pod("p", cpu(1)), short + " ok ok"},
-		"a nominated pod":            {facts{pod("other/x", nominated("a2"), cpu(4000))}, pod("p", cpu(1)), "ok " + short + " ok"},
-		"its own former self":        {facts{pod("p", on("a1"), cpu(4000))}, pod("p", cpu(4000)), "ok ok ok"},
-		"its own nomination":         {facts{pod("p", nominated("a1"), cpu(4000))}, pod("p", cpu(4000)), "ok ok ok"},
+		"an exact fit and one short": {
+			facts{pod("x", on("a1"), cpu(3000)), pod("y", on("a2"), cpu(3001))},
+			pod("p", cpu(1000)),
+			"ok " + short + " ok",
+		},
+		"memory": {
+			facts{pod("x", on("b1"), asking(store.Resources{Memory: 1}))},
+			pod("p", asking(store.Resources{Memory: 8 * gi})),
+			"ok ok " + short,
+		},
+		"ephemeral storage": {nil, pod("p", asking(store.Resources{Storage: 11 * gi})), thrice(short)},
+		"extended": {
+			facts{node("a1", twoGPUs), node("a2", twoGPUs), pod("x", on("a2"), asking(gpus(1)))},
+			pod("p", asking(gpus(2))),
+			"ok " + short + " " + short,
+		},
+		"pod slots":                {facts{node("a1", oneSlot), node("a2", oneSlot), pod("x", on("a1"))}, pod("p"), short + " ok ok"},
+		"overcommitted, not asked": {facts{pod("x", on("a1"), cpu(9000))}, pod("p"), "ok ok ok"},
+		"terminating, not finished": {
+			facts{pod("x", on("a1"), cpu(4000), terminating), pod("y", on("a2"), cpu(4000), finished)},
+			pod("p", cpu(1)),
+			short + " ok ok",
+		},
+		"a nominated pod":     {facts{pod("other/x", nominated("a2"), cpu(4000))}, pod("p", cpu(1)), "ok " + short + " ok"},
+		"its own former self": {facts{pod("p", on("a1"), cpu(4000))}, pod("p", cpu(4000)), "ok ok ok"},
+		"its own nomination":  {facts{pod("p", nominated("a1"), cpu(4000))}, pod("p", cpu(4000)), "ok ok ok"},
 	}.run(t)
 }
 

@@ -83,7 +83,9 @@ func (p *probe) filterResources() {
 	p.need(corev1.ResourcePods, 1, func(node *store.Node) int64 { return node.MaxPods - p.load.Pods })
 	p.need(corev1.ResourceCPU, wants.CPU, func(node *store.Node) int64 { return node.Allocatable.CPU - p.load.Requested.CPU })
 	p.need(corev1.ResourceMemory, wants.Memory, func(node *store.Node) int64 { return node.Allocatable.Memory - p.load.Requested.Memory })
-	p.need(corev1.ResourceEphemeralStorage, wants.Storage, func(node *store.Node) int64 { return node.Allocatable.Storage - p.load.Requested.Storage })
+	p.need(corev1.ResourceEphemeralStorage, wants.Storage, func(node *store.Node) int64 {
+		return node.Allocatable.Storage - p.load.Requested.Storage
+	})
 	for _, other := range slices.Sorted(maps.Keys(wants.Other)) {
 		p.need(other, wants.Other[other], func(node *store.Node) int64 { return node.Allocatable.Other[other] - p.load.Requested.Other[other] })
 	}

@@ -81,7 +81,8 @@ func (w *World) selectorOf(owner *store.Pod, term *corev1.PodAffinityTerm) *meta
 	if len(term.MatchLabelKeys)+len(term.MismatchLabelKeys) == 0 {
 		return term.LabelSelector
 	}
-	if stored := store.Get[*store.Pod](w.quiet, owner.Namespace, owner.Name); stored != nil && stored.Spec == owner.Spec && stored.UID == owner.UID {
+	stored := store.Get[*store.Pod](w.quiet, owner.Namespace, owner.Name)
+	if stored != nil && stored.Spec == owner.Spec && stored.UID == owner.UID {
 		return term.LabelSelector
 	}
 	selector := narrowed(term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn, owner.Labels)
@@ -89,14 +90,17 @@ func (w *World) selectorOf(owner *store.Pod, term *corev1.PodAffinityTerm) *meta
 }
 
 // narrowed returns a selector that also compares each of keys with its value in own, where own has one.
-func narrowed(selector *metav1.LabelSelector, keys []string, operator metav1.LabelSelectorOperator, own store.Labels) *metav1.LabelSelector {
+func narrowed(
+	selector *metav1.LabelSelector, keys []string, operator metav1.LabelSelectorOperator, own store.Labels,
+) *metav1.LabelSelector {
 	if selector == nil || len(keys) == 0 {
 		return selector
 	}
 	narrow := &metav1.LabelSelector{MatchLabels: selector.MatchLabels, MatchExpressions: slices.Clip(selector.MatchExpressions)}
 	for _, key := range keys {
 		if value, set := own.Lookup(key); set {
-			narrow.MatchExpressions = append(narrow.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
+			requirement := metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}}
+			narrow.MatchExpressions = append(narrow.MatchExpressions, requirement)
 		}
 	}
 	return narrow

@@ -91,7 +91,8 @@ func (p *probe) classProvisions(m mount) {
 	if m.waitsForPod() && (!m.class.Dynamic() || m.claim.Selective) {
 		p.block(Blocker{
 			Reason: StaticVolume, Object: m.key,
-			Summary: "is not proven to have a volume for the claim " + m.key.Name + ", which needs an existing one of the StorageClass " + m.class.Name,
+			Summary: "is not proven to have a volume for the claim " + m.key.Name +
+				", which needs an existing one of the StorageClass " + m.class.Name,
 		}, everywhere)
 	}
 }
@@ -174,7 +175,8 @@ func (p *probe) classAllows(m mount) {
 	}
 	p.block(Blocker{
 		Reason: ClassTopology, Object: store.KeyOf(m.class),
-		Summary: "cannot get a volume for the claim " + m.key.Name + " from the StorageClass " + m.class.Name + ", which allows only " + describeNodes(allowed),
+		Summary: "cannot get a volume for the claim " + m.key.Name + " from the StorageClass " + m.class.Name +
+			", which allows only " + describeNodes(allowed),
 	}, func(node *store.Node) bool { return !selector.Match(p.asAPINode(node)) })
 }
 
@@ -183,7 +185,8 @@ func allowedNodes(class *store.StorageClass) *corev1.NodeSelector {
 	for i, topology := range class.AllowedTopologies {
 		term := &allowed.NodeSelectorTerms[i]
 		for _, r := range topology.MatchLabelExpressions {
-			term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: r.Key, Operator: corev1.NodeSelectorOpIn, Values: r.Values})
+			requirement := corev1.NodeSelectorRequirement{Key: r.Key, Operator: corev1.NodeSelectorOpIn, Values: r.Values}
+			term.MatchExpressions = append(term.MatchExpressions, requirement)
 		}
 	}
 	return allowed

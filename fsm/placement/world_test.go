@@ -82,7 +82,8 @@ func TestAVerdictIsWokenOnlyByWhatItRead(t *testing.T) {
 		pod("far/y", on("b1"), awayFrom(term("", zone, inNamespaces("ns"))))}) {
 		assert.True(t, wakes(f), store.KeyOf(f))
 	}
-	for _, f := range (facts{node("b1"), claim("held"), volume("pv"), pod("unbound"), pod("far/y", on("a1")), &store.Namespace{Meta: store.Meta{Name: "ns"}}}) {
+	namespace := &store.Namespace{Meta: store.Meta{Name: "ns"}}
+	for _, f := range (facts{node("b1"), claim("held"), volume("pv"), pod("unbound"), pod("far/y", on("a1")), namespace}) {
 		assert.False(t, wakes(f), store.KeyOf(f))
 	}
 }

@@ -96,7 +96,9 @@ func (l *Lab) StartBackup(name string, cluster *kb.Cluster, method string) *kb.B
 	}
 	policies := Of(l, kb.BackupPolicies, cluster.Namespace)
 	policies.WaitPhase(Key(policies.Create(policy)), kb.Available)
-	return l.Backups.Create(&kb.Backup{ObjectMeta: meta, Spec: kb.BackupSpec{BackupPolicyName: name, BackupMethod: method, DeletionPolicy: "Delete"}})
+	return l.Backups.Create(
+		&kb.Backup{ObjectMeta: meta, Spec: kb.BackupSpec{BackupPolicyName: name, BackupMethod: method, DeletionPolicy: "Delete"}},
+	)
 }
 
 // RunBackup returns a Completed Backup. Its Job ran beside a database pod, so a node-local

@@ -69,7 +69,11 @@ func (l *Lab) RunCluster(cluster *kb.Cluster) *kb.Cluster {
 func (l *Lab) DatabasePods(cluster string) []*corev1.Pod {
 	l.t.Helper()
 	meta := Meta(cluster)
-	pods, err := l.Pods.client.List(l.ctx(), meta.Namespace, fmt.Sprintf("%s=%s,%s=kubeblocks", kb.LabelInstance, meta.Name, kb.LabelManagedBy))
+	pods, err := l.Pods.client.List(
+		l.ctx(),
+		meta.Namespace,
+		fmt.Sprintf("%s=%s,%s=kubeblocks", kb.LabelInstance, meta.Name, kb.LabelManagedBy),
+	)
 	l.must(err)
 	return pods
 }

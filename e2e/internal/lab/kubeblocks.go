@@ -91,7 +91,8 @@ func (l *Lab) StartKubeBlocks() {
 		"ENABLE_RBAC_MANAGER=false",
 	}, l.Line.Env...)
 	own := l.opts.Controllers
-	for name, value := range map[string]any{"CM_AFFINITY": own.Affinity, "CM_TOLERATIONS": own.Tolerations, "CM_NODE_SELECTOR": own.NodeSelector} {
+	inherited := map[string]any{"CM_AFFINITY": own.Affinity, "CM_TOLERATIONS": own.Tolerations, "CM_NODE_SELECTOR": own.NodeSelector}
+	for name, value := range inherited {
 		if data, _ := json.Marshal(value); string(data) != "null" {
 			env = append(env, name+"="+string(data))
 		}

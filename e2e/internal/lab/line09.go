@@ -37,7 +37,9 @@ func alpha(resource schema.GroupVersionResource) schema.GroupVersionResource {
 func alphaResources(workloads schema.GroupVersionResource) map[schema.GroupVersionResource]schema.GroupVersionResource {
 	apps := alpha(kb.Clusters.Resource).GroupVersion()
 	moved := map[schema.GroupVersionResource]schema.GroupVersionResource{kb.InstanceSets.Resource: workloads}
-	for _, resource := range []schema.GroupVersionResource{kb.Clusters.Resource, kb.Components.Resource, kb.ComponentDefinitions.Resource, kb.OpsRequests.Resource} {
+	for _, resource := range []schema.GroupVersionResource{
+		kb.Clusters.Resource, kb.Components.Resource, kb.ComponentDefinitions.Resource, kb.OpsRequests.Resource,
+	} {
 		moved[resource] = apps.WithResource(resource.Resource)
 	}
 	return moved

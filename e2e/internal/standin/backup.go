@@ -138,7 +138,9 @@ func (m *Manager) startBackup(backup *kb.Backup, policy *kb.BackupPolicy) {
 		})
 		return
 	}
-	snapshot, _ := json.Marshal(kb.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: cluster.Name}, Spec: cluster.Spec})
+	snapshot, _ := json.Marshal(
+		kb.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: cluster.Name}, Spec: cluster.Spec},
+	)
 	m.backups.Edit(backup, func(b *kb.Backup) {
 		metav1.SetMetaDataAnnotation(&b.ObjectMeta, kb.AnnotationSnapshot, string(snapshot))
 		b.Labels = merged(b.Labels, map[string]string{

@@ -82,7 +82,11 @@ func (r inPlace) temporaryClaim(template corev1.PersistentVolumeClaim) *corev1.P
 // scheduling inherits the old pod's rules, so the old pod itself can repel the helper.
 func (r inPlace) scheduling() *kb.SchedulingPolicy {
 	old := r.pod.Spec
-	policy := &kb.SchedulingPolicy{Affinity: old.Affinity, Tolerations: old.Tolerations, TopologySpreadConstraints: old.TopologySpreadConstraints}
+	policy := &kb.SchedulingPolicy{
+		Affinity:                  old.Affinity,
+		Tolerations:               old.Tolerations,
+		TopologySpreadConstraints: old.TopologySpreadConstraints,
+	}
 	if r.target != "" {
 		policy.NodeSelector = map[string]string{corev1.LabelHostname: r.target}
 	}
@@ -123,7 +127,10 @@ func (r inPlace) fillByRestore(progress *kb.Progress) (filled bool) {
 	for _, template := range r.set.Spec.VolumeClaimTemplates {
 		claim := r.temporaryClaim(template)
 		claim.OwnerReferences = nil
-		config.VolumeClaims = append(config.VolumeClaims, kb.RestoreClaim{Metadata: claim.ObjectMeta, VolumeClaimSpec: claim.Spec, VolumeSource: template.Name})
+		config.VolumeClaims = append(
+			config.VolumeClaims,
+			kb.RestoreClaim{Metadata: claim.ObjectMeta, VolumeClaimSpec: claim.Spec, VolumeSource: template.Name},
+		)
 	}
 	switch restore := r.restores.Ensure(&kb.Restore{
 		ObjectMeta: r.object("preparedata-" + cut(r.ops.Name, 10) + "-" + r.component()),
@@ -184,7 +191,11 @@ func (r inPlace) retainedVolume(temporaryName string) *corev1.PersistentVolume {
 			})
 		}
 	}
-	if found := r.volumes.Where(func(v *corev1.PersistentVolume) bool { return v.Labels[labelTemporaryName] == temporaryName }); len(found) > 0 {
+	if found := r.volumes.Where(
+		func(v *corev1.PersistentVolume) bool { return v.Labels[labelTemporaryName] == temporaryName },
+	); len(
+		found,
+	) > 0 {
 		return found[0]
 	}
 	return nil

@@ -86,13 +86,18 @@ func (m *Manager) createRestoredCluster(ops *kb.OpsRequest) {
 	from := ops.Spec.Restore
 	backup := m.backups.Get(cmp.Or(from.BackupNamespace, ops.Namespace), from.BackupName)
 	cluster := &kb.Cluster{}
-	if backup == nil || backup.Status.Phase != kb.Completed || json.Unmarshal([]byte(backup.Annotations[kb.AnnotationSnapshot]), cluster) != nil {
+	if backup == nil || backup.Status.Phase != kb.Completed ||
+		json.Unmarshal([]byte(backup.Annotations[kb.AnnotationSnapshot]), cluster) != nil {
 		m.setRequestPhase(ops, kb.Failed)
 		return
 	}
 	cluster.Namespace, cluster.Name = ops.Namespace, ops.Spec.ClusterName
 	setJSONAnnotation(&cluster.ObjectMeta, kb.AnnotationRestore, map[string]kb.RestoreSource{
-		restoreKey(backup.Labels): {Namespace: backup.Namespace, Name: backup.Name, VolumeRestorePolicy: cmp.Or(from.VolumeRestorePolicy, kb.Parallel)},
+		restoreKey(backup.Labels): {
+			Namespace:           backup.Namespace,
+			Name:                backup.Name,
+			VolumeRestorePolicy: cmp.Or(from.VolumeRestorePolicy, kb.Parallel),
+		},
 	})
 	// Instance templates keep the old name: the fault.
 	renameInstance(cluster.Spec.SchedulingPolicy, cluster.Name)

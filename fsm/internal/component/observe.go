@@ -54,7 +54,10 @@ func opens(snap *store.Snapshot, f store.Fact) []model.ID {
 
 func observe(v *view.View) observation {
 	namespace, name := v.ID.Namespace, v.ID.Name
-	o := observation{component: store.Get[*store.Component](v.Snap, namespace, name), workload: store.Get[*store.Workload](v.Snap, namespace, name)}
+	o := observation{
+		component: store.Get[*store.Component](v.Snap, namespace, name),
+		workload:  store.Get[*store.Workload](v.Snap, namespace, name),
+	}
 	part := ""
 	if o.cluster, part = clusterOf(v, o); o.cluster == nil {
 		return observation{}

@@ -73,8 +73,10 @@ func AdviseRebuild(v *view.View, p model.Plan, r kubeblocks.Replicas) model.Plan
 	if target.Node == nil {
 		return p.Also("No node without another of its replicas could take it at present, so berth has no request to offer yet.")
 	}
-	return p.Also("The request below discards its volumes and makes empty ones on %s, where it fits. The engine must then copy the data from %s, the %s.",
-		target.Node.Name, primary.Name, kubeblocks.Role(primary)).Run(kubeblocks.RequestRebuild(component, pod, target.Node))
+	return p.Also("The request below discards its volumes and makes empty ones on %s, where it fits. "+
+		"The engine must then copy the data from %s, the %s.",
+		target.Node.Name, primary.Name, kubeblocks.Role(primary)).
+		Run(kubeblocks.RequestRebuild(component, pod, target.Node))
 }
 
 // takesRebuild reports whether a pin can single out a node, and whether the rebuild's helper pod can run there too.

@@ -17,7 +17,13 @@ var (
 		"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError",
 		"RegistryUnavailable", "SignatureValidationFailed",
 	}
-	createFailures = []string{"CreateContainerConfigError", "CreateContainerError", "RunContainerError", "PreStartHookError", "PostStartHookError"}
+	createFailures = []string{
+		"CreateContainerConfigError",
+		"CreateContainerError",
+		"RunContainerError",
+		"PreStartHookError",
+		"PostStartHookError",
+	}
 )
 
 const (
@@ -72,8 +78,10 @@ func named(c store.ContainerStatus) string {
 }
 
 func explainPull(v *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
-	return model.Blocking(model.ImagePullFailed, "The %s of pod %s cannot start, because its image %s cannot be pulled.", named(c), pod.Name, c.Image).
-		Explain(model.NotScheduling, "Kubernetes reports %s.", c.Reason).Also("%s", Reported(v, pod, "Failed")).
+	return model.Blocking(model.ImagePullFailed, "The %s of pod %s cannot start, because its image %s cannot be pulled.",
+		named(c), pod.Name, c.Image).
+		Explain(model.NotScheduling, "Kubernetes reports %s.", c.Reason).
+		Also("%s", Reported(v, pod, "Failed")).
 		Also("Check the image's name and tag, the pull secret, and that %s can reach the registry.", pod.Node).
 		Run(kubectl.Describe(pod))
 }

@@ -191,9 +191,12 @@ func stallInSilence(v *view.View, pod *store.Pod) Stall {
 				Explain(model.Undecided, "berth cannot tell whether that is at work or waiting for something. Its log will say.").
 				Run(kubectl.Logs(pod, running.Name, false))
 		case running.Name != "":
-			return model.Blocking(model.PodNotReady, "Pod %s is running on %s, but its container %s is not Ready.", pod.Name, pod.Node, running.Name).
+			return model.Blocking(model.PodNotReady, "Pod %s is running on %s, but its container %s is not Ready.",
+				pod.Name, pod.Node, running.Name).
 				Explain(model.Undecided, "berth cannot tell whether it is still loading data. Its log will say.").
-				Also("%s", Reported(v, pod, "Unhealthy")).Also("%s", whatIsAtStake(v, pod)).Run(kubectl.Logs(pod, running.Name, false))
+				Also("%s", Reported(v, pod, "Unhealthy")).
+				Also("%s", whatIsAtStake(v, pod)).
+				Run(kubectl.Logs(pod, running.Name, false))
 		case pod.Started:
 			return model.Blocking(model.PodNotReady, "Pod %s is on %s and is not Ready.", pod.Name, pod.Node).
 				Explain(model.Undecided, "Its containers show no error. Its conditions and Events may say why.").Run(kubectl.Describe(pod))

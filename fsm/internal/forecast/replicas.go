@@ -104,7 +104,8 @@ func podNameIn(claims []string, component string) string {
 func (d derivation) laterReplica(name string) Replica {
 	if len(d.Pods) > 0 {
 		like := d.Pods[0]
-		return d.replica(name, lists.Map(like.Claims, func(claim string) string { return strings.Replace(claim, like.Name, name, 1) }), like.Claims)
+		claims := lists.Map(like.Claims, func(claim string) string { return strings.Replace(claim, like.Name, name, 1) })
+		return d.replica(name, claims, like.Claims)
 	}
 	r := d.replica(name, nil, nil)
 	if _, restored := d.cluster.Restoring[d.Component.Part()]; d.Planned && restored && d.Lineage != nil && d.Lineage.Backup.HasVolumes {

@@ -48,7 +48,8 @@ func (o Outlook) Needs() []model.Repair {
 func (o Outlook) Refuse(p model.Plan) model.Plan {
 	switch {
 	case o.localSnapshot != nil:
-		return p.Refuse(model.RestoreWouldNotFit, "berth makes no repair, because the claim %s is to be made from a snapshot of a node's own disk. %s",
+		return p.Refuse(model.RestoreWouldNotFit,
+			"berth makes no repair, because the claim %s is to be made from a snapshot of a node's own disk. %s",
 			o.localSnapshot.Name, diagnose.LocalSnapshotAdvice)
 	case o.Undecided:
 		p = p.Refuse(model.ProofTooLarge, "berth makes no repair, because it cannot tell whether every database pod would then get a node: "+
@@ -89,7 +90,8 @@ func (o Outlook) Why() string {
 	if reach.Evidence.Name == "" {
 		known = "must be taken to be node-local, since it has made none yet"
 	}
-	return fmt.Sprintf("the new volumes could be made for %s, and the database pod %s would then have no node: %s. The volumes of the StorageClass %s %s",
+	return fmt.Sprintf("the new volumes could be made for %s, and the database pod %s would then have no node: %s. "+
+		"The volumes of the StorageClass %s %s",
 		model.List(f.VolumeNodes), database, diagnose.NearestObstacle(namespace, o.fits()), f.Tied.Class, known)
 }
 

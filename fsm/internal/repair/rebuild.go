@@ -137,7 +137,8 @@ func OrAbort(p model.Plan, r kubeblocks.Rebuild) model.Plan {
 func ReplaceHelper(v *view.View, u diagnose.Unschedulable, r kubeblocks.Rebuild) model.Plan {
 	helper, hostname := u.Pod, r.Target.Hostname()
 	p := u.Cause().
-		Because(model.HostnameMismatch, "The helper pod %s selects the hostname %s, which is the target's name, but that node's hostname label is %s.",
+		Because(model.HostnameMismatch,
+			"The helper pod %s selects the hostname %s, which is the target's name, but that node's hostname label is %s.",
 			helper.Name, r.Item.Target, hostname).
 		From("KubeBlocks copies targetNodeName into a hostname selector as it is.")
 	if len(v.NodesLabelled(hostname)) > 1 {
@@ -151,7 +152,8 @@ func ReplaceHelper(v *view.View, u diagnose.Unschedulable, r kubeblocks.Rebuild)
 	case len(fits.FreedBy(v.World(), corrected, r.Old)) > 0:
 		needs = append(needs, model.Place)
 	default:
-		return p.Explain(model.NeedsPerson, "The right selector would not help, because the target %s.", diagnose.Objection(helper.Namespace, fits[0]))
+		return p.Explain(model.NeedsPerson, "The right selector would not help, because the target %s.",
+			diagnose.Objection(helper.Namespace, fits[0]))
 	}
 	if !helper.Owner.Is(r.Request) {
 		p = p.Explain(model.NeedsPerson, "The selector is fixed in a Restore, which berth does not replace. "+

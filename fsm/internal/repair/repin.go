@@ -95,7 +95,8 @@ func RefuseRepin(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
 	case hostname == "" || hostname != r.Target.Name && len(v.NodesLabelled(hostname)) > 1:
 		return p.Refuse(model.PinUnsupported, "A pin selects a node by its hostname label, and node %s has none of its own.", r.Target.Name)
 	case pod.Node != "" && !v.NodeReady(pod.Node):
-		return p.Refuse(model.NodeUnreachable, "The pod is on %s, which is not Ready, so berth cannot know whether it has started there.", pod.Node)
+		return p.Refuse(model.NodeUnreachable, "The pod is on %s, which is not Ready, so berth cannot know whether it has started there.",
+			pod.Node)
 	}
 	return model.Plan{}
 }

@@ -13,7 +13,8 @@ func explain(v *view.View, o observation) model.Plan {
 	request := o.request
 	switch o.obstacle {
 	case failed:
-		return model.Blocking(model.RequestFailed, "OpsRequest %s (%s) has failed, and KubeBlocks never retries one.", request.Name, request.Type).
+		return model.Blocking(model.RequestFailed, "OpsRequest %s (%s) has failed, and KubeBlocks never retries one.",
+			request.Name, request.Type).
 			Explain(model.CannotFinish, "%s", diagnose.LastWord(request, request.LastWord)).
 			Also("What it had already changed in the Cluster stays. Remove the cause, and make a new request.").
 			Run(kubectl.Describe(request))

@@ -96,7 +96,8 @@ func hasOwnMachine(v *view.View, request *store.Request) bool {
 
 // failedLately holds until the failure is old, or somebody has tried again.
 func failedLately(v *view.View, request *store.Request) bool {
-	retried := slices.ContainsFunc(store.OfCluster[*store.Request](v.Snap, request.Namespace, request.Cluster), func(other *store.Request) bool {
+	requests := store.OfCluster[*store.Request](v.Snap, request.Namespace, request.Cluster)
+	retried := slices.ContainsFunc(requests, func(other *store.Request) bool {
 		return other.Type == request.Type && other.Created > request.Created
 	})
 	return !retried && !request.Deleting && !v.Elapsed(cmp.Or(request.Completed, request.Created), failureShownFor)

@@ -15,7 +15,8 @@ import (
 func unblock(v *view.View, o observation) model.Plan {
 	switch o.obstacle {
 	case annotationMalformed:
-		return model.Blocking(model.RestoreUnreadable, "The restore annotation of Cluster %s is not the JSON that KubeBlocks expects.", o.Cluster.Name).
+		return model.Blocking(model.RestoreUnreadable, "The restore annotation of Cluster %s is not the JSON that KubeBlocks expects.",
+			o.Cluster.Name).
 			Explain(model.NotScheduling, "Correct it. Do not remove it, because the database would then start on empty volumes.")
 	case restoreFailed:
 		return explainFailed(o)

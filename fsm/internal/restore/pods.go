@@ -76,7 +76,8 @@ func awaitSibling(v *view.View, o observation, run *kubeblocks.Run, u diagnose.U
 // placeSibling binds a restore pod beside others of its Restore that repel it, and that wait for it.
 func placeSibling(v *view.View, o observation, run *kubeblocks.Run, u diagnose.Unschedulable, nodes view.Fits) model.Plan {
 	p := u.Cause().
-		Because(model.SiblingDeadlock, "Pod %s must avoid the other pods of Restore %s, but KubeBlocks keeps those running until this one has finished.",
+		Because(model.SiblingDeadlock,
+			"Pod %s must avoid the other pods of Restore %s, but KubeBlocks keeps those running until this one has finished.",
 			u.Pod.Name, run.Name).
 		From("Restore pods get the database's labels and rules, although the rules are meant for the database.")
 	if len(o.Strays) > 0 || len(run.Jobs) < len(run.Targets) {

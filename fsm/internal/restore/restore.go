@@ -35,7 +35,8 @@ var Table = machine.Table[observation]{
 	Returns: returns,
 	Handlers: map[model.State]machine.Handler[observation]{
 		model.Blocked: unblock, model.Replacing: replaceUnstarted,
-		model.Waiting: warnOfRules, model.Scheduled: warnOfRules, model.Running: warnOfRules, model.DataReady: warnOfRules, model.Done: warnOfRules,
+		model.Waiting: warnOfRules, model.Scheduled: warnOfRules, model.Running: warnOfRules,
+		model.DataReady: warnOfRules, model.Done: warnOfRules,
 	},
 }
 

@@ -109,8 +109,10 @@ func (o observation) heldOpenRun(v *view.View) *kubeblocks.Run {
 func explainHeldOpen(v *view.View, o observation) model.Plan {
 	run := o.heldOpenRun(v)
 	pod := lists.Find(run.Pods, (*store.Pod).Occupies)
-	p := model.Blocking(model.RestoreHeldOpen, "The data of Restore %s has been copied, but the %s sidecar of pod %s keeps its Job from completing.",
-		run.Name, sidecar, pod.Name).Dated(copiedAt(run)).
+	p := model.Blocking(model.RestoreHeldOpen,
+		"The data of Restore %s has been copied, but the %s sidecar of pod %s keeps its Job from completing.",
+		run.Name, sidecar, pod.Name).
+		Dated(copiedAt(run)).
 		Explain(model.NotScheduling, "The sidecar waits for a signal from KubeBlocks's data-protection controller, so check that this is "+
 			"running, and read its log. Do not delete the pods or the Jobs: that counts as a failure.")
 	return about(p, run.Group, run, pod)

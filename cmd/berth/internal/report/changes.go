@@ -43,7 +43,12 @@ func (c *Changes) After(engine *fsm.Engine, decisions []fsm.Decision) []Operatio
 	for _, id := range slices.SortedFunc(maps.Keys(before), func(a, b fsm.ID) int { return cmp.Compare(a.String(), b.String()) }) {
 		old, end := before[id], ends[id]
 		changed = append(changed, Operation{
-			Identity: old.Identity, State: string(cmp.Or(end.To, fsm.Closed)), Pod: end.Pod, Node: end.Node, Started: old.Started, Attempts: old.Attempts,
+			Identity: old.Identity,
+			State:    string(cmp.Or(end.To, fsm.Closed)),
+			Pod:      end.Pod,
+			Node:     end.Node,
+			Started:  old.Started,
+			Attempts: old.Attempts,
 		})
 	}
 	return changed
