@@ -26,6 +26,8 @@ type arrangement struct {
 // progress is how far one replica has come. Its fields name nodes.
 type progress struct {
 	restoreNode, databaseNode string
+	// stopped is whether a rolling update has deleted its outgoing pod.
+	stopped bool
 	// volumeNodes holds, for each claim, the node that a new volume with a tie was made for.
 	volumeNodes []string
 }
@@ -65,6 +67,16 @@ func (s *search) withDatabase(a arrangement, i int, node *store.Node) arrangemen
 	a = s.allProvisioned(a, i, node).with(i, func(p *progress) { p.databaseNode = node.Name })
 	a.world = a.world.With(view.On(s.Replicas[i].Database, node.Name))
 	return a
+}
+
+// awaitsRoll holds for a replica whose outgoing pod is still there.
+func (s *search) awaitsRoll(a arrangement, i int) bool {
+	return s.Replicas[i].Outgoing != nil && !a.replicas[i].stopped
+}
+
+func (s *search) withoutOutgoing(a arrangement, i int) arrangement {
+	a.world = a.world.Without(s.Replicas[i].Outgoing)
+	return a.with(i, func(p *progress) { p.stopped = true })
 }
 
 func (s *search) awaitsRestorePod(a arrangement, i int) bool {
@@ -118,7 +130,7 @@ func (s *search) footprintOf(a arrangement, i int) footprint {
 		onNode("database", p.databaseNode)
 		return f
 	}
-	if r.Outgoing != nil {
+	if s.awaitsRoll(a, i) {
 		onNode("outgoing", r.Outgoing.Node)
 	}
 	if s.waitsForSiblings(a, i) {

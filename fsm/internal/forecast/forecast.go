@@ -14,7 +14,11 @@ import (
 )
 
 // Budget bounds a search. Judging one pod in one arrangement costs 1, and 1 more for each 100 nodes.
-const Budget = 20_000
+// Comparing an arrangement with those already seen costs 1 for each replicasPerCost replicas.
+const (
+	Budget          = 20_000
+	replicasPerCost = 4
+)
 
 // Replica is one database pod as it will be, with the restore pod that fills its volumes first.
 type Replica struct {

@@ -27,11 +27,15 @@ func (s *search) moveOf(a arrangement, i int, nodes []string) move {
 	// A rolling update stops no pod while another of its component has no node.
 	heldBack := s.anyReplica(func(j int) bool {
 		other := s.Replicas[j]
-		rollsLater := r.Outgoing != nil && other.Outgoing == nil && unplaced(j)
+		rollsLater := s.awaitsRoll(a, i) && !s.awaitsRoll(a, j) && unplaced(j)
 		return other.Component == r.Component && (s.awaitsRestorePod(a, j) || rollsLater)
 	})
 	if heldBack {
 		return move{}
+	}
+	// Until the pod is back, one of another component can take its place.
+	if s.awaitsRoll(a, i) {
+		return move{next: []arrangement{s.withoutOutgoing(a, i)}}
 	}
 	return s.scheduleDatabase(a, i, nodes)
 }
@@ -53,13 +57,15 @@ func (s *search) scheduleRestorePod(a arrangement, i int, nodes []string) move {
 	pod, siblings := s.Replicas[i].RestorePod, s.siblings(a, i)
 	world := a.world.With(siblings...)
 	fits := s.view.FitsAmong(world, pod, nodes)
-	if unattachable := fits.BlockedOnlyBy(view.Is(placement.AttachedElsewhere)); pod.HeldOpen && len(unattachable) > 0 {
+	unattachable := fits.BlockedOnlyBy(view.Is(placement.AttachedElsewhere))
+	if pod.HeldOpen && len(unattachable) > 0 {
 		failure := s.failure(a, RestorePodCannotAttach, i, pod, world)
 		failure.Node = unattachable[0]
 		return move{failure: failure, fatal: true}
 	}
 	var m move
-	options := fits.Fitting()
+	// The scheduler does not look at attachments. A pod that it puts there starts once the sibling has finished.
+	options := slices.Concat(fits.Fitting(), unattachable)
 	switch {
 	case len(options) > 0:
 	case pod.HeldOpen:
@@ -81,8 +87,7 @@ func (s *search) scheduleDatabase(a arrangement, i int, nodes []string) move {
 	r := s.Replicas[i]
 	options := s.view.FitsAmong(a.world, r.Database, nodes).Fitting()
 	if len(options) == 0 {
-		// A rolling update that has deleted a pod goes no further until that is back.
-		return move{failure: s.failure(a, DatabaseUnschedulable, i, r.Database, a.world), fatal: r.Outgoing != nil}
+		return move{failure: s.failure(a, DatabaseUnschedulable, i, r.Database, a.world)}
 	}
 	if bad := s.beyondPopulator(r, options); bad.Node != nil {
 		failure := s.failure(a, PopulatorCannotRun, i, r.Database, a.world)

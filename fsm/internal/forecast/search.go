@@ -129,6 +129,7 @@ type move struct {
 
 // from answers for everything that can follow an arrangement.
 func (s *search) from(a arrangement) Answer {
+	*s.budget -= len(s.Replicas) / replicasPerCost
 	footprints := make([]footprint, len(s.Replicas))
 	for i := range s.Replicas {
 		footprints[i] = s.footprintOf(a, i)
