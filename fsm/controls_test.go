@@ -16,21 +16,21 @@ import (
 )
 
 func TestControlsWithholdARepair(t *testing.T) {
-	variants(t, stuckAddon, map[string]twist{
+	variants(t, stuckAddon, map[string]variant{
 		"switched off": {
-			func(s *story) { s.settings.Disabled = []fsm.Repair{fsm.Place} },
+			func(s *scenario) { s.settings.Disabled = []fsm.Repair{fsm.Place} },
 			refusal(fsm.ControllerRule, fsm.RepairDisabled, `"place"`),
 		},
 		"ignored object": {
-			func(s *story) { get[*store.Addon](s, "redis").Ignored = true },
+			func(s *scenario) { get[*store.Addon](s, "redis").Ignored = true },
 			refusal(fsm.ControllerRule, fsm.Ignored, "berth/ignore-"),
 		},
 		"ignored namespace": {
-			func(s *story) { get[*store.Namespace](s, system).Ignored = true },
+			func(s *scenario) { get[*store.Namespace](s, system).Ignored = true },
 			refusal(fsm.ControllerRule, fsm.Ignored, "Namespace kb-system"),
 		},
 		"unreadable ledger": {
-			func(s *story) { get[*store.Addon](s, "redis").Ledger.Unreadable = true },
+			func(s *scenario) { get[*store.Addon](s, "redis").Ledger.Unreadable = true },
 			refusal(fsm.ControllerRule, fsm.LedgerUnreadable),
 		},
 	}, explained)
@@ -40,7 +40,7 @@ func TestRefusalIsToldOnce(t *testing.T) {
 	s := stuckAddon(t)
 	s.settings.Disabled = []fsm.Repair{fsm.Place}
 	for i := range 5 {
-		s.add(hog("n1", int64(1000+i)))
+		s.add(filler("n1", int64(1000+i)))
 		s.after(time.Minute)
 	}
 	assert.Len(t, s.notices, 1)
@@ -53,7 +53,7 @@ func TestScopeStillSeesOtherNamespaces(t *testing.T) {
 
 	s = stuckAddon(t)
 	s.settings.Namespaces = []string{system}
-	s.add(hog("n1", 0), hog("n2", 0))
+	s.add(filler("n1", 0), filler("n2", 0))
 	s.step()
 	assert.Equal(t, "n3", s.action(fsm.Bind, installer).Node)
 }
@@ -157,7 +157,7 @@ func TestPlacementsAccountForEachOther(t *testing.T) {
 	assert.Equal(t, map[string]int{"n1": 4, "n2": 4, "n3": 4}, perNode)
 }
 
-func changesOf(s *story) []store.Change {
+func changesOf(s *scenario) []store.Change {
 	var changes []store.Change
 	for _, f := range s.facts {
 		changes = append(changes, store.Put(clone(f)))
@@ -168,15 +168,15 @@ func changesOf(s *story) []store.Change {
 func TestNoDecisionBeforeSyncAndNoActionOnStandby(t *testing.T) {
 	s := stuckAddon(t)
 	e := fsm.New(s.settings)
-	assert.Empty(t, e.Step(fsm.Input{Now: dawn, Mode: fsm.Syncing, Changes: changesOf(s)}))
+	assert.Empty(t, e.Step(fsm.Input{Now: epoch, Mode: fsm.Syncing, Changes: changesOf(s)}))
 	assert.Empty(t, e.Operations())
 
-	standby := e.Step(fsm.Input{Now: dawn, Mode: fsm.Standby})
+	standby := e.Step(fsm.Input{Now: epoch, Mode: fsm.Standby})
 	require.Len(t, standby, 2)
 	assert.Equal(t, fsm.Waiting, standby[0].Transition.To)
 	assert.Equal(t, fsm.Blocked, standby[1].Transition.To)
 
-	acting := e.Step(fsm.Input{Now: dawn, Mode: fsm.Acting})
+	acting := e.Step(fsm.Input{Now: epoch, Mode: fsm.Acting})
 	assert.True(t, slices.ContainsFunc(acting, func(d fsm.Decision) bool { return d.Action != nil }))
 }
 
@@ -187,7 +187,7 @@ func TestUnrelatedChangeWakesNothing(t *testing.T) {
 	s.after(time.Minute)
 	before := s.operation().Diagnosis
 
-	s.add(hog("n1", 2000))
+	s.add(filler("n1", 2000))
 	s.after(time.Minute)
 	assert.Same(t, before, s.operation().Diagnosis)
 	assert.True(t, s.engine.NextWake().IsZero())

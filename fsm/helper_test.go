@@ -18,8 +18,8 @@ func controllerRule() store.Policy {
 }
 
 // controllersEverywhere has a controller on each of three nodes, kept apart by required anti-affinity.
-func controllersEverywhere(t *testing.T) *story {
-	s := newStory(t, threeNodes()...)
+func controllersEverywhere(t *testing.T) *scenario {
+	s := newScenario(t, threeNodes()...)
 	for _, node := range []string{"n1", "n2", "n3"} {
 		pod := run(newPod(system, "kubeblocks-"+node, labelled("app.kubernetes.io/name", "kubeblocks"), controllerRule()), node)
 		pod.Controller = true
@@ -28,7 +28,7 @@ func controllersEverywhere(t *testing.T) *story {
 	return s
 }
 
-func (s *story) addAddon(name string) *store.Pod {
+func (s *scenario) addAddon(name string) *store.Pod {
 	s.add(&store.Addon{Meta: meta("", name), Phase: "Enabling"})
 	return s.addJob(
 		system,
@@ -39,13 +39,13 @@ func (s *story) addAddon(name string) *store.Pod {
 	)
 }
 
-func stuckAddon(t *testing.T) *story {
+func stuckAddon(t *testing.T) *scenario {
 	s := controllersEverywhere(t)
 	s.addAddon("redis").Spec.Requests.CPU = 500
 	return s
 }
 
-func stuckPreCheck(t *testing.T) *story {
+func stuckPreCheck(t *testing.T) *scenario {
 	s := controllersEverywhere(t)
 	repo := &store.BackupRepo{Meta: meta("", "repo")}
 	s.add(repo, newClaim(system, "pre-check", "local"))
@@ -55,7 +55,7 @@ func stuckPreCheck(t *testing.T) *story {
 
 func TestAddonIsPlacedAndProgressesOnlyOnItsPod(t *testing.T) {
 	s := stuckAddon(t)
-	s.add(hog("n1", 1000), hog("n3", 2000))
+	s.add(filler("n1", 1000), filler("n3", 2000))
 	s.step()
 	assert.Equal(t, "n2", s.action(fsm.Bind, installer).Node, "the node with most headroom")
 	s.writes(fsm.Bind, installer, func(*fsm.Action) {})
@@ -74,21 +74,21 @@ func TestAddonIsPlacedAndProgressesOnlyOnItsPod(t *testing.T) {
 }
 
 func TestAddonKeepsEveryOtherConstraint(t *testing.T) {
-	variants(t, stuckAddon, map[string]func(*story){
-		"node selector": func(s *story) { s.pod(installer).Spec.NodeSelector = pairs(zone, "b") },
-		"taint and cordon": func(s *story) {
+	variants(t, stuckAddon, map[string]func(*scenario){
+		"node selector": func(s *scenario) { s.pod(installer).Spec.NodeSelector = pairs(zone, "b") },
+		"taint and cordon": func(s *scenario) {
 			s.node("n1").Taints, s.node("n2").Cordoned = []corev1.Taint{dataTaint}, true
 		},
-		"room and readiness": func(s *story) {
-			s.add(hog("n1", 400), hog("n3", 500))
+		"room and readiness": func(s *scenario) {
+			s.add(filler("n1", 400), filler("n3", 500))
 			s.node("n2").Ready = false
 		},
-		"a nominated pod": func(s *story) {
-			nominee := hog("n1", 0)
+		"a nominated pod": func(s *scenario) {
+			nominee := filler("n1", 0)
 			nominee.Node, nominee.Nominated = "", "n1"
-			s.add(nominee, hog("n2", 0), hog("n3", 500))
+			s.add(nominee, filler("n2", 0), filler("n3", 500))
 		},
-	}, func(s *story, change func(*story)) {
+	}, func(s *scenario, change func(*scenario)) {
 		change(s)
 		s.step()
 		assert.Equal(s.t, "n3", s.action(fsm.Bind, installer).Node)
@@ -96,42 +96,42 @@ func TestAddonKeepsEveryOtherConstraint(t *testing.T) {
 }
 
 func TestAddonIsNotPlaced(t *testing.T) {
-	variants(t, stuckAddon, map[string]twist{
-		"the rule is against other pods": {func(s *story) {
+	variants(t, stuckAddon, map[string]variant{
+		"the rule is against other pods": {func(s *scenario) {
 			for _, pod := range s.pods("kubeblocks-") {
 				pod.Controller = false
 			}
 		}, manual("PodAntiAffinity", "kubeblocks-n1")},
-		"the controllers do not carry the rule": {func(s *story) {
+		"the controllers do not carry the rule": {func(s *scenario) {
 			for _, pod := range s.pods("kubeblocks-") {
 				pod.Spec.Affinity = nil
 			}
 		}, manual("PodAntiAffinity")},
-		"a second rule is the user's": {func(s *story) {
+		"a second rule is the user's": {func(s *scenario) {
 			s.pod(installer).Spec.Policy = apart(firstTerm(controllerRule()), term(zone, "app", "batch"))
 			s.add(
 				run(newPod(system, "batch-a", labelled("app", "batch"), store.Policy{}), "n1"),
 				run(newPod(system, "batch-b", labelled("app", "batch"), store.Policy{}), "n3"),
 			)
 		}, manual("PodAntiAffinity", "batch-a")},
-		"no node has room": {func(s *story) { s.add(hog("n1", 1), hog("n2", 1), hog("n3", 1)) }, manual("InsufficientResources", "needs 500m")},
+		"no node has room": {func(s *scenario) { s.add(filler("n1", 1), filler("n2", 1), filler("n3", 1)) }, manual("InsufficientResources", "needs 500m")},
 		"another scheduler": {
-			func(s *story) { s.pod(installer).Spec.SchedulerName = "volcano" },
+			func(s *scenario) { s.pod(installer).Spec.SchedulerName = "volcano" },
 			refusal("PodAntiAffinity", fsm.OtherScheduler, "volcano"),
 		},
-		"it is nominated": {func(s *story) { s.pod(installer).Nominated = "n1" }, finding{fsm.Preempting, "", fsm.Undecided, nil}},
-		"an unmodelled constraint": {func(s *story) { s.pod(installer).Spec.Unmodelled = []string{"resourceClaims"} },
+		"it is nominated": {func(s *scenario) { s.pod(installer).Nominated = "n1" }, finding{fsm.Preempting, "", fsm.Undecided, nil}},
+		"an unmodelled constraint": {func(s *scenario) { s.pod(installer).Spec.Unmodelled = []string{"resourceClaims"} },
 			finding{"Unmodelled", "", fsm.Undecided, []string{"resourceClaims"}}},
 		"the addon is being disabled again": {
-			func(s *story) { get[*store.Addon](s, "redis").Phase = "Disabling" },
+			func(s *scenario) { get[*store.Addon](s, "redis").Phase = "Disabling" },
 			refusal(fsm.ControllerRule, fsm.HarmfulIfLate),
 		},
 		"berth finds a fit": {
-			func(s *story) { s.remove(s.pod("kubeblocks-n2")) },
+			func(s *scenario) { s.remove(s.pod("kubeblocks-n2")) },
 			finding{fsm.SchedulerDisagrees, "", fsm.Undecided, []string{"fits n2"}},
 		},
 		"the Addon is gone": {
-			func(s *story) { s.remove(get[*store.Addon](s, "redis")) },
+			func(s *scenario) { s.remove(get[*store.Addon](s, "redis")) },
 			finding{fsm.ControllerRule, "", fsm.Undecided, nil},
 		},
 	}, explained)
@@ -151,17 +151,17 @@ func TestJobOfAnotherOwnerIsNoOperation(t *testing.T) {
 }
 
 func TestBindingIsCheckedLive(t *testing.T) {
-	variants(t, func(t *testing.T) *story { s := stuckAddon(t); s.step(); return s }, map[string]func(*story){
-		"the node has filled": func(s *story) { s.add(hog("n1", 100)) },
-		"a pod that it must avoid has come": func(s *story) {
+	variants(t, func(t *testing.T) *scenario { s := stuckAddon(t); s.step(); return s }, map[string]func(*scenario){
+		"the node has filled": func(s *scenario) { s.add(filler("n1", 100)) },
+		"a pod that it must avoid has come": func(s *scenario) {
 			s.add(run(newPod(system, "lookalike", labelled("app.kubernetes.io/name", "kubeblocks"), store.Policy{}), "n1"))
 		},
-		"the node is cordoned":   func(s *story) { s.node("n1").Cordoned = true },
-		"the pod is bound":       func(s *story) { bind(s.pod(installer), "n2") },
-		"the pod is another one": func(s *story) { s.pod(installer).UID = "other" },
-		"the pod is gone":        func(s *story) { s.remove(s.pod(installer)) },
-		"the Addon opts out":     func(s *story) { get[*store.Addon](s, "redis").Ignored = true },
-	}, spoils)
+		"the node is cordoned":   func(s *scenario) { s.node("n1").Cordoned = true },
+		"the pod is bound":       func(s *scenario) { bind(s.pod(installer), "n2") },
+		"the pod is another one": func(s *scenario) { s.pod(installer).UID = "other" },
+		"the pod is gone":        func(s *scenario) { s.remove(s.pod(installer)) },
+		"the Addon opts out":     func(s *scenario) { get[*store.Addon](s, "redis").Ignored = true },
+	}, failsLiveCheck)
 }
 
 func TestClaimIsBoundBeforeThePod(t *testing.T) {
@@ -209,14 +209,14 @@ func TestProvisioningThatFailsEverywhereIsRefused(t *testing.T) {
 }
 
 func TestClaimGetsNoNode(t *testing.T) {
-	class := func(s *story) *store.StorageClass { return get[*store.StorageClass](s, "local") }
-	variants(t, stuckPreCheck, map[string]twist{
-		"a static class":  {func(s *story) { class(s).Provisioner = "kubernetes.io/no-provisioner" }, manual("StaticVolume", "pre-check")},
-		"immediate":       {func(s *story) { class(s).WaitsForPod = false }, finding{"ClaimUnbound", "", fsm.NotScheduling, nil}},
-		"a missing class": {func(s *story) { s.remove(class(s)) }, manual("StorageClassMissing", "local")},
-		"a missing claim": {func(s *story) { s.remove(s.claim("pre-check")) }, manual("ClaimMissing", "pre-check")},
+	class := func(s *scenario) *store.StorageClass { return get[*store.StorageClass](s, "local") }
+	variants(t, stuckPreCheck, map[string]variant{
+		"a static class":  {func(s *scenario) { class(s).Provisioner = "kubernetes.io/no-provisioner" }, manual("StaticVolume", "pre-check")},
+		"immediate":       {func(s *scenario) { class(s).WaitsForPod = false }, finding{"ClaimUnbound", "", fsm.NotScheduling, nil}},
+		"a missing class": {func(s *scenario) { s.remove(class(s)) }, manual("StorageClassMissing", "local")},
+		"a missing claim": {func(s *scenario) { s.remove(s.claim("pre-check")) }, manual("ClaimMissing", "pre-check")},
 		"no capacity left": {
-			func(s *story) { s.add(&store.CSIDriver{Meta: meta("", "lab/local"), PublishesCapacity: true}) },
+			func(s *scenario) { s.add(&store.CSIDriver{Meta: meta("", "lab/local"), PublishesCapacity: true}) },
 			manual("StorageCapacity"),
 		},
 	}, explained)

@@ -11,7 +11,7 @@ import (
 )
 
 // abandoned has a scale-out onto a missing node that was aborted, its pin, and the pod that waits on it.
-func abandoned(t *testing.T) *story {
+func abandoned(t *testing.T) *scenario {
 	s := rebuilding(t, "network", apartFrom("a"), store.Rebuild{Target: "typo", Stage: store.StageScalingOut, NewPod: "a-db-2"})
 	s.request().Phase, s.workload().Pins, s.workload().Revisions["a-db-2"] = "Aborted", store.Pins{"a-db-2": "typo"}, "r1"
 	s.recreate(2, "first").Unschedulable = true
@@ -50,26 +50,20 @@ func TestPinOfADeletedRequest(t *testing.T) {
 }
 
 func TestPinIsKept(t *testing.T) {
-	variants(t, abandoned, map[string]twist{
-		"the request named another node": {func(s *story) { s.request().Rebuilds[0].Target = "n3" }, manual(fsm.PinUnclaimed)},
-		"the pod would fit nowhere":      {func(s *story) { s.node("n3").Cordoned = true }, refusal(fsm.PinAbandoned, fsm.DatabaseWouldNotFit)},
-		"the annotation is malformed": {func(s *story) {
+	variants(t, abandoned, map[string]variant{
+		"the request named another node": {func(s *scenario) { s.request().Rebuilds[0].Target = "n3" }, manual(fsm.PinUnclaimed)},
+		"the pod would fit nowhere":      {func(s *scenario) { s.node("n3").Cordoned = true }, refusal(fsm.PinAbandoned, fsm.DatabaseWouldNotFit)},
+		"the annotation is malformed": {func(s *scenario) {
 			s.workload().Pins, s.workload().PinsUnreadable = nil, true
 			s.remove(s.pod("a-db-2"))
 		}, manual(fsm.PinMalformed)},
 		"it is malformed and a pod waits": {
-			func(s *story) { s.workload().Pins, s.workload().PinsUnreadable = nil, true },
+			func(s *scenario) { s.workload().Pins, s.workload().PinsUnreadable = nil, true },
 			manual(fsm.PinMalformed),
 		},
-		"another rebuild is unfinished": {func(s *story) {
-			s.add(
-				&store.Request{
-					Meta:     meta(home, "next"),
-					Cluster:  "a",
-					Phase:    "Pending",
-					Rebuilds: []store.Rebuild{{Part: "db", Instance: "a-db-0", InPlace: true}},
-				},
-			)
+		"another rebuild is unfinished": {func(s *scenario) {
+			other := store.Rebuild{Part: "db", Instance: "a-db-0", InPlace: true}
+			s.add(&store.Request{Meta: meta(home, "next"), Cluster: "a", Phase: "Running", Rebuilds: []store.Rebuild{other}})
 		}, finding{fsm.PinAbandoned, "", fsm.Undecided, []string{"OpsRequest next"}}},
 	}, explained)
 }
@@ -77,7 +71,7 @@ func TestPinIsKept(t *testing.T) {
 func TestReleaseIsCheckedAgainstALiveListOfRequests(t *testing.T) {
 	s := abandoned(t)
 	s.step()
-	spoils(s, func(s *story) {
+	failsLiveCheck(s, func(s *scenario) {
 		again := clone(s.request())
 		again.Name, again.Phase = "again", "Running"
 		s.add(again)
@@ -85,7 +79,7 @@ func TestReleaseIsCheckedAgainstALiveListOfRequests(t *testing.T) {
 }
 
 func TestPersonsPinForARunningPodBlocksNothing(t *testing.T) {
-	s := newStory(t, threeNodes()...)
+	s := newScenario(t, threeNodes()...)
 	s.addDatabase("a", "network", store.Policy{}, "n1").Pins = store.Pins{"a-db-0": "n2", "a-db-7": "n3"}
 	d := s.explains(manual(fsm.PinUnclaimed, `"value":"{\"a-db-7\":\"n3\"}"`))
 	assert.False(t, d.Blocked)

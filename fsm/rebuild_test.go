@@ -15,8 +15,8 @@ import (
 const rebuildHelper = "rebuild-uid-r-r-db-0"
 
 // rebuilding has a-db-0 on n1 and a-db-1 on n2, and a request to rebuild a-db-1.
-func rebuilding(t *testing.T, class string, policy store.Policy, item store.Rebuild) *story {
-	s := newStory(t, threeNodes()...)
+func rebuilding(t *testing.T, class string, policy store.Policy, item store.Rebuild) *scenario {
+	s := newScenario(t, threeNodes()...)
 	s.addDatabase("a", class, policy, "n1", "n2")
 	item.Part, item.Instance = "db", "a-db-1"
 	s.add(
@@ -32,12 +32,12 @@ func rebuilding(t *testing.T, class string, policy store.Policy, item store.Rebu
 	return s
 }
 
-func (s *story) request() *store.Request { return get[*store.Request](s, "r") }
+func (s *scenario) request() *store.Request { return get[*store.Request](s, "r") }
 
-func (s *story) workload() *store.Workload { return get[*store.Workload](s, "a-db") }
+func (s *scenario) workload() *store.Workload { return get[*store.Workload](s, "a-db") }
 
 // giveRoles gives the engine the roles writer, which is its top one, and reader, and labels its pods in order.
-func (s *story) giveRoles(roles ...string) {
+func (s *scenario) giveRoles(roles ...string) {
 	s.workload().Roles, s.workload().PrimaryRoles = []string{"writer", "reader"}, []string{"writer"}
 	for i, role := range roles {
 		if role != "" {
@@ -48,7 +48,7 @@ func (s *story) giveRoles(roles ...string) {
 }
 
 // recreate makes a pod of the workload as KubeBlocks does, with the pin that is there.
-func (s *story) recreate(ordinal int, uid string) *store.Pod {
+func (s *scenario) recreate(ordinal int, uid string) *store.Pod {
 	pod := s.addReplica(s.workload(), ordinal, "network")
 	pod.UID, pod.Unschedulable = meta("", uid).UID, false
 	if pin := s.workload().Pins[pod.Name]; pin != "" {
@@ -57,12 +57,12 @@ func (s *story) recreate(ordinal int, uid string) *store.Pod {
 	return pod
 }
 
-func (s *story) pin(a *fsm.Action) { s.workload().Pins = store.Pins{a.Pod: a.Node} }
+func (s *scenario) pin(a *fsm.Action) { s.workload().Pins = store.Pins{a.Pod: a.Node} }
 
-func (s *story) unpin(*fsm.Action) { s.workload().Pins = nil }
+func (s *scenario) unpin(*fsm.Action) { s.workload().Pins = nil }
 
 // misplaced has the pin cleared early, and the new pod bound to n3 instead of n2, not yet started.
-func misplaced(t *testing.T) *story {
+func misplaced(t *testing.T) *scenario {
 	s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n2", InPlace: true, Stage: store.StageHandedOver})
 	bind(s.recreate(1, "second"), "n3")
 	return s
@@ -101,94 +101,94 @@ func TestLostPinIsWrittenAgainUntilThePodIsOnTarget(t *testing.T) {
 }
 
 func TestPodIsNotTakenForAMisplacedReplacement(t *testing.T) {
-	variants(t, misplaced, map[string]func(*story){
-		"the volumes are not handed over": func(s *story) { s.request().Rebuilds[0].Stage = store.StagePreparing },
-		"the progress is not understood":  func(s *story) { s.request().Rebuilds[0].Stage = store.StageUnknown },
-		"it is terminating":               func(s *story) { s.pod("a-db-1").Deleting = true },
-		"it is older than the request":    func(s *story) { s.pod("a-db-1").Created-- },
-		"it is on the target":             func(s *story) { s.pod("a-db-1").Node = "n2" },
-		"there is no target":              func(s *story) { s.request().Rebuilds[0].Target = "" },
-		"the request has ended":           func(s *story) { s.request().Phase = "Aborted" },
-		"it can go nowhere else": func(s *story) {
+	variants(t, misplaced, map[string]func(*scenario){
+		"the volumes are not handed over": func(s *scenario) { s.request().Rebuilds[0].Stage = store.StagePreparing },
+		"the progress is not understood":  func(s *scenario) { s.request().Rebuilds[0].Stage = store.StageUnknown },
+		"it is terminating":               func(s *scenario) { s.pod("a-db-1").Deleting = true },
+		"it is older than the request":    func(s *scenario) { s.pod("a-db-1").Created-- },
+		"it is on the target":             func(s *scenario) { s.pod("a-db-1").Node = "n2" },
+		"there is no target":              func(s *scenario) { s.request().Rebuilds[0].Target = "" },
+		"the request has ended":           func(s *scenario) { s.request().Phase = "Aborted" },
+		"it can go nowhere else": func(s *scenario) {
 			s.pod("a-db-1").Node = ""
 			s.provision(newClaim(home, "data-a-db-1", "local"), "n2")
 		},
-	}, func(s *story, change func(*story)) {
+	}, func(s *scenario, change func(*scenario)) {
 		change(s)
 		s.staysQuiet()
 	})
 }
 
 func TestRepinIsRefused(t *testing.T) {
-	variants(t, misplaced, map[string]twist{
+	variants(t, misplaced, map[string]variant{
 		"it has started": {
-			func(s *story) { s.pod("a-db-1").Started = true },
+			func(s *scenario) { s.pod("a-db-1").Started = true },
 			manual(fsm.WrongNode, "on n2", "started on n3", "--move-started"),
 		},
-		"its node is not Ready": {func(s *story) { s.node("n3").Ready = false }, refusal(fsm.PinLost, fsm.NodeUnreachable)},
+		"its node is not Ready": {func(s *scenario) { s.node("n3").Ready = false }, refusal(fsm.PinLost, fsm.NodeUnreachable)},
 		"the target is full": {
-			func(s *story) { s.workload().Pod.Requests.CPU = 100; s.add(hog("n2", 0)) },
+			func(s *scenario) { s.workload().Pod.Requests.CPU = 100; s.add(filler("n2", 0)) },
 			manual(fsm.TargetUnfit, "n1 and n3"),
 		},
 		"its volume is in zone b": {
-			func(s *story) { s.provision(newClaim(home, "data-a-db-1", "zonal"), "n3") },
+			func(s *scenario) { s.provision(newClaim(home, "data-a-db-1", "zonal"), "n3") },
 			manual(fsm.TargetUnfit, "pv-data-a-db-1"),
 		},
-		"its claim is selected for zone b": {func(s *story) {
+		"its claim is selected for zone b": {func(s *scenario) {
 			claim := newClaim(home, "data-a-db-1", "zonal")
 			claim.SelectedNode = "n3"
 			s.add(claim)
 		}, manual(fsm.TargetUnfit)},
 		"the release takes no pin": {
-			func(s *story) { s.request().Rebuilds[0].Unpinned = true },
+			func(s *scenario) { s.request().Rebuilds[0].Unpinned = true },
 			refusal(fsm.PinLost, fsm.PinUnsupported, "0.9.0"),
 		},
-		"the instance API is on": {func(s *story) { s.workload().InstanceAPI, s.workload().Pins = true, store.Pins{"a-db-1": "n2"} },
+		"the instance API is on": {func(s *scenario) { s.workload().InstanceAPI, s.workload().Pins = true, store.Pins{"a-db-1": "n2"} },
 			manual(fsm.PinUnsupported, "enableInstanceAPI", `"op":"remove"`)},
-		"the pins are malformed": {func(s *story) { s.workload().PinsUnreadable = true }, manual(fsm.PinMalformed)},
-		"the workload is paused": {func(s *story) { s.workload().Paused = true }, refusal(fsm.PinLost, fsm.UpdateHeld)},
-		"its Cluster is ignored": {func(s *story) { get[*store.Cluster](s, "a").Ignored = true }, refusal(fsm.PinLost, fsm.Ignored)},
+		"the pins are malformed": {func(s *scenario) { s.workload().PinsUnreadable = true }, manual(fsm.PinMalformed)},
+		"the workload is paused": {func(s *scenario) { s.workload().Paused = true }, refusal(fsm.PinLost, fsm.UpdateHeld)},
+		"its Cluster is ignored": {func(s *scenario) { get[*store.Cluster](s, "a").Ignored = true }, refusal(fsm.PinLost, fsm.Ignored)},
 	}, explained)
 }
 
 func TestPinIsCheckedLive(t *testing.T) {
-	variants(t, func(t *testing.T) *story {
+	variants(t, func(t *testing.T) *scenario {
 		s := misplaced(t)
 		s.pod("a-db-1").Node = ""
 		s.step()
 		s.action(fsm.WritePin, "a-db")
 		s.pod("a-db-1").Node = "n3" // which makes the pin no less right
 		return s
-	}, map[string]func(*story){
-		"the pod is on the target": func(s *story) { s.pod("a-db-1").Node = "n2" },
-		"the pod has started":      func(s *story) { s.pod("a-db-1").Started = true },
-		"it was the old pod":       func(s *story) { s.pod("a-db-1").Deleting = true },
-		"the claim has moved":      func(s *story) { s.claim("data-a-db-1").SelectedNode = "n3" },
-		"another pin has come":     func(s *story) { s.workload().Pins = store.Pins{"a-db-0": "n3"} },
-	}, spoils)
+	}, map[string]func(*scenario){
+		"the pod is on the target": func(s *scenario) { s.pod("a-db-1").Node = "n2" },
+		"the pod has started":      func(s *scenario) { s.pod("a-db-1").Started = true },
+		"it was the old pod":       func(s *scenario) { s.pod("a-db-1").Deleting = true },
+		"the claim has moved":      func(s *scenario) { s.claim("data-a-db-1").SelectedNode = "n3" },
+		"another pin has come":     func(s *scenario) { s.workload().Pins = store.Pins{"a-db-0": "n3"} },
+	}, failsLiveCheck)
 }
 
 func TestPodDeletionIsCheckedLive(t *testing.T) {
-	variants(t, func(t *testing.T) *story {
+	variants(t, func(t *testing.T) *scenario {
 		s := misplaced(t)
 		s.workload().Pins = store.Pins{"a-db-1": "n2"}
 		s.step()
 		s.action(fsm.DeletePod, "a-db-1")
 		return s
-	}, map[string]func(*story){
-		"a container has started": func(s *story) { s.pod("a-db-1").Started = true },
-		"the pin is lost":         func(s *story) { s.unpin(nil) },
-		"the request has ended":   func(s *story) { s.request().Phase = "Aborted" },
-		"the claim is another":    func(s *story) { s.claim("data-a-db-1").Volume = "other" },
-		"its node is lost":        func(s *story) { s.node("n3").Ready = false },
-	}, spoils)
+	}, map[string]func(*scenario){
+		"a container has started": func(s *scenario) { s.pod("a-db-1").Started = true },
+		"the pin is lost":         func(s *scenario) { s.unpin(nil) },
+		"the request has ended":   func(s *scenario) { s.request().Phase = "Aborted" },
+		"the claim is another":    func(s *scenario) { s.claim("data-a-db-1").Volume = "other" },
+		"its node is lost":        func(s *scenario) { s.node("n3").Ready = false },
+	}, failsLiveCheck)
 }
 
 // startedElsewhere is what KubeBlocks calls a success.
-func startedElsewhere(t *testing.T) *story {
+func startedElsewhere(t *testing.T) *scenario {
 	s := misplaced(t)
 	run(s.pod("a-db-1"), "n3")
-	s.request().Phase, s.request().Completed, s.request().Rebuilds[0].Stage = "Succeed", store.Seconds(dawn.Unix()), store.StageSucceeded
+	s.request().Phase, s.request().Completed, s.request().Rebuilds[0].Stage = "Succeed", store.Seconds(epoch.Unix()), store.StageSucceeded
 	return s
 }
 
@@ -209,13 +209,13 @@ func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
 	s.writes(fsm.DeletePod, "a-db-1", func(*fsm.Action) { bind(s.recreate(1, "fourth"), "n2").Created += 11 })
 	s.transcribed("move-started")
 
-	variants(t, func(t *testing.T) *story { s := startedElsewhere(t); s.settings.MoveStarted = true; return s }, map[string]twist{
-		"a primary":   {func(s *story) { s.giveRoles("reader", "writer") }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
-		"no role yet": {func(s *story) { s.giveRoles("writer", "") }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
-		"data may still be loading": {func(s *story) { s.request().Phase, s.request().Rebuilds[0].Stage = "Running", store.StageHandedOver },
+	variants(t, func(t *testing.T) *scenario { s := startedElsewhere(t); s.settings.MoveStarted = true; return s }, map[string]variant{
+		"a primary":   {func(s *scenario) { s.giveRoles("reader", "writer") }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
+		"no role yet": {func(s *scenario) { s.giveRoles("writer", "") }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
+		"data may still be loading": {func(s *scenario) { s.request().Phase, s.request().Rebuilds[0].Stage = "Running", store.StageHandedOver },
 			finding{fsm.WrongNode, "", fsm.Undecided, nil}},
-		"the only replica": {func(s *story) { s.workload().Replicas = 1 }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
-		"long ago":         {func(s *story) { s.now = s.now.Add(2 * time.Hour) }, refusal(fsm.WrongNode, fsm.NeedsApproval)},
+		"the only replica": {func(s *scenario) { s.workload().Replicas = 1 }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
+		"long ago":         {func(s *scenario) { s.now = s.now.Add(2 * time.Hour) }, refusal(fsm.WrongNode, fsm.NeedsApproval)},
 	}, explained)
 }
 
@@ -226,7 +226,7 @@ func TestLaterPodIsNoConcernOfAFinishedRebuild(t *testing.T) {
 }
 
 // repelledHelper rebuilds a-db-1 onto its own node, where it repels its helper.
-func repelledHelper(t *testing.T) *story {
+func repelledHelper(t *testing.T) *scenario {
 	s := rebuilding(t, "local", apartFrom("a"), store.Rebuild{Target: "n2", InPlace: true, Stage: store.StagePreparing})
 	helper := newPod(home, rebuildHelper, "", apartFrom("a"))
 	helper.Owner, helper.Spec.NodeSelector, helper.Claims = owner(s.request()), pairs(hostname, "n2"), []string{"rebuild-uid-r-db-data-0"}
@@ -235,19 +235,19 @@ func repelledHelper(t *testing.T) *story {
 }
 
 func TestHelperIsPlacedBesideThePodThatItReplaces(t *testing.T) {
-	variants(t, func(t *testing.T) *story {
+	variants(t, func(t *testing.T) *scenario {
 		s := repelledHelper(t)
 		s.workload().Pod.Requests.CPU = 1000
 		s.step()
 		s.writes(fsm.SelectNode, "rebuild-uid-r-db-data-0", func(a *fsm.Action) { s.provision(s.claim(a.Object.Name), a.Node) })
 		s.action(fsm.Bind, rebuildHelper)
 		return s
-	}, map[string]func(*story){
-		"unless that has become the primary": func(s *story) {
+	}, map[string]func(*scenario){
+		"unless that has become the primary": func(s *scenario) {
 			s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "primary")
 		},
-		"unless the successor's room has gone": func(s *story) { s.add(hog("n2", 500)) },
-	}, spoils)
+		"unless the successor's room has gone": func(s *scenario) { s.add(filler("n2", 500)) },
+	}, failsLiveCheck)
 }
 
 func TestPinThatCameTooLateIsReleased(t *testing.T) {
@@ -264,43 +264,43 @@ func TestPinThatCameTooLateIsReleased(t *testing.T) {
 }
 
 func TestHelperStaysBlocked(t *testing.T) {
-	variants(t, repelledHelper, map[string]twist{
-		"the old pod is the primary": {func(s *story) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "leader") },
+	variants(t, repelledHelper, map[string]variant{
+		"the old pod is the primary": {func(s *scenario) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "leader") },
 			refusal(fsm.RepelledByOldPod, fsm.HoldsPrimaryRole)},
 		"it is Ready and the request is not forced": {
-			func(s *story) { s.request().Force = false },
+			func(s *scenario) { s.request().Force = false },
 			refusal(fsm.RepelledByOldPod, fsm.InstanceHealthy),
 		},
 		"the old pod opts out": {
-			func(s *story) { s.pod("a-db-1").Ignored = true },
+			func(s *scenario) { s.pod("a-db-1").Ignored = true },
 			refusal(fsm.RepelledByOldPod, fsm.Ignored),
 		},
-		"its InstanceSet opts out": {func(s *story) { s.workload().Ignored = true }, refusal(fsm.RepelledByOldPod, fsm.Ignored)},
+		"its InstanceSet opts out": {func(s *scenario) { s.workload().Ignored = true }, refusal(fsm.RepelledByOldPod, fsm.Ignored)},
 		"the helper has failed": {
-			func(s *story) { bind(s.pod(rebuildHelper), "n2").Phase = corev1.PodFailed },
+			func(s *scenario) { bind(s.pod(rebuildHelper), "n2").Phase = corev1.PodFailed },
 			finding{fsm.HelperFailed, "", fsm.NotScheduling, nil},
 		},
 		"the request has been deleted": {
-			func(s *story) { s.request().Deleting = true },
+			func(s *scenario) { s.request().Deleting = true },
 			refusal(fsm.RepelledByOldPod, fsm.RequestDeleted, "timeoutSeconds"),
 		},
 		"the request is old": {
-			func(s *story) { s.now = s.now.Add(time.Hour) },
+			func(s *scenario) { s.now = s.now.Add(time.Hour) },
 			refusal(fsm.RepelledByOldPod, fsm.NeedsApproval, "berth/approve=true"),
 		},
 		"the release takes no pin": {
-			func(s *story) { s.request().Rebuilds[0].Unpinned = true },
+			func(s *scenario) { s.request().Rebuilds[0].Unpinned = true },
 			refusal(fsm.RepelledByOldPod, fsm.PinUnsupported),
 		},
 		"the successor would not fit": {
-			func(s *story) { s.workload().Pod.Requests.CPU = 1000; s.add(hog("n2", 500)) },
+			func(s *scenario) { s.workload().Pod.Requests.CPU = 1000; s.add(filler("n2", 500)) },
 			manual(fsm.TargetUnfit, "needs 1"),
 		},
-		"another replica is on the target": {func(s *story) { s.pod("a-db-0").Node = "n2" }, manual(fsm.TargetUnfit, "a-db-0")},
-		"with no target, the successor would not fit": {func(s *story) {
+		"another replica is on the target": {func(s *scenario) { s.pod("a-db-0").Node = "n2" }, manual(fsm.TargetUnfit, "a-db-0")},
+		"with no target, the successor would not fit": {func(s *scenario) {
 			s.request().Rebuilds[0].Target, s.pod(rebuildHelper).Spec.NodeSelector, s.node("n3").Cordoned = "", nil, true
 			s.workload().Pod.Requests.CPU = 1000
-			s.add(hog("n2", 500))
+			s.add(filler("n2", 500))
 		}, refusal(fsm.RepelledByOldPod, fsm.DatabaseWouldNotFit)},
 	}, explained)
 }
@@ -311,15 +311,15 @@ func TestTemplateIsReadFromThePodsName(t *testing.T) {
 	s.remove(old)
 	old.Name, s.request().Rebuilds[0].Instance = "a-db-big-0", "a-db-big-0"
 	s.workload().Templates = []store.InstanceTemplate{{Name: "big", Requests: &store.Resources{CPU: 2000}}}
-	s.add(old, hog("n2", 1000))
+	s.add(old, filler("n2", 1000))
 	s.explains(manual(fsm.TargetUnfit, "needs 2"))
 }
 
 func TestHandOverWithNoNewPodIsExplained(t *testing.T) {
 	stalled := finding{fsm.HandOverStalled, "", fsm.NotScheduling, nil}
-	variants(t, misplaced, map[string]twist{
-		"none is made":               {func(s *story) { s.remove(s.pod("a-db-1")) }, stalled},
-		"the old one's node is dead": {func(s *story) { s.pod("a-db-1").Deleting, s.node("n3").Ready = true, false }, stalled},
+	variants(t, misplaced, map[string]variant{
+		"none is made":               {func(s *scenario) { s.remove(s.pod("a-db-1")) }, stalled},
+		"the old one's node is dead": {func(s *scenario) { s.pod("a-db-1").Deleting, s.node("n3").Ready = true, false }, stalled},
 	}, explained)
 }
 
@@ -332,18 +332,18 @@ func TestApprovedRequestIsUnblocked(t *testing.T) {
 
 func TestUnfitTargetIsToldAtOnce(t *testing.T) {
 	for _, inPlace := range []bool{true, false} {
-		variants(t, func(t *testing.T) *story {
+		variants(t, func(t *testing.T) *scenario {
 			return rebuilding(t, "zonal", store.Policy{}, store.Rebuild{Target: "n3", InPlace: inPlace})
-		}, map[string]twist{
-			"missing":  {func(s *story) { s.remove(s.node("n3")) }, manual(fsm.TargetUnfit, "does not exist")},
-			"cordoned": {func(s *story) { s.node("n3").Cordoned = true }, manual(fsm.TargetUnfit, "kubectl uncordon node/n3")},
-			"tainted":  {func(s *story) { s.node("n3").Taints = []corev1.Taint{dataTaint} }, manual(fsm.TargetUnfit, "kb-data")},
-			"full":     {func(s *story) { s.workload().Pod.Requests.CPU = 100; s.add(hog("n3", 0)) }, manual(fsm.TargetUnfit, "cpu")},
-			"outside the class's zones": {func(s *story) {
+		}, map[string]variant{
+			"missing":  {func(s *scenario) { s.remove(s.node("n3")) }, manual(fsm.TargetUnfit, "does not exist")},
+			"cordoned": {func(s *scenario) { s.node("n3").Cordoned = true }, manual(fsm.TargetUnfit, "kubectl uncordon node/n3")},
+			"tainted":  {func(s *scenario) { s.node("n3").Taints = []corev1.Taint{dataTaint} }, manual(fsm.TargetUnfit, "kb-data")},
+			"full":     {func(s *scenario) { s.workload().Pod.Requests.CPU = 100; s.add(filler("n3", 0)) }, manual(fsm.TargetUnfit, "cpu")},
+			"outside the class's zones": {func(s *scenario) {
 				get[*store.StorageClass](s, "zonal").AllowedTopologies = []corev1.TopologySelectorTerm{{
 					MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: zone, Values: []string{"a"}}}}}
 			}, manual(fsm.TargetUnfit, "zonal")},
-		}, func(s *story, c twist) {
+		}, func(s *scenario, c variant) {
 			c.change(s)
 			s.step()
 			s.after(300 * time.Millisecond)
@@ -355,7 +355,7 @@ func TestUnfitTargetIsToldAtOnce(t *testing.T) {
 }
 
 // mislabelled scales out onto n3, whose hostname label is ip-3.
-func mislabelled(t *testing.T) *story {
+func mislabelled(t *testing.T) *scenario {
 	s := rebuilding(t, "network", apartFrom("a"), store.Rebuild{Target: "n3", Stage: store.StageScalingOut, NewPod: "a-db-2"})
 	s.node("n3").Labels[hostname], s.workload().Pins = "ip-3", store.Pins{"a-db-2": "n3"}
 	s.recreate(2, "first").Unschedulable = true
@@ -390,7 +390,7 @@ func TestMisnamedPinOfATemplatedInstanceIsExplained(t *testing.T) {
 }
 
 func TestHelperWithTheWrongHostname(t *testing.T) {
-	begin := func(t *testing.T) *story {
+	begin := func(t *testing.T) *scenario {
 		s := repelledHelper(t)
 		s.node("n2").Labels[hostname] = "ip-2"
 		return s
@@ -399,13 +399,13 @@ func TestHelperWithTheWrongHostname(t *testing.T) {
 	s.step()
 	assert.Equal(t, "ip-2", s.action(fsm.ReplaceHelper, rebuildHelper).Node)
 
-	variants(t, begin, map[string]twist{
+	variants(t, begin, map[string]variant{
 		"the later re-pin is off": {
-			func(s *story) { s.settings.Disabled = []fsm.Repair{fsm.Repin} },
+			func(s *scenario) { s.settings.Disabled = []fsm.Repair{fsm.Repin} },
 			refusal(fsm.HostnameMismatch, fsm.RepairDisabled),
 		},
-		"the old pod is healthy": {func(s *story) { s.request().Force = false }, refusal(fsm.HostnameMismatch, fsm.InstanceHealthy)},
-		"it is a Restore's": {func(s *story) {
+		"the old pod is healthy": {func(s *scenario) { s.request().Force = false }, refusal(fsm.HostnameMismatch, fsm.InstanceHealthy)},
+		"it is a Restore's": {func(s *scenario) {
 			bare := s.pod(rebuildHelper)
 			restore := &store.Restore{Meta: meta(home, "rebuild-uid-r-preparedata-r-db-0"), Owner: bare.Owner, PreparesData: true, Phase: "Running"}
 			s.remove(bare)

@@ -14,10 +14,10 @@ import (
 
 // These are failures that users of KubeBlocks and of its neighbours have reported, each reduced to a few facts.
 
-func plain(t *testing.T) *story { return newStory(t, threeNodes()...) }
+func plain(t *testing.T) *scenario { return newScenario(t, threeNodes()...) }
 
 // pending adds the cluster a with a replica on each of the nodes, and one more that is unschedulable.
-func (s *story) pending(policy store.Policy, nodes ...string) *store.Pod {
+func (s *scenario) pending(policy store.Policy, nodes ...string) *store.Pod {
 	workload := s.addDatabase("a", "local", policy, nodes...)
 	pod := s.addReplica(workload, len(nodes), "local")
 	workload.Replicas++
@@ -27,7 +27,7 @@ func (s *story) pending(policy store.Policy, nodes ...string) *store.Pod {
 }
 
 // taintedJob adds a Job of the cluster a, whose database tolerates the taint that every node has.
-func (s *story) taintedJob(label string) {
+func (s *scenario) taintedJob(label string) {
 	s.taintAll(dataTaint)
 	s.addDatabase(
 		"a",
@@ -40,21 +40,21 @@ func (s *story) taintedJob(label string) {
 
 func TestHelperBorrowsJustTheTolerationThatItLacks(t *testing.T) {
 	for name, c := range map[string]struct {
-		begin func(*testing.T) *story
+		begin func(*testing.T) *scenario
 		pod   string
 	}{
-		"a pre-check, from the controller": {func(t *testing.T) *story {
+		"a pre-check, from the controller": {func(t *testing.T) *scenario {
 			s := stuckPreCheck(t)
 			s.taintAll(dataTaint)
 			s.pod("kubeblocks-n1").Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 			return s
 		}, "pre-check-pod"},
-		"a post-provision Job, from the database": {func(t *testing.T) *story {
+		"a post-provision Job, from the database": {func(t *testing.T) *scenario {
 			s := plain(t)
 			s.taintedJob("kubeblocks.io/post-provision-job")
 			return s
 		}, "job-pod"},
-		"a restore pod, from its Component": {func(t *testing.T) *story {
+		"a restore pod, from its Component": {func(t *testing.T) *scenario {
 			s := stuckRestore(t)
 			s.inherit(store.Policy{})
 			s.setPolicy(store.Policy{Tolerations: toleration(dataTaint)})
@@ -71,7 +71,7 @@ func TestHelperBorrowsJustTheTolerationThatItLacks(t *testing.T) {
 }
 
 func TestOutdatedPendingPodsAreReplacedOneAtATime(t *testing.T) {
-	begin := func(t *testing.T) *story {
+	begin := func(t *testing.T) *scenario {
 		s := plain(t)
 		s.pending(store.Policy{}, "n1").Spec.NodeSelector = pairs("pool", "typo")
 		s.addReplica(s.workload(), 2, "local").Spec.NodeSelector = pairs("pool", "typo")
@@ -95,14 +95,14 @@ func TestOutdatedPendingPodsAreReplacedOneAtATime(t *testing.T) {
 }
 
 func TestCorrectionsThatLeaveTheRevisionAreSeenToo(t *testing.T) {
-	variants(t, plain, map[string]func(*story){
-		"a toleration": func(s *story) {
+	variants(t, plain, map[string]func(*scenario){
+		"a toleration": func(s *scenario) {
 			s.pending(store.Policy{})
 			s.taintAll(dataTaint)
 			s.workload().Pod.Tolerations = toleration(dataTaint)
 		},
-		"smaller requests": func(s *story) { s.pending(store.Policy{}).Spec.Requests.CPU = 9000 },
-	}, func(s *story, correct func(*story)) {
+		"smaller requests": func(s *scenario) { s.pending(store.Policy{}).Spec.Requests.CPU = 9000 },
+	}, func(s *scenario, correct func(*scenario)) {
 		correct(s)
 		s.step()
 		s.after(10 * time.Second)
@@ -111,25 +111,25 @@ func TestCorrectionsThatLeaveTheRevisionAreSeenToo(t *testing.T) {
 }
 
 func TestReportedFailuresAreExplained(t *testing.T) {
-	variants(t, plain, map[string]twist{
+	variants(t, plain, map[string]variant{
 		"a switchover would run late": {
-			func(s *story) { s.taintedJob("kubeblocks.io/switchover-job") },
+			func(s *scenario) { s.taintedJob("kubeblocks.io/switchover-job") },
 			refusal(fsm.MissingToleration, fsm.HarmfulIfLate),
 		},
-		"a node is unwell, and the database tolerates that": {func(s *story) {
+		"a node is unwell, and the database tolerates that": {func(s *scenario) {
 			s.taintedJob("kubeblocks.io/post-provision-job")
 			s.taintAll(corev1.Taint{Key: corev1.TaintNodeDiskPressure, Effect: corev1.TaintEffectNoSchedule})
 			s.pod("a-db-0").Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 		}, manual("Taint")},
-		"database pods tolerate nothing": {func(s *story) {
+		"database pods tolerate nothing": {func(s *scenario) {
 			s.pending(store.Policy{})
 			s.taintAll(dataTaint)
 		}, manual("Taint", `"path":"/spec/componentSpecs/0/schedulingPolicy/tolerations"`, `"key":"kb-data"`)},
-		"an addon's own pods lack the installer's tolerations": {func(s *story) {
+		"an addon's own pods lack the installer's tolerations": {func(s *scenario) {
 			s.taintAll(dataTaint)
 			s.add(&store.Addon{Meta: meta("", "loki")}, newPod(system, "loki-0", labelled(store.LabelCluster, "kb-addon-loki"), store.Policy{}))
 		}, manual("Taint", "spec.install.tolerations", "Addon loki")},
-		"a deletion Job's inherited selector excludes the repository": {func(s *story) {
+		"a deletion Job's inherited selector excludes the repository": {func(s *scenario) {
 			onN1 := store.Policy{NodeSelector: pairs(hostname, "n1")}
 			controller, backup := run(newPod(system, "kubeblocks", "", onN1), "n1"), &store.Backup{Meta: meta(home, "nightly")}
 			controller.Controller, backup.Deleting = true, true
@@ -137,7 +137,7 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 			s.provision(newClaim(home, "repo", "local"), "n2")
 			s.addJob(home, "delete", labelled(store.LabelManagedBy, "kubeblocks-dataprotection"), backup, onN1).Claims = []string{"repo"}
 		}, manual("VolumeElsewhere", "Helm value nodeSelector", "off n2")},
-		"the database's rule repels its own backup": {func(s *story) {
+		"the database's rule repels its own backup": {func(s *scenario) {
 			s.addDatabase("a", "local", apart(term(hostname, store.LabelCluster, "a")), "n1")
 			backup := &store.Backup{Meta: meta(home, "nightly")}
 			s.add(backup)
@@ -149,14 +149,14 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 				store.Policy{NodeSelector: pairs(hostname, "n1")},
 			)
 		}, manual("RepelledByPod", "a-db-0")},
-		"a continuous backup holds the disk": {func(s *story) {
+		"a continuous backup holds the disk": {func(s *scenario) {
 			bind(s.pending(store.Policy{}), "n2")
 			s.provision(newClaim(home, "data-a-db-0", "network"), "n1")
 			holder := run(newPod(home, "log-backup-0", "", store.Policy{}), "n1")
 			holder.Claims = []string{"data-a-db-0"}
 			s.add(holder)
 		}, manual("AttachedElsewhere", "log-backup-0 holds on n1")},
-		"an aborted scale-out leaves its replicas": {func(s *story) {
+		"an aborted scale-out leaves its replicas": {func(s *scenario) {
 			s.pending(store.Policy{}, "n1").Spec.Requests.CPU = 9000
 			s.workload().Pod.Requests.CPU = 9000
 			s.add(
@@ -168,32 +168,32 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 				},
 			)
 		}, manual("InsufficientResources", "needs 9", "OpsRequest grow", `"path":"/spec/componentSpecs/0/replicas","value":1`)},
-		"a policy edit stops at the Cluster": {func(s *story) {
+		"a policy edit stops at the Cluster": {func(s *scenario) {
 			s.pending(store.Policy{NodeSelector: pairs("pool", "a")})
 			get[*store.Cluster](s, "a").Policies[0].Policy.NodeSelector = pairs("pool", "b")
 		}, manual(fsm.PolicyNotApplied, "Component a-db", "0.9.2")},
-		"the volume's node is gone": {func(s *story) {
+		"the volume's node is gone": {func(s *scenario) {
 			s.provision(s.claim(s.pending(store.Policy{}).Claims[0]), "n3")
 			s.remove(s.node("n3"))
 		}, refusal("NodeMissing", fsm.NoOtherCopy, "node n3", "bring the node back")},
-		"the volume was made outside the template's zone": {func(s *story) {
+		"the volume was made outside the template's zone": {func(s *scenario) {
 			s.pending(store.Policy{NodeSelector: pairs(zone, "b")})
 			s.provision(newClaim(home, "data-a-db-0", "zonal"), "n1")
 		}, manual("VolumeElsewhere", "pv-data-a-db-0", "n1 and n2")},
-		"a local snapshot is wanted on another node": {func(s *story) {
+		"a local snapshot is wanted on another node": {func(s *scenario) {
 			s.claim(s.pending(store.Policy{}).Claims[0]).Source = &store.Key{Kind: "VolumeSnapshot", Name: "snap"}
 		}, manual(fsm.SnapshotElsewhere, "file-based")},
-		"the populator and the pod wait for each other": {func(s *story) {
+		"the populator and the pod wait for each other": {func(s *scenario) {
 			claim := s.claim(s.pending(store.Policy{}).Claims[0])
 			claim.Volume = "filled"
 			s.add(newClaim(home, "kb-populate-"+string(claim.UID), "local"))
 		}, finding{fsm.PopulatorDeadlock, "", fsm.NotScheduling, []string{"circular"}}},
-		"the restore annotation was ignored": {func(s *story) {
+		"the restore annotation was ignored": {func(s *scenario) {
 			s.addDatabase("a", "local", store.Policy{}, "n1")
 			get[*store.Cluster](s, "a").Restoring = map[string]store.Key{"db": nightly}
-			s.add(&store.Backup{Meta: meta(home, "nightly"), HasVolumes: true})
+			s.add(&store.Backup{Meta: meta(home, "nightly"), Phase: "Completed", HasVolumes: true})
 		}, finding{fsm.DataNotRestored, "", fsm.CannotFinish, []string{"spec.restore"}}},
-		"the populator's claim vanished under its Job": {func(s *story) {
+		"the populator's claim vanished under its Job": {func(s *scenario) {
 			s.addDatabase("a", "local", store.Policy{}, "n1")
 			restore := &store.Restore{Meta: meta(home, "kb-populate-x"), Labels: databaseLabels("a"), Phase: "Running", PreparesData: true}
 			s.add(restore)
@@ -201,9 +201,10 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 				"kb-populate-x",
 			}
 		}, finding{fsm.DataNotRestored, "", fsm.CannotFinish, []string{"Do not create the claim"}}},
-		"one rule keeps all shards apart": {func(s *story) {
+		"one rule keeps all shards apart": {func(s *scenario) {
 			policy := apart(term(hostname, store.LabelCluster, "a"))
 			s.addCluster("a", 2, policy)
+			s.remove(get[*store.Component](s, "a-db"))
 			for i, node := range []string{"n1", "n2", "n3"} {
 				workload := s.addWorkload("a", 2, policy)
 				s.remove(workload)
@@ -218,14 +219,14 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 }
 
 func TestReportedRestoreHazardsAreRefused(t *testing.T) {
-	variants(t, stuckRestore, map[string]twist{
-		"the restore pod ignores the template's zone": {func(s *story) {
+	variants(t, stuckRestore, map[string]variant{
+		"the restore pod ignores the template's zone": {func(s *scenario) {
 			inB := apartFrom("old")
 			inB.NodeSelector = pairs(zone, "b")
 			get[*store.Component](s, "new-db").Templates = []store.InstanceTemplate{{Name: "far", Replicas: 1, Policy: &inB}}
 			get[*store.Component](s, "new-db").MergesPolicies, s.restore().Template = true, "far"
 		}, finding{fsm.InheritedSelector, fsm.DatabaseWouldNotFit, fsm.CannotFinish, nil}},
-		"the restore pod is repelled by a rule that the user meant": {func(s *story) {
+		"the restore pod is repelled by a rule that the user meant": {func(s *scenario) {
 			s.inherit(apart(term(hostname, store.LabelComponent, "db")))
 		}, manual("PodAntiAffinity", "old-db-0")},
 	}, explained)

@@ -15,8 +15,8 @@ import (
 var nightly = store.Key{Kind: store.KindBackup, Namespace: home, Name: "nightly"}
 
 // backedUp has the cluster old on the given nodes, and its Backup in a repository on n1.
-func backedUp(t *testing.T, class string, nodes ...string) *story {
-	s := newStory(t, threeNodes()...)
+func backedUp(t *testing.T, class string, nodes ...string) *scenario {
+	s := newScenario(t, threeNodes()...)
 	s.addDatabase("old", class, apartFrom("old"), nodes...)
 	source := clone(get[*store.Cluster](s, "old"))
 	s.add(
@@ -34,7 +34,7 @@ func backedUp(t *testing.T, class string, nodes ...string) *story {
 }
 
 // restoring adds the cluster new, restored by annotation with the rule of old.
-func restoring(t *testing.T, class string, replicas int32) *story {
+func restoring(t *testing.T, class string, replicas int32) *scenario {
 	s := backedUp(t, class, []string{"n1", "n2", "n3"}[:replicas]...)
 	cluster := s.addCluster("new", replicas, apartFrom("old"))
 	cluster.Restoring = map[string]store.Key{"db": nightly}
@@ -46,7 +46,7 @@ func restoring(t *testing.T, class string, replicas int32) *story {
 }
 
 // addRestore adds the Restore that KubeBlocks makes from the Component as it is, with its Jobs and their pods.
-func (s *story) addRestore(incarnation string) {
+func (s *scenario) addRestore(incarnation string) {
 	component := clone(get[*store.Component](s, "new-db"))
 	restore := &store.Restore{Meta: meta(home, "new-db-preparedata"), Labels: component.Labels, Owner: owner(component),
 		Phase: "Running", Backup: nightly, PreparesData: true, Policy: component.Policy}
@@ -61,37 +61,37 @@ func (s *story) addRestore(incarnation string) {
 	}
 }
 
-func (s *story) restore() *store.Restore { return get[*store.Restore](s, "new-db-preparedata") }
+func (s *scenario) restore() *store.Restore { return get[*store.Restore](s, "new-db-preparedata") }
 
-func (s *story) removeJobs(incarnation string) {
+func (s *scenario) removeJobs(incarnation string) {
 	for _, pod := range s.pods(incarnation + "-") {
 		s.remove(pod, get[*store.Job](s, pod.Owner.Name))
 	}
 }
 
 // setPolicy changes the rule of the cluster new, down to its Component.
-func (s *story) setPolicy(policy store.Policy) {
+func (s *scenario) setPolicy(policy store.Policy) {
 	get[*store.Cluster](s, "new").Policies[0].Policy, get[*store.Component](s, "new-db").Policy = policy, policy
 }
 
 // inherit makes a rule the source's, the restored cluster's and that of its Restore.
-func (s *story) inherit(policy store.Policy) {
+func (s *scenario) inherit(policy store.Policy) {
 	get[*store.Backup](s, "nightly").Policies[0].Policy = policy
 	s.setPolicy(policy)
 	s.addRestore("first")
 }
 
 // networkRepo moves the repository to where every node can mount it.
-func (s *story) networkRepo() {
+func (s *scenario) networkRepo() {
 	claim := newClaim(home, "repo", "network")
 	claim.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
 	s.provision(claim, "n1")
 }
 
-func stuckRestore(t *testing.T) *story { return restoring(t, "local", 1) }
+func stuckRestore(t *testing.T) *scenario { return restoring(t, "local", 1) }
 
 // halfRepaired has the Cluster and the Component rewritten, and the old Restore still there.
-func halfRepaired(t *testing.T) *story {
+func halfRepaired(t *testing.T) *scenario {
 	s := stuckRestore(t)
 	s.setPolicy(apartFrom("new"))
 	return s
@@ -124,7 +124,8 @@ func TestRestoreIsRewrittenThenReplaced(t *testing.T) {
 	s.addReplica(s.addWorkload("new", 1, apartFrom("new")), 0, "local").Unschedulable = false
 	s.step()
 	run(s.pod("new-db-0"), "n1")
-	get[*store.Cluster](s, "new").Restoring = nil
+	cluster := get[*store.Cluster](s, "new")
+	cluster.Restoring, cluster.Phase = nil, "Running"
 	s.after(time.Second)
 	assert.Empty(t, s.engine.Operations())
 	s.transcribed("restore")
@@ -139,60 +140,60 @@ func TestHalfDoneRepairResumes(t *testing.T) {
 func TestRestoreThatMayHaveStartedIsNeverDeleted(t *testing.T) {
 	started := func(says string) finding { return refusal(fsm.InheritedSelector, fsm.RestoreStarted, says) }
 	unproven := finding{fsm.InheritedSelector, "", fsm.Undecided, nil}
-	variants(t, halfRepaired, map[string]twist{
-		"an action has ended":   {func(s *story) { s.restore().Progressed = true }, started("already run")},
-		"it is Completed":       {func(s *story) { s.restore().Phase = "Completed" }, started("already run")},
-		"it has Failed":         {func(s *story) { s.restore().Phase = "Failed" }, finding{fsm.RestoreFailed, "", fsm.CannotFinish, nil}},
-		"it has no phase":       {func(s *story) { s.restore().Phase = "" }, unproven},
-		"this pod is a retry":   {func(s *story) { get[*store.Job](s, "first-0").Ended = 1 }, started("had a pod before")},
-		"its claim has a node":  {func(s *story) { s.claim("data-new-db-0").SelectedNode = "n1" }, started("data-new-db-0")},
-		"its claim is bound":    {func(s *story) { s.provision(s.claim("data-new-db-0"), "n1") }, started("data-new-db-0")},
-		"the annotation's gone": {func(s *story) { get[*store.Cluster](s, "new").Restoring = nil }, started("annotation")},
-		"the Backup is going":   {func(s *story) { get[*store.Backup](s, "nightly").Deleting = true }, started("Backup nightly")},
-		"a Job is missing":      {func(s *story) { s.restore().Targets = append(s.restore().Targets, []string{"data-new-db-1"}) }, unproven},
-		"the Job has a second pod": {func(s *story) {
+	variants(t, halfRepaired, map[string]variant{
+		"an action has ended":   {func(s *scenario) { s.restore().Progressed = true }, started("already run")},
+		"it is Completed":       {func(s *scenario) { s.restore().Phase = "Completed" }, started("already run")},
+		"it has Failed":         {func(s *scenario) { s.restore().Phase = "Failed" }, finding{fsm.RestoreFailed, "", fsm.CannotFinish, nil}},
+		"it has no phase":       {func(s *scenario) { s.restore().Phase = "" }, unproven},
+		"this pod is a retry":   {func(s *scenario) { get[*store.Job](s, "first-0").Ended = 1 }, started("had a pod before")},
+		"its claim has a node":  {func(s *scenario) { s.claim("data-new-db-0").SelectedNode = "n1" }, started("data-new-db-0")},
+		"its claim is bound":    {func(s *scenario) { s.provision(s.claim("data-new-db-0"), "n1") }, started("data-new-db-0")},
+		"the annotation's gone": {func(s *scenario) { get[*store.Cluster](s, "new").Restoring = nil }, started("annotation")},
+		"the Backup is going":   {func(s *scenario) { get[*store.Backup](s, "nightly").Deleting = true }, started("Backup nightly")},
+		"a Job is missing":      {func(s *scenario) { s.restore().Targets = append(s.restore().Targets, []string{"data-new-db-1"}) }, unproven},
+		"the Job has a second pod": {func(s *scenario) {
 			other := clone(s.pod("first-0-pod"))
 			other.Name, other.Node, other.Phase = "first-0-earlier", "n1", corev1.PodFailed
 			s.add(other)
 		}, started("first-0-earlier")},
-		"another Component owns it": {func(s *story) { s.restore().Owner.UID = "other" }, unproven},
+		"another Component owns it": {func(s *scenario) { s.restore().Owner.UID = "other" }, unproven},
 	}, explained)
 }
 
 func TestRestoreDeletionIsCheckedLive(t *testing.T) {
-	variants(t, func(t *testing.T) *story { s := halfRepaired(t); s.step(); return s }, map[string]func(*story){
-		"the pod is bound":         func(s *story) { bind(s.pod("first-0-pod"), "n1") },
-		"the pod is gone":          func(s *story) { s.remove(s.pod("first-0-pod")) },
-		"the claim has a node":     func(s *story) { s.claim("data-new-db-0").SelectedNode = "n1" },
-		"the Backup is gone":       func(s *story) { s.remove(get[*store.Backup](s, "nightly")) },
-		"the annotation is gone":   func(s *story) { get[*store.Cluster](s, "new").Restoring = nil },
-		"the Restore is a new one": func(s *story) { s.addRestore("second") },
-		"there is another Job":     func(s *story) { s.addJob(home, "extra", s.pod("first-0-pod").Labels, s.restore(), store.Policy{}) },
-	}, spoils)
+	variants(t, func(t *testing.T) *scenario { s := halfRepaired(t); s.step(); return s }, map[string]func(*scenario){
+		"the pod is bound":         func(s *scenario) { bind(s.pod("first-0-pod"), "n1") },
+		"the pod is gone":          func(s *scenario) { s.remove(s.pod("first-0-pod")) },
+		"the claim has a node":     func(s *scenario) { s.claim("data-new-db-0").SelectedNode = "n1" },
+		"the Backup is gone":       func(s *scenario) { s.remove(get[*store.Backup](s, "nightly")) },
+		"the annotation is gone":   func(s *scenario) { get[*store.Cluster](s, "new").Restoring = nil },
+		"the Restore is a new one": func(s *scenario) { s.addRestore("second") },
+		"there is another Job":     func(s *scenario) { s.addJob(home, "extra", s.pod("first-0-pod").Labels, s.restore(), store.Policy{}) },
+	}, failsLiveCheck)
 }
 
 func TestRewriteIsRefused(t *testing.T) {
 	hopeless := func(says ...string) finding {
 		return finding{fsm.InheritedSelector, fsm.DatabaseWouldNotFit, fsm.CannotFinish, says}
 	}
-	variants(t, stuckRestore, map[string]twist{
-		"the Backup has no snapshot": {func(s *story) {
+	variants(t, stuckRestore, map[string]variant{
+		"the Backup has no snapshot": {func(s *scenario) {
 			backup := get[*store.Backup](s, "nightly")
 			backup.HasSnapshot, backup.Policies = false, nil
 		}, refusal(fsm.InheritedSelector, fsm.OriginUnproven, "kubectl patch")},
-		"the user added the rule": {func(s *story) { get[*store.Backup](s, "nightly").Policies[0].Policy = store.Policy{} },
+		"the user added the rule": {func(s *scenario) { get[*store.Backup](s, "nightly").Policies[0].Policy = store.Policy{} },
 			refusal(fsm.InheritedSelector, fsm.OriginUnproven)},
-		"the user wants both clusters avoided": {func(s *story) {
+		"the user wants both clusters avoided": {func(s *scenario) {
 			s.setPolicy(apart(firstTerm(apartFrom("old")), firstTerm(apartFrom("new"))))
 			s.addRestore("first")
 		}, manual("PodAntiAffinity", "old-db-0")},
-		"the database would not fit the repository's node": {func(s *story) {
+		"the database would not fit the repository's node": {func(s *scenario) {
 			get[*store.Component](s, "new-db").Requests.CPU = 2000
-			s.add(hog("n1", 1000))
+			s.add(filler("n1", 1000))
 		}, hopeless("new-db-0", "too little free cpu")},
-		"the source's sidecars would not fit": {func(s *story) { s.pod("old-db-0").Spec.Requests.CPU = 3000 }, hopeless("too little free cpu")},
-		"the repository's node is cordoned":   {func(s *story) { s.node("n1").Cordoned = true }, manual("NodeCordoned")},
-		"another component runs on the same policy": {func(s *story) {
+		"the source's sidecars would not fit": {func(s *scenario) { s.pod("old-db-0").Spec.Requests.CPU = 3000 }, hopeless("too little free cpu")},
+		"the repository's node is cordoned":   {func(s *scenario) { s.node("n1").Cordoned = true }, manual("NodeCordoned")},
+		"another component runs on the same policy": {func(s *scenario) {
 			cluster := get[*store.Cluster](s, "new")
 			cluster.Policies[0].Place, get[*store.Backup](s, "nightly").Policies[0].Place = store.Place{}, store.Place{}
 			cluster.Parts = append(cluster.Parts, store.Part{Name: "proxy"})
@@ -244,7 +245,7 @@ func TestSeveralReplicasNeedVolumesThatCanFollow(t *testing.T) {
 }
 
 // deadlocked has a clean rule, and the first of three restore pods held open on the repository's node.
-func deadlocked(t *testing.T, class string) *story {
+func deadlocked(t *testing.T, class string) *scenario {
 	s := restoring(t, class, 3)
 	s.removeJobs("first")
 	s.setPolicy(apartFrom("new"))
@@ -267,31 +268,33 @@ func TestSiblingsArePlacedInOneAttempt(t *testing.T) {
 
 func TestSiblingsAreNotPlaced(t *testing.T) {
 	deadlocked(t, "local").explains(finding{fsm.SiblingDeadlock, fsm.DatabaseWouldNotFit, fsm.CannotFinish, nil})
-	variants(t, func(t *testing.T) *story { return deadlocked(t, "network") }, map[string]twist{
-		"they take turns by themselves": {func(s *story) {
+	variants(t, func(t *testing.T) *scenario { return deadlocked(t, "network") }, map[string]variant{
+		"they take turns by themselves": {func(s *scenario) {
 			for _, pod := range s.pods("second-") {
 				pod.HeldOpen = false
 			}
 		}, finding{fsm.WaitingForSibling, "", fsm.Undecided, nil}},
-		"a pod of the old Restore remains": {func(s *story) {
+		"a pod of the old Restore remains": {func(s *scenario) {
 			old := clone(s.pod("second-1-pod"))
 			old.Name, old.Owner.UID = "first-1-pod", "gone"
 			s.add(old)
 		}, finding{fsm.SiblingDeadlock, "", fsm.Undecided, nil}},
 		"the database would lack a node": {
-			func(s *story) { s.node("n3").Cordoned = true },
+			func(s *scenario) { s.node("n3").Cordoned = true },
 			refusal(fsm.SiblingDeadlock, fsm.DatabaseWouldNotFit, "new-db-2"),
 		},
 	}, explained)
 }
 
 // populated restores by spec.restore under OrderedReady: only the first database pod exists.
-func populated(t *testing.T) *story {
+func populated(t *testing.T) *scenario {
 	s := backedUp(t, "local", "n1", "n2", "n3")
 	s.networkRepo()
 	cluster := s.addCluster("new", 3, apartFrom("old"))
 	cluster.Populates, cluster.Populated = &nightly, "Unknown"
-	s.addReplica(s.addWorkload("new", 3, apartFrom("old")), 0, "local")
+	workload := s.addWorkload("new", 3, apartFrom("old"))
+	workload.Ordered = true
+	s.addReplica(workload, 0, "local")
 	return s
 }
 
@@ -308,17 +311,17 @@ func TestPendingDatabasePodIsReplacedOnceItsTemplateIsClean(t *testing.T) {
 }
 
 func TestPopulatedRestoreIsRefused(t *testing.T) {
-	variants(t, populated, map[string]twist{
+	variants(t, populated, map[string]variant{
 		"a node cannot reach the repository": {
-			func(s *story) { s.provision(newClaim(home, "repo", "local"), "n1") },
+			func(s *scenario) { s.provision(newClaim(home, "repo", "local"), "n1") },
 			refusal(fsm.InheritedSelector, fsm.RestoreWouldNotFit, "n2"),
 		},
 		"the later pods would not fit": {
-			func(s *story) { s.node("n3").Cordoned = true },
+			func(s *scenario) { s.node("n3").Cordoned = true },
 			refusal(fsm.InheritedSelector, fsm.DatabaseWouldNotFit, "new-db-2"),
 		},
 		"the strategy is OnDelete": {
-			func(s *story) { get[*store.Workload](s, "new-db").Held = true },
+			func(s *scenario) { get[*store.Workload](s, "new-db").Held = true },
 			refusal(fsm.InheritedSelector, fsm.UpdateHeld, "kubectl delete"),
 		},
 	}, explained)

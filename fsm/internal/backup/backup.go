@@ -19,9 +19,10 @@ var Table = machine.Table[observation]{
 	Initial: model.Waiting,
 	Rows: []machine.Row[observation]{
 		{From: model.Waiting, Event: "backup does not begin", To: model.Blocked, When: doesNotBegin},
+		{From: model.Blocked, Event: machine.NoSafeRepair, To: model.Refused},
 		{From: machine.Any, Event: machine.Ended, To: model.Closed, When: ended},
 	},
-	Returns:  []machine.Return{{From: []model.State{model.Blocked}, Event: "no longer blocked", To: model.Waiting}},
+	Returns:  machine.ExplainingReturns(model.Waiting),
 	Handlers: map[model.State]machine.Handler[observation]{model.Blocked: explain},
 }
 

@@ -142,9 +142,10 @@ func spokenFor(v *view.View, o observation) bool {
 	acting := func(job *store.Job) bool {
 		return !job.Finished && job.Labels.Get(store.LabelManagedBy) != kubeblocks.DataProtection
 	}
+	unfinished := func(pod *store.Pod) bool { return !pod.Finished() }
 	restored := kubeblocks.GatherRestore(v.Snap, namespace, cluster)
 	pinned := o.workload != nil && (o.workload.PinsUnreadable || o.workload.InstanceAPI && len(o.workload.Pins) > 0)
-	return pinned || restored != nil && restored.UnderWay() ||
+	return pinned || restored != nil && (restored.UnderWay() || slices.ContainsFunc(restored.RestorePods(), unfinished)) ||
 		o.cluster.Deleting || // berth does not follow deletions
 		diagnose.Troubled(v, o.pods) != nil ||
 		slices.ContainsFunc(store.OfCluster[*store.Request](v.Snap, namespace, cluster), running) ||

@@ -65,17 +65,19 @@ func observePin(v *view.View) observation {
 	case workload.PinsUnreadable, rebuilding:
 		o.Interest = machine.Dormant
 	case workload.InstanceAPI:
-		o.obstacle = pinRejected
+		o.obstacle, o.Wait = pinRejected, model.WaitFor(0, "a person to remove the pin of pod %s", name)
 	case !pin.waiting && o.stillOfUse(v, pin):
 		o.Interest = machine.Dormant
 	default:
-		return o.left(pin)
+		return o.left(name, pin)
 	}
 	return o
 }
 
-func (o observation) left(pin *leftPin) observation {
-	o.leftPin = pin
+func (o observation) left(pod string, pin *leftPin) observation {
+	if o.leftPin = pin; !pin.waiting {
+		o.Wait = model.WaitFor(0, "the pin of pod %s to be released", pod)
+	}
 	if !pin.claimed {
 		if pin.waiting {
 			o.obstacle = pinUnclaimed
@@ -97,7 +99,7 @@ func (o observation) malformed(running *store.Request) observation {
 	case running != nil:
 		o.Interest = machine.Dormant
 	default:
-		o.obstacle = pinsMalformed
+		o.obstacle, o.Wait = pinsMalformed, model.WaitFor(0, "a person to correct its pins")
 	}
 	return o
 }
@@ -108,7 +110,9 @@ func (o observation) released(v *view.View) observation {
 		return observation{}
 	}
 	o.LedgerOn, o.Entry = o.Workload, store.Entry{Request: types.UID(v.History.Request)}
-	o.Replacement = o.Pod
+	if o.Replacement = o.Pod; o.Pod == nil {
+		o.Wait = model.WaitFor(0, "KubeBlocks to make pod %s again", v.ID.Part)
+	}
 	o.ended = o.Pod == nil && o.Workload.Revisions[v.ID.Part] == "" || o.Pod != nil && o.Pod.Node != ""
 	return o
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,14 +17,15 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/store"
 )
 
-var dawn = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+var epoch = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 
-// story drives one engine. A test edits the facts in place and calls step, which hands the engine copies of them.
-type story struct {
+// scenario drives one engine. A test edits the facts in place and calls step, which hands the engine copies of them.
+type scenario struct {
 	t        *testing.T
 	settings fsm.Settings
 	facts    map[store.Key]store.Fact
@@ -31,6 +33,7 @@ type story struct {
 
 	engine *fsm.Engine
 	known  map[store.Key]bool
+	states map[fsm.ID]fsm.State
 	log    bytes.Buffer
 	writer *replay.Writer
 	// actions are those that have yet to get a result; notices are all that were given.
@@ -38,25 +41,25 @@ type story struct {
 	notices []fsm.Notice
 }
 
-func newStory(t *testing.T, facts ...store.Fact) *story {
-	s := &story{t: t, settings: fsm.DefaultSettings(), facts: map[store.Key]store.Fact{}, now: dawn.Add(time.Second)}
+func newScenario(t *testing.T, facts ...store.Fact) *scenario {
+	s := &scenario{t: t, settings: fsm.DefaultSettings(), facts: map[store.Key]store.Fact{}, now: epoch.Add(time.Second)}
 	s.add(facts...)
 	return s
 }
 
-func (s *story) add(facts ...store.Fact) {
+func (s *scenario) add(facts ...store.Fact) {
 	for _, f := range facts {
 		s.facts[store.KeyOf(f)] = f
 	}
 }
 
-func (s *story) remove(facts ...store.Fact) {
+func (s *scenario) remove(facts ...store.Fact) {
 	for _, f := range facts {
 		delete(s.facts, store.KeyOf(f))
 	}
 }
 
-func get[F store.Fact](s *story, name string) F {
+func get[F store.Fact](s *scenario, name string) F {
 	s.t.Helper()
 	var found F
 	for key, f := range s.facts {
@@ -68,11 +71,11 @@ func get[F store.Fact](s *story, name string) F {
 	return found
 }
 
-func (s *story) pod(name string) *store.Pod { return get[*store.Pod](s, name) }
+func (s *scenario) pod(name string) *store.Pod { return get[*store.Pod](s, name) }
 
-func (s *story) node(name string) *store.Node { return get[*store.Node](s, name) }
+func (s *scenario) node(name string) *store.Node { return get[*store.Node](s, name) }
 
-func (s *story) claim(name string) *store.Claim { return get[*store.Claim](s, name) }
+func (s *scenario) claim(name string) *store.Claim { return get[*store.Claim](s, name) }
 
 func clone[F store.Fact](f F) F {
 	text, err := json.Marshal(f)
@@ -84,15 +87,16 @@ func clone[F store.Fact](f F) F {
 }
 
 // restart makes the next step that of a new process.
-func (s *story) restart() {
+func (s *scenario) restart() {
 	require.NoError(s.t, s.writer.Flush())
 	s.engine, s.actions = nil, nil
 }
 
-func (s *story) step(results ...fsm.Result) {
+func (s *scenario) step(results ...fsm.Result) {
 	s.t.Helper()
 	if s.engine == nil {
 		s.engine, s.known, s.writer = fsm.New(s.settings), nil, replay.NewWriter(&s.log, s.settings, "test")
+		s.states = map[fsm.ID]fsm.State{}
 	}
 	in := fsm.Input{Now: s.now, Mode: fsm.Acting, Results: results}
 	for key := range s.known {
@@ -105,28 +109,57 @@ func (s *story) step(results ...fsm.Result) {
 		s.known[key], in.Changes = true, append(in.Changes, store.Put(clone(f)))
 	}
 	for _, d := range s.writer.Step(s.engine, in) {
-		if d.Action != nil {
+		switch {
+		case d.Action != nil:
 			s.actions = append(s.actions, d.Action)
-		} else if d.Notice != nil {
+		case d.Notice != nil:
 			s.notices = append(s.notices, *d.Notice)
+		default:
+			s.followsDiagram(d)
 		}
 	}
 	for _, op := range s.engine.Operations() {
-		if op.Diagnosis != nil {
-			require.NotEqual(s.t, fsm.InternalError, op.Diagnosis.Reason, op.Diagnosis.Cause)
+		if d := op.Diagnosis; d != nil {
+			require.NotEqual(s.t, fsm.InternalError, d.Reason, d.Cause)
+			assert.False(s.t, d.Blocked && op.State == fsm.OnTarget, "on target and blocked at once: %s", d.Cause)
+		}
+		if op.State != fsm.Done && op.State != fsm.Closed {
+			assert.NotEmpty(s.t, op.WaitsFor, "%s waits for nothing in %s", op.ID, op.State)
 		}
 	}
 }
 
+var arrowsOf = sync.OnceValue(func() map[fsm.Machine][]machine.Arrow {
+	arrows := map[fsm.Machine][]machine.Arrow{}
+	for _, m := range fsm.BuildMachines() {
+		arrows[m.Name()] = m.Arrows()
+	}
+	return arrows
+})
+
+// followsDiagram holds every transition of every scenario to an arrow, which starts where the last one ended.
+func (s *scenario) followsDiagram(d fsm.Decision) {
+	s.t.Helper()
+	move := d.Transition
+	drawn := slices.ContainsFunc(arrowsOf()[d.Machine], func(a machine.Arrow) bool {
+		return (a.From == move.From || a.From == machine.Any) && a.Event == move.Event && a.To == move.To
+	})
+	assert.True(s.t, drawn, "%s has no arrow %q from %q to %s", d.Machine, move.Event, move.From, move.To)
+	if last := s.states[d.Operation]; move.From != "" || last != fsm.Done && last != fsm.Closed {
+		assert.Equal(s.t, last, move.From, "%s jumps", d.Operation)
+	}
+	s.states[d.Operation] = move.To
+}
+
 // after lets time pass, and steps.
-func (s *story) after(span time.Duration) {
+func (s *scenario) after(span time.Duration) {
 	s.t.Helper()
 	s.now = s.now.Add(span)
 	s.step()
 }
 
 // action returns the one action that is under way.
-func (s *story) action(verb fsm.Verb, object string) *fsm.Action {
+func (s *scenario) action(verb fsm.Verb, object string) *fsm.Action {
 	s.t.Helper()
 	require.Len(s.t, s.actions, 1, "operations: %s", s.describe())
 	a := s.actions[0]
@@ -135,7 +168,7 @@ func (s *story) action(verb fsm.Verb, object string) *fsm.Action {
 }
 
 // writes expects an action that verifies, lets the test apply its effect, and reports it written.
-func (s *story) writes(verb fsm.Verb, object string, effect func(*fsm.Action)) {
+func (s *scenario) writes(verb fsm.Verb, object string, effect func(*fsm.Action)) {
 	s.t.Helper()
 	a := s.action(verb, object)
 	require.NoError(s.t, s.verify(a))
@@ -144,7 +177,7 @@ func (s *story) writes(verb fsm.Verb, object string, effect func(*fsm.Action)) {
 	s.finish(a, fsm.Written)
 }
 
-func (s *story) charge(a *fsm.Action) {
+func (s *scenario) charge(a *fsm.Action) {
 	if a.Charge == nil {
 		return
 	}
@@ -154,14 +187,14 @@ func (s *story) charge(a *fsm.Action) {
 	require.NoError(s.t, json.Unmarshal(text, s.facts[a.Charge.Holder.Key]))
 }
 
-func (s *story) finish(a *fsm.Action, outcome fsm.Outcome) {
+func (s *scenario) finish(a *fsm.Action, outcome fsm.Outcome) {
 	s.t.Helper()
 	s.actions, s.now = slices.DeleteFunc(s.actions, func(b *fsm.Action) bool { return a == b }), s.now.Add(10*time.Millisecond)
 	s.step(fsm.Result{Serial: a.Serial, Outcome: outcome, Charged: a.Charge != nil && outcome != fsm.Stale})
 }
 
-// verify reads what an action asks for from the story's facts as they are now.
-func (s *story) verify(a *fsm.Action) error {
+// verify reads what an action asks for from the scenario's facts as they are now.
+func (s *scenario) verify(a *fsm.Action) error {
 	var live []store.Fact
 	for _, read := range a.Reads() {
 		selector, err := labels.Parse(read.Labels)
@@ -182,13 +215,13 @@ func (s *story) verify(a *fsm.Action) error {
 	return a.Verify(live)
 }
 
-func (s *story) describe() string {
+func (s *scenario) describe() string {
 	text, _ := json.MarshalIndent(s.engine.Operations(), "", " ")
 	return string(text)
 }
 
 // operation returns the one operation that is shown.
-func (s *story) operation() fsm.Operation {
+func (s *scenario) operation() fsm.Operation {
 	s.t.Helper()
 	operations := s.engine.Operations()
 	require.Len(s.t, operations, 1, s.describe())
@@ -209,7 +242,7 @@ func refusal(reason, guard fsm.Reason, says ...string) finding {
 func manual(reason fsm.Reason, says ...string) finding { return refusal(reason, "", says...) }
 
 // explains expects that the operations with a diagnosis all have this one, that it is told, and that nothing is written.
-func (s *story) explains(want finding) *fsm.Diagnosis {
+func (s *scenario) explains(want finding) *fsm.Diagnosis {
 	s.t.Helper()
 	s.step()
 	s.after(10 * time.Minute)
@@ -234,7 +267,7 @@ func (s *story) explains(want finding) *fsm.Diagnosis {
 }
 
 // staysQuiet expects no write, no warning and no diagnosis, however long the facts stand.
-func (s *story) staysQuiet() {
+func (s *scenario) staysQuiet() {
 	s.t.Helper()
 	s.step()
 	s.after(time.Minute)
@@ -245,8 +278,8 @@ func (s *story) staysQuiet() {
 	}
 }
 
-// transcribed replays the story's event log, and compares what happened with testdata/<name>.txt.
-func (s *story) transcribed(name string) {
+// transcribed replays the scenario's event log, and compares what happened with testdata/<name>.txt.
+func (s *scenario) transcribed(name string) {
 	s.t.Helper()
 	require.NoError(s.t, s.writer.Flush())
 	require.NoError(s.t, replay.Verify(bytes.NewReader(s.log.Bytes())))
@@ -255,27 +288,27 @@ func (s *story) transcribed(name string) {
 	replay.Check(s.t, path, filepath.Join("testdata", name+".txt"), *fsm.Update)
 }
 
-// variants runs each case on a fresh story.
-func variants[C any](t *testing.T, begin func(*testing.T) *story, cases map[string]C, run func(*story, C)) {
+// variants runs each case on a fresh scenario.
+func variants[C any](t *testing.T, begin func(*testing.T) *scenario, cases map[string]C, run func(*scenario, C)) {
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
 		t.Run(name, func(t *testing.T) { run(begin(t), cases[name]) })
 	}
 }
 
-// twist is a change to a story that must leave its operation unrepaired, and the explanation.
-type twist struct {
-	change func(*story)
+// variant is a change to a scenario that must leave its operation unrepaired, and the explanation.
+type variant struct {
+	change func(*scenario)
 	want   finding
 }
 
-func explained(s *story, c twist) {
+func explained(s *scenario, c variant) {
 	s.t.Helper()
 	c.change(s)
 	s.explains(c.want)
 }
 
-// spoils expects that a change after the decision keeps the action from verifying.
-func spoils(s *story, change func(*story)) {
+// failsLiveCheck expects that a change after the decision keeps the action from verifying.
+func failsLiveCheck(s *scenario, change func(*scenario)) {
 	s.t.Helper()
 	require.Len(s.t, s.actions, 1)
 	require.NoError(s.t, s.verify(s.actions[0]))

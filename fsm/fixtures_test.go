@@ -25,7 +25,7 @@ func toleration(taint corev1.Taint) []corev1.Toleration {
 }
 
 func meta(namespace, name string) store.Meta {
-	return store.Meta{Namespace: namespace, Name: name, UID: types.UID("uid-" + name), Created: store.Seconds(dawn.Unix())}
+	return store.Meta{Namespace: namespace, Name: name, UID: types.UID("uid-" + name), Created: store.Seconds(epoch.Unix())}
 }
 
 func owner(f store.Fact) *store.Owner {
@@ -73,7 +73,7 @@ func newClaim(namespace, name, class string) *store.Claim {
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}}}
 }
 
-func (s *story) provision(claim *store.Claim, node string) {
+func (s *scenario) provision(claim *store.Claim, node string) {
 	volume := newVolume("pv-"+claim.Name, claim.Class, s.node(node))
 	claim.Volume, claim.Bound, claim.SelectedNode = volume.Name, true, node
 	s.add(claim, volume)
@@ -114,9 +114,9 @@ func run(pod *store.Pod, node string) *store.Pod {
 	return pod
 }
 
-// hog fills a node's CPU but for some thousandths.
-func hog(node string, spare int64) *store.Pod {
-	pod := run(newPod("other", "hog-"+node, "", store.Policy{}), node)
+// filler fills a node's CPU but for some thousandths.
+func filler(node string, spare int64) *store.Pod {
+	pod := run(newPod("other", "filler-"+node, "", store.Policy{}), node)
 	pod.Spec.Requests.CPU = 4000 - spare
 	return pod
 }
@@ -126,7 +126,7 @@ func databaseLabels(cluster string) store.Labels {
 }
 
 // addCluster adds a Cluster with the one component db, and its Component.
-func (s *story) addCluster(name string, replicas int32, policy store.Policy) *store.Cluster {
+func (s *scenario) addCluster(name string, replicas int32, policy store.Policy) *store.Cluster {
 	cluster := &store.Cluster{Meta: meta(home, name), Phase: "Creating",
 		Parts:    []store.Part{{Name: "db", Path: "/spec/componentSpecs/0", Replicas: replicas}},
 		Policies: []store.PlacedPolicy{{Place: store.Place{Part: "db"}, Path: "/spec/componentSpecs/0/schedulingPolicy", Policy: policy}}}
@@ -135,7 +135,7 @@ func (s *story) addCluster(name string, replicas int32, policy store.Policy) *st
 	return cluster
 }
 
-func (s *story) addWorkload(cluster string, replicas int32, policy store.Policy) *store.Workload {
+func (s *scenario) addWorkload(cluster string, replicas int32, policy store.Policy) *store.Workload {
 	workload := &store.Workload{Meta: meta(home, cluster+"-db"), Labels: databaseLabels(cluster), Replicas: replicas, Settled: true,
 		Pod: &store.PodSpec{Policy: policy}, Revisions: map[string]string{}}
 	workload.UID += "-workload"
@@ -147,7 +147,7 @@ func (s *story) addWorkload(cluster string, replicas int32, policy store.Policy)
 }
 
 // addReplica adds an unschedulable pod of a workload, and its claim unless that exists.
-func (s *story) addReplica(workload *store.Workload, ordinal int, class string) *store.Pod {
+func (s *scenario) addReplica(workload *store.Workload, ordinal int, class string) *store.Pod {
 	name := fmt.Sprintf("%s-%d", workload.Name, ordinal)
 	pod := newPod(home, name, workload.Labels.With(store.LabelRevision, "r1").With(store.LabelPodName, name), workload.Pod.Policy)
 	pod.Owner, pod.Claims, pod.Spec.Requests = owner(workload), []string{"data-" + name}, workload.Pod.Requests
@@ -159,7 +159,7 @@ func (s *story) addReplica(workload *store.Workload, ordinal int, class string) 
 }
 
 // addDatabase adds a cluster that has been running for a day, with a replica on each of the nodes.
-func (s *story) addDatabase(name, class string, policy store.Policy, nodes ...string) *store.Workload {
+func (s *scenario) addDatabase(name, class string, policy store.Policy, nodes ...string) *store.Workload {
 	cluster := s.addCluster(name, int32(len(nodes)), policy)
 	cluster.Phase = "Running"
 	workload := s.addWorkload(name, int32(len(nodes)), policy)
@@ -172,7 +172,7 @@ func (s *story) addDatabase(name, class string, policy store.Policy, nodes ...st
 }
 
 // addJob adds a Job and its unschedulable pod, which has its name and "-pod".
-func (s *story) addJob(namespace, name string, labels store.Labels, of store.Fact, policy store.Policy) *store.Pod {
+func (s *scenario) addJob(namespace, name string, labels store.Labels, of store.Fact, policy store.Policy) *store.Pod {
 	job := &store.Job{Meta: meta(namespace, name), Labels: labels}
 	if of != nil {
 		job.Owner = owner(of)
@@ -184,7 +184,7 @@ func (s *story) addJob(namespace, name string, labels store.Labels, of store.Fac
 	return pod
 }
 
-func (s *story) taintAll(taint corev1.Taint) {
+func (s *scenario) taintAll(taint corev1.Taint) {
 	for key, f := range s.facts {
 		if key.Kind == store.KindNode {
 			f.(*store.Node).Taints = []corev1.Taint{taint}
@@ -192,7 +192,7 @@ func (s *story) taintAll(taint corev1.Taint) {
 	}
 }
 
-func (s *story) pods(prefix string) []*store.Pod {
+func (s *scenario) pods(prefix string) []*store.Pod {
 	var pods []*store.Pod
 	for key, f := range s.facts {
 		if key.Kind == store.KindPod && strings.HasPrefix(key.Name, prefix) {
