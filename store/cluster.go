@@ -22,6 +22,8 @@ type Cluster struct {
 	// Stopped is whether every part has stop set.
 	Stopped  bool     `json:"stopped,omitempty"`
 	LastWord LastWord `json:"lastWord,omitzero"`
+	// Unobserved is whether the status still describes an earlier spec. A Component's and an Addon's mean the same.
+	Unobserved bool `json:"unobserved,omitempty"`
 }
 
 // Kind implements Fact.
@@ -87,6 +89,7 @@ type Component struct {
 	// Templates hold the sum.
 	MergesPolicies bool     `json:"mergesPolicies,omitempty"`
 	Phase          string   `json:"phase,omitempty"`
+	Unobserved     bool     `json:"unobserved,omitempty"`
 	LastWord       LastWord `json:"lastWord,omitzero"`
 }
 
@@ -152,9 +155,10 @@ func (*Workload) Kind() Kind { return KindWorkload }
 // Addon is a KubeBlocks Addon.
 type Addon struct {
 	Meta
-	Phase    string   `json:"phase,omitempty"`
-	Ledger   Ledger   `json:"ledger,omitzero"`
-	LastWord LastWord `json:"lastWord,omitzero"`
+	Unobserved bool     `json:"unobserved,omitempty"`
+	Phase      string   `json:"phase,omitempty"`
+	Ledger     Ledger   `json:"ledger,omitzero"`
+	LastWord   LastWord `json:"lastWord,omitzero"`
 }
 
 // Kind implements Fact.

@@ -35,14 +35,7 @@ Exit code: 0 if nothing is blocked, 1 if something is, 2 on an error.`,
 		if err != nil {
 			return err
 		}
-		switch out := app.streams.Out; format.value {
-		case "json":
-			err = report.WriteJSON(out, found)
-		case "yaml":
-			err = report.WriteYAML(out, found)
-		default:
-			err = found.WriteExplanation(out, report.StyleOf(out))
-		}
+		err = format.write(app.streams.Out, found, found.WriteExplanation)
 		if err == nil && found.Blocked > 0 {
 			return errFound
 		}

@@ -71,10 +71,10 @@ func TestExplainPutsTheCauseFirstAndNamesWhatDecides(t *testing.T) {
 	assert.Equal(t, 1, p.code)
 	assert.Empty(t, p.err)
 	assert.Regexp(t, `(?s)^Pod install-redis-addon-x7k2p [^\n]*anti-affinity[^\n]*\n\n`+
-		`  Blocked  Addon redis .*InheritedControllerRule\n`+
+		`  Blocked  Addon redis .*InheritedControllerRule\n  Waits    for pod .* to get a node \(12m so far\)\n`+
 		`  Chain    Addon redis\n.*Job kb-system/install-redis-addon\n.*Pod install-redis-addon-x7k2p\n`+
-		`  Nodes    2 of 3: .*n1 \(kubeblocks-n1\)\n +n2 \(kubeblocks-n2\)\n +n3 .*pool=db:NoSchedule.*`+
-		`  Origin   .*Helm value.*  Verdict  berth run repairs this`, p.out)
+		`  Nodes    2 of 3 nodes: .*n1 \(kubeblocks-n1\)\n +n2 \(kubeblocks-n2\)\n +n3 .*pool=db:NoSchedule.*`+
+		`  Origin   .*Helm value.*  Verdict  The berth daemon repairs this`, p.out)
 	assert.NotContains(t, p.out, "\x1b")
 }
 
@@ -118,11 +118,11 @@ func TestExplainSelectsByName(t *testing.T) {
 
 func TestExplainSaysThatAnObjectIsHealthy(t *testing.T) {
 	p := printedBy(t, nil, "explain", "-f", sampleDump, "cluster/books")
-	assert.Equal(t, printed{out: "No placement problem blocks Cluster default/books. Its phase is Running.\n"}, p)
+	assert.Equal(t, printed{out: "Cluster default/books is as its spec asks. Running and Ready: books-db-0 on n2.\n"}, p)
 
 	p = printedBy(t, nil, "explain", "-f", sampleDump, "pod/books-db-0")
 	assert.Zero(t, p.code)
-	assert.Regexp(t, `it is on node n2\.\nNode n2 does not match its node affinity \(disk In ssd\), but that is only a preference`, p.out)
+	assert.Regexp(t, `is running on node n2\.\nNode n2 does not match its node affinity \(disk In ssd\), but that is only a preference`, p.out)
 
 	objects := sampleObjects(t)
 	objects[1].SetLabels(map[string]string{"disk": "ssd"})
@@ -177,7 +177,7 @@ func TestAPartialDumpGetsNoVerdictAndACommand(t *testing.T) {
 		assert.Equal(t, "berth dump > dump.yaml", r.Missing.Command)
 	}
 	assert.Nil(t, printedBy(t, nil, "explain", "-f", sampleDump, "-o", "json").report(t).Missing)
-	assert.Regexp(t, `(?s)as far as berth was shown.*hold no Pod\..*\n  berth dump `,
+	assert.Regexp(t, `(?s)berth cannot tell.\s+berth was not shown every Pod.*hold no Pod\..*\n  berth dump `,
 		printedBy(t, dumpOf(t, sampleObjects(t, "Pod")), "explain", "-f", "-").out)
 }
 
@@ -189,8 +189,13 @@ func TestAnUnreadablePodIsNotTakenForAllClear(t *testing.T) {
 		}
 	}
 	p := printedBy(t, dumpOf(t, objects), "explain", "-f", "-")
-	assert.Contains(t, p.out, "Nothing is blocked, as far as berth was shown.")
+	assert.Equal(t, 2, strings.Count(p.out, "berth was not shown every Pod, so this may be wrong."), "the owners seem to have no pod")
 	assert.Equal(t, 2, strings.Count(p.err, "Warning: standard input"))
+	assert.Equal(t, 1, p.code)
+
+	ownerless := slices.DeleteFunc(objects, func(o unstructured.Unstructured) bool { return o.GetKind() != "Pod" && o.GetKind() != "Node" })
+	p = printedBy(t, dumpOf(t, ownerless), "explain", "-f", "-")
+	assert.Contains(t, p.out, "Nothing is blocked, as far as berth was shown.")
 	assert.Equal(t, 2, p.code)
 }
 

@@ -84,7 +84,7 @@ func TestReplayExplainsAMoment(t *testing.T) {
 	assert.Zero(t, early.code)
 	assert.Regexp(t, `(?s)action  bind.*At line \d+, 2026-03-01T09:13:00Z:\n\nPod install-redis.*n1 \(kubeblocks-n1\)`, early.out)
 	assert.NotContains(t, early.out, "Written")
-	assert.Contains(t, replayed(t, log, "--operation addon/redis --until 9999").out, "No placement problem blocks Addon redis")
+	assert.Contains(t, replayed(t, log, "--operation addon/redis --until 9999").out, "Addon redis is Enabling")
 	assert.Contains(t, replayed(t, log, "--until 9999 -o json").out, "\n"+`{"explanation":{"time":"2026-03-01T09:16:00Z","blocked":1,`)
 }
 

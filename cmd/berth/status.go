@@ -3,23 +3,14 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/cmd/berth/internal/follow"
 	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
-	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
-)
-
-const (
-	// watchPause gathers a busy cluster's changes into one step.
-	watchPause = 50 * time.Millisecond
-	// maxFirstFailures is how often the first list of a kind may fail. Later failures are waited out.
-	maxFirstFailures = 3
 )
 
 func newStatusCommand(app *app) *cobra.Command {
@@ -77,82 +68,13 @@ func (v *viewer) watch(ctx context.Context, scope report.Scope, show func([]repo
 	if err != nil {
 		return err
 	}
-	arrivals := &arrivals{arrived: make(chan struct{}, 1), failures: map[store.Kind]int{}}
-	cluster, err := v.connect(ctx, watchers.Options{Controllers: controllers, OnWatchError: arrivals.fail})
+	follower := follow.New(settings)
+	cluster, err := v.connect(ctx, watchers.Options{Controllers: controllers, OnWatchError: follower.WatchFailed})
 	if err != nil {
 		return err
 	}
-	var running sync.WaitGroup
-	defer running.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	running.Go(func() { _ = cluster.Run(ctx, arrivals.add) }) // it fails only if it is run twice
-
-	engine, changes, begun := fsm.New(settings), report.NewChanges(scope), false
-	for {
-		var wake <-chan time.Time
-		if at := engine.NextWake(); !at.IsZero() {
-			wake = time.After(time.Until(at))
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-arrivals.arrived:
-			time.Sleep(watchPause)
-		case <-cluster.SyncChanged():
-		case <-wake:
-		}
-		// The facts are whole only if the watchers were in sync both before and after they were taken.
-		synced := cluster.Synced()
-		batch, failing := arrivals.take()
-		in := fsm.Input{Now: time.Now(), Mode: fsm.Syncing, Changes: batch}
-		if synced && cluster.Synced() {
-			in.Mode, begun = fsm.Standby, true
-		}
-		if !begun && failing != "" {
-			return fmt.Errorf("cannot list and watch every %s; without --watch, status makes do with what it may read", failing)
-		}
-		if err := show(changes.After(engine, engine.Step(in)), in.Now); err != nil {
-			return err
-		}
-	}
-}
-
-// arrivals holds what the watchers have reported since the last step.
-type arrivals struct {
-	arrived chan struct{}
-
-	mu       sync.Mutex
-	changes  []store.Change
-	failures map[store.Kind]int
-	failing  store.Kind
-}
-
-func (a *arrivals) add(change store.Change) {
-	a.update(func() { a.changes = append(a.changes, change) })
-}
-
-func (a *arrivals) fail(kind store.Kind) {
-	a.update(func() {
-		if a.failures[kind]++; a.failures[kind] == maxFirstFailures {
-			a.failing = kind
-		}
+	changes := report.NewChanges(scope)
+	return follower.Run(ctx, cluster, func(engine *fsm.Engine, in fsm.Input, decisions []fsm.Decision) error {
+		return show(changes.After(engine, decisions), in.Now)
 	})
-}
-
-func (a *arrivals) update(change func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	change()
-	select {
-	case a.arrived <- struct{}{}:
-	default:
-	}
-}
-
-func (a *arrivals) take() (changes []store.Change, failing store.Kind) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	changes, a.changes = a.changes, nil
-	return changes, a.failing
 }

@@ -17,12 +17,15 @@ import (
 )
 
 func TestStatusHasARowAnOperation(t *testing.T) {
-	assert.Equal(t, printed{out: `NAMESPACE   KIND      NAME     STATE     POD                         NODE     AGE   REASON
-<none>      Addon     redis    Blocked   install-redis-addon-x7k2p   <none>   12m   InheritedControllerRule
-shop        Cluster   orders   Refused   orders-db-0                 <none>   12m   InsufficientResources
-`}, printedBy(t, nil, "status", "-f", sampleDump))
+	p := printedBy(t, nil, "status", "-f", sampleDump)
+	assert.Equal(t, `NAMESPACE   KIND      NAME     STATE     POD                         NODE     AGE   REASON                    WAITS FOR
+<none>      Addon     redis    Blocked   install-redis-addon-x7k2p   <none>   12m   InheritedControllerRule   `+
+		`pod install-redis-addon-x7k2p to get a node (12m so far)
+shop        Cluster   orders   Refused   orders-db-0                 <none>   12m   InsufficientResources     `+
+		"pod orders-db-0 to get a node (12m so far)\n", p.out)
+	assert.Contains(t, p.err, "Refused means that berth has no safe repair")
 
-	assert.Regexp(t, `^KIND .* REASON +MACHINE +ATTEMPTS +VERDICT +REFUSAL +CAUSE\nAddon .* addon-install +0 +Repair +<none> +Pod install`,
+	assert.Regexp(t, `^KIND .* REASON +TYPE +ATTEMPTS +VERDICT +REFUSAL +CAUSE +WAITS FOR\nAddon .* addon-install +0 +Repair +<none> +Pod`,
 		printedBy(t, nil, "status", "-f", sampleDump, "-n", "default", "-o", "wide").out)
 
 	asJSON := printedBy(t, nil, "status", "-f", sampleDump, "-o", "json")
@@ -65,7 +68,9 @@ func TestStatusWatchFollowsAnOperationToItsEnd(t *testing.T) {
 		for _, step := range [][2]string{{"Pending", "Scheduled"}, {"Running", "Running"}, {"Succeeded", "Done"}} {
 			pod = *pod.DeepCopy()
 			require.NoError(t, unstructured.SetNestedField(pod.Object, "n1", "spec", "nodeName"))
-			pod.Object["status"] = map[string]any{"phase": step[0]}
+			pod.Object["status"] = map[string]any{"phase": step[0], "conditions": []any{
+				map[string]any{"type": "PodScheduled", "status": "True", "lastTransitionTime": time.Now().Format(time.RFC3339)},
+			}}
 			server.podUpdates <- pod
 			expect(step[1])
 		}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth/berth/cmd/berth/internal/report"
@@ -19,9 +18,6 @@ import (
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
-
-// completionTimeout keeps the tab key from hanging on a cluster that does not answer.
-const completionTimeout = 3 * time.Second
 
 // viewer is what explain and status share: the flags that say where to look, and one read-only step of the engine.
 type viewer struct {
@@ -96,17 +92,22 @@ func (v *viewer) report(ctx context.Context, scope report.Scope) (*report.Report
 	if err != nil {
 		return nil, err
 	}
-	changes := make([]store.Change, len(facts))
-	for i, f := range facts {
-		changes[i] = store.Put(f)
-	}
-	view.Engine = fsm.New(settings)
-	view.Engine.Step(fsm.Input{Now: view.Now, Mode: fsm.Standby, Changes: changes})
-	found, err := report.New(view, scope)
+	found, err := report.New(stepped(view, facts, settings), scope)
 	if v.dump != nil && v.dump.Incomplete != nil && (err != nil || found.Blocked == 0) {
 		return nil, errors.Join(err, fmt.Errorf("cannot tell whether anything is blocked: %w", v.dump.Incomplete))
 	}
 	return found, err
+}
+
+// stepped gives a view an engine that has taken one step on the facts.
+func stepped(view report.View, facts []store.Fact, settings fsm.Settings) report.View {
+	changes := make([]store.Change, len(facts))
+	for i, f := range facts {
+		changes[i] = store.Put(f)
+	}
+	view.Engine, view.Settings = fsm.New(settings), settings
+	view.Engine.Step(fsm.Input{Now: view.Now, Mode: fsm.Standby, Changes: changes})
+	return view
 }
 
 func (v *viewer) readFiles(ctx context.Context, controllers labels.Selector) ([]store.Fact, report.View, error) {
@@ -143,6 +144,10 @@ func (v *viewer) readCluster(ctx context.Context, controllers labels.Selector, n
 	if err != nil {
 		return nil, report.View{}, err
 	}
+	return readOnce(ctx, cluster, namespace)
+}
+
+func readOnce(ctx context.Context, cluster *watchers.Watchers, namespace string) ([]store.Fact, report.View, error) {
 	facts, unread, err := cluster.ReadAllowed(ctx, namespace)
 	return facts, report.View{Now: time.Now(), Forbidden: slices.Sorted(maps.Keys(unread))}, err
 }
@@ -152,72 +157,14 @@ func (v *viewer) connect(ctx context.Context, options watchers.Options) (*watche
 	if err != nil {
 		return nil, err
 	}
-	options.Logger = slog.New(slog.NewTextHandler(v.app.streams.ErrOut, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	if options.Logger == nil {
+		options.Logger = slog.New(slog.NewTextHandler(v.app.streams.ErrOut, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	}
 	cluster, err := watchers.New(config, options)
 	if err != nil {
 		return nil, err
 	}
 	return cluster, cluster.Check(ctx)
-}
-
-// complete offers the kinds, and after the slash the names.
-func (v *viewer) complete(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	word, _, hasSlash := strings.Cut(typed, "/")
-	prefix := word + "/"
-	switch {
-	case len(args) == 0 && !hasSlash:
-		return completeKinds(command, args, typed)
-	case len(args) == 1 && !hasSlash:
-		word, prefix = args[0], ""
-	case len(args) > 0:
-		word = ""
-	}
-	var offers []string
-	if kind, known := report.KindNamed(word); known && !strings.Contains(word, "/") {
-		for _, name := range v.names(command.Context(), kind) {
-			if offer := prefix + name; strings.HasPrefix(offer, typed) && offer == report.Clean(offer) {
-				offers = append(offers, offer)
-			}
-		}
-	}
-	return offers, cobra.ShellCompDirectiveNoFileComp
-}
-
-func completeKinds(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	var offers []string
-	for _, kind := range report.NameableKinds() {
-		if strings.HasPrefix(kind, typed) {
-			offers = append(offers, kind+"/")
-		}
-	}
-	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-}
-
-// names is for completion, which has nowhere to show an error.
-func (v *viewer) names(ctx context.Context, kind store.Kind) []string {
-	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
-	defer cancel()
-	scope, err := v.scope(nil)
-	if err != nil || slices.Contains(v.files, "-") {
-		return nil
-	}
-	if !report.Namespaced(kind) {
-		scope.Namespace = ""
-	}
-	var facts []store.Fact
-	if len(v.files) > 0 {
-		facts, _, _ = v.readFiles(ctx, labels.Nothing())
-	} else if cluster, err := v.connect(ctx, watchers.Options{Controllers: labels.Nothing()}); err == nil {
-		facts, _ = cluster.List(ctx, kind, scope.Namespace, metav1.ListOptions{})
-	}
-	var names []string
-	for _, f := range facts {
-		if f.Kind() == kind && (scope.Namespace == "" || scope.Namespace == f.Metadata().Namespace) {
-			names = append(names, f.Metadata().Name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // interruptible lets Ctrl-C end a command whose work cannot be cancelled, such as reading standard input.
@@ -233,26 +180,3 @@ func interruptible(ctx context.Context, work func() error) error {
 }
 
 func (a *app) warn(text string) { fmt.Fprintln(a.streams.ErrOut, "Warning:", report.Clean(text)) }
-
-// outputFormat is an -o flag. The empty value is text for a person.
-type outputFormat struct {
-	value   string
-	allowed []string
-}
-
-func addOutputFlag(command *cobra.Command, allowed ...string) *outputFormat {
-	format := &outputFormat{allowed: allowed}
-	command.Flags().VarP(format, "output", "o", "Output format: "+strings.Join(allowed, " or "))
-	cobra.CheckErr(command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
-	return format
-}
-
-func (f *outputFormat) String() string { return f.value }
-func (f *outputFormat) Type() string   { return "format" }
-
-func (f *outputFormat) Set(value string) error {
-	if f.value = strings.ToLower(value); value != "" && !slices.Contains(f.allowed, f.value) {
-		return errors.New("use " + strings.Join(f.allowed, " or "))
-	}
-	return nil
-}

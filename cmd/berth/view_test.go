@@ -9,17 +9,20 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // sampleServer lists and watches the sample dump as an API server would, and fails the test on any write.
 type sampleServer struct {
 	t       *testing.T
+	mu      sync.Mutex
 	objects []unstructured.Unstructured
 	// forbids takes a resource and a namespace, which is "" for all.
 	forbids    func(resource, namespace string) bool
@@ -103,6 +106,8 @@ func (s *sampleServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Query().Has("watch"):
 		s.stream(w, r, resource)
 	default:
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		items := slices.DeleteFunc(slices.Clone(s.objects), func(o unstructured.Unstructured) bool {
 			return o.GetKind() != sampleKinds[resource] || namespace != "" && o.GetNamespace() != namespace
 		})
@@ -134,13 +139,24 @@ func (s *sampleServer) stream(w http.ResponseWriter, r *http.Request, resource s
 	}
 }
 
+// edit changes what later lists return, and returns the object as it then is.
+func (s *sampleServer) edit(uid types.UID, change func(*unstructured.Unstructured)) unstructured.Unstructured {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	object := &s.objects[slices.IndexFunc(s.objects, func(o unstructured.Unstructured) bool { return o.GetUID() == uid })]
+	change(object)
+	return *object.DeepCopy()
+}
+
 func (s *sampleServer) run(args string) printed {
 	return printedBy(s.t, nil, append(strings.Fields(args), "--kubeconfig", s.kubeconfig)...)
 }
 
 func TestALiveClusterExplainsAsItsDumpDoes(t *testing.T) {
 	server := serveSample(t, forbidsNothing)
-	assert.Equal(t, printedBy(t, nil, "explain", "-f", sampleDump), server.run("explain -A"))
+	dumped, live := printedBy(t, nil, "explain", "-f", sampleDump, "-o", "json"), server.run("explain -A -o json")
+	assert.Equal(t, dumped.code, live.code)
+	assert.Equal(t, dumped.report(t).Operations, live.report(t).Operations)
 	assert.Equal(t, []string{"redis", "orders"}, server.run("explain -o json").subjects(t), "the context's namespace")
 	assert.Equal(t, 1, server.run("explain -n default -o json").report(t).BlockedElsewhere)
 	assert.Contains(t, server.run("explain cluster/books").err, "try -n default")

@@ -48,11 +48,6 @@ func (w World) reachByEvidence(name string) ClassReach {
 	return known
 }
 
-// VolumeReach returns how widely one volume can be used.
-func (w World) VolumeReach(volume *store.Volume) ClassReach {
-	return w.narrowed(ClassReach{}, volume, tieKeys(volume.Affinity, volume.Zones))
-}
-
 // narrowed takes in one piece of evidence: the node labels that an object is tied by.
 func (w World) narrowed(r ClassReach, evidence store.Fact, keys []string) ClassReach {
 	if r.Reach == "" {

@@ -84,6 +84,7 @@ func (o *clusterObject) fact() (store.Fact, error) {
 	fact := &store.Cluster{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
 	fact.Parts, fact.Policies = o.layout()
 	fact.Queue, fact.Stopped, fact.LastWord = queueOf(&o.Metadata), o.Spec.stopped(), lastWordOf(o.Status.Conditions)
+	fact.Unobserved = o.Status.behind(&o.Metadata)
 	restoring, serial, readable := restoringOf(&o.Metadata)
 	fact.Restoring, fact.RestoringSerially, fact.RestoreUnreadable = restoring, serial, !readable
 	if source := o.Spec.Restore.Source; source != nil {
@@ -206,7 +207,7 @@ func (o *componentObject) fact() (store.Fact, error) {
 		Phase:     o.Status.Phase,
 		LastWord:  lastWordOf(o.Status.Conditions),
 	}
-	fact.MergesPolicies = mergesPolicies(o.APIVersion)
+	fact.MergesPolicies, fact.Unobserved = mergesPolicies(o.APIVersion), o.Status.behind(&o.Metadata)
 	return fact, nil
 }
 
@@ -217,6 +218,6 @@ type addonObject struct {
 
 func (o *addonObject) fact() (store.Fact, error) {
 	fact := &store.Addon{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
-	fact.LastWord = lastWordOf(o.Status.Conditions)
+	fact.LastWord, fact.Unobserved = lastWordOf(o.Status.Conditions), o.Status.behind(&o.Metadata)
 	return fact, nil
 }

@@ -21,8 +21,14 @@ type condition struct {
 
 // phaseStatus is the part of a status that KubeBlocks's kinds share.
 type phaseStatus struct {
-	Phase      string      `json:"phase"`
-	Conditions []condition `json:"conditions"`
+	Phase              string      `json:"phase"`
+	Conditions         []condition `json:"conditions"`
+	ObservedGeneration int64       `json:"observedGeneration"`
+}
+
+// behind is false for a status that names no generation, which says nothing either way.
+func (s *phaseStatus) behind(object *metav1.ObjectMeta) bool {
+	return s.ObservedGeneration > 0 && s.ObservedGeneration < object.Generation
 }
 
 var (

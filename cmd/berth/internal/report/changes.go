@@ -56,10 +56,10 @@ func (c *Changes) After(engine *fsm.Engine, decisions []fsm.Decision) []Operatio
 
 // row is what is worth a new line when it changes. A cause is not: its numbers move with every pod in the cluster.
 type row struct {
-	state, pod, node, reason, verdict, refusal string
-	attempts                                   int
+	state, pod, node, reason, verdict, refusal, waitsFor string
+	attempts                                             int
 }
 
 func rowOf(op Operation) row {
-	return row{op.State, op.Pod, op.Node, op.Reason, op.Verdict, op.Refusal, op.Attempts}
+	return row{op.State, op.Pod, op.Node, op.Reason, op.Verdict, op.Refusal, op.WaitsFor, op.Attempts}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/fsm"
 )
@@ -15,6 +16,9 @@ const (
 	maxExamples = 3
 )
 
+// maxGoing is how many operations that are not blocked get a sentence of their own.
+const maxGoing = 5
+
 // margin is where the text beside a label begins.
 const margin = len("  Verdict  ")
 
@@ -22,11 +26,11 @@ var verdicts = map[fsm.Verdict]struct {
 	text   string
 	colour colour
 }{
-	fsm.WillRepair:    {"berth run repairs this.", green},
+	fsm.WillRepair:    {"The berth daemon repairs this.", green},
 	fsm.NeedsPerson:   {"A person must act.", yellow},
 	fsm.CannotFinish:  {"This cannot finish as it stands.", red},
-	fsm.NotScheduling: {"This is not a scheduling problem.", yellow},
-	fsm.Undecided:     {"Undecided.", yellow},
+	fsm.NotScheduling: {"A person must act. berth repairs no fault of this kind.", yellow},
+	fsm.Undecided:     {"berth cannot tell.", yellow},
 }
 
 // page gathers text for a person. Whatever it is given, it cleans.
@@ -72,7 +76,7 @@ func (r *Report) WriteExplanation(out io.Writer, style Style) error {
 			going = append(going, op)
 		} else {
 			p.space()
-			p.finding(&op)
+			p.finding(&op, r.Time)
 		}
 	}
 	if summary := r.summary(going); len(summary) > 0 {
@@ -85,7 +89,7 @@ func (r *Report) WriteExplanation(out io.Writer, style Style) error {
 	return p.writeTo(out)
 }
 
-func (p *page) finding(op *Operation) {
+func (p *page) finding(op *Operation, now time.Time) {
 	p.paragraph("", 0, bold, op.Cause)
 	p.space()
 	label := "Warning"
@@ -93,6 +97,9 @@ func (p *page) finding(op *Operation) {
 		label = "Blocked"
 	}
 	p.paragraph(label, margin, plain, fmt.Sprintf("%s: %s", op.Identity, op.Reason))
+	if op.WaitsFor != "" {
+		p.paragraph("Waits", margin, plain, "for "+op.waiting(now))
+	}
 	p.chain(op.Chain)
 	p.nodes(op.Nodes)
 	if op.Origin != "" {
@@ -101,7 +108,7 @@ func (p *page) finding(op *Operation) {
 	verdict := verdicts[fsm.Verdict(op.Verdict)]
 	text := cmp.Or(verdict.text, op.Verdict)
 	if op.Refusal != "" {
-		text = strings.TrimSuffix(text, ".") + " (" + op.Refusal + ")."
+		text += " What stops a repair: " + op.Refusal + "."
 	}
 	p.paragraph("Verdict", margin, verdict.colour, text)
 	if op.Advice != "" {
@@ -135,7 +142,7 @@ func (p *page) nodes(groups []NodeGroup) {
 	label, examples, left := "Nodes", maxExamples, total
 	for i, group := range groups {
 		if i == maxGroups && len(groups) > maxGroups+1 {
-			p.paragraph("", margin, plain, fmt.Sprintf("%d of %d: each is blocked in another way; -o json has more", left, total))
+			p.paragraph("", margin, plain, fmt.Sprintf("%d of %d nodes are ruled out in other ways, which -o json lists", left, total))
 			return
 		}
 		p.group(label, group, total, examples)
@@ -153,7 +160,7 @@ func (p *page) group(label string, group NodeGroup, total, examples int) {
 		p.paragraph(label, margin, plain, node.Name+" "+group.Summary+node.Detail)
 		return
 	}
-	p.paragraph(label, margin, plain, fmt.Sprintf("%d of %d: each %s", group.Count, total, group.Summary))
+	p.paragraph(label, margin, plain, fmt.Sprintf("%d of %d nodes: the node %s", group.Count, total, group.Summary))
 	shown := group.Examples
 	lines := []string{strings.Join(mapped(shown, func(n Node) string { return n.Name }), ", ")}
 	if len(shown) > 0 && shown[0].Detail != "" {
@@ -188,17 +195,28 @@ func (r *Report) summary(going []Operation) []string {
 	case r.Blocked == 0 && len(r.Notes) == 0:
 		sentences = append(sentences, "Nothing is blocked"+r.scope.where()+".")
 	}
-	if r.scope.named() {
-		for _, op := range going {
-			sentences = append(sentences, fmt.Sprintf("%s is under way, in the state %s.", op.Identity, op.State))
+	for _, op := range going[:min(len(going), maxGoing)] {
+		if op.WaitsFor != "" {
+			sentences = append(sentences, fmt.Sprintf("%s is under way, and waits for %s.", op.Identity, op.waiting(r.Time)))
+		} else {
+			sentences = append(sentences, fmt.Sprintf("%s is under way.", op.Identity))
 		}
-	} else if len(going) > 0 {
-		sentences = append(sentences, operationsAre(len(going))+" under way; `berth status` has the list.")
+	}
+	if len(going) > maxGoing {
+		sentences = append(sentences, "In all, "+operationsAre(len(going))+" under way; `berth status` has the list.")
 	}
 	if hint := r.elsewhere(); hint != "" {
 		sentences = append(sentences, hint)
 	}
 	return sentences
+}
+
+// waiting is what an operation waits for, and how long it has.
+func (op *Operation) waiting(now time.Time) string {
+	if op.WaitsFor == "" || op.Since.IsZero() {
+		return op.WaitsFor
+	}
+	return fmt.Sprintf("%s (%s so far)", op.WaitsFor, age(op.Since, now))
 }
 
 func (r *Report) elsewhere() string {

@@ -22,20 +22,28 @@ type kindSet map[store.Kind]bool
 // gaps tells a kind that the cluster has none of from one that berth was not shown.
 type gaps struct {
 	forbidden, cutShort bool
+	// leftOut is whether single objects could not be read.
+	leftOut bool
 	// unseen holds the kinds that may have objects out of view; needed, those of them that matter.
 	unseen, needed kindSet
 }
 
 func gapsIn(view View, facts *store.Snapshot) *gaps {
-	g := &gaps{forbidden: len(view.Forbidden) > 0, cutShort: view.CutShort, unseen: kindSet{}, needed: kindSet{}}
+	g := &gaps{forbidden: len(view.Forbidden) > 0, cutShort: view.CutShort, leftOut: view.LeftOut, unseen: kindSet{}, needed: kindSet{}}
 	if view.FromFiles {
 		for _, k := range store.Kinds() {
 			g.unseen[k.Kind] = view.CutShort || !slices.Contains(view.Listed, k.Kind)
 		}
+		always, restoring := []store.Kind{store.KindNode, store.KindPod}, false
 		for f := range facts.Facts() {
 			delete(g.unseen, f.Kind())
+			pod, isPod := f.(*store.Pod)
+			restoring = restoring || isPod && !pod.Finished() && pod.Labels.Has(store.LabelRestore)
 		}
-		for _, kind := range []store.Kind{store.KindNode, store.KindPod} {
+		if restoring { // a pod that copies says nothing of its siblings, which may have failed
+			always = append(always, store.KindJob, store.KindRestore, store.KindCluster)
+		}
+		for _, kind := range always {
 			g.needed[kind] = g.unseen[kind]
 		}
 	}
@@ -53,19 +61,44 @@ func (g *gaps) qualify(op *Operation, facts *store.Snapshot) {
 			g.needed[kind], lacks = true, append(lacks, string(kind))
 		}
 	}
+	if kind := saidToBeAbsent(op); kind != "" && (g.unseen[kind] || g.leftOut) {
+		g.needed[kind], lacks = g.unseen[kind], []string{string(kind)}
+	}
+	pod := store.Get[*store.Pod](facts, op.Object.Namespace, op.Pod)
+	op.unproven = len(lacks) > 0 && (pod == nil || !pod.Stuck())
 	doubt := "The dump was cut off, so this holds only if nothing in the lost part bears on it. "
 	switch {
-	case op.Verdict == string(fsm.Undecided) || (len(lacks) == 0 && !g.cutShort):
+	case len(lacks) == 0 && !g.cutShort, op.Reason == string(fsm.FactsMissing):
 		return
 	case !g.cutShort:
-		doubt = "This holds only if no " + anyOf(lacks) + " is out of berth's view. "
+		doubt = "berth was not shown every " + anyOf(lacks) + ", so this may be wrong. "
 	}
 	op.Verdict, op.Refusal, op.Commands = string(fsm.Undecided), "", nil
 	op.Advice = strings.TrimSpace(doubt + op.Advice)
 }
 
+// saidToBeAbsent returns the kind of object whose absence is all that a diagnosis rests on, or "".
+func saidToBeAbsent(op *Operation) store.Kind {
+	switch {
+	case op.Reason == "BackupUnusable":
+		return store.KindBackup
+	case op.Reason == "InstanceMissing", op.Reason == "PodNotCreated" && op.Verdict == string(fsm.Undecided):
+		return store.KindPod
+	}
+	return ""
+}
+
+// selfReported are the causes that an object's own status or an Event states, whatever else is out of view.
+var selfReported = []string{
+	"ImagePullFailed", "ContainerNotCreated", "ContainerCrashing", "VolumeNotMounted", "PodFailed", "PodNotCreated",
+	"RequestFailed", "ExpansionFailed", string(fsm.RestoreFailed),
+}
+
 // kindsBehind lists the kinds that a verdict on the operation's pod rests on.
 func (g *gaps) kindsBehind(op *Operation, facts *store.Snapshot) []store.Kind {
+	if slices.Contains(selfReported, op.Reason) || saidToBeAbsent(op) != "" {
+		return nil
+	}
 	behind := []store.Kind{store.KindNode, store.KindPod}
 	if op.Machine == string(fsm.Restore) {
 		if cluster := store.Get[*store.Cluster](facts, op.Object.Namespace, op.Object.Name); cluster == nil || len(cluster.Restoring) > 0 {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/store"
 )
 
@@ -23,7 +24,7 @@ func (r *Report) describeNamed(view View, facts *store.Snapshot) error {
 		return nil
 	}
 	for _, f := range within {
-		r.Notes = append(r.Notes, r.standing(f))
+		r.Notes = append(r.Notes, r.describe(view, f))
 		if pod, isPod := f.(*store.Pod); isPod {
 			if note := unmetPreference(pod, store.Get[*store.Node](facts, "", pod.Node)); note != "" {
 				r.Notes = append(r.Notes, note)
@@ -50,41 +51,18 @@ func (s Scope) notFound(view View, elsewhere []string) error {
 	return errors.New(text)
 }
 
-// standing describes an object that no blocked operation involves.
-func (r *Report) standing(f store.Fact) string {
+// describe says how an object stands that no blocked operation involves.
+func (r *Report) describe(view View, f store.Fact) string {
 	key := store.KeyOf(f)
 	pod, isPod := f.(*store.Pod)
 	switch {
-	case isPod && pod.Node != "":
-		return fmt.Sprintf("Nothing blocks %s: it is on node %s.", key, pod.Node)
 	case isPod && pod.Stuck() && len(r.Operations) == 0:
 		return fmt.Sprintf("%s has found no node, but it is part of no KubeBlocks operation that berth follows. "+
 			"`kubectl describe pod` has the scheduler's reason.", key)
-	case isPod && !pod.Stuck() && !pod.Finished() && !pod.Deleting:
+	case isPod && pod.Node == "" && !pod.Stuck() && !pod.Finished() && !pod.Deleting:
 		return fmt.Sprintf("%s has no node yet, and the scheduler has not turned it down.", key)
 	}
-	if phase := phaseOf(f); phase != "" {
-		return fmt.Sprintf("No placement problem blocks %s. Its phase is %s.", key, phase)
-	}
-	return fmt.Sprintf("No placement problem blocks %s.", key)
-}
-
-func phaseOf(f store.Fact) string {
-	switch f := f.(type) {
-	case *store.Cluster:
-		return f.Phase
-	case *store.Request:
-		return f.Phase
-	case *store.Addon:
-		return f.Phase
-	case *store.Backup:
-		return f.Phase
-	case *store.BackupRepo:
-		return f.Phase
-	case *store.Restore:
-		return f.Phase
-	}
-	return ""
+	return fsm.ProgressOf(f, view.Engine.Snapshot(), view.Settings, view.Now).Summary
 }
 
 // unmetPreference answers "why is it there?" for a pod on a node that its preferred node affinity does not select.

@@ -87,6 +87,9 @@ type Operation struct {
 	Advice  string      `json:"advice,omitempty"`
 	// Commands are quoted for a POSIX shell.
 	Commands []string `json:"commands,omitempty"`
+
+	// unproven marks one that may only seem blocked, because objects are out of view.
+	unproven bool
 }
 
 // NodeGroup is the nodes that keep a pod off for the same reasons, or that fit it.
@@ -139,7 +142,9 @@ func mapped[From, To any](from []From, convert func(From) To) []To {
 // View is an engine that has been stepped, and how much of the cluster it was shown.
 type View struct {
 	Engine *fsm.Engine
-	Now    time.Time
+	// Settings are those that the engine was made with.
+	Settings fsm.Settings
+	Now      time.Time
 	// FromFiles marks a dump, in which an absent kind may simply not have been collected.
 	FromFiles bool
 	// LeftOut is whether some of what the files hold could not be read.
@@ -154,6 +159,14 @@ type View struct {
 
 // New reports on a scope, blocked operations first. It fails if the scope names an object that is nowhere in view.
 func New(view View, scope Scope) (*Report, error) {
+	r := operationsIn(view, scope)
+	if scope.named() {
+		return r, r.describeNamed(view, view.Engine.Snapshot())
+	}
+	return r, nil
+}
+
+func operationsIn(view View, scope Scope) *Report {
 	facts := view.Engine.Snapshot()
 	r := &Report{Time: view.Now.UTC().Truncate(time.Second), Operations: []Operation{}, scope: scope, leftOut: view.LeftOut}
 	gaps := gapsIn(view, facts)
@@ -175,8 +188,5 @@ func New(view View, scope Scope) (*Report, error) {
 	r.Blocked = len(r.Operations)
 	r.Operations = append(r.Operations, others...)
 	r.Missing = gaps.missing()
-	if scope.named() {
-		return r, r.describeNamed(view, facts)
-	}
-	return r, nil
+	return r
 }

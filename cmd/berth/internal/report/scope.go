@@ -65,7 +65,19 @@ func (s Scope) includes(facts *store.Snapshot, op *fsm.Operation) bool {
 	if op.Diagnosis != nil && slices.ContainsFunc(op.Diagnosis.Chain, s.names) {
 		return true
 	}
-	return s.isPartOfRestore(facts, op)
+	return s.isPartOfRestore(facts, op) || s.holdsRestoreRequest(facts, op)
+}
+
+// holdsRestoreRequest holds for each operation of the Cluster that a named request is restoring: it ends only when that runs.
+func (s Scope) holdsRestoreRequest(facts *store.Snapshot, op *fsm.Operation) bool {
+	if s.Kind != store.KindRequest || !s.covers(op.ID.Namespace) || op.ID.Kind == store.KindRequest {
+		return false
+	}
+	request := store.Get[*store.Request](facts, op.ID.Namespace, s.Name)
+	if request == nil || request.Backup == nil || request.Ended() {
+		return false
+	}
+	return Scope{Namespace: request.Namespace, Kind: store.KindCluster, Name: request.Cluster}.Selects(facts, op.ID, op.Subject.Key)
 }
 
 // isPartOfRestore finds the named object among a restore's Restores, Jobs and pods, of which its chain has only one.
@@ -105,6 +117,10 @@ func clusterOf(f store.Fact) string {
 		return f.Cluster()
 	case *store.Workload:
 		return f.Labels.Get(store.LabelCluster)
+	case *store.Component:
+		return f.Labels.Get(store.LabelCluster)
+	case *store.Backup:
+		return f.Source.Name
 	case *store.Job:
 		return f.Labels.Get(store.LabelCluster)
 	}

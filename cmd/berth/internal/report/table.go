@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/berth/berth/fsm"
 )
 
 // Table writes one row an operation. Its header comes once, and its columns never narrow from one Write to the next.
@@ -32,26 +35,29 @@ func (t *Table) Write(operations []Operation, now time.Time) error {
 		if !t.headed {
 			t.headed = true
 			t.row("NAMESPACE", []string{"KIND", "NAME", "STATE", "POD", "NODE", "AGE", "REASON"},
-				[]string{"MACHINE", "ATTEMPTS", "VERDICT", "REFUSAL", "CAUSE"})
+				[]string{"TYPE", "ATTEMPTS", "VERDICT", "REFUSAL", "CAUSE"}, "WAITS FOR")
 		}
-		age := ""
-		if !op.Started.IsZero() {
-			age = duration.HumanDuration(max(now.Sub(op.Started), 0))
-		}
-		t.row(op.Subject.Namespace, []string{op.Subject.Kind, op.Subject.Name, op.State, cmp.Or(op.Pod, op.Instance), op.Node, age, op.Reason},
-			[]string{op.Machine, strconv.Itoa(op.Attempts), op.Verdict, op.Refusal, op.Cause})
+		cells := []string{op.Subject.Kind, op.Subject.Name, op.State, cmp.Or(op.Pod, op.Instance), op.Node, age(op.Started, now), op.Reason}
+		t.row(op.Subject.Namespace, cells, []string{op.Machine, strconv.Itoa(op.Attempts), op.Verdict, op.Refusal, op.Cause}, op.waiting(now))
 	}
 	return t.out.Flush()
 }
 
-func (t *Table) row(namespace string, cells, wide []string) {
+func age(since, now time.Time) string {
+	if since.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(max(now.Sub(since), 0))
+}
+
+func (t *Table) row(namespace string, cells, wide []string, last ...string) {
 	if t.namespaces {
 		cells = append([]string{namespace}, cells...)
 	}
 	if t.wide {
 		cells = append(cells, wide...)
 	}
-	fmt.Fprintln(t.out, strings.Join(mapped(cells, func(cell string) string { return cmp.Or(Clean(cell), "<none>") }), "\t"))
+	fmt.Fprintln(t.out, strings.Join(mapped(append(cells, last...), func(cell string) string { return cmp.Or(Clean(cell), "<none>") }), "\t"))
 }
 
 // WriteRemarks writes what a table cannot say.
@@ -59,6 +65,9 @@ func (r *Report) WriteRemarks(out io.Writer) error {
 	p := &page{style: StyleOf(out)}
 	if len(r.Operations) == 0 {
 		p.paragraph("", 0, plain, "No operations"+r.scope.where()+".")
+	}
+	if slices.ContainsFunc(r.Operations, func(op Operation) bool { return op.State == string(fsm.Refused) }) {
+		p.paragraph("", 0, plain, "The state Refused means that berth has no safe repair. `berth explain` says what you can do.")
 	}
 	if hint := r.elsewhere(); hint != "" {
 		p.paragraph("", 0, plain, hint)

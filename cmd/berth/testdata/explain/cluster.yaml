@@ -153,7 +153,9 @@ items:
         - weight: 100
           preference:
             matchExpressions: [{key: disk, operator: In, values: [ssd]}]
-  status: {phase: Running}
+  status:
+    phase: Running
+    conditions: [{type: Ready, status: "True"}]
 - apiVersion: v1
   kind: PersistentVolumeClaim
   metadata: {name: data-orders-db-0, namespace: shop}

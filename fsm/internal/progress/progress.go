@@ -1,0 +1,122 @@
+// Package progress says how far one object has come: whether it has ended, how, and where its pods are.
+// KubeBlocks's word is enough for a failure. A success that should leave pods needs those pods to be observed.
+package progress
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// Progress is how far an object has come. While it is unfinished, it has neither succeeded nor failed.
+type Progress struct {
+	Succeeded, Failed bool
+	// Summary says so in whole sentences.
+	Summary string
+	// Pods are those that a success, or an end on the wrong node, rests on.
+	Pods []*store.Pod
+}
+
+// Of judges an object.
+func Of(v *view.View, f store.Fact) Progress {
+	switch f := f.(type) {
+	case *store.Request:
+		return ofRequest(v, f)
+	case *store.Cluster:
+		return ofCluster(v, f)
+	case *store.Workload:
+		return ofWorkloads(v, f, f)
+	case *store.Pod:
+		return ofPod(v, f)
+	case *store.Job:
+		return ofJob(f)
+	case *store.Addon:
+		if f.Unobserved {
+			return notObserved(f)
+		}
+		return byPhase(f, f.Phase, "Enabled", f.LastWord)
+	case *store.Backup:
+		return ofBackup(f)
+	case *store.BackupRepo:
+		return byPhase(f, f.Phase, "Ready", f.LastWord)
+	case *store.Restore:
+		return byPhase(f, f.Phase, kubeblocks.Completed, f.LastWord)
+	}
+	return unfinished(f, "is of a kind that berth does not follow.")
+}
+
+func unfinished(f store.Fact, predicate string, args ...any) Progress {
+	return Progress{Summary: store.KeyOf(f).String() + " " + strings.TrimSpace(fmt.Sprintf(predicate, args...))}
+}
+
+func succeeded(f store.Fact, predicate string, args ...any) Progress {
+	p := unfinished(f, predicate, args...)
+	p.Succeeded = true
+	return p
+}
+
+func failed(f store.Fact, predicate string, args ...any) Progress {
+	p := unfinished(f, predicate, args...)
+	p.Failed = true
+	return p
+}
+
+func notObserved(f store.Fact) Progress {
+	return unfinished(f, "has been changed, and KubeBlocks has yet to take up the change.")
+}
+
+// byPhase is for an object that leaves no pod behind.
+func byPhase(f store.Fact, phase, wanted string, word store.LastWord) Progress {
+	switch phase {
+	case wanted:
+		return succeeded(f, "is %s.", phase)
+	case kubeblocks.Failed:
+		return failed(f, "has failed. %s", diagnose.LastWord(f, word))
+	}
+	return unfinished(f, "is %s, and not yet %s.", phaseOrNew(phase), wanted)
+}
+
+func phaseOrNew(phase string) string { return cmp.Or(phase, "new") }
+
+func ofBackup(backup *store.Backup) Progress {
+	if backup.Continuous {
+		return byPhase(backup, backup.Phase, kubeblocks.Running, backup.LastWord)
+	}
+	return byPhase(backup, backup.Phase, kubeblocks.Completed, backup.LastWord)
+}
+
+func ofJob(job *store.Job) Progress {
+	switch {
+	case job.Failed:
+		return failed(job, "has failed (%s).", cmp.Or(job.Reason, "no reason is given"))
+	case job.Finished:
+		return succeeded(job, "is complete.")
+	}
+	return unfinished(job, "has not finished.")
+}
+
+func ofPod(v *view.View, pod *store.Pod) Progress {
+	toRunToItsEnd := kubeblocks.OwnedByKind(pod.Owner, store.KindJob) || kubeblocks.OwnedByKind(pod.Owner, store.KindRequest)
+	var p Progress
+	switch {
+	case pod.Phase == corev1.PodSucceeded:
+		p = succeeded(pod, "has run to its end on node %s.", pod.Node)
+	case pod.Phase == corev1.PodFailed && !kubeblocks.IsDatabasePod(pod): // a database pod is made again under its name
+		p = failed(pod, "has failed on node %s.", pod.Node)
+	case serves(v, pod) && !toRunToItsEnd:
+		p = succeeded(pod, "is running on node %s.", pod.Node)
+	case pod.Node != "":
+		p = unfinished(pod, "is on node %s, and berth waits for %s.", pod.Node, awaited(v, pod))
+	default:
+		return unfinished(pod, "has no node yet.")
+	}
+	p.Pods = []*store.Pod{pod}
+	return p
+}
