@@ -139,7 +139,7 @@ func (b *bench) diagnosis() []row {
 			text("The same, with all %d pods in its namespace", b.mostPods()),
 			newPatient(b.mostPods(), func(int) string { return home }).diagnose(oversizedDatabase(home), fsm.NeedsPerson),
 		),
-		within("One diagnosis: a restore of three replicas, with the rehearsal of its repair", restore),
+		within("One diagnosis: a restore of three replicas, with the proof of its repair", restore),
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // stuckRestore is a restore of three replicas onto zonal volumes. It inherited the rule that keeps them in different
-// zones, which still names its source, and the source has a replica in each. To prove the repair, berth rehearses it.
+// zones, which still names its source, and the source has a replica in each. To prove the repair, berth forecasts it.
 func stuckRestore(namespace string) []store.Fact {
 	const replicas = 3
 	meta := func(name string) store.Meta {

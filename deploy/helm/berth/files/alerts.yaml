@@ -6,7 +6,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A KubeBlocks {{ $labels.machine }} has been blocked for {{ $value | humanizeDuration }}.
+          summary: A KubeBlocks operation of the type {{ $labels.machine }} has been blocked for {{ $value | humanizeDuration }}.
           description: berth has not repaired it. `berth explain -A` says why, and what would work.
       - alert: BerthAttemptsExhausted
         expr: sum by (job) (increase(berth_refusals_total{reason="AttemptsExhausted"}[30m])) > 0
