@@ -3,6 +3,7 @@ package fsm_test
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -203,3 +204,52 @@ func (s *scenario) pods(prefix string) []*store.Pod {
 }
 
 func firstTerm(policy store.Policy) corev1.PodAffinityTerm { return policy.Repulsions()[0] }
+
+// at returns the timestamp of a moment after the epoch.
+func at(since time.Duration) store.Seconds { return store.Seconds(epoch.Add(since).Unix()) }
+
+func (s *scenario) addRequest(name, kind, phase string) *store.Request {
+	request := &store.Request{Meta: meta(home, name), Type: kind, Cluster: "a", Phase: phase}
+	s.add(request)
+	return request
+}
+
+// addEvent adds a warning that began at the epoch, and that has just been repeated.
+func (s *scenario) addEvent(about store.Fact, reason, message string) *store.Event {
+	event := &store.Event{Meta: meta(about.Metadata().Namespace, about.Metadata().Name+"."+reason), Object: store.RefOf(about)}
+	event.Reason, event.Message, event.First, event.Last = reason, message, at(0), store.Seconds(s.now.Unix())
+	s.add(event)
+	return event
+}
+
+// report makes a bound pod one that has not been Ready since the epoch, with these containers.
+func report(pod *store.Pod, containers ...store.ContainerStatus) *store.Pod {
+	pod.Status = &store.PodStatus{Scheduled: pod.Created, NotReadySince: at(0), Containers: containers}
+	pod.Ready = false
+	return pod
+}
+
+// starting makes a bound pod one that was made at the epoch, and of which no container has run.
+func starting(pod *store.Pod, containers ...store.ContainerStatus) *store.Pod {
+	pod.Created, pod.Phase, pod.Started = at(0), corev1.PodPending, false
+	return report(pod, containers...)
+}
+
+func waiting(container, reason string) store.ContainerStatus {
+	return store.ContainerStatus{Name: container, Image: "example.com/" + container + ":9", State: store.ContainerWaiting, Reason: reason}
+}
+
+func crashing(container string) store.ContainerStatus {
+	status := waiting(container, "CrashLoopBackOff")
+	status.Restarts, status.LastReason, status.LastExitCode = 12, "Error", 3
+	return status
+}
+
+func running(container string) store.ContainerStatus {
+	return store.ContainerStatus{Name: container, State: store.ContainerRunning, Since: at(0)}
+}
+
+func asInit(status store.ContainerStatus) store.ContainerStatus {
+	status.Init = true
+	return status
+}

@@ -114,7 +114,10 @@ func TestAddonIsNotPlaced(t *testing.T) {
 				run(newPod(system, "batch-b", labelled("app", "batch"), store.Policy{}), "n3"),
 			)
 		}, manual("PodAntiAffinity", "batch-a")},
-		"no node has room": {func(s *scenario) { s.add(filler("n1", 1), filler("n2", 1), filler("n3", 1)) }, manual("InsufficientResources", "needs 500m")},
+		"no node has room": {
+			func(s *scenario) { s.add(filler("n1", 1), filler("n2", 1), filler("n3", 1)) },
+			manual("InsufficientResources", "needs 500m"),
+		},
 		"another scheduler": {
 			func(s *scenario) { s.pod(installer).Spec.SchedulerName = "volcano" },
 			refusal("PodAntiAffinity", fsm.OtherScheduler, "volcano"),

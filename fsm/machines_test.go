@@ -67,7 +67,8 @@ func TestEveryReasonIsDocumented(t *testing.T) {
 		require.NotEmpty(t, parts)
 		for _, part := range parts {
 			code, _, _ := strings.Cut(part, `"`)
-			assert.True(t, strings.Contains(string(page), "`"+code+"`"), "docs/events.md lacks %s", code)
+			documented := strings.Contains(string(page), "`"+code+"`")
+			assert.True(t, documented, "docs/events.md lacks %s", code)
 		}
 	}
 }

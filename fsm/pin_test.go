@@ -52,7 +52,10 @@ func TestPinOfADeletedRequest(t *testing.T) {
 func TestPinIsKept(t *testing.T) {
 	variants(t, abandoned, map[string]variant{
 		"the request named another node": {func(s *scenario) { s.request().Rebuilds[0].Target = "n3" }, manual(fsm.PinUnclaimed)},
-		"the pod would fit nowhere":      {func(s *scenario) { s.node("n3").Cordoned = true }, refusal(fsm.PinAbandoned, fsm.DatabaseWouldNotFit)},
+		"the pod would fit nowhere": {
+			func(s *scenario) { s.node("n3").Cordoned = true },
+			refusal(fsm.PinAbandoned, fsm.DatabaseWouldNotFit),
+		},
 		"the annotation is malformed": {func(s *scenario) {
 			s.workload().Pins, s.workload().PinsUnreadable = nil, true
 			s.remove(s.pod("a-db-2"))

@@ -191,8 +191,11 @@ func TestRewriteIsRefused(t *testing.T) {
 			get[*store.Component](s, "new-db").Requests.CPU = 2000
 			s.add(filler("n1", 1000))
 		}, hopeless("new-db-0", "too little free cpu")},
-		"the source's sidecars would not fit": {func(s *scenario) { s.pod("old-db-0").Spec.Requests.CPU = 3000 }, hopeless("too little free cpu")},
-		"the repository's node is cordoned":   {func(s *scenario) { s.node("n1").Cordoned = true }, manual("NodeCordoned")},
+		"the source's sidecars would not fit": {
+			func(s *scenario) { s.pod("old-db-0").Spec.Requests.CPU = 3000 },
+			hopeless("too little free cpu"),
+		},
+		"the repository's node is cordoned": {func(s *scenario) { s.node("n1").Cordoned = true }, manual("NodeCordoned")},
 		"another component runs on the same policy": {func(s *scenario) {
 			cluster := get[*store.Cluster](s, "new")
 			cluster.Policies[0].Place, get[*store.Backup](s, "nightly").Policies[0].Place = store.Place{}, store.Place{}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/internal/engine"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/store"
@@ -30,6 +31,8 @@ type scenario struct {
 	settings fsm.Settings
 	facts    map[store.Key]store.Fact
 	now      time.Time
+	// machines, if set, stand in for berth's own.
+	machines []machine.Machine
 
 	engine *fsm.Engine
 	known  map[store.Key]bool
@@ -96,6 +99,9 @@ func (s *scenario) step(results ...fsm.Result) {
 	s.t.Helper()
 	if s.engine == nil {
 		s.engine, s.known, s.writer = fsm.New(s.settings), nil, replay.NewWriter(&s.log, s.settings, "test")
+		if s.machines != nil {
+			s.engine = engine.New(s.settings, s.machines)
+		}
 		s.states = map[fsm.ID]fsm.State{}
 	}
 	in := fsm.Input{Now: s.now, Mode: fsm.Acting, Results: results}
@@ -228,11 +234,28 @@ func (s *scenario) operation() fsm.Operation {
 	return operations[0]
 }
 
-// finding is what a test expects of a diagnosis. Each text must appear in it.
+// finding is what a test expects of a diagnosis. Each text must appear in it or, after a "!", must not.
 type finding struct {
 	reason, refusal fsm.Reason
 	verdict         fsm.Verdict
 	says            []string
+}
+
+func notScheduling(reason fsm.Reason, says ...string) finding {
+	return finding{reason, "", fsm.NotScheduling, says}
+}
+
+func undecided(reason fsm.Reason, says ...string) finding {
+	return finding{reason, "", fsm.Undecided, says}
+}
+
+// textOf returns all that a diagnosis says, with its commands.
+func textOf(d *fsm.Diagnosis) string {
+	text := d.Cause + "\n" + d.Origin + "\n" + d.Advice
+	for _, command := range d.Commands {
+		text += "\n" + command.String()
+	}
+	return text
 }
 
 func refusal(reason, guard fsm.Reason, says ...string) finding {
@@ -247,6 +270,19 @@ func (s *scenario) explains(want finding) *fsm.Diagnosis {
 	s.step()
 	s.after(10 * time.Minute)
 	s.after(10 * time.Minute)
+	return s.hasTold(want)
+}
+
+// explainsNow is explains for the present moment, with only so much more time as a notice takes.
+func (s *scenario) explainsNow(want finding) *fsm.Diagnosis {
+	s.t.Helper()
+	s.step()
+	s.after(30 * time.Second)
+	return s.hasTold(want)
+}
+
+func (s *scenario) hasTold(want finding) *fsm.Diagnosis {
+	s.t.Helper()
 	assert.Empty(s.t, s.actions)
 	diagnosed := slices.DeleteFunc(s.engine.Operations(), func(op fsm.Operation) bool { return op.Diagnosis == nil })
 	require.NotEmpty(s.t, diagnosed, s.describe())
@@ -256,12 +292,12 @@ func (s *scenario) explains(want finding) *fsm.Diagnosis {
 		assert.True(s.t, slices.ContainsFunc(s.notices, func(n fsm.Notice) bool { return n.Warning() && strings.HasPrefix(n.Message, d.Cause) }))
 	}
 	d := diagnosed[0].Diagnosis
-	text := d.Cause + d.Origin + d.Advice
-	for _, command := range d.Commands {
-		text += "\n" + command.String()
-	}
 	for _, part := range want.says {
-		assert.Contains(s.t, text, part)
+		if absent, negated := strings.CutPrefix(part, "!"); negated {
+			assert.NotContains(s.t, textOf(d), absent)
+		} else {
+			assert.Contains(s.t, textOf(d), part)
+		}
 	}
 	return d
 }

@@ -72,8 +72,9 @@ func observe(v *view.View) observation {
 	}
 	o.Link(store.KindCluster, namespace, o.cluster.Name)
 	o.Link(store.KindComponent, namespace, name)
-	refused := o.workload != nil && len(o.pods) < int(o.workload.Replicas) && diagnose.Warning(v, o.workload) != nil
-	if o.settled = atRest(o.phase()) && !refused && !o.cluster.Deleting; o.settled {
+	// The phase is KubeBlocks's last word, which stays Running if its controller is down.
+	incomplete := o.workload != nil && !o.workload.Paused && len(o.pods) < int(o.workload.Replicas) && o.phase() != "Stopped"
+	if o.settled = atRest(o.phase()) && !incomplete && !o.cluster.Deleting; o.settled {
 		return o
 	}
 	o.Wait = o.awaited()
@@ -83,7 +84,7 @@ func observe(v *view.View) observation {
 	switch {
 	case o.missingPods.Found():
 		o.Link(store.KindWorkload, namespace, name)
-	case spokenFor(v, o):
+	case spokenFor(v, o), atRest(o.phase()):
 		o.Interest = machine.Dormant
 	default:
 		o.standsStill = v.Elapsed(o.lastProgress(), diagnose.SilentFor)

@@ -18,6 +18,8 @@ const (
 	FailingFor = time.Minute
 	// SilentFor applies where nothing reports an error, and the step can rightly take minutes.
 	SilentFor = 15 * time.Minute
+	// CopyingFor applies where the storage or a backup tool copies data, and no pod shows that it is at work.
+	CopyingFor = 4 * time.Hour
 	// eventsLast is the age from which a Warning Event no longer tells of the present. Controllers repeat
 	// theirs at least this often while they keep failing.
 	eventsLast = 20 * time.Minute

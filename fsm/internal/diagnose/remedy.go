@@ -168,7 +168,11 @@ func (t *trial) relax(b placement.Blocker) bool {
 		return false
 	}
 	if b.Reason != placement.RepelledByPod {
-		t.step("relax the pod's rule about other pods")
+		step := "relax the pod's rule about other pods"
+		if slices.ContainsFunc(b.Pods, func(other *store.Pod) bool { return sameOwner(other, t.pod) && kubeblocks.IsDatabasePod(other) }) {
+			step += ", if you accept that two replicas can then fail together"
+		}
+		t.step("%s", step)
 		t.pod = view.WithSpec(t.pod, func(spec *store.PodSpec) { dropRule(spec, b) })
 		return true
 	}

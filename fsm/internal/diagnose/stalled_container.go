@@ -26,6 +26,12 @@ var (
 	}
 )
 
+var usualCauses = map[string]string{
+	"CreateContainerConfigError": "A missing Secret or ConfigMap, or a missing key in one, is the usual cause.",
+	"RunContainerError":          "A command that the image lacks, or a mount that cannot be made, is the usual cause.",
+	"PostStartHookError":         "Its postStart hook has failed.",
+}
+
 const (
 	crashLoopBackOff = "CrashLoopBackOff"
 	// restartsOfALoop tells a loop from one crash.
@@ -89,7 +95,7 @@ func explainPull(v *view.View, pod *store.Pod, c store.ContainerStatus) model.Pl
 func explainCreation(v *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
 	return model.Blocking(model.ContainerNotCreated, "The kubelet cannot start the %s of pod %s: %s.", named(c), pod.Name, c.Reason).
 		Explain(model.NotScheduling, "%s", Reported(v, pod, "Failed", "FailedPostStartHook")).
-		Also("A missing Secret or ConfigMap is the usual cause.").Run(kubectl.Describe(pod))
+		Also("%s", usualCauses[c.Reason]).Run(kubectl.Describe(pod))
 }
 
 func explainCrash(_ *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
@@ -98,8 +104,10 @@ func explainCrash(_ *view.View, pod *store.Pod, c store.ContainerStatus) model.P
 		reason, code = c.Reason, c.ExitCode
 	}
 	p := model.Blocking(model.ContainerCrashing, "The %s of pod %s keeps crashing (%s).", named(c), pod.Name, crashLoopBackOff).
-		Explain(model.NotScheduling, "It has been restarted %s, and last ended with %s.",
-			model.Count(int(c.Restarts), "time"), words(fmt.Sprint("exit code ", code), reason))
+		Explain(model.NotScheduling, "It has been restarted %s.", model.Count(int(c.Restarts), "time"))
+	if reason != "" || code != 0 {
+		p = p.Also("It last ended with %s.", words(fmt.Sprint("exit code ", code), reason))
+	}
 	if reason == "OOMKilled" {
 		p = p.Also("It needs more memory than its limit allows.")
 	}

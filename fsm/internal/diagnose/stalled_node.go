@@ -60,6 +60,8 @@ func whatIsAtStake(v *view.View, pod *store.Pod) string {
 		return "It is the only replica, so this component is down, and its volume holds the only copy of the data."
 	case len(up) == 0:
 		return "No other replica is available, so this component is down."
+	case primary != nil && kubeblocks.Role(pod) == kubeblocks.Role(primary):
+		return fmt.Sprintf("It was the %s, and %s has taken over.", kubeblocks.Role(pod), primary.Name)
 	case primary != nil:
 		return fmt.Sprintf("%s is available, and is the %s.", primary.Name, kubeblocks.Role(primary))
 	case replicas.IsPrimary():

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -59,7 +60,7 @@ func stallWithoutNode(v *view.View, pod *store.Pod) Stall {
 	claim := lists.Find(waiting, func(claim *store.Claim) bool { return Warning(v, claim, provisioningFailures...) != nil })
 	silent := !pod.Stuck() && pod.Status != nil && v.Elapsed(pod.Created, model.StallAfter)
 	if claim == nil && silent {
-		claim = lists.Find(waiting, func(claim *store.Claim) bool { return claim.SelectedNode != "" && claim.Source == nil })
+		claim = lists.Find(waiting, func(claim *store.Claim) bool { return unanswered(v, pod, claim) })
 	}
 	switch {
 	case claim != nil:
@@ -71,6 +72,18 @@ func stallWithoutNode(v *view.View, pod *store.Pod) Stall {
 		return Stall{} // filling a volume from a snapshot or a Backup may take hours
 	}
 	return stall(pod.Created, func(*view.View) model.Plan { return explainNeverScheduled(pod) })
+}
+
+// unanswered holds for a claim that the scheduler has handed to its provisioner, and that should have a volume by now.
+// A provisioner that gives up takes the selected node away again, and a Backup is copied by a Job that speaks for itself.
+func unanswered(v *view.View, pod *store.Pod, claim *store.Claim) bool {
+	switch {
+	case claim.Source == nil:
+		return claim.SelectedNode != "" || pod.Status.Scheduled != 0 && len(pod.Spec.Unmodelled) == 0
+	case claim.SelectedNode == "" || claim.Source.Kind == store.KindBackup:
+		return false
+	}
+	return v.Elapsed(max(pod.Created, claim.Created), CopyingFor)
 }
 
 func explainLocalSnapshot(pod *store.Pod, claim *store.Claim) model.Plan {
@@ -91,6 +104,10 @@ func adviseOnClaim(v *view.View, p model.Plan, claim *store.Claim) model.Plan {
 			p = p.Also("%s", report)
 		} else {
 			p = p.Also("berth sees no error from it, so check that it is running.")
+			if claim.Source != nil {
+				p.Verdict = model.Undecided
+				p = p.Also("It may also still be copying %s %s.", claim.Source.Kind, claim.Source.Name)
+			}
 		}
 	}
 	return p.Run(kubectl.Describe(claim))
@@ -121,7 +138,7 @@ func stallOfEndedPod(v *view.View, pod *store.Pod) Stall {
 	case !pod.Deleting && pod.Phase == corev1.PodFailed && pod.Status != nil && v.Elapsed(kubeblocks.NotReadySince(pod), FailingFor):
 		return stall(kubeblocks.NotReadySince(pod), func(v *view.View) model.Plan {
 			return model.Blocking(model.PodFailed, "Pod %s has failed on %s (%s), and has not been replaced.",
-				pod.Name, pod.Node, words("Failed", pod.Status.Reason)).
+				pod.Name, pod.Node, cmp.Or(pod.Status.Reason, "no reason given")).
 				Explain(model.NotScheduling, "Its status says why. Deleting the pod keeps its volumes, and its owner then makes another.").
 				Also("%s", Reported(v, pod, "Evicted")).Run(kubectl.Describe(pod))
 		})
@@ -168,6 +185,10 @@ func explainHeldDisk(pod *store.Pod, held placement.Blocker) model.Plan {
 		pod.Name, pod.Node, held.Object.Name, holder.Name, holder.Node)
 	if kubeblocks.IsDatabasePod(holder) {
 		return p.Explain(model.NeedsPerson, "That pod is a database replica, so leave it running. This pod can start only on %s.", holder.Node)
+	}
+	if holder.Deleting || kubeblocks.OwnedByKind(holder.Owner, store.KindJob) {
+		return p.Explain(model.Undecided, "That pod should end by itself, and this one then starts. See that it is getting on.").
+			Run(kubectl.Describe(holder))
 	}
 	return p.Explain(model.NeedsPerson, "Stop that pod to free the disk. berth does not, because if it is a continuous backup, "+
 		"stopping it interrupts log archiving.").Run(kubectl.Delete(holder))

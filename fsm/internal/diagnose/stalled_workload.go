@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"strings"
+
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
@@ -21,7 +23,11 @@ func StallOfJob(v *view.View, job *store.Job) Stall {
 	const refused = "FailedCreate"
 	since := max(job.Created, kubeblocks.LastChange(pods))
 	failing := v.Elapsed(since, FailingFor) && Warning(v, job, refused) != nil
-	if job.Active > 0 || !failing && (job.Ended > 0 || len(pods) > 0 || !v.Elapsed(since, model.StallAfter)) {
+	patience := model.StallAfter
+	if job.Ended > 0 || len(pods) > 0 {
+		patience = SilentFor // a Job backs off for up to six minutes before it tries again
+	}
+	if job.Active > 0 || !failing && !v.Elapsed(since, patience) {
 		return Stall{}
 	}
 	return stall(since, func(v *view.View) model.Plan {
@@ -30,11 +36,27 @@ func StallOfJob(v *view.View, job *store.Job) Stall {
 	})
 }
 
+// refusals name what is behind the API server's words, where those do not.
+var refusals = []struct{ phrase, meaning string }{
+	{"exceeded quota", "Raise that ResourceQuota, or free some of it."},
+	{"failed quota", "That ResourceQuota wants every container to state the resource. A LimitRange can supply a default."},
+	{" usage per ", "That bound is set by a LimitRange in the namespace."},
+	{"request ratio per ", "That bound is set by a LimitRange in the namespace."},
+	{"PodSecurity", "That level of Pod Security is set by the namespace's label pod-security.kubernetes.io/enforce."},
+	{"failed calling webhook", "That admission webhook does not answer."},
+}
+
 // explainNoPod gives the verdict on a workload that lacks a pod, given what an Event reports of that, if any does.
 func explainNoPod(p model.Plan, report string) model.Plan {
 	if report == "" {
 		return p.Explain(model.Undecided, "berth sees no Event that says why. A ResourceQuota, a LimitRange, Pod Security or an "+
-			"admission webhook that refuses the pod is the usual cause.").After(model.ShortPatience)
+			"admission webhook that refuses the pod is the usual cause.")
+	}
+	for _, r := range refusals {
+		if strings.Contains(report, r.phrase) {
+			report += " " + r.meaning
+			break
+		}
 	}
 	return p.Explain(model.NotScheduling, "%s The pod is made by itself once that is put right.", report)
 }
@@ -49,7 +71,8 @@ func StallOfWorkload(v *view.View, workload *store.Workload) Stall {
 		return Stall{}
 	}
 	since := max(workload.Created, workload.LastWord.At, kubeblocks.LastChange(pods))
-	event := Warning(v, workload)
+	reporter := reporterFor(v, workload)
+	event := Warning(v, reporter)
 	failing := event != nil && event.Message != "" && v.Elapsed(event.First, FailingFor)
 	if !failing && !v.Elapsed(since, model.StallAfter) {
 		return Stall{}
@@ -57,12 +80,30 @@ func StallOfWorkload(v *view.View, workload *store.Workload) Stall {
 	return stall(since, func(v *view.View) model.Plan {
 		p := model.Blocking(model.PodNotCreated, "InstanceSet %s should have %s and has %d.",
 			workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods))
-		p = explainNoPod(p, Reported(v, workload))
+		p = explainNoPod(p, Reported(v, reporter))
+		if missing := kubeblocks.MissingPods(workload, pods); len(missing) > 0 {
+			p = p.Also("%s missing.", Are(missing))
+		}
+		if workload.LastWord.Message != "" {
+			p = p.Also("%s", LastWord(workload, workload.LastWord))
+		}
 		if len(pods) == 0 {
 			p = p.Also("Until then this component is down.")
 		}
 		return p.Run(kubectl.Describe(workload))
 	})
+}
+
+// reporterFor returns the object whose Events say why a workload lacks pods: itself or, if only that has any, its Component.
+func reporterFor(v *view.View, workload *store.Workload) store.Fact {
+	component := store.Get[*store.Component](v.Snap, workload.Namespace, workload.Name)
+	if component == nil || Reported(v, workload) != "" {
+		return workload
+	}
+	if event := Warning(v, component); event == nil || event.Message == "" {
+		return workload
+	}
+	return component
 }
 
 // Troubled returns the first of some pods that is unschedulable or stalled, or nil.

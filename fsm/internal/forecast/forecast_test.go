@@ -157,7 +157,7 @@ func TestLargeRestoresAreProven(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			answer := Ask(e.question())
 			assert.False(t, answer.Undecided)
-			assert.True(t, answer.Failure == nil)
+			assert.True(t, answer.Proven())
 		})
 	}
 }

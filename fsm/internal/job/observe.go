@@ -32,8 +32,9 @@ func opens(_ *store.Snapshot, f store.Fact) []model.ID {
 
 // worthALook holds for a pod that may be in trouble with no Job to speak for it, such as a continuous backup's.
 func worthALook(pod *store.Pod) bool {
-	lone := kubeblocks.Made(pod.Labels, pod.Owner) && !kubeblocks.OwnedByKind(pod.Owner, store.KindJob)
-	return !kubeblocks.IsDatabasePod(pod) && (pod.Stuck() || lone && kubeblocks.Unsettled(pod))
+	retried := kubeblocks.OwnedByKind(pod.Owner, store.KindJob) && (pod.Finished() || pod.Deleting)
+	unsettled := kubeblocks.Made(pod.Labels, pod.Owner) && kubeblocks.Unsettled(pod) && !retried
+	return !kubeblocks.IsDatabasePod(pod) && (pod.Stuck() || unsettled)
 }
 
 func observe(v *view.View) observation {

@@ -1,6 +1,7 @@
 package kubeblocks
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -128,9 +129,14 @@ func (r Replicas) Copy() *store.Pod {
 	return r.Survivor()
 }
 
-// RebuildOf returns the unfinished request that names a replica, old or new.
+// RebuildOf returns the unfinished request that names a replica, old or new. A replica that the request has already
+// given empty volumes still counts: it may have come up, and even been elected, without copying anything.
 func (r Replicas) RebuildOf(pod *store.Pod) *store.Request {
-	return RebuildOf(r.view.Snap, pod.Namespace, pod.Cluster(), pod.Name)
+	emptied := func(item store.Rebuild) bool { return item.InPlace && item.Instance == pod.Name }
+	return cmp.Or(RebuildOf(r.view.Snap, pod.Namespace, pod.Cluster(), pod.Name),
+		lists.Find(store.OfCluster[*store.Request](r.view.Snap, pod.Namespace, pod.Cluster()), func(request *store.Request) bool {
+			return !request.Ended() && slices.ContainsFunc(request.Rebuilds, emptied)
+		}))
 }
 
 // Unavailable names the other replicas that are not available, those that have no pod at present included.
@@ -144,13 +150,18 @@ func (r Replicas) Unavailable() []string {
 	if r.Workload == nil || len(r.Peers)+1 >= int(r.Workload.Replicas) {
 		return names
 	}
-	missing := lists.Filter(slices.Sorted(maps.Keys(r.Workload.Revisions)), func(name string) bool {
-		return name != r.Pod.Name && !slices.ContainsFunc(r.Peers, func(peer *store.Pod) bool { return peer.Name == name })
-	})
+	missing := MissingPods(r.Workload, append(slices.Clip(r.Peers), r.Pod))
 	if len(missing) == 0 {
 		missing = []string{"a replica that has no pod"}
 	}
 	return append(names, missing...)
+}
+
+// MissingPods names the pods that a workload should have beside some, as far as its status says.
+func MissingPods(workload *store.Workload, pods []*store.Pod) []string {
+	return lists.Filter(slices.Sorted(maps.Keys(workload.Revisions)), func(name string) bool {
+		return !slices.ContainsFunc(pods, func(pod *store.Pod) bool { return pod.Name == name })
+	})
 }
 
 // Sole reports whether the pod is its component's only replica.
@@ -174,6 +185,11 @@ func NewestBackup(snap *store.Snapshot, pod *store.Pod) *store.Backup {
 // Restorable reports whether a Backup is Completed and there to stay.
 func Restorable(backup *store.Backup) bool {
 	return backup != nil && backup.Phase == Completed && !backup.Deleting
+}
+
+// Usable reports whether KubeBlocks would begin a restore from a Backup. It takes a continuous one in any phase.
+func Usable(backup *store.Backup) bool {
+	return backup != nil && (backup.Phase == Completed || backup.Continuous)
 }
 
 // BackupTime is when a Backup ended or, if it does not say, when it was made.

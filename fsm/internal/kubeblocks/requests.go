@@ -1,6 +1,7 @@
 package kubeblocks
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,6 +41,32 @@ func Rebuilds(request *store.Request, workload *store.Workload) bool {
 	return slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool {
 		return item.Part == workload.Labels.Get(store.LabelComponent) || strings.HasPrefix(item.Instance, workload.Name+"-")
 	})
+}
+
+// NoSuchInstance reports whether a rebuild names a pod that does not exist, and that no InstanceSet is yet to make.
+func NoSuchInstance(snap *store.Snapshot, request *store.Request, item store.Rebuild) bool {
+	wants := func(workload *store.Workload) bool {
+		if len(workload.Revisions) > 0 {
+			return workload.Revisions[item.Instance] != ""
+		}
+		ordinal := Ordinal(item.Instance)
+		return item.Instance == fmt.Sprintf("%s-%d", workload.Name, ordinal) && ordinal < int(workload.Replicas)
+	}
+	return store.Get[*store.Pod](snap, request.Namespace, item.Instance) == nil &&
+		!slices.ContainsFunc(store.OfCluster[*store.Workload](snap, request.Namespace, request.Cluster), wants)
+}
+
+// WaitsBehind reports whether KubeBlocks holds a request back while another runs. An expansion or an Expose waits only
+// for one of its own type, and the types that change no pod are not queued.
+func WaitsBehind(request, other *store.Request) bool {
+	ownQueue, noQueue := []string{"VolumeExpansion", "Expose"}, []string{"Backup", "Restore", "Custom"}
+	switch {
+	case slices.Contains(noQueue, request.Type), slices.Contains(noQueue, other.Type):
+		return false
+	case slices.Contains(ownQueue, request.Type), slices.Contains(ownQueue, other.Type):
+		return request.Type == other.Type
+	}
+	return true
 }
 
 // OwnedByRebuild reports whether an owner is a rebuild request.

@@ -99,3 +99,17 @@ func SelectedLabels(p *store.Policy) []string {
 	}
 	return keys
 }
+
+// SoftRepulsions returns, as terms, the rules of a policy that part pods where they can: preferred anti-affinity and spreads.
+func SoftRepulsions(p store.Policy) []corev1.PodAffinityTerm {
+	var terms []corev1.PodAffinityTerm
+	for _, r := range rulesOf(&p) {
+		switch r.kind {
+		case repulsion + preferred:
+			terms = append(terms, *r.term)
+		case spread:
+			terms = append(terms, corev1.PodAffinityTerm{TopologyKey: r.topologyKey, LabelSelector: r.selector})
+		}
+	}
+	return terms
+}

@@ -28,7 +28,7 @@ func unblock(v *view.View, o observation) model.Plan {
 }
 
 func (o observation) oldVolumesAtStake() bool {
-	return o.Old != nil && !o.ended && !(o.Item.InPlace && o.HandedOver())
+	return o.Old != nil && !o.ended && (!o.Item.InPlace || !o.HandedOver())
 }
 
 // unlessDeleted withdraws any help from a request that has been deleted. KubeBlocks carries on with it regardless.
@@ -53,7 +53,7 @@ func planFor(v *view.View, o observation) model.Plan {
 		return unblockHelper(v, o)
 	case targetUnfit:
 		return explainTargetUnfit(v, o)
-	case instanceMissing, podStalled, standingStill:
+	case instanceMissing, backupMissing, podStalled, standingStill:
 		return explainStandstill(v, o)
 	case replacementUnschedulable:
 		return diagnose.Examine(v, o.Replacement).Explain()
@@ -138,7 +138,7 @@ func explainStall(v *view.View, o observation) model.Plan {
 	p := model.Blocking(model.HandOverStalled, "KubeBlocks has given %s its new volumes, but has made no new pod.", o.Item.Instance).
 		Explain(model.NotScheduling, "See whether the old pod is still terminating, and what the InstanceSet's Events say.")
 	if o.Workload != nil {
-		p = p.Run(kubectl.Describe(o.Workload))
+		p = p.Also("%s", diagnose.Reported(v, o.Workload)).Run(kubectl.Describe(o.Workload))
 	}
 	return p
 }

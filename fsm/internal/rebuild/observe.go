@@ -39,6 +39,8 @@ const (
 	oldPodRemains
 	// instanceMissing: the request names a pod that does not exist.
 	instanceMissing
+	// backupMissing: it names a Backup that does not exist.
+	backupMissing
 	// podStalled: the helper or the replacement does not get on, for another reason than the scheduler's.
 	podStalled
 	standingStill

@@ -29,9 +29,13 @@ func (o observation) orStalled(v *view.View) observation {
 	switch request := o.Request; {
 	case o.stall.Found():
 		o.obstacle = podStalled
-	case o.Old == nil && o.Item.Stage == store.StageUnknown && request.Phase != kubeblocks.Running:
+	case o.Item.Stage == store.StageUnknown && request.Phase != kubeblocks.Running && kubeblocks.NoSuchInstance(v.Snap, request, o.Item):
 		if v.Elapsed(request.Created, model.LongPatience) {
 			o.obstacle = instanceMissing
+		}
+	case request.Phase == kubeblocks.Running && o.Item.Backup != "" && v.Snap.Get(o.BackupKey()) == nil && !atWork:
+		if v.Elapsed(max(request.Created, request.Started), model.LongPatience) {
+			o.obstacle = backupMissing
 		}
 	case request.Phase == kubeblocks.Running && request.Started != 0 && !atWork && v.Elapsed(o.lastProgress(v), diagnose.SilentFor):
 		o.obstacle = standingStill
@@ -83,6 +87,9 @@ func explainStandstill(v *view.View, o observation) model.Plan {
 	switch o.obstacle {
 	case podStalled:
 		return o.stall.Explain(v)
+	case backupMissing:
+		p := diagnose.ExplainBackup(v, o.BackupKey(), "OpsRequest "+request.Name).Dated(request.Created)
+		return repair.OrAbort(p.Also("KubeBlocks tries again for ever, so abort this request first."), o.Rebuild)
 	case standingStill:
 		p := diagnose.Unrecognised(v, request, request.LastWord, o.lastProgress(v),
 			"The rebuild of %s has waited a long time for %s.", o.Item.Instance, o.Wait.For)

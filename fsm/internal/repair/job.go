@@ -104,7 +104,10 @@ func explainSelector(v *view.View, u diagnose.Unschedulable) model.Plan {
 	if len(nodes) == 0 {
 		return p
 	}
+	if view.RulesOut(u.Nearest()) {
+		p = p.Explain(model.NeedsPerson, "") // otherwise the advice on the nodes that the selector does allow comes first
+	}
 	return p.From("The node selector is the controller's: KubeBlocks copies its Helm value nodeSelector into each such Job.").
-		Explain(model.NeedsPerson, "Only the node selector keeps it off %s, and berth never overrides one. "+
-			"Give that node the label, or widen the Helm value and delete the Job. Leave finalizers alone.", nodes.Names())
+		Also("Only the node selector keeps it off %s, and berth never overrides one. To let it run there, add the label to the node, "+
+			"or widen the Helm value and delete the Job. Leave finalizers alone.", nodes.Names())
 }

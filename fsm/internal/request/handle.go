@@ -1,9 +1,13 @@
 package request
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/store"
@@ -36,6 +40,10 @@ func (w work) explainWork(v *view.View) model.Plan {
 			Explain(model.NotScheduling, "%s", diagnose.LastWord(claim, claim.LastWord)).Also("%s", diagnose.Reported(v, claim, resizeFailures...)).
 			Also("The volume keeps its size and its data, so keep the claim. Remove the cause, or ask for a size that the storage can give.").
 			Run(kubectl.Describe(claim)).About(nil, store.KeyOf(claim))
+	case claim != nil && !w.held():
+		return w.explainSlowExpansion(v)
+	case lacksBackup(v, request):
+		return diagnose.ExplainBackup(v, *request.Backup, "OpsRequest "+request.Name).Dated(request.Created)
 	case w.stall.Found():
 		return w.stall.Explain(v)
 	case w.troubled != nil:
@@ -43,6 +51,23 @@ func (w work) explainWork(v *view.View) model.Plan {
 	}
 	return diagnose.Unrecognised(v, request, request.LastWord, w.lastProgress(),
 		"OpsRequest %s (%s) waits for %s, and has shown no progress for a long time.", request.Name, request.Type, w.awaited().For)
+}
+
+// explainSlowExpansion says which half of an expansion is not done: the volume, or the file system on it.
+func (w work) explainSlowExpansion(v *view.View) model.Plan {
+	claim := w.expanding
+	p := model.Blocking(model.ExpansionFailed, "OpsRequest %s has waited a long time for the claim %s to grow.", w.request.Name, claim.Name).
+		Explain(model.Undecided, "The storage reports no error. Check that the resizer of the StorageClass %s is running.", claim.Class)
+	if strings.Contains(claim.Resize, "FileSystem") || strings.Contains(claim.Resize, "NodeResize") {
+		p = p.Explain(model.Undecided, "The volume has grown, and the kubelet has yet to grow its file system. "+
+			"Some drivers do that only when the pod is started again.")
+	}
+	p = p.Also("%s", diagnose.LastWord(claim, claim.LastWord)).Also("%s", diagnose.Reported(v, claim))
+	if pod := lists.Find(w.pods, func(pod *store.Pod) bool { return slices.Contains(pod.Claims, claim.Name) }); pod != nil {
+		p = p.Also("Pod %s mounts it.", pod.Name).Also("%s", diagnose.Reported(v, pod, resizeFailures...))
+	}
+	return p.Also("The volume keeps its data, so keep the claim.").
+		Run(kubectl.Describe(claim)).About(nil, store.KeyOf(claim)).Dated(w.startedAt()).After(model.ShortPatience)
 }
 
 func explainQueued(v *view.View, o observation) model.Plan {
@@ -65,12 +90,13 @@ func explainNotBegun(v *view.View, request *store.Request) model.Plan {
 		"KubeBlocks has not started on OpsRequest %s (%s), although no other request is ahead of it.", request.Name, request.Type)
 	cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster)
 	switch {
-	case request.Backup != nil && !kubeblocks.Restorable(store.Get[*store.Backup](v.Snap, request.Backup.Namespace, request.Backup.Name)):
+	case lacksBackup(v, request):
 		return diagnose.ExplainBackup(v, *request.Backup, "OpsRequest "+request.Name).Dated(request.Created)
 	case request.Phase == "":
 		return p.Also("It has no phase at all, so check that the controller is running.")
 	case cluster != nil && cluster.Phase != kubeblocks.Running && cluster.Phase != "":
-		return p.Also("Cluster %s is %s, and most requests wait until it is Running.", cluster.Name, cluster.Phase)
+		return p.Explain(model.Undecided, "Cluster %s is %s, and most requests wait until it is Running.", cluster.Name, cluster.Phase).
+			Also("%s", diagnose.LastWord(request, request.LastWord)).Run(p.Commands...).After(p.Patience)
 	}
 	return p
 }

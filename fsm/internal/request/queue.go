@@ -32,7 +32,7 @@ func (o observation) waitingToBegin(v *view.View) observation {
 // namesMissingInstance holds for a request whose trouble the rebuild machine tells of.
 func namesMissingInstance(v *view.View, request *store.Request) bool {
 	return slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool {
-		return store.Get[*store.Pod](v.Snap, request.Namespace, item.Instance) == nil
+		return kubeblocks.NoSuchInstance(v.Snap, request, item)
 	})
 }
 
@@ -42,26 +42,40 @@ func doesNotBegin(v *view.View, request *store.Request) bool {
 	for _, other := range store.OfCluster[*store.Request](v.Snap, request.Namespace, request.Cluster) {
 		since = max(since, other.Completed)
 	}
+	if lacksBackup(v, request) {
+		return v.Elapsed(since, model.LongPatience)
+	}
 	return v.Elapsed(since, model.StallAfter) || diagnose.Warning(v, request) != nil && v.Elapsed(since, diagnose.FailingFor)
 }
 
-// requestAhead returns the first unfinished request in the Cluster's queue, or else the oldest that has begun.
+// requestAhead returns the oldest request that this one waits behind and that has begun. If none has, it is the first
+// in the Cluster's queue, which may itself be waiting for the Cluster to be Running.
 func requestAhead(v *view.View, request *store.Request) *store.Request {
 	if request.Phase == kubeblocks.Creating {
 		return nil
 	}
-	others := lists.Filter(store.OfCluster[*store.Request](v.Snap, request.Namespace, request.Cluster), func(other *store.Request) bool {
-		return other != request && !other.Ended() && (begun(other) || other.Phase == kubeblocks.Creating)
-	})
 	var queue []string
 	if cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster); cluster != nil {
 		queue = cluster.Queue
 	}
-	if len(queue) > 0 {
-		others = lists.Filter(others, func(other *store.Request) bool { return slices.Contains(queue, other.Name) })
+	others := lists.Filter(store.OfCluster[*store.Request](v.Snap, request.Namespace, request.Cluster), func(other *store.Request) bool {
+		listed := len(queue) == 0 || slices.Contains(queue, other.Name)
+		return other != request && !other.Ended() && listed && kubeblocks.WaitsBehind(request, other)
+	})
+	running := lists.Filter(others, func(other *store.Request) bool { return begun(other) || other.Phase == kubeblocks.Creating })
+	if len(running) > 0 {
+		return slices.MinFunc(running, func(a, b *store.Request) int { return cmp.Compare(a.Created, b.Created) })
 	}
-	if len(others) == 0 {
-		return nil
+	for _, name := range queue[:max(0, slices.Index(queue, request.Name))] {
+		if first := lists.Find(others, func(other *store.Request) bool { return other.Name == name }); first != nil {
+			return first
+		}
 	}
-	return slices.MinFunc(others, func(a, b *store.Request) int { return cmp.Compare(a.Created, b.Created) })
+	return nil
+}
+
+// lacksBackup holds for a restore that names a Backup from which KubeBlocks cannot begin.
+func lacksBackup(v *view.View, request *store.Request) bool {
+	key := request.Backup
+	return key != nil && !kubeblocks.Usable(store.Get[*store.Backup](v.Snap, key.Namespace, key.Name))
 }

@@ -22,6 +22,8 @@ type work struct {
 	troubled  *store.Pod
 	stall     diagnose.Stall
 	spokenFor bool
+	// roleless is a pod that has no role, although its engine has roles.
+	roleless *store.Pod
 	// expanding is a claim that has yet to grow.
 	expanding *store.Claim
 }
@@ -41,6 +43,9 @@ func workOf(v *view.View, request *store.Request) work {
 	w.jobs = slices.Concat(store.OwnedBy[*store.Job](v.Snap, request.UID), store.OfCluster[*store.Job](v.Snap, namespace, request.Cluster))
 	w.jobs = lists.Filter(w.jobs, func(job *store.Job) bool { return !job.Finished && job.Created >= request.Created })
 	w.expanding = expanding(v, request)
+	w.roleless = lists.Find(w.pods, func(pod *store.Pod) bool {
+		return kubeblocks.Role(pod) == "" && kubeblocks.ReplicasOf(v, pod).HasRoles()
+	})
 	for _, job := range w.jobs {
 		pods := store.OwnedBy[*store.Pod](v.Snap, job.UID)
 		if w.troubled, w.stall = lists.Find(pods, (*store.Pod).Stuck), diagnose.StallOfJob(v, job); w.held() {
@@ -50,7 +55,7 @@ func workOf(v *view.View, request *store.Request) work {
 	}
 	helpers := lists.Filter(store.OwnedBy[*store.Pod](v.Snap, request.UID), func(pod *store.Pod) bool { return !pod.Finished() })
 	awaited := lists.Filter(w.pods, func(pod *store.Pod) bool {
-		return kubeblocks.Concerns(request, kubeblocks.PartOf(pod.Labels)) || len(request.Rebuilds) > 0
+		return kubeblocks.Concerns(request, kubeblocks.PartOf(pod.Labels)) || isReplacement(request, pod)
 	})
 	w.troubled = diagnose.Troubled(v, slices.Concat(helpers, awaited))
 	for _, workload := range store.OfCluster[*store.Workload](v.Snap, namespace, request.Cluster) {
@@ -60,6 +65,13 @@ func workOf(v *view.View, request *store.Request) work {
 	}
 	w.spokenFor = w.held() && (w.troubled == nil || w.troubled.Stuck() || kubeblocks.IsDatabasePod(w.troubled))
 	return w
+}
+
+// isReplacement holds for a pod that a rebuild has made. That the old pod is broken does not hold a rebuild up.
+func isReplacement(request *store.Request, pod *store.Pod) bool {
+	return slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool {
+		return kubeblocks.ReplacementName(item) == pod.Name && (!item.InPlace || item.Stage == store.StageHandedOver)
+	})
 }
 
 func (w work) held() bool { return w.troubled != nil || w.stall.Found() }
@@ -131,6 +143,8 @@ func (w work) awaited() model.Wait {
 		return kubeblocks.WaitOf(unready)
 	case len(w.jobs) > 0:
 		return model.WaitFor(w.jobs[0].Created, "Job %s to finish", w.jobs[0].Name)
+	case w.roleless != nil:
+		return model.WaitFor(w.lastProgress(), "pod %s to report a role", w.roleless.Name)
 	case len(w.request.Pending) > 0:
 		return model.WaitFor(w.lastProgress(), "KubeBlocks to finish with %s %s", w.request.Pending[0].Kind, w.request.Pending[0].Name)
 	}

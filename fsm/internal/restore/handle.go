@@ -22,6 +22,9 @@ func unblock(v *view.View, o observation) model.Plan {
 		return explainFailed(o)
 	case jobStalled:
 		return explainStalledJob(v, o)
+	case strayStalled:
+		pod := o.stalledStray(v)
+		return about(diagnose.CauseOf(v, pod), nil, nil, pod)
 	case heldOpen:
 		return explainHeldOpen(v, o)
 	case backupUnusable:

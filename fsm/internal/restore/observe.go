@@ -26,6 +26,7 @@ const (
 	restorePodUnschedulable
 	// strayUnschedulable is a restore pod whose Job and Restore are not to be seen, as in a partial dump.
 	strayUnschedulable
+	strayStalled
 	jobStalled
 	heldOpen
 	backupUnusable
@@ -49,6 +50,8 @@ type observation struct {
 	staleEdits []model.Edit
 	// together are replicas of one component that share a node.
 	together []*store.Pod
+	// failedClaims are those that a failed Restore was to fill.
+	failedClaims []*store.Claim
 	// repairing is whether berth has written, and has yet to see the effect.
 	repairing bool
 }
@@ -97,6 +100,7 @@ func observe(v *view.View) observation {
 		return lists.Every(b.Group.Sources, func(source *store.PlacedPolicy) bool { return len(b.Group.Lineage.Mentions(source.Policy)) == 0 })
 	})
 	o.staleEdits, o.together = staleEdits(r), replicasOnOneNode(v, r)
+	o.failedClaims = claimsOfFailedRuns(v, r)
 	o.Wait, o.obstacle = o.awaited(), obstacleOf(v, o)
 	return o
 }
@@ -126,6 +130,8 @@ func obstacleOf(v *view.View, o observation) obstacle {
 		return strayUnschedulable
 	case stalled != nil:
 		return jobStalled
+	case o.stalledStray(v) != nil:
+		return strayStalled
 	case o.heldOpenRun(v) != nil:
 		return heldOpen
 	case runsUnrestored(v, o):
@@ -175,25 +181,4 @@ func staleEdits(r *kubeblocks.RestoredCluster) []model.Edit {
 		edits = append(edits, more...)
 	}
 	return edits
-}
-
-// replicasOnOneNode returns replicas that share a node although their required rule, once renamed, would keep them apart.
-func replicasOnOneNode(v *view.View, r *kubeblocks.RestoredCluster) []*store.Pod {
-	for _, g := range r.Groups {
-		if !g.Lineage.Stale(g.Policy) {
-			continue
-		}
-		intended := g.Lineage.Cleaned(g.Policy)
-		for _, pod := range lists.Filter(g.Pods, (*store.Pod).Occupies) {
-			together := lists.Filter(r.Databases, func(other *store.Pod) bool {
-				repels := func(term corev1.PodAffinityTerm) bool { return v.World().Selects(pod, &term, other) }
-				sameComponent := other.Owner.Name == pod.Owner.Name
-				return other == pod || sameComponent && other.Node == pod.Node && slices.ContainsFunc(intended.Repulsions(), repels)
-			})
-			if len(together) > 1 {
-				return together
-			}
-		}
-	}
-	return nil
 }

@@ -1,6 +1,10 @@
 package restore
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/forecast"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
@@ -8,6 +12,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
 )
 
@@ -49,6 +54,10 @@ func (o observation) staleLineage() *kubeblocks.Lineage {
 func adviseRenaming(v *view.View, o observation, p model.Plan) model.Plan {
 	stale := lists.Filter(o.Groups, func(g *kubeblocks.Group) bool { return g.Lineage.Stale(g.Policy) })
 	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Change{Groups: o.SameComponents(stale...), Rewritten: stale})
+	if outlook.Proven() && heldTogether(v, o.together) {
+		p = p.Explain(model.NeedsPerson, "Correcting the rules would not part them, because their volumes are on that node.")
+		return adviseMoving(v, p, o.together)
+	}
 	if outlook.Proven() {
 		return p.Explain(model.NeedsPerson, "The patch below corrects the rules, and every pod is proven to get a node under them. "+
 			"KubeBlocks restarts the pods one at a time, so berth leaves it to you.").Run(kubectl.Edit(o.Cluster, o.staleEdits))
@@ -75,4 +84,48 @@ func adviseMoving(v *view.View, p model.Plan, together []*store.Pod) model.Plan 
 	}
 	p = p.Also("First move %s to a node of its own, and then run `berth explain` again for the patch.", standby.Name)
 	return diagnose.AdviseRebuild(v, p, replicas)
+}
+
+// replicasOnOneNode returns replicas that share a node although their rule, once renamed, would keep them apart.
+func replicasOnOneNode(v *view.View, r *kubeblocks.RestoredCluster) []*store.Pod {
+	for _, g := range r.Groups {
+		if !g.Lineage.Stale(g.Policy) {
+			continue
+		}
+		intended := g.Lineage.Cleaned(g.Policy)
+		for _, pod := range lists.Filter(g.Pods, (*store.Pod).Occupies) {
+			peers := kubeblocks.ReplicasOf(v, pod).Peers
+			rules := intended.Repulsions()
+			// A preference or a spread lets replicas share a node when they have no other.
+			if soft := kubeblocks.SoftRepulsions(intended); len(soft) > 0 && hasNodeToSpare(v, pod, peers) {
+				rules = slices.Concat(rules, soft)
+			}
+			together := lists.Filter(peers, func(peer *store.Pod) bool {
+				repels := func(term corev1.PodAffinityTerm) bool { return v.World().Selects(pod, &term, peer) }
+				return peer.Node == pod.Node && slices.ContainsFunc(rules, repels)
+			})
+			if len(together) > 0 {
+				return append([]*store.Pod{pod}, together...)
+			}
+		}
+	}
+	return nil
+}
+
+// hasNodeToSpare reports whether a replica, but for its volumes, would fit a node that holds none of the others.
+func hasNodeToSpare(v *view.View, pod *store.Pod, peers []*store.Pod) bool {
+	free := view.WithSpec(pod, func(spec *store.PodSpec) { spec.Spread = nil })
+	free.Claims = nil
+	return slices.ContainsFunc(v.Fits(v.World(), free).Fitting(), func(fit placement.Fit) bool {
+		return !slices.ContainsFunc(peers, func(peer *store.Pod) bool { return peer.Node == fit.Node.Name })
+	})
+}
+
+// heldTogether reports whether the volumes of all of some replicas keep them on the node that they share.
+func heldTogether(v *view.View, together []*store.Pod) bool {
+	return len(together) > 0 && lists.Every(together, func(pod *store.Pod) bool {
+		return lists.Every(v.Fits(v.World(), view.On(pod, "")), func(fit placement.Fit) bool {
+			return fit.Node.Name == pod.Node || slices.ContainsFunc(fit.Blockers, view.Is(placement.VolumeElsewhere))
+		})
+	})
 }

@@ -30,10 +30,30 @@ func hasFailed(run *kubeblocks.Run) bool {
 // failedRun returns a Restore that has failed or is bound to. One that loads the running database counts even after
 // KubeBlocks has done with the Backup, since the Cluster is Running either way.
 func (o observation) failedRun() *kubeblocks.Run {
-	if run := lists.Find(o.Runs, hasFailed); run != nil && o.UnderWay() {
+	if run := lists.Find(o.Runs, hasFailed); run != nil && (o.UnderWay() || o.halfFilled(run) != nil) {
 		return run
 	}
 	return lists.Find(o.PostReady, hasFailed)
+}
+
+// halfFilled returns a database pod that runs on a volume which a failed Restore was to fill. KubeBlocks starts one if
+// somebody removes the Cluster's restore annotation.
+func (o observation) halfFilled(run *kubeblocks.Run) *store.Pod {
+	return lists.Find(o.Databases, func(pod *store.Pod) bool {
+		return slices.ContainsFunc(o.failedClaims, func(claim *store.Claim) bool {
+			return slices.Contains(pod.Claims, claim.Name) && slices.Contains(slices.Concat(run.Targets...), claim.Name)
+		})
+	})
+}
+
+// claimsOfFailedRuns leaves out a claim that has been made again since, as by a rebuild.
+func claimsOfFailedRuns(v *view.View, r *kubeblocks.RestoredCluster) []*store.Claim {
+	var claims []*store.Claim
+	for _, run := range lists.Filter(r.Runs, hasFailed) {
+		same := func(claim *store.Claim) bool { return run.Completed == 0 || claim.Created <= run.Completed }
+		claims = append(claims, lists.Filter(run.TargetClaims(v), same)...)
+	}
+	return claims
 }
 
 func explainFailed(o observation) model.Plan {
@@ -50,6 +70,10 @@ func explainFailed(o observation) model.Plan {
 		p = p.Because(model.RestoreFailed, "Cluster %s does not hold the restored data, even if it is Running: Restore %s, "+
 			"which was to load it into the running database, has failed.", o.Cluster.Name, run.Name)
 		advice = "Keep clients away. KubeBlocks never retries a Restore."
+	case o.halfFilled(run) != nil:
+		p = p.Because(model.RestoreFailed, "Pod %s has been started on a volume that may be empty or half written: Restore %s, "+
+			"which was to fill it, has failed.", o.halfFilled(run).Name, run.Name)
+		advice = "Keep clients away, even if the Cluster is Running. KubeBlocks never retries a Restore."
 	case run.Phase != kubeblocks.Failed:
 		p = p.Because(model.RestoreFailed, "Job %s has failed for good, so Restore %s cannot succeed.", job, run.Name)
 		advice = "Do not wait for its other Jobs: KubeBlocks fails the Restore when they end."
@@ -77,6 +101,11 @@ func explainStalledJob(v *view.View, o observation) model.Plan {
 	run, job := o.stalledJob(v)
 	p := diagnose.StallOfJob(v, job).Explain(v).About(nil, store.KeyOf(job))
 	return about(p, run.Group, run, kubeblocks.CurrentPod(store.OwnedBy[*store.Pod](v.Snap, job.UID)))
+}
+
+// stalledStray returns a restore pod that does not get on, and whose Job or Restore is not to be seen.
+func (o observation) stalledStray(v *view.View) *store.Pod {
+	return lists.Find(o.Strays, func(pod *store.Pod) bool { return o.UnderWay() && diagnose.StallOf(v, pod).Found() })
 }
 
 // copiedAt returns when the last pod of a Restore finished its copy, if all have and their sidecars still run; or zero.
@@ -125,15 +154,18 @@ func (o observation) unusableBackup(v *view.View) store.Key {
 	}
 	keys := lists.Map(o.Cluster.Parts, func(part store.Part) store.Key { return o.BackupOf(part.Name) })
 	return lists.Find(keys, func(key store.Key) bool {
-		backup, exists := v.Snap.Get(key).(*store.Backup)
-		return key.Kind == store.KindBackup && (!exists || backup.Phase != kubeblocks.Completed && !backup.Continuous)
+		backup, _ := v.Snap.Get(key).(*store.Backup)
+		return key.Kind == store.KindBackup && !kubeblocks.Usable(backup)
 	})
 }
 
 // standsStill holds when KubeBlocks has for long had no Job at work for the restore, and no database pod shows why.
 func (o observation) standsStill(v *view.View) bool {
 	atWork := func(job *store.Job) bool { return !job.Finished }
-	if !o.UnderWay() || slices.ContainsFunc(store.OfCluster[*store.Job](v.Snap, o.Cluster.Namespace, o.Cluster.Name), atWork) {
+	if !o.UnderWay() || slices.ContainsFunc(o.Strays, (*store.Pod).Occupies) {
+		return false
+	}
+	if slices.ContainsFunc(store.OfCluster[*store.Job](v.Snap, o.Cluster.Namespace, o.Cluster.Name), atWork) {
 		return false
 	}
 	for _, run := range slices.Concat(o.Runs, o.PostReady) {
