@@ -17,13 +17,24 @@ import (
 	"github.com/berth/berth/e2e/internal/lab"
 )
 
-// runInShell runs a command that berth printed, as a person who pastes it would.
-func runInShell(t *testing.T, l *lab.Lab, command string) {
+// shell runs a command that berth printed, as a person who pastes it would.
+func shell(t *testing.T, l *lab.Lab, command string) (output string, err error) {
 	t.Helper()
-	shell := exec.CommandContext(t.Context(), "sh", "-c", command)
-	shell.Env = append(os.Environ(), "KUBECONFIG="+l.Kubeconfig, "KUBECACHEDIR="+filepath.Join(l.Dir, "kubectl"))
-	output, err := shell.CombinedOutput()
+	berth, err := lab.Binary()
+	require.NoError(t, err)
+	sh := exec.CommandContext(t.Context(), "sh", "-c", command)
+	sh.Env = append(os.Environ(), "KUBECONFIG="+l.Kubeconfig, "KUBECACHEDIR="+filepath.Join(l.Dir, "kubectl"),
+		"PATH="+filepath.Dir(berth)+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	printed, err := sh.CombinedOutput()
+	return string(printed), err
+}
+
+// runInShell is shell for a command that must succeed.
+func runInShell(t *testing.T, l *lab.Lab, command string) string {
+	t.Helper()
+	output, err := shell(t, l, command)
 	require.NoError(t, err, "%s\n%s", command, output)
+	return output
 }
 
 // followAdvice runs the command that an Event ends with.
@@ -58,10 +69,16 @@ func followExplanation(t *testing.T, l *lab.Lab, object, reason string) {
 	t.Helper()
 	explained := explainLive(t, l, object)
 	require.Equal(t, reason, explained.Reason)
-	require.NotEmpty(t, explained.Commands)
+	runCommands(t, l, explained)
+}
+
+func runCommands(t *testing.T, l *lab.Lab, explained explanation) (output string) {
+	t.Helper()
+	require.NotEmpty(t, explained.Commands, explained.Reason)
 	for _, command := range explained.Commands {
-		runInShell(t, l, command)
+		output += runInShell(t, l, command)
 	}
+	return output
 }
 
 // waitWarning returns berth's Warning about an object, which must mention each of some words.
@@ -126,13 +143,14 @@ func spreadOut(key string, replicas int32, class string) *kb.Cluster {
 }
 
 func cordon(l *lab.Lab, nodes ...string) (undo func()) {
-	set := func(cordoned bool) {
-		for _, node := range nodes {
-			l.Nodes.Edit(node, func(n *corev1.Node) { n.Spec.Unschedulable = cordoned })
-		}
+	setCordoned(l, true, nodes...)
+	return func() { setCordoned(l, false, nodes...) }
+}
+
+func setCordoned(l *lab.Lab, cordoned bool, nodes ...string) {
+	for _, node := range nodes {
+		l.Nodes.Edit(node, func(n *corev1.Node) { n.Spec.Unschedulable = cordoned })
 	}
-	set(true)
-	return func() { set(false) }
 }
 
 func dedicate(l *lab.Lab, to string, nodes ...string) {

@@ -285,3 +285,24 @@ func TestRestoreThatHasCompletedGetsOnlyItsPendingPodsReplaced(t *testing.T) {
 	assert.Contains(t, targetsOf(b, "delete pods"), "ordered-db-0", "KubeBlocks never replaces that one")
 	assert.Empty(t, b.Did("delete restores"))
 }
+
+func TestRolesRestoreIsRewrittenBeforeItsComponentExistsOrWithNoJob(t *testing.T) {
+	t.Parallel()
+	l := rolesLab(t, 3)
+	l.RunRepo(lab.ObjectStorage)
+	watched, plain := allApart(lab.Monitored(lab.Database("watched", 2, sim.Network, nil))), lab.Replicated(spreadOut("plain", 3, sim.Network))
+	runClusters(l, watched, plain)
+	l.StartBackup("dump", plain, lab.BackupLogical)
+	l.Clusters.Create(l.RestoredCluster("ordered", l.RunBackup("nightly", watched), kb.Parallel))
+	l.Clusters.Create(l.RestoredCluster("jobless", l.Backups.WaitPhase("dump", kb.Completed), kb.Parallel))
+	requireAllStuck(t, l, waitPodStuck(l, "ordered-monitor-0"), waitPodStuck(l, "jobless-db-0"))
+	require.Nil(t, l.Components.Find("ordered-db"))
+
+	l.StartBerth()
+
+	for _, name := range []string{"ordered", "jobless"} {
+		l.Clusters.WaitPhase(name, kb.Running)
+		assert.Len(t, nodesOf(l, name), 3, name)
+	}
+	assert.Equal(t, []string{"nightly"}, l.RestoredOn(l.WaitRole("ordered", lab.Primary)))
+}

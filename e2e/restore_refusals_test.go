@@ -78,11 +78,12 @@ func TestRestoreWithAStaleSelectorThatBlocksNothingIsOnlyWarnedOf(t *testing.T) 
 	l.RunCluster(l.RestoredCluster("new", backup, kb.Parallel))
 
 	require.Equal(t, []string{"n3", "n3"}, []string{l.NodeOf("new-db-0"), l.NodeOf("new-db-1")}, "the replicas share a node")
-	warning := waitWarning(t, l, "Cluster/new", "StaleSelector", "old")
+	waitWarning(t, l, "Cluster/new", "StaleSelector", "old")
+	warning := l.WaitEventSaying("Cluster/new", "StaleSelector", "share the node n3") // Once the restore has finished.
 	requireNoWrites(t, l, b)
 	explained := explainLive(t, l, "cluster/new")
 	assert.Equal(t, "StaleSelector", explained.Reason)
-	assert.False(t, explained.Blocked)
+	assert.True(t, explained.Blocked, "the rule was meant to keep them apart")
 
 	followAdvice(t, l, warning)
 

@@ -76,6 +76,7 @@ type OpsStatus struct {
 	Progress            string                       `json:"progress,omitempty"`
 	StartTimestamp      metav1.Time                  `json:"startTimestamp,omitzero"`
 	CompletionTimestamp metav1.Time                  `json:"completionTimestamp,omitzero"`
+	Conditions          []metav1.Condition           `json:"conditions,omitempty"`
 	Components          map[string]ComponentProgress `json:"components,omitempty"`
 	LastConfiguration   LastConfiguration            `json:"lastConfiguration,omitzero"`
 }

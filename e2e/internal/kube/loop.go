@@ -165,11 +165,17 @@ func (t *Table[T]) Ensure(object *T) *T {
 	if existing := t.Get(Meta(object).GetNamespace(), Meta(object).GetName()); existing != nil {
 		return existing
 	}
+	created, _ := t.Create(object) // It has logged the error.
+	return created
+}
+
+// Create is for a caller that cares why an object was refused.
+func (t *Table[T]) Create(object *T) (*T, error) {
 	created, err := t.client.Create(t.loop.ctx, object)
 	if !t.settle("create", object, created, err) {
-		return nil
+		return nil, err
 	}
-	return created
+	return created, nil
 }
 
 // Edit patches an object, unless it has changed since it was read.

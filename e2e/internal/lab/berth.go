@@ -151,11 +151,18 @@ func (l *Lab) Events(object string) []*corev1.Event {
 }
 
 // WaitEvent returns berth's Event about an object, named as in "Cluster/new", with a reason.
-func (l *Lab) WaitEvent(object, reason string) (event *corev1.Event) {
+func (l *Lab) WaitEvent(object, reason string) *corev1.Event {
 	l.t.Helper()
-	l.Eventually(fmt.Sprintf("%s has an Event %s", object, reason), func() bool {
+	return l.WaitEventSaying(object, reason, "")
+}
+
+// WaitEventSaying is WaitEvent for one of several Events with that reason.
+func (l *Lab) WaitEventSaying(object, reason, words string) (event *corev1.Event) {
+	l.t.Helper()
+	wanted := func(e *corev1.Event) bool { return e.Reason == reason && strings.Contains(e.Message, words) }
+	l.Eventually(strings.TrimSpace(fmt.Sprintf("%s has an Event %s %s", object, reason, words)), func() bool {
 		events := l.Events(object)
-		if i := slices.IndexFunc(events, func(e *corev1.Event) bool { return e.Reason == reason }); i >= 0 {
+		if i := slices.IndexFunc(events, wanted); i >= 0 {
 			event = events[i]
 		}
 		return event != nil

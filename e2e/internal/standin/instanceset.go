@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/e2e/internal/kb"
@@ -143,11 +144,25 @@ func (m *Manager) createInstances(set *kb.InstanceSet, wanted []instance, pins m
 			if node, pinned := pins[in.name]; pinned {
 				spec.NodeSelector = merged(spec.NodeSelector, map[string]string{corev1.LabelHostname: node})
 			}
-			m.pods.Ensure(&corev1.Pod{ObjectMeta: meta, Spec: spec})
+			if _, err := m.pods.Create(&corev1.Pod{ObjectMeta: meta, Spec: spec}); apierrors.IsForbidden(err) {
+				m.events.Ensure(failedReconcile(set, err))
+			}
 		}
 		if set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement && !m.readyLongEnough(set, pod) {
 			return
 		}
+	}
+}
+
+func failedReconcile(set *kb.InstanceSet, err error) *corev1.Event {
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: set.Name + "." + shortUID(set)},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: kb.InstanceSets.Resource.GroupVersion().String(), Kind: kb.InstanceSets.Name,
+			Namespace: set.Namespace, Name: set.Name, UID: set.UID,
+		},
+		Type: corev1.EventTypeWarning, Reason: "FailedReconcile", Message: err.Error(),
+		FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
 	}
 }
 

@@ -3,6 +3,7 @@ package standin
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -82,12 +83,24 @@ func (m *Manager) setRequestPhase(ops *kb.OpsRequest, phase string) {
 	})
 }
 
+func (m *Manager) failRequest(ops *kb.OpsRequest, message string) {
+	m.requests.EditStatus(ops, func(o *kb.OpsRequest) {
+		o.Status.Phase, o.Status.CompletionTimestamp = kb.Failed, metav1.Now()
+		o.Status.Conditions = []metav1.Condition{
+			{Type: kb.Failed, Status: metav1.ConditionFalse, Reason: "OpsRequestFailed", Message: message, LastTransitionTime: metav1.Now()},
+		}
+	})
+}
+
 func (m *Manager) createRestoredCluster(ops *kb.OpsRequest) {
 	from := ops.Spec.Restore
 	backup := m.backups.Get(cmp.Or(from.BackupNamespace, ops.Namespace), from.BackupName)
 	cluster := &kb.Cluster{}
-	if backup == nil || backup.Status.Phase != kb.Completed ||
-		json.Unmarshal([]byte(backup.Annotations[kb.AnnotationSnapshot]), cluster) != nil {
+	if backup == nil {
+		m.failRequest(ops, fmt.Sprintf("backup %s not found in namespace %s", from.BackupName, cmp.Or(from.BackupNamespace, ops.Namespace)))
+		return
+	}
+	if backup.Status.Phase != kb.Completed || json.Unmarshal([]byte(backup.Annotations[kb.AnnotationSnapshot]), cluster) != nil {
 		m.setRequestPhase(ops, kb.Failed)
 		return
 	}

@@ -1,0 +1,131 @@
+//go:build engines
+
+package e2e_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/e2e/internal/kb"
+	"github.com/berth/berth/e2e/internal/kube"
+	"github.com/berth/berth/e2e/internal/lab"
+	"github.com/berth/berth/e2e/internal/sim"
+)
+
+// These scenarios paste the rarer commands that berth prints, beside the real manager. They need no addon.
+
+func realLab(t *testing.T, nodes int) *lab.Lab {
+	t.Helper()
+	l := lab.New(t, lab.Options{Nodes: lab.Nodes(nodes)})
+	require.True(t, l.Real, "this scenario needs the real manager")
+	return l
+}
+
+const verticalScaling = `
+apiVersion: operations.kubeblocks.io/v1alpha1
+kind: OpsRequest
+metadata: {namespace: default, name: %[1]s}
+spec:
+  type: VerticalScaling
+  clusterName: %[1]s
+  verticalScaling: [{componentName: db, requests: {cpu: "64"}}]
+`
+
+func TestEngineAdviceUndoesAScalingThatFitsNowhere(t *testing.T) {
+	t.Parallel()
+	l := realLab(t, 1)
+	runClusters(l, spreadOut("wider", 1, sim.Network),
+		requesting("1", spreadOut("aborted", 1, sim.Network)), requesting("1", spreadOut("running", 1, sim.Network)))
+	added := startStuckScaling(l, "wider")
+	l.Apply(fmt.Sprintf(verticalScaling, "aborted"))
+	l.Apply(fmt.Sprintf(verticalScaling, "running"))
+	stuck := []*corev1.Pod{added, waitPodStuck(l, "aborted-db-0"), waitPodStuck(l, "running-db-0")}
+	for _, request := range []string{"grow", "aborted"} {
+		abort(l, request)
+		l.Ops.WaitPhase(request, kb.Aborted)
+	}
+	requireAllStuck(t, l, stuck...)
+
+	for _, cluster := range []string{"wider", "aborted", "running"} {
+		runCommands(t, l, explainLive(t, l, "cluster/"+cluster))
+	}
+
+	l.Pods.WaitGone(added.Name)
+	l.Ops.WaitPhase("running", kb.Cancelled)
+	for _, cluster := range []string{"wider", "aborted", "running"} {
+		waitReadyOn(l, cluster+"-db-0", "n1")
+		l.Clusters.WaitPhase(cluster, kb.Running)
+	}
+}
+
+func TestEngineAdviceGetsARebuildGoingOrEndsIt(t *testing.T) {
+	t.Parallel()
+	l := realLab(t, 3)
+	runClusters(l, lab.Database("failed", 2, sim.Network, nil), spreadOut("silent", 2, sim.Network))
+
+	t.Log("a helper that has failed is deleted")
+	mend := l.Machines.Fail(sim.Labelled(kb.LabelOps, "failed"))
+	old := l.Pods.Get("failed-db-1")
+	l.Ops.Create(lab.InPlace("failed", "failed", old.Name, ""))
+	l.Pods.WaitAny(kb.LabelOps+"=failed", "has failed", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed })
+	mend()
+	l.Settle()
+	followExplanation(t, l, "opsrequest/failed", "HelperFailed")
+	l.WaitSucceed("failed")
+	assert.NotEqual(t, old.UID, l.Pods.Get(old.Name).UID)
+
+	t.Log("an old pod on a silent node is forced away")
+	l.Clusters.WaitPhase("failed", kb.Running)
+	old, target := l.Pods.Get("silent-db-1"), freeNode(t, l, "silent")
+	silence(l, old.Spec.NodeName)
+	l.Ops.Create(lab.InPlace("forced", "silent", old.Name, target))
+	l.Pods.Wait(old.Name, "is terminating", func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+	l.Settle()
+	followExplanation(t, l, "opsrequest/forced", "HandOverStalled")
+	l.WaitSucceed("forced")
+	assertRebuiltOn(t, l, old, target)
+}
+
+func TestEngineAdviceCorrectsARuleOrReplacesAPod(t *testing.T) {
+	t.Parallel()
+	l := realLab(t, 2)
+
+	t.Log("a rule that keeps all shards apart is narrowed to each shard")
+	l.Clusters.Create(lab.Sharded(lab.Database("sharded", 2, sim.Network, lab.Repel(map[string]string{kb.LabelInstance: "sharded"})), 2))
+	l.RequireStuck(l.WaitUnschedulable(kb.LabelInstance + "=sharded"))
+	runCommands(t, l, explainStall(t, l, stall{subject: "cluster/sharded", namespace: "default", reason: "PodAntiAffinity"}))
+	l.Clusters.WaitPhase("sharded", kb.Running)
+	places := map[string]bool{}
+	for _, pod := range l.DatabasePods("sharded") {
+		places[pod.Labels[kb.LabelComponent]+" on "+pod.Spec.NodeName] = true
+	}
+	assert.Len(t, places, 4)
+
+	t.Log("a Pending pod of an earlier template is deleted")
+	outdated := strandOutdatedPod(l, "outdated")
+	l.RequireStuck(outdated)
+	followExplanation(t, l, "cluster/outdated", "OutdatedPod")
+	l.Pods.Wait(outdated.Name, "is Ready", kube.Ready)
+}
+
+func TestEngineAdviceCorrectsARuleOfUnprovenOrigin(t *testing.T) {
+	t.Parallel()
+	l := realLab(t, 2)
+	l.RunRepo(lab.ObjectStorage)
+	backup := l.RunBackup("nightly", l.RunCluster(spreadOut("old", 2, sim.Network)))
+	restored := l.RestoredCluster("new", backup, kb.Parallel)
+	l.Clusters.Create(withPolicy(restored, lab.Repel(map[string]string{kb.LabelInstance: "old", kb.LabelManagedBy: "kubeblocks"})))
+	l.RequireStuck(l.WaitUnschedulable(lab.RestorePods("new")))
+	explained := explainLive(t, l, "cluster/new")
+	require.Equal(t, "OriginUnproven", explained.Refusal)
+
+	runCommands(t, l, explained)
+	l.StartBerth() // The advice says that berth does the rest.
+
+	l.Clusters.WaitPhase("new", kb.Running)
+	assert.Len(t, nodesOf(l, "new"), 2)
+}

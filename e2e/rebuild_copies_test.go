@@ -1,0 +1,80 @@
+package e2e_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/e2e/internal/kb"
+	"github.com/berth/berth/e2e/internal/lab"
+	"github.com/berth/berth/e2e/internal/sim"
+)
+
+// Once its helper has run, KubeBlocks deletes the volume of a rebuilt replica, whatever else is left.
+func TestRolesRebuildNeedsAnotherCopyOrApproval(t *testing.T) {
+	t.Parallel()
+	l := rolesLab(t, 2)
+	runClusters(l, lab.Replicated(spreadOut("down", 2, sim.Local)), lab.Replicated(spreadOut("failed-over", 2, sim.Local)),
+		spreadOut("sole", 1, sim.Local))
+	down, peer, sole := l.WaitRole("down", lab.Secondary), l.WaitRole("down", lab.Primary), l.Pods.Get("sole-db-0")
+	exPrimary := l.WaitRole("failed-over", lab.Primary)
+	l.Crash(down, peer, sole, exPrimary)
+	l.WaitRole("failed-over", lab.Primary)
+	lastCopies := map[*corev1.Pod]string{down: volumeOf(l, down), sole: volumeOf(l, sole)}
+	helpers := startStuckRebuilds(t, l, lab.Rebuild(down), lab.Rebuild(sole), lab.Rebuild(exPrimary))
+	require.Equal(t, lab.Primary, l.Pods.Get(exPrimary.Name).Labels[kb.LabelRole])
+
+	b := l.StartBerth()
+
+	t.Log("a stale label does not stop the rebuild of a crashed primary")
+	l.WaitSucceed(exPrimary.Name)
+	assertRebuiltOn(t, l, exPrimary, exPrimary.Spec.NodeName)
+
+	t.Log("what may be the last copy stays")
+	waitWarning(t, l, "OpsRequest/"+down.Name, "NoOtherCopy", peer.Name)
+	waitWarning(t, l, "OpsRequest/"+sole.Name, "NoOtherCopy")
+	requireAllStuck(t, l, helpers[:2]...)
+	require.Equal(t, []string{helpers[2].Name}, targetsOf(b, "create pods/binding"))
+
+	t.Log("until a person gives it up")
+	for pod, volume := range lastCopies {
+		require.Equal(t, volume, volumeOf(l, pod))
+		l.Ops.Annotate(pod.Name, "berth/approve", "true")
+	}
+	for pod := range lastCopies {
+		l.WaitSucceed(pod.Name)
+		assertRebuiltOn(t, l, pod, pod.Spec.NodeName)
+	}
+}
+
+func TestRolesMoveWaitsUntilEveryOtherReplicaIsAvailable(t *testing.T) {
+	t.Parallel()
+	l := rolesLab(t, 4)
+	l.RunCluster(lab.Replicated(lab.Database("a", 3, sim.Network, nil)))
+	astray := l.WaitRole("a", lab.Secondary)
+	sendAstray(t, l, astray)
+	l.WaitSucceed(astray.Name)
+	var peer *corev1.Pod
+	for _, pod := range l.DatabasePods("a") {
+		if pod.Name != astray.Name && pod.Labels[kb.LabelRole] == lab.Secondary {
+			peer = pod
+		}
+	}
+	recovery := l.Crash(peer)
+
+	b := l.StartBerth("--move-started")
+
+	warning := waitWarning(t, l, "OpsRequest/"+astray.Name, "ReplicaUnavailable", peer.Name)
+	assert.NotContains(t, warning.Message, "kubectl delete")
+	l.Settle()
+	require.Empty(t, b.Did("create pods/eviction"))
+
+	recovery()
+
+	waitReadyOn(l, astray.Name, astray.Spec.NodeName)
+	evictions := b.Did("create pods/eviction")
+	require.Len(t, evictions, 1)
+	assert.GreaterOrEqual(t, evictions[0].Time.Sub(readySince(l.Pods.Get(peer.Name))).Seconds(), float64(lab.MinReadySeconds))
+}
