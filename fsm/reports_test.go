@@ -256,3 +256,15 @@ func TestPodOutsideAPreferenceIsNoFinding(t *testing.T) {
 	}}}, "n1")
 	s.staysQuiet()
 }
+
+// An Event carries the cause and the advice, and not the origin.
+func TestTheAdviceOnARepelledBackupNamesTheLabelToSelect(t *testing.T) {
+	s := plain(t)
+	s.addDatabase("a", "local", apart(term(hostname, store.LabelCluster, "a")), "n1")
+	backup := &store.Backup{Meta: meta(home, "nightly")}
+	s.add(backup)
+	labels := labelled(store.LabelCluster, "a", store.LabelManagedBy, "kubeblocks-dataprotection")
+	s.addJob(home, "backup", labels, backup, store.Policy{NodeSelector: pairs(hostname, "n1")})
+
+	assert.Contains(t, s.explains(manual("RepelledByPod")).Advice, store.LabelManagedBy+"=kubeblocks")
+}

@@ -230,13 +230,15 @@ func (u Unschedulable) explainByRemedies() model.Plan {
 	case placement.PodAffinity, placement.PodAntiAffinity, placement.TopologySpread:
 		p = p.From("The rule is in the pod's own spec, and berth takes it to be intended.")
 	case placement.RepelledByPod:
-		p = p.From("The rule belongs to pod %s, not to this one. The label %s=kubeblocks tells database pods from backup pods.",
-			model.ListPods(u.Pod.Namespace, b.Pods), store.LabelManagedBy)
+		p = p.From("The rule belongs to pod %s, not to this one.", model.ListPods(u.Pod.Namespace, b.Pods))
 	}
 	p = p.Explain(model.NeedsPerson, "%s", u.tieSentence())
 	remedy, mendable := u.Remedy()
 	if mendable {
 		p = p.Also("%s", remedy.Sentence()).Run(remedy.Commands...)
+	}
+	if b.Reason == placement.RepelledByPod && !kubeblocks.IsDatabasePod(u.Pod) && slices.ContainsFunc(b.Pods, kubeblocks.IsDatabasePod) {
+		p = p.Also("The label %s=kubeblocks tells database pods from backup pods.", store.LabelManagedBy)
 	}
 	newNode := u.NewNode()
 	switch {
