@@ -227,11 +227,12 @@ spec:
 		l.WaitSucceed(pod.Name)
 	}
 	setRole(l, lead.Name, "primary")
+	setRole(l, "lead-db-0", "secondary")
 
 	b := l.StartBerth()
 
-	for _, pod := range []*corev1.Pod{budget, lead} {
-		waitWarning(t, l, "OpsRequest/"+pod.Name, "StartedOnWrongNode", pod.Spec.NodeName, l.NodeOf(pod.Name))
+	for pod, reason := range map[*corev1.Pod]string{budget: "StartedOnWrongNode", lead: "HoldsPrimaryRole"} {
+		waitWarning(t, l, "OpsRequest/"+pod.Name, reason, pod.Spec.NodeName, l.NodeOf(pod.Name))
 	}
 	advice := waitWarning(t, l, "OpsRequest/"+manual.Name, "StartedOnWrongNode")
 	requireNoWrites(t, l, b)
@@ -242,7 +243,8 @@ spec:
 	t.Log("the flag yields to a disruption budget and to a primary")
 	b = l.StartBerth("--move-started")
 	waitWarning(t, l, "OpsRequest/"+budget.Name, "DisruptionBudget")
-	waitWarning(t, l, "OpsRequest/"+lead.Name, "HoldsPrimaryRole")
+	refusal := waitWarning(t, l, "OpsRequest/"+lead.Name, "HoldsPrimaryRole")
+	assert.NotContains(t, refusal.Message, "kubectl delete")
 	l.Settle()
 	require.Empty(t, b.Did("create pods/eviction"))
 

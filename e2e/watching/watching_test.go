@@ -278,8 +278,8 @@ func TestEachReleasesOwnDefinitions(t *testing.T) {
 					got, _ := w.Resource(kind)
 					assert.Equal(t, resource, got)
 				}
-				_, served := w.Resource(store.KindWorkload)
-				assert.Equal(t, release != "v0.8.3", served)
+				_, hasWorkloads := w.Resource(store.KindWorkload)
+				assert.Equal(t, release != "v0.8.3", hasWorkloads)
 			}
 		})
 	}

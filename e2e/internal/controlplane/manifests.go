@@ -78,6 +78,8 @@ func (cp *ControlPlane) InstallCRDs(ctx context.Context, paths ...string) error 
 // CreateCRDs creates definitions and waits until they are served.
 func (cp *ControlPlane) CreateCRDs(ctx context.Context, crds []*unstructured.Unstructured) error {
 	group, ctx := errgroup.WithContext(ctx)
+	// The server gives a write about half a minute. On a busy machine, the largest CRDs miss that if all go at once.
+	group.SetLimit(4)
 	for _, crd := range crds {
 		group.Go(func() error {
 			if err := cp.createCRD(ctx, crd); err != nil {

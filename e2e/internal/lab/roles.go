@@ -91,7 +91,8 @@ func Replicated(cluster *kb.Cluster) *kb.Cluster {
 func Monitored(cluster *kb.Cluster) *kb.Cluster {
 	monitor := kb.ClusterComponent{Name: Monitor, ComponentDef: ParallelDatabase, Workload: kb.Workload{Replicas: 1}}
 	monitor.VolumeClaimTemplates = cluster.Spec.ComponentSpecs[0].VolumeClaimTemplates
-	cluster.Spec.ComponentSpecs = append(Replicated(cluster).Spec.ComponentSpecs, monitor)
+	cluster = Replicated(cluster)
+	cluster.Spec.ComponentSpecs = append(cluster.Spec.ComponentSpecs, monitor)
 	cluster.Spec.ClusterDef, cluster.Spec.Topology = "monitored", "monitored"
 	return cluster
 }
