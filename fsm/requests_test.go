@@ -43,6 +43,19 @@ func TestEachTypeOfRequestIsLinkedToThePodThatHoldsIt(t *testing.T) {
 		report(s.standby(), crashing("db")).Labels = s.standby().Labels.With(store.LabelSharding, "shards")
 		assert.Equal(t, model.ContainerCrashing, s.about("r").Reason)
 	})
+	t.Run("and so is a second request that was forced", func(t *testing.T) {
+		s := anHourOn(t)
+		s.addRequest("first", "Restart", "Running")
+		s.addRequest("forced", "VerticalScaling", "Running").Created = at(time.Minute)
+		report(s.standby(), crashing("db"))
+		for _, reason := range []fsm.Reason{model.ContainerCrashing, model.PodNotCreated} {
+			for _, request := range []string{"first", "forced"} {
+				require.NotNil(t, s.about(request), request)
+				assert.Equal(t, reason, s.about(request).Reason)
+			}
+			s.remove(&store.Pod{Meta: meta(home, "a-db-1")})
+		}
+	})
 	t.Run("but not to another component's", func(t *testing.T) {
 		s := anHourOn(t)
 		request := s.addRequest("r", "Restart", "Running")
@@ -84,6 +97,10 @@ func TestRequestThatDoesNotGetOn(t *testing.T) {
 			func(s *scenario) { s.addRequest("r", "Switchover", "Running").LastWord.Reason = "SwitchoverStarted" },
 			undecided(model.Unrecognised, "SwitchoverStarted"),
 		},
+		"only the Component says why": {func(s *scenario) {
+			s.addRequest("r", "Upgrade", "Running")
+			get[*store.Component](s, "a-db").LastWord.Reason = "PreCheckFailed"
+		}, undecided(model.Unrecognised, "Component a-db", "PreCheckFailed")},
 		"it waits for a Stopped cluster": {
 			func(s *scenario) {
 				s.addRequest("r", "Restart", "Pending")
@@ -170,6 +187,10 @@ func TestRequestThatIsSlowOrOverDrawsNothing(t *testing.T) {
 		"a long roll has just brought a pod back": func(s *scenario) {
 			s.addRequest("r", "Restart", "Running")
 			s.standby().ReadySince = at(58 * time.Minute)
+		},
+		"a restart has just deleted its first pod": func(s *scenario) {
+			s.addRequest("r", "Restart", "Running").Started = at(59 * time.Minute)
+			s.remove(s.standby())
 		},
 		"a Job copies data to a new replica": func(s *scenario) {
 			s.addRequest("r", "HorizontalScaling", "Running")

@@ -71,19 +71,27 @@ func StallOfWorkload(v *view.View, workload *store.Workload) Stall {
 		return Stall{}
 	}
 	since := max(workload.Created, workload.LastWord.At, kubeblocks.LastChange(pods))
+	cluster, part := workload.Labels.Get(store.LabelCluster), kubeblocks.PartOf(workload.Labels)
+	if request := kubeblocks.RequestHeldBy(v.Snap, workload.Namespace, cluster, part); request != nil {
+		since = max(since, request.Created, request.Started)
+	}
 	reporter := reporterFor(v, workload)
 	event := Warning(v, reporter)
 	failing := event != nil && event.Message != "" && v.Elapsed(event.First, FailingFor)
 	if !failing && !v.Elapsed(since, model.StallAfter) {
 		return Stall{}
 	}
+	if failing {
+		since = max(since, event.First)
+	}
 	return stall(since, func(v *view.View) model.Plan {
 		p := model.Blocking(model.PodNotCreated, "InstanceSet %s should have %s and has %d.",
 			workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods))
-		p = explainNoPod(p, Reported(v, reporter))
 		if missing := kubeblocks.MissingPods(workload, pods); len(missing) > 0 {
-			p = p.Also("%s missing.", Are(missing))
+			p = p.Because(model.PodNotCreated, "InstanceSet %s should have %s and has %d: %s missing.",
+				workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods), Are(missing))
 		}
+		p = explainNoPod(p, Reported(v, reporter))
 		if workload.LastWord.Message != "" {
 			p = p.Also("%s", LastWord(workload, workload.LastWord))
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/store"
@@ -122,7 +123,7 @@ func (e *Engine) learn(changes []store.Change) {
 	for _, edit := range edits {
 		e.nodes += count[*store.Node](edit.After) - count[*store.Node](edit.Before)
 		for _, m := range e.machines {
-			for _, id := range m.Opens(snap, edit.After) {
+			for _, id := range m.Opens(snap, shownBy(snap, edit)) {
 				e.due.set(e.track(id), true)
 			}
 		}
@@ -138,6 +139,14 @@ func (e *Engine) learn(changes []store.Change) {
 			}
 		}
 	}
+}
+
+// shownBy returns the fact that can open an operation. A pod that has gone shows its InstanceSet, which may now lack one.
+func shownBy(snap *store.Snapshot, edit store.Edit) store.Fact {
+	if pod, isPod := edit.Before.(*store.Pod); isPod && edit.After == nil && kubeblocks.IsDatabasePod(pod) {
+		return snap.Get(store.Key{Kind: store.KindWorkload, Namespace: pod.Namespace, Name: pod.Owner.Name})
+	}
+	return edit.After
 }
 
 func count[F store.Fact](f store.Fact) int {

@@ -49,8 +49,24 @@ func (w work) explainWork(v *view.View) model.Plan {
 	case w.troubled != nil:
 		return diagnose.CauseOf(v, w.troubled)
 	}
-	return diagnose.Unrecognised(v, request, request.LastWord, w.lastProgress(),
+	p := diagnose.Unrecognised(v, request, request.LastWord, w.lastProgress(),
 		"OpsRequest %s (%s) waits for %s, and has shown no progress for a long time.", request.Name, request.Type, w.awaited().For)
+	return w.withWordsOfComponents(v, p)
+}
+
+// withWordsOfComponents quotes the first component of the request that reports trouble. A request's own status seldom does.
+func (w work) withWordsOfComponents(v *view.View, p model.Plan) model.Plan {
+	for _, component := range store.OfCluster[*store.Component](v.Snap, w.request.Namespace, w.request.Cluster) {
+		words := []string{diagnose.LastWord(component, component.LastWord), diagnose.Reported(v, component)}
+		if workload := store.Get[*store.Workload](v.Snap, component.Namespace, component.Name); workload != nil {
+			words = append(words, diagnose.LastWord(workload, workload.LastWord), diagnose.Reported(v, workload))
+		}
+		words = lists.Filter(words, func(sentence string) bool { return sentence != "" })
+		if len(words) > 0 && kubeblocks.Concerns(w.request, component.Part()) {
+			return p.Also("%s", strings.Join(words, " "))
+		}
+	}
+	return p
 }
 
 // explainSlowExpansion says which half of an expansion is not done: the volume, or the file system on it.

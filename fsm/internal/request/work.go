@@ -57,13 +57,23 @@ func workOf(v *view.View, request *store.Request) work {
 	awaited := lists.Filter(w.pods, func(pod *store.Pod) bool {
 		return kubeblocks.Concerns(request, kubeblocks.PartOf(pod.Labels)) || isReplacement(request, pod)
 	})
-	w.troubled = diagnose.Troubled(v, slices.Concat(helpers, awaited))
+	// The machine of a pod or a component links it to one request, so any other must speak for itself.
+	linked := func(labels store.Labels) bool {
+		return kubeblocks.RequestHeldBy(v.Snap, namespace, request.Cluster, kubeblocks.PartOf(labels)) == request
+	}
+	if w.troubled = diagnose.Troubled(v, slices.Concat(helpers, awaited)); w.troubled != nil {
+		w.spokenFor = w.troubled.Stuck()
+		if kubeblocks.IsDatabasePod(w.troubled) {
+			w.spokenFor = linked(w.troubled.Labels)
+		}
+		return w
+	}
 	for _, workload := range store.OfCluster[*store.Workload](v.Snap, namespace, request.Cluster) {
 		if !w.held() && kubeblocks.Concerns(request, kubeblocks.PartOf(workload.Labels)) {
 			w.stall = diagnose.StallOfWorkload(v, workload)
+			w.spokenFor = w.held() && linked(workload.Labels)
 		}
 	}
-	w.spokenFor = w.held() && (w.troubled == nil || w.troubled.Stuck() || kubeblocks.IsDatabasePod(w.troubled))
 	return w
 }
 
