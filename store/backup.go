@@ -23,6 +23,16 @@ type Backup struct {
 	Ledger    Ledger   `json:"ledger,omitzero"`
 	Method    string   `json:"method,omitempty"`
 	LastWord  LastWord `json:"lastWord,omitzero"`
+	// Cluster is the snapshot, without its metadata and its Policies.
+	Cluster *Cluster `json:"cluster,omitempty"`
+	// Repo and ActionSet name its BackupRepo and the ActionSet of its method.
+	Repo      string `json:"repo,omitempty"`
+	ActionSet string `json:"actionSet,omitempty"`
+	// Volumes names the claim templates whose volumes it holds, and VolumeSnapshots is whether it holds them as those.
+	Volumes         []string `json:"volumes,omitempty"`
+	VolumeSnapshots bool     `json:"volumeSnapshots,omitempty"`
+	// Shards is how many shards it holds; 0 for a component's.
+	Shards int32 `json:"shards,omitempty"`
 }
 
 // Kind implements Fact.

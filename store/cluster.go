@@ -24,6 +24,11 @@ type Cluster struct {
 	LastWord LastWord `json:"lastWord,omitzero"`
 	// Unobserved is whether the status still describes an earlier spec. A Component's and an Addon's mean the same.
 	Unobserved bool `json:"unobserved,omitempty"`
+	// Definition and Topology name its ClusterDefinition and the topology in that, if it has them.
+	Definition string `json:"definition,omitempty"`
+	Topology   string `json:"topology,omitempty"`
+	// MergesPolicies is as in Component. It marks the API of the releases before 1.0.
+	MergesPolicies bool `json:"mergesPolicies,omitempty"`
 }
 
 // Kind implements Fact.
@@ -47,6 +52,11 @@ type PartSpec struct {
 	Requests  Resources          `json:"requests,omitzero"`
 	Templates []InstanceTemplate `json:"templates,omitempty"`
 	Claims    []ClaimTemplate    `json:"claims,omitempty"`
+	Runtime
+	// ShardingDefinition matches the names of a sharding's definitions.
+	ShardingDefinition string `json:"shardingDefinition,omitempty"`
+	// ShardsApart is whether an annotation asks KubeBlocks to keep the pods of each shard on separate nodes.
+	ShardsApart bool `json:"shardsApart,omitempty"`
 }
 
 // ClaimTemplate is one of a component's volumeClaimTemplates. An empty Class stands for the default StorageClass.
@@ -91,6 +101,7 @@ type Component struct {
 	Phase          string   `json:"phase,omitempty"`
 	Unobserved     bool     `json:"unobserved,omitempty"`
 	LastWord       LastWord `json:"lastWord,omitzero"`
+	Runtime
 }
 
 // Kind implements Fact.
@@ -111,6 +122,8 @@ type InstanceTemplate struct {
 	// Policy and Requests are nil where the template takes the component's.
 	Policy   *Policy    `json:"policy,omitempty"`
 	Requests *Resources `json:"requests,omitempty"`
+	// Detail is nil if it sets nothing more, and in a Workload.
+	Detail *TemplateDetail `json:"detail,omitempty"`
 }
 
 // Workload is an InstanceSet. It has the name of its Component.

@@ -30,6 +30,12 @@ const (
 	KindRestore      Kind = "Restore"
 	KindAddon        Kind = "Addon"
 	KindEvent        Kind = "Event"
+
+	KindComponentDefinition Kind = "ComponentDefinition"
+	KindClusterDefinition   Kind = "ClusterDefinition"
+	KindShardingDefinition  Kind = "ShardingDefinition"
+	KindSidecarDefinition   Kind = "SidecarDefinition"
+	KindActionSet           Kind = "ActionSet"
 )
 
 // declared is the one list of kinds. The tables, the informers, the rights and the command line all follow from it.
@@ -54,6 +60,11 @@ var declared = []KindSpec{
 	declare[BackupRepo]("backuprepos", dataProtection, fetched|nameable),
 	declare[Restore]("restores", dataProtection, namespaced|fetched|nameable),
 	declare[Addon]("addons", []string{"extensions.kubeblocks.io"}, fetched|nameable),
+	declare[ComponentDefinition]("componentdefinitions", apps, optional),
+	declare[ClusterDefinition]("clusterdefinitions", apps, optional),
+	declare[ShardingDefinition]("shardingdefinitions", apps, optional),
+	declare[SidecarDefinition]("sidecardefinitions", apps, optional),
+	declare[ActionSet]("actionsets", dataProtection, optional),
 	declare[Event]("events", core, namespaced|optional),
 }
 

@@ -147,6 +147,9 @@ type HostPort struct {
 	Port     int32           `json:"port"`
 }
 
+// AllocatedPorts is no real port. It stands for those that KubeBlocks has yet to allocate to the Component that Protocol names.
+const AllocatedPorts = 1 << 16
+
 // Resources is an amount of each resource: CPU in thousandths of a core, the others in whole units.
 type Resources struct {
 	CPU     int64                         `json:"cpu,omitempty"`

@@ -27,6 +27,10 @@ type Request struct {
 	Pending []Key `json:"pending,omitempty"`
 	// LastWord is its newest condition; once it has failed, the one that says why.
 	LastWord LastWord `json:"lastWord,omitzero"`
+	// Serial is whether a request of type Restore fills the volumes one after another.
+	Serial bool `json:"serial,omitempty"`
+	// Changes are those of a scaling or an expansion.
+	Changes []PartChange `json:"changes,omitempty"`
 }
 
 // Kind implements Fact.

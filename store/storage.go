@@ -66,6 +66,8 @@ type StorageClass struct {
 	AllowedTopologies []corev1.TopologySelectorTerm `json:"allowedTopologies,omitempty"`
 	// Default is whether a claim that names no class gets this one.
 	Default bool `json:"default,omitempty"`
+	// Expandable is allowVolumeExpansion.
+	Expandable bool `json:"expandable,omitempty"`
 }
 
 // Kind implements Fact.

@@ -35,8 +35,8 @@ type Options = live.Options
 // New returns Watchers for a cluster. It makes no request.
 func New(config *rest.Config, options Options) (*Watchers, error) { return live.New(config, options) }
 
-// Rights lists what Run, Get and List need to be allowed, in all namespaces. Events are not among them: Run and ReadAll
-// read those if they may.
+// Rights lists what Run, Get and List need to be allowed, in all namespaces. The optional kinds are not among them:
+// Run and ReadAll read those if they may.
 func Rights() []authorizationv1.ResourceAttributes { return live.Rights() }
 
 // Converter turns objects into facts. It is safe for concurrent use.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth/berth/actions"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
 
@@ -55,8 +56,17 @@ func granted(rules []rbacv1.PolicyRule) (rights []string) {
 }
 
 func needed(settings fsm.Settings) (rights []string) {
-	// berth starts without these two.
-	rights = []string{right("list", "", "events", ""), right("watch", "", "events", "")}
+	// berth starts without the optional kinds.
+	for _, kind := range store.Kinds() {
+		for _, verb := range []string{"list", "watch"} {
+			if kind.Optional {
+				rights = append(rights, right(verb, kind.Groups[0], kind.Resource, ""))
+			}
+			if kind.Optional && kind.Custom {
+				rights = append(rights, right(verb, "apiextensions.k8s.io", "customresourcedefinitions", kind.Resource+"."+kind.Groups[0]))
+			}
+		}
+	}
 	for _, r := range slices.Concat(watchers.Rights(), actions.Rights(settings)) {
 		rights = append(rights, right(r.Verb, r.Group, path.Join(r.Resource, r.Subresource), r.Name))
 	}

@@ -147,11 +147,18 @@ func (r ClassReach) nodesAround(node *store.Node) *corev1.NodeSelector {
 // Provisioned returns the world as if a claim were bound to a volume made for a node, which can be used as widely
 // as the Reach of its class says.
 func (w World) Provisioned(c *store.Claim, node *store.Node) World {
+	return w.provisioned(c, w.Reach(c.Class).nodesAround(node))
+}
+
+// ProvisionedAnywhere is Provisioned with a volume that every node can use.
+func (w World) ProvisionedAnywhere(c *store.Claim) World { return w.provisioned(c, nil) }
+
+func (w World) provisioned(c *store.Claim, nodes *corev1.NodeSelector) World {
 	volume := &store.Volume{
 		// No real volume has such a name.
 		Meta:     store.Meta{Name: "(planned for " + c.Namespace + "/" + c.Name + ")"},
 		Class:    c.Class,
-		Affinity: w.Reach(c.Class).nodesAround(node),
+		Affinity: nodes,
 		Driver:   driverOf(store.Get[*store.StorageClass](w.snap, "", c.Class)),
 	}
 	bound := *c

@@ -131,6 +131,9 @@ func (p *probe) filterHostPorts() {
 	summaries := make([]string, len(ports))
 	for i, port := range ports {
 		summaries[i] = fmt.Sprintf("has the host port %d/%s in use", port.Port, protocol(port))
+		if port.Port == store.AllocatedPorts {
+			summaries[i] = "has the component's host ports in use"
+		}
 	}
 	var holders []*store.Pod
 	p.filters = append(p.filters, func(node *store.Node, found []Blocker) []Blocker {

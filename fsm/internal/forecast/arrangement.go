@@ -21,6 +21,8 @@ type arrangement struct {
 	world placement.World
 	// replicas is in the order of the question's.
 	replicas []progress
+	// bindings are the pods that have got a node since the start, in order.
+	bindings []*store.Pod
 }
 
 // progress is how far one replica has come. Its fields name nodes.
@@ -52,19 +54,25 @@ func (s *search) provisioned(a arrangement, i, claim int, node *store.Node) arra
 	return a.with(i, func(p *progress) { p.volumeNodes[claim] = node.Name })
 }
 
-func (s *search) allProvisioned(a arrangement, i int, node *store.Node) arrangement {
-	for claim := range s.Replicas[i].Claims {
-		a = s.provisioned(a, i, claim, node)
+// bound gives one of a replica's pods a node, and makes there the volumes that it mounts.
+func (s *search) bound(a arrangement, i int, pod *store.Pod, node *store.Node) arrangement {
+	for claim, c := range s.Replicas[i].Claims {
+		if slices.Contains(pod.Claims, c.Name) {
+			a = s.provisioned(a, i, claim, node)
+		}
+	}
+	if pod.Node == "" {
+		a.bindings = append(slices.Clip(a.bindings), view.On(pod, node.Name))
 	}
 	return a
 }
 
 func (s *search) withRestorePod(a arrangement, i int, node *store.Node) arrangement {
-	return s.allProvisioned(a, i, node).with(i, func(p *progress) { p.restoreNode = node.Name })
+	return s.bound(a, i, s.Replicas[i].RestorePod, node).with(i, func(p *progress) { p.restoreNode = node.Name })
 }
 
 func (s *search) withDatabase(a arrangement, i int, node *store.Node) arrangement {
-	a = s.allProvisioned(a, i, node).with(i, func(p *progress) { p.databaseNode = node.Name })
+	a = s.bound(a, i, s.Replicas[i].Database, node).with(i, func(p *progress) { p.databaseNode = node.Name })
 	a.world = a.world.With(view.On(s.Replicas[i].Database, node.Name))
 	return a
 }
@@ -196,7 +204,7 @@ func (s *search) numberShapes(base placement.World) []int {
 	selected = lists.SortedUnique(selected)
 	shapes := make([]int, len(s.Replicas))
 	for i, r := range s.Replicas {
-		parts := []any{r.Component, r.Later, r.Restore, r.Serial}
+		parts := []any{r.Component, r.Later, r.Stage, r.Turn, r.Restore, r.Serial}
 		for _, claim := range r.Claims {
 			parts = append(parts, claim.ClaimSpec, claim.Bound, claim.UID == "")
 		}

@@ -26,6 +26,10 @@ type Replica struct {
 	Component string
 	// Later is whether its Component is made only once the database pods of all that are not Later have nodes.
 	Later bool
+	// Stage orders Components: one is made only once the database pods of all with a lower Stage have nodes.
+	Stage int
+	// Turn, unless 0, orders the database pods of one Component in the same way.
+	Turn int
 	// Restore names the replicas whose restore pods are there together, unless they are Serial.
 	Restore string
 	Serial  bool
@@ -44,6 +48,8 @@ type Question struct {
 	Replicas []Replica
 	// Populator, if set, is a pod that must be able to run wherever a database pod's new volume is made.
 	Populator *store.Pod
+	// Following are pods that come after all replicas. The search only keeps apart the nodes that differ for them.
+	Following []*store.Pod
 }
 
 // Answer is the result of a forecast. The zero Answer is a proof.
@@ -83,6 +89,8 @@ type Failure struct {
 	// Tied is a claim whose new volume came to be tied to a node or zone, and VolumeNodes is where such volumes were made.
 	Tied        *store.Claim
 	VolumeNodes []string
+	// Bindings are the pods that got a node on the way there, in order.
+	Bindings []*store.Pod
 }
 
 // Ask answers a question: by counting where there is room to spare, and otherwise by trying every arrangement.

@@ -16,6 +16,9 @@ func (s *search) moveOf(a arrangement, i int, nodes []string) move {
 	if r.Later && s.anyReplica(func(j int) bool { return !s.Replicas[j].Later && unplaced(j) }) {
 		return move{}
 	}
+	if s.anyReplica(func(j int) bool { return s.Replicas[j].Stage < r.Stage && unplaced(j) }) {
+		return move{}
+	}
 	for claim, c := range r.Claims {
 		if s.bindsByItself(a.world.Claim(c.Namespace, c.Name)) {
 			return s.bindClaim(a, i, claim, nodes)
@@ -28,7 +31,8 @@ func (s *search) moveOf(a arrangement, i int, nodes []string) move {
 	heldBack := s.anyReplica(func(j int) bool {
 		other := s.Replicas[j]
 		rollsLater := s.awaitsRoll(a, i) && !s.awaitsRoll(a, j) && unplaced(j)
-		return other.Component == r.Component && (s.awaitsRestorePod(a, j) || rollsLater)
+		comesFirst := other.Turn > 0 && other.Turn < r.Turn && unplaced(j)
+		return other.Component == r.Component && (s.awaitsRestorePod(a, j) || rollsLater || comesFirst)
 	})
 	if heldBack {
 		return move{}
@@ -116,7 +120,7 @@ func (s *search) beyondPopulator(r Replica, options view.Fits) placement.Fit {
 }
 
 func (s *search) failure(a arrangement, kind FailureKind, i int, pod *store.Pod, world placement.World) *Failure {
-	f := &Failure{Kind: kind, Replica: s.Replicas[i], Pod: pod, World: world}
+	f := &Failure{Kind: kind, Replica: s.Replicas[i], Pod: pod, World: world, Bindings: a.bindings}
 	for claim, node := range a.replicas[i].volumeNodes {
 		if node != "" {
 			f.Tied = s.Replicas[i].Claims[claim]

@@ -34,6 +34,8 @@ type derivation struct {
 	view    *view.View
 	cluster *store.Cluster
 	change  Change
+	// beside are the cluster's Components.
+	beside []*store.Component
 }
 
 // questionFor asks about a restored cluster after a change.
@@ -41,14 +43,20 @@ func questionFor(v *view.View, r *kubeblocks.RestoredCluster, change Change) Que
 	q := Question{World: v.World().Without(r.RestorePods()...)}
 	for _, g := range change.Groups {
 		q.World = q.World.Without(g.Pods...)
-		q.Replicas = append(q.Replicas, derivation{g, v, r.Cluster, change}.replicas()...)
+		q.Replicas = append(q.Replicas, derivation{g, v, r.Cluster, change, r.Components}.replicas()...)
 	}
-	// A restore by spec.restore fills each volume on its database pod's node.
-	if l := r.LineageOf(""); r.Cluster.Populates != nil && l != nil && l.Backup.RepoClaim != "" {
-		meta := store.Meta{Namespace: l.Backup.Namespace, Name: "the populator"}
-		q.Populator = &store.Pod{Meta: meta, Spec: new(store.PodSpec), Claims: []string{l.Backup.RepoClaim}}
-	}
+	q.Populator = populatorOf(r)
 	return q
+}
+
+// populatorOf returns the pod by which a restore by spec.restore fills each volume on its database pod's node, or nil.
+func populatorOf(r *kubeblocks.RestoredCluster) *store.Pod {
+	l := r.LineageOf("")
+	if r.Cluster.Populates == nil || l == nil || l.Backup.RepoClaim == "" {
+		return nil
+	}
+	meta := store.Meta{Namespace: l.Backup.Namespace, Name: "the populator"}
+	return &store.Pod{Meta: meta, Spec: new(store.PodSpec), Claims: []string{l.Backup.RepoClaim}}
 }
 
 func (d derivation) rewritten() bool { return slices.Contains(d.change.Rewritten, d.Group) }
@@ -108,9 +116,8 @@ func (d derivation) laterReplica(name string) Replica {
 		return d.replica(name, claims, like.Claims)
 	}
 	r := d.replica(name, nil, nil)
-	if _, restored := d.cluster.Restoring[d.Component.Part()]; d.Planned && restored && d.Lineage != nil && d.Lineage.Backup.HasVolumes {
-		r.Restore, r.RestorePod = "the Restore of "+d.Component.Name+"-"+d.Template, d.plannedRestorePod(r)
-		r.Serial = slices.Contains(d.cluster.RestoringSerially, d.Component.Part())
+	if _, restored := d.cluster.Restoring[d.Component.Part()]; d.Planned && restored && d.Lineage != nil {
+		return d.restored(r, d.Lineage.Backup)
 	}
 	return r
 }
@@ -119,12 +126,8 @@ func (d derivation) laterReplica(name string) Replica {
 func (d derivation) replica(name string, claims, like []string) Replica {
 	r := Replica{Component: d.Component.Name, Later: d.Planned}
 	namespace := d.cluster.Namespace
-	templates := d.Component.Claims
-	if len(templates) == 0 && kubeblocks.PartNamed(d.cluster, d.Component.Part()).Spec != nil {
-		templates = kubeblocks.PartNamed(d.cluster, d.Component.Part()).Spec.Claims
-	}
 	planned := map[string]*store.Claim{}
-	for _, template := range templates {
+	for _, template := range d.ClaimTemplates(d.cluster) {
 		claim := kubeblocks.PlannedClaim(d.view.Snap, template, namespace, name)
 		planned[claim.Name] = claim
 	}
@@ -165,31 +168,9 @@ func (d derivation) database(pod *store.Pod, name string, claims []string) *stor
 		pod.Name, pod.UID = name, ""
 		pod.Claims, pod.Labels = claims, pod.Labels.With(store.LabelPodName, name)
 	case pod == nil:
-		pod = &store.Pod{Meta: store.Meta{Namespace: d.cluster.Namespace, Name: name}, Claims: claims, Spec: d.footprint()}
-		pod.Labels = kubeblocks.PodLabels(d.Component, d.Template, name)
+		pod = d.newPod(name, claims, d.footprint())
 	}
 	return view.WithPolicy(pod, policy)
-}
-
-// footprint returns what a database pod will take up. The Component gives the main container's requests; those of
-// sidecars come from its definition, and show in the source's pods if those still run.
-func (d derivation) footprint() *store.PodSpec {
-	spec := &store.PodSpec{Requests: d.Requests}
-	if d.Lineage == nil {
-		return spec
-	}
-	source := d.Lineage.Backup.Source
-	for _, pod := range store.OfCluster[*store.Pod](d.view.Snap, source.Namespace, source.Name) {
-		if !kubeblocks.IsDatabasePod(pod) || kubeblocks.TemplateOf(pod) != "" {
-			continue
-		}
-		if like := store.Get[*store.Component](d.view.Snap, pod.Namespace, pod.Owner.Name); like != nil && like.Part() == d.Component.Part() {
-			spec.Requests.CPU += max(0, pod.Spec.Requests.CPU-like.Requests.CPU)
-			spec.Requests.Memory += max(0, pod.Spec.Requests.Memory-like.Requests.Memory)
-			break
-		}
-	}
-	return spec
 }
 
 // restorePod returns the pod that fills a group of claims, as it is or as it will be made; nil if there is none to come.
@@ -228,14 +209,14 @@ func laterRestorePod(run *kubeblocks.Run, claims []string, database string) *sto
 }
 
 // plannedRestorePod returns the restore pod of a Component that is yet to be made. It has the database's labels and
-// rules, and is taken to be held open, as from KubeBlocks 1.0.2, since that asks more of the proof.
-func (d derivation) plannedRestorePod(r Replica) *store.Pod {
+// rules, and from KubeBlocks 1.0 is taken to be held open, as it is from 1.0.2, since that asks more of the proof.
+func (d derivation) plannedRestorePod(r Replica, backup *store.Backup, claims []string) *store.Pod {
 	pod := &store.Pod{
 		Meta:   store.Meta{Namespace: d.cluster.Namespace, Name: "restore-of-" + r.Database.Name},
 		Labels: r.Database.Labels.With(store.LabelManagedBy, kubeblocks.DataProtection),
-		Spec:   &store.PodSpec{Policy: r.Database.Spec.Policy}, Claims: r.Database.Claims, HeldOpen: true,
+		Spec:   &store.PodSpec{Policy: r.Database.Spec.Policy}, Claims: claims, HeldOpen: !d.cluster.MergesPolicies,
 	}
-	if backup := d.Lineage.Backup; backup.RepoClaim != "" && backup.Namespace == pod.Namespace {
+	if backup.RepoClaim != "" && backup.Namespace == pod.Namespace {
 		pod.Claims = append(slices.Clip(pod.Claims), backup.RepoClaim)
 	}
 	return pod

@@ -97,8 +97,8 @@ func (o Outlook) Why() string {
 
 func (o Outlook) fits() view.Fits { return o.view.Fits(o.Failure.World, o.Failure.Pod) }
 
-// alternatives names the other ways to restore for which the forecast does succeed.
-func (o Outlook) alternatives() string {
+// working names the other ways to restore for which the forecast does succeed.
+func (o Outlook) working() []string {
 	var working []string
 	for _, other := range []struct {
 		name   string
@@ -114,8 +114,12 @@ func (o Outlook) alternatives() string {
 			working = append(working, other.name)
 		}
 	}
+	return working
+}
+
+func (o Outlook) alternatives() string {
 	sentence := ""
-	if len(working) > 0 {
+	if working := o.working(); len(working) > 0 {
 		sentence = "What would work: restore into a new cluster whose rules name itself, with " + strings.Join(working, ", or with ") + "."
 	}
 	if node := diagnose.ExamineIn(o.view, o.Failure.World, o.Failure.Pod).NewNode(); node != "" && o.Failure.Node.Node == nil {

@@ -51,7 +51,7 @@ func newSearch(v *view.View, q Question, budget *int) *search {
 
 // distinguishing returns every pod whose rules or needs can tell nodes apart, those that are bound included.
 func (s *search) distinguishing() []*store.Pod {
-	pods := []*store.Pod{s.Populator}
+	pods := append([]*store.Pod{s.Populator}, s.Following...)
 	for _, r := range s.Replicas {
 		pods = append(pods, r.RestorePod, r.Database, r.Outgoing)
 	}
@@ -148,11 +148,10 @@ func (s *search) tryEachMove(a arrangement, footprints []footprint, nodes []stri
 	var waiting *Failure
 	moved := false
 	for i := range s.Replicas {
-		like := func(other footprint) bool { return compareFootprints(other, footprints[i]) == 0 }
-		if a.replicas[i].databaseNode != "" || slices.ContainsFunc(footprints[:i], like) {
+		if !s.worthMoving(a, footprints, i) {
 			continue
 		}
-		if *s.budget -= 1 + len(s.groupOf)/100; *s.budget < 0 {
+		if !s.spend() {
 			return Answer{Undecided: true}
 		}
 		m := s.moveOf(a, i, nodes)
@@ -175,6 +174,18 @@ func (s *search) tryEachMove(a arrangement, footprints []footprint, nodes []stri
 		answer.Failure = waiting
 	}
 	return answer
+}
+
+// worthMoving holds for a replica that has yet to get a node, unless an earlier one is just like it.
+func (s *search) worthMoving(a arrangement, footprints []footprint, i int) bool {
+	like := func(other footprint) bool { return compareFootprints(other, footprints[i]) == 0 }
+	return a.replicas[i].databaseNode == "" && !slices.ContainsFunc(footprints[:i], like)
+}
+
+// spend charges one move to the budget, and reports whether that covers it.
+func (s *search) spend() bool {
+	*s.budget -= 1 + len(s.groupOf)/100
+	return *s.budget >= 0
 }
 
 // after answers for a move: the scheduler's must end well whatever it picks, and berth's for one pick.

@@ -123,6 +123,15 @@ type rebuildInstance struct {
 
 // RequestRebuild returns the command that asks for a replica to be rebuilt in place, on new volumes on a target.
 func RequestRebuild(component *store.Component, pod *store.Pod, target *store.Node) model.Command {
+	// KubeBlocks refuses to rebuild an available replica unless it is forced to.
+	return RebuildCommand(component, pod, target, RebuildOptions{Force: pod.Ready})
+}
+
+// RebuildOptions are the choices in a rebuild request.
+type RebuildOptions struct{ ScaleOut, Force bool }
+
+// RebuildCommand is RequestRebuild for any kind of rebuild.
+func RebuildCommand(component *store.Component, pod *store.Pod, target *store.Node, options RebuildOptions) model.Command {
 	m := rebuildManifest{APIVersion: "operations.kubeblocks.io/v1alpha1", Kind: string(store.KindRequest)}
 	if component.MergesPolicies {
 		m.APIVersion = "apps.kubeblocks.io/v1alpha1"
@@ -132,10 +141,9 @@ func RequestRebuild(component *store.Component, pod *store.Pod, target *store.No
 	stem := strings.TrimRight("rebuild-"+pod.Name[:min(len(pod.Name), longestStem)], ".-")
 	m.Metadata.Name = strings.TrimRight(stem+"-"+string(pod.UID[:min(len(pod.UID), uidLength)]), "-")
 	m.Metadata.Namespace = pod.Namespace
-	// KubeBlocks refuses to rebuild an available replica unless it is forced to.
-	m.Spec.Type, m.Spec.ClusterName, m.Spec.Force = "RebuildInstance", pod.Cluster(), pod.Ready
+	m.Spec.Type, m.Spec.ClusterName, m.Spec.Force = "RebuildInstance", pod.Cluster(), options.Force
 	// KubeBlocks copies targetNodeName into a hostname selector as it is.
 	instance := rebuildInstance{Name: pod.Name, TargetNodeName: target.Hostname()}
-	m.Spec.RebuildFrom = []rebuildFrom{{ComponentName: component.Part(), InPlace: true, Instances: []rebuildInstance{instance}}}
+	m.Spec.RebuildFrom = []rebuildFrom{{ComponentName: component.Part(), InPlace: !options.ScaleOut, Instances: []rebuildInstance{instance}}}
 	return kubectl.Create(m)
 }

@@ -129,13 +129,21 @@ func PlannedComponent(cluster *store.Cluster, part store.Part) *store.Component 
 	if part.Shards > 0 || part.Spec == nil {
 		return nil
 	}
+	return componentNamed(cluster, part, part.Name)
+}
+
+// componentNamed returns a part's Component, or that of its shard of a name.
+func componentNamed(cluster *store.Cluster, part store.Part, name string) *store.Component {
 	component := &store.Component{
-		Meta: store.Meta{Namespace: cluster.Namespace, Name: cluster.Name + "-" + part.Name},
+		Meta: store.Meta{Namespace: cluster.Namespace, Name: cluster.Name + "-" + name},
 		Labels: store.LabelsOf(map[string]string{
-			store.LabelCluster: cluster.Name, store.LabelComponent: part.Name, store.LabelManagedBy: "kubeblocks",
+			store.LabelCluster: cluster.Name, store.LabelComponent: name, store.LabelManagedBy: "kubeblocks",
 		}),
 		Replicas: part.Replicas, PodLabels: part.Spec.PodLabels, Requests: part.Spec.Requests,
-		Templates: part.Spec.Templates, Claims: part.Spec.Claims,
+		Templates: part.Spec.Templates, Claims: part.Spec.Claims, Runtime: part.Spec.Runtime, MergesPolicies: cluster.MergesPolicies,
+	}
+	if part.Shards > 0 {
+		component.Labels = component.Labels.With(store.LabelSharding, part.Name)
 	}
 	if source := PolicyTakenBy(cluster, component, ""); source != nil {
 		component.Policy = source.Policy

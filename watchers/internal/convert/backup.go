@@ -31,9 +31,31 @@ type backupObject struct {
 		Claim     string      `json:"persistentVolumeClaimName"`
 		Completed metav1.Time `json:"completionTimestamp"`
 		Method    struct {
-			TargetVolumes *struct{} `json:"targetVolumes"`
+			ActionSet     string         `json:"actionSetName"`
+			Snapshots     bool           `json:"snapshotVolumes"`
+			TargetVolumes *targetVolumes `json:"targetVolumes"`
 		} `json:"backupMethod"`
+		Repo    string     `json:"backupRepoName"`
+		Targets []struct{} `json:"targets"`
 	} `json:"status"`
+}
+
+type targetVolumes struct {
+	Volumes []string `json:"volumes"`
+	Mounts  []struct {
+		Name string `json:"name"`
+	} `json:"volumeMounts"`
+}
+
+func (t *targetVolumes) names() []string {
+	if t == nil {
+		return nil
+	}
+	names := slices.Clone(t.Volumes)
+	for _, mount := range t.Mounts {
+		names = append(names, mount.Name)
+	}
+	return names
 }
 
 func (o *backupObject) fact() (store.Fact, error) {
@@ -42,7 +64,9 @@ func (o *backupObject) fact() (store.Fact, error) {
 	fact.Component = cmp.Or(o.Metadata.Labels[store.LabelSharding], o.Metadata.Labels[store.LabelComponent])
 	fact.Continuous = o.Metadata.Labels[labelBackupType] == "Continuous"
 	fact.Completed = secondsOf(o.Status.Completed)
-	fact.Method = o.Spec.Method
+	fact.Method, fact.Repo, fact.ActionSet = o.Spec.Method, o.Status.Repo, o.Status.Method.ActionSet
+	fact.Volumes, fact.VolumeSnapshots = o.Status.Method.TargetVolumes.names(), o.Status.Method.Snapshots
+	fact.Shards = int32(len(o.Status.Targets))
 	if o.Status.Failure != "" {
 		fact.LastWord = store.LastWord{Reason: "Failed", Message: message.Keep(o.Status.Failure), At: fact.Completed}
 	}
@@ -51,7 +75,8 @@ func (o *backupObject) fact() (store.Fact, error) {
 		fact.HasSnapshot = true
 		source := &snapshot.Metadata
 		fact.Source = store.Key{Kind: store.KindCluster, Namespace: cmp.Or(source.Namespace, fact.Namespace), Name: source.Name}
-		_, fact.Policies = snapshot.layout()
+		fact.Cluster = snapshot.specFact()
+		fact.Policies, fact.Cluster.Policies = fact.Cluster.Policies, nil
 	} else if name := o.Metadata.Labels[store.LabelCluster]; name != "" {
 		fact.Source = store.Key{Kind: store.KindCluster, Namespace: fact.Namespace, Name: name}
 	}

@@ -27,6 +27,12 @@ type clusterObject struct {
 }
 
 type clusterSpec struct {
+	Definition string `json:"clusterDef"`
+	// DefinitionRef is the name of Definition in v1alpha1.
+	DefinitionRef string `json:"clusterDefinitionRef"`
+	Topology      string `json:"topology"`
+	RuntimeClass  string `json:"runtimeClassName"`
+	legacyRules
 	Policy     *store.Policy `json:"schedulingPolicy"`
 	Components []partSpec    `json:"componentSpecs"`
 	Shardings  []sharding    `json:"shardings"`
@@ -51,6 +57,7 @@ type partSpec struct {
 	Instances []instanceTemplate `json:"instances"`
 	Claims    []claimTemplate    `json:"volumeClaimTemplates"`
 	Stop      bool               `json:"stop"`
+	runtimeSpec
 }
 
 type claimTemplate struct {
@@ -67,9 +74,7 @@ func (s *partSpec) summary(apiVersion string, policy store.Policy) *store.PartSp
 			return store.ResourcesOf(s.Resources.with(override).effective())
 		}),
 	}
-	for _, claim := range s.Claims {
-		spec.Claims = append(spec.Claims, store.ClaimTemplate{Name: claim.Name, ClaimSpec: claimSpecOf(&claim.Spec)})
-	}
+	spec.Templates, spec.Claims, spec.Runtime = withDetails(spec.Templates, s.Instances), claimTemplatesOf(s.Claims), s.runtime()
 	return spec
 }
 
@@ -78,11 +83,12 @@ type sharding struct {
 	Shards         int32      `json:"shards"`
 	Template       partSpec   `json:"template"`
 	ShardTemplates []partSpec `json:"shardTemplates"`
+	Definition     string     `json:"shardingDef"`
 }
 
 func (o *clusterObject) fact() (store.Fact, error) {
-	fact := &store.Cluster{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
-	fact.Parts, fact.Policies = o.layout()
+	fact := o.specFact()
+	fact.Meta, fact.Phase, fact.Ledger = metaOf(&o.Metadata), o.Status.Phase, ledgerOf(&o.Metadata)
 	fact.Queue, fact.Stopped, fact.LastWord = queueOf(&o.Metadata), o.Spec.stopped(), lastWordOf(o.Status.Conditions)
 	fact.Unobserved = o.Status.behind(&o.Metadata)
 	restoring, serial, readable := restoringOf(&o.Metadata)
@@ -96,6 +102,14 @@ func (o *clusterObject) fact() (store.Fact, error) {
 		}
 	}
 	return fact, nil
+}
+
+// specFact holds what a Backup's snapshot has too.
+func (o *clusterObject) specFact() *store.Cluster {
+	fact := &store.Cluster{Definition: cmp.Or(o.Spec.Definition, o.Spec.DefinitionRef), Topology: o.Spec.Topology}
+	fact.Parts, fact.Policies = o.layout()
+	fact.MergesPolicies = mergesPolicies(o.APIVersion)
+	return fact
 }
 
 func (s *clusterSpec) stopped() bool {
@@ -136,15 +150,20 @@ func (o *clusterObject) layout() (parts []store.Part, policies []store.PlacedPol
 			notePolicy(place, fmt.Sprintf("%s/instances/%d", path, i), instance.Policy)
 		}
 	}
-	notePart := func(name, path string, shards int32, spec partSpec) {
+	notePart := func(name, path string, sharding *sharding, spec partSpec) {
 		summary := spec.summary(o.APIVersion, *cmp.Or(spec.Policy, s.Policy, new(store.Policy)))
+		o.completePart(summary, name, &spec, sharding)
+		var shards int32
+		if sharding != nil {
+			shards = sharding.Shards
+		}
 		parts = append(parts, store.Part{Name: name, Path: path, Shards: shards, Replicas: ptr.Deref(spec.Replicas, 1), Spec: summary})
 		notePolicies(store.Place{Part: name}, path, spec)
 	}
 	noteShardings := func(field string, shardings []sharding) {
 		for i, sharding := range shardings {
 			path := fmt.Sprintf("/spec/%s/%d", field, i)
-			notePart(sharding.Name, path+"/template", sharding.Shards, sharding.Template)
+			notePart(sharding.Name, path+"/template", &sharding, sharding.Template)
 			for j, template := range sharding.ShardTemplates {
 				notePolicies(store.Place{Part: sharding.Name, ShardTemplate: template.Name}, fmt.Sprintf("%s/shardTemplates/%d", path, j), template)
 			}
@@ -153,7 +172,7 @@ func (o *clusterObject) layout() (parts []store.Part, policies []store.PlacedPol
 
 	notePolicy(store.Place{}, "/spec", s.Policy)
 	for i, component := range s.Components {
-		notePart(component.Name, fmt.Sprintf("/spec/componentSpecs/%d", i), 0, component)
+		notePart(component.Name, fmt.Sprintf("/spec/componentSpecs/%d", i), nil, component)
 	}
 	noteShardings("shardings", s.Shardings)
 	noteShardings("shardingSpecs", s.ShardingSpecs)
@@ -186,8 +205,7 @@ type componentObject struct {
 	Metadata   metav1.ObjectMeta `json:"metadata"`
 	Spec       struct {
 		partSpec
-		// Tolerations stood here before there was a schedulingPolicy.
-		Tolerations []corev1.Toleration `json:"tolerations"`
+		CompDef string `json:"compDef"`
 	} `json:"spec"`
 	Status phaseStatus `json:"status"`
 }
@@ -208,6 +226,9 @@ func (o *componentObject) fact() (store.Fact, error) {
 		LastWord:  lastWordOf(o.Status.Conditions),
 	}
 	fact.MergesPolicies, fact.Unobserved = mergesPolicies(o.APIVersion), o.Status.behind(&o.Metadata)
+	fact.Runtime = spec.Runtime
+	fact.Definition = o.Spec.CompDef
+	fact.HostNetwork = fact.HostNetwork || listsName(o.Metadata.Annotations[annotationHostNetwork], fact.Labels.Get(store.LabelComponent))
 	return fact, nil
 }
 

@@ -24,7 +24,7 @@ var (
 
 	annotationFields = only(
 		store.AnnotationIgnore, store.AnnotationApprove, store.AnnotationLedger, store.AnnotationPins, annotationQueue, annotationRebuiltBy,
-		annotationDefaultClass, annotationBetaDefaultClass,
+		annotationDefaultClass, annotationBetaDefaultClass, annotationHostNetwork, annotationShardsApart,
 		corev1.BetaStorageClassAnnotation, volumehelper.AnnBindCompleted, volumehelper.AnnSelectedNode,
 	).with(text(reduceRestoreAnnotation), annotationRestore).with(text(reduceSnapshot), annotationSnapshot)
 
@@ -37,7 +37,7 @@ var (
 
 	containerFields = only("name", "resources", "restartPolicy").
 			with(text(message.Image), "image").
-			with(only("containerPort", "hostPort", "hostIP", "protocol"), "ports").
+			with(only("name", "containerPort", "hostPort", "hostIP", "protocol"), "ports").
 			with(fields{}, "restartPolicyRules")
 	attachableFields = fields{}.with(fields{},
 		"awsElasticBlockStore", "azureDisk", "azureFile", "cinder", "gcePersistentDisk", "iscsi", "portworxVolume", "rbd", "vsphereVolume")
@@ -70,7 +70,7 @@ var (
 	}
 	// The attributes of a volume and the parameters of a class can hold keys and passwords.
 	volumeFields       = fields{"spec": attachableFields.with(nil, "storageClassName", "nodeAffinity").with(only("driver"), "csi")}
-	storageClassFields = only("provisioner", "volumeBindingMode", "allowedTopologies")
+	storageClassFields = only("provisioner", "volumeBindingMode", "allowedTopologies", "allowVolumeExpansion")
 	driverFields       = fields{"spec": only("storageCapacity")}
 	csiNodeFields      = fields{"spec": fields{"drivers": only("name", "allocatable", "topologyKeys")}}
 	capacityFields     = only("storageClassName", "nodeTopology", "capacity", "maximumVolumeSize")
@@ -87,7 +87,7 @@ func reduceRestoreAnnotation(text string) string {
 		return ""
 	}
 	for _, source := range sources {
-		maps.DeleteFunc(source, func(key, _ string) bool { return key != "name" && key != "namespace" })
+		maps.DeleteFunc(source, func(key, _ string) bool { return key != "name" && key != "namespace" && key != "volumeRestorePolicy" })
 	}
 	return encoded(sources)
 }

@@ -31,6 +31,12 @@ var conversions = map[store.Kind]conversion{
 	store.KindBackupRepo:   custom((*repoObject).fact),
 	store.KindRestore:      custom((*restoreObject).fact),
 	store.KindAddon:        custom((*addonObject).fact),
+
+	store.KindComponentDefinition: custom((*componentDefinitionObject).fact),
+	store.KindClusterDefinition:   custom((*clusterDefinitionObject).fact),
+	store.KindShardingDefinition:  custom((*shardingDefinitionObject).fact),
+	store.KindSidecarDefinition:   custom((*sidecarDefinitionObject).fact),
+	store.KindActionSet:           custom((*actionSetObject).fact),
 }
 
 type conversion struct {

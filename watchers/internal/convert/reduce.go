@@ -103,7 +103,9 @@ var freeText = fields{"message": text(message.Keep), "failureReason": text(messa
 func fieldsOf(shape reflect.Type) rule {
 	switch {
 	case shape == reflect.TypeFor[metav1.ObjectMeta]():
-		return only("name", "namespace")
+		return only("name", "namespace").with(only(annotationHostNetwork, annotationShardsApart), "annotations")
+	case shape == reflect.TypeFor[corev1.Container]():
+		return containerFields
 	case shape == reflect.TypeFor[corev1.PodSpec]():
 		return podSpecFields
 	case shape == reflect.TypeFor[progress]():

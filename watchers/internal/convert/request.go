@@ -42,14 +42,14 @@ type requestObject struct {
 
 // namedParts holds the sections of a spec that name components.
 type namedParts struct {
-	HorizontalScaling []namedPart `json:"horizontalScaling"`
-	VerticalScaling   []namedPart `json:"verticalScaling"`
-	VolumeExpansion   []namedPart `json:"volumeExpansion"`
-	Start             []namedPart `json:"start"`
-	Stop              []namedPart `json:"stop"`
-	Restart           []namedPart `json:"restart"`
-	Expose            []namedPart `json:"expose"`
-	Reconfigures      []namedPart `json:"reconfigures"`
+	HorizontalScaling []horizontalScaling `json:"horizontalScaling"`
+	VerticalScaling   []verticalScaling   `json:"verticalScaling"`
+	VolumeExpansion   []volumeExpansion   `json:"volumeExpansion"`
+	Start             []namedPart         `json:"start"`
+	Stop              []namedPart         `json:"stop"`
+	Restart           []namedPart         `json:"restart"`
+	Expose            []namedPart         `json:"expose"`
+	Reconfigures      []namedPart         `json:"reconfigures"`
 	// Reconfigure is the form of Reconfigures before 1.0.
 	Reconfigure namedPart `json:"reconfigure"`
 	Switchover  []struct {
@@ -81,6 +81,7 @@ type rebuildFrom struct {
 type restoreSource struct {
 	Name      string `json:"backupName"`
 	Namespace string `json:"backupNamespace"`
+	Order     string `json:"volumeRestorePolicy"`
 }
 
 type lastScale struct {
@@ -110,6 +111,7 @@ func (o *requestObject) fact() (store.Fact, error) {
 		Parts:     o.parts(),
 		Pending:   o.pending(),
 		LastWord:  o.lastWord(),
+		Changes:   o.changes(),
 	}
 	// KubeBlocks reads only the section that belongs to the type.
 	switch o.Spec.Type {
@@ -118,6 +120,7 @@ func (o *requestObject) fact() (store.Fact, error) {
 	case "Restore":
 		if source := cmp.Or(o.Spec.Restore, o.Spec.RestoreSpec); source != nil {
 			fact.Backup = &store.Key{Kind: store.KindBackup, Namespace: cmp.Or(source.Namespace, fact.Namespace), Name: source.Name}
+			fact.Serial = source.Order == "Serial"
 		}
 	case "HorizontalScaling", "VerticalScaling":
 		fact.Previous = o.previous()
@@ -136,9 +139,11 @@ func (o *requestObject) lastWord() store.LastWord {
 func (o *requestObject) parts() []string {
 	spec := &o.Spec
 	sections := map[string][]namedPart{
-		"HorizontalScaling": spec.HorizontalScaling, "VerticalScaling": spec.VerticalScaling, "VolumeExpansion": spec.VolumeExpansion,
 		"Start": spec.Start, "Stop": spec.Stop, "Restart": spec.Restart, "Expose": spec.Expose,
 		"Reconfiguring": append(spec.Reconfigures, spec.Reconfigure), "Upgrade": spec.Upgrade.Components, "Custom": spec.Custom.Components,
+	}
+	for _, change := range o.changes() {
+		sections[spec.Type] = append(sections[spec.Type], namedPart{change.Part})
 	}
 	for _, from := range spec.RebuildFrom {
 		sections["RebuildInstance"] = append(sections["RebuildInstance"], namedPart{from.Component})

@@ -144,6 +144,7 @@ func (*Converter) storageClass(class *storagev1.StorageClass) *store.StorageClas
 		Meta:              metaOf(&class.ObjectMeta),
 		Provisioner:       class.Provisioner,
 		WaitsForPod:       ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer,
+		Expandable:        ptr.Deref(class.AllowVolumeExpansion, false),
 		AllowedTopologies: class.AllowedTopologies,
 		Default:           class.Annotations[annotationDefaultClass] == "true" || class.Annotations[annotationBetaDefaultClass] == "true",
 	}, nil)

@@ -16,10 +16,16 @@ import (
 )
 
 type instanceTemplate struct {
-	Name      string        `json:"name"`
-	Replicas  *int32        `json:"replicas"`
-	Policy    *store.Policy `json:"schedulingPolicy"`
-	Resources *resources    `json:"resources"`
+	Name      string            `json:"name"`
+	Replicas  *int32            `json:"replicas"`
+	Policy    *store.Policy     `json:"schedulingPolicy"`
+	Resources *resources        `json:"resources"`
+	Labels    map[string]string `json:"labels"`
+	Claims    []claimTemplate   `json:"volumeClaimTemplates"`
+	Ordinals  struct {
+		Ranges   []struct{} `json:"ranges"`
+		Discrete []int32    `json:"discrete"`
+	} `json:"ordinals"`
 }
 
 // UnmarshalJSON leaves the template nameless for a string: in 0.8 the field "instances" lists the names of pods.

@@ -25,6 +25,8 @@ type follower struct {
 	kept        store.KindSpec
 	emit        func(store.Change)
 	definitions []*informer
+	// refused is nil unless the kind is optional. A role from before berth read the kind does not allow it.
+	refused func()
 
 	factsMu sync.Mutex
 	// facts is what has been emitted. It outlives each informer, so a change of version emits only what differs.
@@ -33,6 +35,13 @@ type follower struct {
 
 func (w *Watchers) followCustom(ctx context.Context, kept store.KindSpec, emit func(store.Change)) {
 	f := &follower{Watchers: w, kept: kept, emit: emit, facts: map[store.Key]store.Fact{}}
+	if kept.Optional {
+		warn := sync.OnceFunc(func() { w.logger.Warn("may not list and watch a kind; berth works without it", "kind", kept.Kind) })
+		f.refused = func() {
+			warn()
+			w.setSynced(kept.Kind, true)
+		}
+	}
 	var running sync.WaitGroup
 	defer running.Wait()
 
@@ -40,6 +49,7 @@ func (w *Watchers) followCustom(ctx context.Context, kept store.KindSpec, emit f
 	for _, group := range kept.Groups {
 		byName := fields.OneTermEqualSelector("metadata.name", kept.Resource+"."+group).String()
 		informer := w.newInformer(kindDefinition, w.clients.at(definitionResource, ""), byName, func(store.Change) { signal(changed) })
+		informer.refused = f.refused
 		f.definitions = append(f.definitions, informer)
 		running.Go(func() { informer.run(ctx, func() { listed <- struct{}{} }) })
 	}
@@ -92,6 +102,7 @@ func (f *follower) serve(ctx context.Context, resource schema.GroupVersionResour
 	}
 	f.logger.Info("watching", "kind", f.kept.Kind, "apiVersion", resource.GroupVersion().String())
 	informer := f.newInformer(f.kept.Kind, f.clients.at(resource, ""), "", f.forward)
+	informer.refused = f.refused
 	informer.run(ctx, func() {
 		f.settle(func(key store.Key) bool {
 			_, found := informer.cached(key.Namespace, key.Name)

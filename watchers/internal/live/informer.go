@@ -60,6 +60,8 @@ type informer struct {
 	shared cache.SharedIndexInformer
 	// failing is whether a failure has been logged since the last watch that began.
 	failing atomic.Bool
+	// refused, if set, takes the server's refusals, which are then no failures.
+	refused func()
 }
 
 func (w *Watchers) newInformer(kind store.Kind, from endpoint, fieldSelector string, emit func(store.Change)) *informer {
@@ -120,6 +122,10 @@ func (i *informer) watch(ctx context.Context, options metav1.ListOptions) (watch
 
 func (i *informer) failed(ctx context.Context, err error) {
 	if ctx.Err() != nil || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+		return
+	}
+	if i.refused != nil && apierrors.IsForbidden(err) {
+		i.refused()
 		return
 	}
 	if i.onWatchError != nil {

@@ -18,8 +18,8 @@ import (
 // concurrentLists bounds the load of reading everything on the server.
 const concurrentLists = 4
 
-// ReadAll lists every kept kind once. A kind that it may not list is in unread, with the server's refusal; Events, which
-// are optional, never are. A malformed object is logged and left out, as by Run.
+// ReadAll lists every kept kind once. A kind that it may not list is in unread, with the server's refusal; an optional
+// kind never is. A malformed object is logged and left out, as by Run.
 func (w *Watchers) ReadAll(ctx context.Context) (facts []store.Fact, unread map[store.Kind]error, err error) {
 	r := &reading{Watchers: w}
 	if err := r.readAll(ctx); err != nil {
@@ -99,7 +99,7 @@ func (r *reading) readAll(ctx context.Context) error {
 		return err
 	}
 	for i, refusal := range refusals {
-		if refusal != nil {
+		if refusal != nil && !keptKinds[i].Optional {
 			if r.unread == nil {
 				r.unread = map[store.Kind]error{}
 			}

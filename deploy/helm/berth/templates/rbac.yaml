@@ -43,18 +43,30 @@ rules:
   - apiGroups: [extensions.kubeblocks.io]
     resources: [addons]
     verbs: [get, list, watch]
+  # berth starts without these two rules. A forecast then knows less of pods that do not exist yet.
+  - apiGroups: [apps.kubeblocks.io]
+    resources: [clusterdefinitions, componentdefinitions, shardingdefinitions, sidecardefinitions]
+    verbs: [list, watch]
+  - apiGroups: [dataprotection.kubeblocks.io]
+    resources: [actionsets]
+    verbs: [list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
+      - actionsets.dataprotection.kubeblocks.io
       - addons.extensions.kubeblocks.io
       - backuprepos.dataprotection.kubeblocks.io
       - backups.dataprotection.kubeblocks.io
+      - clusterdefinitions.apps.kubeblocks.io
       - clusters.apps.kubeblocks.io
+      - componentdefinitions.apps.kubeblocks.io
       - components.apps.kubeblocks.io
       - instancesets.workloads.kubeblocks.io
       - opsrequests.apps.kubeblocks.io
       - opsrequests.operations.kubeblocks.io
       - restores.dataprotection.kubeblocks.io
+      - shardingdefinitions.apps.kubeblocks.io
+      - sidecardefinitions.apps.kubeblocks.io
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]

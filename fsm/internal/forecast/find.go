@@ -1,0 +1,106 @@
+package forecast
+
+import (
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// Completion is one way for every replica of a question to get a node.
+type Completion struct {
+	// Bindings are the pods on their nodes, in the order in which they get them.
+	Bindings []*store.Pod
+	// Databases holds each replica's database pod on its node, and World has them all.
+	Databases []*store.Pod
+	World     placement.World
+}
+
+// Find looks for choices of the scheduler by which every replica gets a node, and that pass a test. The test must not
+// tell apart nodes or replicas that the question's pods cannot. It returns nil if there are none; decided is false if
+// the Budget ran out first. Only with byBerth does it count on berth to bind restore pods.
+func Find(v *view.View, q Question, byBerth bool, wanted func(*Completion) bool) (found *Completion, decided bool) {
+	budget := Budget
+	f := finder{search: newSearch(v, q, &budget), byBerth: byBerth, wanted: wanted, visited: map[string]bool{}}
+	f.shapes = f.numberShapes(f.base)
+	found = f.after(f.start)
+	return found, found != nil || budget >= 0
+}
+
+type finder struct {
+	*search
+	byBerth bool
+	wanted  func(*Completion) bool
+	visited map[string]bool
+}
+
+func (f finder) after(a arrangement) *Completion {
+	footprints := make([]footprint, len(f.Replicas))
+	for i := range f.Replicas {
+		footprints[i] = f.footprintOf(a, i)
+	}
+	key, used := f.key(footprints)
+	if f.visited[key] {
+		return nil
+	}
+	f.visited[key] = true
+	if !slices.ContainsFunc(a.replicas, func(p progress) bool { return p.databaseNode == "" }) {
+		return f.judged(a)
+	}
+	nodes := f.candidates(used)
+	for i := range f.Replicas {
+		if !f.worthMoving(a, footprints, i) {
+			continue
+		}
+		if !f.spend() {
+			return nil
+		}
+		m := f.moveOf(a, i, nodes)
+		if m.byBerth && !f.byBerth {
+			continue
+		}
+		for _, next := range m.next {
+			if found := f.after(next); found != nil {
+				return found
+			}
+		}
+	}
+	return nil
+}
+
+func (f finder) judged(a arrangement) *Completion {
+	c := &Completion{Bindings: a.bindings, World: a.world}
+	for i, r := range f.Replicas {
+		c.Databases = append(c.Databases, view.On(r.Database, a.replicas[i].databaseNode))
+	}
+	if f.wanted(c) {
+		return c
+	}
+	return nil
+}
+
+// Start returns the world in which the first pod of a question is scheduled: with every claim, and none of the new pods.
+// A volume that is made without a pod is taken to be within reach of every node.
+func Start(v *view.View, q Question) placement.World {
+	s, world := search{view: v}, q.World
+	for _, r := range q.Replicas {
+		for _, claim := range r.Claims {
+			if s.bindsByItself(claim) {
+				world = world.ProvisionedAnywhere(claim)
+			} else {
+				world = world.WithClaim(claim)
+			}
+		}
+		if r.Outgoing != nil {
+			world = world.With(r.Outgoing)
+		}
+	}
+	return world
+}
+
+// WithNetworkVolumes returns a question as it would be if no new volume were tied to a node or a zone.
+func WithNetworkVolumes(q Question) Question { return withNetworkVolumes(q) }
+
+// Alternatives names the other ways to restore for which a question is proven.
+func Alternatives(v *view.View, q Question) []string { return Outlook{view: v, question: q}.working() }

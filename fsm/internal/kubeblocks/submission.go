@@ -1,0 +1,265 @@
+package kubeblocks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/store"
+)
+
+// Submission is a Cluster that has yet to be created or applied, with the Components that KubeBlocks would make of it.
+// Its Components and Groups are as they would be. A Group that is not Planned has a Component already.
+type Submission struct {
+	*RestoredCluster
+	// Present are the Components that exist now.
+	Present []*store.Component
+	// Fills holds, for each part whose new replicas are restored, their Backup.
+	Fills map[string]*store.Backup
+}
+
+// Submit works out what KubeBlocks would make of a Cluster. Every part must have its Spec.
+func Submit(snap *store.Snapshot, cluster *store.Cluster) *Submission {
+	s := &Submission{
+		RestoredCluster: &RestoredCluster{snap: snap, Cluster: cluster},
+		Present:         store.OfCluster[*store.Component](snap, cluster.Namespace, cluster.Name),
+		Fills:           map[string]*store.Backup{},
+	}
+	if present := GatherRestore(snap, cluster.Namespace, cluster.Name); present != nil {
+		s.Runs = present.Runs
+	}
+	s.Databases = lists.Filter(store.OfCluster[*store.Pod](snap, cluster.Namespace, cluster.Name), IsDatabasePod)
+	for _, part := range cluster.Parts {
+		s.Components = append(s.Components, s.componentsOf(part)...)
+		backup, found := snap.Get(cluster.Restoring[part.Name]).(*store.Backup)
+		if found && len(s.presentOf(part.Name)) == 0 {
+			s.Fills[part.Name] = backup
+		}
+	}
+	for _, component := range s.Components {
+		s.addGroups(component, s.PresentAs(component) == nil)
+	}
+	return s
+}
+
+func (s *Submission) presentOf(part string) []*store.Component {
+	return lists.Filter(s.Present, func(c *store.Component) bool { return c.Part() == part })
+}
+
+// PresentAs returns a Component as it is now, or nil.
+func (s *Submission) PresentAs(component *store.Component) *store.Component {
+	return lists.Find(s.Present, func(c *store.Component) bool { return c.Name == component.Name })
+}
+
+// componentsOf keeps the shards that exist. KubeBlocks gives the others random names; here they are "new1" and so on.
+func (s *Submission) componentsOf(part store.Part) []*store.Component {
+	present := s.presentOf(part.Name)
+	components := make([]*store.Component, max(part.Shards, 1))
+	for i := range components {
+		name := part.Name
+		if part.Shards > 0 && i < len(present) {
+			name = present[i].Labels.Get(store.LabelComponent)
+		} else if part.Shards > 0 {
+			name = fmt.Sprintf("%s-new%d", part.Name, i-len(present)+1)
+		}
+		component := componentNamed(s.Cluster, part, name)
+		component.Definition = definitionPattern(s.snap, s.Cluster, part)
+		// A Component keeps its definition while that still matches.
+		if len(present) > 0 && present[0].Definition != "" && matcher(component.Definition)(present[0].Definition) {
+			component.Definition = present[0].Definition
+		}
+		if now := s.PresentAs(component); now != nil {
+			component.Meta = now.Meta
+		}
+		if definition := DefinitionOf(s.snap, component.Definition); definition != nil {
+			component.Labels = component.Labels.With(LabelDefinition, definition.Name)
+			component.PodLabels = MergedLabels(definition.PodLabels, component.PodLabels)
+		}
+		if part.Shards > 0 {
+			component.Policy = shardPolicy(component, part.Spec.ShardsApart)
+		}
+		components[i] = component
+	}
+	return components
+}
+
+// MergedLabels lays some labels over others.
+func MergedLabels(under, over store.Labels) store.Labels {
+	merged := under.Map()
+	for key, value := range over.All() {
+		merged[key] = value
+	}
+	return store.LabelsOf(merged)
+}
+
+// shardPolicy puts a shard's name where its rules have an empty component name. With no such rule, an annotation may ask for one.
+func shardPolicy(shard *store.Component, apart bool) store.Policy {
+	policy, name := cloneRules(shard.Policy), shard.Labels.Get(store.LabelComponent)
+	for _, r := range rulesOf(&policy) {
+		if r.term == nil || r.selector == nil {
+			continue
+		}
+		if value, set := r.selector.MatchLabels[store.LabelComponent]; set && value == "" {
+			r.selector.MatchLabels[store.LabelComponent], apart = name, false
+		}
+	}
+	if !apart {
+		return policy
+	}
+	policy.Affinity = cmp.Or(policy.Affinity, new(corev1.Affinity))
+	rules := cmp.Or(policy.Affinity.PodAntiAffinity, new(corev1.PodAntiAffinity))
+	rules.RequiredDuringSchedulingIgnoredDuringExecution = append(policy.Repulsions(), corev1.PodAffinityTerm{
+		TopologyKey: corev1.LabelHostname,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{
+			store.LabelManagedBy: "kubeblocks", store.LabelCluster: shard.Labels.Get(store.LabelCluster),
+			store.LabelComponent: name, store.LabelSharding: shard.Part(),
+		}},
+	})
+	policy.Affinity.PodAntiAffinity = rules
+	return policy
+}
+
+// Stage is a group's place in the order in which KubeBlocks makes Components. One that exists waits for no other.
+func (s *Submission) Stage(g *Group) int {
+	if !g.Planned {
+		return 0
+	}
+	return inTopology(TopologyOf(s.snap, s.Cluster), PartNamed(s.Cluster, g.Component.Part())).Stage
+}
+
+// Ordered reports whether each pod of a component is made only once the one before it is available.
+func (s *Submission) Ordered(component *store.Component) bool {
+	if workload := store.Get[*store.Workload](s.snap, component.Namespace, component.Name); workload != nil {
+		return workload.Ordered
+	}
+	definition := DefinitionOf(s.snap, component.Definition)
+	return definition != nil && definition.Ordered
+}
+
+// Restarts reports whether KubeBlocks would replace the pods that a group has now. It adds a toleration to a running pod.
+func (s *Submission) Restarts(g *Group) bool {
+	present := s.PresentAs(g.Component)
+	if present == nil {
+		return false
+	}
+	now, then := PolicyOf(present.Policy, present.Templates, g.Template), g.Policy
+	now.Tolerations, then.Tolerations = nil, nil
+	return !equality.Semantic.DeepEqual(now, then) ||
+		!equality.Semantic.DeepEqual(Footprint(s.snap, present, g.Template, s.Present), Footprint(s.snap, g.Component, g.Template, s.Components))
+}
+
+// Unwanted returns the database pods that KubeBlocks would delete for good.
+func (s *Submission) Unwanted() []*store.Pod {
+	wanted := map[string]bool{}
+	for _, g := range s.Groups {
+		for _, name := range g.PodNames() {
+			wanted[name] = true
+		}
+	}
+	return lists.Filter(s.Databases, func(pod *store.Pod) bool { return !wanted[pod.Name] })
+}
+
+// PodNames names the pods that a group is to have. KubeBlocks counts from 0, and passes over those that are offline.
+func (g *Group) PodNames() []string {
+	var names []string
+	stem := strings.TrimSuffix(g.Component.Name+"-"+g.Template, "-")
+	for ordinal := 0; len(names) < int(g.Replicas) && !g.Component.Stopped; ordinal++ {
+		if name := fmt.Sprintf("%s-%d", stem, ordinal); !slices.Contains(g.Component.Offline, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// ClaimTemplates returns a group's: the component's, less those that its instance template replaces.
+func (g *Group) ClaimTemplates(cluster *store.Cluster) []store.ClaimTemplate {
+	templates := g.Component.Claims
+	if spec := PartNamed(cluster, g.Component.Part()).Spec; len(templates) == 0 && spec != nil {
+		templates = spec.Claims
+	}
+	detail := TemplateNamed(g.Component.Templates, g.Template).Detail
+	if detail == nil {
+		return templates
+	}
+	return append(lists.Filter(templates, func(common store.ClaimTemplate) bool {
+		return !slices.ContainsFunc(detail.Claims, func(own store.ClaimTemplate) bool { return own.Name == common.Name })
+	}), detail.Claims...)
+}
+
+// InTopology reports whether a topology has a place for a part.
+func InTopology(topology *store.Topology, part store.Part) bool {
+	return inTopology(topology, part).Name != ""
+}
+
+// LineageFrom relates the Cluster to the source of any Backup.
+func (s *Submission) LineageFrom(backup *store.Backup) *Lineage {
+	return &Lineage{Backup: backup, cluster: s.Cluster, components: s.Components}
+}
+
+// ClustersNamed lists the clusters that a policy's rules select by name.
+func ClustersNamed(p store.Policy) []string {
+	var names []string
+	policy := cloneRules(p)
+	for _, r := range rulesOf(&policy) {
+		renameIn(r.selector, "", func(key, value string) string {
+			if key == store.LabelCluster {
+				names = append(names, value)
+			}
+			return value
+		})
+	}
+	return lists.SortedUnique(names)
+}
+
+// RestoredByRequest returns the Cluster that a request of type Restore makes of a Backup's snapshot, which it must have.
+func RestoredByRequest(request *store.Request, backup *store.Backup) *store.Cluster {
+	cluster := *backup.Cluster
+	cluster.Meta = store.Meta{Namespace: request.Namespace, Name: request.Cluster}
+	cluster.Parts = lists.Map(cluster.Parts, func(part store.Part) store.Part {
+		if part.Spec != nil && part.Shards == 0 {
+			part.Spec = new(*part.Spec)
+			part.Spec.Offline = nil
+		}
+		return part
+	})
+	cluster.Policies = lists.Map(backup.Policies, func(placed store.PlacedPolicy) store.PlacedPolicy {
+		// From 1.0 KubeBlocks renames the instance label, whatever its value, but not in templates.
+		if !cluster.MergesPolicies && placed.Template == "" && placed.ShardTemplate == "" {
+			placed.Policy = selecting(placed.Policy, cluster.Name)
+		}
+		return placed
+	})
+	part := backup.Component
+	if part == "" && len(cluster.Parts) > 0 {
+		part = cluster.Parts[0].Name
+	}
+	cluster.Restoring = map[string]store.Key{part: store.KeyOf(backup)}
+	if request.Serial {
+		cluster.RestoringSerially = []string{part}
+	}
+	return &cluster
+}
+
+func selecting(p store.Policy, cluster string) store.Policy {
+	p = cloneRules(p)
+	for _, r := range rulesOf(&p) {
+		if r.selector == nil {
+			continue
+		}
+		if _, set := r.selector.MatchLabels[store.LabelCluster]; set {
+			r.selector.MatchLabels[store.LabelCluster] = cluster
+		}
+		for i, expression := range r.selector.MatchExpressions {
+			if expression.Key == store.LabelCluster {
+				r.selector.MatchExpressions[i].Values = []string{cluster}
+			}
+		}
+	}
+	return p
+}

@@ -1,0 +1,194 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/store"
+)
+
+// mostReplicas is KubeBlocks's limit for a definition that states none.
+const mostReplicas = 16384
+
+type componentDefinitionObject struct {
+	APIVersion string            `json:"apiVersion"`
+	Metadata   metav1.ObjectMeta `json:"metadata"`
+	Spec       struct {
+		Labels      map[string]string `json:"labels"`
+		Runtime     corev1.PodSpec    `json:"runtime"`
+		HostNetwork *struct {
+			Allocated []allocatedPorts `json:"containerPorts"`
+		} `json:"hostNetwork"`
+		Exporter struct {
+			Container string `json:"containerName"`
+		} `json:"exporter"`
+		PodManagement string `json:"podManagementPolicy"`
+		Limit         *struct {
+			Min int32 `json:"minReplicas"`
+			Max int32 `json:"maxReplicas"`
+		} `json:"replicasLimit"`
+	} `json:"spec"`
+	Status struct {
+		Phase string `json:"phase"`
+	} `json:"status"`
+}
+
+type allocatedPorts struct {
+	Container string   `json:"container"`
+	Ports     []string `json:"ports"`
+}
+
+func (o *componentDefinitionObject) fact() (store.Fact, error) {
+	spec, runtime := &o.Spec, &o.Spec.Runtime
+	whole := templateSpec(runtime, resources{})
+	fact := &store.ComponentDefinition{
+		Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, PodLabels: store.LabelsOf(spec.Labels),
+		Policy: whole.Policy, Unmodelled: whole.Unmodelled,
+		Init:        templateSpec(&corev1.PodSpec{InitContainers: runtime.InitContainers}, resources{}).Requests,
+		HostNetwork: runtime.HostNetwork, AllocatesPorts: spec.HostNetwork != nil,
+		Ordered: spec.PodManagement != "Parallel",
+	}
+	if spec.Limit != nil {
+		fact.MinReplicas, fact.MaxReplicas = spec.Limit.Min, spec.Limit.Max
+	} else if !mergesPolicies(o.APIVersion) {
+		fact.MinReplicas, fact.MaxReplicas = 1, mostReplicas
+	}
+	var allocated []allocatedPorts
+	if spec.HostNetwork != nil {
+		allocated = spec.HostNetwork.Allocated
+	}
+	for _, container := range lastingContainers(runtime) {
+		sum := &fact.Others
+		if len(runtime.Containers) > 0 && container == &runtime.Containers[0] {
+			sum = &fact.Main
+		} else if container.Name == spec.Exporter.Container {
+			sum = &fact.Exporter
+		}
+		addContainer(sum, *container, allocated)
+	}
+	return fact, nil
+}
+
+func addContainer(sum *store.Containers, container corev1.Container, allocated []allocatedPorts) {
+	alone := templateSpec(&corev1.PodSpec{Containers: []corev1.Container{container}}, resources{})
+	sum.Requests = sum.Requests.Plus(alone.Requests, 1)
+	sum.HostPorts = append(sum.HostPorts, alone.HostPorts...)
+	container.Ports = slices.DeleteFunc(slices.Clone(container.Ports), func(port corev1.ContainerPort) bool {
+		return slices.ContainsFunc(allocated, func(a allocatedPorts) bool {
+			return a.Container == container.Name && slices.Contains(a.Ports, port.Name)
+		})
+	})
+	sum.FixedPorts = append(sum.FixedPorts, hostPortsOf(&corev1.PodSpec{HostNetwork: true, Containers: []corev1.Container{container}})...)
+}
+
+type clusterDefinitionObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Topologies []topology `json:"topologies"`
+	} `json:"spec"`
+}
+
+type topology struct {
+	Name       string `json:"name"`
+	Default    bool   `json:"default"`
+	Components []struct {
+		Name       string `json:"name"`
+		Definition string `json:"compDef"`
+		Template   bool   `json:"template"`
+	} `json:"components"`
+	Shardings []struct {
+		Name       string `json:"name"`
+		Definition string `json:"shardingDef"`
+	} `json:"shardings"`
+	Orders struct {
+		// Provision has one entry for each stage, with commas between the names in it.
+		Provision []string `json:"provision"`
+	} `json:"orders"`
+}
+
+func (t *topology) stageOf(part string) int {
+	return max(0, slices.IndexFunc(t.Orders.Provision, func(stage string) bool { return listsName(stage, part) }))
+}
+
+func listsName(list, name string) bool { return slices.Contains(namesIn(list), name) }
+
+func namesIn(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+}
+
+func (o *clusterDefinitionObject) fact() (store.Fact, error) {
+	fact := &store.ClusterDefinition{Meta: metaOf(&o.Metadata)}
+	for _, t := range o.Spec.Topologies {
+		kept := store.Topology{Name: t.Name, Default: t.Default}
+		for _, c := range t.Components {
+			kept.Parts = append(kept.Parts, store.TopologyPart{Name: c.Name, Prefix: c.Template, Definition: c.Definition, Stage: t.stageOf(c.Name)})
+		}
+		for _, s := range t.Shardings {
+			kept.Parts = append(kept.Parts, store.TopologyPart{Name: s.Name, Sharded: true, Definition: s.Definition, Stage: t.stageOf(s.Name)})
+		}
+		fact.Topologies = append(fact.Topologies, kept)
+	}
+	return fact, nil
+}
+
+type shardingDefinitionObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Template struct {
+			Definition string `json:"compDef"`
+		} `json:"template"`
+	} `json:"spec"`
+}
+
+func (o *shardingDefinitionObject) fact() (store.Fact, error) {
+	return &store.ShardingDefinition{Meta: metaOf(&o.Metadata), Definition: o.Spec.Template.Definition}, nil
+}
+
+type sidecarDefinitionObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Name       string             `json:"name"`
+		Containers []corev1.Container `json:"containers"`
+	} `json:"spec"`
+	Status struct {
+		Owners    string `json:"owners"`
+		Selectors string `json:"selectors"`
+	} `json:"status"`
+}
+
+func (o *sidecarDefinitionObject) fact() (store.Fact, error) {
+	fact := &store.SidecarDefinition{Meta: metaOf(&o.Metadata), Sidecar: cmp.Or(o.Spec.Name, o.Metadata.Name)}
+	fact.Owners, fact.Hosts = namesIn(o.Status.Owners), namesIn(o.Status.Selectors)
+	for _, container := range o.Spec.Containers {
+		addContainer(&fact.Containers, container, nil)
+	}
+	return fact, nil
+}
+
+type actionSetObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Restore struct {
+			PrepareData *struct{} `json:"prepareData"`
+			PostReady   []struct {
+				Job *struct {
+					OnTargetNode bool `json:"runOnTargetPodNode"`
+				} `json:"job"`
+			} `json:"postReady"`
+		} `json:"restore"`
+	} `json:"spec"`
+}
+
+func (o *actionSetObject) fact() (store.Fact, error) {
+	fact := &store.ActionSet{Meta: metaOf(&o.Metadata), PreparesData: o.Spec.Restore.PrepareData != nil}
+	for _, action := range o.Spec.Restore.PostReady {
+		if action.Job != nil {
+			fact.Loads, fact.LoadsBeside = true, fact.LoadsBeside || action.Job.OnTargetNode
+		}
+	}
+	return fact, nil
+}

@@ -1,0 +1,97 @@
+package convert
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/store"
+)
+
+// Both annotations list components or shardings, with commas between them.
+const (
+	annotationHostNetwork = "kubeblocks.io/host-network"
+	annotationShardsApart = "apps.kubeblocks.io/shard-pod-anti-affinity"
+)
+
+// runtimeSpec is the part of a component's spec that becomes a store.Runtime.
+type runtimeSpec struct {
+	Definition string   `json:"componentDef"`
+	Offline    []string `json:"offlineInstances"`
+	NoExporter bool     `json:"disableExporter"`
+	Volumes    []struct {
+		Claim *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
+	} `json:"volumes"`
+	// Network and FlatOrdinals are new in 1.1.
+	Network struct {
+		Host      bool       `json:"hostNetwork"`
+		HostPorts []struct{} `json:"hostPorts"`
+	} `json:"network"`
+	FlatOrdinals bool `json:"flatInstanceOrdinal"`
+	legacyRules
+}
+
+// legacyRules stood where schedulingPolicy does now. KubeBlocks made rules of them by its own settings.
+type legacyRules struct {
+	Affinity    *struct{}           `json:"affinity"`
+	Tolerations []corev1.Toleration `json:"tolerations"`
+}
+
+func (l *legacyRules) set() bool { return l.Affinity != nil || len(l.Tolerations) > 0 }
+
+func (s *partSpec) runtime() store.Runtime {
+	r := store.Runtime{Definition: s.Definition, Offline: s.Offline, Stopped: s.Stop, NoExporter: s.NoExporter, HostNetwork: s.Network.Host}
+	for _, volume := range s.Volumes {
+		if volume.Claim != nil {
+			r.SharedClaims = append(r.SharedClaims, volume.Claim.ClaimName)
+		}
+	}
+	return r
+}
+
+// completePart adds what the rest of a Cluster says of one of its parts. The sharding is nil for a component.
+func (o *clusterObject) completePart(kept *store.PartSpec, name string, spec *partSpec, sharding *sharding) {
+	kept.HostNetwork = kept.HostNetwork || listsName(o.Metadata.Annotations[annotationHostNetwork], name)
+	if sharding != nil {
+		kept.ShardingDefinition, kept.ShardsApart = sharding.Definition, listsName(o.Metadata.Annotations[annotationShardsApart], name)
+	}
+	numbered := func(t instanceTemplate) bool { return len(t.Ordinals.Ranges)+len(t.Ordinals.Discrete) > 0 }
+	unmodelled := map[string]bool{
+		"affinity or tolerations outside a schedulingPolicy": spec.Policy == nil && o.Spec.Policy == nil && (spec.set() || o.Spec.set()),
+		"runtimeClassName":    o.Spec.RuntimeClass != "",
+		"network.hostPorts":   len(spec.Network.HostPorts) > 0,
+		"flatInstanceOrdinal": spec.FlatOrdinals,
+		"ordinals":            slices.ContainsFunc(spec.Instances, numbered),
+		"shardTemplates":      sharding != nil && len(sharding.ShardTemplates) > 0,
+	}
+	for _, field := range slices.Sorted(maps.Keys(unmodelled)) {
+		if unmodelled[field] {
+			kept.Unmodelled = append(kept.Unmodelled, field)
+		}
+	}
+}
+
+// withDetails adds to each template what a pod that does not exist yet is derived from.
+func withDetails(templates []store.InstanceTemplate, instances []instanceTemplate) []store.InstanceTemplate {
+	for i := range templates {
+		instance := instances[slices.IndexFunc(instances, func(t instanceTemplate) bool { return t.Name == templates[i].Name })]
+		detail := store.TemplateDetail{PodLabels: store.LabelsOf(instance.Labels), Claims: claimTemplatesOf(instance.Claims)}
+		if instance.Resources != nil {
+			detail.Requests = store.ResourcesOf(instance.Resources.effective())
+		}
+		if !reflect.ValueOf(detail).IsZero() {
+			templates[i].Detail = &detail
+		}
+	}
+	return templates
+}
+
+func claimTemplatesOf(claims []claimTemplate) []store.ClaimTemplate {
+	var kept []store.ClaimTemplate
+	for _, claim := range claims {
+		kept = append(kept, store.ClaimTemplate{Name: claim.Name, ClaimSpec: claimSpecOf(&claim.Spec)})
+	}
+	return kept
+}
