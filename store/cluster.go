@@ -27,8 +27,6 @@ type Cluster struct {
 	// Definition and Topology name its ClusterDefinition and the topology in that, if it has them.
 	Definition string `json:"definition,omitempty"`
 	Topology   string `json:"topology,omitempty"`
-	// MergesPolicies is as in Component. It marks the API of the releases before 1.0.
-	MergesPolicies bool `json:"mergesPolicies,omitempty"`
 }
 
 // Kind implements Fact.
@@ -53,6 +51,7 @@ type PartSpec struct {
 	Templates []InstanceTemplate `json:"templates,omitempty"`
 	Claims    []ClaimTemplate    `json:"claims,omitempty"`
 	Runtime
+	MergesPolicies bool `json:"mergesPolicies,omitempty"`
 	// ShardingDefinition matches the names of a sharding's definitions.
 	ShardingDefinition string `json:"shardingDefinition,omitempty"`
 	// ShardsApart is whether an annotation asks KubeBlocks to keep the pods of each shard on separate nodes.

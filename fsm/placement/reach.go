@@ -48,6 +48,11 @@ func (w World) reachByEvidence(name string) ClassReach {
 	return known
 }
 
+// VolumeReach returns how widely one volume can be used.
+func (w World) VolumeReach(volume *store.Volume) Reach {
+	return w.narrowed(ClassReach{}, volume, tieKeys(volume.Affinity, volume.Zones)).Reach
+}
+
 // narrowed takes in one piece of evidence: the node labels that an object is tied by.
 func (w World) narrowed(r ClassReach, evidence store.Fact, keys []string) ClassReach {
 	if r.Reach == "" {
@@ -126,7 +131,7 @@ func (r ClassReach) zones(node *store.Node) bool {
 
 // nodesAround returns the nodes that can use a volume made for one of them; nil is all.
 func (r ClassReach) nodesAround(node *store.Node) *corev1.NodeSelector {
-	if r.Reach == Free {
+	if r.Reach == Free || node == nil {
 		return nil
 	}
 	is := func(key, value string) corev1.NodeSelectorRequirement {
@@ -145,20 +150,13 @@ func (r ClassReach) nodesAround(node *store.Node) *corev1.NodeSelector {
 }
 
 // Provisioned returns the world as if a claim were bound to a volume made for a node, which can be used as widely
-// as the Reach of its class says.
+// as the Reach of its class says. With no node, every node can use it.
 func (w World) Provisioned(c *store.Claim, node *store.Node) World {
-	return w.provisioned(c, w.Reach(c.Class).nodesAround(node))
-}
-
-// ProvisionedAnywhere is Provisioned with a volume that every node can use.
-func (w World) ProvisionedAnywhere(c *store.Claim) World { return w.provisioned(c, nil) }
-
-func (w World) provisioned(c *store.Claim, nodes *corev1.NodeSelector) World {
 	volume := &store.Volume{
 		// No real volume has such a name.
 		Meta:     store.Meta{Name: "(planned for " + c.Namespace + "/" + c.Name + ")"},
 		Class:    c.Class,
-		Affinity: nodes,
+		Affinity: w.Reach(c.Class).nodesAround(node),
 		Driver:   driverOf(store.Get[*store.StorageClass](w.snap, "", c.Class)),
 	}
 	bound := *c

@@ -14,7 +14,7 @@ import (
 
 // OnlyCopy says why a replica's volume may hold the only copy of the data, and which Backup there is.
 func OnlyCopy(v *view.View, r kubeblocks.Replicas) string {
-	return fmt.Sprintf("The volume of %s may hold the only copy of the data: %s. %s", r.Pod.Name, whyNoCopy(r), newestBackup(v, r.Pod))
+	return fmt.Sprintf("The volume of %s may hold the only copy of the data: %s. %s", r.Pod.Name, whyNoCopy(r), NewestBackup(v, r.Pod))
 }
 
 func whyNoCopy(r kubeblocks.Replicas) string {
@@ -40,7 +40,8 @@ func Are(names []string) string {
 	return model.List(names) + " are"
 }
 
-func newestBackup(v *view.View, pod *store.Pod) string {
+// NewestBackup says, in a sentence, which Backup there is of a pod's data.
+func NewestBackup(v *view.View, pod *store.Pod) string {
 	backup := kubeblocks.NewestBackup(v.Snap, pod)
 	if backup == nil {
 		return "berth sees no Completed Backup of it."

@@ -17,6 +17,9 @@ import (
 // optimize-utilization, which changes only which of the fitting nodes is preferred.
 var knownSchedulers = []string{"", corev1.DefaultSchedulerName, "gke.io/optimize-utilization-scheduler"}
 
+// KnowsScheduler reports whether berth knows the rules of the scheduler of a name.
+func KnowsScheduler(name string) bool { return slices.Contains(knownSchedulers, name) }
+
 // Unschedulable is a pod that the scheduler has turned down, with each node's verdict on it.
 type Unschedulable struct {
 	Pod  *store.Pod
@@ -65,7 +68,7 @@ func (u Unschedulable) BeyondBerth() model.Plan {
 	case pod.Nominated != "":
 		return u.Cause().Because(model.Preempting, "Pod %s waits while the scheduler evicts other pods from node %s.", pod.Name, pod.Nominated).
 			Explain(model.Undecided, "The scheduler should place it once they have gone, so berth does nothing.")
-	case !slices.Contains(knownSchedulers, scheduler):
+	case !KnowsScheduler(scheduler):
 		p := u.Cause()
 		if len(fitting) > 0 {
 			p = p.Because(model.SchedulerDisagrees, "The scheduler %s finds no node for pod %s, though by the default rules it fits %s.",

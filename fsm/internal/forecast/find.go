@@ -36,6 +36,7 @@ type finder struct {
 }
 
 func (f finder) after(a arrangement) *Completion {
+	*f.budget -= len(f.Replicas) / replicasPerCost
 	footprints := make([]footprint, len(f.Replicas))
 	for i := range f.Replicas {
 		footprints[i] = f.footprintOf(a, i)
@@ -87,7 +88,7 @@ func Start(v *view.View, q Question) placement.World {
 	for _, r := range q.Replicas {
 		for _, claim := range r.Claims {
 			if s.bindsByItself(claim) {
-				world = world.ProvisionedAnywhere(claim)
+				world = world.Provisioned(claim, nil)
 			} else {
 				world = world.WithClaim(claim)
 			}
@@ -99,8 +100,8 @@ func Start(v *view.View, q Question) placement.World {
 	return world
 }
 
-// WithNetworkVolumes returns a question as it would be if no new volume were tied to a node or a zone.
-func WithNetworkVolumes(q Question) Question { return withNetworkVolumes(q) }
+// Serially returns a question as it would be if the volumes were filled one after another.
+func Serially(q Question) Question { return eachReplica(func(r *Replica) { r.Serial = true })(q) }
 
 // Alternatives names the other ways to restore for which a question is proven.
 func Alternatives(v *view.View, q Question) []string { return Outlook{view: v, question: q}.working() }

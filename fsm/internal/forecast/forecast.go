@@ -5,6 +5,7 @@
 package forecast
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/lists"
@@ -118,6 +119,9 @@ func ask(v *view.View, q Question, budget *int) Answer {
 	}
 	return whole
 }
+
+// First returns the pod of a replica that is scheduled first.
+func (r Replica) First() *store.Pod { return cmp.Or(r.RestorePod, r.Database) }
 
 // unplaced returns the pods of a replica that have yet to get a node.
 func (r Replica) unplaced() []*store.Pod {

@@ -214,10 +214,8 @@ func (d derivation) plannedRestorePod(r Replica, backup *store.Backup, claims []
 	pod := &store.Pod{
 		Meta:   store.Meta{Namespace: d.cluster.Namespace, Name: "restore-of-" + r.Database.Name},
 		Labels: r.Database.Labels.With(store.LabelManagedBy, kubeblocks.DataProtection),
-		Spec:   &store.PodSpec{Policy: r.Database.Spec.Policy}, Claims: claims, HeldOpen: !d.cluster.MergesPolicies,
+		Spec:   &store.PodSpec{Policy: r.Database.Spec.Policy}, HeldOpen: !d.Component.MergesPolicies,
 	}
-	if backup.RepoClaim != "" && backup.Namespace == pod.Namespace {
-		pod.Claims = append(slices.Clip(pod.Claims), backup.RepoClaim)
-	}
+	pod.Claims = slices.Concat(claims, kubeblocks.RepoClaims(d.view.Snap, backup, pod.Namespace))
 	return pod
 }

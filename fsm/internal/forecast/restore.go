@@ -105,9 +105,9 @@ func (o Outlook) working() []string {
 		change func(Question) Question
 	}{
 		{"volumeRestorePolicy Parallel", eachReplica(func(r *Replica) { r.Serial = false })},
-		{"volumeRestorePolicy Serial", eachReplica(func(r *Replica) { r.Serial = true })},
+		{"volumeRestorePolicy Serial", Serially},
 		{"a backup repository that every node can mount", withSharedRepository},
-		{"a StorageClass of network volumes", withNetworkVolumes},
+		{"a StorageClass of network volumes", WithNetworkVolumes},
 		{"one replica", withOneReplica},
 	} {
 		if Ask(o.view, other.change(o.question)).Proven() {
@@ -155,7 +155,8 @@ func withSharedRepository(q Question) Question {
 	return eachReplica(func(r *Replica) { r.RestorePod = keepingClaims(r.RestorePod, r, true) })(q)
 }
 
-func withNetworkVolumes(q Question) Question {
+// WithNetworkVolumes returns a question as it would be if no volume were tied to a node or a zone.
+func WithNetworkVolumes(q Question) Question {
 	return eachReplica(func(r *Replica) {
 		tied := func(claim *store.Claim) bool { return q.World.Reach(claim.Class).Reach != placement.Free }
 		if q.Populator == nil && slices.ContainsFunc(r.Claims, tied) {

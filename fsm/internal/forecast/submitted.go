@@ -11,13 +11,12 @@ import (
 )
 
 // Submitted asks about the pods that KubeBlocks would make or replace for a Cluster that has yet to be submitted.
-// The inherited rules of the rewritten groups are taken to have been renamed.
-func Submitted(v *view.View, s *kubeblocks.Submission, rewritten []*kubeblocks.Group) Question {
+func Submitted(v *view.View, s *kubeblocks.Submission) Question {
 	q := Question{World: v.World().Without(s.Unwanted()...), Populator: populatorOf(s.RestoredCluster)}
 	// An InstanceSet takes its pods in order of name, which puts those of no template first.
 	groups := slices.SortedStableFunc(slices.Values(s.Groups), func(a, b *kubeblocks.Group) int { return cmp.Compare(a.Template, b.Template) })
 	for _, g := range groups {
-		d := derivation{g, v, s.Cluster, Change{Rewritten: rewritten}, s.Components}
+		d := derivation{g, v, s.Cluster, Change{}, s.Components}
 		for _, r := range d.submitted(s) {
 			if s.Ordered(g.Component) && r.Outgoing == nil {
 				r.Turn = turnAfter(q.Replicas, r)
@@ -45,7 +44,7 @@ func turnAfter(earlier []Replica, r Replica) int {
 // submitted derives the replicas of a group that will need a node: those that are new, Pending or to be restarted.
 func (d derivation) submitted(s *kubeblocks.Submission) []Replica {
 	spec, restarts := d.footprint(), s.Restarts(d.Group)
-	spec.Policy = d.after(d.Policy)
+	spec.Policy = d.Policy
 	definition := kubeblocks.DefinitionOf(d.view.Snap, d.Component.Definition)
 	if definition != nil && len(d.Sources) == 0 && kubeblocks.TemplateNamed(d.Component.Templates, d.Template).Policy == nil {
 		spec.Policy = definition.Policy
@@ -63,7 +62,7 @@ func (d derivation) submitted(s *kubeblocks.Submission) []Replica {
 		if occupies {
 			r.Outgoing = present
 		}
-		if backup := s.Fills[d.Component.Part()]; backup != nil && present == nil {
+		if backup := s.Fills[d.Component.Part()]; backup != nil && present == nil && s.Restores(d.Component) {
 			r = d.restored(r, backup)
 		}
 		replicas = append(replicas, r)
@@ -111,7 +110,8 @@ func (d derivation) footprint() *store.PodSpec {
 	if like == nil {
 		return spec
 	}
-	explained := kubeblocks.Footprint(snap, like, "", store.OfCluster[*store.Component](snap, like.Namespace, like.Labels.Get(store.LabelCluster)))
+	beside := store.OfCluster[*store.Component](snap, like.Namespace, like.Labels.Get(store.LabelCluster))
+	explained := kubeblocks.Footprint(snap, like, "", beside)
 	spec.Requests = spec.Requests.Plus(kubeblocks.Larger(has.Requests, explained.Requests), 1).Plus(explained.Requests, -1)
 	// Its own pods have the very ports that KubeBlocks has allocated.
 	if like.Name == d.Component.Name && like.Namespace == d.Component.Namespace && like.HostNetwork == d.Component.HostNetwork {
@@ -156,7 +156,8 @@ func ModelOf(snap *store.Snapshot, g *kubeblocks.Group) (*store.Component, *stor
 // podSpecOf returns the spec of the next pod that a Component makes outside its instance templates, or nil.
 func podSpecOf(snap *store.Snapshot, component *store.Component) *store.PodSpec {
 	workload := store.Get[*store.Workload](snap, component.Namespace, component.Name)
-	pod := lists.Find(store.OfCluster[*store.Pod](snap, component.Namespace, component.Labels.Get(store.LabelCluster)), func(p *store.Pod) bool {
+	pods := store.OfCluster[*store.Pod](snap, component.Namespace, component.Labels.Get(store.LabelCluster))
+	pod := lists.Find(pods, func(p *store.Pod) bool {
 		return kubeblocks.IsDatabasePod(p) && p.Owner.Name == component.Name && kubeblocks.TemplateOf(p) == ""
 	})
 	switch {

@@ -189,3 +189,12 @@ func FillsVolumes(snap *store.Snapshot, backup *store.Backup) bool {
 func Holds(backup *store.Backup, volume string) bool {
 	return backup.HasVolumes && (len(backup.Volumes) == 0 || slices.Contains(backup.Volumes, volume))
 }
+
+// RepoClaims returns the claim, if any, through which a pod in a namespace reads a Backup.
+// In another namespace than the Backup's, KubeBlocks makes it only when it is first needed.
+func RepoClaims(snap *store.Snapshot, backup *store.Backup, namespace string) []string {
+	if backup.RepoClaim == "" || backup.Namespace != namespace && store.Get[*store.Claim](snap, namespace, backup.RepoClaim) == nil {
+		return nil
+	}
+	return []string{backup.RepoClaim}
+}

@@ -1,6 +1,7 @@
 package kubeblocks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,13 +96,31 @@ func Stop(request *store.Request) model.Command {
 	return kubectl.PatchSpec(request, `{"timeoutSeconds":1}`)
 }
 
-type rebuildManifest struct {
+type requestHeader struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Metadata   struct {
 		Name      string `json:"name"`
 		Namespace string `json:"namespace"`
 	} `json:"metadata"`
+}
+
+// headerFor names a request that is particular to a pod, so that running its command twice makes one request.
+func headerFor(verb string, component *store.Component, pod *store.Pod) requestHeader {
+	h := requestHeader{APIVersion: "operations.kubeblocks.io/v1alpha1", Kind: string(store.KindRequest)}
+	if component.MergesPolicies {
+		h.APIVersion = "apps.kubeblocks.io/v1alpha1"
+	}
+	const longestStem, uidLength = 56, 5
+	stem := verb + "-" + pod.Name
+	stem = strings.TrimRight(stem[:min(len(stem), longestStem)], ".-")
+	h.Metadata.Name = strings.TrimRight(stem+"-"+string(pod.UID[:min(len(pod.UID), uidLength)]), "-")
+	h.Metadata.Namespace = pod.Namespace
+	return h
+}
+
+type rebuildManifest struct {
+	requestHeader
 	Spec struct {
 		Type        string        `json:"type"`
 		ClusterName string        `json:"clusterName"`
@@ -132,18 +151,41 @@ type RebuildOptions struct{ ScaleOut, Force bool }
 
 // RebuildCommand is RequestRebuild for any kind of rebuild.
 func RebuildCommand(component *store.Component, pod *store.Pod, target *store.Node, options RebuildOptions) model.Command {
-	m := rebuildManifest{APIVersion: "operations.kubeblocks.io/v1alpha1", Kind: string(store.KindRequest)}
-	if component.MergesPolicies {
-		m.APIVersion = "apps.kubeblocks.io/v1alpha1"
-	}
-	// The name is particular to this pod, so that running the command twice makes one request.
-	const longestStem, uidLength = 48, 5
-	stem := strings.TrimRight("rebuild-"+pod.Name[:min(len(pod.Name), longestStem)], ".-")
-	m.Metadata.Name = strings.TrimRight(stem+"-"+string(pod.UID[:min(len(pod.UID), uidLength)]), "-")
-	m.Metadata.Namespace = pod.Namespace
+	m := rebuildManifest{requestHeader: headerFor("rebuild", component, pod)}
 	m.Spec.Type, m.Spec.ClusterName, m.Spec.Force = "RebuildInstance", pod.Cluster(), options.Force
 	// KubeBlocks copies targetNodeName into a hostname selector as it is.
 	instance := rebuildInstance{Name: pod.Name, TargetNodeName: target.Hostname()}
 	m.Spec.RebuildFrom = []rebuildFrom{{ComponentName: component.Part(), InPlace: !options.ScaleOut, Instances: []rebuildInstance{instance}}}
+	return kubectl.Create(m)
+}
+
+type switchoverManifest struct {
+	requestHeader
+	Spec struct {
+		Type        string       `json:"type"`
+		ClusterName string       `json:"clusterName"`
+		Switchover  []switchover `json:"switchover"`
+	} `json:"spec"`
+}
+
+type switchover struct {
+	ComponentName   string `json:"componentName,omitempty"`
+	ComponentObject string `json:"componentObjectName,omitempty"`
+	InstanceName    string `json:"instanceName"`
+	CandidateName   string `json:"candidateName,omitempty"`
+}
+
+// SwitchoverCommand returns the command that asks for a pod's role to be handed to a candidate or, with none, to any replica.
+func SwitchoverCommand(component *store.Component, pod *store.Pod, candidate string) model.Command {
+	m := switchoverManifest{requestHeader: headerFor("switchover", component, pod)}
+	entry := switchover{ComponentName: component.Part(), InstanceName: pod.Name, CandidateName: candidate}
+	switch {
+	case component.MergesPolicies:
+		// Before 1.0, instanceName is the candidate.
+		entry = switchover{ComponentName: component.Labels.Get(store.LabelComponent), InstanceName: cmp.Or(candidate, "*")}
+	case component.Labels.Has(store.LabelSharding):
+		entry.ComponentName, entry.ComponentObject = "", component.Name
+	}
+	m.Spec.Type, m.Spec.ClusterName, m.Spec.Switchover = "Switchover", pod.Cluster(), []switchover{entry}
 	return kubectl.Create(m)
 }

@@ -22,6 +22,8 @@ type Submission struct {
 	Present []*store.Component
 	// Fills holds, for each part whose new replicas are restored, their Backup.
 	Fills map[string]*store.Backup
+	// Restarted names the parts whose pods are replaced for a change that berth does not keep, such as one of limits.
+	Restarted []string
 }
 
 // Submit works out what KubeBlocks would make of a Cluster. Every part must have its Spec.
@@ -148,10 +150,20 @@ func (s *Submission) Restarts(g *Group) bool {
 	if present == nil {
 		return false
 	}
+	if slices.Contains(s.Restarted, g.Component.Part()) {
+		return true
+	}
 	now, then := PolicyOf(present.Policy, present.Templates, g.Template), g.Policy
 	now.Tolerations, then.Tolerations = nil, nil
 	return !equality.Semantic.DeepEqual(now, then) ||
 		!equality.Semantic.DeepEqual(Footprint(s.snap, present, g.Template, s.Present), Footprint(s.snap, g.Component, g.Template, s.Components))
+}
+
+// Restores reports whether a Component gets data from its part's Backup. Shards beyond those of the Backup start empty.
+func (s *Submission) Restores(component *store.Component) bool {
+	backup := s.Fills[component.Part()]
+	shards := lists.Filter(s.Components, func(c *store.Component) bool { return c.Part() == component.Part() })
+	return backup != nil && (backup.Shards == 0 || slices.Index(shards, component) < int(backup.Shards))
 }
 
 // Unwanted returns the database pods that KubeBlocks would delete for good.
@@ -177,6 +189,19 @@ func (g *Group) PodNames() []string {
 	return names
 }
 
+// InstanceNames names the pods that a component has when it is not stopped.
+func InstanceNames(component *store.Component) []string {
+	started := *component
+	started.Stopped = false
+	rest := Group{Component: &started, Replicas: component.Replicas}
+	var names []string
+	for _, t := range component.Templates {
+		rest.Replicas -= t.Replicas
+		names = append(names, (&Group{Component: &started, Template: t.Name, Replicas: t.Replicas}).PodNames()...)
+	}
+	return append(names, rest.PodNames()...)
+}
+
 // ClaimTemplates returns a group's: the component's, less those that its instance template replaces.
 func (g *Group) ClaimTemplates(cluster *store.Cluster) []store.ClaimTemplate {
 	templates := g.Component.Claims
@@ -195,71 +220,4 @@ func (g *Group) ClaimTemplates(cluster *store.Cluster) []store.ClaimTemplate {
 // InTopology reports whether a topology has a place for a part.
 func InTopology(topology *store.Topology, part store.Part) bool {
 	return inTopology(topology, part).Name != ""
-}
-
-// LineageFrom relates the Cluster to the source of any Backup.
-func (s *Submission) LineageFrom(backup *store.Backup) *Lineage {
-	return &Lineage{Backup: backup, cluster: s.Cluster, components: s.Components}
-}
-
-// ClustersNamed lists the clusters that a policy's rules select by name.
-func ClustersNamed(p store.Policy) []string {
-	var names []string
-	policy := cloneRules(p)
-	for _, r := range rulesOf(&policy) {
-		renameIn(r.selector, "", func(key, value string) string {
-			if key == store.LabelCluster {
-				names = append(names, value)
-			}
-			return value
-		})
-	}
-	return lists.SortedUnique(names)
-}
-
-// RestoredByRequest returns the Cluster that a request of type Restore makes of a Backup's snapshot, which it must have.
-func RestoredByRequest(request *store.Request, backup *store.Backup) *store.Cluster {
-	cluster := *backup.Cluster
-	cluster.Meta = store.Meta{Namespace: request.Namespace, Name: request.Cluster}
-	cluster.Parts = lists.Map(cluster.Parts, func(part store.Part) store.Part {
-		if part.Spec != nil && part.Shards == 0 {
-			part.Spec = new(*part.Spec)
-			part.Spec.Offline = nil
-		}
-		return part
-	})
-	cluster.Policies = lists.Map(backup.Policies, func(placed store.PlacedPolicy) store.PlacedPolicy {
-		// From 1.0 KubeBlocks renames the instance label, whatever its value, but not in templates.
-		if !cluster.MergesPolicies && placed.Template == "" && placed.ShardTemplate == "" {
-			placed.Policy = selecting(placed.Policy, cluster.Name)
-		}
-		return placed
-	})
-	part := backup.Component
-	if part == "" && len(cluster.Parts) > 0 {
-		part = cluster.Parts[0].Name
-	}
-	cluster.Restoring = map[string]store.Key{part: store.KeyOf(backup)}
-	if request.Serial {
-		cluster.RestoringSerially = []string{part}
-	}
-	return &cluster
-}
-
-func selecting(p store.Policy, cluster string) store.Policy {
-	p = cloneRules(p)
-	for _, r := range rulesOf(&p) {
-		if r.selector == nil {
-			continue
-		}
-		if _, set := r.selector.MatchLabels[store.LabelCluster]; set {
-			r.selector.MatchLabels[store.LabelCluster] = cluster
-		}
-		for i, expression := range r.selector.MatchExpressions {
-			if expression.Key == store.LabelCluster {
-				r.selector.MatchExpressions[i].Values = []string{cluster}
-			}
-		}
-	}
-	return p
 }

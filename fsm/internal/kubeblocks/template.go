@@ -123,6 +123,11 @@ func PartNamed(cluster *store.Cluster, name string) store.Part {
 	return lists.Find(cluster.Parts, func(p store.Part) bool { return p.Name == name })
 }
 
+// Before1 reports whether a Cluster is in the API of the releases before 1.0.
+func Before1(cluster *store.Cluster) bool {
+	return slices.ContainsFunc(cluster.Parts, func(p store.Part) bool { return p.Spec != nil && p.Spec.MergesPolicies })
+}
+
 // PlannedComponent returns the Component that KubeBlocks will make of a part, or nil for a sharding, whose
 // Components get generated names.
 func PlannedComponent(cluster *store.Cluster, part store.Part) *store.Component {
@@ -140,7 +145,7 @@ func componentNamed(cluster *store.Cluster, part store.Part, name string) *store
 			store.LabelCluster: cluster.Name, store.LabelComponent: name, store.LabelManagedBy: "kubeblocks",
 		}),
 		Replicas: part.Replicas, PodLabels: part.Spec.PodLabels, Requests: part.Spec.Requests,
-		Templates: part.Spec.Templates, Claims: part.Spec.Claims, Runtime: part.Spec.Runtime, MergesPolicies: cluster.MergesPolicies,
+		Templates: part.Spec.Templates, Claims: part.Spec.Claims, Runtime: part.Spec.Runtime, MergesPolicies: part.Spec.MergesPolicies,
 	}
 	if part.Shards > 0 {
 		component.Labels = component.Labels.With(store.LabelSharding, part.Name)

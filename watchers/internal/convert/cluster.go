@@ -108,7 +108,6 @@ func (o *clusterObject) fact() (store.Fact, error) {
 func (o *clusterObject) specFact() *store.Cluster {
 	fact := &store.Cluster{Definition: cmp.Or(o.Spec.Definition, o.Spec.DefinitionRef), Topology: o.Spec.Topology}
 	fact.Parts, fact.Policies = o.layout()
-	fact.MergesPolicies = mergesPolicies(o.APIVersion)
 	return fact
 }
 

@@ -134,6 +134,7 @@ func TestAPartForetellsItsComponent(t *testing.T) {
 			"spec: {"+policy+", componentSpecs: [{"+spec+"}]}"))
 		made := convert[*store.Component](t, manifest("apps", version, store.KindComponent, "", "spec: {"+policy+", "+spec+"}"))
 		want := &store.PartSpec{PodLabels: "team=a", Requests: store.Resources{CPU: 2000}, Templates: made.Templates, Claims: made.Claims}
+		want.MergesPolicies = made.MergesPolicies
 		assert.Equal(t, want, cluster.Parts[0].Spec)
 		data := store.ClaimSpec{Class: "ssd", AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, Bytes: 1024}
 		assert.Equal(t, []store.ClaimTemplate{{Name: "data", ClaimSpec: data}}, made.Claims)
@@ -163,7 +164,8 @@ func TestComponent(t *testing.T) {
 		Policy: store.Policy{NodeName: "a"}, Requests: store.Resources{CPU: 1000, Memory: 1024},
 		Templates: []store.InstanceTemplate{
 			{Name: "plain", Replicas: 1},
-			{Name: "big", Replicas: 2, Policy: &store.Policy{}, Requests: &store.Resources{CPU: 4000, Memory: 1024}},
+			{Name: "big", Replicas: 2, Policy: &store.Policy{}, Requests: &store.Resources{CPU: 4000, Memory: 1024},
+				Detail: &store.TemplateDetail{Requests: store.Resources{CPU: 4000}}},
 		},
 	}, component)
 	assert.Equal(t, "shard", with(store.LabelComponent+": shard-abc, "+store.LabelSharding+": shard").Part())

@@ -54,6 +54,7 @@ func (s *partSpec) runtime() store.Runtime {
 // completePart adds what the rest of a Cluster says of one of its parts. The sharding is nil for a component.
 func (o *clusterObject) completePart(kept *store.PartSpec, name string, spec *partSpec, sharding *sharding) {
 	kept.HostNetwork = kept.HostNetwork || listsName(o.Metadata.Annotations[annotationHostNetwork], name)
+	kept.MergesPolicies = mergesPolicies(o.APIVersion)
 	if sharding != nil {
 		kept.ShardingDefinition, kept.ShardsApart = sharding.Definition, listsName(o.Metadata.Annotations[annotationShardsApart], name)
 	}

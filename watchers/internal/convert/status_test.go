@@ -65,7 +65,7 @@ func TestEachOfKubeBlocksKindsHasALastWord(t *testing.T) {
   {type: Checked, status: "False", reason: Failed, message: "backup b not found ` + secret + `", lastTransitionTime: @1},
   {type: Ready, status: "False", lastTransitionTime: @2}, {type: Fine, status: "True", lastTransitionTime: @2}]}`)
 	for _, kind := range store.Kinds() {
-		if kind.Custom {
+		if kind.Custom && !kind.Optional { // a definition has no progress to report
 			fact := convert[store.Fact](t, manifest(strings.TrimSuffix(kind.Groups[0], ".kubeblocks.io"), "v1", kind.Kind, "", status))
 			assert.Contains(t, facttest.RequireReplayable(t, fact),
 				`"lastWord":{"reason":"Failed","message":"backup b not found","at":60}`, kind.Kind)

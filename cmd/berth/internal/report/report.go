@@ -121,13 +121,15 @@ func operationOf(op *fsm.Operation) Operation {
 	out.Verdict, out.Refusal, out.Advice = string(d.Verdict), string(d.Refusal), d.Advice
 	out.Chain = mapped(d.Chain, objectOf)
 	out.Commands = mapped(d.Commands, fsm.Command.String)
-	out.Nodes = mapped(d.Nodes, func(group fsm.NodeGroup) NodeGroup {
-		return NodeGroup{
-			Reasons: mapped(group.Reasons, func(r fsm.Reason) string { return string(r) }), Summary: group.Summary, Count: group.Count,
-			Examples: mapped(group.Nodes, func(n fsm.NodeNote) Node { return Node{Name: n.Name, Detail: n.Detail} }),
-		}
-	})
+	out.Nodes = mapped(d.Nodes, nodeGroupOf)
 	return out
+}
+
+func nodeGroupOf(group fsm.NodeGroup) NodeGroup {
+	return NodeGroup{
+		Reasons: mapped(group.Reasons, func(r fsm.Reason) string { return string(r) }), Summary: group.Summary, Count: group.Count,
+		Examples: mapped(group.Nodes, func(n fsm.NodeNote) Node { return Node{Name: n.Name, Detail: n.Detail} }),
+	}
 }
 
 // mapped never returns nil, which JSON would write as null.

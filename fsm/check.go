@@ -1,0 +1,46 @@
+package fsm
+
+import (
+	"time"
+
+	"github.com/berth/berth/fsm/internal/check"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// The values of a check. `go doc ./fsm/internal/check` describes their fields and methods.
+type (
+	// Checker says how something would end, before it is begun. It is for one snapshot and one goroutine.
+	Checker = check.Checker
+	// Gaps are the kinds of which a snapshot may lack objects.
+	Gaps = check.Gaps
+	// Forecast says how a Cluster or an OpsRequest would end.
+	Forecast = check.Forecast
+	// BackupForecast says how a restore of a cluster's newest Backup would end.
+	BackupForecast = check.BackupForecast
+	// NodeForecast says what the drain or the loss of a node would do, and how to clear it.
+	NodeForecast = check.NodeForecast
+	// Ending says how something would end.
+	Ending = check.Ending
+)
+
+// The endings, best first.
+const (
+	EndsWell     = check.EndsWell
+	NeedsDaemon  = check.NeedsDaemon
+	CannotTell   = check.CannotTell
+	EndsTogether = check.EndsTogether
+	Sticks       = check.Sticks
+	Fails        = check.Fails
+	RisksData    = check.RisksData
+)
+
+// NewChecker returns a Checker. The settings say what the daemon may repair.
+func NewChecker(snap *store.Snapshot, now time.Time, settings Settings, gaps Gaps) *Checker {
+	v := view.New(snap, now)
+	v.Settings = settings
+	return check.New(v, gaps)
+}
+
+// Checks reports whether a Checker can foresee an object: a Cluster, or an OpsRequest that makes pods or grows volumes.
+func Checks(f store.Fact) bool { return check.Covers(f) }

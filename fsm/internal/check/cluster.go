@@ -1,0 +1,184 @@
+package check
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/forecast"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/store"
+)
+
+// submission is how a Cluster comes to be submitted.
+type submission struct {
+	// editable is whether the user wrote it. Otherwise KubeBlocks makes it from a request.
+	editable bool
+	// shown is whether the forecast is to show where the pods can go.
+	shown bool
+	// fills and restarted are as in kubeblocks.Submission, for what a request asks beyond the Cluster's spec.
+	fills     map[string]*store.Backup
+	restarted []string
+}
+
+func (c *Checker) submit(cluster *store.Cluster, how submission) *kubeblocks.Submission {
+	s := kubeblocks.Submit(c.view.Snap, cluster)
+	maps.Copy(s.Fills, how.fills)
+	s.Restarted = how.restarted
+	return s
+}
+
+// cluster foresees a Cluster that is new or changed.
+func (c *Checker) cluster(f *Forecast, cluster *store.Cluster, how submission) {
+	if slices.ContainsFunc(cluster.Parts, func(part store.Part) bool { return part.Spec == nil }) {
+		f.add(outOfView(store.KindCluster))
+		return
+	}
+	if podCount(cluster) > maxPods {
+		f.add(finding(CannotTell, model.ProofTooLarge, "The Cluster has more than %d pods, which is more than berth checks.", maxPods))
+		return
+	}
+	if (kubeblocks.AsksForRestore(cluster) || len(how.fills) > 0) && !c.sees(f, store.KindBackup, store.KindBackupRepo) {
+		return
+	}
+	s := c.submit(cluster, how)
+	c.checkSpec(f, s)
+	c.checkRestore(f, s)
+	c.checkEdit(f, s)
+	renamed, renames := s.Renamed(func(*store.PlacedPolicy) bool { return true })
+	ifRenamed := f.Ending
+	if f.Ending.rank() < Sticks.rank() {
+		q := forecast.Submitted(c.view, s)
+		findings := c.outlook(s, q)
+		if len(renames) > 0 {
+			after := c.outlookOf(c.submit(renamed, how))
+			ifRenamed = worst(slices.Concat(f.Findings, after))
+			findings = c.withInheritedRules(s, q, findings, after, how)
+		}
+		f.add(findings...)
+		noteRules(f, s, len(renames) > 0)
+		noteChanges(f, s, q)
+		if how.shown {
+			c.showPlaces(f, q)
+		}
+	}
+	if how.editable && len(renames) > 0 && (ifRenamed.proven() || len(s.Present) == 0) {
+		f.Renames, f.Renamed = renames, ifRenamed
+	}
+}
+
+func (c *Checker) outlookOf(s *kubeblocks.Submission) []Finding {
+	return c.outlook(s, forecast.Submitted(c.view, s))
+}
+
+// outlook says how the placement of a Cluster's pods ends.
+func (c *Checker) outlook(s *kubeblocks.Submission, q forecast.Question) []Finding {
+	for _, r := range q.Replicas {
+		if claim := diagnose.LocalSnapshot(c.view, r.Claims); claim != nil {
+			return []Finding{finding(CannotTell, model.SnapshotElsewhere,
+				"The claim %s is to be made from a snapshot of a node's own disk.", claim.Name).also("%s", diagnose.LocalSnapshotAdvice)}
+		}
+	}
+	findings := c.placement(s.Cluster, q)
+	if !worst(findings).proven() {
+		return findings
+	}
+	return slices.Concat(findings, c.loading(s, q), c.together(s, q))
+}
+
+// withInheritedRules revises the findings on a Cluster whose rules name its source. after are those once they are renamed.
+func (c *Checker) withInheritedRules(s *kubeblocks.Submission, q forecast.Question, findings, after []Finding, how submission) []Finding {
+	if len(findings) == 0 {
+		return nil
+	}
+	source := s.LineageOf("").Backup.Source.Name
+	remedy := "`berth check --fix` prints the manifest with the rules renamed."
+	if !how.editable {
+		remedy = "To avoid that, use a Cluster manifest whose rules name the cluster itself."
+	}
+	if repaired, blocked := c.rewrittenByDaemon(s, q); blocked != nil && worst(findings) == Sticks {
+		if then := c.outlookOf(c.submit(repaired, how)); worst(then).proven() {
+			cause := finding(Sticks, model.InheritedSelector, "The replica %s would get no node, because its rules name %s, "+
+				"the cluster that was backed up, instead of %s.", blocked.Name, source, s.Cluster.Name)
+			return append([]Finding{c.ifRepaired(cause, s.Cluster, "rename the rules", model.Rewrite).also("%s", remedy)}, then...)
+		}
+	}
+	first := findings[0]
+	if first.Reason != model.StaleSelector {
+		first = first.also("The rules name %s, the cluster that was backed up.", source)
+	}
+	switch {
+	case worst(after).rank() < worst(findings).rank() && worst(after).proven():
+		// Any other way out was tried with the rules as they are.
+		first = first.also("With its own name in them, every pod gets a node. %s", remedy)
+	case !worst(after).proven() && after[0].Cause != first.Cause:
+		first = first.also("Renaming them is not enough: %s %s", after[0].Cause, after[0].Advice)
+	}
+	return append([]Finding{first}, findings[1:]...)
+}
+
+// rewrittenByDaemon returns the Cluster as the daemon would leave it, and a pod that makes it act; or no pod.
+// The daemon renames a policy only if that blocks a pod, and before any pod that takes the policy has got a node.
+func (c *Checker) rewrittenByDaemon(s *kubeblocks.Submission, q forecast.Question) (*store.Cluster, *store.Pod) {
+	start := forecast.Start(c.view, q)
+	blockedPod := func(g *kubeblocks.Group) *store.Pod {
+		names := g.PodNames()
+		r := lists.Find(q.Replicas, func(r forecast.Replica) bool { return slices.Contains(names, r.Database.Name) })
+		if pod := r.First(); pod != nil && g.Planned && !c.view.Fits(start, pod).Any() {
+			return r.Database
+		}
+		return nil
+	}
+	var first *store.Pod
+	repaired, _ := s.Renamed(func(placed *store.PlacedPolicy) bool {
+		takers := lists.Filter(s.Groups, func(g *kubeblocks.Group) bool { return slices.Contains(g.Sources, placed) })
+		if len(takers) == 0 {
+			return false
+		}
+		earliest := slices.Min(lists.Map(takers, s.Stage))
+		blocked := lists.Map(lists.Filter(takers, func(g *kubeblocks.Group) bool { return s.Stage(g) == earliest }), blockedPod)
+		if slices.Contains(blocked, nil) {
+			return false
+		}
+		if first == nil {
+			first = blocked[0]
+		}
+		return true
+	})
+	return repaired, first
+}
+
+func noteRules(f *Forecast, s *kubeblocks.Submission, inherited bool) {
+	for _, g := range s.Groups {
+		others := lists.Filter(kubeblocks.ClustersNamed(g.Policy), func(name string) bool { return name != s.Cluster.Name })
+		switch {
+		case len(others) == 0 || inherited && f.Ending != EndsWell:
+		case inherited:
+			f.note("The rules of %s name %s, the cluster that was backed up, so they do nothing to keep this cluster's pods apart.",
+				g.Component.Part(), model.List(others))
+		case f.Ending != EndsTogether:
+			f.note("The rules of %s select the pods of %s. berth cannot prove that they were inherited, so it takes them to be intended.",
+				g.Component.Part(), model.List(others))
+		}
+	}
+}
+
+func noteChanges(f *Forecast, s *kubeblocks.Submission, q forecast.Question) {
+	var restarted []*store.Pod
+	for _, r := range q.Replicas {
+		if r.Outgoing != nil {
+			restarted = append(restarted, r.Outgoing)
+		}
+	}
+	if len(restarted) > 0 {
+		f.note("KubeBlocks restarts %s.", model.ListPods(s.Cluster.Namespace, restarted))
+	}
+	if unwanted := s.Unwanted(); len(unwanted) > 0 {
+		f.note("KubeBlocks deletes %s.", model.ListPods(s.Cluster.Namespace, unwanted))
+	}
+	if len(q.Replicas) == 0 {
+		f.note("No pod needs a node.")
+	}
+}

@@ -1,0 +1,258 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/forecast"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// NodeForecast says what a drain of a node, or its loss, would do. Its Object is the node.
+// It Sticks if a replica would be stranded, and RisksData if a last copy would be lost.
+type NodeForecast struct {
+	Forecast
+	Replicas []Replica `json:"replicas"`
+	// Moves take replicas off the node. They are proven together, and only in this order, each after the last has ended.
+	Moves []Move `json:"moves"`
+}
+
+// Replica is a database pod that runs on a node, or that has a volume on its disk.
+type Replica struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Cluster   string `json:"cluster"`
+	Role      string `json:"role,omitempty"`
+	// Volume is the narrowest kind of its volumes: node-local, zonal, network or none.
+	Volume string `json:"volume"`
+	// Copies names the other available replicas whose data would outlast the node.
+	Copies []string `json:"copies"`
+	Drain  Fate     `json:"drain"`
+	Loss   Fate     `json:"loss"`
+	// Unmoved says why there is no move for it.
+	Unmoved string `json:"unmoved,omitempty"`
+
+	// pod is nil in a stopped cluster.
+	pod *store.Pod
+}
+
+// Fate is what becomes of a replica.
+type Fate string
+
+const (
+	Rescheduled Fate = "Rescheduled"
+	// Stranded: it may be left with no node.
+	Stranded Fate = "Stranded"
+	// LastCopyLost: its volume is gone, and berth sees no other copy.
+	LastCopyLost Fate = "LastCopyLost"
+	FateUnknown  Fate = "CannotTell"
+)
+
+const nodeLocal = string(placement.NodeLocal)
+
+// Node foresees the drain and the loss of a node. It reports false if there is neither such a node nor a replica that needs it.
+func (c *Checker) Node(name string) (NodeForecast, bool) {
+	f := NodeForecast{Replicas: []Replica{}, Moves: []Move{}}
+	f.Object, f.Ending = store.Key{Kind: store.KindNode, Name: name}, EndsWell
+	if !c.sees(&f.Forecast, append(slices.Clip(placementKinds), store.KindRequest)...) {
+		return f, true
+	}
+	node := c.view.Node(name)
+	if node == nil {
+		node = &store.Node{Meta: store.Meta{Name: name}, Labels: map[string]string{corev1.LabelHostname: name}}
+		f.note("Node %s no longer exists.", name)
+	}
+	d := newDeparture(c, node)
+	f.Replicas = append(f.Replicas, d.replicas()...)
+	if slices.ContainsFunc(f.Replicas, d.hasUnseenVolume) {
+		f.Replicas = f.Replicas[:0]
+		f.add(outOfView(store.KindClaim, store.KindVolume))
+		return f, true
+	}
+	d.strandLocal(&f)
+	d.reschedule(&f)
+	d.checkRepositories(&f)
+	f.Moves = append(f.Moves, d.moves(f.Replicas)...)
+	return f, c.view.Node(name) != nil || len(f.Replicas)+len(f.Findings) > 0
+}
+
+// departure is a node that takes no more pods.
+type departure struct {
+	*Checker
+	node *store.Node
+	// closed is the world in which the node is cordoned. It is not Ready either, so that no toleration leads back to it.
+	closed placement.World
+}
+
+func newDeparture(c *Checker, node *store.Node) departure {
+	d := departure{Checker: c, node: node, closed: c.view.World()}
+	if c.view.Node(node.Name) != nil {
+		closed := *node
+		closed.Cordoned, closed.Ready = true, false
+		d.closed = d.closed.WithNode(&closed)
+	}
+	return d
+}
+
+// elsewhere leaves out the verdict of the departing node.
+func (d departure) elsewhere(fits view.Fits) view.Fits {
+	return lists.Filter(fits, func(fit placement.Fit) bool { return fit.Node.Name != d.node.Name })
+}
+
+// strandLocal covers the replicas whose volumes are on the node's own disk.
+func (d departure) strandLocal(f *NodeForecast) {
+	for i := range f.Replicas {
+		r := &f.Replicas[i]
+		if r.Volume != nodeLocal {
+			continue
+		}
+		r.Drain, r.Loss = Stranded, Stranded
+		found := finding(Sticks, model.Reason(placement.VolumeElsewhere), "The volume of %s/%s is on this node, so it can run nowhere else.",
+			r.Namespace, r.Name)
+		switch {
+		case r.pod == nil && len(r.Copies) > 0:
+			found = found.also("Its cluster is stopped, so berth cannot tell whether the other volumes are up to date.")
+		case r.pod == nil:
+			r.Loss, found.Ending, found.Reason = LastCopyLost, RisksData, model.NoOtherCopy
+			found = found.also("Its cluster is stopped, and has no volume of this component elsewhere.")
+		case len(r.Copies) == 0:
+			r.Loss, found.Ending, found.Reason = LastCopyLost, RisksData, model.NoOtherCopy
+			found = found.also("No replica elsewhere is available, so this node may hold the only copy of the data. %s",
+				diagnose.NewestBackup(d.view, r.pod))
+		case !kubeblocks.ReplicasOf(d.view, r.pod).HasTopRole():
+			r.Loss = FateUnknown
+			found = found.also("This engine has no primary, so berth cannot tell whether the other replicas hold the same data.")
+		}
+		f.add(found)
+	}
+}
+
+// evicted returns the pod that takes the place of one that is evicted, with the same volumes.
+func (d departure) evicted(pod *store.Pod) forecast.Replica {
+	next := view.Pinned(pod, "")
+	if workload := kubeblocks.WorkloadOf(d.view.Snap, pod); workload != nil {
+		next = kubeblocks.Remade(pod, workload)
+		if pin := workload.Pins[pod.Name]; pin != "" {
+			next = view.Pinned(next, pin)
+		}
+	}
+	next.Deleting = false
+	return forecast.Replica{Component: pod.Namespace + "/" + pod.Owner.Name, Database: next}
+}
+
+// reschedule covers the replicas that can take their volumes with them.
+func (d departure) reschedule(f *NodeForecast) {
+	var pods []*store.Pod
+	for i, r := range f.Replicas {
+		if r.Volume != nodeLocal {
+			pods, f.Replicas[i].Drain, f.Replicas[i].Loss = append(pods, r.pod), Rescheduled, Rescheduled
+		}
+	}
+	onNode := lists.Filter(lists.Map(f.Replicas, func(r Replica) *store.Pod { return r.pod }), func(pod *store.Pod) bool { return pod != nil })
+	world := d.closed.Without(onNode...)
+	left := d.unplaceable(forecast.Question{World: world, Replicas: lists.Map(pods, d.evicted)})
+	options := func(pod *store.Pod) []string {
+		return d.view.Fits(world, d.evicted(pod).Database).Fitting().NodeNames()
+	}
+	// A pod that loses a node to another might as well have won it.
+	contested := map[string]bool{}
+	for _, pod := range lists.Filter(pods, func(pod *store.Pod) bool { return left[store.KeyOf(pod)].ByChance }) {
+		for _, node := range options(pod) {
+			contested[node] = true
+		}
+	}
+	for i, r := range f.Replicas {
+		found, isLeft := left[r.key()]
+		if !isLeft {
+			if r.Drain == Rescheduled && len(contested) > 0 &&
+				slices.ContainsFunc(options(r.pod), func(node string) bool { return contested[node] }) {
+				f.Replicas[i].Drain, f.Replicas[i].Loss = FateUnknown, FateUnknown
+			}
+			continue
+		}
+		fate := Stranded
+		if found.Ending == CannotTell {
+			fate = FateUnknown
+		}
+		f.Replicas[i].Drain, f.Replicas[i].Loss = fate, fate
+		f.add(found)
+	}
+}
+
+func (r Replica) key() store.Key {
+	return store.Key{Kind: store.KindPod, Namespace: r.Namespace, Name: r.Name}
+}
+
+// unplaceable takes replicas out of a question until the rest are proven, and returns why it took out each.
+func (d departure) unplaceable(q forecast.Question) map[store.Key]Finding {
+	left := map[store.Key]Finding{}
+	leave := func(pod *store.Pod, found Finding) {
+		left[store.KeyOf(pod)] = found
+		q.Replicas = lists.Filter(q.Replicas, func(r forecast.Replica) bool { return store.KeyOf(r.Database) != store.KeyOf(pod) })
+	}
+	for _, r := range q.Replicas {
+		if pod := r.Database; !diagnose.KnowsScheduler(pod.Spec.SchedulerName) {
+			leave(pod, otherScheduler(pod))
+		} else if !d.view.Fits(q.World, pod).Any() {
+			leave(pod, d.stranded(q.World, pod, false))
+		}
+	}
+	for len(q.Replicas) > 0 {
+		switch answer := forecast.Ask(d.view, q); {
+		case answer.Undecided:
+			found := tooLarge(q)
+			for _, r := range q.Replicas {
+				leave(r.Database, found)
+			}
+		case answer.Failure != nil:
+			leave(answer.Failure.Pod, d.stranded(answer.Failure.World, answer.Failure.Pod, true))
+		default:
+			return left
+		}
+	}
+	return left
+}
+
+func (d departure) stranded(world placement.World, pod *store.Pod, byChance bool) Finding {
+	u, name := diagnose.ExamineIn(d.view, world, pod), pod.Namespace+"/"+pod.Name
+	fits := d.elsewhere(u.Fits)
+	if found, doubted := unmodelled(name, pod.Namespace, fits); doubted {
+		return found
+	}
+	obstacles := "there is no other node"
+	if len(fits) > 0 {
+		obstacles = diagnose.Obstacles(pod.Namespace, fits)
+	}
+	found := finding(Sticks, model.DatabaseWouldNotFit, "Pod %s would have no other node: %s.", name, obstacles)
+	if found.ByChance = byChance; byChance {
+		found.Cause = fmt.Sprintf("Pod %s could be left with no node once the others have moved: %s.", name, obstacles)
+	}
+	return withNewNode(found, u)
+}
+
+// checkRepositories finds the Backups that would be lost with the node.
+func (d departure) checkRepositories(f *NodeForecast) {
+	if slices.Contains(d.gaps.Forbidden, store.KindBackup) {
+		f.note("berth may not list Backups, so it has not checked whether any are on this node's disk.")
+	}
+	judged := map[store.Key]bool{}
+	for backup := range store.All[*store.Backup](d.view.Snap) {
+		key := store.Key{Kind: store.KindClaim, Namespace: backup.Namespace, Name: backup.RepoClaim}
+		if backup.RepoClaim == "" || judged[key] {
+			continue
+		}
+		judged[key] = true
+		if claim, found := d.view.Snap.Get(key).(*store.Claim); found && d.onOwnDisk(claim) {
+			f.note("The Backups in the claim %s/%s are on this node's disk. They cannot be restored while it is cordoned, and are lost with it.",
+				claim.Namespace, claim.Name)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package check_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/fsm/internal/check"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/store"
+)
+
+func TestANode(t *testing.T) {
+	for name, test := range map[string]struct {
+		nodes           int
+		build           func(w *world)
+		ending          check.Ending
+		replicas, moves []string
+		says            string
+	}{
+		"with no replica": {2, func(w *world) { w.running("a", "local", "n2") }, check.EndsWell, nil, nil, ""},
+		"a standby on a network volume": {3, func(w *world) { w.running("a", "network", "n2", "n1") }, check.EndsWell,
+			[]string{"a-db-1 network Rescheduled Rescheduled"}, []string{"Cordon n1", "Reschedule a-db-1"}, ""},
+		"the only node of its zone": {2, func(w *world) { w.running("a", "zonal", "n1") }, check.Sticks,
+			[]string{"a-db-0 zonal Stranded Stranded"}, nil, "autoscaler"},
+		"room for one of two": {2, func(w *world) {
+			w.running("a", "network", "n1")
+			w.running("b", "network", "n1")
+			w.hog("n2", 2000)
+		}, check.Sticks, []string{"a-db-0 network CannotTell CannotTell", "b-db-0 network Stranded Stranded"},
+			[]string{"Cordon n1", "Reschedule a-db-0"}, "once the others have moved"},
+		"primaries go last, after a switchover": {3, func(w *world) {
+			w.running("a", "local", "n1", "n2")
+			w.running("b", "local", "n2", "n1")
+		}, check.Sticks, []string{"a-db-0 node-local Stranded Stranded", "b-db-1 node-local Stranded Stranded"},
+			[]string{"Cordon n1", "RebuildByScaleOut b-db-1 n3", "Switchover a-db-0 a-db-1", "RebuildByScaleOut a-db-0 n3"}, ""},
+		"two rebuilds do not count on the same room": {3, func(w *world) {
+			w.running("a", "local", "n2", "n1")
+			w.running("b", "local", "n2", "n1")
+			w.hog("n3", 2000)
+		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded", "b-db-1 node-local Stranded Stranded"},
+			[]string{"Cordon n1", "RebuildByScaleOut a-db-1 n3"}, "too little free cpu"},
+		"both replicas": {3, func(w *world) { w.runningUnder(store.Policy{}, "a", "local", "n1", "n1") }, check.RisksData,
+			[]string{"a-db-0 node-local Stranded LastCopyLost", "a-db-1 node-local Stranded LastCopyLost"},
+			[]string{"Cordon n1", "RebuildByScaleOut a-db-1 n2", "Switchover a-db-0", "RebuildByScaleOut a-db-0 n3"}, ""},
+		"the only replica": {2, func(w *world) { w.backUp(w.running("a", "local", "n1"), "n1") }, check.RisksData,
+			[]string{"a-db-0 node-local Stranded LastCopyLost"}, nil, "are lost with it"},
+		"a peer is down": {4, func(w *world) {
+			w.running("a", "local", "n2", "n1", "n3")
+			get[*store.Pod](w, "a-db-2").Ready = false
+		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded"}, nil, "a-db-2 is not available"},
+		"an engine with no primary": {3, func(w *world) {
+			w.running("a", "local", "n2", "n1")
+			withoutRoles(w, "a-db", "a-db-0", "a-db-1")
+		}, check.Sticks, []string{"a-db-1 node-local Stranded CannotTell"}, nil, "no primary"},
+		"a stopped cluster": {2, func(w *world) {
+			w.running("a", "local", "n1")
+			remove[*store.Pod](w, "a-db-0")
+		}, check.RisksData, []string{"a-db-0 node-local Stranded LastCopyLost"}, nil, "Start its cluster"},
+		"that is not Ready": {3, func(w *world) {
+			w.running("a", "local", "n2", "n1")
+			get[*store.Node](w, "n1").Ready = false
+		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded"}, nil, "may come back"},
+		"that has been deleted": {3, func(w *world) {
+			w.running("a", "local", "n2", "n1")
+			remove[*store.Node](w, "n1")
+			pod := get[*store.Pod](w, "a-db-1")
+			pod.Node, pod.Ready = "", false
+		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded"}, []string{"RebuildInPlace a-db-1 n3"}, "no longer exists"},
+		"pods may not be listed": {2, func(w *world) { w.gaps.Forbidden = []store.Kind{store.KindPod} }, check.CannotTell, nil, nil, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(test.nodes)
+			test.build(w)
+			f, found := w.checker().Node("n1")
+			require.True(t, found)
+			var replicas, moves []string
+			for _, r := range f.Replicas {
+				replicas = append(replicas, strings.Join([]string{r.Name, r.Volume, string(r.Drain), string(r.Loss)}, " "))
+				f.Notes = append(f.Notes, r.Unmoved)
+			}
+			for _, m := range f.Moves {
+				moves = append(moves, strings.TrimSpace(string(m.Kind)+" "+m.Object.Name+" "+m.To))
+			}
+			expect(t, f.Forecast, test.ending, test.says)
+			assert.Equal(t, test.replicas, replicas)
+			assert.Equal(t, test.moves, moves)
+		})
+	}
+	_, found := newWorld(2).checker().Node("n9")
+	assert.False(t, found)
+}
+
+func TestEachClustersNewestBackup(t *testing.T) {
+	w := newWorld(6)
+	older := *w.backUp(w.running("good", "local", "n1", "n2"), "")
+	older.Name, older.Completed, older.RepoClaim = "older", older.Completed-60, "gone"
+	failed := older
+	failed.Name, failed.Completed, failed.Phase = "failed", older.Completed+120, "Failed"
+	w.add(&older, &failed)
+	w.backUp(w.running("local", "local", "n3", "n4", "n5"), "n3")
+	w.running("none", "local", "n6")
+
+	rows := w.checker().Backups("")
+	assert.Equal(t, []string{"good good-nightly EndsWell", "local local-nightly Sticks", "none  Fails"},
+		lists.Map(rows, func(row check.BackupForecast) string {
+			return row.Object.Name + " " + row.Backup + " " + string(row.Ending)
+		}))
+	assert.Empty(t, w.checker().Backups("elsewhere"))
+}

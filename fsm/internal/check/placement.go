@@ -1,0 +1,178 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/forecast"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// maxPlaces bounds how many kinds of pod a forecast shows.
+const maxPlaces = 8
+
+func anyCompletion(*forecast.Completion) bool { return true }
+
+// placement says whether every replica of a question gets a node. It has one finding at most.
+func (c *Checker) placement(cluster *store.Cluster, q forecast.Question) []Finding {
+	for _, r := range q.Replicas {
+		if !diagnose.KnowsScheduler(r.Database.Spec.SchedulerName) {
+			return []Finding{otherScheduler(r.Database)}
+		}
+	}
+	switch answer := forecast.Ask(c.view, q); {
+	case answer.Undecided:
+		return []Finding{tooLarge(q)}
+	case answer.Failure != nil:
+		return []Finding{c.failure(q, answer.Failure)}
+	case answer.NeedsPlace:
+		deadlock := finding(Sticks, model.SiblingDeadlock,
+			"The restore pods must avoid each other, and can be left with too few nodes for that, "+
+				"while KubeBlocks keeps each one running until all have finished.")
+		deadlock.ByChance = c.mayEnd(q, false)
+		deadlock = c.ifRepaired(deadlock, cluster, "place them side by side", model.Place)
+		if forecast.Ask(c.view, forecast.Serially(q)) == (forecast.Answer{}) {
+			deadlock = deadlock.also("With volumeRestorePolicy Serial it ends well without the daemon.")
+		}
+		return []Finding{deadlock}
+	}
+	return nil
+}
+
+func otherScheduler(pod *store.Pod) Finding {
+	return finding(CannotTell, model.OtherScheduler, "Pod %s uses the scheduler %s, and berth knows only the default scheduler's rules.",
+		pod.Name, pod.Spec.SchedulerName)
+}
+
+// unmodelled covers a pod that some node has nothing against but what berth cannot check.
+func unmodelled(pod, namespace string, fits view.Fits) (Finding, bool) {
+	unproven := fits.BlockedOnlyBy(view.Is(placement.Unmodelled, placement.StaticVolume))
+	if len(unproven) == 0 {
+		return Finding{}, false
+	}
+	return finding(CannotTell, model.Reason(unproven[0].Blockers[0].Reason), "berth cannot tell whether pod %s gets a node: %s.",
+		pod, diagnose.NearestObstacle(namespace, unproven)), true
+}
+
+func withNewNode(found Finding, u diagnose.Unschedulable) Finding {
+	node := u.NewNode()
+	if node == "" {
+		return found
+	}
+	found.NewNodeHelps = true
+	return found.also("It would fit %s, so a node autoscaler might supply the room.", node)
+}
+
+func tooLarge(q forecast.Question) Finding {
+	return finding(CannotTell, model.ProofTooLarge, "The scheduler has more ways to place the %s than berth can check.",
+		model.Count(len(q.Replicas), "replica"))
+}
+
+// mayEnd holds unless no choice of the scheduler gives every replica a node.
+func (c *Checker) mayEnd(q forecast.Question, withDaemon bool) bool {
+	found, decided := forecast.Find(c.view, q, withDaemon, anyCompletion)
+	return found != nil || !decided
+}
+
+// failure tells how a placement can end badly.
+func (c *Checker) failure(q forecast.Question, failed *forecast.Failure) Finding {
+	u := diagnose.ExamineIn(c.view, failed.World, failed.Pod)
+	if doubt, doubted := c.doubt(q, failed, u); doubted {
+		return doubt
+	}
+	found := Finding{Ending: Sticks, Reason: model.Reason(u.Nearest().Reason)}
+	// The search stops at a node that is a bad choice, and so says nothing of the others.
+	if failed.Node.Node != nil {
+		found = found.byChance(append(slices.Clip(failed.Bindings), view.On(failed.Pod, failed.Node.Node.Name)))
+	} else if c.mayEnd(q, true) {
+		found = found.byChance(failed.Bindings)
+	}
+	found.Cause = failureCause(failed, u, found.ByChance)
+	if failed.Node.Node != nil {
+		found.Reason = model.Reason(failed.Node.Blockers[0].Reason)
+	} else {
+		found = withNewNode(found, u)
+	}
+	if slices.ContainsFunc(q.Replicas, func(r forecast.Replica) bool { return r.Restore != "" }) {
+		if working := forecast.Alternatives(c.view, q); len(working) > 0 {
+			found = found.also("Every pod would get a node with %s.", strings.Join(working, ", or with "))
+		}
+	}
+	return found
+}
+
+func failureCause(failed *forecast.Failure, u diagnose.Unschedulable, byChance bool) string {
+	namespace, database, would := failed.Pod.Namespace, failed.Replica.Database.Name, "would"
+	if byChance {
+		would = "could"
+	}
+	switch {
+	case failed.Kind == forecast.RestorePodCannotAttach:
+		return fmt.Sprintf("The scheduler could put a restore pod on %s, which %s.", failed.Node.Node.Name,
+			diagnose.Objection(namespace, failed.Node))
+	case failed.Kind == forecast.PopulatorCannotRun:
+		return fmt.Sprintf("The scheduler could put pod %s on %s, where its volume would have to be filled, and that node %s.",
+			database, failed.Node.Node.Name, diagnose.Objection(namespace, failed.Node))
+	case failed.Kind == forecast.RestorePodUnschedulable:
+		return fmt.Sprintf("The pod that fills the volumes of %s %s be left with no node: %s.", database, would, u.Obstacles())
+	case failed.Tied != nil:
+		return fmt.Sprintf("The new volumes, which are %s, %s be made for %s, and pod %s would then have no node: %s.",
+			failed.World.Reach(failed.Tied.Class).Reach, would, model.List(failed.VolumeNodes), database,
+			diagnose.NearestObstacle(namespace, u.Fits))
+	}
+	return fmt.Sprintf("Pod %s %s be left with no node: %s.", database, would, u.Obstacles())
+}
+
+// doubt covers a failure that rests on what berth assumes or cannot see.
+func (c *Checker) doubt(q forecast.Question, failed *forecast.Failure, u diagnose.Unschedulable) (Finding, bool) {
+	if found, doubted := unmodelled(failed.Pod.Name, failed.Pod.Namespace, u.Fits); doubted {
+		return found, true
+	}
+	absent := map[placement.Reason][]store.Kind{
+		placement.ClaimMissing: {store.KindClaim, store.KindVolume},
+		placement.ClassMissing: {store.KindStorageClass}, placement.ClaimUnbound: {store.KindStorageClass},
+	}
+	if kinds := lists.Filter(absent[u.Nearest().Reason], c.unlisted); len(kinds) > 0 {
+		return outOfView(kinds...), true
+	}
+	if tied := failed.Tied; tied != nil && q.World.Reach(tied.Class).Evidence.Name == "" &&
+		forecast.Ask(c.view, forecast.WithNetworkVolumes(q)).Proven() {
+		return finding(CannotTell, model.FactsMissing,
+			"The StorageClass %s has made no volume yet, so berth cannot tell which nodes can use one. "+
+				"If each is tied to a node, pod %s could be left with none.", tied.Class, failed.Pod.Name), true
+	}
+	return Finding{}, false
+}
+
+// showPlaces adds each node's verdict on each kind of pod.
+func (c *Checker) showPlaces(f *Forecast, q forecast.Question) {
+	start := forecast.Start(c.view, q)
+	hasVolume := func(claim *store.Claim) bool { return claim.UID != "" }
+	for rest := q.Replicas; len(rest) > 0 && len(f.Pods) < maxPlaces; {
+		first, count := rest[0], 1
+		for count < len(rest) && rest[count].Database.Spec == first.Database.Spec &&
+			!slices.ContainsFunc(slices.Concat(first.Claims, rest[count].Claims), hasVolume) {
+			count++
+		}
+		names := lists.Map(rest[:count], func(r forecast.Replica) string { return r.Database.Name })
+		for _, pod := range []*store.Pod{first.RestorePod, first.Database} {
+			if pod != nil {
+				nodes := diagnose.NodeGroups(pod.Namespace, c.view.Fits(start, pod))
+				f.Pods = append(f.Pods, Places{Names: names, Helper: pod == first.RestorePod, Nodes: nodes})
+			}
+		}
+		for _, claim := range first.Claims {
+			if reach := start.Reach(claim.Class); first.RestorePod != nil && reach.Reach != placement.Free && reach.Evidence.Name != "" {
+				f.note("The volumes of the StorageClass %s are %s, so each database pod must follow the pod that filled its volume.",
+					claim.Class, reach.Reach)
+			}
+		}
+		rest = rest[count:]
+	}
+}

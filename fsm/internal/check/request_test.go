@@ -1,0 +1,158 @@
+package check_test
+
+import (
+	"testing"
+
+	"github.com/berth/berth/fsm/internal/check"
+	"github.com/berth/berth/store"
+)
+
+// asking has a cluster with its primary on n1 and a standby on n2.
+func asking(kind, class string, change func(*world, *store.Request)) func(*world) store.Fact {
+	return func(w *world) store.Fact {
+		w.running("orders", class, "n1", "n2")
+		r := request(kind, "orders")
+		change(w, r)
+		return r
+	}
+}
+
+func TestARestoreRequest(t *testing.T) {
+	restore := func(repository string, change func(*world, *store.Request)) func(*world) store.Fact {
+		return asking("Restore", "local", func(w *world, r *store.Request) {
+			r.Cluster, r.Backup = "copy", new(store.KeyOf(w.backUp(get[*store.Cluster](w, "orders"), repository)))
+			change(w, r)
+		})
+	}
+	plain := func(*world, *store.Request) {}
+	run(t, map[string]scenario{
+		"KubeBlocks renames the rule itself": {2, restore("", plain), check.EndsWell, nil},
+		"but not before 1.0": {2, restore("", func(w *world, _ *store.Request) {
+			get[*store.Backup](w, "orders-nightly").Cluster.Parts[0].Spec.MergesPolicies = true
+		}),
+			check.NeedsDaemon, nil},
+		"a local repository": {2, restore("n1", plain), check.Sticks, []string{"made for n1"}},
+		"no such Backup": {2, restore("", func(_ *world, r *store.Request) { r.Backup.Name = "weekly" }), check.Fails,
+			[]string{"weekly does not exist"}},
+		"the name is taken": {2, restore("", func(_ *world, r *store.Request) { r.Cluster = "orders" }), check.Fails,
+			[]string{"exists already"}},
+	})
+}
+
+func TestARebuild(t *testing.T) {
+	rebuild := func(class string, item store.Rebuild, changes ...func(*world, *store.Request)) func(*world) store.Fact {
+		return asking("RebuildInstance", class, func(w *world, r *store.Request) {
+			item.Part = "db"
+			r.Force, r.Rebuilds = true, []store.Rebuild{item}
+			for _, change := range changes {
+				change(w, r)
+			}
+		})
+	}
+	standbyTo := func(target string) store.Rebuild {
+		return store.Rebuild{Instance: "orders-db-1", Target: target, InPlace: true}
+	}
+	primaryDown := func(w *world, _ *store.Request) { get[*store.Pod](w, "orders-db-0").Ready = false }
+	run(t, map[string]scenario{
+		"onto a free node": {3, rebuild("local", standbyTo("n3")), check.EndsWell, nil},
+		"onto any node":    {3, rebuild("local", standbyTo("")), check.EndsWell, nil},
+		"by scale-out":     {3, rebuild("local", store.Rebuild{Instance: "orders-db-1", Target: "n3"}), check.EndsWell, nil},
+		"by scale-out onto its own node": {3, rebuild("local", store.Rebuild{Instance: "orders-db-1", Target: "n2"}), check.Sticks,
+			[]string{"It would fit n3"}},
+		"no such node":       {3, rebuild("local", standbyTo("n9")), check.Sticks, []string{"n9 does not exist", "It would fit n3"}},
+		"onto a peer's node": {3, rebuild("local", standbyTo("n1")), check.Sticks, []string{"orders-db-0", "It would fit n3"}},
+		"onto its own node":  {3, rebuild("local", standbyTo("n2")), check.NeedsDaemon, []string{"place the helper"}},
+		"the pin is dropped": {3, rebuild("network", standbyTo("n2")), check.NeedsDaemon, []string{"could go to n3"}},
+		"no such instance": {3, rebuild("local", store.Rebuild{Instance: "orders-db-7", InPlace: true}), check.Sticks,
+			[]string{"no pod orders-db-7"}},
+		"of the primary": {3, rebuild("local", store.Rebuild{Instance: "orders-db-0", InPlace: true}), check.RisksData,
+			[]string{"Switch over"}},
+		"of the last copy": {3, rebuild("local", standbyTo("n3"), primaryDown), check.RisksData, []string{"only copy", "no Completed Backup"}},
+		"healthy, not forced": {3, rebuild("local", standbyTo("n3"), func(_ *world, r *store.Request) { r.Force = false }), check.Fails,
+			[]string{"force"}},
+		"onto a full node": {4, rebuild("local", standbyTo("n3"), func(w *world, _ *store.Request) { w.hog("n3", 3000) }), check.Sticks,
+			[]string{"too little free cpu", "It would fit n4"}},
+		"the hostname is not the name": {3, rebuild("local", standbyTo("n3"), func(w *world, _ *store.Request) {
+			get[*store.Node](w, "n3").Labels[hostname] = "ip-3"
+		}), check.NeedsDaemon, []string{"ip-3"}},
+		"no such Backup": {3, rebuild("local", standbyTo("n3"), func(_ *world, r *store.Request) { r.Rebuilds[0].Backup = "weekly" }),
+			check.Sticks,
+			[]string{"weekly does not exist"}},
+		"the last copy, from a Backup": {3, rebuild("local", standbyTo("n3"), primaryDown, func(w *world, r *store.Request) {
+			r.Rebuilds[0].Backup = w.backUp(get[*store.Cluster](w, "orders"), "").Name
+		}), check.EndsWell, []string{"60m old"}},
+		"the target cannot read the Backup": {3, rebuild("local", standbyTo("n3"), func(w *world, r *store.Request) {
+			r.Rebuilds[0].Backup = w.backUp(get[*store.Cluster](w, "orders"), "n1").Name
+		}), check.Sticks, []string{"cannot reach the volume"}},
+		"two onto one node": {4, rebuild("local", standbyTo("n4"), func(w *world, r *store.Request) {
+			w.running("orders", "local", "n1", "n2", "n3")
+			r.Rebuilds = append(r.Rebuilds, store.Rebuild{Part: "db", Instance: "orders-db-2", Target: "n4", InPlace: true})
+		}), check.Sticks, nil},
+		"every replica of an engine without roles": {4, rebuild("local", standbyTo("n4"), func(w *world, r *store.Request) {
+			withoutRoles(w, "orders-db", "orders-db-0", "orders-db-1")
+			r.Rebuilds = append(r.Rebuilds, store.Rebuild{Part: "db", Instance: "orders-db-0", Target: "n3", InPlace: true})
+		}), check.RisksData, []string{"also rebuilds"}},
+	})
+}
+
+func withoutRoles(w *world, name string, pods ...string) {
+	workload := get[*store.Workload](w, name)
+	workload.Roles, workload.PrimaryRoles = nil, nil
+	for _, pod := range pods {
+		get[*store.Pod](w, pod).Labels = workload.Labels
+	}
+}
+
+func TestAScalingAnExpansionOrAStart(t *testing.T) {
+	changing := func(kind string, change store.PartChange, more ...func(*world, *store.Request)) func(*world) store.Fact {
+		return asking(kind, "local", func(w *world, r *store.Request) {
+			change.Part = "db"
+			r.Changes = []store.PartChange{change}
+			for _, apply := range more {
+				apply(w, r)
+			}
+		})
+	}
+	oneMore := store.PartChange{Out: &store.ReplicaChange{Count: new(int32(1))}}
+	cpu := func(amount int64) store.PartChange {
+		return store.PartChange{Requests: map[string]store.Resources{"": {CPU: amount}}}
+	}
+	size := func(volume string, bytes int64) store.PartChange {
+		return store.PartChange{Sizes: map[string]int64{volume: bytes}}
+	}
+	expandable := func(w *world, _ *store.Request) { get[*store.StorageClass](w, "local").Expandable = true }
+	stopped := func(w *world, _ *store.Request) {
+		cluster := get[*store.Cluster](w, "orders")
+		cluster.Phase, cluster.Stopped, cluster.Parts[0].Spec.Stopped = "Stopped", true, true
+		remove[*store.Pod](w, "orders-db-0")
+		remove[*store.Pod](w, "orders-db-1")
+	}
+	run(t, map[string]scenario{
+		"one more":               {3, changing("HorizontalScaling", oneMore), check.EndsWell, nil},
+		"one more than can fit":  {2, changing("HorizontalScaling", oneMore), check.Sticks, []string{"orders-db-2", "autoscaler"}},
+		"one more while stopped": {3, changing("HorizontalScaling", oneMore, stopped), check.Fails, []string{"Stopped"}},
+		"behind another request": {3, changing("HorizontalScaling", oneMore, func(w *world, _ *store.Request) {
+			get[*store.Cluster](w, "orders").Queue = []string{"upgrade"}
+		}), check.CannotTell, []string{"upgrade"}},
+		"one goes offline": {2, changing("HorizontalScaling", store.PartChange{In: &store.ReplicaChange{Pods: []string{"orders-db-0"}}}),
+			check.EndsWell, []string{"deletes orders-db-0."}},
+		"no such instance": {2, changing("HorizontalScaling", store.PartChange{In: &store.ReplicaChange{Pods: []string{"orders-db-5"}}}),
+			check.Fails, []string{"no instance orders-db-5"}},
+		"no such component": {3, changing("HorizontalScaling", oneMore, func(_ *world, r *store.Request) { r.Parts = []string{"pg"} }),
+			check.Fails, []string{"no component pg", "It has db"}},
+		"no such cluster": {3, changing("HorizontalScaling", oneMore, func(_ *world, r *store.Request) { r.Cluster = "order" }),
+			check.Fails, []string{"Cluster shop/order does not exist"}},
+		"larger": {2, changing("VerticalScaling", cpu(3500)), check.EndsWell, nil},
+		"too large for the node that has its volume": {3,
+			changing("VerticalScaling", cpu(3000), func(w *world, _ *store.Request) { w.hog("n2", 1000) }),
+			check.Sticks, []string{"orders-db-1", "node n2 has too little free cpu"}},
+		"a volume grows":       {2, changing("VolumeExpansion", size("data", 2<<30), expandable), check.EndsWell, nil},
+		"its class forbids it": {2, changing("VolumeExpansion", size("data", 2<<30)), check.Fails, []string{"does not allow expansion"}},
+		"a volume shrinks":     {2, changing("VolumeExpansion", size("data", 1<<20), expandable), check.Fails, []string{"cannot shrink"}},
+		"no such volume": {2, changing("VolumeExpansion", size("log", 2<<30), expandable), check.Fails,
+			[]string{"no volumeClaimTemplate log"}},
+		"a start": {2, asking("Start", "local", stopped), check.EndsWell, nil},
+		"its node filled since": {3, asking("Start", "local", func(w *world, r *store.Request) { stopped(w, r); w.hog("n2", 3000) }),
+			check.Sticks, nil},
+	})
+}

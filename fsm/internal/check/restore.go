@@ -1,0 +1,172 @@
+package check
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/forecast"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// checkRestore finds what is wrong with the Backups that a Cluster's new components are to restore.
+func (c *Checker) checkRestore(f *Forecast, s *kubeblocks.Submission) {
+	cluster := s.Cluster
+	if cluster.RestoreUnreadable {
+		f.add(finding(Sticks, model.RestoreUnreadable, "The restore annotation is not the JSON that KubeBlocks expects."))
+	}
+	if cluster.Populates != nil && len(s.Present) == 0 {
+		c.usableBackup(f, *cluster.Populates, cluster.Namespace, Sticks)
+	}
+	for _, name := range slices.Sorted(maps.Keys(cluster.Restoring)) {
+		part := kubeblocks.PartNamed(cluster, name)
+		if part.Name == "" {
+			f.add(finding(Fails, model.DataNotRestored, "The restore is for %s, which is no component of this Cluster, "+
+				"so the database would start empty.", name).also("The Cluster has %s.", partNames(cluster)))
+			continue
+		}
+		if slices.ContainsFunc(s.Present, func(present *store.Component) bool { return present.Part() == name }) {
+			f.note("The component %s exists already, so KubeBlocks does not begin its restore again.", name)
+			continue
+		}
+		if backup := c.usableBackup(f, cluster.Restoring[name], cluster.Namespace, Sticks); backup != nil {
+			c.checkBackupFits(f, backup, part)
+		}
+	}
+}
+
+func partNames(cluster *store.Cluster) string {
+	return model.List(lists.Map(cluster.Parts, func(part store.Part) string { return part.Name }))
+}
+
+// usableBackup returns a Backup that can be restored in a namespace. Otherwise it adds a finding, with the given ending
+// if the Backup itself is at fault.
+func (c *Checker) usableBackup(f *Forecast, key store.Key, namespace string, ending Ending) *store.Backup {
+	snap := c.view.Snap
+	backup, exists := snap.Get(key).(*store.Backup)
+	switch {
+	case !exists:
+		f.add(c.unlessUnlisted(store.KindBackup, finding(ending, model.BackupUnusable, "%s does not exist.", key)))
+		return nil
+	case backup.Deleting:
+		f.add(finding(ending, model.BackupUnusable, "%s is being deleted.", key))
+		return nil
+	case backup.Phase != kubeblocks.Completed && !backup.Continuous:
+		f.add(finding(ending, model.BackupUnusable, "%s is %s and not Completed.", key, cmp.Or(backup.Phase, "New")))
+		return nil
+	}
+	switch repo := store.Get[*store.BackupRepo](snap, "", backup.Repo); {
+	case backup.Repo == "":
+	case repo == nil:
+		f.add(c.missing(Sticks, store.Key{Kind: store.KindBackupRepo, Name: backup.Repo}))
+	case repo.Phase != "Ready":
+		f.add(finding(Sticks, model.BackupUnusable, "BackupRepo %s, which holds Backup %s, is %s and not Ready.",
+			repo.Name, backup.Name, cmp.Or(repo.Phase, "New")))
+	}
+	switch {
+	case backup.ActionSet == "" || store.Get[*store.ActionSet](snap, "", backup.ActionSet) != nil:
+	case kubeblocks.Sees[*store.ActionSet](snap):
+		f.add(finding(Sticks, notFound, "ActionSet %s, which restores Backup %s, does not exist.", backup.ActionSet, backup.Name))
+	default:
+		f.note("berth sees no ActionSet, so it has not checked any Job that loads data once the database is up.")
+	}
+	if backup.RepoClaim != "" && backup.Namespace != namespace && store.Get[*store.Claim](snap, namespace, backup.RepoClaim) == nil {
+		f.add(finding(CannotTell, model.FactsMissing, "The repository of Backup %s has no claim in the namespace %s yet, so berth cannot tell "+
+			"which nodes could read it, or whether that claim would hold the Backup.", backup.Name, namespace))
+	}
+	if backup.Continuous {
+		f.note("berth has not checked the point in time, or the full Backup that the log archive %s starts from.", backup.Name)
+	}
+	return backup
+}
+
+func (c *Checker) checkBackupFits(f *Forecast, backup *store.Backup, part store.Part) {
+	if part.Shards > 0 && backup.Shards > part.Shards {
+		f.add(finding(Sticks, invalid, "Backup %s holds %s, and the sharding %s has only %d.",
+			backup.Name, model.Count(int(backup.Shards), "shard"), part.Name, part.Shards))
+	}
+	held := func(claim store.ClaimTemplate) bool { return kubeblocks.Holds(backup, claim.Name) }
+	if kubeblocks.FillsVolumes(c.view.Snap, backup) && len(backup.Volumes) > 0 && !slices.ContainsFunc(part.Spec.Claims, held) {
+		f.add(finding(Fails, model.DataNotRestored, "Backup %s holds the volume %s, and %s has no volumeClaimTemplate of that name, "+
+			"so the database would start empty.", backup.Name, model.List(lists.SortedUnique(backup.Volumes)), part.Name))
+	}
+}
+
+// loading checks the Job that loads a Backup into a database once that is up. It has only the database's tolerations.
+func (c *Checker) loading(s *kubeblocks.Submission, q forecast.Question) []Finding {
+	judged := map[string]bool{}
+	for _, g := range s.Groups {
+		part := g.Component.Part()
+		backup := s.Fills[part]
+		if backup == nil || !g.Planned || judged[part] {
+			continue
+		}
+		judged[part] = true
+		actions := store.Get[*store.ActionSet](c.view.Snap, "", backup.ActionSet)
+		if actions == nil || !actions.Loads {
+			continue
+		}
+		job := &store.Pod{Meta: store.Meta{Namespace: s.Cluster.Namespace, Name: "the Job that loads " + backup.Name}, Spec: new(store.PodSpec)}
+		job.Spec.Tolerations, job.Claims = g.Policy.Tolerations, kubeblocks.RepoClaims(c.view.Snap, backup, job.Namespace)
+		if actions.LoadsBeside {
+			if found := c.loadingBeside(q, job, part); found != nil {
+				return found
+			}
+		} else if fits := c.view.Fits(q.World, job); !fits.Any() {
+			return []Finding{finding(Sticks, model.RestoreWouldNotFit, "The database would start, but %s would have no node: %s.",
+				job.Name, diagnose.Obstacles(job.Namespace, fits))}
+		}
+	}
+	return nil
+}
+
+// loadingBeside covers a Job that selects, as a hostname, the name of the node of whichever replica becomes the primary.
+func (c *Checker) loadingBeside(q forecast.Question, job *store.Pod, part string) []Finding {
+	objections := map[string]string{}
+	var hostnames []string
+	for _, fit := range c.view.Fits(q.World, job) {
+		if blockers := lists.Filter(fit.Blockers, view.RulesOut); len(blockers) > 0 {
+			objections[fit.Node.Name] = diagnose.Objection(job.Namespace, placement.Fit{Blockers: blockers})
+		} else if fit.Node.Hostname() != fit.Node.Name {
+			objections[fit.Node.Name], hostnames = "has a hostname label that is not its name", append(hostnames, fit.Node.Hostname())
+		}
+	}
+	if len(objections) == 0 {
+		return nil
+	}
+	q.Following = []*store.Pod{job}
+	if len(hostnames) > 0 {
+		q.Following = append(q.Following, avoiding(job, hostnames))
+	}
+	stranded := func(end *forecast.Completion) *store.Pod {
+		return lists.Find(end.Databases, func(pod *store.Pod) bool { return kubeblocks.PartOf(pod.Labels) == part && objections[pod.Node] != "" })
+	}
+	end, decided := forecast.Find(c.view, q, true, func(end *forecast.Completion) bool { return stranded(end) != nil })
+	if !decided {
+		return []Finding{tooLarge(q)}
+	}
+	if end == nil {
+		return nil
+	}
+	pod := stranded(end)
+	found := finding(Sticks, model.RestoreWouldNotFit, "The database would start, but %s must run on the primary's node. That could be %s, "+
+		"with pod %s, and that node %s.", job.Name, pod.Node, pod.Name, objections[pod.Node])
+	return []Finding{found.byChance(end.Bindings)}
+}
+
+// avoiding returns a pod that tells the nodes with some hostnames from the rest.
+func avoiding(pod *store.Pod, hostnames []string) *store.Pod {
+	others := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpNotIn, Values: hostnames}
+	nodes := &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{others}}}}
+	return view.WithSpec(pod, func(spec *store.PodSpec) {
+		spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: nodes}}
+	})
+}
