@@ -2,6 +2,7 @@ package fsm_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -201,20 +202,9 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 				"kb-populate-x",
 			}
 		}, finding{fsm.DataNotRestored, "", fsm.CannotFinish, []string{"Do not create the claim"}}},
-		"one rule keeps all shards apart": {func(s *scenario) {
-			policy := apart(term(hostname, store.LabelCluster, "a"))
-			s.addCluster("a", 2, policy)
-			s.remove(get[*store.Component](s, "a-db"))
-			for i, node := range []string{"n1", "n2", "n3"} {
-				workload := s.addWorkload("a", 2, policy)
-				s.remove(workload)
-				workload.Meta = meta(home, fmt.Sprint("a-db-s", i))
-				workload.Labels = workload.Labels.With(store.LabelSharding, "db").With(store.LabelComponent, fmt.Sprint("db-s", i))
-				s.add(workload, &store.Component{Meta: workload.Meta, Labels: workload.Labels, Policy: policy})
-				s.provision(s.claim(run(s.addReplica(workload, 0, "local"), node).Claims[0]), node)
-				s.addReplica(workload, 1, "local")
-			}
-		}, manual("PodAntiAffinity", "6 pods apart", "only 3 nodes", `component-name","value":""`)},
+		"one rule keeps all shards apart, and one shard is whole": {func(s *scenario) {
+			s.addShards([]string{"n1", "n2"}, []string{"n3", ""})
+		}, manual("PodAntiAffinity", "4 pods apart", "only 3 nodes", `component-name","value":""`)},
 	}, explained)
 }
 
@@ -267,4 +257,50 @@ func TestTheAdviceOnARepelledBackupNamesTheLabelToSelect(t *testing.T) {
 	s.addJob(home, "backup", labels, backup, store.Policy{NodeSelector: pairs(hostname, "n1")})
 
 	assert.Contains(t, s.explains(manual("RepelledByPod")).Advice, store.LabelManagedBy+"=kubeblocks")
+}
+
+// addShards adds the cluster a, whose rule keeps all its pods apart. Each shard lists the nodes of its two pods; "" is none.
+func (s *scenario) addShards(shards ...[]string) {
+	policy := apart(term(hostname, store.LabelCluster, "a"))
+	s.addCluster("a", 2, policy)
+	s.remove(get[*store.Component](s, "a-db"))
+	for i, nodes := range shards {
+		workload := s.addWorkload("a", 2, policy)
+		s.remove(workload)
+		workload.Meta = meta(home, fmt.Sprint("a-db-s", i))
+		workload.Labels = workload.Labels.With(store.LabelSharding, "db").With(store.LabelComponent, fmt.Sprint("db-s", i))
+		component := &store.Component{Meta: workload.Meta, Labels: workload.Labels, Policy: policy}
+		if !slices.Contains(nodes, "") {
+			component.Phase = "Running"
+		}
+		s.add(workload, component)
+		for ordinal, node := range nodes {
+			if pod := s.addReplica(workload, ordinal, "local"); node != "" {
+				s.provision(s.claim(run(pod, node).Claims[0]), node)
+			}
+		}
+	}
+}
+
+// KubeBlocks restarts no pod of a shard that lacks a replica, so the old rule would stay on every node.
+func TestNoPatchIsOfferedForARuleThatTheRunningPodsWouldKeep(t *testing.T) {
+	s := plain(t)
+	s.addShards([]string{"n1", ""}, []string{"n2", ""}, []string{"n3", ""})
+
+	d := s.explains(manual("PodAntiAffinity", "6 pods apart", "only 3 nodes", "would not help now"))
+
+	assert.Empty(t, d.Commands)
+}
+
+func TestARuleThatAlsoKeepsAShardsCopiesApartIsNotToBeRelaxed(t *testing.T) {
+	s := plain(t)
+	s.addShards([]string{"n1", ""}, []string{"n2", ""}, []string{"n3", ""})
+	s.explains(manual("PodAntiAffinity"))
+
+	for _, op := range s.engine.Operations() {
+		if op.Diagnosis != nil {
+			assert.NotContains(t, op.Diagnosis.Advice, "relax", op.Pod)
+			assert.Contains(t, op.Diagnosis.Advice, "Keep the rule", op.Pod)
+		}
+	}
 }

@@ -135,12 +135,26 @@ func offerPerShardRule(v *view.View, p model.Plan, u diagnose.Unschedulable, of 
 		return view.On(view.WithPolicy(pod, policy), pod.Node)
 	}
 	_, path := kubeblocks.WithinShard(of.source.Policy, key, "")
-	if path == "" || !v.Fits(v.World().With(lists.Map(keptApart, narrowed)...), narrowed(u.Pod)).Any() {
+	fitsOnceRestarted := func(pods []*store.Pod) bool {
+		return v.Fits(v.World().With(lists.Map(pods, narrowed)...), narrowed(u.Pod)).Any()
+	}
+	if path == "" || !fitsOnceRestarted(keptApart) {
 		return p
 	}
+	if !fitsOnceRestarted(lists.Filter(keptApart, func(pod *store.Pod) bool { return wouldBeRestarted(v, pod) })) {
+		return p.Also("Narrowing the rule to each shard would not help now: a running pod keeps its rule until KubeBlocks restarts it, " +
+			"which it does not while another replica of that shard is unavailable.")
+	}
 	return p.Also("To keep only each shard's own pods apart, select an empty %s, which KubeBlocks 1.0.2 and later fill in for each shard. "+
-		"The edit restarts the pods.", store.LabelComponent).
+		"The edit restarts the pods, and the scheduler may then take five minutes to try this one again.", store.LabelComponent).
 		Run(kubectl.Patch(of.cluster, kubectl.Add(of.source.Path+path, new(""))))
+}
+
+// wouldBeRestarted reports whether KubeBlocks would replace a running pod after an edit of its rules.
+func wouldBeRestarted(v *view.View, pod *store.Pod) bool {
+	replicas := kubeblocks.ReplicasOf(v, pod)
+	workload := replicas.Workload
+	return workload != nil && !workload.Paused && !workload.Held && replicas.Available(pod) && len(replicas.Unavailable()) == 0
 }
 
 // populatorDeadlock finds a pod that waits for its claim while the populator waits for the pod to release it.

@@ -208,7 +208,12 @@ func (u Unschedulable) gathersEveryCopy(b placement.Blocker) bool {
 		return false
 	}
 	peers := kubeblocks.ReplicasOf(u.view, u.Pod).Peers
-	if !slices.ContainsFunc(b.Pods, func(other *store.Pod) bool { return sameOwner(other, u.Pod) }) {
+	// On this node the rule may meet only a stranger, and still be what keeps the pod from its peers on another.
+	avoided := func(peer *store.Pod) bool {
+		return b.Reason == placement.PodAntiAffinity && u.world.Selects(u.Pod, b.Term, peer)
+	}
+	isPeer := func(other *store.Pod) bool { return sameOwner(other, u.Pod) }
+	if !slices.ContainsFunc(b.Pods, isPeer) && !slices.ContainsFunc(peers, avoided) {
 		return false
 	}
 	nodes := lists.SortedUnique(lists.Map(lists.Filter(peers, view.Bound), func(peer *store.Pod) string { return peer.Node }))
