@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -82,23 +83,42 @@ func TestEngineAdviceGetsARebuildGoingOrEndsIt(t *testing.T) {
 	l.Clusters.WaitPhase("failed", kb.Running)
 	old, target := l.Pods.Get("silent-db-1"), freeNode(t, l, "silent")
 	silence(l, old.Spec.NodeName)
-	l.Ops.Create(lab.InPlace("forced", "silent", old.Name, target))
+	l.WaitUnwell("silent")
+	request := lab.InPlace("silent", "silent", old.Name, target)
+	request.Spec.Force = false // For a forced request, KubeBlocks forces the deletion itself.
+	l.Ops.Create(request)
 	l.Pods.Wait(old.Name, "is terminating", func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	l.Settle()
-	followExplanation(t, l, "opsrequest/forced", "HandOverStalled")
-	l.WaitSucceed("forced")
+	followExplanation(t, l, "opsrequest/silent", "HandOverStalled")
+	l.WaitSucceed("silent")
 	assertRebuiltOn(t, l, old, target)
+}
+
+// hurryScheduler relabels the Pending pods. When the pod that repelled one goes, the scheduler otherwise leaves it for five minutes.
+func hurryScheduler(t *testing.T, l *lab.Lab) {
+	t.Helper()
+	l.Settle()
+	runInShell(t, l, fmt.Sprint("kubectl label pods --field-selector spec.nodeName= --overwrite retry=", time.Now().Unix()))
 }
 
 func TestEngineAdviceCorrectsARuleOrReplacesAPod(t *testing.T) {
 	t.Parallel()
 	l := realLab(t, 2)
 
-	t.Log("a rule that keeps all shards apart is narrowed to each shard")
-	l.Clusters.Create(lab.Sharded(lab.Database("sharded", 2, sim.Network, lab.Repel(map[string]string{kb.LabelInstance: "sharded"})), 2))
-	l.RequireStuck(l.WaitUnschedulable(kb.LabelInstance + "=sharded"))
-	runCommands(t, l, explainStall(t, l, stall{subject: "cluster/sharded", namespace: "default", reason: "PodAntiAffinity"}))
-	l.Clusters.WaitPhase("sharded", kb.Running)
+	t.Log("a rule that keeps all shards apart is narrowed to each shard, if a whole shard can be restarted with it")
+	shards := func(name string, shards, replicas int32) *kb.Cluster {
+		return lab.Sharded(lab.Database(name, replicas, sim.Network, lab.Repel(map[string]string{kb.LabelInstance: name})), shards)
+	}
+	runClusters(l, shards("sharded", 1, 2), shards("halved", 2, 1))
+	l.Clusters.Edit("sharded", func(c *kb.Cluster) { c.Spec.Shardings[0].Shards = 2 })
+	l.Clusters.Edit("halved", func(c *kb.Cluster) { c.Spec.Shardings[0].Template.Replicas = 2 })
+	requireAllStuck(t, l, l.WaitUnschedulable(kb.LabelInstance+"=sharded"), l.WaitUnschedulable(kb.LabelInstance+"=halved"))
+	assert.Empty(t, explainStall(t, l, stall{"cluster/halved", "default", "PodAntiAffinity", []string{"would not help now"}}).Commands)
+	runCommands(t, l, explainStall(t, l, stall{"cluster/sharded", "default", "PodAntiAffinity", nil}))
+	l.Eventually("the shards run", func() bool {
+		hurryScheduler(t, l)
+		return l.Clusters.Phase("sharded") == kb.Running
+	})
 	places := map[string]bool{}
 	for _, pod := range l.DatabasePods("sharded") {
 		places[pod.Labels[kb.LabelComponent]+" on "+pod.Spec.NodeName] = true

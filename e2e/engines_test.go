@@ -62,7 +62,7 @@ func TestEngineIsRestoredAndRebuilt(t *testing.T) {
 			l := engineLab(t, engine, int(engine.Replicas))
 			backup := l.RunEngineBackup("nightly", l.RunCluster(source), engine.BackupMethod)
 			l.Clusters.Create(l.RestoredCluster("new", backup, kb.Parallel))
-			l.RequireStuck(l.WaitUnschedulable(lab.RestorePods("new")))
+			l.RequireStuck(l.WaitUnschedulable(kb.LabelInstance + "=new")) // A restore pod, or for Redis a sentinel.
 
 			b := l.StartBerth()
 
