@@ -21,8 +21,12 @@ type controls struct {
 	controllers string
 }
 
+func newControls() *controls {
+	return &controls{settings: fsm.DefaultSettings(), controllers: defaultControllers.String()}
+}
+
 func addControlFlags(flags *pflag.FlagSet) *controls {
-	c := &controls{settings: fsm.DefaultSettings()}
+	c := newControls()
 	s := &c.settings
 	flags.StringSliceVar(&c.disabled, "disable", nil, "repairs to switch off: "+repairNames())
 	flags.BoolVar(&s.MoveStarted, "move-started", false, "evict a rebuilt pod that has started on the wrong node, unless it is a primary")

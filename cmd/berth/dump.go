@@ -11,9 +11,9 @@ import (
 func newDumpCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dump",
-		Short: "Write what explain -f needs, with no secret in it",
+		Short: "Write what explain -f and check --dump need, with no secret in it",
 		Long: `Write the objects that berth reads to standard output, so that someone with no access to the cluster
-can run berth explain -f on them and get the same verdicts.
+can run berth explain -f or berth check --dump on them and get the same verdicts.
 
 It holds names, labels, scheduling rules, amounts and states. It holds no env value, command line or
 password, and of Events and conditions only phrases that are known to be safe.

@@ -83,6 +83,7 @@ func newRootCommand(a *app) *cobra.Command {
 	a.kube.CacheDir = nil // berth keeps no discovery cache
 	a.kube.AddFlags(root.PersistentFlags())
 	root.AddCommand(newRunCommand(a), newExplainCommand(a), newStatusCommand(a), newReplayCommand(a), newDumpCommand(a))
+	root.AddCommand(newCheckCommand(a))
 	root.AddCommand(newWaitCommand(a))
 	root.AddCommand(&cobra.Command{
 		Use:   "version",

@@ -28,26 +28,30 @@ func (w World) Alike(pods []*store.Pod) []Group {
 	}
 	w = w.Without(pods...)
 	nodes, _ := w.tables.allNodes(w.snap)
-	traits := make([][]byte, len(nodes))
-	for _, pod := range pods {
-		for i, fit := range w.Diagnose(pod) {
-			traits[i] = appendVerdict(traits[i], fit)
-		}
+	distinct := w.distinct(pods)
+	verdicts := make([][]Fit, len(distinct))
+	for i, pod := range distinct {
+		verdicts[i] = w.Diagnose(pod)
 	}
-	labels, room := w.labelTraits(pods), w.newRoomTraits(pods)
+	labels, room := w.labelTraits(distinct), w.newRoomTraits(pods)
 	var groups []Group
+	var traits []byte
 	at := map[string]int{}
 	for i, node := range nodes {
+		traits = traits[:0]
+		for _, fits := range verdicts {
+			traits = appendVerdict(traits, fits[i])
+		}
 		for _, trait := range labels {
-			traits[i] = append(append(traits[i], trait(node)...), 0)
+			traits = append(append(traits, trait(node)...), 0)
 		}
 		holds := 0
-		traits[i], holds = room.appendTo(traits[i], node)
-		if _, seen := at[string(traits[i])]; !seen {
-			at[string(traits[i])] = len(groups)
+		traits, holds = room.appendTo(traits, i, node)
+		if _, seen := at[string(traits)]; !seen {
+			at[string(traits)] = len(groups)
 			groups = append(groups, Group{Holds: holds})
 		}
-		group := &groups[at[string(traits[i])]]
+		group := &groups[at[string(traits)]]
 		group.Nodes, group.Holds = append(group.Nodes, node), min(group.Holds, holds)
 	}
 	return groups
@@ -148,7 +152,8 @@ func (w World) ClassAllows(name string) func(*store.Node) bool {
 // roomTraits tells nodes apart by which combinations of the pods they have room for.
 type roomTraits struct {
 	probe *probe
-	slots map[string]slots
+	loads []*store.Load
+	slots []slots
 	// sums is the load of each combination, or nil if there are too many. largest is the most that any one pod adds.
 	sums    []store.Load
 	largest store.Load
@@ -156,7 +161,8 @@ type roomTraits struct {
 }
 
 func (w World) newRoomTraits(pods []*store.Pod) *roomTraits {
-	r := &roomTraits{probe: newProbe(w, pods[0]), slots: w.tables.allSlots(w.snap), sums: []store.Load{{}}, count: len(pods)}
+	r := &roomTraits{probe: newProbe(w, pods[0]), sums: []store.Load{{}}, count: len(pods)}
+	r.loads, r.slots = w.tables.allLoads(w.snap), w.tables.allSlots(w.snap)
 	r.probe.seatGuests()
 	for _, pod := range pods {
 		r.largest = larger(r.largest, store.Load{}.With(pod, 1))
@@ -187,14 +193,14 @@ func larger(a, b store.Load) store.Load {
 	return store.Load{Pods: 1, Mounts: max(a.Mounts, b.Mounts), Requested: sum}
 }
 
-func (r *roomTraits) appendTo(traits []byte, node *store.Node) (more []byte, holds int) {
-	load := r.probe.loadOf(node.Name, new(r.probe.snap.Load(node.Name)))
+func (r *roomTraits) appendTo(traits []byte, at int, node *store.Node) (more []byte, holds int) {
+	load := r.probe.loadOf(node.Name, r.loads[at])
 	free, freePods := node.Allocatable.Plus(load.Requested, -1), node.MaxPods-load.Pods
 	fits := func(added store.Load, times int64) bool {
 		return times*added.Pods <= freePods && covers(free, added.Requested, times)
 	}
 	// Which volumes count against an attach limit is not worked out here, so a node that is near one stands alone.
-	freeSlots := r.freeSlots(node.Name, load)
+	freeSlots := r.freeSlots(r.slots[at], load)
 	for holds < r.count && fits(r.largest, int64(holds+1)) && int64(holds+1)*r.largest.Mounts <= freeSlots {
 		holds++
 	}
@@ -214,10 +220,10 @@ func (r *roomTraits) appendTo(traits []byte, node *store.Node) (more []byte, hol
 	return traits, holds
 }
 
-func (r *roomTraits) freeSlots(node string, load store.Load) int64 {
+func (r *roomTraits) freeSlots(node slots, load store.Load) int64 {
 	free := int64(r.count) * r.largest.Mounts
-	for _, limit := range r.slots[node].limits {
-		free = min(free, max(0, int64(limit)-load.Mounts-int64(r.slots[node].attachments)))
+	if len(node.limits) > 0 {
+		free = min(free, max(0, int64(node.lowest)-load.Mounts-int64(node.attachments)))
 	}
 	return free
 }

@@ -3,6 +3,7 @@ package placement
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -133,15 +134,19 @@ func (p *probe) filterAttachLimits(mounts []mount) {
 	if len(wanted) == 0 {
 		return
 	}
-	slotsOf := p.slotsByNode()
+	slotsOn := p.slotsByNode()
 	for _, driver := range slices.Sorted(maps.Keys(wanted)) {
 		full := Blocker{Reason: AttachLimit, Summary: "has reached its limit of attached volumes for the driver " + driver}
+		disks := wanted[driver]
 		p.block(full, func(node *store.Node) bool {
-			slots := slotsOf(node.Name)
-			limit, limited := slots.limits[driver]
+			slots := slotsOn(node.Name)
 			// Most nodes are far from their limit, which shows without looking up a claim.
-			near := limited && len(wanted[driver])+int(p.load.Mounts)+slots.attachments > int(limit)
-			return near && p.exceeds(int(limit), wanted[driver], node.Name)
+			most := len(disks) + int(p.load.Mounts) + slots.attachments
+			if most <= slots.lowest {
+				return false
+			}
+			limit, limited := slots.limits[driver]
+			return limited && most > int(limit) && p.exceeds(int(limit), disks, node.Name)
 		})
 	}
 }
@@ -150,16 +155,27 @@ func (p *probe) filterAttachLimits(mounts []mount) {
 type slots struct {
 	limits      map[string]int32
 	attachments int
+	// lowest is that of the limits, if there are any.
+	lowest int
 }
 
+func slotsOf(csi *store.CSINode, attachments int) slots {
+	s := slots{limits: csi.Limits, attachments: attachments, lowest: math.MaxInt}
+	for _, limit := range csi.Limits {
+		s.lowest = min(s.lowest, int(limit))
+	}
+	return s
+}
+
+// slotsByNode returns a function that must be called for the node that is being judged.
 func (p *probe) slotsByNode() func(node string) slots {
 	if p.everyNode {
 		all := p.tables.allSlots(p.snap)
-		return func(node string) slots { return all[node] }
+		return func(string) slots { return all[p.at] }
 	}
 	return func(node string) slots {
 		if csi := store.Get[*store.CSINode](p.snap, "", node); csi != nil {
-			return slots{csi.Limits, len(slices.Collect(p.snap.Attachments(node)))}
+			return slotsOf(csi, len(slices.Collect(p.snap.Attachments(node))))
 		}
 		return slots{}
 	}

@@ -80,8 +80,15 @@ func (p *probe) visitStored(terms []*term, visit func(other *store.Pod, stored b
 		}
 		return
 	}
+	var selectors []*metav1.LabelSelector
+	for _, t := range terms {
+		selectors = append(selectors, t.rule.LabelSelector)
+	}
+	for _, s := range p.spreads {
+		selectors = append(selectors, s.selector)
+	}
 	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
-		for _, other := range p.tables.podsIn(p.snap, namespace) {
+		for _, other := range p.tables.podsIn(p.snap, namespace).concerning(p.pod, selectors) {
 			visit(other, true)
 		}
 	}
@@ -165,6 +172,9 @@ func (c *census) sort() {
 
 // around returns the pods in a node's domain, with those nominated for that node.
 func (c *census) around(node *store.Node) []*store.Pod {
+	if len(c.byDomain)+len(c.nominees) == 0 {
+		return nil
+	}
 	domain, labelled := node.Labels[c.key]
 	if !labelled {
 		return nil

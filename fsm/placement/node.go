@@ -23,7 +23,7 @@ func (p *probe) filterNodeChoice() {
 	}
 	if len(spec.NodeSelector) > 0 {
 		selector := labels.SelectorFromValidatedSet(spec.NodeSelector)
-		p.block(Blocker{Reason: NodeSelector, Summary: "does not match the node selector " + labels.Set(spec.NodeSelector).String()},
+		p.blockByLabels(Blocker{Reason: NodeSelector, Summary: "does not match the node selector " + labels.Set(spec.NodeSelector).String()},
 			func(node *store.Node) bool { return !selector.Matches(labels.Set(node.Labels)) })
 	}
 	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {

@@ -24,6 +24,7 @@ func (w World) Diagnose(pod *store.Pod) []Fit {
 	var found, shared []Blocker
 	fits := make([]Fit, len(nodes))
 	for i, node := range nodes {
+		p.at = i
 		found = p.judge(node, loads[i], found[:0])
 		fits[i] = Fit{Node: node, Headroom: p.headroom(node)}
 		if len(found) == 0 {
@@ -70,6 +71,8 @@ type probe struct {
 	pod *store.Pod
 	// everyNode is whether all nodes will be judged, so that it pays to read whole tables.
 	everyNode bool
+	// at is then the position of the node that is being judged.
+	at int
 
 	// filters is in the order of the reasons.
 	filters    []filter
@@ -125,6 +128,16 @@ func (p *probe) block(b Blocker, applies func(*store.Node) bool) {
 		}
 		return found
 	})
+}
+
+// blockByLabels is block for a test of the node's labels that the summary states in full, and that can so be remembered.
+func (p *probe) blockByLabels(b Blocker, applies func(*store.Node) bool) {
+	if !p.everyNode {
+		p.block(b, applies)
+		return
+	}
+	refusing := p.tables.refusals(b.Summary, applies)
+	p.block(b, func(*store.Node) bool { return refusing[p.at] })
 }
 
 func everywhere(*store.Node) bool { return true }

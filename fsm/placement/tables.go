@@ -15,9 +15,11 @@ type tables struct {
 	nodes       kept[*store.Node]
 	nodesByName map[string]*store.Node
 	loads       []*store.Load
-	slots       map[string]slots
+	slots       []slots
+	// refusing holds, by a blocker's summary, whether it applies to each of the nodes.
+	refusing    map[string][]bool
 	pods, far   kept[*store.Pod]
-	byNamespace map[string]*kept[*store.Pod]
+	byNamespace map[string]*namespacePods
 	reaches     map[string]ClassReach
 	counts      map[string]map[string]int
 	// changedNodes stand in for the stored nodes of their names, or beside them.
@@ -25,7 +27,7 @@ type tables struct {
 }
 
 func newTables() *tables {
-	return &tables{byNamespace: map[string]*kept[*store.Pod]{}, reaches: map[string]ClassReach{}, counts: map[string]map[string]int{}}
+	return &tables{byNamespace: map[string]*namespacePods{}, reaches: map[string]ClassReach{}, counts: map[string]map[string]int{}}
 }
 
 // withNode returns tables that share the pods and reaches, and read the nodes anew.
@@ -97,22 +99,39 @@ func (t *tables) allLoads(snap *store.Snapshot) []*store.Load {
 	return t.loads
 }
 
-// allSlots notes no attachment: like a pod on a node, one only takes up room.
-func (t *tables) allSlots(snap *store.Snapshot) map[string]slots {
+// allSlots returns the slots of each of allNodes. It notes no attachment: like a pod on a node, one only takes up room.
+func (t *tables) allSlots(snap *store.Snapshot) []slots {
 	drivers := store.All[*store.CSINode](snap)
 	if t.slots != nil {
 		return t.slots
 	}
-	t.slots = make(map[string]slots, len(t.nodes.rows))
-	for csi := range drivers {
-		t.slots[csi.Name] = slots{limits: csi.Limits}
-	}
+	attachments := map[string]int{}
 	for attachment := range store.All[*store.Attachment](snap.Noting(nil)) {
-		node := t.slots[attachment.Node]
-		node.attachments++
-		t.slots[attachment.Node] = node
+		attachments[attachment.Node]++
+	}
+	nodes, at := t.nodes.rows, 0
+	t.slots = make([]slots, len(nodes))
+	for csi := range drivers {
+		for at < len(nodes) && nodes[at].Name < csi.Name {
+			at++
+		}
+		if at < len(nodes) && nodes[at].Name == csi.Name {
+			t.slots[at] = slotsOf(csi, attachments[csi.Name])
+		}
 	}
 	return t.slots
+}
+
+// refusals returns, for each of allNodes, whether a blocker applies that depends on the node and its own summary alone.
+func (t *tables) refusals(summary string, applies func(*store.Node) bool) []bool {
+	if t.refusing[summary] == nil {
+		refusing := make([]bool, len(t.nodes.rows))
+		for i, node := range t.nodes.rows {
+			refusing[i] = applies(node)
+		}
+		t.refusing = withEntry(t.refusing, summary, refusing)
+	}
+	return t.refusing[summary]
 }
 
 func (t *tables) allPods(snap *store.Snapshot) []*store.Pod {
@@ -123,9 +142,10 @@ func (t *tables) farRepellers(snap *store.Snapshot) []*store.Pod {
 	return t.far.of(snap.FarRepellers())
 }
 
-func (t *tables) podsIn(snap *store.Snapshot, namespace string) []*store.Pod {
+func (t *tables) podsIn(snap *store.Snapshot, namespace string) *namespacePods {
 	if t.byNamespace[namespace] == nil {
-		t.byNamespace[namespace] = new(kept[*store.Pod])
+		t.byNamespace[namespace] = new(namespacePods)
 	}
-	return t.byNamespace[namespace].of(snap.PodsIn(namespace))
+	t.byNamespace[namespace].of(snap.PodsIn(namespace))
+	return t.byNamespace[namespace]
 }

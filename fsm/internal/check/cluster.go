@@ -85,7 +85,20 @@ func (c *Checker) outlook(s *kubeblocks.Submission, q forecast.Question) []Findi
 	if !worst(findings).proven() {
 		return findings
 	}
-	return slices.Concat(findings, c.loading(s, q), c.together(s, q))
+	return slices.Concat(findings, unready(s, q), c.loading(s, q), c.together(s, q))
+}
+
+// unready finds a replica for which KubeBlocks would wait before it has finished with the others of its component.
+func unready(s *kubeblocks.Submission, q forecast.Question) []Finding {
+	unwanted := s.Unwanted()
+	for _, pod := range s.Databases {
+		changes := slices.ContainsFunc(q.Replicas, func(r forecast.Replica) bool { return r.Component == pod.Owner.Name })
+		if changes && pod.Occupies() && !pod.Ready && !slices.Contains(unwanted, pod) {
+			return []Finding{finding(CannotTell, model.PodNotReady,
+				"Every pod would get a node, but pod %s is not Ready, and KubeBlocks finishes only once it is.", pod.Name)}
+		}
+	}
+	return nil
 }
 
 // withInheritedRules revises the findings on a Cluster whose rules name its source. after are those once they are renamed.

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
@@ -33,6 +34,7 @@ func (c *Checker) rebuild(f *Forecast, request *store.Request, cluster *store.Cl
 		}
 		replicas := kubeblocks.ReplicasOf(after, old)
 		c.checkAccepted(f, request, r, replicas)
+		checkOrder(f, r, replicas)
 		c.checkCopy(f, r, replicas)
 		instances = append(instances, r)
 	}
@@ -88,6 +90,33 @@ func (c *Checker) checkAccepted(f *Forecast, request *store.Request, r rebuilt, 
 	case kubeblocks.TemplateOf(old) != "":
 		f.add(finding(Sticks, model.PinMisnamed, "Pod %s belongs to an instance template, and before 1.2 a rebuild by scale-out "+
 			"then waits for a pod of the wrong name.", old.Name).also("A rebuild with inPlace does not have this fault."))
+	}
+}
+
+// checkOrder covers OrderedReady, under which KubeBlocks makes a pod only while the one before it is available.
+func checkOrder(f *Forecast, r rebuilt, replicas kubeblocks.Replicas) {
+	if replicas.Workload == nil || !replicas.Workload.Ordered {
+		return
+	}
+	byOrder := func(a, b *store.Pod) int {
+		return cmp.Or(cmp.Compare(kubeblocks.TemplateOf(a), kubeblocks.TemplateOf(b)), kubeblocks.Ordinal(a.Name)-kubeblocks.Ordinal(b.Name))
+	}
+	earlier := lists.Filter(append([]*store.Pod{r.old}, replicas.Peers...), func(pod *store.Pod) bool {
+		if r.InPlace {
+			return byOrder(pod, r.old) < 0 && replicas.RebuildOf(pod) == nil
+		}
+		return kubeblocks.TemplateOf(pod) == ""
+	})
+	if len(earlier) == 0 {
+		return
+	}
+	if before := slices.MaxFunc(earlier, byOrder); !before.Ready {
+		found := finding(Sticks, model.ReplicaUnavailable, "KubeBlocks makes the pods of %s in order, so it would make no new one "+
+			"while %s is not available.", replicas.Workload.Name, before.Name)
+		if before == r.old {
+			found = found.also("A rebuild with inPlace does not wait for the pod that it replaces.")
+		}
+		f.add(found)
 	}
 }
 

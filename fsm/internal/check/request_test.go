@@ -84,6 +84,9 @@ func TestARebuild(t *testing.T) {
 		"the target cannot read the Backup": {3, rebuild("local", standbyTo("n3"), func(w *world, r *store.Request) {
 			r.Rebuilds[0].Backup = w.backUp(get[*store.Cluster](w, "orders"), "n1").Name
 		}), check.Sticks, []string{"cannot reach the volume"}},
+		"by scale-out, behind the broken pod": {3, rebuild("local", store.Rebuild{Instance: "orders-db-1"}, func(w *world, _ *store.Request) {
+			get[*store.Workload](w, "orders-db").Ordered, get[*store.Pod](w, "orders-db-1").Ready = true, false
+		}), check.Sticks, []string{"while orders-db-1 is not available", "inPlace"}},
 		"two onto one node": {4, rebuild("local", standbyTo("n4"), func(w *world, r *store.Request) {
 			w.running("orders", "local", "n1", "n2", "n3")
 			r.Rebuilds = append(r.Rebuilds, store.Rebuild{Part: "db", Instance: "orders-db-2", Target: "n4", InPlace: true})
@@ -131,6 +134,9 @@ func TestAScalingAnExpansionOrAStart(t *testing.T) {
 		"one more":               {3, changing("HorizontalScaling", oneMore), check.EndsWell, nil},
 		"one more than can fit":  {2, changing("HorizontalScaling", oneMore), check.Sticks, []string{"orders-db-2", "autoscaler"}},
 		"one more while stopped": {3, changing("HorizontalScaling", oneMore, stopped), check.Fails, []string{"Stopped"}},
+		"beside a broken replica": {3, changing("HorizontalScaling", oneMore, func(w *world, _ *store.Request) {
+			get[*store.Pod](w, "orders-db-1").Ready = false
+		}), check.CannotTell, []string{"orders-db-1 is not Ready"}},
 		"behind another request": {3, changing("HorizontalScaling", oneMore, func(w *world, _ *store.Request) {
 			get[*store.Cluster](w, "orders").Queue = []string{"upgrade"}
 		}), check.CannotTell, []string{"upgrade"}},

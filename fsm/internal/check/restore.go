@@ -142,9 +142,8 @@ func (c *Checker) loadingBeside(q forecast.Question, job *store.Pod, part string
 	if len(objections) == 0 {
 		return nil
 	}
-	q.Following = []*store.Pod{job}
-	if len(hostnames) > 0 {
-		q.Following = append(q.Following, avoiding(job, hostnames))
+	if q = q.FollowedBy(job); len(hostnames) > 0 {
+		q = q.FollowedBy(job, avoiding(job, hostnames))
 	}
 	stranded := func(end *forecast.Completion) *store.Pod {
 		return lists.Find(end.Databases, func(pod *store.Pod) bool { return kubeblocks.PartOf(pod.Labels) == part && objections[pod.Node] != "" })

@@ -49,8 +49,16 @@ type Question struct {
 	Replicas []Replica
 	// Populator, if set, is a pod that must be able to run wherever a database pod's new volume is made.
 	Populator *store.Pod
-	// Following are pods that come after all replicas. The search only keeps apart the nodes that differ for them.
-	Following []*store.Pod
+
+	following []*store.Pod
+	// alike, if set, remembers the groups of nodes for each question that is made from this one by asking less of its pods.
+	alike *[]placement.Group
+}
+
+// FollowedBy returns the question with pods that come after all replicas. A search keeps apart the nodes that differ for them.
+func (q Question) FollowedBy(pods ...*store.Pod) Question {
+	q.following, q.alike = pods, nil
+	return q
 }
 
 // Answer is the result of a forecast. The zero Answer is a proof.

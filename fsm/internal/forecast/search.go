@@ -37,7 +37,13 @@ func newSearch(v *view.View, q Question, budget *int) *search {
 		}
 	}
 	s.base = s.start.world
-	s.groups = s.base.Alike(s.distinguishing())
+	if s.alike == nil {
+		s.alike = new([]placement.Group)
+	}
+	if *s.alike == nil {
+		*s.alike = s.base.Alike(s.distinguishing())
+	}
+	s.groups = *s.alike
 	for i, group := range s.groups {
 		for _, node := range group.Nodes {
 			s.groupOf[node.Name] = i
@@ -51,7 +57,7 @@ func newSearch(v *view.View, q Question, budget *int) *search {
 
 // distinguishing returns every pod whose rules or needs can tell nodes apart, those that are bound included.
 func (s *search) distinguishing() []*store.Pod {
-	pods := append([]*store.Pod{s.Populator}, s.Following...)
+	pods := append([]*store.Pod{s.Populator}, s.following...)
 	for _, r := range s.Replicas {
 		pods = append(pods, r.RestorePod, r.Database, r.Outgoing)
 	}

@@ -3,6 +3,7 @@ package forecast
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -67,11 +68,11 @@ func (s *search) replicaHasRoom(i int) bool {
 			besideRestorePod = append(besideRestorePod, other.RestorePod)
 		}
 	}
-	homes := s.view.Fits(s.start.world, r.Database).Fitting()
+	homes := s.fitsOnSample(r.Database)
 	if !s.awaitsRestorePod(s.start, i) {
 		return s.outnumbers(homes, r.Database, databases)
 	}
-	options := s.view.Fits(s.start.world, r.RestorePod).Fitting()
+	options := s.fitsOnSample(r.RestorePod)
 	if !s.outnumbers(options, r.RestorePod, besideRestorePod) {
 		return false
 	}
@@ -82,6 +83,26 @@ func (s *search) replicaHasRoom(i int) bool {
 	}
 	domains := lists.SortedUnique(lists.Map(options, func(option placement.Fit) string { return s.domainOf(r, option.Node) }))
 	return lists.Every(domains, func(domain string) bool { return s.outnumbers(byDomain[domain], r.Database, databases) })
+}
+
+// fitsOnSample returns nodes that a pod fits at the start. While no choice has been made, the nodes of a group are still
+// alike, so a few more of each than there are pods stand for the rest.
+func (s *search) fitsOnSample(pod *store.Pod) view.Fits {
+	chosen := s.anyReplica(func(i int) bool {
+		p := s.start.replicas[i]
+		return p.restoreNode+p.databaseNode+strings.Join(p.volumeNodes, "") != ""
+	})
+	var sample []string
+	for _, group := range s.groups {
+		for _, node := range lists.First(group.Nodes, 2*len(s.pods)+1) {
+			sample = append(sample, node.Name)
+		}
+	}
+	// Judging nodes one by one costs several times as much for each.
+	if chosen || 4*len(sample) > len(s.groupOf) {
+		return s.view.Fits(s.start.world, pod).Fitting()
+	}
+	return s.view.FitsAmong(s.start.world, pod, sample).Fitting()
 }
 
 // domainOf is equal for nodes that can all use the new volumes of a replica that were made for any one of them.

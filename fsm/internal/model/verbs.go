@@ -26,7 +26,12 @@ var verbs = map[Verb]struct {
 // Made returns the reason and the message of the Event for a write that was made, given what Describe said of it.
 func Made(verb Verb, described string) (Reason, string) {
 	words := verbs[verb]
-	return words.reason, words.past + strings.TrimPrefix(described, words.present) + "."
+	message := words.past + strings.TrimPrefix(described, words.present) + "."
+	if verb == RewritePolicy {
+		message += " If the Cluster comes from a manifest, put the change in Git with `berth check -f MANIFEST --fix`, " +
+			"or the next apply will undo it."
+	}
+	return words.reason, message
 }
 
 // Describe says what the action does, as in "bind pod x to node n1".

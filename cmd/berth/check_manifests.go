@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth/berth/cmd/berth/internal/manifest"
+	"github.com/berth/berth/cmd/berth/internal/report"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+	"github.com/berth/berth/watchers"
+)
+
+// submitted is an object of a manifest that can be checked.
+type submitted struct {
+	object *manifest.Object
+	fact   store.Fact
+}
+
+func (c *checking) checkManifests(ctx context.Context) error {
+	if slices.Contains(c.manifests, "-") && slices.Contains(c.files, "-") {
+		return errors.New("-f and --dump cannot both be standard input")
+	}
+	if c.allNamespaces {
+		return errors.New("-A goes with backups; the objects of a manifest have their own namespaces")
+	}
+	var files []*manifest.File
+	err := interruptible(ctx, func() (err error) {
+		files, err = manifest.Read(c.manifests, c.recursive, c.app.streams.In)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	scope, err := c.scope(nil)
+	if err != nil {
+		return err
+	}
+	objects, passedOver, err := c.sortOut(files, cmp.Or(scope.Namespace, metav1.NamespaceDefault))
+	if err != nil {
+		return err
+	}
+	checker, now, err := c.checker(ctx, objects[0].fact.Metadata().Namespace)
+	if err != nil {
+		return err
+	}
+	found := report.NewManifestCheck(now, passedOver, c.fix)
+	for _, s := range objects {
+		forecast := checker.Check(s.fact)
+		found.Add(s.object.Place, forecast)
+		for _, rename := range forecast.Renames {
+			s.object.Replace(rename.Path, rename.From, rename.To)
+		}
+	}
+	if !c.fix {
+		return ended(found.Ending, c.format.write(c.app.streams.Out, found, found.WriteText))
+	}
+	if err := c.format.write(c.app.streams.ErrOut, found, found.WriteText); err != nil {
+		return err
+	}
+	return ended(found.Ending, manifest.Write(c.app.streams.Out, files))
+}
+
+// sortOut returns the objects that can be checked, of which there must be some, and the others.
+func (c *checking) sortOut(files []*manifest.File, namespace string) (objects []submitted, passedOver []report.Object, err error) {
+	converter := watchers.NewConverter(nil)
+	for _, file := range files {
+		for _, object := range file.Objects {
+			fact, err := c.factOf(converter, object, namespace)
+			switch {
+			case err != nil:
+				return nil, nil, fmt.Errorf("%s: %w", object.Place, err)
+			case fact != nil && fsm.Checks(fact):
+				objects = append(objects, submitted{object, fact})
+			default:
+				name := cmp.Or(object.GetName(), object.GetGenerateName())
+				passedOver = append(passedOver, report.Object{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: name})
+			}
+		}
+	}
+	if len(objects) == 0 {
+		return nil, nil, errors.New("there is nothing to check: the manifest holds no KubeBlocks Cluster, and no OpsRequest of the type " +
+			"Restore, RebuildInstance, HorizontalScaling, VerticalScaling, VolumeExpansion or Start")
+	}
+	return objects, passedOver, nil
+}
+
+// factOf returns a Cluster or an OpsRequest as the API server would take it, and nil for any other kind.
+func (c *checking) factOf(converter *watchers.Converter, written *manifest.Object, namespace string) (store.Fact, error) {
+	kind := store.Kind(written.GetKind())
+	if kind != store.KindCluster && kind != store.KindRequest || !slices.Contains(kind.Spec().Groups, written.GroupVersionKind().Group) {
+		return nil, nil
+	}
+	object := written.DeepCopy()
+	if _, _, err := unstructured.NestedString(object.Object, "metadata", "namespace"); err != nil && !hasNullNamespace(object) {
+		return nil, errors.New("metadata.namespace is not a string")
+	}
+	if asked := *c.app.kube.Namespace; asked != "" && cmp.Or(object.GetNamespace(), asked) != asked {
+		return nil, fmt.Errorf("the %s is in the namespace %q, and --namespace says %q", kind, object.GetNamespace(), asked)
+	}
+	object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
+	if stem := object.GetGenerateName(); kind == store.KindRequest && object.GetName() == "" && stem != "" {
+		object.SetName(stem + "*")
+	}
+	// A manifest that was exported from a cluster has these, and they say nothing of the object that it makes.
+	delete(object.Object, "status")
+	object.SetUID("")
+	object.SetDeletionTimestamp(nil)
+	fact, err := converter.Convert(object)
+	if request, is := fact.(*store.Request); is && request.Type == "" {
+		return nil, errors.New("the OpsRequest has no spec.type")
+	}
+	return fact, err
+}
+
+func hasNullNamespace(object *unstructured.Unstructured) bool {
+	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "namespace")
+	return value == nil
+}

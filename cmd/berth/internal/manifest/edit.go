@@ -1,0 +1,126 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// edit replaces the string at a path.
+type edit struct {
+	path     []string
+	from, to string
+}
+
+// splice replaces some bytes of a document.
+type splice struct {
+	start, end int
+	text       string
+}
+
+// Replace changes the string at a JSON pointer, for Write.
+func (o *Object) Replace(pointer, from, to string) {
+	path := slices.Clone(o.path)
+	for _, step := range strings.Split(pointer, "/")[1:] {
+		path = append(path, strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
+	}
+	o.document.edits = append(o.document.edits, edit{path, from, to})
+}
+
+// Write writes files as one stream, in UTF-8. All but the strings that were replaced stays byte for byte.
+// It writes nothing if a replacement would change anything else, as it may through a YAML anchor.
+func Write(out io.Writer, files []*File) error {
+	var stream bytes.Buffer
+	allJSON := !slices.ContainsFunc(files, func(f *File) bool { return !f.isJSON })
+	for i, f := range files {
+		if i > 0 && !bytes.HasSuffix(stream.Bytes(), []byte("\n")) {
+			stream.WriteByte('\n')
+		}
+		if i > 0 && !allJSON {
+			stream.WriteString("---\n")
+		}
+		written := 0
+		for j, d := range f.documents {
+			text, err := d.edited()
+			if err != nil {
+				at := slices.IndexFunc(f.Objects, func(o *Object) bool { return o.document == d })
+				return fmt.Errorf("%s: %w", f.Objects[at].Place, err)
+			}
+			if j > 0 && f.isJSON && !allJSON {
+				stream.WriteString("\n---\n")
+			}
+			stream.Write(f.text[written:d.start])
+			stream.Write(text)
+			written = d.start + len(d.text)
+		}
+		stream.Write(f.text[written:])
+	}
+	_, err := stream.WriteTo(out)
+	return err
+}
+
+var errNotAlone = errors.New("a selector shares its text with something else, as through a YAML anchor; rename it by hand")
+
+// edited returns the document's new text, once it has read that back as the old value with the edits and no more.
+func (d *document) edited() ([]byte, error) {
+	if len(d.edits) == 0 {
+		return d.text, nil
+	}
+	locate := locateInYAML
+	if d.isJSON {
+		locate = locateInJSON
+	}
+	wanted, _ := d.decode(d.text) // it has been read before
+	var splices []splice
+	for _, e := range d.edits {
+		s, found := locate(d.text, e)
+		if !found || !set(wanted, e.path, e.to) {
+			return nil, errNotAlone
+		}
+		splices = append(splices, s)
+	}
+	slices.SortFunc(splices, func(a, b splice) int { return cmp.Compare(b.start, a.start) })
+	text := slices.Clone(d.text)
+	for _, s := range slices.CompactFunc(splices, func(a, b splice) bool { return a.start == b.start }) {
+		text = slices.Replace(text, s.start, s.end, []byte(s.text)...)
+	}
+	if got, err := d.decode(text); err != nil || !reflect.DeepEqual(got, wanted) {
+		return nil, errNotAlone
+	}
+	return text, nil
+}
+
+// set reports whether the path exists.
+func set(value any, path []string, to string) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		if _, exists := value[path[0]]; exists && len(path) == 1 {
+			value[path[0]] = to
+			return true
+		}
+		return len(path) > 1 && set(value[path[0]], path[1:], to)
+	case []any:
+		i, err := strconv.Atoi(path[0])
+		if err != nil || i < 0 || i >= len(value) {
+			return false
+		}
+		if len(path) == 1 {
+			value[i] = to
+			return true
+		}
+		return set(value[i], path[1:], to)
+	}
+	return false
+}
+
+func quoted(text string) string {
+	encoded, _ := json.Marshal(text) // a string always encodes
+	return string(encoded)
+}
