@@ -78,9 +78,15 @@ func (l *Lab) RunRepo(class string) {
 // StartBackup backs a Running Database up to Repo, in the Database's namespace.
 func (l *Lab) StartBackup(name string, cluster *kb.Cluster, method string) *kb.Backup {
 	l.t.Helper()
+	return l.StartBackupTo(Repo, name, cluster, method)
+}
+
+// StartBackupTo is StartBackup for any BackupRepo.
+func (l *Lab) StartBackupTo(repo, name string, cluster *kb.Cluster, method string) *kb.Backup {
+	l.t.Helper()
 	meta := metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name}
 	policy := &kb.BackupPolicy{ObjectMeta: meta, Spec: kb.BackupPolicySpec{
-		BackupRepoName: Repo,
+		BackupRepoName: repo,
 		BackupMethods:  []kb.BackupMethod{{Name: method, ActionSetName: method}},
 	}}
 	policy.Spec.BackupMethods[0].TargetVolumes.VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}

@@ -105,10 +105,16 @@ func (e Engine) Cluster(key, class string) *kb.Cluster {
 // RunEngineBackup backs a Running Cluster of an engine up to Repo, by a method of the BackupPolicy that KubeBlocks made for it.
 func (l *Lab) RunEngineBackup(name string, cluster *kb.Cluster, method string) *kb.Backup {
 	l.t.Helper()
+	return l.RunEngineBackupTo(Repo, name, cluster, method)
+}
+
+// RunEngineBackupTo is RunEngineBackup for any BackupRepo.
+func (l *Lab) RunEngineBackupTo(repo, name string, cluster *kb.Cluster, method string) *kb.Backup {
+	l.t.Helper()
 	policy := cluster.Name + "-" + cluster.Spec.ComponentSpecs[0].Name + "-backup-policy"
 	Of(l, kb.BackupPolicies, cluster.Namespace).WaitPhase(policy, kb.Available)
 	backup := l.Backups.Create(&kb.Backup{
-		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name, Labels: map[string]string{kb.LabelRepo: Repo}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name, Labels: map[string]string{kb.LabelRepo: repo}},
 		Spec:       kb.BackupSpec{BackupPolicyName: policy, BackupMethod: method, DeletionPolicy: "Delete"},
 	})
 	return l.Backups.WaitPhase(Key(backup), kb.Completed)
