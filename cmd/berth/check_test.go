@@ -27,20 +27,14 @@ func textOf(t *testing.T, path string) string {
 	return string(text)
 }
 
-func TestCheckPrintsWhatItsPageShows(t *testing.T) {
-	page := textOf(t, "../../docs/check.md")
-	for code, commands := range map[int][][]string{0: {{"backups"}}, 1: {{"-f", checkedRestore}, {"node/n1"}, {"node", "n1"}}} {
-		for _, args := range commands {
-			p := checked(t, "", args...)
-			assert.Equal(t, code, p.code, p.err)
-			require.NotEmpty(t, p.out)
-			for line := range strings.Lines(p.out) {
-				// The page cuts the long commands short.
-				if !strings.Contains(line, "sh -c") {
-					assert.Contains(t, strings.Join(strings.Fields(page), " "), strings.Join(strings.Fields(line), " "))
-				}
-			}
-		}
+// The manual's test holds their text.
+func TestCheckExitCodes(t *testing.T) {
+	for args, code := range map[string]int{"backups": 0, "node/n3": 0, "node/n1": 1, "node n1": 1, "-f " + checkedRestore: 1} {
+		assert.Equal(t, code, checked(t, "", strings.Fields(args)...).code, args)
+		p := checked(t, "", strings.Fields(args+" -o json")...)
+		var found struct{ Ending fsm.Ending }
+		require.NoError(t, json.Unmarshal([]byte(p.out), &found), p.err)
+		assert.Equal(t, code == 0, found.Ending == fsm.EndsWell, args)
 	}
 }
 
