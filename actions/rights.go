@@ -24,6 +24,12 @@ var (
 		{Verb: "patch", Group: "extensions.kubeblocks.io", Resource: "addons"},
 	}
 
+	recoveryRights = []right{
+		{Verb: "patch", Group: "apps.kubeblocks.io", Resource: "clusters"},
+		{Verb: "create", Group: "apps.kubeblocks.io", Resource: "opsrequests"},
+		{Verb: "create", Group: "operations.kubeblocks.io", Resource: "opsrequests"},
+	}
+
 	rightsOf = map[fsm.Repair][]right{
 		fsm.Place:    {{Verb: "create", Resource: "pods", Subresource: "binding"}, {Verb: "patch", Resource: "persistentvolumeclaims"}},
 		fsm.Rewrite:  {{Verb: "delete", Group: "dataprotection.kubeblocks.io", Resource: "restores"}, deletePods},
@@ -36,19 +42,27 @@ var (
 // Rights lists the writes that the settings can lead to, as rights in all namespaces.
 func Rights(settings fsm.Settings) []authorizationv1.ResourceAttributes {
 	rights := []right{{Verb: "create", Resource: "events"}}
-	for _, repair := range fsm.Repairs() {
-		if settings.DryRun || slices.Contains(settings.Disabled, repair) {
-			continue
-		}
-		needed := slices.Concat(ledgerRights, rightsOf[repair])
-		if repair == fsm.Repin && settings.MoveStarted {
-			needed = append(needed, right{Verb: "create", Resource: "pods", Subresource: "eviction"})
-		}
-		for _, r := range needed {
+	if settings.DryRun {
+		return rights
+	}
+	need := func(more ...right) {
+		for _, r := range more {
 			if !slices.Contains(rights, r) {
 				rights = append(rights, r)
 			}
 		}
+	}
+	for _, repair := range fsm.Repairs() {
+		if slices.Contains(settings.Disabled, repair) {
+			continue
+		}
+		need(slices.Concat(ledgerRights, rightsOf[repair])...)
+		if repair == fsm.Repin && settings.MoveStarted {
+			need(right{Verb: "create", Resource: "pods", Subresource: "eviction"})
+		}
+	}
+	if settings.RecoverAfter > 0 {
+		need(recoveryRights...)
 	}
 	return rights
 }

@@ -54,6 +54,8 @@ func (s *apiServer) Write(ctx context.Context, a *fsm.Action, object protocol.Ob
 		return s.patch(ctx, object, steps)
 	case fsm.DeletePod, fsm.DeleteRestore, fsm.ReplaceHelper:
 		return s.delete(ctx, object)
+	case fsm.CreateRequest:
+		return s.createRequest(ctx, a.Object.Namespace, a.Manifest)
 	case fsm.Evict:
 		return s.send(ctx, http.MethodPost, object, "eviction", &policyv1.Eviction{
 			TypeMeta:      metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "Eviction"},
@@ -62,6 +64,15 @@ func (s *apiServer) Write(ctx context.Context, a *fsm.Action, object protocol.Ob
 		})
 	}
 	return protocol.Finalf("berth has no write %q", a.Verb)
+}
+
+func (s *apiServer) createRequest(ctx context.Context, namespace string, manifest json.RawMessage) error {
+	return s.request(ctx, http.MethodPost, store.Key{Kind: store.KindRequest, Namespace: namespace}, "", runtime.ContentTypeJSON, manifest)
+}
+
+// CreateRequest creates an OpsRequest at once, for a caller that has just proven it on a live read.
+func (e *Executor) CreateRequest(ctx context.Context, namespace string, manifest json.RawMessage) error {
+	return e.api.createRequest(ctx, namespace, manifest)
 }
 
 func uidOf(object protocol.Object) types.UID { return object.Fact.Metadata().UID }

@@ -20,6 +20,10 @@ type (
 	BackupForecast = check.BackupForecast
 	// NodeForecast says what the drain or the loss of a node would do, and how to clear it.
 	NodeForecast = check.NodeForecast
+	// Selection is what is to be moved.
+	Selection = check.Selection
+	// Move is one step in clearing a node.
+	Move = check.Move
 	// Ending says how something would end.
 	Ending = check.Ending
 )
@@ -33,6 +37,12 @@ const (
 	Sticks       = check.Sticks
 	Fails        = check.Fails
 	RisksData    = check.RisksData
+)
+
+// The kinds of Move that hand the top role to another replica, and that discard volumes before there is a successor.
+const (
+	Switchover     = check.Switchover
+	RebuildInPlace = check.RebuildInPlace
 )
 
 // NewChecker returns a Checker. The settings say what the daemon may repair.

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/rebuild"
+	"github.com/berth/berth/fsm/internal/recovery"
 	"github.com/berth/berth/fsm/internal/request"
 	"github.com/berth/berth/fsm/internal/restore"
 	"github.com/berth/berth/store"
@@ -27,6 +28,7 @@ func machines() []machine.Machine {
 		machine.New(database.Table),
 		machine.New(job.Table),
 		machine.New(restore.Table),
+		machine.New(recovery.Table),
 		machine.New(rebuild.Table),
 		machine.New(request.Table),
 		machine.New(component.Table),

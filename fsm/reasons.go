@@ -63,6 +63,9 @@ const (
 	NoOtherCopy         = model.NoOtherCopy
 	ReplicaUnavailable  = model.ReplicaUnavailable
 	ProofTooLarge       = model.ProofTooLarge
+	ClusterBusy         = model.ClusterBusy
+	RecoveryFailed      = model.RecoveryFailed
+	TooManyNodesGone    = model.TooManyNodesGone
 )
 
 // Writes.
@@ -77,6 +80,7 @@ const (
 	PodReplaced       = model.PodReplaced
 	HelperReplaced    = model.HelperReplaced
 	PodEvicted        = model.PodEvicted
+	RequestCreated    = model.RequestCreated
 	DryRun            = model.DryRun
 	RepairFailed      = model.RepairFailed
 	Repaired          = model.Repaired

@@ -68,6 +68,7 @@ const (
 	DeletePod     = model.DeletePod
 	ReplaceHelper = model.ReplaceHelper
 	Evict         = model.Evict
+	CreateRequest = model.CreateRequest
 )
 
 // The outcomes.

@@ -19,6 +19,8 @@ type Cluster struct {
 	Ledger    Ledger `json:"ledger,omitzero"`
 	// Queue names the requests that KubeBlocks is working on or holding back, in its order.
 	Queue []string `json:"queue,omitempty"`
+	// Recover is set by AnnotationRecover.
+	Recover bool `json:"recover,omitempty"`
 	// Stopped is whether every part has stop set.
 	Stopped  bool     `json:"stopped,omitempty"`
 	LastWord LastWord `json:"lastWord,omitzero"`

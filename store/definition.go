@@ -21,6 +21,8 @@ type ComponentDefinition struct {
 	AllocatesPorts bool `json:"allocatesPorts,omitempty"`
 	// Ordered is whether each pod is made only once the one before it is available.
 	Ordered bool `json:"ordered,omitempty"`
+	// NoSwitchover is whether it lacks the lifecycle action that hands a role to another replica.
+	NoSwitchover bool `json:"noSwitchover,omitempty"`
 	// MaxReplicas is 0 where KubeBlocks enforces no limits.
 	MinReplicas int32    `json:"minReplicas,omitempty"`
 	MaxReplicas int32    `json:"maxReplicas,omitempty"`

@@ -29,6 +29,12 @@ const (
 	AnnotationIgnore = "berth/ignore"
 	// AnnotationApprove, with the value "true", lets berth unblock a rebuild that has waited past the age limit.
 	AnnotationApprove = "berth/approve"
+	// AnnotationRecover, with the value "true", lets berth have a Cluster's replica rebuilt when the node of its disk is deleted.
+	AnnotationRecover = "berth/recover"
+	// LabelMadeFor marks the OpsRequests that berth makes. Its value is a Purpose.
+	LabelMadeFor = "berth/made-for"
+	// AnnotationMoves, on a request that `berth move` made, holds the node and the pod that it is for, as "node/pod".
+	AnnotationMoves = "berth/moves"
 	// AnnotationLedger holds the Ledger.
 	AnnotationLedger = "berth/repairs"
 )

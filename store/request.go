@@ -10,6 +10,10 @@ type Request struct {
 	Force   bool   `json:"force,omitempty"`
 	// Completed is when it ended.
 	Completed Seconds `json:"completed,omitempty"`
+	// MadeFor is empty unless berth made the request.
+	MadeFor Purpose `json:"madeFor,omitempty"`
+	// Moves is AnnotationMoves.
+	Moves string `json:"moves,omitempty"`
 	// Approved is set by AnnotationApprove.
 	Approved bool      `json:"approved,omitempty"`
 	Rebuilds []Rebuild `json:"rebuilds,omitempty"`
@@ -32,6 +36,15 @@ type Request struct {
 	// Changes are those of a scaling or an expansion.
 	Changes []PartChange `json:"changes,omitempty"`
 }
+
+// Purpose is why berth made a request.
+type Purpose string
+
+// The purposes.
+const (
+	ForRecovery Purpose = "recovery"
+	ForMove     Purpose = "move"
+)
 
 // Kind implements Fact.
 func (*Request) Kind() Kind { return KindRequest }

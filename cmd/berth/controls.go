@@ -33,6 +33,8 @@ func addControlFlags(flags *pflag.FlagSet) *controls {
 	flags.IntVar(&s.MaxAttempts, "max-attempts", s.MaxAttempts, "attempts on one operation, counted across restarts")
 	flags.IntVar(&s.RepairsPerMinute, "max-repairs-per-minute", s.RepairsPerMinute, "attempts started in any minute; 0 lifts the cap")
 	flags.DurationVar(&s.StaleAfter, "stale-after", s.StaleAfter, "age from which a blocked rebuild needs the annotation berth/approve=true")
+	flags.DurationVar(&s.RecoverAfter, "recover-after", 0,
+		"in Clusters annotated berth/recover=true, rebuild a replica once the Node of its disk has been deleted for this long; 0 is never")
 	flags.StringVar(&c.controllers, "controller-selector", defaultControllers.String(), "label selector of KubeBlocks's own controller pods")
 	return c
 }
@@ -64,6 +66,8 @@ func (c *controls) resolve() (fsm.Settings, labels.Selector, error) {
 		err = errors.New("--max-attempts must be at least 1; to repair nothing, use --dry-run")
 	case settings.RepairsPerMinute < 0:
 		err = errors.New("--max-repairs-per-minute must not be negative; 0 lifts the cap")
+	case settings.RecoverAfter < 0:
+		err = errors.New("--recover-after must not be negative; 0 switches recovery off")
 	case settings.StaleAfter <= 0:
 		err = errors.New("--stale-after must be positive")
 	}

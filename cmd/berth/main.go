@@ -85,6 +85,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.AddCommand(newRunCommand(a), newExplainCommand(a), newStatusCommand(a), newReplayCommand(a), newDumpCommand(a))
 	root.AddCommand(newCheckCommand(a))
 	root.AddCommand(newWaitCommand(a))
+	root.AddCommand(newMoveCommand(a))
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print berth's version",

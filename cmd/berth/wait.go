@@ -50,7 +50,7 @@ Exit code: 0 on success; 1 if the operation failed, ended wrongly, needs a perso
 		if err != nil {
 			return err
 		}
-		if err := viewer.connectWaiter(command.Context(), waiter, scope); err != nil {
+		if err := viewer.connectWaiter(command.Context(), waiter, scope, time.Now()); err != nil {
 			return err
 		}
 		standing, ending, err := waiter.Wait(command.Context())
@@ -67,7 +67,7 @@ Exit code: 0 on success; 1 if the operation failed, ended wrongly, needs a perso
 }
 
 // connectWaiter gives a waiter its two ways to see the cluster, and its output.
-func (v *viewer) connectWaiter(ctx context.Context, waiter *follow.Waiter, scope report.Scope) error {
+func (v *viewer) connectWaiter(ctx context.Context, waiter *follow.Waiter, scope report.Scope, began time.Time) error {
 	settings, controllers, err := v.controls.resolve()
 	if err != nil {
 		return err
@@ -96,19 +96,19 @@ func (v *viewer) connectWaiter(ctx context.Context, waiter *follow.Waiter, scope
 		})
 	}
 	waiter.Sound = follower.Sound
-	v.app.showProgress(waiter)
+	v.app.showProgress(waiter, began)
 	return nil
 }
 
 // showProgress prints each sentence when it becomes true, and each error once.
-func (a *app) showProgress(waiter *follow.Waiter) {
+func (a *app) showProgress(waiter *follow.Waiter, began time.Time) {
 	var shown []string
-	began, lastError := time.Now(), ""
+	lastError := ""
 	waiter.OnProgress = func(standing *report.Standing) {
 		sentences := standing.Progress()
 		for _, sentence := range sentences {
 			if !slices.Contains(shown, sentence) {
-				fmt.Fprintf(a.streams.ErrOut, "%8s  %s\n", time.Since(began).Round(time.Second), report.Clean(sentence))
+				a.progress(began, sentence)
 			}
 		}
 		shown = sentences
@@ -119,4 +119,8 @@ func (a *app) showProgress(waiter *follow.Waiter) {
 			a.warn("cannot read the cluster, and will keep trying: " + lastError)
 		}
 	}
+}
+
+func (a *app) progress(began time.Time, sentence string) {
+	fmt.Fprintf(a.streams.ErrOut, "%8s  %s\n", time.Since(began).Round(time.Second), report.Clean(sentence))
 }

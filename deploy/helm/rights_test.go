@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -77,6 +78,9 @@ func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
 	cases := []fsm.Settings{
 		{},
 		{MoveStarted: true},
+		{RecoverAfter: time.Hour},
+		{RecoverAfter: time.Hour, DryRun: true},
+		{RecoverAfter: time.Hour, Disabled: fsm.Repairs()},
 		{MoveStarted: true, DryRun: true},
 		{MoveStarted: true, Disabled: fsm.Repairs()},
 	}
@@ -87,6 +91,9 @@ func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
 		disabled, err := json.Marshal(append([]fsm.Repair{}, settings.Disabled...))
 		require.NoError(t, err)
 		values := fmt.Sprintf("{dryRun: %t, moveStarted: %t, disable: %s}", settings.DryRun, settings.MoveStarted, disabled)
+		if settings.RecoverAfter > 0 {
+			values = fmt.Sprintf("{recoverAfter: %s, %s", settings.RecoverAfter, values[1:])
+		}
 		t.Run(values, func(t *testing.T) {
 			objects := render(t, values)
 			assert.Equal(t, needed(settings), granted(as[rbacv1.ClusterRole](t, objects["ClusterRole/berth"]).Rules))

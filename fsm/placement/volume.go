@@ -127,6 +127,15 @@ func (p *probe) volumeReaches(m mount) {
 	}
 }
 
+// MayReach is false only if a volume's node affinity rules a node out.
+func MayReach(node *store.Node, volume *store.Volume) bool {
+	if volume.Affinity == nil {
+		return true
+	}
+	selector, err := nodeaffinity.NewNodeSelector(volume.Affinity)
+	return err != nil || selector.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}})
+}
+
 // zoneSeparator joins the zones of a volume that spans several.
 const zoneSeparator = "__"
 

@@ -200,6 +200,9 @@ func (t *Task) conclude(term context.Context, err error) fsm.Result {
 		result.Outcome = fsm.Deferred
 	case movedOn(err) || term.Err() != nil:
 		result.Outcome = fsm.Stale
+		if t.Action.Verb == fsm.CreateRequest { // it gets one attempt, which must not go on a request that was never sent
+			t.refund(term)
+		}
 	default:
 		result.Outcome = fsm.Rejected
 		t.refund(term)
@@ -239,6 +242,17 @@ func (t *Task) mayHaveWritten(term context.Context) bool {
 	if t.doubt.underWay {
 		return true
 	}
+	if t.Action.Verb == fsm.CreateRequest {
+		return t.requestMayExist(term)
+	}
 	now, err := t.readAgain(term, store.RefOf(t.doubt.first.Fact))
 	return err != nil || now.Fact == nil || now.Version != t.doubt.first.Version
+}
+
+func (t *Task) requestMayExist(term context.Context) bool {
+	ctx, cancel := context.WithTimeout(term, readTimeout)
+	defer cancel()
+	key := store.Key{Kind: store.KindRequest, Namespace: t.Action.Object.Namespace, Name: t.Action.Request}
+	answers, err := t.API.Read(ctx, []fsm.Read{{Key: key}})
+	return t.noted(err) != nil || len(answers[0].Facts) > 0
 }

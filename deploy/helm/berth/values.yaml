@@ -16,6 +16,9 @@ namespaces: []
 disable: []
 # Evict a rebuilt pod that has already started on the wrong node.
 moveStarted: false
+# Rebuild a replica once the Node of its disk has been deleted for this long, such as 30m, in Clusters that are
+# annotated berth/recover: "true". Only this grants the right to create OpsRequests. "" is never.
+recoverAfter: ""
 # Attempts on one operation, across restarts.
 maxAttempts: 5
 # Attempts started in any minute; 0 lifts the cap.

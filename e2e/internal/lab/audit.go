@@ -20,7 +20,7 @@ import (
 var allowedRepairs = []string{
 	"create pods/binding", "create pods/eviction", "create pods", "delete pods", "delete restores",
 	"patch pods", "patch persistentvolumeclaims", "patch clusters", "patch instancesets",
-	"patch addons", "patch backuprepos", "patch backups", "patch opsrequests",
+	"patch addons", "patch backuprepos", "patch backups", "patch opsrequests", "create opsrequests",
 }
 
 // auditWrite judges each write as it goes by, against the pod as it then is.
@@ -53,6 +53,8 @@ func judge(request proxy.Request, pod *corev1.Pod, flags []string) string {
 		return "is a write in a dry run"
 	case !slices.Contains(allowedRepairs, request.Action()):
 		return "is not one of berth's writes"
+	case request.Action() == "create opsrequests" && !slices.Contains(flags, "--recover-after"):
+		return "was not asked for"
 	case request.Verb == "patch":
 		return judgePatch(request.Body)
 	case request.Verb == "delete":

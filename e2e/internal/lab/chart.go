@@ -20,9 +20,12 @@ func chartValues(flags []string) (string, error) {
 	set := pflag.NewFlagSet("berth run", pflag.ContinueOnError)
 	set.ParseErrorsAllowlist.UnknownFlags = true
 	dryRun, moveStarted := set.Bool("dry-run", false, ""), set.Bool("move-started", false, "")
-	disable := set.StringSlice("disable", nil, "")
+	disable, recoverAfter := set.StringSlice("disable", nil, ""), set.String("recover-after", "", "")
 	err := set.Parse(flags)
 	values := fmt.Sprintf("dryRun=%t,moveStarted=%t", *dryRun, *moveStarted)
+	if *recoverAfter != "" {
+		values += ",recoverAfter=" + *recoverAfter
+	}
 	if len(*disable) > 0 {
 		values += ",disable={" + strings.Join(*disable, ",") + "}"
 	}

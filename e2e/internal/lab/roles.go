@@ -75,9 +75,18 @@ func (l *Lab) playEngines() {
 	l.t.Helper()
 	l.t.Cleanup(sim.StartReplication(l.Dynamic, l.log))
 	if l.Real {
-		stop, err := l.Machines.ServeAgent()
+		stop, err := l.Machines.ServeAgent(l.promote)
 		l.must(err)
 		l.t.Cleanup(stop)
+	}
+}
+
+// promote runs outside the test's goroutine. If it fails, the switchover never ends, which fails the test.
+func (l *Lab) promote(namespace, name string) {
+	if pod, _ := l.Pods.client.Get(l.ctx(), namespace, name); pod != nil {
+		_, _ = l.Pods.client.Edit(l.ctx(), pod, func(p *corev1.Pod) {
+			metav1.SetMetaDataAnnotation(&p.ObjectMeta, sim.AnnotationPromote, p.ResourceVersion)
+		})
 	}
 }
 

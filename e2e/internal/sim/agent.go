@@ -1,23 +1,33 @@
 package sim
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/e2e/internal/kb"
 )
 
 // ServeAgent answers for the kbagent of every pod that starts from now on: each lifecycle action succeeds, and none runs.
-func (m *Machines) ServeAgent() (stop func(), err error) {
+// A switchover is passed on, with the name and the namespace of its candidate.
+func (m *Machines) ServeAgent(switchOver func(namespace, candidate string)) (stop func(), err error) {
 	listener, ip, err := listenAsAgent()
 	if err != nil {
 		return nil, err
 	}
-	succeed := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }
+	succeed := func(w http.ResponseWriter, r *http.Request) {
+		var action struct{ Parameters map[string]string }
+		_ = json.NewDecoder(r.Body).Decode(&action) // Only a switchover's parameters matter.
+		if parts := strings.Split(action.Parameters["KB_SWITCHOVER_CANDIDATE_FQDN"], "."); len(parts) > 2 {
+			switchOver(parts[2], parts[0])
+		}
+		_, _ = io.WriteString(w, "{}")
+	}
 	server := &http.Server{Handler: http.HandlerFunc(succeed), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	m.change(func() { m.podIP = ip.String() })

@@ -13,6 +13,9 @@ import (
 	"github.com/berth/berth/e2e/internal/kube"
 )
 
+// AnnotationPromote has a pod take over as the primary, once for each new value.
+const AnnotationPromote = "lab/promote"
+
 // replication plays the engines that have roles. One Ready replica is the primary, and another takes over when it fails.
 // A pod reports its role as kbagent does, so KubeBlocks writes the label. A pod that is not Ready reports nothing.
 type replication struct {
@@ -21,6 +24,7 @@ type replication struct {
 
 	primaries map[types.UID]types.UID // From InstanceSet to pod.
 	reported  map[types.UID]string
+	promoted  map[types.UID]string
 }
 
 // StartReplication gives roles to the pods of every InstanceSet that has any.
@@ -32,6 +36,7 @@ func StartReplication(client dynamic.Interface, log *slog.Logger) (stop func()) 
 		events:    kube.Watch(loop, kube.Events),
 		primaries: map[types.UID]types.UID{},
 		reported:  map[types.UID]string{},
+		promoted:  map[types.UID]string{},
 	}
 	loop.Start(func() {
 		for _, set := range sets.Where(func(set *kb.InstanceSet) bool { return len(set.Spec.Roles) > 0 }) {
@@ -45,6 +50,11 @@ func (r *replication) assignRoles(set *kb.InstanceSet) {
 	ready := slices.DeleteFunc(r.pods.OwnedBy(set), func(pod *corev1.Pod) bool { return !kube.Ready(pod) })
 	if len(ready) == 0 {
 		return
+	}
+	for _, pod := range ready {
+		if asked := pod.Annotations[AnnotationPromote]; asked != r.promoted[pod.UID] {
+			r.primaries[set.UID], r.promoted[pod.UID] = pod.UID, asked
+		}
 	}
 	isPrimary := func(pod *corev1.Pod) bool { return pod.UID == r.primaries[set.UID] }
 	if !slices.ContainsFunc(ready, isPrimary) {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -24,6 +25,16 @@ type Move struct {
 	// To is the target node of a rebuild, or the pod that takes over in a switchover. Without it the choice is not berth's.
 	To      string        `json:"to,omitempty"`
 	Command model.Command `json:"command"`
+	// Request names the OpsRequest that Command creates, if it creates one, and Manifest is that request.
+	Request  string          `json:"-"`
+	Manifest json.RawMessage `json:"-"`
+	// Why says, of a rebuild in place, why the replica does not get its successor first.
+	Why string `json:"why,omitempty"`
+}
+
+func (m Move) by(request kubeblocks.Manifest) Move {
+	m.Request, m.Manifest, m.Command = request.Name, request.JSON, request.Command()
+	return m
 }
 
 // MoveKind says what a Move does.
@@ -119,12 +130,15 @@ func (p *clearing) switchover(r *Replica) ([]Move, bool) {
 	if component == nil || !replicas.Available(r.pod) || candidate == nil && !allMoved {
 		return nil, !r.stays("It is the %s, and cannot hand that role to a replica on another node.", r.Role)
 	}
+	if definition := kubeblocks.DefinitionOf(p.view.Snap, component.Definition); definition != nil && definition.NoSwitchover {
+		return nil, !r.stays("It is the %s, and its engine has no switchover that KubeBlocks could ask for. "+
+			"Hand that role to another replica with the engine's own tools first.", r.Role)
+	}
 	move := Move{Kind: Switchover, Object: r.key()}
 	if candidate != nil {
 		move.To = candidate.Name
 	}
-	move.Command = kubeblocks.SwitchoverCommand(component, r.pod, move.To)
-	return []Move{move}, true
+	return []Move{move.by(kubeblocks.SwitchoverManifest(p.view.Snap, component, r.pod, move.To, p.marks(r)))}, true
 }
 
 // rebuild adds the moves of a replica whose volumes must be made anew elsewhere. Safety rule 9 holds.
@@ -146,34 +160,55 @@ func (p *clearing) rebuild(r *Replica) {
 	if !possible {
 		return
 	}
-	kinds := []MoveKind{RebuildInPlace}
-	if p.mayScaleOut(r.pod, component) {
-		kinds = []MoveKind{RebuildByScaleOut, RebuildInPlace}
-	}
+	kinds, why := p.waysToRebuild(r.pod, component)
+	chosen := p.selection.target(r.key())
 	var fits view.Fits
 	for _, kind := range kinds {
 		replica := p.replicaOf(rebuilt{Rebuild: store.Rebuild{InPlace: kind == RebuildInPlace}, old: r.pod})
-		fits = p.elsewhere(p.targets(p.world, replica))
+		fits = lists.Filter(p.elsewhere(p.targets(p.world, replica)), func(fit placement.Fit) bool {
+			return chosen == "" || fit.Node.Name == chosen
+		})
 		if target := p.target(replica, replicas.Peers, fits); target != nil {
-			options := kubeblocks.RebuildOptions{ScaleOut: kind == RebuildByScaleOut, Force: r.pod.Node != ""}
-			move := Move{Kind: kind, Object: r.key(), To: target.Name, Command: kubeblocks.RebuildCommand(component, r.pod, target, options)}
-			p.list = append(slices.Concat(p.list, before), move)
+			options := kubeblocks.RebuildOptions{ScaleOut: kind == RebuildByScaleOut, Force: r.pod.Node != "", Marks: p.marks(r)}
+			move := Move{Kind: kind, Object: r.key(), To: target.Name, Why: why}
+			p.list = append(slices.Concat(p.list, before), move.by(kubeblocks.RebuildManifest(component, r.pod, target, options)))
 			p.settle(r, replica, target)
 			return
 		}
+		why = "No node could take its successor while it is still running."
 	}
-	if len(fits) == 0 || fits.Any() {
+	switch peer := lists.Find(replicas.Peers, func(peer *store.Pod) bool { return peer.Node == chosen }); {
+	case chosen != "" && peer != nil:
+		r.stays("Node %s has %s, and berth does not put two replicas of a component on one node.", chosen, peer.Name)
+	case chosen != "" && len(fits) > 0 && !fits.Any():
+		r.stays("Node %s %s.", chosen, diagnose.Objection(r.Namespace, fits[0]))
+	case chosen != "":
+		r.stays("Node %s is not proven to take it.", chosen)
+	case len(fits) == 0 || fits.Any():
 		r.stays("No node without another of its replicas is proven to take it.")
-	} else {
+	default:
 		r.stays("No node could take it: %s.", diagnose.Obstacles(r.Namespace, fits))
 	}
 }
 
-// mayScaleOut reports whether a running replica can get its successor first.
-func (p *clearing) mayScaleOut(pod *store.Pod, component *store.Component) bool {
-	definition := kubeblocks.DefinitionOf(p.view.Snap, component.Definition)
-	atLimit := definition != nil && definition.MaxReplicas > 0 && component.Replicas >= definition.MaxReplicas
-	return pod.Ready && !atLimit && !pod.Labels.Has(store.LabelSharding) && kubeblocks.TemplateOf(pod) == ""
+// waysToRebuild puts the scale-out first where a replica can get its successor before it goes, and otherwise says why it cannot.
+func (p *clearing) waysToRebuild(pod *store.Pod, component *store.Component) (kinds []MoveKind, whyInPlace string) {
+	if agreed := p.selection.agreed(store.KeyOf(pod)); agreed.Kind != "" {
+		return []MoveKind{agreed.Kind}, agreed.Why
+	}
+	switch definition := kubeblocks.DefinitionOf(p.view.Snap, component.Definition); {
+	case !pod.Ready:
+		whyInPlace = "It is not Ready, so there is no running replica to keep."
+	case pod.Labels.Has(store.LabelSharding):
+		whyInPlace = "KubeBlocks rebuilds the replica of a shard only in place."
+	case kubeblocks.TemplateOf(pod) != "":
+		whyInPlace = "KubeBlocks can rebuild the replica of an instance template only in place."
+	case definition != nil && definition.MaxReplicas > 0 && component.Replicas >= definition.MaxReplicas:
+		whyInPlace = "Its engine allows no further replica."
+	default:
+		return []MoveKind{RebuildByScaleOut, RebuildInPlace}, ""
+	}
+	return []MoveKind{RebuildInPlace}, whyInPlace
 }
 
 // target returns the roomiest node that has no peer, and to which a pin is proven to take a rebuild; or nil.

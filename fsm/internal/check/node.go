@@ -59,7 +59,9 @@ const (
 const nodeLocal = string(placement.NodeLocal)
 
 // Node foresees the drain and the loss of a node. It reports false if there is neither such a node nor a replica that needs it.
-func (c *Checker) Node(name string) (NodeForecast, bool) {
+func (c *Checker) Node(name string) (NodeForecast, bool) { return c.node(name, nil) }
+
+func (c *Checker) node(name string, selection *Selection) (NodeForecast, bool) {
 	f := NodeForecast{Replicas: []Replica{}, Moves: []Move{}}
 	f.Object, f.Ending = store.Key{Kind: store.KindNode, Name: name}, EndsWell
 	if !c.sees(&f.Forecast, append(slices.Clip(placementKinds), store.KindRequest)...) {
@@ -71,7 +73,8 @@ func (c *Checker) Node(name string) (NodeForecast, bool) {
 		f.note("Node %s no longer exists.", name)
 	}
 	d := newDeparture(c, node)
-	f.Replicas = append(f.Replicas, d.replicas()...)
+	d.selection = selection
+	f.Replicas = append(f.Replicas, lists.Filter(d.replicas(), selection.includes)...)
 	if slices.ContainsFunc(f.Replicas, d.hasUnseenVolume) {
 		f.Replicas = f.Replicas[:0]
 		f.add(outOfView(store.KindClaim, store.KindVolume))
@@ -90,6 +93,8 @@ type departure struct {
 	node *store.Node
 	// closed is the world in which the node is cordoned. It is not Ready either, so that no toleration leads back to it.
 	closed placement.World
+	// selection is nil in a check, which covers every replica.
+	selection *Selection
 }
 
 func newDeparture(c *Checker, node *store.Node) departure {

@@ -27,6 +27,11 @@ type owners struct {
 
 func unblock(v *view.View, o observation) model.Plan {
 	p := planFor(v, o)
+	nodeAway := p.Reason == model.Reason(placement.NodeNotReady) || p.Reason == model.Reason(placement.NodeMissing)
+	if nodeAway && diagnose.Recovers(v, o.Pod) {
+		p = p.Also("berth does not recover this replica by itself: it does so only when the volume is a node's own disk, " +
+			"and that Node object has been deleted.")
+	}
 	if request := o.Chain[0]; request.Kind == store.KindRequest && !p.Repairs() {
 		return p.Also("OpsRequest %s waits for this pod.", request.Name)
 	}

@@ -74,10 +74,10 @@ func observe(v *view.View) observation {
 
 func dormant() observation { return observation{Scope: machine.Scope{Interest: machine.Dormant}} }
 
-// followedElsewhere holds for a pod that a rebuild, a pin or a restore speaks for.
+// followedElsewhere holds for a pod that a rebuild, a pin, a recovery or a restore speaks for.
 func followedElsewhere(v *view.View, pod *store.Pod, workload *store.Workload) bool {
 	rebuild := kubeblocks.RebuildOf(v.Snap, pod.Namespace, pod.Cluster(), pod.Name)
-	if rebuild != nil || kubeblocks.WaitsOnPin(pod, workload) {
+	if rebuild != nil || kubeblocks.WaitsOnPin(pod, workload) || diagnose.LossToRecover(v, pod).Volume != nil {
 		return true
 	}
 	if !pod.Stuck() {

@@ -54,30 +54,38 @@ func NewestBackup(v *view.View, pod *store.Pod) string {
 // is none. The caller has seen that another replica holds a copy.
 func AdviseRebuild(v *view.View, p model.Plan, r kubeblocks.Replicas) model.Plan {
 	pod, primary := r.Pod, r.Copy()
-	component := store.Get[*store.Component](v.Snap, pod.Namespace, pod.Owner.Name)
 	busy := lists.Find(store.OfCluster[*store.Request](v.Snap, pod.Namespace, pod.Cluster()), func(request *store.Request) bool {
 		return !request.Ended()
 	})
-	switch {
-	case component == nil || r.Workload == nil || r.Workload.InstanceAPI:
-		return p.Also("This release or workload cannot rebuild onto a chosen node, so berth has no request to offer.")
-	case busy != nil:
+	if busy != nil {
 		return p.Also("OpsRequest %s must end first; berth then prints the request.", busy.Name)
 	}
-	successor, world := kubeblocks.Successor(v, v.World().Without(pod), pod, nil)
-	fits := v.Fits(world, successor)
-	targets := lists.Filter(fits.Fitting().BestFirst(successor), func(fit placement.Fit) bool {
+	target, whyNot := RebuildTarget(v, r)
+	if target == nil {
+		return p.Also("%s So berth has no request to offer.", whyNot)
+	}
+	component := store.Get[*store.Component](v.Snap, pod.Namespace, pod.Owner.Name)
+	return p.Also("The request below discards its volumes and makes empty ones on %s, where it fits. "+
+		"The engine must then copy the data from %s, the %s.", target.Name, primary.Name, kubeblocks.Role(primary)).
+		Run(kubeblocks.RequestRebuild(component, pod, target))
+}
+
+// RebuildTarget returns the roomiest node that is proven to take a replica's rebuild in place, or a sentence on why none does.
+func RebuildTarget(v *view.View, r kubeblocks.Replicas) (target *store.Node, whyNot string) {
+	pod := r.Pod
+	if store.Get[*store.Component](v.Snap, pod.Namespace, pod.Owner.Name) == nil || r.Workload == nil || r.Workload.InstanceAPI {
+		return nil, "This release or workload cannot rebuild onto a chosen node."
+	}
+	successor, world := kubeblocks.Successor(v, v.World().Without(pod).With(kubeblocks.ComingReplacements(v)...), pod, nil)
+	targets := lists.Filter(v.Fits(world, successor).Fitting().BestFirst(successor), func(fit placement.Fit) bool {
 		return fit.Node.Hostname() != "" && fit.Node.Name != pod.Node &&
 			!slices.ContainsFunc(r.Peers, func(peer *store.Pod) bool { return peer.Node == fit.Node.Name })
 	})
-	target := lists.Find(targets, func(fit placement.Fit) bool { return takesRebuild(v, pod, successor, world, fit.Node) })
-	if target.Node == nil {
-		return p.Also("No node without another of its replicas could take it at present, so berth has no request to offer yet.")
+	best := lists.Find(targets, func(fit placement.Fit) bool { return takesRebuild(v, pod, successor, world, fit.Node) })
+	if best.Node == nil {
+		return nil, "No node without another of its replicas could take it at present."
 	}
-	return p.Also("The request below discards its volumes and makes empty ones on %s, where it fits. "+
-		"The engine must then copy the data from %s, the %s.",
-		target.Node.Name, primary.Name, kubeblocks.Role(primary)).
-		Run(kubeblocks.RequestRebuild(component, pod, target.Node))
+	return best.Node, ""
 }
 
 // takesRebuild reports whether a pin can single out a node, and whether the rebuild's helper pod can run there too.

@@ -61,6 +61,18 @@ func wantedLabels(volume *store.Volume) map[string]string {
 
 func (u Unschedulable) tiedToNode(volume *store.Volume) bool { return u.ownNode(volume) != "" }
 
+// NodeOfOwnDisk names the node, which may have been deleted, whose own disk one of the pod's volumes is; or is "".
+func (u Unschedulable) NodeOfOwnDisk() string {
+	volume := lists.Find(u.volumes(), u.tiedToNode)
+	if volume == nil {
+		return ""
+	}
+	if nodes := u.reaching(volume); len(nodes) > 0 {
+		return nodes[0].Node.Name
+	}
+	return u.ownNode(volume)
+}
+
 // ownNode names the node whose own disk a volume is, or is "". That takes proof: a label that only one node has
 // at present may still stand for a zone.
 func (u Unschedulable) ownNode(volume *store.Volume) string {
@@ -102,7 +114,7 @@ func (u Unschedulable) tieSentence() string {
 // explainOutOfReach covers a pod with a volume that no node can use.
 func (u Unschedulable) explainOutOfReach(volume *store.Volume) model.Plan {
 	if node := u.ownNode(volume); node != "" {
-		return u.explainLostNode(volume, node)
+		return Loss{volume, node, u}.Explain()
 	}
 	wanted := wantedLabels(volume)
 	p := u.Cause().Because(model.Reason(placement.NodeMissing),
@@ -133,20 +145,4 @@ func inZone(node *store.Node, wanted map[string]string) *store.Node {
 		}
 	}
 	return labelled(node, wanted)
-}
-
-// explainLostNode covers a pod whose volume is the own disk of a node that has been deleted.
-func (u Unschedulable) explainLostNode(volume *store.Volume, node string) model.Plan {
-	p := u.Cause().Because(model.Reason(placement.NodeMissing),
-		"Pod %s cannot be scheduled, because its volume %s is on node %s, which no longer exists.", u.Pod.Name, volume.Name, node)
-	const bringBack = "If the machine still has its disk, bring the node back under the same hostname, and the pod will return to it."
-	if !kubeblocks.IsDatabasePod(u.Pod) {
-		return p.Explain(model.NeedsPerson, bringBack)
-	}
-	replicas := kubeblocks.ReplicasOf(u.view, u.Pod)
-	if replicas.Copy() == nil {
-		return p.Refuse(model.NoOtherCopy, "%s %s Do not ask KubeBlocks for a rebuild without a Backup: "+
-			"it would succeed, and leave this replica running on an empty volume.", bringBack, OnlyCopy(u.view, replicas))
-	}
-	return AdviseRebuild(u.view, p.Explain(model.NeedsPerson, bringBack+" If it is gone for good, rebuild this replica."), replicas)
 }

@@ -57,7 +57,7 @@ func limitAttempts(v *view.View, m *memory, scope machine.Scope, p model.Plan) m
 	case ledger.Unreadable:
 		return p.Refuse(model.LedgerUnreadable, "berth cannot count its attempts, because the annotation %s on %s is malformed "+
 			"or from a newer release.", store.AnnotationLedger, store.KeyOf(scope.LedgerOn)).Run(resetLedger(scope)...)
-	case p.Next == nil && v.Passed(waitingSince(v, m, scope).Add(model.StallAfter)):
+	case p.Next == nil && !p.Deliberate && v.Passed(waitingSince(v, m, scope).Add(model.StallAfter)):
 		return p.Refuse(model.RepairStalled, "The repair has waited more than %s for %s. berth goes on if that happens.",
 			model.Span(model.StallAfter), cmp.Or(p.Awaits, "its last write to take effect"))
 	case !m.opensAttempt(p.Next) || scope.Attempts(v) < v.Settings.MaxAttempts || m.Flight != nil:

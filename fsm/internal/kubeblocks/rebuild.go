@@ -174,6 +174,15 @@ func (r Rebuild) otherSuccessors(v *view.View) []*store.Pod {
 	return pods
 }
 
+// ComingReplacements returns, on their targets, the pods that all unfinished rebuilds are yet to put there.
+func ComingReplacements(v *view.View) []*store.Pod {
+	var pods []*store.Pod
+	for request := range store.All[*store.Request](v.Snap) {
+		pods = append(pods, Rebuild{Request: request}.otherSuccessors(v)...)
+	}
+	return pods
+}
+
 // CheckTarget judges a pod, with the pin that it would get, on the target.
 func (r Rebuild) CheckTarget(v *view.View, world placement.World, pod *store.Pod) placement.Fit {
 	if r.Target == nil {

@@ -1,7 +1,6 @@
 package kubeblocks
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -94,98 +93,4 @@ func Stop(request *store.Request) model.Command {
 		return kubectl.PatchSpec(request, `{"cancel":true}`)
 	}
 	return kubectl.PatchSpec(request, `{"timeoutSeconds":1}`)
-}
-
-type requestHeader struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   struct {
-		Name      string `json:"name"`
-		Namespace string `json:"namespace"`
-	} `json:"metadata"`
-}
-
-// headerFor names a request that is particular to a pod, so that running its command twice makes one request.
-func headerFor(verb string, component *store.Component, pod *store.Pod) requestHeader {
-	h := requestHeader{APIVersion: "operations.kubeblocks.io/v1alpha1", Kind: string(store.KindRequest)}
-	if component.MergesPolicies {
-		h.APIVersion = "apps.kubeblocks.io/v1alpha1"
-	}
-	const longestStem, uidLength = 56, 5
-	stem := verb + "-" + pod.Name
-	stem = strings.TrimRight(stem[:min(len(stem), longestStem)], ".-")
-	h.Metadata.Name = strings.TrimRight(stem+"-"+string(pod.UID[:min(len(pod.UID), uidLength)]), "-")
-	h.Metadata.Namespace = pod.Namespace
-	return h
-}
-
-type rebuildManifest struct {
-	requestHeader
-	Spec struct {
-		Type        string        `json:"type"`
-		ClusterName string        `json:"clusterName"`
-		Force       bool          `json:"force,omitempty"`
-		RebuildFrom []rebuildFrom `json:"rebuildFrom"`
-	} `json:"spec"`
-}
-
-type rebuildFrom struct {
-	ComponentName string            `json:"componentName"`
-	InPlace       bool              `json:"inPlace"`
-	Instances     []rebuildInstance `json:"instances"`
-}
-
-type rebuildInstance struct {
-	Name           string `json:"name"`
-	TargetNodeName string `json:"targetNodeName"`
-}
-
-// RequestRebuild returns the command that asks for a replica to be rebuilt in place, on new volumes on a target.
-func RequestRebuild(component *store.Component, pod *store.Pod, target *store.Node) model.Command {
-	// KubeBlocks refuses to rebuild an available replica unless it is forced to.
-	return RebuildCommand(component, pod, target, RebuildOptions{Force: pod.Ready})
-}
-
-// RebuildOptions are the choices in a rebuild request.
-type RebuildOptions struct{ ScaleOut, Force bool }
-
-// RebuildCommand is RequestRebuild for any kind of rebuild.
-func RebuildCommand(component *store.Component, pod *store.Pod, target *store.Node, options RebuildOptions) model.Command {
-	m := rebuildManifest{requestHeader: headerFor("rebuild", component, pod)}
-	m.Spec.Type, m.Spec.ClusterName, m.Spec.Force = "RebuildInstance", pod.Cluster(), options.Force
-	// KubeBlocks copies targetNodeName into a hostname selector as it is.
-	instance := rebuildInstance{Name: pod.Name, TargetNodeName: target.Hostname()}
-	m.Spec.RebuildFrom = []rebuildFrom{{ComponentName: component.Part(), InPlace: !options.ScaleOut, Instances: []rebuildInstance{instance}}}
-	return kubectl.Create(m)
-}
-
-type switchoverManifest struct {
-	requestHeader
-	Spec struct {
-		Type        string       `json:"type"`
-		ClusterName string       `json:"clusterName"`
-		Switchover  []switchover `json:"switchover"`
-	} `json:"spec"`
-}
-
-type switchover struct {
-	ComponentName   string `json:"componentName,omitempty"`
-	ComponentObject string `json:"componentObjectName,omitempty"`
-	InstanceName    string `json:"instanceName"`
-	CandidateName   string `json:"candidateName,omitempty"`
-}
-
-// SwitchoverCommand returns the command that asks for a pod's role to be handed to a candidate or, with none, to any replica.
-func SwitchoverCommand(component *store.Component, pod *store.Pod, candidate string) model.Command {
-	m := switchoverManifest{requestHeader: headerFor("switchover", component, pod)}
-	entry := switchover{ComponentName: component.Part(), InstanceName: pod.Name, CandidateName: candidate}
-	switch {
-	case component.MergesPolicies:
-		// Before 1.0, instanceName is the candidate.
-		entry = switchover{ComponentName: component.Labels.Get(store.LabelComponent), InstanceName: cmp.Or(candidate, "*")}
-	case component.Labels.Has(store.LabelSharding):
-		entry.ComponentName, entry.ComponentObject = "", component.Name
-	}
-	m.Spec.Type, m.Spec.ClusterName, m.Spec.Switchover = "Switchover", pod.Cluster(), []switchover{entry}
-	return kubectl.Create(m)
 }

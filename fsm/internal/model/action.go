@@ -1,6 +1,8 @@
 package model
 
 import (
+	"encoding/json"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/store"
@@ -21,6 +23,7 @@ const (
 	DeletePod     Verb = "DeletePod"     // a database pod that has not started
 	ReplaceHelper Verb = "ReplaceHelper" // a bare rebuild helper; in Node the hostname label that its copy selects
 	Evict         Verb = "Evict"         // a database pod that has started
+	CreateRequest Verb = "CreateRequest" // the database pod to be rebuilt; Node, Request and Manifest
 )
 
 // Action is one write, as a value. Whoever carries it out must, in this order:
@@ -38,6 +41,9 @@ type Action struct {
 	Node        string              `json:"node,omitempty"`
 	Edits       []Edit              `json:"edits,omitempty"`
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// Request names the OpsRequest that Manifest is, in the namespace of Object.
+	Request  string          `json:"request,omitempty"`
+	Manifest json.RawMessage `json:"manifest,omitempty"`
 	// Charge is set on the first action of an attempt.
 	Charge *Charge `json:"charge,omitempty"`
 

@@ -29,6 +29,8 @@ type History struct {
 type Notes struct {
 	// HandedOver is since when a rebuild has been seen with its new volumes and no new pod.
 	HandedOver time.Time `json:"handedOver,omitzero"`
+	// NodeGone is since when the node of a replica's disk has been seen not to exist.
+	NodeGone time.Time `json:"nodeGone,omitzero"`
 	// Pin is the pin that a running rebuild was seen to want.
 	Pin *store.Entry `json:"pin,omitempty"`
 }

@@ -11,7 +11,7 @@ import (
 //
 //	Job           a helper Job, such as an addon's install
 //	Pod           a database pod, or another pod that no Job owns
-//	Cluster       a restore
+//	Cluster       a restore or, with a Part, the recovery of that replica
 //	Component     a component that lacks pods, or does not become Running; it need not exist yet
 //	Backup        a backup that has no Job
 //	OpsRequest    a request or, with a Part, the rebuild of that instance

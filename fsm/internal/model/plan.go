@@ -28,7 +28,9 @@ type Plan struct {
 	// Next is nil while the repair waits, and Awaits may say for what.
 	Next   *Write
 	Awaits string
-	Hold   *Hold
+	// Deliberate marks a wait that berth has chosen, which is no stall however long it lasts.
+	Deliberate bool
+	Hold       *Hold
 	// Patience is how long the diagnosis must last before it is told or acted on; 0 takes the verdict's default.
 	Patience time.Duration
 	// Since is when the trouble began, by the objects' own timestamps; zero leaves that to the observation.

@@ -87,6 +87,9 @@ const (
 	NoOtherCopy         Reason = "NoOtherCopy"
 	ReplicaUnavailable  Reason = "ReplicaUnavailable"
 	ProofTooLarge       Reason = "ProofTooLarge"
+	ClusterBusy         Reason = "ClusterBusy"
+	RecoveryFailed      Reason = "RecoveryFailed"
+	TooManyNodesGone    Reason = "TooManyNodesGone"
 )
 
 // Writes, and their end.
@@ -101,6 +104,7 @@ const (
 	PodReplaced       Reason = "PodReplaced"
 	HelperReplaced    Reason = "HelperReplaced"
 	PodEvicted        Reason = "PodEvicted"
+	RequestCreated    Reason = "RequestCreated"
 	DryRun            Reason = "DryRun"
 	RepairFailed      Reason = "RepairFailed"
 	Repaired          Reason = "Repaired"

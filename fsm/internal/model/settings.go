@@ -37,6 +37,8 @@ type Settings struct {
 	RepairsPerMinute int `json:"repairsPerMinute"`
 	// StaleAfter is the age from which a blocked rebuild needs a person's approval.
 	StaleAfter time.Duration `json:"staleAfter"`
+	// RecoverAfter is how long the node of a replica's disk must have been gone before berth has it rebuilt; 0 is never.
+	RecoverAfter time.Duration `json:"recoverAfter,omitempty"`
 }
 
 // DefaultSettings returns the settings of `berth run` with no flags.

@@ -21,6 +21,7 @@ var verbs = map[Verb]struct {
 	DeletePod:     {"delete", "Deleted", PodReplaced},
 	ReplaceHelper: {"replace", "Replaced", HelperReplaced},
 	Evict:         {"evict", "Evicted", PodEvicted},
+	CreateRequest: {"create", "Created", RequestCreated},
 }
 
 // Made returns the reason and the message of the Event for a write that was made, given what Describe said of it.
@@ -65,6 +66,8 @@ func (a *Action) Describe() string {
 		what = fmt.Sprintf("pod %s, which had not started, so that KubeBlocks makes it again", name)
 	case ReplaceHelper:
 		what = fmt.Sprintf("the helper pod %s with one that selects the hostname %s", name, a.Node)
+	case CreateRequest:
+		what = fmt.Sprintf("OpsRequest %s, which rebuilds pod %s on node %s", a.Request, name, a.Node)
 	case Evict:
 		what = fmt.Sprintf("pod %s from node %s", name, a.Node)
 	}

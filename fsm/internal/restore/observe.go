@@ -78,7 +78,7 @@ func opens(snap *store.Snapshot, f store.Fact) []model.ID {
 
 func observe(v *view.View) observation {
 	r := kubeblocks.GatherRestore(v.Snap, v.ID.Namespace, v.ID.Name)
-	if r == nil {
+	if r == nil || v.ID.Part != "" {
 		return observation{}
 	}
 	o := observation{RestoredCluster: r, pods: progressPods(r), repairing: v.History.Repairing}

@@ -26,6 +26,9 @@ type componentDefinitionObject struct {
 		Exporter struct {
 			Container string `json:"containerName"`
 		} `json:"exporter"`
+		Actions struct {
+			Switchover *struct{} `json:"switchover"`
+		} `json:"lifecycleActions"`
 		PodManagement string `json:"podManagementPolicy"`
 		Limit         *struct {
 			Min int32 `json:"minReplicas"`
@@ -50,7 +53,7 @@ func (o *componentDefinitionObject) fact() (store.Fact, error) {
 		Policy: whole.Policy, Unmodelled: whole.Unmodelled,
 		Init:        templateSpec(&corev1.PodSpec{InitContainers: runtime.InitContainers}, resources{}).Requests,
 		HostNetwork: runtime.HostNetwork, AllocatesPorts: spec.HostNetwork != nil,
-		Ordered: spec.PodManagement != "Parallel",
+		Ordered: spec.PodManagement != "Parallel", NoSwitchover: spec.Actions.Switchover == nil,
 	}
 	if spec.Limit != nil {
 		fact.MinReplicas, fact.MaxReplicas = spec.Limit.Min, spec.Limit.Max

@@ -25,6 +25,7 @@ var (
 	annotationFields = only(
 		store.AnnotationIgnore, store.AnnotationApprove, store.AnnotationLedger, store.AnnotationPins, annotationQueue, annotationRebuiltBy,
 		annotationDefaultClass, annotationBetaDefaultClass, annotationHostNetwork, annotationShardsApart,
+		store.AnnotationRecover, store.AnnotationMoves,
 		corev1.BetaStorageClassAnnotation, volumehelper.AnnBindCompleted, volumehelper.AnnSelectedNode,
 	).with(text(reduceRestoreAnnotation), annotationRestore).with(text(reduceSnapshot), annotationSnapshot)
 
@@ -69,7 +70,11 @@ var (
 			with(conditionFields.with(freeText["message"], "message"), "conditions"),
 	}
 	// The attributes of a volume and the parameters of a class can hold keys and passwords.
-	volumeFields       = fields{"spec": attachableFields.with(nil, "storageClassName", "nodeAffinity").with(only("driver"), "csi")}
+	volumeFields = fields{
+		"spec": attachableFields.with(nil, "storageClassName", "nodeAffinity").with(only("driver"), "csi").
+			with(only("namespace", "name"), "claimRef"),
+		"status": only("phase"),
+	}
 	storageClassFields = only("provisioner", "volumeBindingMode", "allowedTopologies", "allowVolumeExpansion")
 	driverFields       = fields{"spec": only("storageCapacity")}
 	csiNodeFields      = fields{"spec": fields{"drivers": only("name", "allocatable", "topologyKeys")}}

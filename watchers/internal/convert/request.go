@@ -106,6 +106,8 @@ func (o *requestObject) fact() (store.Fact, error) {
 		Force:     o.Spec.Force,
 		Approved:  o.Metadata.Annotations[store.AnnotationApprove] == "true",
 		Ledger:    ledgerOf(&o.Metadata),
+		Moves:     o.Metadata.Annotations[store.AnnotationMoves],
+		MadeFor:   store.Purpose(o.Metadata.Labels[store.LabelMadeFor]),
 		Started:   secondsOf(o.Status.Started),
 		Cancel:    o.Spec.Cancel,
 		Parts:     o.parts(),

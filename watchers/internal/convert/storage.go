@@ -106,6 +106,9 @@ func (*Converter) volume(volume *corev1.PersistentVolume) *store.Volume {
 		Zones:  store.LabelsOf(zones),
 		Driver: driverOf(&volume.Spec.PersistentVolumeSource),
 	}
+	if claim := volume.Spec.ClaimRef; claim != nil && volume.Status.Phase == corev1.VolumeReleased {
+		fact.ReleasedFrom = &store.Key{Kind: store.KindClaim, Namespace: claim.Namespace, Name: claim.Name}
+	}
 	if affinity := volume.Spec.NodeAffinity; affinity != nil {
 		fact.Affinity = detached(affinity.Required, nil)
 	}

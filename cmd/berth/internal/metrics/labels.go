@@ -10,7 +10,7 @@ var (
 
 	writeReasons = []fsm.Reason{
 		fsm.ClaimNodeSelected, fsm.PodBound, fsm.TolerationAdded, fsm.PolicyRewritten, fsm.RestoreReplaced,
-		fsm.PinWritten, fsm.PinReleased, fsm.PodReplaced, fsm.HelperReplaced, fsm.PodEvicted,
+		fsm.PinWritten, fsm.PinReleased, fsm.PodReplaced, fsm.HelperReplaced, fsm.PodEvicted, fsm.RequestCreated,
 	}
 
 	refusalReasons = []fsm.Reason{
@@ -19,6 +19,7 @@ var (
 		fsm.WouldRollPods, fsm.RestoreWouldNotFit, fsm.DatabaseWouldNotFit, fsm.HoldsPrimaryRole,
 		fsm.InstanceHealthy, fsm.NeedsApproval, fsm.NodeUnreachable, fsm.UpdateHeld, fsm.DisruptionBudget,
 		fsm.RequestDeleted, fsm.RepairStalled, fsm.PinUnsupported, fsm.NoOtherCopy, fsm.ReplicaUnavailable, fsm.ProofTooLarge,
+		fsm.ClusterBusy, fsm.RecoveryFailed, fsm.TooManyNodesGone,
 	}
 )
 

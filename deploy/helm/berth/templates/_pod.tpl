@@ -71,6 +71,9 @@ containers:
 {{- with .Values.disable }}
 - --disable={{ join "," . }}
 {{- end }}
+{{- with .Values.recoverAfter }}
+- --recover-after={{ . }}
+{{- end }}
 {{- if .Values.moveStarted }}
 - --move-started
 {{- end }}

@@ -128,6 +128,15 @@ rules:
     resources: [pods/eviction]
     verbs: [create]
   {{- end }}
+  {{- if and .Values.recoverAfter (not .Values.dryRun) }}
+  # recoverAfter: the rebuild request, and the record that it has been made.
+  - apiGroups: [apps.kubeblocks.io, operations.kubeblocks.io]
+    resources: [opsrequests]
+    verbs: [create]
+  - apiGroups: [apps.kubeblocks.io]
+    resources: [clusters]
+    verbs: [patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

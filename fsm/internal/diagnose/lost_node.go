@@ -1,0 +1,118 @@
+package diagnose
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// Loss is a volume that was the own disk of a node that has been deleted, and the pod that waits for it.
+type Loss struct {
+	Volume *store.Volume
+	Node   string
+	of     Unschedulable
+}
+
+// Recovers reports whether both the daemon and a pod's Cluster have opted in to recovery.
+func Recovers(v *view.View, pod *store.Pod) bool {
+	if v.Settings.RecoverAfter == 0 {
+		return false
+	}
+	cluster := store.Get[*store.Cluster](v.Snap, pod.Namespace, pod.Cluster())
+	return cluster != nil && cluster.Recover
+}
+
+// LossToRecover returns the loss that keeps a database pod Pending, if it is for the recovery machine. Otherwise it has no Volume.
+func LossToRecover(v *view.View, pod *store.Pod) Loss {
+	if !pod.Stuck() || !Recovers(v, pod) {
+		return Loss{}
+	}
+	u := Examine(v, pod)
+	volume := lists.Find(u.volumes(), func(volume *store.Volume) bool { return u.tiedToNode(volume) && !Reachable(v.Snap, volume) })
+	if volume == nil || len(u.Fits) == 0 {
+		return Loss{}
+	}
+	return Loss{volume, u.ownNode(volume), u}
+}
+
+// Reachable reports whether any node, Ready or not, could use a volume.
+func Reachable(snap *store.Snapshot, volume *store.Volume) bool {
+	for node := range store.All[*store.Node](snap) {
+		if placement.MayReach(node, volume) {
+			return true
+		}
+	}
+	return false
+}
+
+// Cause states the loss, with no verdict.
+func (l Loss) Cause() model.Plan {
+	return l.of.Cause().Because(model.Reason(placement.NodeMissing),
+		"Pod %s cannot be scheduled, because its volume %s is on node %s, which no longer exists.", l.of.Pod.Name, l.Volume.Name, l.Node)
+}
+
+// Explain leads with bringing the node back, and prints a rebuild only if another replica holds the data.
+func (l Loss) Explain() model.Plan {
+	const bringBack = "If the machine still has its disk, bring the node back under the same hostname, and the pod will return to it."
+	v, pod, p := l.of.view, l.of.Pod, l.Cause()
+	if !kubeblocks.IsDatabasePod(pod) {
+		return p.Explain(model.NeedsPerson, bringBack)
+	}
+	replicas := kubeblocks.ReplicasOf(v, pod)
+	if replicas.Copy() == nil {
+		return p.Refuse(model.NoOtherCopy, "%s %s Do not ask KubeBlocks for a rebuild without a Backup: "+
+			"it would succeed, and leave this replica running on an empty volume.", bringBack, OnlyCopy(v, replicas))
+	}
+	return AdviseRebuild(v, p.Explain(model.NeedsPerson, bringBack+" If it is gone for good, rebuild this replica."), replicas)
+}
+
+// LostNodes names the deleted nodes whose own disks are still in use, and counts the nodes that exist.
+func LostNodes(v *view.View) (gone []string, present int) {
+	// Each label that names nodes, with the values that it has on them.
+	names := map[string]map[string]bool{corev1.LabelHostname: {}, metav1.ObjectNameField: {}}
+	nodes := slices.Collect(store.All[*store.Node](v.Snap))
+	for _, node := range nodes {
+		names[metav1.ObjectNameField][node.Name] = true
+		for key, value := range node.Labels {
+			if names[key] == nil && (value == node.Name || value == node.Hostname()) {
+				names[key] = map[string]bool{}
+			}
+		}
+	}
+	for _, node := range nodes {
+		for key, values := range names {
+			values[node.Labels[key]] = true
+		}
+	}
+	lost := map[string]bool{}
+	for claim := range store.All[*store.Claim](v.Snap) {
+		volume := store.Get[*store.Volume](v.Snap, "", claim.Volume)
+		if volume == nil || !claim.Bound {
+			continue
+		}
+		for key, value := range wantedLabels(volume) {
+			if names[key] != nil && !names[key][value] && !lost[value] && inUse(v, claim) && !Reachable(v.Snap, volume) {
+				lost[value] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(lost)), len(nodes)
+}
+
+// inUse also holds for a running cluster's claim in the moment between two of its pods.
+func inUse(v *view.View, claim *store.Claim) bool {
+	for range v.Snap.PodsMounting(claim.Namespace, claim.Name) {
+		return true
+	}
+	workload := store.Get[*store.Workload](v.Snap, claim.Namespace, claim.Labels.Get(store.LabelWorkload))
+	return workload != nil && !workload.Paused && len(store.OwnedBy[*store.Pod](v.Snap, workload.UID)) < int(workload.Replicas)
+}

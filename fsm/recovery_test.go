@@ -1,0 +1,218 @@
+package fsm_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+const recoverAfter = 15 * time.Minute
+
+// lostNodeOf has the node of a cluster's standby deleted, and the standby Pending on its volume. Only n3 is free.
+func lostNodeOf(t *testing.T, class string) *scenario {
+	s := newScenario(t, threeNodes()...)
+	s.settings.RecoverAfter = recoverAfter
+	s.node("n2").Labels[zone] = "c"
+	s.addDatabase("a", class, apartFrom("a"), "n1", "n2")
+	s.giveRoles("writer")
+	s.addReplica(s.workload(), 1, class)
+	s.remove(s.node("n2"))
+	cluster := get[*store.Cluster](s, "a")
+	cluster.Recover, cluster.Phase, get[*store.Component](s, "a-db").Phase = true, "Updating", "Updating"
+	return s
+}
+
+func lostDisk(t *testing.T) *scenario { return lostNodeOf(t, "local") }
+
+func dueForRecovery(t *testing.T) *scenario {
+	s := lostDisk(t)
+	s.step()
+	s.after(recoverAfter)
+	return s
+}
+
+func (s *scenario) recovery() fsm.Operation {
+	s.t.Helper()
+	for _, op := range s.engine.Operations() {
+		if op.Machine == "recovery" {
+			return op
+		}
+	}
+	require.FailNow(s.t, "no recovery is shown", s.describe())
+	return fsm.Operation{}
+}
+
+// recovers lets the due request be made, and returns it.
+func (s *scenario) recovers() (request *store.Request) {
+	s.t.Helper()
+	s.writes(fsm.CreateRequest, "a-db-1", func(a *fsm.Action) {
+		request = &store.Request{
+			Meta: meta(home, a.Request), Type: "RebuildInstance", Cluster: "a", Phase: "Running", MadeFor: store.ForRecovery,
+			Rebuilds: []store.Rebuild{{Part: "db", Instance: "a-db-1", Target: a.Node, InPlace: true}},
+		}
+		request.Created = store.Seconds(s.now.Unix())
+		s.add(request)
+	})
+	return request
+}
+
+func TestALostReplicaIsRebuiltAfterTheWaitAndFollowedToItsEnd(t *testing.T) {
+	s := lostDisk(t)
+	s.step()
+	s.after(recoverAfter - time.Second)
+	assert.Empty(t, s.actions)
+	assert.Equal(t, fsm.WillRepair, s.operation().Diagnosis.Verdict, "a wait that is longer than a stall is no stall")
+	require.Len(t, s.notices, 1)
+	assert.Contains(t, s.notices[0].Message, "rebuild it on n3 once the node has been gone for 15m")
+
+	s.after(time.Second)
+	a := s.action(fsm.CreateRequest, "a-db-1")
+	assert.JSONEq(t, fmt.Sprintf(`{"apiVersion": "operations.kubeblocks.io/v1alpha1", "kind": "OpsRequest",
+		"metadata": {"name": %q, "namespace": "default", "labels": {"berth/made-for": "recovery"}},
+		"spec": {"type": "RebuildInstance", "clusterName": "a", "rebuildFrom": [
+			{"componentName": "db", "inPlace": true, "instances": [{"name": "a-db-1", "targetNodeName": "n3"}]}]}}`, a.Request), string(a.Manifest))
+	request := s.recovers()
+	assert.Equal(t, fsm.Requested, s.recovery().State)
+
+	request.Rebuilds[0].Stage = store.StageHandedOver
+	s.provision(s.claim("data-a-db-1"), "n3")
+	pod := bind(s.recreate(1, "rebuilt"), "n3")
+	pod.Created = request.Created
+	s.step()
+	assert.Equal(t, fsm.OnTarget, s.recovery().State)
+
+	run(pod, "n3")
+	request.Phase, get[*store.Cluster](s, "a").Phase, get[*store.Component](s, "a-db").Phase = "Succeed", "Running", "Running"
+	s.step()
+	assert.Empty(t, s.engine.Operations())
+	assert.Empty(t, s.actions)
+	s.transcribed("recovery")
+}
+
+func TestANodeThatReturnsCancelsTheWait(t *testing.T) {
+	s := lostDisk(t)
+	s.step()
+	s.after(recoverAfter - time.Minute)
+	back := newNode("renamed", "c")
+	back.Labels[hostname], back.Ready = "n2", false
+	s.add(back)
+	s.after(time.Second)
+	s.remove(back)
+	s.after(time.Second)
+	s.after(recoverAfter - time.Minute)
+	assert.Empty(t, s.actions, "the wait began again")
+	s.after(2 * time.Minute)
+	s.action(fsm.CreateRequest, "a-db-1")
+}
+
+// withAnotherLostNode adds an application whose own disk was on the deleted node n9.
+func withAnotherLostNode(s *scenario) {
+	s.add(newNode("n9", "a"))
+	s.provision(newClaim("other", "cache", "local"), "n9")
+	s.remove(s.node("n9"))
+	pod := newPod("other", "cache-0", "", store.Policy{})
+	pod.Claims = []string{"cache"}
+	s.add(pod)
+}
+
+func TestWhatRecoveryLeavesToAPerson(t *testing.T) {
+	const gone, request = fsm.Reason("NodeMissing"), `"targetNodeName":"n3"`
+	cluster := func(s *scenario) *store.Cluster { return get[*store.Cluster](s, "a") }
+	variants(t, lostDisk, map[string]variant{
+		"the daemon has not opted in":  {func(s *scenario) { s.settings.RecoverAfter = 0 }, manual(gone, request)},
+		"the Cluster has not opted in": {func(s *scenario) { cluster(s).Recover = false }, manual(gone, request)},
+		"the primary is down":          {func(s *scenario) { s.pod("a-db-0").Ready = false }, refusal(gone, fsm.NoOtherCopy, "only copy")},
+		"no replica is the primary":    {func(s *scenario) { s.giveRoles("reader") }, refusal(gone, fsm.NoOtherCopy)},
+		"no top role":                  {func(s *scenario) { s.workload().PrimaryRoles = nil }, refusal(gone, fsm.NoOtherCopy, "no primary")},
+		"the only replica": {
+			func(s *scenario) { s.remove(s.pod("a-db-0")); s.workload().Replicas = 1 }, refusal(gone, fsm.NoOtherCopy, "only replica"),
+		},
+		"stopped":       {func(s *scenario) { cluster(s).Stopped = true }, refusal(gone, fsm.ClusterBusy, "stopped")},
+		"being deleted": {func(s *scenario) { cluster(s).Deleting = true }, refusal(gone, fsm.ClusterBusy, "being deleted")},
+		"another request": {
+			func(s *scenario) {
+				s.add(&store.Request{Meta: meta(home, "grow"), Type: "Restart", Cluster: "a", Phase: "Running"})
+			},
+			refusal(gone, fsm.ClusterBusy, "OpsRequest grow"),
+		},
+		"two nodes of four have gone": {withAnotherLostNode, refusal(gone, fsm.TooManyNodesGone, "n2 and n9", request)},
+		"no target":                   {func(s *scenario) { s.node("n3").Cordoned = true }, refusal(gone, fsm.DatabaseWouldNotFit)},
+		"ignored":                     {func(s *scenario) { cluster(s).Ignored = true }, refusal(gone, fsm.Ignored)},
+		"KubeBlocks would reject it":  {func(s *scenario) { cluster(s).Phase = "Running" }, refusal(gone, fsm.RepairStalled, "unhealthy")},
+		"the node is only NotReady": {func(s *scenario) {
+			s.add(newNode("n2", "c"))
+			s.node("n2").Ready = false
+		}, manual("NodeNotReady", "does not recover this replica by itself")},
+	}, explained)
+
+	lostNodeOf(t, "zonal").explains(manual(gone, "keep the claim", "does not recover this replica by itself"))
+}
+
+func TestTwoNodesOfManyAreNotTooMany(t *testing.T) {
+	s := lostDisk(t)
+	withAnotherLostNode(s)
+	for i := range 16 {
+		s.add(newNode(fmt.Sprint("spare-", i), "a"))
+	}
+	s.step()
+	s.after(recoverAfter)
+	s.action(fsm.CreateRequest, "a-db-1")
+}
+
+func TestRecoveryIsProvenAgainLive(t *testing.T) {
+	variants(t, dueForRecovery, map[string]func(*scenario){
+		"the node returns":       func(s *scenario) { s.add(newNode("n2", "c")) },
+		"the primary fails":      func(s *scenario) { s.pod("a-db-0").Ready = false },
+		"the primary steps down": func(s *scenario) { s.giveRoles("reader") },
+		"the target is cordoned": func(s *scenario) { s.node("n3").Cordoned = true },
+		"the opt-in is removed":  func(s *scenario) { get[*store.Cluster](s, "a").Recover = false },
+		"a request is made":      func(s *scenario) { s.add(&store.Request{Meta: meta(home, "theirs"), Cluster: "a"}) },
+		"a sibling's recovery begins": func(s *scenario) {
+			entry := store.Entry{Attempts: 1, At: store.Seconds(s.now.Unix())}
+			get[*store.Cluster](s, "a").Ledger = store.Ledger{}.With("Cluster/a/a-proxy-0", entry)
+		},
+	}, failsLiveCheck)
+}
+
+func TestEachLossGetsOneRequest(t *testing.T) {
+	variants(t, dueForRecovery, map[string]func(*scenario, *store.Request){
+		"it fails":      func(_ *scenario, request *store.Request) { request.Phase = "Failed" },
+		"it is aborted": func(_ *scenario, request *store.Request) { request.Phase = "Aborted" },
+		"it is deleted": func(s *scenario, request *store.Request) { s.remove(request) },
+		"it fails, and the ledger is lost": func(s *scenario, request *store.Request) {
+			request.Phase, get[*store.Cluster](s, "a").Ledger = "Failed", store.Ledger{}
+		},
+	}, func(s *scenario, end func(*scenario, *store.Request)) {
+		end(s, s.recovers())
+		for range 2 {
+			s.step()
+			s.after(2 * time.Hour)
+			assert.Empty(s.t, s.actions)
+			d := s.recovery().Diagnosis
+			assert.Equal(s.t, fsm.RecoveryFailed, d.Refusal)
+			assert.Len(s.t, d.Commands, 1)
+			s.restart()
+		}
+	})
+}
+
+func TestATargetsRoomGoesToOneRebuild(t *testing.T) {
+	s := lostDisk(t)
+	s.workload().Pod.Requests.CPU = 3000
+	s.addDatabase("b", "local", store.Policy{}, "n1")
+	s.pod("b-db-0").Spec.Requests.CPU = 3000
+	s.add(&store.Request{
+		Meta: meta(home, "theirs"), Type: "RebuildInstance", Cluster: "b", Phase: "Running",
+		Rebuilds: []store.Rebuild{{Part: "db", Instance: "b-db-0", Target: "n3", InPlace: true}},
+	})
+	s.step()
+	s.after(recoverAfter)
+	assert.Empty(t, s.actions)
+	assert.Equal(t, fsm.DatabaseWouldNotFit, s.recovery().Diagnosis.Refusal)
+}
