@@ -276,3 +276,11 @@ func TestWhatIsOnlySlowOrIsOverDrawsNothing(t *testing.T) {
 		quiet(backingUp(t), func(s *scenario) { s.now = epoch.Add(24 * time.Hour) })
 	})
 }
+
+func TestScheduledBackupWhosePodIsRefused(t *testing.T) {
+	s := anHourOn(t)
+	job := &store.Job{Meta: meta(home, "nightly-29000000"), StartsBackups: true}
+	s.add(job)
+	s.addEvent(job, "FailedCreate", "exceeded quota: team")
+	assert.True(t, s.explainsNow(notScheduling(model.PodNotCreated, job.Name, "exceeded quota")).Blocked)
+}

@@ -14,6 +14,8 @@ type Job struct {
 	Reason     string  `json:"reason,omitempty"`
 	FinishedAt Seconds `json:"finishedAt,omitempty"`
 	Suspended  bool    `json:"suspended,omitempty"`
+	// StartsBackups marks the Job of a backup schedule's CronJob, which bears no label of KubeBlocks.
+	StartsBackups bool `json:"startsBackups,omitempty"`
 	// Active counts its pods that are pending or running.
 	Active int32 `json:"active,omitempty"`
 }

@@ -50,7 +50,7 @@ func observe(v *view.View) observation {
 func observeJob(v *view.View, job *store.Job) observation {
 	pod := kubeblocks.CurrentPod(store.OwnedBy[*store.Pod](v.Snap, job.UID))
 	labels := kubeblocks.JobLabels(job, pod)
-	if !kubeblocks.Made(labels, job.Owner) && (pod == nil || !pod.StartsBackups) {
+	if !kubeblocks.Made(labels, job.Owner) && !job.StartsBackups && (pod == nil || !pod.StartsBackups) {
 		return observation{}
 	}
 	o := about(v, labels, job.Owner, pod)

@@ -72,7 +72,7 @@ func JobLabels(job *store.Job, pod *store.Pod) store.Labels {
 func JobShownBy(f store.Fact) store.Key {
 	switch f := f.(type) {
 	case *store.Job:
-		if !f.Finished && Made(f.Labels, f.Owner) {
+		if !f.Finished && (Made(f.Labels, f.Owner) || f.StartsBackups) {
 			return store.KeyOf(f)
 		}
 	case *store.Pod:

@@ -60,7 +60,7 @@ var (
 	}
 
 	jobFields = fields{
-		"spec":   only("suspend"),
+		"spec":   only("suspend").with(fields{"spec": fields{"containers": only("name")}}, "template"),
 		"status": only("active", "succeeded", "failed", "uncountedTerminatedPods", "completionTime").with(conditionFields, "conditions"),
 	}
 

@@ -18,6 +18,7 @@ func (*Converter) job(job *batchv1.Job) *store.Job {
 		Active:    job.Status.Active,
 		Suspended: ptr.Deref(job.Spec.Suspend, false),
 	}
+	fact.StartsBackups = hasContainer(&job.Spec.Template.Spec, scheduleContainer)
 	if uncounted := job.Status.UncountedTerminatedPods; uncounted != nil {
 		fact.Ended += int32(len(uncounted.Succeeded) + len(uncounted.Failed))
 	}

@@ -48,8 +48,8 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 	fact.DeletedAt = deletedAt(pod)
 	fact.Owner = owner
 	fact.Started = hasStarted(&pod.Status)
-	fact.HeldOpen = hasContainer(pod, restoreSidecar)
-	fact.StartsBackups = ownedBy(owner, store.KindJob) && hasContainer(pod, scheduleContainer)
+	fact.HeldOpen = hasContainer(&pod.Spec, restoreSidecar)
+	fact.StartsBackups = ownedBy(owner, store.KindJob) && hasContainer(&pod.Spec, scheduleContainer)
 	for _, condition := range pod.Status.Conditions {
 		switch condition.Type {
 		case corev1.PodReady:
@@ -69,8 +69,8 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 	return fact
 }
 
-func hasContainer(pod *corev1.Pod, name string) bool {
-	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name })
+func hasContainer(spec *corev1.PodSpec, name string) bool {
+	return slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == name })
 }
 
 // deletedAt goes back from deletionTimestamp, which is when the grace period ends.

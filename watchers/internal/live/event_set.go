@@ -52,7 +52,7 @@ func (s *eventSet) relevanceOf(event *store.Event) relevance {
 		}
 		isMarked = f.Controller || f.StartsBackups || isKubeBlocks(f.Labels, f.Owner)
 	case *store.Job:
-		isMarked = isKubeBlocks(f.Labels, f.Owner)
+		isMarked = f.StartsBackups || isKubeBlocks(f.Labels, f.Owner)
 	case *store.Claim:
 		isMarked = isKubeBlocks(f.Labels, f.Owner)
 	default:
