@@ -82,10 +82,8 @@ func newRootCommand(a *app) *cobra.Command {
 	root.SetErr(a.streams.ErrOut)
 	a.kube.CacheDir = nil // berth keeps no discovery cache
 	a.kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(newRunCommand(a), newExplainCommand(a), newStatusCommand(a), newReplayCommand(a), newDumpCommand(a))
-	root.AddCommand(newCheckCommand(a))
-	root.AddCommand(newWaitCommand(a))
-	root.AddCommand(newMoveCommand(a))
+	root.AddCommand(newRunCommand(a), newExplainCommand(a), newStatusCommand(a), newReplayCommand(a))
+	root.AddCommand(newDumpCommand(a), newCheckCommand(a), newWaitCommand(a), newMoveCommand(a))
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print berth's version",
