@@ -5,7 +5,6 @@ package e2e_test
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -94,11 +93,11 @@ func TestEngineAdviceGetsARebuildGoingOrEndsIt(t *testing.T) {
 	assertRebuiltOn(t, l, old, target)
 }
 
-// hurryScheduler relabels the Pending pods. When the pod that repelled one goes, the scheduler otherwise leaves it for five minutes.
+// hurryScheduler makes it try every Pending pod again. When the pod that repelled one goes, that otherwise takes five minutes.
 func hurryScheduler(t *testing.T, l *lab.Lab) {
 	t.Helper()
-	l.Settle()
-	runInShell(t, l, fmt.Sprint("kubectl label pods --field-selector spec.nodeName= --overwrite retry=", time.Now().Unix()))
+	l.StopScheduler()
+	require.NoError(t, l.StartScheduler())
 }
 
 func TestEngineAdviceCorrectsARuleOrReplacesAPod(t *testing.T) {
@@ -116,8 +115,13 @@ func TestEngineAdviceCorrectsARuleOrReplacesAPod(t *testing.T) {
 	assert.Empty(t, explainStall(t, l, stall{"cluster/halved", "default", "PodAntiAffinity", []string{"would not help now"}}).Commands)
 	runCommands(t, l, explainStall(t, l, stall{"cluster/sharded", "default", "PodAntiAffinity", nil}))
 	l.Eventually("the shards run", func() bool {
-		hurryScheduler(t, l)
-		return l.Clusters.Phase("sharded") == kb.Running
+		l.Settle()
+		running := l.Clusters.Phase("sharded") == kb.Running
+		if !running {
+			hurryScheduler(t, l)
+			l.Settle()
+		}
+		return running
 	})
 	places := map[string]bool{}
 	for _, pod := range l.DatabasePods("sharded") {

@@ -151,7 +151,8 @@ func offerPerShardRule(v *view.View, p model.Plan, u diagnose.Unschedulable, of 
 			"which it does not while another replica of that shard is unavailable.")
 	}
 	return p.Also("To keep only each shard's own pods apart, select an empty %s, which KubeBlocks 1.0.2 and later fill in for each shard. "+
-		"The edit restarts the pods, and the scheduler may then take five minutes to try this one again.", store.LabelComponent).
+		"The edit restarts the pods. Any of them, even of a healthy shard, may then wait five minutes for the scheduler to try it again.",
+		store.LabelComponent).
 		Run(kubectl.Patch(of.cluster, kubectl.Add(of.source.Path+path, new(""))))
 }
 
