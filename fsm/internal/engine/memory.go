@@ -72,7 +72,7 @@ func (m *memory) history() model.History {
 	return model.History{
 		Shown: m.State != "", Repairing: !m.WroteSince.IsZero(), Writing: m.Flight != nil,
 		LastVerb: model.Verb(verb), LastEnded: m.Ended, Attempts: m.Attempts, Request: m.Request,
-		Hold: m.Hold, Selected: m.Selected, Notes: m.Notes,
+		Unspent: m.Open && len(m.Used) == 0, Hold: m.Hold, Selected: m.Selected, Notes: m.Notes,
 	}
 }
 

@@ -19,7 +19,9 @@ type History struct {
 	// Attempts is a count for the object Request that the ledger has yet to show.
 	Attempts int
 	Request  string
-	Hold     *Hold
+	// Unspent is whether this process has counted an attempt in which it has certainly written nothing yet.
+	Unspent bool
+	Hold    *Hold
 	// Selected counts, for each Selection, the signs that berth has chosen that node for that claim.
 	Selected map[string]int
 	Notes

@@ -49,7 +49,7 @@ func requestRebuild(v *view.View, o observation) model.Plan {
 	switch {
 	case !v.Passed(o.Notes.NodeGone.Add(v.Settings.RecoverAfter)):
 		promise.Deliberate = true
-	case o.Attempts(v) > 0, otherBegun(v, o.cluster, v.ID):
+	case o.attempted(v), otherBegun(v, o.cluster, v.ID):
 		promise.Deliberate, promise.Hold = true, v.History.Hold
 	case !takesUnforcedRebuild(o.cluster, component):
 		promise.Awaits = "KubeBlocks to call the Cluster and its component unhealthy, without which it rejects a rebuild"
@@ -91,6 +91,11 @@ func unfinishedRequest(snap *store.Snapshot, cluster *store.Cluster) *store.Requ
 	return lists.Find(requests, func(r *store.Request) bool { return !r.Ended() })
 }
 
+// attempted reports whether the request may have been sent. An outage can keep an attempt on the ledger that never got so far.
+func (o observation) attempted(v *view.View) bool {
+	return o.Attempts(v) > 0 && (!v.History.Unspent || v.History.Writing)
+}
+
 // firstTry allows one request for each loss. The ledger remembers it after the request has been deleted.
 func firstTry(v *view.View, o observation, p model.Plan) model.Plan {
 	attempted := max(o.Recorded(v.ID).At, store.Seconds(v.History.LastEnded.Unix()))
@@ -98,7 +103,7 @@ func firstTry(v *view.View, o observation, p model.Plan) model.Plan {
 	case o.spent != nil:
 		p = p.Refuse(model.RecoveryFailed, "berth's OpsRequest %s has ended as %s, and berth does not try twice.", o.spent.Name, o.spent.Phase).
 			Also("%s", diagnose.LastWord(o.spent, o.spent.LastWord)).Also("Remove the cause, and then rebuild the replica yourself.")
-	case o.Attempts(v) > 0 && !v.History.Writing && v.Elapsed(attempted, requestShowsIn):
+	case o.attempted(v) && !v.History.Writing && v.Elapsed(attempted, requestShowsIn):
 		p = p.Refuse(model.RecoveryFailed, "berth has already asked for a rebuild, and does not try twice. "+
 			"Its request has since been deleted, or never reached the API server.")
 	default:
