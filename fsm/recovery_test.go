@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/store"
@@ -111,6 +112,18 @@ func TestANodeThatReturnsCancelsTheWait(t *testing.T) {
 	s.action(fsm.CreateRequest, "a-db-1")
 }
 
+func TestANewPodBeginsTheWaitAgain(t *testing.T) {
+	s := lostDisk(t)
+	s.step()
+	s.after(recoverAfter - time.Minute)
+	s.pod("a-db-1").UID = "after-an-unseen-return"
+	s.after(time.Second)
+	s.after(recoverAfter - time.Minute)
+	assert.Empty(t, s.actions)
+	s.after(2 * time.Minute)
+	s.action(fsm.CreateRequest, "a-db-1")
+}
+
 // withAnotherLostNode adds an application whose own disk was on the deleted node n9.
 func withAnotherLostNode(s *scenario) {
 	s.add(newNode("n9", "a"))
@@ -149,9 +162,36 @@ func TestWhatRecoveryLeavesToAPerson(t *testing.T) {
 			s.add(newNode("n2", "c"))
 			s.node("n2").Ready = false
 		}, manual("NodeNotReady", "does not recover this replica by itself")},
+		"the node is NotReady, and tainted for it": {func(s *scenario) {
+			s.add(newNode("n2", "c"))
+			s.node("n2").Ready, s.node("n2").Taints = false, []corev1.Taint{{Key: corev1.TaintNodeNotReady, Effect: "NoSchedule"}}
+		}, manual("Taint", "does not recover this replica by itself")},
+		"the node is back, and its storage driver is not": {func(s *scenario) {
+			const driver = "disks.example.com/node"
+			s.node("n1").Labels[driver] = "n1"
+			for _, f := range s.facts {
+				if volume, is := f.(*store.Volume); is && volume.Name == s.claim("data-a-db-1").Volume {
+					volume.Affinity.NodeSelectorTerms[0].MatchExpressions[0].Key = driver
+				}
+			}
+			s.add(newNode("n2", "c"))
+		}, manual(gone, "Node n2 exists", "keep the claim")},
 	}, explained)
 
 	lostNodeOf(t, "zonal").explains(manual(gone, "keep the claim", "does not recover this replica by itself"))
+}
+
+func TestARefusalThatLapsesForAMomentStillHolds(t *testing.T) {
+	s := lostDisk(t)
+	withAnotherLostNode(s)
+	s.step()
+	s.after(recoverAfter)
+	s.remove(s.facts[store.Key{Kind: store.KindPod, Namespace: "other", Name: "cache-0"}])
+	s.after(time.Second)
+	s.after(10 * time.Second)
+	assert.Empty(t, s.actions, "its StatefulSet may be about to make it again")
+	s.after(time.Minute)
+	s.action(fsm.CreateRequest, "a-db-1")
 }
 
 func TestTwoNodesOfManyAreNotTooMany(t *testing.T) {
@@ -166,13 +206,24 @@ func TestTwoNodesOfManyAreNotTooMany(t *testing.T) {
 }
 
 func TestRecoveryIsProvenAgainLive(t *testing.T) {
-	variants(t, dueForRecovery, map[string]func(*scenario){
-		"the node returns":       func(s *scenario) { s.add(newNode("n2", "c")) },
-		"the primary fails":      func(s *scenario) { s.pod("a-db-0").Ready = false },
-		"the primary steps down": func(s *scenario) { s.giveRoles("reader") },
-		"the target is cordoned": func(s *scenario) { s.node("n3").Cordoned = true },
-		"the opt-in is removed":  func(s *scenario) { get[*store.Cluster](s, "a").Recover = false },
-		"a request is made":      func(s *scenario) { s.add(&store.Request{Meta: meta(home, "theirs"), Cluster: "a"}) },
+	withSpareNode := func(t *testing.T) *scenario {
+		s, spare := lostDisk(t), newNode("spare", "a")
+		spare.Cordoned = true
+		s.add(spare)
+		s.step()
+		s.after(recoverAfter)
+		return s
+	}
+	variants(t, withSpareNode, map[string]func(*scenario){
+		"the node returns":          func(s *scenario) { s.add(newNode("n2", "c")) },
+		"another node goes":         func(s *scenario) { s.remove(s.node("spare")) },
+		"the InstanceSet is paused": func(s *scenario) { s.workload().Paused = true },
+		"the component is well":     func(s *scenario) { get[*store.Component](s, "a-db").Phase = "Running" },
+		"the primary fails":         func(s *scenario) { s.pod("a-db-0").Ready = false },
+		"the primary steps down":    func(s *scenario) { s.giveRoles("reader") },
+		"the target is cordoned":    func(s *scenario) { s.node("n3").Cordoned = true },
+		"the opt-in is removed":     func(s *scenario) { get[*store.Cluster](s, "a").Recover = false },
+		"a request is made":         func(s *scenario) { s.add(&store.Request{Meta: meta(home, "theirs"), Cluster: "a"}) },
 		"a sibling's recovery begins": func(s *scenario) {
 			entry := store.Entry{Attempts: 1, At: store.Seconds(s.now.Unix())}
 			get[*store.Cluster](s, "a").Ledger = store.Ledger{}.With("Cluster/a/a-proxy-0", entry)

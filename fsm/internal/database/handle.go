@@ -25,10 +25,18 @@ type owners struct {
 	source *store.PlacedPolicy
 }
 
+// nodeAway holds for a pod whose node is missing or not Ready. The reason may be the taint that such a node gets.
+func nodeAway(v *view.View, pod *store.Pod, reason model.Reason) bool {
+	if reason == model.Reason(placement.Taint) {
+		node := diagnose.Examine(v, pod).NodeOfOwnDisk()
+		return node != "" && !v.NodeReady(node)
+	}
+	return reason == model.Reason(placement.NodeNotReady) || reason == model.Reason(placement.NodeMissing)
+}
+
 func unblock(v *view.View, o observation) model.Plan {
 	p := planFor(v, o)
-	nodeAway := p.Reason == model.Reason(placement.NodeNotReady) || p.Reason == model.Reason(placement.NodeMissing)
-	if nodeAway && diagnose.Recovers(v, o.Pod) {
+	if diagnose.Recovers(v, o.Pod) && nodeAway(v, o.Pod, p.Reason) {
 		p = p.Also("berth does not recover this replica by itself: it does so only when the volume is a node's own disk, " +
 			"and that Node object has been deleted.")
 	}

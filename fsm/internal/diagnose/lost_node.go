@@ -3,6 +3,7 @@ package diagnose
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,22 +38,34 @@ func LossToRecover(v *view.View, pod *store.Pod) Loss {
 		return Loss{}
 	}
 	u := Examine(v, pod)
-	volume := lists.Find(u.volumes(), func(volume *store.Volume) bool { return u.tiedToNode(volume) && !Reachable(v.Snap, volume) })
+	volume := lists.Find(u.volumes(), func(volume *store.Volume) bool {
+		return u.tiedToNode(volume) && NodeGone(v.Snap, volume, u.ownNode(volume))
+	})
 	if volume == nil || len(u.Fits) == 0 {
 		return Loss{}
 	}
 	return Loss{volume, u.ownNode(volume), u}
 }
 
-// Reachable reports whether any node, Ready or not, could use a volume.
-func Reachable(snap *store.Snapshot, volume *store.Volume) bool {
+// NodeGone reports whether no node, Ready or not, could use a volume or has the name of the one whose disk it is.
+// A node that has registered again lacks the label of its CSI driver until that driver runs there.
+func NodeGone(snap *store.Snapshot, volume *store.Volume, name string) bool {
 	for node := range store.All[*store.Node](snap) {
-		if placement.MayReach(node, volume) {
-			return true
+		if goesBy(node, name) || placement.MayReach(node, volume) {
+			return false
 		}
 	}
-	return false
+	return true
 }
+
+// TiedByName reports whether a volume that no node can use names a node, which lacks its driver's label or has been deleted.
+func TiedByName(snap *store.Snapshot, volume *store.Volume, node *store.Node) bool {
+	named := slices.ContainsFunc(slices.Collect(maps.Values(wantedLabels(volume))), func(name string) bool { return goesBy(node, name) })
+	reaches := func(other *store.Node) bool { return placement.MayReach(other, volume) }
+	return named && !slices.ContainsFunc(slices.Collect(store.All[*store.Node](snap)), reaches)
+}
+
+func goesBy(node *store.Node, name string) bool { return node.Name == name || node.Hostname() == name }
 
 // Cause states the loss, with no verdict.
 func (l Loss) Cause() model.Plan {
@@ -100,7 +113,7 @@ func LostNodes(v *view.View) (gone []string, present int) {
 			continue
 		}
 		for key, value := range wantedLabels(volume) {
-			if names[key] != nil && !names[key][value] && !lost[value] && inUse(v, claim) && !Reachable(v.Snap, volume) {
+			if names[key] != nil && !names[key][value] && !lost[value] && inUse(v, claim) && NodeGone(v.Snap, volume, value) {
 				lost[value] = true
 			}
 		}
@@ -113,6 +126,12 @@ func inUse(v *view.View, claim *store.Claim) bool {
 	for range v.Snap.PodsMounting(claim.Namespace, claim.Name) {
 		return true
 	}
-	workload := store.Get[*store.Workload](v.Snap, claim.Namespace, claim.Labels.Get(store.LabelWorkload))
-	return workload != nil && !workload.Paused && len(store.OwnedBy[*store.Pod](v.Snap, workload.UID)) < int(workload.Replicas)
+	// It goes by the name, since a claim that was made for a restore or by hand may lack KubeBlocks's labels.
+	for workload := range store.All[*store.Workload](v.Snap) {
+		owns := workload.Namespace == claim.Namespace && strings.Contains(claim.Name, "-"+workload.Name+"-")
+		if owns && !workload.Paused && len(store.OwnedBy[*store.Pod](v.Snap, workload.UID)) < int(workload.Replicas) {
+			return true
+		}
+	}
+	return false
 }

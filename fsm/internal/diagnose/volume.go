@@ -113,10 +113,18 @@ func (u Unschedulable) tieSentence() string {
 
 // explainOutOfReach covers a pod with a volume that no node can use.
 func (u Unschedulable) explainOutOfReach(volume *store.Volume) model.Plan {
-	if node := u.ownNode(volume); node != "" {
-		return Loss{volume, node, u}.Explain()
-	}
 	wanted := wantedLabels(volume)
+	if name := u.ownNode(volume); name != "" {
+		present := lists.Find(u.Fits, func(fit placement.Fit) bool { return goesBy(fit.Node, name) }).Node
+		if present == nil {
+			return Loss{volume, name, u}.Explain()
+		}
+		return u.Cause().Because(model.Reason(placement.NodeMissing),
+			"Pod %s cannot be scheduled, because its volume %s needs a node with %s. Node %s exists, but is not labelled so.",
+			u.Pod.Name, volume.Name, labels.Set(wanted), present.Name).
+			Explain(model.NeedsPerson, "The disk may well be intact, so keep the claim and the volume. "+
+				"Check that the kubelet and the storage driver, which set such labels, are running on that node.")
+	}
 	p := u.Cause().Because(model.Reason(placement.NodeMissing),
 		"Pod %s cannot be scheduled, because its volume %s needs a node with %s and there is none at present.",
 		u.Pod.Name, volume.Name, labels.Set(wanted))

@@ -169,6 +169,18 @@ func (r Replicas) Sole() bool {
 	return len(r.Peers) == 0 && (r.Workload == nil || r.Workload.Replicas < 2)
 }
 
+// Halted says why KubeBlocks would not make a database pod again after a rebuild, as in "being deleted"; or is "".
+func Halted(snap *store.Snapshot, pod *store.Pod) string {
+	cluster, workload := store.Get[*store.Cluster](snap, pod.Namespace, pod.Cluster()), WorkloadOf(snap, pod)
+	switch {
+	case cluster != nil && cluster.Deleting:
+		return "being deleted"
+	case cluster != nil && (cluster.Stopped || strings.HasPrefix(cluster.Phase, "Stop")), workload != nil && workload.Paused:
+		return "stopped or paused"
+	}
+	return ""
+}
+
 // NewestBackup returns the Completed Backup of a cluster's component that ended last, or nil.
 func NewestBackup(snap *store.Snapshot, pod *store.Pod) *store.Backup {
 	var newest *store.Backup

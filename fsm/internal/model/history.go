@@ -3,6 +3,8 @@ package model
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/berth/berth/store"
 )
 
@@ -33,6 +35,8 @@ type Notes struct {
 	HandedOver time.Time `json:"handedOver,omitzero"`
 	// NodeGone is since when the node of a replica's disk has been seen not to exist.
 	NodeGone time.Time `json:"nodeGone,omitzero"`
+	// WaitingPod is the pod that has been Pending since then.
+	WaitingPod types.UID `json:"waitingPod,omitempty"`
 	// Pin is the pin that a running rebuild was seen to want.
 	Pin *store.Entry `json:"pin,omitempty"`
 }

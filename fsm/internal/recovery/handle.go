@@ -54,6 +54,8 @@ func requestRebuild(v *view.View, o observation) model.Plan {
 	case !takesUnforcedRebuild(o.cluster, component):
 		promise.Awaits = "KubeBlocks to call the Cluster and its component unhealthy, without which it rejects a rebuild"
 	default:
+		// A refusal may lapse for a moment, as when another lost node's pod is being made again.
+		promise = promise.After(min(v.Settings.RecoverAfter, model.LongPatience))
 		promise.Next = createRequest(v, o, component, replicas, target)
 		promise.Hold = &model.Hold{Pod: store.RefOf(o.Pod), Node: target.Name}
 	}
@@ -68,12 +70,8 @@ func anotherCopy(v *view.View, o observation, _ model.Plan) model.Plan {
 }
 
 func clusterAtWork(v *view.View, o observation, p model.Plan) model.Plan {
-	workload := kubeblocks.WorkloadOf(v.Snap, o.Pod)
-	switch {
-	case o.cluster.Deleting:
-		return p.Refuse(model.ClusterBusy, "Cluster %s is being deleted, so berth does not recover it.", o.cluster.Name)
-	case o.cluster.Stopped || strings.HasPrefix(o.cluster.Phase, "Stop") || workload != nil && workload.Paused:
-		return p.Refuse(model.ClusterBusy, "Cluster %s is stopped or paused, so berth does not recover it.", o.cluster.Name)
+	if halted := kubeblocks.Halted(v.Snap, o.Pod); halted != "" {
+		return p.Refuse(model.ClusterBusy, "Cluster %s is %s, so berth does not recover it.", o.cluster.Name, halted)
 	}
 	return model.Plan{}
 }
@@ -145,12 +143,18 @@ func createRequest(v *view.View, o observation, component *store.Component, repl
 	w := model.NewWrite(model.CreateRequest, o.Pod).RestsOn(o.cluster, component, target).RestsOn(model.Facts(v.ClaimsOf(o.Pod))...)
 	request := kubeblocks.RecoveryManifest(component, o.Pod, o.loss.Volume, target)
 	w.Node, w.Request, w.Manifest = target.Name, request.Name, request.JSON
-	now, id := v.Now, v.ID
+	now, id, nodes := v.Now, v.ID, slices.Collect(store.All[*store.Node](v.Snap))
 	return w.Rechecking(func(live *store.Snapshot) error {
 		seen, cluster := view.New(live, now), store.Get[*store.Cluster](live, id.Namespace, id.Name)
 		switch {
-		case diagnose.Reachable(live, o.loss.Volume):
+		case !diagnose.NodeGone(live, o.loss.Volume, o.loss.Node):
 			return fmt.Errorf("node %s has returned", o.loss.Node)
+		case slices.ContainsFunc(nodes, func(node *store.Node) bool { return seen.Node(node.Name) == nil }):
+			return errors.New("another node has gone")
+		case kubeblocks.Halted(live, o.Pod) != "":
+			return errors.New("the Cluster has been stopped or paused")
+		case !takesUnforcedRebuild(cluster, store.Get[*store.Component](live, id.Namespace, component.Name)):
+			return errors.New("KubeBlocks would reject the request")
 		case replicas.In(seen).Copy() == nil:
 			return errors.New("no other copy of the data is available any more")
 		case unfinishedRequest(live, cluster) != nil || otherBegun(seen, cluster, id):

@@ -1,8 +1,6 @@
 package recovery
 
 import (
-	"cmp"
-
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
@@ -74,7 +72,11 @@ func observe(v *view.View) observation {
 		return o
 	}
 	// No object records when a Node was deleted, so the wait counts from when this process first saw it gone.
-	o.Notes.NodeGone = cmp.Or(v.History.NodeGone, v.Now)
+	// It begins again with a new pod, which may follow one that ran on the node, during a return that the watch missed.
+	o.Notes.NodeGone, o.Notes.WaitingPod = v.Now, o.Pod.UID
+	if v.History.WaitingPod == o.Pod.UID {
+		o.Notes.NodeGone = v.History.NodeGone
+	}
 	o.LedgerOn, o.Entry.Request = o.cluster, o.loss.Volume.UID
 	o.Affects = kubeblocks.ComponentKeys(o.Pod.Namespace, o.Pod.Owner.Name)
 	o.Wait = model.WaitFor(o.Pod.Created, "node %s to return, or pod %s to be rebuilt", o.loss.Node, o.Pod.Name)
