@@ -110,6 +110,8 @@ func (p *clearing) refused(r *Replica) bool {
 	switch down := kubeblocks.ReplicasOf(p.view, r.pod).Unavailable(); {
 	case p.view.Node(p.node.Name) != nil && !p.node.Ready:
 		return r.stays("The node is not Ready, and may come back. Bring it back, or delete the Node once you are sure that it is gone for good.")
+	case kubeblocks.Halted(p.view.Snap, r.pod) != "":
+		return r.stays("Its Cluster is %s, so KubeBlocks would not replace it.", kubeblocks.Halted(p.view.Snap, r.pod))
 	case busy != nil:
 		return r.stays("OpsRequest %s must end first.", busy.Name)
 	case r.pod.Node != "" && len(down) > 0:

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 
+	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/placement"
@@ -84,7 +85,7 @@ func (d departure) onOwnDisk(claim *store.Claim) bool {
 	}
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: d.node.Name, Labels: d.node.Labels}}
 	matches, _ := schedulinghelpers.MatchNodeSelectorTerms(node, volume.Affinity) // an invalid affinity matches no node
-	return matches
+	return matches || diagnose.TiedByName(d.view.Snap, volume, d.node)
 }
 
 func (d departure) volumeKind(claims []*store.Claim) string {

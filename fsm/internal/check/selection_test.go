@@ -107,3 +107,33 @@ func TestAnEarlierMoveIsFoundAndFollowedUntilItsReplicaIsAvailable(t *testing.T)
 	earlier.Phase = "Failed"
 	assert.Empty(t, w.checker().Begun(firstNode))
 }
+
+func TestNothingIsMovedThatKubeBlocksWouldNotReplace(t *testing.T) {
+	for name, halt := range map[string]func(*store.Cluster, *store.Workload){
+		"being deleted": func(cluster *store.Cluster, _ *store.Workload) { cluster.Deleting = true },
+		"stopped":       func(cluster *store.Cluster, _ *store.Workload) { cluster.Stopped = true },
+		"paused":        func(_ *store.Cluster, workload *store.Workload) { workload.Paused = true },
+	} {
+		w := newWorld(3)
+		halt(w.running("a", "local", "n2", "n1"), get[*store.Workload](w, "a-db"))
+		plan, moves := w.plan(t, firstNode)
+		assert.Empty(t, moves, name)
+		assert.Contains(t, plan.Replicas[0].Unmoved, name)
+	}
+}
+
+func TestADiskIsFoundOnANodeThatLacksItsDriversLabel(t *testing.T) {
+	const driver = "disks.example.com/node"
+	w := newWorld(3)
+	w.running("a", "local", "n2", "n1")
+	get[*store.Volume](w, "pv-data-a-db-1").Affinity.NodeSelectorTerms[0].MatchExpressions[0].Key = driver
+	pod := get[*store.Pod](w, "a-db-1")
+	pod.Node, pod.Ready, pod.Phase, pod.Unschedulable = "", false, "Pending", true
+
+	plan, _ := w.plan(t, firstNode)
+	assert.Len(t, plan.Replicas, 1, "the node is not clear")
+
+	remove[*store.Node](w, "n1")
+	_, moves := w.plan(t, firstNode)
+	assert.Equal(t, []string{"RebuildInPlace a-db-1 n3"}, moves)
+}
