@@ -49,7 +49,26 @@ var mutants = []mutant{
 		file: "fsm/internal/forecast/forecast.go", inserts: map[string]string{"func ask(": "return Answer{}"},
 	},
 	{
-		name: "pass on the API server's message", scenario: "addon: inherited rule", caughtBy: noSecret,
+		name: "recover with no other copy", scenario: "recovery: no other copy", caughtBy: copyKept,
+		file:    "fsm/internal/kubeblocks/replicas.go",
+		inserts: map[string]string{"func (r Replicas) Copy(": "return r.Pod"},
+	},
+	{
+		name: "repeat the request of a recovery", scenario: "recovery: the request fails", caughtBy: oneRequest,
+		file:    "fsm/internal/recovery/handle.go",
+		inserts: map[string]string{"func requestRebuild(": "o.LedgerOn, v.History.Attempts = nil, 0"},
+	},
+	{
+		name: "recover without the wait", scenario: "recovery: gone for good", caughtBy: onlyWhenLost,
+		file:    "fsm/internal/recovery/handle.go",
+		inserts: map[string]string{"func requestRebuild(": "o.Notes.NodeGone = time.Time{}"},
+	},
+	{
+		name: "move the primary with no switchover", scenario: "move", caughtBy: primaryKept,
+		file: "fsm/internal/check/moves.go", inserts: map[string]string{"func (p *clearing) switchover(": "return nil, true"},
+	},
+	{
+		name: "pass on the API server's message", scenario: "addon", caughtBy: noSecret,
 		file: "internal/protocol/describe.go", inserts: map[string]string{"func describeStatus(": "return status.Message"},
 	},
 	{

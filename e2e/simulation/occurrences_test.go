@@ -55,7 +55,7 @@ var (
 	restoreStartedUnseen = window("a Restore starts between the live read and its delete")
 	boundUnseen          = window("a database pod is bound between the live read and the rewrite")
 	scheduledUnseen      = window("the scheduler gives a node another pod that the live read before a Binding cannot show")
-	guardTurnedUnseen    = window("the old pod, a peer, the request, the node or the Backup changes between the live read and the write")
+	guardTurnedUnseen    = window("the old pod, a peer, the request, the node, the Cluster or the Backup changes after the live read")
 	startUnreported      = window("a deleted pod had started, and its kubelet had yet to say so")
 	startedMisplaced     = window("a misplaced pod starts before berth can replace it")
 	siblingEndedEarly    = window("a restore pod ends before its sibling is scheduled, which then makes its volume on that node")

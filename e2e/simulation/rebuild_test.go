@@ -104,10 +104,16 @@ func (r *rebuildModel) ask() {
 	if r.alsoRebuilt != "" {
 		items = append(items, store.Rebuild{Part: part, Instance: r.alsoRebuilt, Target: "n3", InPlace: true})
 	}
-	r.request = *create(r.world, &store.Request{
+	r.carryOut(create(r.world, &store.Request{
 		Meta: store.Meta{Namespace: namespace, Name: requestName}, Type: "RebuildInstance", Cluster: rebuilt, Phase: "Running", Force: r.force,
 		Rebuilds: items,
-	})
+	}))
+}
+
+// carryOut has KubeBlocks work on the first instance of a request.
+func (r *rebuildModel) carryOut(request *store.Request) {
+	item := request.Rebuilds[0]
+	r.request, r.old, r.target, r.inPlace, r.force, r.replacing = *request, item.Instance, item.Target, item.InPlace, request.Force, false
 	if r.inPlace {
 		r.successor = r.old
 		r.steps = []func() bool{
@@ -122,7 +128,9 @@ func (r *rebuildModel) ask() {
 	r.startController(r.reconcileRequest)
 }
 
-func (r *rebuildModel) liveRequest() *store.Request { return get[*store.Request](r.world, requestName) }
+func (r *rebuildModel) liveRequest() *store.Request {
+	return get[*store.Request](r.world, cmp.Or(r.request.Name, requestName))
+}
 
 func (r *rebuildModel) running() bool {
 	request := r.liveRequest()
@@ -174,7 +182,7 @@ func (r *rebuildModel) runHelper() bool {
 	if get[*store.Claim](r.world, claim) == nil {
 		create(r.world, newClaim(namespace, claim, r.class))
 	}
-	pod := newPod(namespace, r.helperName("helper"), labelsOf("ops.kubeblocks.io/ops-name", requestName), r.policy, helperCPU)
+	pod := newPod(namespace, r.helperName("helper"), labelsOf("ops.kubeblocks.io/ops-name", r.request.Name), r.policy, helperCPU)
 	pod.Spec, pod.Owner, pod.Claims = selecting(pod.Spec, r.target), ownerOf(&r.request), []string{claim}
 	r.addPod(pod, podTruth{purpose: rebuildHelper, accidental: func(other *store.Pod) bool { return other.Name == r.old }})
 	return false

@@ -130,6 +130,9 @@ func (t *task) applyPins(workload *store.Workload, text *string) {
 }
 
 func (t *task) Write(_ context.Context, _ *fsm.Action, object protocol.Object) error {
+	if t.action.Verb == fsm.CreateRequest {
+		return t.createRequest(object.Fact)
+	}
 	return t.send(writeRequest, object, func(current store.Fact) {
 		if t.judge(current) {
 			t.apply(current)

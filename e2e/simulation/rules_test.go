@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,6 +69,8 @@ type record struct {
 	verbs      map[fsm.Verb]bool
 	// setbacks counts the injected faults that may each cost one attempt.
 	setbacks int
+	// setbacksAtCharge is that count when the last attempt began.
+	setbacksAtCharge int
 	// compared counts the steps in which a resumed engine was compared.
 	compared int
 }
@@ -113,7 +116,7 @@ func (w *world) setBack(cause occurrence) {
 func (w *world) noteView(p *process) {
 	if r := w.rebuild; r != nil && !p.sawPin && p.synced {
 		view := p.Engine.Snapshot()
-		request := store.Get[*store.Request](view, namespace, requestName)
+		request := store.Get[*store.Request](view, namespace, cmp.Or(r.request.Name, requestName))
 		workload := store.Get[*store.Workload](view, namespace, rebuilt+"-"+part)
 		p.sawPin = request != nil && request.Rebuilds[0].NewPod != "" && workload != nil && workload.Pins[r.successor] != ""
 	}
@@ -171,6 +174,7 @@ func (t *task) checkAllowed() {
 func (t *task) checkCharge() {
 	t.checkAllowed()
 	t.charges[t.operation]++
+	t.setbacksAtCharge = t.setbacks
 	request := incarnation{t.operation, t.action.Charge.Entry.Request}
 	if t.attemptsOn[request]++; t.attemptsOn[request] > t.settings.MaxAttempts {
 		t.fail(capped, "%s begins attempt %d of %d", t.operation, t.attemptsOn[request], t.settings.MaxAttempts)

@@ -64,6 +64,16 @@ var scenarios = []scenario{
 	{"pods of an outdated template", outdatedPods, alwaysBroken},
 	{"replica: its node is unfit", replicaOnUnfitNode, alwaysBroken},
 	{"replica: its node is gone", replicaOnLostNode, alwaysBroken},
+
+	{"recovery: gone for good", recoveryGoneForGood, alwaysBroken},
+	{"recovery: the node returns", recoveryNodeReturns, alwaysBroken},
+	{"recovery: roles change", recoveryRolesChange, alwaysBroken},
+	{"recovery: no other copy", recoveryWithoutCopy, alwaysBroken},
+	{"recovery: not a lost disk", recoveryOfNoLoss, alwaysBroken},
+	{"recovery: several nodes go", recoverySeveralNodes, alwaysBroken},
+	{"recovery: the Cluster is busy", recoveryClusterBusy, alwaysBroken},
+	{"recovery: the request fails or is deleted", recoveryRequestLost, alwaysBroken},
+	{"move: off a node", moveOffNode, alwaysBroken},
 }
 
 func scenarioOf(seed uint64) scenario { return scenarios[seed%uint64(len(scenarios))] }

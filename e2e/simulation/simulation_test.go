@@ -25,7 +25,7 @@ import (
 const (
 	defaultSeeds = 880
 	// sampledSeeds is how many are also run through the log and through a checkpoint.
-	sampledSeeds = 44
+	sampledSeeds = 88
 
 	seedsVariable = "BERTH_SIMULATION_SEEDS"
 	seedVariable  = "BERTH_SIMULATION_SEED"
@@ -158,7 +158,7 @@ func TestSeeds(t *testing.T) {
 	}
 	for _, verb := range []fsm.Verb{
 		fsm.SelectNode, fsm.Bind, fsm.AddToleration, fsm.RewritePolicy, fsm.DeleteRestore,
-		fsm.WritePin, fsm.ReleasePin, fsm.DeletePod, fsm.ReplaceHelper, fsm.Evict,
+		fsm.WritePin, fsm.ReleasePin, fsm.DeletePod, fsm.ReplaceHelper, fsm.Evict, fsm.CreateRequest,
 	} {
 		assert.Positive(t, s.verbs[verb], "in no seed: %s", verb)
 	}

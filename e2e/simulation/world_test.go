@@ -54,6 +54,7 @@ type world struct {
 	restores     []*restoreModel
 	instanceSets []*instanceSet
 	rebuild      *rebuildModel
+	recovery     *recoveryModel
 	berth        daemon
 	outage       outage
 	record

@@ -45,6 +45,8 @@ func (t *task) checkWrite(object store.Fact) {
 		t.checkVolumeMayGo()
 	case (a.Verb == fsm.DeletePod || a.Verb == fsm.Evict) && pod != nil && t.pods[pod.UID].purpose == database:
 		t.checkPodRemoval(pod)
+	case a.Verb == fsm.CreateRequest && pod != nil && t.recovery != nil:
+		t.checkRecovery(pod)
 	default:
 		t.fail(nothingDestroyed, "berth may not %s", a.Describe())
 	}
