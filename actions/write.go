@@ -164,3 +164,7 @@ func (s *apiServer) to(method string, key store.Key) (*rest.Request, error) {
 	}
 	return request, nil
 }
+
+func (s *apiServer) Read(ctx context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+	return protocol.ReadLive(ctx, s.live, reads)
+}

@@ -31,6 +31,7 @@ type runner struct {
 	allNamespaces       bool
 	dryRun, sidecar     bool
 	listen              string
+	webhook             daemon.Webhook
 	elect               bool
 	lease               daemon.Lease
 	eventLog            replay.RecorderOptions
@@ -58,6 +59,8 @@ func newRunCommand(a *app) *cobra.Command {
 		"follow only the operations whose pods are in these namespaces; proofs still see every pod")
 	flags.BoolVarP(&r.allNamespaces, "all-namespaces", "A", false, "follow every namespace, as is the default")
 	flags.StringVar(&r.listen, "listen", ":9707", `address of /healthz, /readyz and /metrics; "" serves none`)
+	flags.StringVar(&r.webhook.Listen, "webhook-listen", "", "`address` at which to serve admission over HTTPS; by default there is no webhook")
+	flags.StringVar(&r.webhook.CertDir, "webhook-cert-dir", "", "`folder` of the webhook's tls.crt and tls.key, which may change while it runs")
 	flags.BoolVar(&r.sidecar, "sidecar", false, "wait out errors instead of exiting, so that the manager's pod stays ready")
 	flags.BoolVar(&r.elect, "leader-elect", false, "write only while holding a Lease; needed with more than one replica")
 	flags.StringVar(&r.lease.Namespace, "leader-elect-namespace", "", "namespace of the Lease (default: the pod's, or the context's)")
@@ -87,10 +90,13 @@ func (r *runner) run(ctx context.Context) error {
 
 func (r *runner) start(ctx context.Context, log *slog.Logger) error {
 	klog.SetSlogLogger(log)
-	o := daemon.Options{Listen: r.listen, Sidecar: r.sidecar, Version: version.String(), Log: log}
+	o := daemon.Options{Listen: r.listen, Webhook: r.webhook, Sidecar: r.sidecar, Version: version.String(), Log: log}
 	var err error
 	if o.Settings, o.Controllers, err = r.controls.resolve(); err != nil {
 		return err
+	}
+	if (r.webhook.Listen == "") != (r.webhook.CertDir == "") {
+		return errors.New("--webhook-listen and --webhook-cert-dir go together: give both, or neither")
 	}
 	o.Settings.DryRun = r.dryRun
 	if o.Settings.Namespaces, err = r.scope(); err != nil {

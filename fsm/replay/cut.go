@@ -87,6 +87,9 @@ func follow(log io.Reader, selects Selector, options Options) (*selection, error
 		}
 	}
 	options.OnStep = func(step *Step) error {
+		if step.review != nil {
+			return nil // an excerpt holds only the machines' steps
+		}
 		for _, d := range step.Decisions {
 			if meet(step, d.Operation, d.Subject.Key, d.Transition != nil && d.Transition.From == ""); s.has(d.Operation) {
 				s.outlines[d.Operation] = append(s.outlines[d.Operation], outline(&d))

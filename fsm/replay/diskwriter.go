@@ -52,7 +52,11 @@ func (w *diskWriter) write(b *batch) bool {
 	if b.facts != nil && !w.resume(b) {
 		return false
 	}
-	if !w.attempt(func() { w.writer.step(b.in, b.decisions) }) {
+	write := func() { w.writer.step(b.in, b.decisions) }
+	if b.review != nil {
+		write = func() { w.writer.Review(b.in.Changes, *b.review, b.decisions) }
+	}
+	if !w.attempt(write) {
 		return false
 	}
 	if w.disk.size() >= w.limit && !w.awaiting {

@@ -43,7 +43,7 @@ func (s *selection) writeExcerpt(out io.Writer, log io.ReadSeeker, extent extent
 			w.restart(e.header)
 		case e.checkpoint != nil:
 			w.resume(e.checkpoint)
-		default:
+		case e.step.review == nil:
 			w.step(e.step)
 		}
 	})

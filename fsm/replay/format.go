@@ -18,7 +18,8 @@ const format = 2
 type recordType string
 
 // A log is a header and then steps. A step is its puts, deletes and results, a step record, and its decisions.
-// Puts that end in a checkpoint record instead are the whole store.
+// Puts that end in a checkpoint record instead are the whole store. Puts and deletes that end in a review record are
+// what admission saw otherwise than the store has it; they change nothing, and the review's decisions follow.
 const (
 	headerRecord     recordType = "header"
 	putRecord        recordType = "put"
@@ -27,6 +28,7 @@ const (
 	stepRecord       recordType = "step"
 	decisionRecord   recordType = "decision"
 	checkpointRecord recordType = "checkpoint"
+	reviewRecord     recordType = "review"
 	gapRecord        recordType = "gap"
 )
 
@@ -52,6 +54,8 @@ type record struct {
 	// Decisions counts the records that follow a step, which tells a log that ends early from one that differs.
 	Decisions int           `json:"decisions,omitempty"`
 	Decision  *fsm.Decision `json:"decision,omitempty"`
+
+	Review *fsm.Review `json:"review,omitempty"`
 
 	Memory json.RawMessage `json:"memory,omitempty"`
 	Lost   uint64          `json:"lost,omitempty"`

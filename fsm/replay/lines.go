@@ -134,6 +134,8 @@ func (r *record) check() error {
 		needs = "a time and a known mode"
 	case decisionRecord:
 		whole, needs = r.Decision != nil && isWhole(r.Decision), "one transition, action or notice"
+	case reviewRecord:
+		whole, needs = r.Decisions >= 0 && isWholeReview(r.Review), "a time and an object"
 	case checkpointRecord:
 		whole, needs = len(r.Memory) > 0, "a memory"
 	case gapRecord:

@@ -6,9 +6,11 @@ import (
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/loop"
+	"github.com/berth/berth/store"
 )
 
-// Step is one step of a log, run through today's machines.
+// Step is one step of a log, run through today's machines. A review by the webhook counts as a step whose input has
+// only a time, and which leaves the engine as it was.
 type Step struct {
 	// Line is where its step record stands. The recorded decisions follow it.
 	Line  int
@@ -25,6 +27,9 @@ type Step struct {
 	resumed bool
 	// partial is set when the log ends before the last of the step's decisions.
 	partial bool
+	// review is set for a review, and seen is what that saw otherwise than the engine.
+	review *fsm.Review
+	seen   []store.Change
 }
 
 // Options configures a run through a log. The zero value runs all of it.
@@ -73,8 +78,11 @@ func Play(log io.Reader, options Options) (End, error) {
 		case options.endsBefore(e.step):
 			return end, nil
 		default:
-			e.step.Decisions, e.step.ActionsOnly = l.Step(e.step.Input), actionsOnly
-			e.step.Engine, e.step.resumed, resumed = l.Engine, resumed, false
+			if e.step.Engine, e.step.ActionsOnly = l.Engine, actionsOnly; e.step.review != nil {
+				e.step.Decisions, _ = fsm.Admit(settings, l.Engine.Snapshot().With(e.step.seen...), *e.step.review)
+			} else {
+				e.step.Decisions, e.step.resumed, resumed = l.Step(e.step.Input), resumed, false
+			}
 			end = End{Engine: l.Engine, Line: e.step.Line, Time: e.step.Input.Now, Steps: end.Steps + 1}
 			if options.OnStep != nil {
 				if err := options.OnStep(e.step); err != nil {

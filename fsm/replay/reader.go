@@ -124,6 +124,10 @@ func (r *reader) add(rec *record) (entry, error) {
 		}
 		r.step, r.missing = &Step{Line: r.lines.number, Input: r.takeInput()}, rec.Decisions
 		r.step.Input.Now, r.step.Input.Mode = rec.Time.UTC(), rec.Mode
+	case reviewRecord:
+		if err := r.beginReview(rec); err != nil {
+			return entry{}, err
+		}
 	case decisionRecord:
 		if r.step == nil {
 			return entry{}, errors.New("no step accounts for this decision")

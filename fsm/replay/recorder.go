@@ -62,6 +62,8 @@ type batch struct {
 	memory    json.RawMessage
 	in        fsm.Input
 	decisions []fsm.Decision
+	// review is set if the batch is one of admission, and no step.
+	review *fsm.Review
 	// unqueued counts the records before it that never reached the queue.
 	unqueued uint64
 }
@@ -116,15 +118,19 @@ func (r *Recorder) Step(engine *fsm.Engine, in fsm.Input) []fsm.Decision {
 	decisions := engine.Step(in)
 	in.Changes, in.Results = slices.Clone(in.Changes), slices.Clone(in.Results)
 	b.in, b.decisions, b.unqueued = in, slices.Clone(decisions), r.unqueued
+	r.submit(b)
+	return decisions
+}
+
+func (r *Recorder) submit(b batch) {
 	if !r.inGap && !r.enqueue(b) {
 		r.logger.Warn("the event log cannot keep up, and will have a gap")
-		r.openGap(in.Now)
+		r.openGap(b.in.Now)
 	}
 	if r.inGap {
 		r.unqueued += uint64(b.records())
 		r.dropped.Add(uint64(b.records()))
 	}
-	return decisions
 }
 
 func (r *Recorder) openGap(now time.Time) { r.inGap, r.retryAt = true, now.Add(retryAfter) }

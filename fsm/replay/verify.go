@@ -96,7 +96,7 @@ func outline(d *fsm.Decision) string {
 			fmt.Fprintf(&text, " attempt=%d", charge.Entry.Attempts)
 		}
 	case d.Notice != nil:
-		fmt.Fprintf(&text, "%s %s on %s", d.Notice.Class, d.Notice.Reason, d.Subject.Key)
+		fmt.Fprintf(&text, "%s %s on %s%s", d.Notice.Class, d.Notice.Reason, d.Subject.Key, outlineMutation(d.Notice.Mutation))
 	}
 	return text.String()
 }

@@ -63,17 +63,25 @@ func (w *Writer) checkpoint(facts iter.Seq[store.Fact], memory json.RawMessage) 
 }
 
 func (w *Writer) step(in fsm.Input, decisions []fsm.Decision) {
-	for _, change := range in.Changes {
+	w.changes(in.Changes)
+	for i := range in.Results {
+		w.write(&record{Type: resultRecord, Result: &in.Results[i]})
+	}
+	w.write(&record{Type: stepRecord, Time: in.Now, Mode: in.Mode, Decisions: len(decisions)})
+	w.decisions(decisions)
+}
+
+func (w *Writer) changes(changes []store.Change) {
+	for _, change := range changes {
 		if change.Fact != nil {
 			w.put(change.Fact)
 		} else {
 			w.write(&record{Type: deleteRecord, Kind: change.Key.Kind, Namespace: change.Key.Namespace, Name: change.Key.Name})
 		}
 	}
-	for i := range in.Results {
-		w.write(&record{Type: resultRecord, Result: &in.Results[i]})
-	}
-	w.write(&record{Type: stepRecord, Time: in.Now, Mode: in.Mode, Decisions: len(decisions)})
+}
+
+func (w *Writer) decisions(decisions []fsm.Decision) {
 	for i := range decisions {
 		w.write(&record{Type: decisionRecord, Decision: &decisions[i]})
 	}

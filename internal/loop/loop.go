@@ -5,6 +5,7 @@ package loop
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/fsm"
@@ -36,7 +37,11 @@ type Loop struct {
 	// publishAt is when OnOperations is next due; zero while it is up to date.
 	publishAt time.Time
 
+	latest atomic.Pointer[Moment]
+
 	mu sync.Mutex
+	// reviewed is what admission has decided since the last turn.
+	reviewed []Reviewed
 	// inbox is what has arrived since the last turn began.
 	inbox   fsm.Input
 	arrived chan struct{}
@@ -91,6 +96,7 @@ func (l *Loop) Run(ctx context.Context, syncChanged <-chan struct{}) {
 
 // Turn hands the engine all that has arrived. It returns when the next turn is due, or zero if only an arrival calls for one.
 func (l *Loop) Turn(now time.Time) (next time.Time) {
+	l.FlushReviews()
 	if in := l.takeInput(now); l.Due(in) {
 		l.Step(in)
 	}
@@ -139,6 +145,7 @@ func (l *Loop) Step(in fsm.Input) (decisions []fsm.Decision) {
 	} else {
 		decisions = l.Engine.Step(in)
 	}
+	l.advanceMoment(in)
 	if l.OnStep != nil {
 		l.OnStep(in, decisions)
 	}

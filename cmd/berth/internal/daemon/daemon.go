@@ -31,7 +31,8 @@ type Options struct {
 	Settings    fsm.Settings
 	Controllers labels.Selector
 	// Listen is the address of the probes and metrics; "" serves none.
-	Listen string
+	Listen  string
+	Webhook Webhook
 	// Lease is nil for a daemon that writes without an election.
 	Lease *Lease
 	// EventLog has an empty path for none.
@@ -73,6 +74,12 @@ func Run(ctx context.Context, o Options) error {
 		}
 	}
 
+	stopAdmitting, err := c.serveAdmission(ctx, o, watch)
+	if err = o.doWithout("admission", err); err != nil {
+		c.closeLog()
+		return err
+	}
+
 	o.Log.Info("starting", "version", o.Version, "dryRun", o.Settings.DryRun,
 		"disabled", o.Settings.Disabled, "namespaces", o.Settings.Namespaces)
 	var running sync.WaitGroup
@@ -88,6 +95,8 @@ func Run(ctx context.Context, o Options) error {
 		running.Go(func() { o.Lease.campaign(ctx, client, c.synced, c.lead, executor.Quiesce, o.Log) })
 	}
 	c.Run(ctx, watch.SyncChanged())
+	stopAdmitting()
+	c.FlushReviews()
 	c.closeLog()
 	running.Wait()
 	o.Log.Info("stopped")

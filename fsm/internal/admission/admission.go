@@ -1,0 +1,126 @@
+// Package admission decides what to change in an object before the API server stores it. It keeps no state, asks the
+// guards that the machines ask, and never rejects.
+package admission
+
+import (
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/engine"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/store"
+)
+
+// reviewer gathers the answer to one review.
+type reviewer struct {
+	model.Review
+	settings model.Settings
+	snap     *store.Snapshot
+	machines func() []machine.Machine
+
+	decisions []model.Decision
+	reads     []model.Read
+}
+
+// operation is what a decision is about.
+type operation struct {
+	id      model.ID
+	machine model.Machine
+	scope   machine.Scope
+}
+
+// Decide returns the notices for a review, and what must have been read live for them to stand.
+func Decide(settings model.Settings, snap *store.Snapshot, review model.Review,
+	machines func() []machine.Machine) ([]model.Decision, []model.Read) {
+	r := &reviewer{Review: review, settings: settings, snap: snap, machines: machines}
+	switch {
+	case r.Cluster != nil && r.Stored != nil:
+		r.within(r.Cluster, r.keepSelectors)
+	case r.Cluster != nil:
+		r.within(r.Cluster, r.createCluster)
+	case r.Request != nil:
+		r.within(r.Request, r.createRequest)
+	case r.Pod == nil || r.Pod.Node != "":
+	case r.Job == nil && kubeblocks.IsDatabasePod(r.Pod):
+		r.within(r.Pod, r.pinReplacement)
+	default:
+		r.within(r.Pod, r.freeHelper)
+	}
+	return r.decisions, r.reads
+}
+
+// within decides about an object only if its namespace is followed.
+func (r *reviewer) within(object store.Fact, decide func()) {
+	if followed := r.settings.Namespaces; len(followed) == 0 || slices.Contains(followed, object.Metadata().Namespace) {
+		decide()
+	}
+}
+
+// view shows the snapshot as if some facts were stored.
+func (r *reviewer) view(id model.ID, facts ...store.Fact) *view.View {
+	snap := r.snap
+	for _, f := range facts {
+		snap = snap.With(store.Put(f))
+	}
+	v := view.New(snap, r.Now)
+	v.Settings, v.ID = r.settings, id
+	return v
+}
+
+func (r *reviewer) read(reads ...model.Read) {
+	for _, read := range reads {
+		if !slices.Contains(r.reads, read) {
+			r.reads = append(r.reads, read)
+		}
+	}
+}
+
+func (r *reviewer) readObjects(keys ...store.Key) {
+	for _, key := range keys {
+		if key.Name != "" && store.Blank(key.Kind) != nil {
+			r.read(model.Read{Key: key})
+		}
+	}
+}
+
+// readClaims asks for a pod's claims, which KubeBlocks makes or swaps just before it makes the pod.
+func (r *reviewer) readClaims(pod *store.Pod) {
+	for _, name := range pod.Claims {
+		r.readObjects(store.Key{Kind: store.KindClaim, Namespace: pod.Namespace, Name: name})
+		claim := store.Get[*store.Claim](r.snap, pod.Namespace, name)
+		if claim != nil && store.Get[*store.Volume](r.snap, "", claim.Volume) == nil {
+			r.readObjects(store.Key{Kind: store.KindVolume, Name: claim.Volume})
+		}
+	}
+}
+
+// permitted applies the user's controls to a plan. It tells of a refusal, and reports whether the plan is a repair.
+func (r *reviewer) permitted(v *view.View, op operation, p model.Plan) bool {
+	p = engine.Permit(v, op.scope, p)
+	if p.Refusal != "" {
+		r.tell(op, model.Notice{Class: model.Refusal, Reason: p.Refusal, Message: p.Cause + " " + p.Advice})
+	}
+	return p.Repairs()
+}
+
+// mutate decides on a change. The deed completes the sentence "At admission, berth …".
+func (r *reviewer) mutate(op operation, reason model.Reason, mutation model.Mutation, cause, deed string) {
+	notice := model.Notice{Class: model.Wrote, Reason: reason, Message: cause + " At admission, berth " + deed + ".", Mutation: &mutation}
+	if r.settings.DryRun {
+		notice = model.Notice{Class: model.WouldWrite, Reason: model.DryRun, Message: cause + " But for --dry-run, berth would have " + deed + "."}
+	}
+	r.tell(op, notice)
+}
+
+func (r *reviewer) tell(op operation, notice model.Notice) {
+	subject := store.Ref{Key: op.id.Key}
+	if len(op.scope.Chain) > 0 {
+		subject.Key = op.scope.Chain[0]
+	}
+	if stored := r.snap.Get(subject.Key); stored != nil {
+		subject = store.RefOf(stored)
+	}
+	r.decisions = append(r.decisions, model.Decision{Operation: op.id, Machine: op.machine, Subject: subject, Notice: &notice})
+}

@@ -1,0 +1,4 @@
+package admission
+
+func (r *reviewer) createCluster() {}
+func (r *reviewer) createRequest() {}

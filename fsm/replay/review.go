@@ -1,0 +1,67 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
+)
+
+// Review records what fsm.Admit decided. The changes turn the store, as the last step left it, into what it saw.
+func (w *Writer) Review(changes []store.Change, review fsm.Review, decisions []fsm.Decision) {
+	w.changes(changes)
+	w.write(&record{Type: reviewRecord, Review: &review, Decisions: len(decisions)})
+	w.decisions(decisions)
+}
+
+// Review queues what Writer.Review records. Like Step, it belongs to the engine's loop and never waits for the disk.
+func (r *Recorder) Review(changes []store.Change, review fsm.Review, decisions []fsm.Decision) {
+	if !r.closed {
+		r.submit(batch{in: fsm.Input{Now: review.Now, Changes: changes}, review: &review, decisions: decisions, unqueued: r.unqueued})
+	}
+}
+
+func (r *reader) beginReview(rec *record) error {
+	if r.inGap {
+		return errors.New("a review follows a gap with no checkpoint between them")
+	}
+	r.step = &Step{Line: r.lines.number, Input: fsm.Input{Now: rec.Review.Now.UTC()}, review: rec.Review, seen: r.takeInput().Changes}
+	r.missing = rec.Decisions
+	return nil
+}
+
+// isWholeReview holds for a review that fsm.Admit can take.
+func isWholeReview(review *fsm.Review) bool {
+	if review == nil || review.Now.IsZero() {
+		return false
+	}
+	var object store.Fact
+	switch {
+	case review.Cluster != nil:
+		object = review.Cluster
+	case review.Request != nil:
+		object = review.Request
+	case review.Pod != nil && review.Pod.Spec != nil:
+		object = review.Pod
+	}
+	return object != nil && object.Metadata().Name != ""
+}
+
+func outlineMutation(m *fsm.Mutation) string {
+	if m == nil {
+		return ""
+	}
+	var text strings.Builder
+	if m.Hostname != "" {
+		fmt.Fprintf(&text, " hostname=%s", m.Hostname)
+	}
+	if len(m.Waived) > 0 {
+		fmt.Fprintf(&text, " waived=%v", m.Waived)
+	}
+	for _, edit := range m.Edits {
+		fmt.Fprintf(&text, " %s=%s->%s", edit.Path, edit.From, edit.To)
+	}
+	return text.String()
+}
