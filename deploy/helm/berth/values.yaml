@@ -28,6 +28,22 @@ staleAfter: 1h
 # The labels of KubeBlocks's own controller pods.
 controllerSelector: app.kubernetes.io/name=kubeblocks
 
+# Prevent faults as objects are created. The webhook never rejects, and the API server goes on without it
+# after 2 s. See docs/admission.md.
+admission:
+  enabled: true
+  port: 9708
+  # By default the chart makes a certificate for ten years, and keeps it across upgrades. Where Helm cannot
+  # read the cluster, as under Argo CD, use one of the next two.
+  certManager:
+    enabled: false
+  # A Secret of your own with tls.crt and tls.key, and the PEM of its authority unless it has that as ca.crt.
+  secretName: ""
+  caBundle: ""
+  # Also keep the pin of an in-place rebuild inside the API server, by a MutatingAdmissionPolicy. That works
+  # with berth down, and without the webhook.
+  pinPolicy: false
+
 log:
   format: json
   level: info

@@ -53,3 +53,21 @@ groups:
         annotations:
           summary: The event log on {{ $labels.instance }} is missing records.
           description: Repairs go on, but a replay will be incomplete. Check for a full or slow disk.
+      - alert: BerthWebhookNotReached
+        expr: >-
+          sum by (job) (increase(berth_admission_expected_pods_total[30m])) > 0
+          unless sum by (job) (increase(berth_admission_reviews_total{kind="Pod"}[30m])) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: KubeBlocks is creating pods, and the API server is not asking berth's webhook about them.
+          description: Faults are repaired, but no longer prevented. Check the certificate, and the network path from the API server.
+      - alert: BerthWebhookCertificateExpiring
+        expr: min by (job) (berth_admission_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The certificate of berth's webhook is missing, or ends within 14 days.
+          description: Without one, faults are repaired but no longer prevented. docs/admission.md says how to renew it.

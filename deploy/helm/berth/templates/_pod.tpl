@@ -1,14 +1,24 @@
 {{- /* What the Deployment and the sidecar patch have in common: part of a pod's spec. */ -}}
 {{- define "berth.pod" -}}
+{{- $admission := include "berth.admission" . | fromJson }}
 {{- with .Values.imagePullSecrets -}}
 imagePullSecrets:
   {{- toYaml . | nindent 2 }}
 {{ end -}}
-{{- if .Values.eventLog.enabled -}}
+{{- if or .Values.eventLog.enabled $admission.enabled -}}
 volumes:
+  {{- if .Values.eventLog.enabled }}
   {{- /* No sizeLimit: berth rotates the log, and a limit that is passed evicts the whole pod. */}}
   - name: berth-event-log
     emptyDir: {}
+  {{- end }}
+  {{- if $admission.enabled }}
+  - name: berth-webhook
+    secret:
+      secretName: {{ quote $admission.secretName }}
+      {{- /* The manager's pod must start whatever has become of berth's Secret. */}}
+      optional: {{ .Values.sidecar.enabled }}
+  {{- end }}
 {{ end -}}
 containers:
   - name: berth
@@ -22,6 +32,11 @@ containers:
       - name: berth
         containerPort: {{ int .Values.port }}
         protocol: TCP
+      {{- if $admission.enabled }}
+      - name: berth-webhook
+        containerPort: {{ int $admission.port }}
+        protocol: TCP
+      {{- end }}
     {{- /* A sidecar that fails any probe takes the manager's pod out of service. */}}
     {{- if not .Values.sidecar.enabled }}
     livenessProbe:
@@ -42,10 +57,17 @@ containers:
     securityContext:
       {{- toYaml . | nindent 6 }}
     {{- end }}
-    {{- if .Values.eventLog.enabled }}
+    {{- if or .Values.eventLog.enabled $admission.enabled }}
     volumeMounts:
+      {{- if .Values.eventLog.enabled }}
       - name: berth-event-log
         mountPath: /var/log/berth
+      {{- end }}
+      {{- if $admission.enabled }}
+      - name: berth-webhook
+        mountPath: /etc/berth/webhook
+        readOnly: true
+      {{- end }}
     {{- end }}
 {{- end }}
 
@@ -81,6 +103,11 @@ containers:
 - --event-log=/var/log/berth/events.log
 - --event-log-max-size={{ .Values.eventLog.maxSize }}
 - --event-log-keep={{ int .Values.eventLog.keep }}
+{{- end }}
+{{- $admission := include "berth.admission" . | fromJson }}
+{{- if $admission.enabled }}
+- --webhook-listen=:{{ int $admission.port }}
+- --webhook-cert-dir=/etc/berth/webhook
 {{- end }}
 {{- if .Values.sidecar.enabled }}
 - --sidecar
