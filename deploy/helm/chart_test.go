@@ -20,10 +20,10 @@ import (
 )
 
 // template renders the chart as release berth in namespace ops.
-func template(t *testing.T, values string) ([]byte, error) {
+func template(t *testing.T, values string, flags ...string) ([]byte, error) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "helm", "template", "berth", "./berth", "--namespace=ops", "--values=-")
-	cmd.Stdin = strings.NewReader(values)
+	cmd.Args, cmd.Stdin = append(cmd.Args, flags...), strings.NewReader(values)
 	manifest, err := cmd.Output()
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 		return nil, errors.New(string(exit.Stderr))
@@ -32,9 +32,9 @@ func template(t *testing.T, values string) ([]byte, error) {
 }
 
 // render returns the objects under keys such as "Deployment/berth".
-func render(t *testing.T, values string) map[string]*unstructured.Unstructured {
+func render(t *testing.T, values string, flags ...string) map[string]*unstructured.Unstructured {
 	t.Helper()
-	manifest, err := template(t, values)
+	manifest, err := template(t, values, flags...)
 	require.NoError(t, err)
 	objects := map[string]*unstructured.Unstructured{}
 	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest)); ; {
@@ -73,6 +73,7 @@ log: {format: text, level: warn}
 eventLog: {enabled: true, maxSize: 8Mi, keep: 3}
 leaseDuration: 30s
 port: 9000
+admission: {port: 9001}
 `)["Deployment/berth"]).Spec.Template.Spec
 
 	berth := pod.Containers[0]
@@ -82,10 +83,14 @@ port: 9000
 		"--max-attempts=2", "--max-repairs-per-minute=1000000", "--stale-after=90m", "--controller-selector=app in (a, b), !canary",
 		"--log-format=text", "--log-level=warn",
 		"--event-log=/var/log/berth/events.log", "--event-log-max-size=8Mi", "--event-log-keep=3",
+		"--webhook-listen=:9001", "--webhook-cert-dir=/etc/berth/webhook",
 		"--leader-elect", "--leader-elect-namespace=ops", "--leader-elect-lease=berth", "--leader-elect-lease-duration=30s",
 	}, berth.Args)
 	assert.EqualValues(t, 9000, berth.Ports[0].ContainerPort)
-	assert.Equal(t, []corev1.VolumeMount{{Name: pod.Volumes[0].Name, MountPath: "/var/log/berth"}}, berth.VolumeMounts)
+	assert.Equal(t, []corev1.VolumeMount{
+		{Name: pod.Volumes[0].Name, MountPath: "/var/log/berth"},
+		{Name: pod.Volumes[1].Name, MountPath: "/etc/berth/webhook", ReadOnly: true},
+	}, berth.VolumeMounts)
 	assert.NotNil(t, pod.Volumes[0].EmptyDir)
 }
 

@@ -115,6 +115,7 @@ func (n namespace) requireBerthWorks(pod corev1.PodSpec, lease string) {
 	require.NoError(t, err)
 
 	args := append(slices.Clone(container.Args), "--kubeconfig="+kubeconfig, "--listen="+process.Loopback(port))
+	args = append(args, n.webhookFlags(pod, dir)...)
 	for _, mount := range container.VolumeMounts {
 		for i := range args {
 			args[i] = strings.Replace(args[i], "="+mount.MountPath+"/", "="+dir+"/", 1)

@@ -80,6 +80,7 @@ func sidecarLifetime(n namespace, method, replace []string) {
 	assert.Nil(t, berthIn(t, pod).LivenessProbe)
 	assert.Contains(t, berthIn(t, pod).Args, "--sidecar")
 	n.requireBerthWorks(pod, "berth")
+	n.requireWebhookServiceReaches("berth-webhook", "kubeblocks")
 
 	t.Log("it survives an upgrade and a rollback of the manager")
 	manager("second")
@@ -88,7 +89,7 @@ func sidecarLifetime(n namespace, method, replace []string) {
 	requireBoth("first")
 
 	t.Log("the same command passes on new values, and drops what they no longer ask for")
-	n.helm("upgrade", "berth", chart, "--reuse-values", "--set", "eventLog.enabled=false,image.tag=newer")
+	n.helm("upgrade", "berth", chart, "--reuse-values", "--set", "eventLog.enabled=false,admission.enabled=false,image.tag=newer")
 	add()
 	requireBoth("first")
 	pod = n.template("kubeblocks").Spec

@@ -29,6 +29,7 @@ func TestStandalone(t *testing.T) {
 
 	t.Run("the defaults meet the restricted level", func(t *testing.T) {
 		n := newNamespace(t, cp, "defaults", restricted)
+		n.requirePinPolicyIsRefused()
 		n.helm("install", "berth", chart)
 		require.NoError(t, n.admit("berth"))
 		n.requireRight("berth", bindPods, true)

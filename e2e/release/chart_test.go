@@ -56,7 +56,7 @@ func describeChart(t *testing.T, folder string) promises {
 }
 
 // render lists the objects of a chart and their fields, or nothing if the chart refuses the values. It leaves out
-// what follows berth's code and not a value: rights, alerts and the dashboard.
+// what follows berth's code and not a value: rights, alerts, the dashboard, and the certificate that each render makes anew.
 func render(t *testing.T, folder string, args ...string) promises {
 	t.Helper()
 	helm := exec.CommandContext(t.Context(), "helm", append([]string{"template", "berth", folder, "--namespace=ops"}, args...)...)
@@ -81,7 +81,7 @@ func render(t *testing.T, folder string, args ...string) promises {
 	return fields
 }
 
-var followsTheCode = regexp.MustCompile(`^(rules|data|spec.groups)\b|helm.sh/chart|app.kubernetes.io/version`)
+var followsTheCode = regexp.MustCompile(`^(rules|data|spec.groups)\b|caBundle$|helm.sh/chart|app.kubernetes.io/version`)
 
 // leaves yields the scalars and the empty collections of a document, as JSON, by their paths.
 func leaves(document any) iter.Seq2[string, string] {

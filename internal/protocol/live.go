@@ -34,7 +34,7 @@ func ReadLive(ctx context.Context, live Getter, reads []fsm.Read) ([]Answer, err
 }
 
 func readOne(ctx context.Context, live Getter, read fsm.Read) (Answer, error) {
-	if read.Key.Name != "" {
+	if read.Key.Name != "" && read.Key.Kind.Spec().Fetched {
 		fact, version, err := live.Get(ctx, read.Key)
 		if fact == nil {
 			return Answer{}, err
@@ -42,7 +42,10 @@ func readOne(ctx context.Context, live Getter, read fsm.Read) (Answer, error) {
 		return Answer{Facts: []store.Fact{fact}, Version: version}, err
 	}
 	options := metav1.ListOptions{LabelSelector: read.Labels}
-	if read.Node != "" {
+	switch {
+	case read.Key.Name != "": // berth may list this kind, and not get it
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, read.Key.Name).String()
+	case read.Node != "":
 		options.FieldSelector = fields.OneTermEqualSelector("spec.nodeName", read.Node).String()
 	}
 	facts, err := live.List(ctx, read.Key.Kind, read.Key.Namespace, options)

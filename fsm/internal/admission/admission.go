@@ -79,7 +79,7 @@ func (r *reviewer) read(reads ...model.Read) {
 
 func (r *reviewer) readObjects(keys ...store.Key) {
 	for _, key := range keys {
-		if key.Name != "" && store.Blank(key.Kind) != nil {
+		if key.Name != "" && store.Blank(key.Kind) != nil && !key.Kind.Spec().Optional {
 			r.read(model.Read{Key: key})
 		}
 	}

@@ -1,6 +1,8 @@
 package admission
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/rebuild"
@@ -27,11 +29,14 @@ func (r *reviewer) pinReplacement() {
 }
 
 func (r *reviewer) pinFor(request *store.Request, item store.Rebuild) {
-	r.readClaims(r.Pod)
 	v := r.view(model.ID{Key: store.KeyOf(request), Part: item.Instance}, r.Pod)
 	scope, p := rebuild.PinAtCreation(v, request, item, r.Pod)
 	op := operation{id: v.ID, machine: model.Rebuild, scope: scope}
 	if !r.permitted(v, op, p) {
+		// The informer may still show the old claims. The new ones were made for the target, so they cannot overturn a yes.
+		if !p.Repairs() && (p.Found() || r.Pod.Spec.NodeSelector[corev1.LabelHostname] == "") {
+			r.readClaims(r.Pod)
+		}
 		return
 	}
 	r.readProof(p.Next, r.Pod)

@@ -109,3 +109,12 @@ const (
 	RepairFailed      Reason = "RepairFailed"
 	Repaired          Reason = "Repaired"
 )
+
+// The changes that admission makes.
+const (
+	PodPinned         Reason = "PodPinned"
+	RuleWaived        Reason = "RuleWaived"
+	HostnameCorrected Reason = "HostnameCorrected"
+	SelectorsRenamed  Reason = "SelectorsRenamed"
+	SelectorsKept     Reason = "SelectorsKept"
+)

@@ -40,12 +40,3 @@ type Mutation struct {
 	Edits   []Edit  `json:"edits,omitempty"`
 	Renamed Renamed `json:"renamed,omitzero"`
 }
-
-// The changes that admission makes.
-const (
-	PodPinned         Reason = "PodPinned"
-	RuleWaived        Reason = "RuleWaived"
-	HostnameCorrected Reason = "HostnameCorrected"
-	SelectorsRenamed  Reason = "SelectorsRenamed"
-	SelectorsKept     Reason = "SelectorsKept"
-)

@@ -26,6 +26,7 @@ func everySeries() []string {
 	m := New("v1")
 	m.TrackQueue("facts", func() int { return 0 })
 	m.TrackLogGaps(func() uint64 { return 0 })
+	m.TrackAdmission(func() float64 { return 0 })
 	return slices.Collect(maps.Keys(scrape(m)))
 }
 

@@ -69,10 +69,10 @@ func (c *Certificate) Expiry() float64 {
 	return 0
 }
 
-// Serve answers reviews on a listener until stop is called, which lets those under way finish.
+// Serve answers reviews on a listener, at any path, until stop is called, which lets those under way finish.
 func Serve(listener net.Listener, certificate *Certificate, handler http.Handler, log *slog.Logger) (stop func()) {
 	mux := http.NewServeMux()
-	mux.Handle("POST "+Path, handler)
+	mux.Handle("POST /", handler)
 	server := &http.Server{
 		Handler: mux, ReadTimeout: 5 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),

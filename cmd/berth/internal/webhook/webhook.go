@@ -24,18 +24,19 @@ import (
 	"github.com/berth/berth/internal/admit"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/internal/protocol"
+	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
 
 const (
-	// Path is where reviews are posted.
-	Path = "/admit"
 	// maxBody holds an object and its old version, of each of which the API server takes 3 MiB.
 	maxBody = 8 << 20
 	// patience leaves time to answer within the 2 s that the API server waits.
 	patience = 1500 * time.Millisecond
-	// maxAtOnce bounds the reviews being decided. A forecast cannot be interrupted, so one that is late still counts.
-	maxAtOnce = 64
+	// maxForecasts and maxOthers bound the reviews being decided. A forecast cannot be interrupted, so one that is late
+	// still counts. It has its own bound so that it never holds up a pod.
+	maxForecasts = 4
+	maxOthers    = 64
 )
 
 // Options connects a Handler.
@@ -51,13 +52,12 @@ type Options struct {
 // Handler answers AdmissionReviews.
 type Handler struct {
 	Options
-	patience time.Duration
-	deciding chan struct{}
+	forecasts, others chan struct{}
 }
 
 // New returns a Handler.
 func New(o Options) *Handler {
-	return &Handler{Options: o, patience: patience, deciding: make(chan struct{}, maxAtOnce)}
+	return &Handler{Options: o, forecasts: make(chan struct{}, maxForecasts), others: make(chan struct{}, maxOthers)}
 }
 
 // answer is the end of one review. It has no decisions if the outcome is a failure.
@@ -109,16 +109,20 @@ func readReview(w http.ResponseWriter, r *http.Request) (review admissionv1.Admi
 }
 
 func (h *Handler) inTime(ctx context.Context, request *admissionv1.AdmissionRequest, began time.Time) answer {
+	ctx, cancel := context.WithDeadline(ctx, began.Add(patience))
+	defer cancel()
+	deciding := h.others
+	if kind := store.Kind(request.Kind.Kind); request.Operation == admissionv1.Create && kind.Spec().Custom {
+		deciding = h.forecasts
+	}
 	select {
-	case h.deciding <- struct{}{}:
-	default:
+	case deciding <- struct{}{}:
+	case <-ctx.Done():
 		return answer{outcome: metrics.Late}
 	}
-	ctx, cancel := context.WithDeadline(ctx, began.Add(h.patience))
-	defer cancel()
 	done := make(chan answer, 1)
 	go func() {
-		defer func() { <-h.deciding }()
+		defer func() { <-deciding }()
 		done <- h.decide(ctx, request, began)
 	}()
 	select {
