@@ -15,6 +15,7 @@ import (
 type daemon struct {
 	// process is nil while it is down.
 	*process
+	deployed bool
 	// crashes and writeFaults are probabilities, for each step and each write.
 	crashes, writeFaults float64
 	restartsLeft         int
@@ -55,10 +56,17 @@ type watched struct {
 }
 
 func (w *world) deployBerth() {
+	if !w.berth.deployed {
+		w.planFaults()
+		w.after(w.upTo(pick(w, time.Millisecond, time.Millisecond, 3*time.Second)), w.startBerth)
+	}
+}
+
+func (w *world) planFaults() {
+	w.berth.deployed = true
 	w.berth.crashes, w.berth.restartsLeft = pick(w, 0, 0, 0.01, 0.05), pick(w, 1, 2, 6)
 	w.berth.writeFaults = pick(w, 0, 0.1, 0.4)
 	w.planOutage()
-	w.after(w.upTo(pick(w, time.Millisecond, time.Millisecond, 3*time.Second)), w.startBerth)
 }
 
 func (w *world) startBerth() {

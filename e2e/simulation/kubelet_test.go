@@ -67,6 +67,7 @@ func (w *world) startNodes() {
 }
 
 func (w *world) addPod(pod store.Pod, truth podTruth) *store.Pod {
+	pod.Spec = w.admitPod(nil, pod, truth)
 	if pod.Phase = corev1.PodPending; pod.Node != "" {
 		pod.Phase, pod.Started, truth.admitted, truth.running = corev1.PodRunning, true, true, true
 	}
@@ -165,8 +166,10 @@ func (w *world) startJobs() {
 
 func (w *world) addJob(name string, owner *store.Owner, truth jobTruth) bool {
 	truth.truth.purpose = jobPod
-	job := create(w, &store.Job{Meta: store.Meta{Namespace: truth.pod.Namespace, Name: name}, Labels: truth.pod.Labels, Owner: owner})
-	w.jobs[job.UID] = &truth
+	job, template := store.Job{Meta: store.Meta{Namespace: truth.pod.Namespace, Name: name}, Labels: truth.pod.Labels, Owner: owner}, truth.pod
+	template.Name, template.Owner = name, ownerOf(&job)
+	truth.pod.Spec = w.admitPod(new(job), template, truth.truth)
+	w.jobs[create(w, &job).UID] = &truth
 	return true
 }
 

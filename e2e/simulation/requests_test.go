@@ -212,12 +212,7 @@ func (t *task) apply(object store.Fact) {
 			p.Spec = &spec
 		})
 	case fsm.RewritePolicy:
-		edit(w, object.(*store.Cluster), func(c *store.Cluster) {
-			c.Policies = slices.Clone(c.Policies)
-			for i := range c.Policies {
-				c.Policies[i].Policy = rewritten(c.Policies[i], a.Edits)
-			}
-		})
+		edit(w, object.(*store.Cluster), func(c *store.Cluster) { c.Policies = withEdits(c.Policies, a.Edits) })
 	case fsm.DeleteRestore:
 		edit(w, object.(*store.Restore), func(r *store.Restore) { r.Deleting = true })
 	case fsm.DeletePod, fsm.Evict, fsm.ReplaceHelper:

@@ -119,7 +119,9 @@ func (r *restoreModel) createCluster() {
 		}
 		component.policyIndex = len(cluster.Policies) - 1
 	}
+	r.deployEarly()
 	create(r.world, backup)
+	r.admitCluster(&cluster)
 	create(r.world, &cluster)
 }
 

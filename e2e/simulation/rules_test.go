@@ -34,6 +34,8 @@ const (
 	noPanic       rule = "no internal error"
 	oneAtATime    rule = "one action in flight for each operation"
 	getsRepaired  rule = "what can be repaired is"
+	getsPrevented rule = "what admission can prevent is"
+	admitsOnce    rule = "a second review changes nothing more"
 	getsExplained rule = "what is not repaired is explained"
 	noPinLeft     rule = "no pin is left"
 	fallsSilent   rule = "berth falls silent"
@@ -166,6 +168,9 @@ func (w *world) checkToldOnce(p *process, d fsm.Decision) {
 
 // checkAllowed applies to every write, the ledger's included.
 func (t *task) checkAllowed() {
+	if t.webhook {
+		t.seen[slippedThrough] = true
+	}
 	if t.writes++; t.goal.forbidden != "" {
 		t.fail(t.goal.forbidden, "berth set out to %s", t.action.Describe())
 	}

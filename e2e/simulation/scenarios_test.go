@@ -81,7 +81,9 @@ func scenarioOf(seed uint64) scenario { return scenarios[seed%uint64(len(scenari
 // simulate runs one seed to its end.
 func simulate(seed uint64, o options) *world {
 	w := newWorld(seed, o)
+	w.webhook = hasWebhook(seed) && !o.control
 	w.goal = scenarioOf(seed).build(w)
+	w.checkRenameWasAllowed()
 	if !o.control {
 		w.deployBerth()
 	}

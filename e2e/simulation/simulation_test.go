@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	defaultSeeds = 880
+	defaultSeeds = 1320
 	// sampledSeeds is how many are also run through the log and through a checkpoint.
 	sampledSeeds = 88
 

@@ -56,7 +56,9 @@ type world struct {
 	rebuild      *rebuildModel
 	recovery     *recoveryModel
 	berth        daemon
-	outage       outage
+	// webhook is whether the API server asks berth about each object that is created.
+	webhook bool
+	outage  outage
 	record
 
 	seen    map[occurrence]bool

@@ -106,7 +106,7 @@ func TestAReviewReplaysAlthoughTheLoopHasGoneOn(t *testing.T) {
 
 	var transcript bytes.Buffer
 	require.NoError(t, replay.Transcript(&transcript, bytes.NewReader(log.Bytes())))
-	assert.Contains(t, transcript.String(), "write PodPinned on OpsRequest/default/r hostname=n1")
+	assert.Contains(t, transcript.String(), "write PodPinned on OpsRequest default/r hostname=n1")
 	require.NoError(t, replay.Verify(bytes.NewReader(log.Bytes())))
 	end, err := replay.Play(bytes.NewReader(log.Bytes()), replay.Options{})
 	require.NoError(t, err)

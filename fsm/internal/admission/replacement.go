@@ -32,11 +32,12 @@ func (r *reviewer) pinFor(request *store.Request, item store.Rebuild) {
 	v := r.view(model.ID{Key: store.KeyOf(request), Part: item.Instance}, r.Pod)
 	scope, p := rebuild.PinAtCreation(v, request, item, r.Pod)
 	op := operation{id: v.ID, machine: model.Rebuild, scope: scope}
+	// The informer may still show the old claims. In place the new ones were filled on the target, and cannot overturn a yes.
+	unpinned := p.Found() || r.Pod.Spec.NodeSelector[corev1.LabelHostname] == ""
+	if unpinned && (!item.InPlace || !p.Repairs()) {
+		r.readClaims(r.Pod)
+	}
 	if !r.permitted(v, op, p) {
-		// The informer may still show the old claims. The new ones were made for the target, so they cannot overturn a yes.
-		if !p.Repairs() && (p.Found() || r.Pod.Spec.NodeSelector[corev1.LabelHostname] == "") {
-			r.readClaims(r.Pod)
-		}
 		return
 	}
 	r.readProof(p.Next, r.Pod)
