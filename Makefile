@@ -9,7 +9,7 @@ SHELL := /usr/bin/env bash
 build: ## Build bin/berth
 	go build -o bin/berth ./cmd/berth
 
-demo: tools ## Show the three faults stuck on a local control plane, then repaired
+demo: tools ## Show the three faults stuck on a local control plane, then repaired, then prevented
 	go run ./e2e/demo
 
 # The scenarios mostly wait, so two other packages run beside them. They also run programs whose sources Go's cache of

@@ -141,7 +141,9 @@ func requirePolicyPinsOnlyForARunningRequest(t *testing.T, l *lab.Lab) {
 	}
 	report(kb.Running, "Processing")
 	comesToSelect("n2")
-	assert.Equal(t, "n2", selects(func(p *corev1.Pod) { p.Spec.NodeSelector, p.Annotations = map[string]string{"a": "b"}, map[string]string{"a": "b"} }))
+	assert.Equal(t, "n2", selects(func(p *corev1.Pod) {
+		p.Spec.NodeSelector, p.Annotations = map[string]string{"a": "b"}, map[string]string{"a": "b"}
+	}))
 	assert.Equal(t, "n3", selects(func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "n3"} }))
 	assert.Empty(t, selects(func(p *corev1.Pod) { p.Name = "probe-db-1" }))
 	assert.Empty(t, selects(func(p *corev1.Pod) { p.Namespace = kb.Namespace }))

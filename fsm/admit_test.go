@@ -25,7 +25,7 @@ type admission struct {
 	reads    []fsm.Read
 }
 
-func (s *story) admit(review fsm.Review) admission {
+func (s *scenario) admit(review fsm.Review) admission {
 	review.Now = s.now
 	var a admission
 	var decisions []fsm.Decision
@@ -39,8 +39,8 @@ func (s *story) admit(review fsm.Review) admission {
 	return a
 }
 
-// unstored takes a fact out of the story, and returns it as its creation would show it.
-func unstored[F store.Fact](s *story, name string) F {
+// unstored takes a fact out of the scenario, and returns it as its creation would show it.
+func unstored[F store.Fact](s *scenario, name string) F {
 	f := get[F](s, name)
 	s.remove(f)
 	f.Metadata().UID, f.Metadata().Created = "", 0
@@ -50,22 +50,22 @@ func unstored[F store.Fact](s *story, name string) F {
 	return f
 }
 
-func (s *story) admitPod(name string) admission {
+func (s *scenario) admitPod(name string) admission {
 	return s.admit(fsm.Review{Pod: unstored[*store.Pod](s, name)})
 }
 
-func (s *story) admitJob(name string) admission {
+func (s *scenario) admitJob(name string) admission {
 	return s.admit(fsm.Review{Job: unstored[*store.Job](s, name), Pod: unstored[*store.Pod](s, name+"-pod")})
 }
 
-// withheld is a change to a story after which nothing may be changed at admission, and what is told instead.
+// withheld is a change to a scenario after which nothing may be changed at admission, and what is told instead.
 type withheld struct {
-	change func(*story)
+	change func(*scenario)
 	told   string
 }
 
-func leftAlone(admit func(*story) admission) func(*story, withheld) {
-	return func(s *story, c withheld) {
+func leftAlone(admit func(*scenario) admission) func(*scenario, withheld) {
+	return func(s *scenario, c withheld) {
 		c.change(s)
 		a := admit(s)
 		assert.Nil(s.t, a.mutation)
@@ -76,29 +76,29 @@ func leftAlone(admit func(*story) admission) func(*story, withheld) {
 // controls are the ways to keep berth from a repair in a namespace.
 func controls(repair fsm.Repair, namespace string) map[string]withheld {
 	return map[string]withheld{
-		"dry run":           {func(s *story) { s.settings.DryRun = true }, "dry-run DryRun"},
-		"switched off":      {func(s *story) { s.settings.Disabled = []fsm.Repair{repair} }, "refusal RepairDisabled"},
-		"not followed":      {func(s *story) { s.settings.Namespaces = []string{"other"} }, ""},
-		"namespace ignored": {func(s *story) { get[*store.Namespace](s, namespace).Ignored = true }, "refusal Ignored"},
+		"dry run":           {func(s *scenario) { s.settings.DryRun = true }, "dry-run DryRun"},
+		"switched off":      {func(s *scenario) { s.settings.Disabled = []fsm.Repair{repair} }, "refusal RepairDisabled"},
+		"not followed":      {func(s *scenario) { s.settings.Namespaces = []string{"other"} }, ""},
+		"namespace ignored": {func(s *scenario) { get[*store.Namespace](s, namespace).Ignored = true }, "refusal Ignored"},
 	}
 }
 
-func admitReplacement(s *story) admission { return s.admitPod("a-db-1") }
+func admitReplacement(s *scenario) admission { return s.admitPod("a-db-1") }
 
 func TestAdmissionPinsAReplacement(t *testing.T) {
-	variants(t, misplaced, map[string]func(*story){
-		"after the hand-over": func(*story) {},
-		"before KubeBlocks has reported the hand-over": func(s *story) {
+	variants(t, misplaced, map[string]func(*scenario){
+		"after the hand-over": func(*scenario) {},
+		"before KubeBlocks has reported the hand-over": func(s *scenario) {
 			s.request().Rebuilds[0].Stage = store.StagePreparing
 		},
-		"while its new claim is unbound": func(s *story) { s.claim("data-a-db-1").Bound = false },
-		"while its new claim is missing": func(s *story) { s.remove(s.claim("data-a-db-1")) },
-		"while the helper seems to take the room": func(s *story) {
-			helper := hog("n2", 0)
+		"while its new claim is unbound": func(s *scenario) { s.claim("data-a-db-1").Bound = false },
+		"while its new claim is missing": func(s *scenario) { s.remove(s.claim("data-a-db-1")) },
+		"while the helper seems to take the room": func(s *scenario) {
+			helper := filler("n2", 0)
 			helper.Namespace, helper.Owner, s.pod("a-db-1").Spec.Requests.CPU = home, owner(s.request()), 100
 			s.add(helper)
 		},
-	}, func(s *story, change func(*story)) {
+	}, func(s *scenario, change func(*scenario)) {
 		change(s)
 		a := admitReplacement(s)
 		assert.Equal(s.t, []string{"write PodPinned"}, a.told)
@@ -119,31 +119,31 @@ func TestAdmissionPinsAReplacementWhileTheInformerShowsTheOldPod(t *testing.T) {
 
 func TestAdmissionDoesNotPin(t *testing.T) {
 	cases := map[string]withheld{
-		"a second time":            {func(s *story) { s.pod("a-db-1").Spec.NodeSelector = pairs(hostname, "n2") }, ""},
-		"a pod with another pin":   {func(s *story) { s.pod("a-db-1").Spec.NodeSelector = pairs(hostname, "n1") }, ""},
-		"for another instance":     {func(s *story) { s.request().Rebuilds[0].Instance = "a-db-0" }, ""},
-		"with no target":           {func(s *story) { s.request().Rebuilds[0].Target = "" }, ""},
-		"to a node that is gone":   {func(s *story) { s.remove(s.node("n2")) }, ""},
-		"for a queued request":     {func(s *story) { s.request().Phase = "Pending" }, ""},
-		"for a finished instance":  {func(s *story) { s.request().Rebuilds[0].Stage = store.StageSucceeded }, ""},
-		"for a deleted request":    {func(s *story) { s.request().Deleting = true }, "refusal RequestDeleted"},
-		"on a release with no pin": {func(s *story) { s.request().Rebuilds[0].Unpinned = true }, "refusal PinUnsupported"},
-		"an ignored Cluster's pod": {func(s *story) { get[*store.Cluster](s, "a").Ignored = true }, "refusal Ignored"},
-		"for an ignored request":   {func(s *story) { s.request().Ignored = true }, "refusal Ignored"},
-		"an ignored pod":           {func(s *story) { s.pod("a-db-1").Ignored = true }, "refusal Ignored"},
-		"to a cordoned node":       {func(s *story) { s.node("n2").Cordoned = true }, "refusal DatabaseWouldNotFit"},
-		"to a full node": {func(s *story) {
+		"a second time":            {func(s *scenario) { s.pod("a-db-1").Spec.NodeSelector = pairs(hostname, "n2") }, ""},
+		"a pod with another pin":   {func(s *scenario) { s.pod("a-db-1").Spec.NodeSelector = pairs(hostname, "n1") }, ""},
+		"for another instance":     {func(s *scenario) { s.request().Rebuilds[0].Instance = "a-db-0" }, ""},
+		"with no target":           {func(s *scenario) { s.request().Rebuilds[0].Target = "" }, ""},
+		"to a node that is gone":   {func(s *scenario) { s.remove(s.node("n2")) }, ""},
+		"for a queued request":     {func(s *scenario) { s.request().Phase = "Pending" }, ""},
+		"for a finished instance":  {func(s *scenario) { s.request().Rebuilds[0].Stage = store.StageSucceeded }, ""},
+		"for a deleted request":    {func(s *scenario) { s.request().Deleting = true }, "refusal RequestDeleted"},
+		"on a release with no pin": {func(s *scenario) { s.request().Rebuilds[0].Unpinned = true }, "refusal PinUnsupported"},
+		"an ignored Cluster's pod": {func(s *scenario) { get[*store.Cluster](s, "a").Ignored = true }, "refusal Ignored"},
+		"for an ignored request":   {func(s *scenario) { s.request().Ignored = true }, "refusal Ignored"},
+		"an ignored pod":           {func(s *scenario) { s.pod("a-db-1").Ignored = true }, "refusal Ignored"},
+		"to a cordoned node":       {func(s *scenario) { s.node("n2").Cordoned = true }, "refusal DatabaseWouldNotFit"},
+		"to a full node": {func(s *scenario) {
 			s.pod("a-db-1").Spec.Requests.CPU = 100
-			s.add(hog("n2", 0))
+			s.add(filler("n2", 0))
 		}, "refusal DatabaseWouldNotFit"},
-		"away from its volume": {func(s *story) { s.provision(newClaim(home, "data-a-db-1", "zonal"), "n3") }, "refusal DatabaseWouldNotFit"},
-		"a pod that restarts on its old volume": {func(s *story) {
+		"away from its volume": {func(s *scenario) { s.provision(newClaim(home, "data-a-db-1", "zonal"), "n3") }, "refusal DatabaseWouldNotFit"},
+		"a pod that restarts on its old volume": {func(s *scenario) {
 			s.request().Rebuilds[0].Stage = store.StagePreparing
 			s.claim("data-a-db-1").Created -= 86400
 		}, ""},
 	}
 	for _, phase := range []string{"Succeed", "Failed", "Aborted", "Cancelled"} {
-		cases["for a request that is "+phase] = withheld{func(s *story) { s.request().Phase = phase }, ""}
+		cases["for a request that is "+phase] = withheld{func(s *scenario) { s.request().Phase = phase }, ""}
 	}
 	maps.Copy(cases, controls(fsm.Repin, home))
 	variants(t, misplaced, cases, leftAlone(admitReplacement))
@@ -167,12 +167,12 @@ func TestAdmissionCorrectsTheHostnameOfANewReplica(t *testing.T) {
 	assert.Equal(t, &fsm.Mutation{Hostname: "ip-3"}, a.mutation)
 
 	variants(t, mislabelled, map[string]withheld{
-		"unless no other copy is available": {func(s *story) { s.pod("a-db-0").Ready = false }, "refusal NoOtherCopy"},
-		"unless two nodes have that label":  {func(s *story) { s.node("n1").Labels[hostname] = "ip-3" }, "refusal PinUnsupported"},
-	}, leftAlone(func(s *story) admission { return s.admitPod("a-db-2") }))
+		"unless no other copy is available": {func(s *scenario) { s.pod("a-db-0").Ready = false }, "refusal NoOtherCopy"},
+		"unless two nodes have that label":  {func(s *scenario) { s.node("n1").Labels[hostname] = "ip-3" }, "refusal PinUnsupported"},
+	}, leftAlone(func(s *scenario) admission { return s.admitPod("a-db-2") }))
 }
 
-func admitInstaller(s *story) admission { return s.admitJob("install-redis-addon") }
+func admitInstaller(s *scenario) admission { return s.admitJob("install-redis-addon") }
 
 func TestAdmissionWaivesTheControllersRule(t *testing.T) {
 	first := &fsm.Mutation{Waived: []int{0}}
@@ -196,7 +196,7 @@ func TestAdmissionWaivesTheControllersRule(t *testing.T) {
 }
 
 func TestAdmissionPinsAHelperIfTheWaiverWouldOpenOtherNodes(t *testing.T) {
-	guarded := func(t *testing.T) *story {
+	guarded := func(t *testing.T) *scenario {
 		s := stuckAddon(t)
 		s.pod("kubeblocks-n1").Controller, s.pod("kubeblocks-n2").Controller = false, false
 		return s
@@ -207,19 +207,19 @@ func TestAdmissionPinsAHelperIfTheWaiverWouldOpenOtherNodes(t *testing.T) {
 
 func TestAdmissionDoesNotWaive(t *testing.T) {
 	cases := map[string]withheld{
-		"a second time":              {func(s *story) { s.pod(installer).Spec.Policy = apart() }, ""},
-		"a rule that leaves a node":  {func(s *story) { s.remove(s.pod("kubeblocks-n3")) }, ""},
-		"where no node has room":     {func(s *story) { s.add(hog("n1", 1), hog("n2", 1), hog("n3", 1)) }, ""},
-		"for an Addon that is gone":  {func(s *story) { s.remove(get[*store.Addon](s, "redis")) }, ""},
-		"for a Job that is unwanted": {func(s *story) { get[*store.Addon](s, "redis").Phase = "Disabling" }, "refusal HarmfulIfLate"},
-		"for an ignored Addon":       {func(s *story) { get[*store.Addon](s, "redis").Ignored = true }, "refusal Ignored"},
-		"for another scheduler":      {func(s *story) { s.pod(installer).Spec.SchedulerName = "volcano" }, "refusal OtherScheduler"},
-		"a rule that a user meant": {func(s *story) {
+		"a second time":              {func(s *scenario) { s.pod(installer).Spec.Policy = apart() }, ""},
+		"a rule that leaves a node":  {func(s *scenario) { s.remove(s.pod("kubeblocks-n3")) }, ""},
+		"where no node has room":     {func(s *scenario) { s.add(filler("n1", 1), filler("n2", 1), filler("n3", 1)) }, ""},
+		"for an Addon that is gone":  {func(s *scenario) { s.remove(get[*store.Addon](s, "redis")) }, ""},
+		"for a Job that is unwanted": {func(s *scenario) { get[*store.Addon](s, "redis").Phase = "Disabling" }, "refusal HarmfulIfLate"},
+		"for an ignored Addon":       {func(s *scenario) { get[*store.Addon](s, "redis").Ignored = true }, "refusal Ignored"},
+		"for another scheduler":      {func(s *scenario) { s.pod(installer).Spec.SchedulerName = "volcano" }, "refusal OtherScheduler"},
+		"a rule that a user meant": {func(s *scenario) {
 			for _, pod := range s.pods("kubeblocks-") {
 				pod.Spec.Affinity = nil
 			}
 		}, ""},
-		"where the controllers' own rule repels the pod": {func(s *story) {
+		"where the controllers' own rule repels the pod": {func(s *scenario) {
 			s.pod(installer).Labels = s.pod(installer).Labels.With("app.kubernetes.io/name", "kubeblocks")
 		}, ""},
 	}
@@ -227,7 +227,7 @@ func TestAdmissionDoesNotWaive(t *testing.T) {
 	variants(t, stuckAddon, cases, leftAlone(admitInstaller))
 }
 
-func admitHelper(s *story) admission { return s.admitPod(rebuildHelper) }
+func admitHelper(s *scenario) admission { return s.admitPod(rebuildHelper) }
 
 func TestAdmissionFreesARebuildsHelper(t *testing.T) {
 	s := repelledHelper(t)
@@ -245,11 +245,11 @@ func TestAdmissionFreesARebuildsHelper(t *testing.T) {
 
 func TestAdmissionLeavesARebuildsHelperBlocked(t *testing.T) {
 	cases := map[string]withheld{
-		"of the primary":       {func(s *story) { s.giveRoles("reader", "writer") }, "refusal HoldsPrimaryRole"},
-		"with no other copy":   {func(s *story) { s.pod("a-db-0").Ready = false }, "refusal NoOtherCopy"},
-		"of a healthy replica": {func(s *story) { s.request().Force = false }, "refusal InstanceHealthy"},
-		"by another replica":   {func(s *story) { s.pod("a-db-0").Node = "n2" }, ""},
-		"by the old pod's own rule": {func(s *story) {
+		"of the primary":       {func(s *scenario) { s.giveRoles("reader", "writer") }, "refusal HoldsPrimaryRole"},
+		"with no other copy":   {func(s *scenario) { s.pod("a-db-0").Ready = false }, "refusal NoOtherCopy"},
+		"of a healthy replica": {func(s *scenario) { s.request().Force = false }, "refusal InstanceHealthy"},
+		"by another replica":   {func(s *scenario) { s.pod("a-db-0").Node = "n2" }, ""},
+		"by the old pod's own rule": {func(s *scenario) {
 			s.pod(rebuildHelper).Labels = databaseLabels("a").With(store.LabelManagedBy, "kubeblocks-dataprotection")
 		}, ""},
 	}
@@ -262,7 +262,7 @@ const renamedAt = "/spec/componentSpecs/0/schedulingPolicy/affinity/podAntiAffin
 	"requiredDuringSchedulingIgnoredDuringExecution/0/labelSelector/matchLabels/app.kubernetes.io~1instance"
 
 // update submits the Cluster new with another policy.
-func (s *story) update(policy store.Policy, review fsm.Review) admission {
+func (s *scenario) update(policy store.Policy, review fsm.Review) admission {
 	review.Stored = get[*store.Cluster](s, "new")
 	review.Cluster = clone(review.Stored)
 	review.Cluster.Policies[0].Policy = policy
@@ -302,12 +302,12 @@ func TestAdmissionKeepsARenamedSelector(t *testing.T) {
 
 func TestAdmissionDoesNotKeep(t *testing.T) {
 	cases := map[string]withheld{
-		"what was never renamed, which would roll the pods": {func(s *story) { s.setPolicy(apartFrom("old")) }, ""},
-		"a rule that the Backup lacks":                      {func(s *story) { get[*store.Backup](s, "nightly").Policies = nil }, ""},
-		"in an ignored Cluster":                             {func(s *story) { get[*store.Cluster](s, "new").Ignored = true }, "refusal Ignored"},
+		"what was never renamed, which would roll the pods": {func(s *scenario) { s.setPolicy(apartFrom("old")) }, ""},
+		"a rule that the Backup lacks":                      {func(s *scenario) { get[*store.Backup](s, "nightly").Policies = nil }, ""},
+		"in an ignored Cluster":                             {func(s *scenario) { get[*store.Cluster](s, "new").Ignored = true }, "refusal Ignored"},
 	}
 	maps.Copy(cases, controls(fsm.Rewrite, home))
-	variants(t, halfRepaired, cases, leftAlone(func(s *story) admission { return s.update(apartFrom("old"), fsm.Review{}) }))
+	variants(t, halfRepaired, cases, leftAlone(func(s *scenario) admission { return s.update(apartFrom("old"), fsm.Review{}) }))
 }
 
 func asJSON(t *testing.T, value any) string {

@@ -30,6 +30,7 @@ var measures = []measure{
 	{"diagnosis", (*bench).diagnosis},
 	{"apiserver", (*bench).crowdedAPIServer},
 	{"reaction", (*bench).reaction},
+	{"admission", (*bench).admission},
 	{"burst", (*bench).burst},
 	{"idle", (*bench).idle},
 	{"replay", (*bench).replay},

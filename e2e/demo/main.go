@@ -1,4 +1,4 @@
-// Command demo shows three KubeBlocks faults on a local cluster, and berth repairing them.
+// Command demo shows three KubeBlocks faults on a local cluster, and berth repairing and then preventing them.
 package main
 
 import (

@@ -40,11 +40,17 @@ func story(s *stage, berthFlags []string) {
 	d.stuckRestore(backup)
 	d.strayRebuild()
 
-	heading("With berth")
-	berth := d.lab.StartBerth(berthFlags...)
+	heading("With berth: what is stuck gets repaired")
+	webhook, register := d.lab.PrepareWebhook()
+	berth := d.lab.StartBerth(webhook.Flags(berthFlags...)...)
 	d.installedAddon()
 	d.finishedRestore()
 	d.pinnedRebuild(berth)
+
+	heading("With berth's webhook: nothing gets stuck")
+	register()
+	berth.WaitReached()
+	d.prevented(berth, backup)
 }
 
 func heading(text string) { fmt.Printf("\n== %s ==\n", text) }

@@ -178,6 +178,16 @@ func (w *world) checkNothingToPrevent(pod *store.Pod, truth podTruth) {
 	}
 }
 
+// define gives a Cluster's components a definition, without which their pods cannot be foreseen.
+func (w *world) define(cluster *store.Cluster) {
+	if w.webhook {
+		definition := create(w, &store.ComponentDefinition{Meta: store.Meta{Name: "engine"}, Phase: "Available"})
+		for _, part := range cluster.Parts {
+			part.Spec.Definition = definition.Name
+		}
+	}
+}
+
 // admitCluster changes a new Cluster in place. If that renames its rules, the old manifest is applied again later.
 func (w *world) admitCluster(cluster *store.Cluster) {
 	manifest := *cluster

@@ -86,6 +86,11 @@ var mutants = []mutant{
 		inserts: map[string]string{"t := &trial{Remedy:": "works := t.mend(fit.Blockers[0]); return t.Remedy, works"},
 	},
 	{
+		name: "rename at admission with no proof", scenario: "restore: volumes would crowd", caughtBy: provenFirst,
+		file:    "fsm/internal/admission/create.go",
+		inserts: map[string]string{"edits := forecast.ProvenRenames()": "edits = forecast.Renames"},
+	},
+	{
 		name: "keep the charge of a rejected write", scenario: "addon", caughtBy: rejectionFree,
 		file: "internal/protocol/ledger.go", inserts: map[string]string{"func (t *Task) refund(": "return"},
 	},

@@ -107,6 +107,9 @@ func (r *restoreModel) createCluster() {
 		if component.method != notRestored {
 			cluster.Restoring[entry.Name] = backupKey
 		}
+		if component.serial {
+			cluster.RestoringSerially = append(cluster.RestoringSerially, entry.Name)
+		}
 		placed := store.PlacedPolicy{Place: store.Place{Part: entry.Name}, Path: entry.Path + "/schedulingPolicy"}
 		if r.clusterWide {
 			placed = store.PlacedPolicy{Path: "/spec/schedulingPolicy"}
@@ -119,6 +122,7 @@ func (r *restoreModel) createCluster() {
 		}
 		component.policyIndex = len(cluster.Policies) - 1
 	}
+	r.define(&cluster)
 	r.deployEarly()
 	create(r.world, backup)
 	r.admitCluster(&cluster)

@@ -48,8 +48,17 @@ func (l *Lab) StartAdmitting(flags ...string) *Berth {
 // RegisterWebhook applies the chart's webhook, which nothing serves yet. Call it once.
 func (l *Lab) RegisterWebhook() Webhook {
 	l.t.Helper()
+	w, register := l.PrepareWebhook()
+	register()
+	return w
+}
+
+// PrepareWebhook is RegisterWebhook in two steps.
+func (l *Lab) PrepareWebhook() (w Webhook, register func()) {
+	l.t.Helper()
 	l.installChart(nil)
-	w := Webhook{Address: l.FreeAddress(), CertDir: filepath.Join(l.Dir, "webhook")}
+	var registration admissionregistrationv1.MutatingWebhookConfiguration
+	w = Webhook{Address: l.FreeAddress(), CertDir: filepath.Join(l.Dir, "webhook")}
 	host, portText, err := net.SplitHostPort(w.Address)
 	l.must(err)
 	port, err := strconv.ParseInt(portText, 10, 32)
@@ -62,16 +71,16 @@ func (l *Lab) RegisterWebhook() Webhook {
 			object.Object["spec"] = map[string]any{"type": string(corev1.ServiceTypeExternalName), "externalName": host}
 			l.create(object)
 		default:
-			var registration admissionregistrationv1.MutatingWebhookConfiguration
 			l.must(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &registration))
 			for _, webhook := range registration.Webhooks {
 				webhook.ClientConfig.Service.Port = new(int32(port))
 			}
-			_, err := l.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(l.ctx(), &registration, metav1.CreateOptions{})
-			l.must(err)
 		}
 	}
-	return w
+	return w, func() {
+		_, err := l.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(l.ctx(), &registration, metav1.CreateOptions{})
+		l.must(err)
+	}
 }
 
 func (l *Lab) renderChart(template string, flags ...string) []*unstructured.Unstructured {

@@ -5,6 +5,8 @@ package admission
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/berth/berth/fsm/internal/engine"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
@@ -77,19 +79,24 @@ func (r *reviewer) read(reads ...model.Read) {
 	}
 }
 
+// readObjects leaves out what no object can be called. The API server has yet to validate the names in a review.
 func (r *reviewer) readObjects(keys ...store.Key) {
 	for _, key := range keys {
-		if key.Name != "" && store.Blank(key.Kind) != nil && !key.Kind.Spec().Optional {
+		valid := len(validation.IsDNS1123Subdomain(key.Name)) == 0
+		if key.Kind.Spec().Namespaced {
+			valid = valid && len(validation.IsDNS1123Label(key.Namespace)) == 0
+		}
+		if valid && store.Blank(key.Kind) != nil && !key.Kind.Spec().Optional {
 			r.read(model.Read{Key: key})
 		}
 	}
 }
 
-// readClaims asks for a pod's claims, which KubeBlocks makes or swaps just before it makes the pod.
-func (r *reviewer) readClaims(pod *store.Pod) {
-	for _, name := range pod.Claims {
-		r.readObjects(store.Key{Kind: store.KindClaim, Namespace: pod.Namespace, Name: name})
-		claim := store.Get[*store.Claim](r.snap, pod.Namespace, name)
+// readClaims asks for claims, which KubeBlocks makes or swaps just before it makes their pod.
+func (r *reviewer) readClaims(namespace string, names ...string) {
+	for _, name := range names {
+		r.readObjects(store.Key{Kind: store.KindClaim, Namespace: namespace, Name: name})
+		claim := store.Get[*store.Claim](r.snap, namespace, name)
 		if claim != nil && store.Get[*store.Volume](r.snap, "", claim.Volume) == nil {
 			r.readObjects(store.Key{Kind: store.KindVolume, Name: claim.Volume})
 		}
@@ -109,7 +116,8 @@ func (r *reviewer) permitted(v *view.View, op operation, p model.Plan) bool {
 func (r *reviewer) mutate(op operation, reason model.Reason, mutation model.Mutation, cause, deed string) {
 	notice := model.Notice{Class: model.Wrote, Reason: reason, Message: cause + " At admission, berth " + deed + ".", Mutation: &mutation}
 	if r.settings.DryRun {
-		notice = model.Notice{Class: model.WouldWrite, Reason: model.DryRun, Message: cause + " But for --dry-run, berth would have " + deed + "."}
+		notice = model.Notice{Class: model.WouldWrite, Reason: model.DryRun}
+		notice.Message = cause + " But for --dry-run, berth would have " + deed + "."
 	}
 	r.tell(op, notice)
 }

@@ -36,7 +36,7 @@ func (r *reviewer) freeHelper() {
 	if len(pod.Spec.Repulsions()) == 0 && (selects == "" || !kubeblocks.OwnedByKind(pod.Owner, store.KindRequest)) {
 		return
 	}
-	r.readClaims(pod)
+	r.readClaims(pod.Namespace, pod.Claims...)
 	first := r.ask(pod)
 	if !r.permitted(first.view, first.operation, first.plan) {
 		return

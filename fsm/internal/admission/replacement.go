@@ -35,7 +35,7 @@ func (r *reviewer) pinFor(request *store.Request, item store.Rebuild) {
 	// The informer may still show the old claims. In place the new ones were filled on the target, and cannot overturn a yes.
 	unpinned := p.Found() || r.Pod.Spec.NodeSelector[corev1.LabelHostname] == ""
 	if unpinned && (!item.InPlace || !p.Repairs()) {
-		r.readClaims(r.Pod)
+		r.readClaims(r.Pod.Namespace, r.Pod.Claims...)
 	}
 	if !r.permitted(v, op, p) {
 		return

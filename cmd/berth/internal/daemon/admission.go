@@ -59,7 +59,8 @@ func (c *controller) afterReview(ctx context.Context, meter *metrics.Admission, 
 	c.Record(reviewed)
 	for _, d := range reviewed.Decisions {
 		meter.Decisions.WithLabelValues(string(d.Notice.Class), string(d.Notice.Reason)).Inc()
-		logDecision(c.log, d)
+		// The message may quote the object under review.
+		c.log.Info("admission", "subject", d.Subject.String(), "class", d.Notice.Class, "reason", d.Notice.Reason)
 		switch {
 		case d.Notice.Warning():
 		case d.Subject.UID == "":
