@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
@@ -79,6 +80,24 @@ func requireReplays(t *testing.T, l *lab.Lab, b *lab.Berth, log string, reasons 
 	assert.NotContains(t, string(recorded), lab.Password)
 }
 
+func podReviews(b *lab.Berth) float64 {
+	return metricSum(b, `berth_admission_reviews_total{kind="Pod"`)
+}
+
+// distrustWebhook gives the registration the authority of another certificate than berth's.
+func distrustWebhook(t *testing.T, l *lab.Lab, b *lab.Berth) {
+	t.Helper()
+	registrations := l.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
+	registration, err := registrations.Get(t.Context(), "berth", metav1.GetOptions{})
+	require.NoError(t, err)
+	for i := range registration.Webhooks {
+		registration.Webhooks[i].ClientConfig.CABundle = l.Config.CAData
+	}
+	_, err = registrations.Update(t.Context(), registration, metav1.UpdateOptions{})
+	require.NoError(t, err)
+	l.Eventually("the API server no longer reaches berth", func() bool { return !b.Reached() })
+}
+
 func TestAdmissionKeepsHelperJobsSchedulable(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, crowded())
@@ -111,6 +130,15 @@ func TestAdmissionKeepsHelperJobsSchedulable(t *testing.T) {
 	l.WaitEvent("Addon/redis", "RuleWaived")
 	l.WaitEvent("BackupRepo/"+lab.Repo, "RuleWaived")
 	assert.Equal(t, kb.Enabling, l.Addons.Phase("control"))
-	assert.Positive(t, metricSum(b, "berth_admission_expected_pods_total"))
+
+	t.Log("what BerthWebhookNotReached compares: with the certificate changed, pods come and reviews do not")
+	expected := metricSum(b, "berth_admission_expected_pods_total")
+	assert.Positive(t, expected)
+	distrustWebhook(t, l, b)
+	reviews := podReviews(b)
+	l.EnableAddon("unasked")
+	l.Eventually("berth has seen the pod", func() bool { return metricSum(b, "berth_admission_expected_pods_total") > expected })
+	assert.Equal(t, reviews, podReviews(b))
+
 	requireReplays(t, l, b, log, "RuleWaived")
 }

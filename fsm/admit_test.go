@@ -302,9 +302,9 @@ func TestAdmissionKeepsARenamedSelector(t *testing.T) {
 
 func TestAdmissionDoesNotKeep(t *testing.T) {
 	cases := map[string]withheld{
-		"what was never renamed, which would roll the pods": {func(s *scenario) { s.setPolicy(apartFrom("old")) }, ""},
-		"a rule that the Backup lacks":                      {func(s *scenario) { get[*store.Backup](s, "nightly").Policies = nil }, ""},
-		"in an ignored Cluster":                             {func(s *scenario) { get[*store.Cluster](s, "new").Ignored = true }, "refusal Ignored"},
+		"what was never renamed":       {func(s *scenario) { s.setPolicy(apartFrom("old")) }, ""},
+		"a rule that the Backup lacks": {func(s *scenario) { get[*store.Backup](s, "nightly").Policies = nil }, ""},
+		"in an ignored Cluster":        {func(s *scenario) { get[*store.Cluster](s, "new").Ignored = true }, "refusal Ignored"},
 	}
 	maps.Copy(cases, controls(fsm.Rewrite, home))
 	variants(t, halfRepaired, cases, leftAlone(func(s *scenario) admission { return s.update(apartFrom("old"), fsm.Review{}) }))

@@ -54,6 +54,8 @@ func TestRunNamesWhatIsWrongWithItsFlagsBeforeAnyRequest(t *testing.T) {
 		"--log-format xml":                                `--log-format: "xml"`,
 		"--log-level loud":                                `--log-level: "loud"`,
 		"--leader-elect --leader-elect-lease-duration 1s": "must be at least 2s",
+		"--webhook-listen 127.0.0.1:0":                    "go together",
+		"--webhook-cert-dir certificates":                 "go together",
 		"--leader-elect --leader-elect-lease a/b":         `--leader-elect-lease: "a/b"`,
 		"--leader-elect --leader-elect-namespace a/b":     `--leader-elect-namespace: "a/b"`,
 		"--listen 9707":                                   "--listen: ",

@@ -120,8 +120,13 @@ func (l *Lab) InstallPinPolicy() {
 
 // WaitReached waits until the API server asks this berth about a pod, which it does a moment after the registration.
 func (b *Berth) WaitReached() {
-	l := b.lab
-	l.t.Helper()
+	b.lab.t.Helper()
+	b.lab.Eventually("the API server reaches the webhook", b.Reached)
+}
+
+// Reached submits a pod as a dry run, and reports whether this berth reviewed it.
+func (b *Berth) Reached() bool {
+	b.lab.t.Helper()
 	answered := func() string {
 		_, metrics := b.Get("/metrics")
 		lines := strings.Split(metrics, "\n")
@@ -130,10 +135,8 @@ func (b *Berth) WaitReached() {
 	probe := &corev1.Pod{ObjectMeta: Meta("probe"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "probe", Image: "probe"}}}}
 	probe.Labels = map[string]string{kb.LabelManagedBy: "kubeblocks"}
 	before := answered()
-	l.Eventually("the API server reaches the webhook", func() bool {
-		l.DryRun(probe)
-		return answered() != before
-	})
+	b.lab.DryRun(probe)
+	return answered() != before
 }
 
 // DryRun returns a pod as the API server would store it.

@@ -95,7 +95,8 @@ func (r *reviewer) willRenameFor(request *store.Request) bool {
 	if backup == nil || backup.Cluster == nil {
 		return false
 	}
-	later := &reviewer{Review: model.Review{Now: r.Now, Cluster: kubeblocks.RestoredByRequest(request, backup)}, settings: r.settings, snap: r.snap}
+	later := &reviewer{settings: r.settings, snap: r.snap}
+	later.Now, later.Cluster = r.Now, kubeblocks.RestoredByRequest(request, backup)
 	return later.rename(later.clusterOperation(), later.forecast(later.Cluster))
 }
 

@@ -112,7 +112,8 @@ func (t *Timelines) timelineOf(step *replay.Step, d *fsm.Decision) *Timeline {
 	if !t.scope.includes(step.Engine.Snapshot(), op) {
 		return nil
 	}
-	return t.begin(op, d.Transition == nil || d.Transition.From != "")
+	atAdmission := step.Input.Mode == ""
+	return t.begin(op, !atAdmission && (d.Transition == nil || d.Transition.From != ""))
 }
 
 // decidedOn returns as much of an operation as one of its decisions tells.

@@ -81,12 +81,12 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if a.patch != nil {
 		response.Patch, response.PatchType = a.patch, new(admissionv1.PatchTypeJSONPatch)
 	}
+	h.Meter.Reviewed(request.Kind.Kind, a.outcome, time.Since(began))
 	w.Header().Set("Content-Type", "application/json")
 	err := json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response})
 	if err == nil && a.At != nil && !ptr.Deref(request.DryRun, false) {
 		h.OnAnswer(a.Reviewed)
 	}
-	h.Meter.Reviewed(request.Kind.Kind, a.outcome, time.Since(began))
 }
 
 // readReview words its own errors, because the decoder's can quote the body.
