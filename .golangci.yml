@@ -46,7 +46,7 @@ linters:
             - github.com/berth/berth/fsm/placement
         # The layers, lowest first. Any other folder of fsm/internal is a machine or the engine, which only fsm imports.
         layers:
-          files: ["${base-path}/fsm/internal/**", "${base-path}/fsm/placement/**", "!$test"]
+          files: ["${base-path}/fsm/internal/**", "${base-path}/fsm/placement/**", "!${base-path}/fsm/internal/admission/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -67,6 +67,17 @@ linters:
             - github.com/berth/berth/fsm/internal/diagnose$
             - github.com/berth/berth/fsm/internal/forecast$
             - github.com/berth/berth/fsm/internal/repair$
+        # Admission stands on top, since it asks the machines and the controls.
+        admission:
+          files: ["${base-path}/fsm/internal/admission/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - k8s.io/api
+            - k8s.io/apimachinery
+            - github.com/berth/berth/store
+            - github.com/berth/berth/fsm/internal
+            - github.com/berth/berth/fsm/placement$
         # No layer imports one above it.
         below-model:
           files: ["${base-path}/fsm/internal/lists/**", "!$test"]
@@ -108,7 +119,7 @@ linters:
           files: ["${base-path}/internal/**", "!$test"]
           list-mode: lax
           deny: [{pkg: k8s.io/client-go}, {pkg: github.com/berth/berth/}]
-          allow: [github.com/berth/berth/fsm$, github.com/berth/berth/store]
+          allow: [github.com/berth/berth/fsm$, github.com/berth/berth/store, github.com/berth/berth/internal]
         watchers:
           files: ["${base-path}/watchers/**", "!$test"]
           list-mode: lax
