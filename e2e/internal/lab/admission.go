@@ -73,7 +73,10 @@ func (l *Lab) PrepareWebhook() (w Webhook, register func()) {
 		default:
 			l.must(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &registration))
 			for _, webhook := range registration.Webhooks {
-				webhook.ClientConfig.Service.Port = new(int32(port))
+				*webhook.ClientConfig.Service.Port = int32(port)
+				if !l.Real { // The default suite must hold on a machine that stalls for seconds.
+					*webhook.TimeoutSeconds = 30
+				}
 			}
 		}
 	}

@@ -74,7 +74,7 @@ func Serve(listener net.Listener, certificate *Certificate, handler http.Handler
 	mux := http.NewServeMux()
 	mux.Handle("POST /", handler)
 	server := &http.Server{
-		Handler: mux, ReadTimeout: 5 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: mux, ReadTimeout: 5 * time.Second, WriteTimeout: longestTimeout, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		TLSConfig: &tls.Config{
 			MinVersion:     tls.VersionTLS12,
@@ -87,7 +87,7 @@ func Serve(listener net.Listener, certificate *Certificate, handler http.Handler
 		}
 	}()
 	return func() {
-		ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+		ctx, cancel := context.WithTimeout(context.Background(), usualTimeout)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {
 			server.Close()

@@ -31,8 +31,8 @@ import (
 const (
 	// maxBody holds an object and its old version, of each of which the API server takes 3 MiB.
 	maxBody = 8 << 20
-	// patience leaves time to answer within the 2 s that the API server waits.
-	patience = 1500 * time.Millisecond
+	// The API server says how long it waits. usualTimeout is the chart's, and longestTimeout the most that Kubernetes allows.
+	usualTimeout, longestTimeout = 2 * time.Second, 30 * time.Second
 	// maxForecasts and maxOthers bound the reviews being decided. A forecast cannot be interrupted, so one that is late
 	// still counts. It has its own bound so that it never holds up a pod.
 	maxForecasts = 4
@@ -76,7 +76,12 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request := review.Request
-	a := h.inTime(r.Context(), request, began)
+	ctx, cancel := context.WithDeadline(r.Context(), began.Add(patience(r)))
+	defer cancel()
+	a := h.inTime(ctx, request, began)
+	if a.outcome == metrics.Late {
+		h.Log.Warn("a review took too long, and its object passes unchanged", "took", time.Since(began).String())
+	}
 	response := &admissionv1.AdmissionResponse{UID: request.UID, Allowed: true, Warnings: warnings(a.Reviewed)}
 	if a.patch != nil {
 		response.Patch, response.PatchType = a.patch, new(admissionv1.PatchTypeJSONPatch)
@@ -87,6 +92,15 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil && a.At != nil && !ptr.Deref(request.DryRun, false) {
 		h.OnAnswer(a.Reviewed)
 	}
+}
+
+// patience leaves a quarter of the API server's time for the answer to reach it.
+func patience(r *http.Request) time.Duration {
+	timeout, err := time.ParseDuration(r.URL.Query().Get("timeout"))
+	if err != nil || timeout <= 0 || timeout > longestTimeout {
+		timeout = usualTimeout
+	}
+	return timeout * 3 / 4
 }
 
 // readReview words its own errors, because the decoder's can quote the body.
@@ -109,8 +123,6 @@ func readReview(w http.ResponseWriter, r *http.Request) (review admissionv1.Admi
 }
 
 func (h *Handler) inTime(ctx context.Context, request *admissionv1.AdmissionRequest, began time.Time) answer {
-	ctx, cancel := context.WithDeadline(ctx, began.Add(patience))
-	defer cancel()
 	deciding := h.others
 	if kind := store.Kind(request.Kind.Kind); request.Operation == admissionv1.Create && kind.Spec().Custom {
 		deciding = h.forecasts

@@ -277,3 +277,10 @@ func TestSlowForecastsAreLeftBehindAndKeepNoPodWaiting(t *testing.T) {
 		h.assertCounted("Cluster", metrics.Late, maxForecasts+1)
 	})
 }
+
+func TestPatienceFollowsTheAPIServersTimeout(t *testing.T) {
+	const usual = 1500 * time.Millisecond
+	for timeout, want := range map[string]time.Duration{"2s": usual, "4s": 3 * time.Second, "": usual, "-1s": usual, "1h": usual} {
+		assert.Equal(t, want, patience(httptest.NewRequest(http.MethodPost, "/admit?timeout="+timeout, nil)), timeout)
+	}
+}
