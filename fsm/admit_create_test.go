@@ -108,7 +108,7 @@ func TestAdmissionWarnsOfARequest(t *testing.T) {
 	restoreBy := func(s *scenario) *store.Request {
 		// KubeBlocks up to 0.9 renames nothing itself.
 		source := unstored[*store.Cluster](s, "new")
-		source.MergesPolicies, source.Restoring = true, nil
+		source.Parts[0].Spec.MergesPolicies, source.Restoring = true, nil
 		get[*store.Backup](s, "nightly").Cluster = source
 		return &store.Request{Meta: store.Meta{Namespace: home, Name: "r"}, Type: "Restore", Cluster: "new", Backup: &nightly}
 	}

@@ -112,7 +112,7 @@ func (t *Timelines) timelineOf(step *replay.Step, d *fsm.Decision) *Timeline {
 	if !t.scope.includes(step.Engine.Snapshot(), op) {
 		return nil
 	}
-	atAdmission := step.Input.Mode == ""
+	atAdmission := d.Notice != nil && step.Input.Mode == ""
 	return t.begin(op, !atAdmission && (d.Transition == nil || d.Transition.From != ""))
 }
 
