@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -60,7 +61,15 @@ func (r *reviewer) freeHelper() {
 		return
 	}
 	waiver.Hostname = cmp.Or(waiver.Hostname, mutation.Hostname)
-	r.mutate(placing.operation, model.RuleWaived, waiver, placing.plan.Cause, describe(waiver))
+	r.mutate(placing.operation, model.RuleWaived, waiver, placing.cause(), describe(waiver))
+}
+
+// cause names a Job's pod by its Job, since it has no name of its own yet.
+func (found verdict) cause() string {
+	if pod := found.pod; kubeblocks.OwnedByKind(pod.Owner, store.KindJob) {
+		return strings.Replace(found.plan.Cause, "Pod "+pod.Name, "The pod of Job "+pod.Owner.Name, 1)
+	}
+	return found.plan.Cause
 }
 
 // turnedDown returns the pod as it would be stored once the scheduler had found it no node.
