@@ -43,7 +43,7 @@ func TestRestoreByAnnotationIsRewritten(t *testing.T) {
 	b := l.StartBerth()
 
 	requireRestored(t, l, "new")
-	l.WaitEvent("Cluster/new", "PolicyRewritten")
+	assert.Contains(t, l.WaitEvent("Cluster/new", "PolicyRewritten").Message, "berth check -f MANIFEST --fix")
 	l.WaitEvent("Cluster/new", "RestoreReplaced")
 	assert.Len(t, b.Did("delete restores"), 1)
 

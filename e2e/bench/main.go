@@ -28,6 +28,7 @@ var measures = []measure{
 	{"events", (*bench).eventCost},
 	{"no-op", (*bench).irrelevantChanges},
 	{"diagnosis", (*bench).diagnosis},
+	{"check", (*bench).checks},
 	{"apiserver", (*bench).crowdedAPIServer},
 	{"reaction", (*bench).reaction},
 	{"admission", (*bench).admission},

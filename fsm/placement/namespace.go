@@ -3,6 +3,7 @@ package placement
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/store"
@@ -17,6 +18,8 @@ type namespacePods struct {
 	labelled, repelling map[string][]int
 	// repellingAny holds those of the pods with a rule that names none.
 	repellingAny []int
+	// repellingLabels holds those of repellingAny whose rules may match a set of labels.
+	repellingLabels map[store.Labels][]int
 	// selected holds the keys that the pods' rules look at.
 	selected map[string]bool
 }
@@ -40,6 +43,7 @@ func (n *namespacePods) index() {
 		return
 	}
 	n.labelled, n.repelling, n.selected = map[string][]int{}, map[string][]int{}, map[string]bool{}
+	n.repellingLabels = map[store.Labels][]int{}
 	for i, pod := range n.rows {
 		if instance, set := pod.Labels.Lookup(store.LabelCluster); set {
 			n.labelled[instance] = append(n.labelled[instance], i)
@@ -61,7 +65,7 @@ func (n *namespacePods) concerning(pod *store.Pod, selectors []*metav1.LabelSele
 		return n.rows
 	}
 	n.index()
-	positions := slices.Concat(n.repellingAny, n.repelling[pod.Labels.Get(store.LabelCluster)])
+	positions := slices.Concat(n.mayRepel(pod.Labels), n.repelling[pod.Labels.Get(store.LabelCluster)])
 	for _, selector := range selectors {
 		instance, named := instanceOf(selector)
 		if !named {
@@ -76,6 +80,22 @@ func (n *namespacePods) concerning(pod *store.Pod, selectors []*metav1.LabelSele
 		pods[i] = n.rows[at]
 	}
 	return pods
+}
+
+func (n *namespacePods) mayRepel(labels store.Labels) []int {
+	positions, known := n.repellingLabels[labels]
+	if known {
+		return positions
+	}
+	for _, at := range n.repellingAny {
+		if slices.ContainsFunc(n.rows[at].Spec.Repulsions(), func(term corev1.PodAffinityTerm) bool {
+			return !wellFormed(term.LabelSelector) || !wellFormed(term.NamespaceSelector) || matches(term.LabelSelector, labels)
+		}) {
+			positions = append(positions, at)
+		}
+	}
+	n.repellingLabels[labels] = positions
+	return positions
 }
 
 func noteKeys(keys map[string]bool, selector *metav1.LabelSelector, more ...[]string) {

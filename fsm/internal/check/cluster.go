@@ -2,6 +2,7 @@ package check
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
@@ -51,13 +52,13 @@ func (c *Checker) cluster(f *Forecast, cluster *store.Cluster, how submission) {
 	ifRenamed := f.Ending
 	if f.Ending.rank() < Sticks.rank() {
 		q := forecast.Submitted(c.view, s)
-		findings := c.outlook(s, q)
-		if len(renames) > 0 {
+		if len(renames) == 0 {
+			f.add(c.outlook(s, q)...)
+		} else {
 			after := c.outlookOf(c.submit(renamed, how))
 			ifRenamed = worst(slices.Concat(f.Findings, after))
-			findings = c.withInheritedRules(s, q, findings, after, how)
+			f.add(c.withInheritedRules(s, q, renamed, after, how)...)
 		}
-		f.add(findings...)
 		noteRules(f, s, len(renames) > 0)
 		noteChanges(f, s, q)
 		if how.shown {
@@ -101,22 +102,29 @@ func unready(s *kubeblocks.Submission, q forecast.Question) []Finding {
 	return nil
 }
 
-// withInheritedRules revises the findings on a Cluster whose rules name its source. after are those once they are renamed.
-func (c *Checker) withInheritedRules(s *kubeblocks.Submission, q forecast.Question, findings, after []Finding, how submission) []Finding {
-	if len(findings) == 0 {
-		return nil
-	}
+// withInheritedRules is outlook for a Cluster whose rules name its source. after are the findings once they are all renamed.
+func (c *Checker) withInheritedRules(s *kubeblocks.Submission, q forecast.Question, renamed *store.Cluster, after []Finding,
+	how submission,
+) []Finding {
 	source := s.LineageOf("").Backup.Source.Name
 	remedy := "`berth check --fix` prints the manifest with the rules renamed."
 	if !how.editable {
 		remedy = "To avoid that, use a Cluster manifest whose rules name the cluster itself."
 	}
-	if repaired, blocked := c.rewrittenByDaemon(s, q); blocked != nil && worst(findings) == Sticks {
-		if then := c.outlookOf(c.submit(repaired, how)); worst(then).proven() {
+	if repaired, blocked := c.rewrittenByDaemon(s, q); blocked != nil {
+		then := after
+		if !reflect.DeepEqual(repaired.Policies, renamed.Policies) {
+			then = c.outlookOf(c.submit(repaired, how))
+		}
+		if worst(then).proven() {
 			cause := finding(Sticks, model.InheritedSelector, "The replica %s would get no node, because its rules name %s, "+
 				"the cluster that was backed up, instead of %s.", blocked.Name, source, s.Cluster.Name)
 			return append([]Finding{c.ifRepaired(cause, s.Cluster, "rename the rules", model.Rewrite).also("%s", remedy)}, then...)
 		}
+	}
+	findings := c.outlook(s, q)
+	if len(findings) == 0 {
+		return nil
 	}
 	first := findings[0]
 	if first.Reason != model.StaleSelector {

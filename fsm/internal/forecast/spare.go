@@ -169,6 +169,9 @@ func largestDomain(nodes view.Fits, key string) int {
 // independentParts splits the replicas by component if no component can be in another's way, as with shards that each
 // keep only their own pods apart, on nodes with room for all.
 func (s *search) independentParts() [][]Replica {
+	if lists.Every(s.Replicas, func(r Replica) bool { return r.Component == s.Replicas[0].Component }) {
+		return nil
+	}
 	all := s.distinguishing()
 	for _, group := range s.groups {
 		fits := func(pod *store.Pod) bool { return s.view.Check(s.base, pod, group.Nodes[0].Name).OK() }
