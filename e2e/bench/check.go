@@ -121,13 +121,20 @@ func (b *bench) checks() []row {
 		within("A restore of three replicas", restore("by-node", "new", byNode), fsm.EndsWell),
 		within("The same with an inherited rule, and the proof of its renaming", restore("by-node", "by-node", byNode), fsm.EndsTogether),
 		within("The same with a rule by zone, which the daemon would repair", restore("by-zone", "by-zone", byZone), fsm.NeedsDaemon),
+	}
+}
+
+func (b *bench) backupChecks() []row {
+	return []row{
 		b.backups("ten to a namespace", func(cluster int) string { return fmt.Sprint("shop-", cluster/10) }),
 		b.backups("all in one namespace", func(int) string { return "shop" }),
 	}
 }
 
 func (b *bench) backups(layout string, namespace func(cluster int) string) row {
-	nodes := b.sized(100, 12)
+	// With a round number, the fleet's claims gather on a tenth of the nodes. The larger run alone would then bring those
+	// to their attach limit, where each is judged by itself.
+	nodes := b.sized(101, 13)
 	empty := newPatient(nodes*podsPerNode, namespaceOf).Snapshot()
 	each := func(clusters int) float64 {
 		var changes []store.Change

@@ -29,6 +29,7 @@ var measures = []measure{
 	{"no-op", (*bench).irrelevantChanges},
 	{"diagnosis", (*bench).diagnosis},
 	{"check", (*bench).checks},
+	{"backups", (*bench).backupChecks},
 	{"apiserver", (*bench).crowdedAPIServer},
 	{"reaction", (*bench).reaction},
 	{"admission", (*bench).admission},

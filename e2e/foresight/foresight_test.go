@@ -62,15 +62,26 @@ spec:
     orders: {provision: [monitor, db]}
 `
 
-func number(t *testing.T, variable, otherwise string) int {
-	value, err := strconv.Atoi(cmp.Or(os.Getenv(variable), otherwise))
-	require.NoError(t, err, variable)
+// chosenSeeds reads a list such as "1-40,57".
+func chosenSeeds(t *testing.T) (seeds []int) {
+	for span := range strings.SplitSeq(cmp.Or(os.Getenv("BERTH_FORESIGHT_SEEDS"), "1-4"), ",") {
+		from, to, _ := strings.Cut(span, "-")
+		for seed := number(t, from); seed <= number(t, cmp.Or(to, from)); seed++ {
+			seeds = append(seeds, seed)
+		}
+	}
+	return seeds
+}
+
+func number(t *testing.T, text string) int {
+	value, err := strconv.Atoi(text)
+	require.NoError(t, err)
 	return value
 }
 
 // Each seed gets a namespace and nodes of its own, and gives about five cases.
 func TestCheckSaysWhatThenHappens(t *testing.T) {
-	first, count := number(t, "BERTH_FORESIGHT_FIRST", "1"), number(t, "BERTH_FORESIGHT_SEEDS", "4")
+	chosen := chosenSeeds(t)
 	l := lab.New(t, lab.Options{Nodes: lab.Nodes(1)})
 	l.Apply(definitions)
 	run := &trial{t: t, Lab: l, observer: observe(t, l), gates: serveGates(t, l), counts: map[string]int{}}
@@ -83,13 +94,13 @@ func TestCheckSaysWhatThenHappens(t *testing.T) {
 	l.RunRepo(lab.ObjectStorage)
 	l.Repos.WaitPhase(localRepo, kb.Ready)
 
-	seeds := make(chan int, count)
-	for seed := range count {
-		seeds <- first + seed
+	seeds := make(chan int, len(chosen))
+	for _, seed := range chosen {
+		seeds <- seed
 	}
 	close(seeds)
 	var workers sync.WaitGroup
-	for range number(t, "BERTH_FORESIGHT_WORKERS", "4") {
+	for range number(t, cmp.Or(os.Getenv("BERTH_FORESIGHT_WORKERS"), "4")) {
 		workers.Go(func() {
 			for seed := range seeds {
 				newSite(run, seed).play()
@@ -102,7 +113,7 @@ func TestCheckSaysWhatThenHappens(t *testing.T) {
 		t.Logf("%4d  %s", run.counts[row], row)
 	}
 	t.Logf("%d cases against %s, %d of them undecided", run.cases, lab.Release(t), run.undecided)
-	assert.GreaterOrEqual(t, run.cases, 2*count)
+	assert.GreaterOrEqual(t, run.cases, 2*len(chosen))
 	assert.LessOrEqual(t, run.undecided, (run.cases+9)/10, "at most a tenth may be undecided")
 }
 

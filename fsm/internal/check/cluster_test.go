@@ -176,6 +176,16 @@ func TestApplyingAManifestAgain(t *testing.T) {
 	})
 }
 
+func TestASerialRestoreFillsTheTemplatesFirst(t *testing.T) {
+	w := newWorld(4)
+	cluster := restoring("", "local", func(_ *world, c *store.Cluster) {
+		c.RestoringSerially, c.Parts[0].Spec.Templates = []string{"db"}, []store.InstanceTemplate{{Name: "t", Replicas: 1}}
+	})(w)
+	f := w.checker().Check(cluster)
+	require.NotEmpty(t, f.Findings)
+	assert.Equal(t, check.Choice{Pod: "restore-of-copy-db-t-0", Node: "n3"}, f.Findings[0].Example[0])
+}
+
 func TestItShowsWherePodsCanGo(t *testing.T) {
 	w := newWorld(3)
 	cluster := restoring("n3", "network", ownRule)(w)

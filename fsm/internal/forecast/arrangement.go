@@ -204,7 +204,7 @@ func (s *search) numberShapes(base placement.World) []int {
 	selected = lists.SortedUnique(selected)
 	shapes := make([]int, len(s.Replicas))
 	for i, r := range s.Replicas {
-		parts := []any{r.Component, r.Later, r.Stage, r.Turn, r.Restore, r.Serial}
+		parts := []any{r.Component, r.Later, r.Stage, r.Turn, r.Restore, r.Serial, r.RestoreTurn}
 		for _, claim := range r.Claims {
 			parts = append(parts, claim.ClaimSpec, claim.Bound, claim.UID == "")
 		}

@@ -34,6 +34,8 @@ type Replica struct {
 	// Restore names the replicas whose restore pods are there together, unless they are Serial.
 	Restore string
 	Serial  bool
+	// RestoreTurn, unless 0, orders the Serial Restores of one Component.
+	RestoreTurn int
 	// RestorePod is nil if there is none to come. It and Database have a node if they are already bound.
 	RestorePod *store.Pod
 	Database   *store.Pod

@@ -25,6 +25,12 @@ func (s *search) moveOf(a arrangement, i int, nodes []string) move {
 		}
 	}
 	if s.awaitsRestorePod(a, i) {
+		earlier := func(j int) bool {
+			return s.Replicas[j].Component == r.Component && s.Replicas[j].RestoreTurn < r.RestoreTurn && s.awaitsRestorePod(a, j)
+		}
+		if r.Serial && s.anyReplica(earlier) {
+			return move{}
+		}
 		return s.scheduleRestorePod(a, i, nodes)
 	}
 	// A rolling update stops no pod while another of its component has no node.

@@ -22,6 +22,8 @@ func Submitted(v *view.View, s *kubeblocks.Submission) Question {
 			if s.Ordered(g.Component) && r.Outgoing == nil {
 				r.Turn = turnAfter(q.Replicas, r)
 			}
+			// KubeBlocks restores the instance templates first, as the groups are listed.
+			r.RestoreTurn = slices.Index(s.Groups, g) + 1
 			q.World, q.Replicas = q.World.Without(r.Database), append(q.Replicas, r)
 		}
 	}
