@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth/berth/cmd/berth/internal/manifest"
 	"github.com/berth/berth/cmd/berth/internal/report"
@@ -94,6 +97,9 @@ func (c *checking) sortOut(files []*manifest.File, namespace string) (objects []
 // factOf returns a Cluster or an OpsRequest as the API server would take it, and nil for any other kind.
 func (c *checking) factOf(converter *watchers.Converter, written *manifest.Object, namespace string) (store.Fact, error) {
 	kind := store.Kind(written.GetKind())
+	if !wellFormedKind.MatchString(string(kind)) {
+		return nil, errors.New("the kind is not one capitalised word, such as Cluster")
+	}
 	if kind != store.KindCluster && kind != store.KindRequest || !slices.Contains(kind.Spec().Groups, written.GroupVersionKind().Group) {
 		return nil, nil
 	}
@@ -113,10 +119,32 @@ func (c *checking) factOf(converter *watchers.Converter, written *manifest.Objec
 	object.SetUID("")
 	object.SetDeletionTimestamp(nil)
 	fact, err := converter.Convert(object)
-	if request, is := fact.(*store.Request); is && request.Type == "" {
-		return nil, errors.New("the OpsRequest has no spec.type")
+	if err != nil {
+		return nil, err
 	}
-	return fact, err
+	return fact, refusedByServer(fact)
+}
+
+var (
+	wellFormedKind = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+	wellFormedType = regexp.MustCompile(`^[A-Z][A-Za-z]*[a-z]$`)
+)
+
+// refusedByServer finds the mistakes in names that would otherwise make a forecast about something that cannot be.
+func refusedByServer(fact store.Fact) error {
+	meta := fact.Metadata()
+	request, isRequest := fact.(*store.Request)
+	switch {
+	case len(validation.IsDNS1123Subdomain(strings.Replace(meta.Name, "*", "x", 1))) > 0:
+		return errors.New("metadata.name may hold only lower-case letters, digits, hyphens and dots")
+	case len(validation.IsDNS1123Label(meta.Namespace)) > 0:
+		return errors.New("the namespace may hold only lower-case letters, digits and hyphens")
+	case isRequest && !wellFormedType.MatchString(request.Type):
+		return errors.New("the OpsRequest needs a spec.type that is one capitalised word, such as RebuildInstance")
+	case isRequest && request.Cluster != "" && len(validation.IsDNS1123Subdomain(request.Cluster)) > 0:
+		return errors.New("spec.clusterName may hold only lower-case letters, digits, hyphens and dots")
+	}
+	return nil
 }
 
 func hasNullNamespace(object *unstructured.Unstructured) bool {
