@@ -21,7 +21,7 @@ items:
 - apiVersion: apps.kubeblocks.io/v1
   kind: ComponentDefinition
   metadata: {name: postgresql-16, creationTimestamp: "2026-01-01T09:00:00Z"}
-  spec: {podManagementPolicy: Parallel, runtime: {containers: [{name: db}]}}
+  spec: {podManagementPolicy: Parallel, lifecycleActions: {switchover: {}}, runtime: {containers: [{name: db}]}}
 - apiVersion: dataprotection.kubeblocks.io/v1alpha1
   kind: ActionSet
   metadata: {name: files}
