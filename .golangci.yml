@@ -67,6 +67,7 @@ linters:
             - github.com/berth/berth/fsm/internal/diagnose$
             - github.com/berth/berth/fsm/internal/forecast$
             - github.com/berth/berth/fsm/internal/repair$
+            - github.com/berth/berth/fsm/internal/progress$
         # Admission stands on top, since it asks the machines and the controls.
         admission:
           files: ["${base-path}/fsm/internal/admission/**", "!$test"]
@@ -106,6 +107,9 @@ linters:
         below-repair:
           files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine,kubeblocks,diagnose,forecast}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/repair}]
+        below-progress:
+          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine,kubeblocks,diagnose,forecast,repair}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/progress}]
         replay:
           files: ["${base-path}/fsm/replay/**", "!$test"]
           deny:

@@ -20,7 +20,7 @@ const module = "github.com/berth/berth"
 // layers is the order of imports in fsm, lowest first.
 var layers = []string{
 	"fsm/internal/lists", "fsm/internal/model", "fsm/placement", "fsm/internal/view", "fsm/internal/kubectl", "fsm/internal/machine",
-	"fsm/internal/kubeblocks", "fsm/internal/diagnose", "fsm/internal/forecast", "fsm/internal/repair",
+	"fsm/internal/kubeblocks", "fsm/internal/diagnose", "fsm/internal/forecast", "fsm/internal/repair", "fsm/internal/progress",
 }
 
 // project is a small module in the shape of berth, and the linter that each of its files should draw.

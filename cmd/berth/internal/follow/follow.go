@@ -54,7 +54,7 @@ func (f *Follower) Run(ctx context.Context, cluster *watchers.Watchers, onStep f
 	running.Go(func() { _ = cluster.Run(following, f.loop.Change) }) // it fails only if it is run twice
 	f.loop.Run(following, cluster.SyncChanged())
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Being told to stop is no failure.
+		return nil
 	}
 	return context.Cause(following)
 }

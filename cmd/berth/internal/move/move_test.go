@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -92,7 +93,7 @@ func TestEachMoveIsProvenWhenItsTurnComes(t *testing.T) {
 		return nil
 	}
 	mover, err := c.carry(t, "")
-	assert.NoError(t, err)
+	require.NoError(t, err)
 	assert.Equal(t, []string{"rebuild-a", "switchover-b", "rebuild-b"}, c.created)
 	assert.Len(t, mover.Done, 3)
 
@@ -116,21 +117,21 @@ func TestNothingFollowsAMoveThatHasNotArrived(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			mover, err := test.cluster.carry(t, test.failing)
 			assert.True(t, IsStopped(err))
-			assert.ErrorContains(t, err, test.says)
+			require.ErrorContains(t, err, test.says)
 			assert.Equal(t, test.created, test.cluster.created)
 			assert.Empty(t, mover.Done)
 		})
 	}
 
 	_, err := (&cluster{after: func(string) error { return errors.New("forbidden") }}).carry(t, "")
-	assert.ErrorContains(t, err, "forbidden")
+	require.ErrorContains(t, err, "forbidden")
 	assert.False(t, IsStopped(err))
 }
 
 func TestARoleLabelThatLagsDoesNotCostThePrimaryItsVolume(t *testing.T) {
 	c := &cluster{lagging: "a"}
 	_, err := c.carry(t, "")
-	assert.NoError(t, err)
+	require.NoError(t, err)
 	assert.Equal(t, []string{"switchover-a", "rebuild-a", "rebuild-b"}, c.created)
 }
 
@@ -138,6 +139,6 @@ func TestARoleThatComesBackEndsTheMove(t *testing.T) {
 	c := &cluster{primary: "a"}
 	c.after = func(string) error { c.primary = "a"; return nil }
 	_, err := c.carry(t, "")
-	assert.ErrorContains(t, err, "primary again")
+	require.ErrorContains(t, err, "primary again")
 	assert.Equal(t, []string{"switchover-a"}, c.created)
 }

@@ -148,7 +148,7 @@ func WriteSummaries(out io.Writer, summaries []*Summary) error {
 	table := &Table{out: printers.GetNewTabWriter(out)}
 	table.row("", []string{"FIRST (UTC)", "OPERATION", "STATE", "WRITES", "WARNINGS"}, nil)
 	for _, s := range summaries {
-		table.row("", []string{s.First.Format(time.DateTime), s.Identity.String(), s.State, listCounts(s.Writes), listCounts(s.Warnings)}, nil)
+		table.row("", []string{s.First.Format(time.DateTime), s.String(), s.State, listCounts(s.Writes), listCounts(s.Warnings)}, nil)
 	}
 	return table.out.Flush()
 }
