@@ -180,7 +180,7 @@ func TestAdmissionWaivesTheControllersRule(t *testing.T) {
 	assert.Equal(t, []string{"write RuleWaived"}, a.told)
 	assert.Equal(t, first, a.mutation)
 	assert.Equal(t, store.Key{Kind: store.KindAddon, Name: "redis"}, a.subject)
-	assert.Contains(t, a.reads, fsm.Read{Key: a.subject})
+	assert.Equal(t, []fsm.Read{{Key: a.subject}}, a.reads)
 	assert.Contains(t, a.says, "The pod of Job install-redis-addon inherited")
 
 	assert.Equal(t, first, stuckAddon(t).admitPod(installer).mutation, "the pod of a Job that slipped through")

@@ -106,7 +106,8 @@ func (r *reviewer) ask(pod *store.Pod) verdict {
 		if result.Pod != pod || p.Refusal == "" && !placesOrReplaces(p) {
 			continue
 		}
-		if p.Next != nil {
+		// The rest of that rule's proof is about room on one node, which is slow to read and which the scheduler will check.
+		if p.Next != nil && p.Reason != model.ControllerRule {
 			r.readProof(p.Next, pod)
 		}
 		return verdict{operation{id, name, result.Scope}, v, pod, p}
