@@ -15,9 +15,9 @@ import (
 
 var waysToApplyAgain = [][]string{{"apply"}, {"apply", "--server-side", "--force-conflicts"}}
 
-func uidsOf(l *lab.Lab, cluster string) map[string]types.UID {
+func restoredPodUIDs(l *lab.Lab) map[string]types.UID {
 	uids := map[string]types.UID{}
-	for _, pod := range l.DatabasePods(cluster) {
+	for _, pod := range l.DatabasePods("new") {
 		uids[pod.Name] = pod.UID
 	}
 	return uids
@@ -48,11 +48,11 @@ func requireRestoredApart(t *testing.T, l *lab.Lab, manifestOf func(name string)
 	assert.Equal(t, restored.UID, l.WaitEvent("Cluster/new", "SelectorsRenamed").InvolvedObject.UID)
 	assert.Empty(t, l.Events("Cluster/trial"))
 
-	pods := uidsOf(l, "new")
+	pods := restoredPodUIDs(l)
 	for _, way := range waysToApplyAgain {
 		assert.Contains(t, submit(t, l, manifestOf("new"), way...), "left 1 selector as before", way)
 		l.Settle()
-		require.Equal(t, pods, uidsOf(l, "new"), way)
+		require.Equal(t, pods, restoredPodUIDs(l), way)
 		assert.Equal(t, restored.Spec.ComponentSpecs[0].SchedulingPolicy, l.Clusters.Get("new").Spec.ComponentSpecs[0].SchedulingPolicy)
 	}
 	l.WaitEvent("Cluster/new", "SelectorsKept")
@@ -63,9 +63,9 @@ func requireRestoredApart(t *testing.T, l *lab.Lab, manifestOf func(name string)
 // requireRolledWithoutBerth is the control for applying the old manifest again.
 func requireRolledWithoutBerth(t *testing.T, l *lab.Lab, manifest string) {
 	t.Helper()
-	pods := uidsOf(l, "new")
+	pods := restoredPodUIDs(l)
 	submit(t, l, manifest, "apply")
-	l.Eventually("a pod is rolled", func() bool { return !assert.ObjectsAreEqual(pods, uidsOf(l, "new")) })
+	l.Eventually("a pod is rolled", func() bool { return !assert.ObjectsAreEqual(pods, restoredPodUIDs(l)) })
 }
 
 func TestAdmissionRenamesARestoreAndKeepsItSo(t *testing.T) {

@@ -31,7 +31,7 @@ func (s *site) requests(source *kb.Cluster) {
 	}
 }
 
-func (s *site) change(what string, source *kb.Cluster, spec any) outcome {
+func (s *site) change(what string, spec any) outcome {
 	return s.tryRequest(what, s.newName("ops"), spec, func() outcome { return endedWell })
 }
 
@@ -72,7 +72,7 @@ func (s *site) rebuild(source *kb.Cluster) outcome {
 
 func (s *site) scaleOut(source *kb.Cluster) outcome {
 	scaling := kb.Scaling{ComponentName: workloads(source)[0].Name, ScaleOut: kb.ScaleOut{ReplicaChanges: 1}}
-	return s.change(kb.OpsScale, source, kb.OpsSpec{Type: kb.OpsScale, ClusterName: source.Name, Scaling: []kb.Scaling{scaling}})
+	return s.change(kb.OpsScale, kb.OpsSpec{Type: kb.OpsScale, ClusterName: source.Name, Scaling: []kb.Scaling{scaling}})
 }
 
 func (s *site) edit(source *kb.Cluster) outcome {
@@ -91,14 +91,14 @@ func (s *site) edit(source *kb.Cluster) outcome {
 
 func (s *site) resize(source *kb.Cluster) outcome {
 	scaling := fields{"componentName": workloads(source)[0].Name, "requests": fields{"cpu": pick(s, "1200m", "1900m", "3100m", "5")}}
-	return s.change("VerticalScaling", source, fields{"type": "VerticalScaling", "clusterName": source.Name,
+	return s.change("VerticalScaling", fields{"type": "VerticalScaling", "clusterName": source.Name,
 		"verticalScaling": []fields{scaling}})
 }
 
 // expand is always refused: no class of the lab allows it, since nothing there would grow a volume.
 func (s *site) expand(source *kb.Cluster) outcome {
 	expansion := fields{"componentName": workloads(source)[0].Name, "volumeClaimTemplates": []fields{{"name": "data", "storage": "2Gi"}}}
-	return s.change("VolumeExpansion", source, fields{"type": "VolumeExpansion", "clusterName": source.Name,
+	return s.change("VolumeExpansion", fields{"type": "VolumeExpansion", "clusterName": source.Name,
 		"volumeExpansion": []fields{expansion}})
 }
 
@@ -116,5 +116,5 @@ func (s *site) start(source *kb.Cluster) outcome {
 		}})
 		s.Pods.Wait(name, "is Ready", kube.Ready)
 	}
-	return s.change("Start", source, kb.OpsSpec{Type: "Start", ClusterName: source.Name})
+	return s.change("Start", kb.OpsSpec{Type: "Start", ClusterName: source.Name})
 }

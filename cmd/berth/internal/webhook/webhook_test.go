@@ -109,7 +109,7 @@ func (h *harness) assertCounted(kind string, outcome metrics.Outcome, count int)
 	served := httptest.NewRecorder()
 	h.meter.Handler().ServeHTTP(served, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	want := fmt.Sprintf("berth_admission_reviews_total{kind=%q,outcome=%q} %d\n", kind, outcome, count)
-	assert.True(h.t, strings.Contains(served.Body.String(), want), "not served: %s", want)
+	assert.Contains(h.t, served.Body.String(), want)
 }
 
 func TestAPatchTouchesOnlyWhatWasDecided(t *testing.T) {
