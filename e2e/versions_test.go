@@ -173,9 +173,9 @@ func TestVersion12IgnoresTheRestoreAnnotation(t *testing.T) {
 	requireNoWrites(t, l, b)
 }
 
-// writeRunning stores a request as a manager that is working on its one instance would have.
+// writeRunning gives a request the status of a manager that is working on its one instance.
 func writeRunning(l *lab.Lab, request *kb.OpsRequest, message string) {
-	l.Ops.Edit(lab.Key(l.Ops.Create(request)), func(ops *kb.OpsRequest) {
+	l.Ops.Edit(lab.Key(request), func(ops *kb.OpsRequest) {
 		progress := kb.Progress{ObjectKey: "Pod/" + ops.Spec.RebuildFrom[0].Instances[0].Name, Status: kb.Processing, Message: message}
 		ops.Status.Phase = kb.Running
 		ops.Status.Components = map[string]kb.ComponentProgress{lab.Component: {ProgressDetails: []kb.Progress{progress}}}
@@ -195,7 +195,7 @@ func TestVersion12InstanceAPIRejectsThePin(t *testing.T) {
 		l.StopKubeBlocks()
 		l.InstanceSets.Edit("a-db", func(set *kb.InstanceSet) { set.Spec.EnableInstanceAPI, set.Spec.Replicas = true, 3 })
 		l.InstanceSets.Annotate("a-db", kb.AnnotationPins, `{"a-db-2":"`+target+`"}`)
-		writeRunning(l, request, "Scaling out a new pod: a-db-2, status: Processing")
+		writeRunning(l, l.Ops.Create(request), "Scaling out a new pod: a-db-2, status: Processing")
 	}
 	l.InstanceSets.Wait("a-db", "is to grow", func(set *kb.InstanceSet) bool { return set.Spec.Replicas == 3 })
 	l.Settle()
@@ -235,6 +235,10 @@ func TestVersion08RebuildPinsOnlyItsHelper(t *testing.T) {
 	if l.Real {
 		l.Ops.Create(request)
 	} else {
+		// The request must be older than the pod that it makes, and the stand-in leaves it alone only if it has ended.
+		l.StopKubeBlocks()
+		l.Ops.Edit(lab.Key(l.Ops.Create(request)), func(ops *kb.OpsRequest) { ops.Status.Phase = kb.Aborted }, "status")
+		l.StartKubeBlocks()
 		l.Pods.Delete(old.Name)
 	}
 	l.Pods.Wait(old.Name, "is made again on n1", func(pod *corev1.Pod) bool { return pod.UID != old.UID && pod.Spec.NodeName == "n1" })

@@ -188,10 +188,12 @@ func (w *Watchers) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(served) == 0 {
-		return fmt.Errorf("%w: %s serves none of its custom resources", ErrNoKubeBlocks, w.host)
+	for kind := range served {
+		if !kind.Spec().Optional { // definitions alone give berth nothing to follow
+			return nil
+		}
 	}
-	return nil
+	return fmt.Errorf("%w: %s serves none of the custom resources that berth follows", ErrNoKubeBlocks, w.host)
 }
 
 // discover asks which KubeBlocks kinds are served, which needs no right on their definitions.
