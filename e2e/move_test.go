@@ -107,7 +107,8 @@ func TestRolesMoveGivesAStandbyItsSuccessorFirstAndIsTakenUpAgain(t *testing.T) 
 func TestRolesMoveRebuildsAShardInPlaceAndLeavesNetworkVolumesToADrain(t *testing.T) {
 	t.Parallel()
 	l := rolesLab(t, 3)
-	runClusters(l, lab.Sharded(lab.Replicated(spreadOut("a", 2, sim.Local)), 1), lab.Replicated(spreadOut("b", 2, sim.Network)))
+	shard := lab.Database("a", 2, sim.Local, lab.Repel(map[string]string{kb.LabelInstance: "a"}))
+	runClusters(l, lab.Sharded(lab.Replicated(shard), 1), lab.Replicated(spreadOut("b", 2, sim.Network)))
 	primary, standby, spare := l.WaitRole("a", lab.Primary), l.WaitRole("a", lab.Secondary), freeNode(t, l, "a")
 	assert.Contains(t, runMove(t, l, 1, "pod/"+standby.Name, "--to", primary.Spec.NodeName).Left[0].Why, primary.Name)
 

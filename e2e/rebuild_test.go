@@ -55,8 +55,8 @@ func TestRebuildOnOwnNodeGoesAstrayWithoutBerth(t *testing.T) {
 	assert.Positive(t, wrong)
 }
 
+// berth has two seconds to win this race, so it runs before the parallel scenarios, which would starve it.
 func TestRebuildOnOwnNodeStaysThere(t *testing.T) {
-	t.Parallel()
 	l := lab.New(t, lab.Options{})
 	l.RunCluster(lab.Database("a", 1, sim.Network, nil))
 	b := l.StartBerth()

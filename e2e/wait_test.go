@@ -108,12 +108,13 @@ func TestRestoreIsWaitedForThroughBrokenWatches(t *testing.T) {
 	l.Pods.Wait("new-db-0", "is bound", func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
 	l.Settle()
 	require.False(t, broken.ended() || blind.ended(), "the pod has not started")
+	// The other may rightly give up on watches, and list instead.
+	l.Eventually("the watch that broke once is opened again", func() bool { return len(broken.Requests(watchesPods)) > 1 })
 
 	start()
 
 	for _, w := range []*waiting{broken, blind} {
 		assert.Contains(t, w.requireSucceeded(t, l), l.NodeOf("new-db-0"))
-		assert.Greater(t, len(w.Requests(watchesPods)), 1)
 	}
 	requireRestored(t, l, "new")
 }
