@@ -1,4 +1,6 @@
 export PATH := $(PATH):$(CURDIR)/.tools/bin
+# The linter's cache holds paths. Shared with a checkout that has gone, it reports findings without their nolint comments.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager
 # Recipes go through the shell, since make itself looks programs up on the PATH that it started with.
