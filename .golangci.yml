@@ -33,7 +33,7 @@ linters:
         store:
           files: ["${base-path}/store/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, k8s.io/api, k8s.io/apimachinery, github.com/hashicorp/go-memdb]
+          allow: [$gostd, k8s.io/api, k8s.io/apimachinery, github.com/hashicorp/go-memdb, github.com/tidwall/btree]
         fsm:
           files: ["${base-path}/fsm/*.go", "!$test"]
           list-mode: strict

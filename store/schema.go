@@ -21,6 +21,7 @@ func schema() *memdb.DBSchema {
 	}
 	tables := map[string]*memdb.TableSchema{
 		loadTable: {Name: loadTable, Indexes: id(func(row any) string { return row.(*Load).Node })},
+		podsTable: {Name: podsTable, Indexes: id(func(row any) string { return path(row.(*namespacePods).namespace, "") })},
 	}
 	for kind := range specsByKind {
 		indexes := id(func(row any) string {

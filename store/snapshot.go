@@ -64,14 +64,14 @@ func Get[F Fact](s *Snapshot, namespace, name string) F {
 func All[F Fact](s *Snapshot) iter.Seq[F] {
 	var none F
 	s.note(Topic{kind: none.Kind(), index: wholeTable})
-	return rows[F](s, none.Kind(), byID+"_prefix", "")
+	return everyFact[F](s, none.Kind())
 }
 
 // Facts yields every fact, kind by kind.
 func (s *Snapshot) Facts() iter.Seq[Fact] {
 	return func(yield func(Fact) bool) {
 		for _, kind := range slices.Sorted(maps.Keys(specsByKind)) {
-			for f := range rows[Fact](s, kind, byID+"_prefix", "") {
+			for f := range everyFact[Fact](s, kind) {
 				if !yield(f) {
 					return
 				}
@@ -122,7 +122,7 @@ func (s *Snapshot) AddonJobs(addon string) []*Job {
 // PodsIn yields the pods of a namespace. The reader depends only on those that are bound or nominated.
 func (s *Snapshot) PodsIn(namespace string) iter.Seq[*Pod] {
 	s.note(Topic{KindPod, inNamespace, namespace})
-	return rows[*Pod](s, KindPod, byID+"_prefix", path(namespace, ""))
+	return func(yield func(*Pod) bool) { podsOf(s.txn, namespace).each(yield) }
 }
 
 // PodsMounting yields the pods, bound or not, that mount a claim.

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/hashicorp/go-memdb"
 )
@@ -12,12 +13,17 @@ type Store struct {
 	db *memdb.MemDB
 }
 
-// New returns a store that holds the given facts.
-func New(facts ...Fact) *Store {
+// empty is never written to. Nothing here waits on memdb's watch channels, and a snapshot of it is a database of its own
+// that does not keep track of them.
+var empty = sync.OnceValue(func() *memdb.MemDB {
 	db, err := memdb.NewMemDB(schema())
 	must(err)
-	// Nothing here waits on memdb's watch channels, and its snapshot is a database that does not keep track of them.
-	s := &Store{db: db.Snapshot()}
+	return db
+})
+
+// New returns a store that holds the given facts.
+func New(facts ...Fact) *Store {
+	s := &Store{db: empty().Snapshot()}
 	changes := make([]Change, len(facts))
 	for i, f := range facts {
 		changes[i] = Put(f)
@@ -48,7 +54,7 @@ func (s *Store) Apply(changes []Change) []Edit {
 			before := get(stored, change.Key)
 			i, at[change.Key], net = len(net), len(net), append(net, Edit{Before: before, After: before})
 		}
-		if before, after := net[i].After, withSpec(change.Fact); !reflect.DeepEqual(before, after) {
+		if before, after := net[i].After, withSpec(change.Fact); differ(before, after) {
 			edits, net[i].After = append(edits, Edit{Before: before, After: after}), after
 		}
 	}
@@ -59,22 +65,33 @@ func (s *Store) Apply(changes []Change) []Edit {
 	return edits
 }
 
+// differ spares the comparison by reflection for the commonest changes, those of a pod's node and phase.
+func differ(before, after Fact) bool {
+	old, wasPod := before.(*Pod)
+	if pod, isPod := after.(*Pod); wasPod && isPod && (old.Node != pod.Node || old.Phase != pod.Phase) {
+		return true
+	}
+	return !reflect.DeepEqual(before, after)
+}
+
 func (s *Store) write(stored *memdb.Txn, edits []Edit) {
 	txn := s.db.Txn(true)
 	defer txn.Abort()
-	loads := map[string]Load{}
+	loads, pods := map[string]Load{}, podWrites{}
 	for _, edit := range edits {
-		switch {
-		case edit.Before == edit.After:
+		if edit.Before == edit.After {
 			continue
-		case edit.After == nil:
-			must(txn.Delete(string(edit.Before.Kind()), edit.Before))
-		default:
-			must(txn.Insert(string(edit.After.Kind()), edit.After))
 		}
+		if after := ownRow(edit.After); after != nil {
+			must(txn.Insert(string(after.Kind()), after))
+		} else if before := ownRow(edit.Before); before != nil {
+			must(txn.Delete(string(before.Kind()), before))
+		}
+		pods.apply(stored, edit)
 		tally(loads, edit.Before, -1)
 		tally(loads, edit.After, +1)
 	}
+	pods.store(txn)
 	for node, delta := range loads {
 		if !reflect.ValueOf(delta).IsZero() {
 			addLoad(txn, loadOf(stored, node), delta)
@@ -130,6 +147,9 @@ func loadOf(txn *memdb.Txn, node string) Load {
 }
 
 func get(txn *memdb.Txn, key Key) Fact {
+	if key.Kind == KindPod {
+		return podsOf(txn, key.Namespace).get(key.Name)
+	}
 	row, err := txn.First(string(key.Kind), byID, path(key.Namespace, key.Name))
 	must(err)
 	f, _ := row.(Fact)

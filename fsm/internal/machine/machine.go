@@ -7,6 +7,7 @@ import (
 
 	looplab "github.com/looplab/fsm"
 
+	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/store"
@@ -42,12 +43,14 @@ type runner[O Observation] struct {
 // New builds the machine of a table.
 func New[O Observation](t Table[O]) Machine {
 	var events looplab.Events
-	for _, state := range t.states() {
-		for _, a := range t.Arrows() {
-			if a.From == state || a.From == Any && !model.Final(state) {
-				events = append(events, looplab.EventDesc{Name: a.Event, Src: []string{string(state)}, Dst: string(a.To)})
-			}
+	unfinished := lists.Filter(t.states(), func(state model.State) bool { return !model.Final(state) })
+	anyState := lists.Map(unfinished, func(state model.State) string { return string(state) })
+	for _, row := range t.Rows {
+		sources := []string{string(row.From)}
+		if row.From == Any {
+			sources = anyState
 		}
+		events = append(events, looplab.EventDesc{Name: row.Event, Src: sources, Dst: string(row.To)})
 	}
 	return &runner[O]{table: t, fsm: looplab.NewFSM(string(t.Initial), events, nil)}
 }
