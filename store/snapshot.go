@@ -14,6 +14,14 @@ type Snapshot struct {
 	db   *memdb.MemDB
 	txn  *memdb.Txn
 	read map[Topic]struct{}
+	// found remembers what Get has returned to a reader that notes, which asks for the same few facts many times.
+	found map[Key]found
+}
+
+type found struct {
+	fact Fact
+	// notedBy is the last view that noted it.
+	notedBy *Snapshot
 }
 
 // Snapshot returns the present view. It is cheap, but keeps the facts of its time in memory.
@@ -31,7 +39,11 @@ func (s *Snapshot) With(changes ...Change) *Snapshot {
 
 // Noting returns the same view, which adds each topic that is read through it to read.
 func (s *Snapshot) Noting(read map[Topic]struct{}) *Snapshot {
-	return &Snapshot{db: s.db, txn: s.txn, read: read}
+	noting := &Snapshot{db: s.db, txn: s.txn, read: read, found: s.found}
+	if noting.found == nil && read != nil {
+		noting.found = map[Key]found{}
+	}
+	return noting
 }
 
 func (s *Snapshot) note(t Topic) {
@@ -46,11 +58,20 @@ func (s *Snapshot) AwaitRoom() { s.note(Topic{index: room}) }
 
 // Get returns the fact under a key.
 func (s *Snapshot) Get(key Key) Fact {
-	if !key.Kind.kept() {
+	known, isKnown := s.found[key]
+	switch {
+	case isKnown && (s.read == nil || known.notedBy == s):
+		return known.fact
+	case !isKnown && !key.Kind.kept():
 		return nil
+	case !isKnown:
+		known.fact = get(s.txn, key)
 	}
-	s.note(Topic{key.Kind, byID, path(key.Namespace, key.Name)})
-	return get(s.txn, key)
+	if s.found != nil {
+		s.note(topicOf(key))
+		s.found[key] = found{known.fact, s}
+	}
+	return known.fact
 }
 
 // Get returns the fact of type F with a name.
@@ -121,7 +142,7 @@ func (s *Snapshot) AddonJobs(addon string) []*Job {
 
 // PodsIn yields the pods of a namespace. The reader depends only on those that are bound or nominated.
 func (s *Snapshot) PodsIn(namespace string) iter.Seq[*Pod] {
-	s.note(Topic{KindPod, inNamespace, namespace})
+	s.note(indexTopic(KindPod, inNamespace, namespace))
 	return func(yield func(*Pod) bool) { podsOf(s.txn, namespace).each(yield) }
 }
 
@@ -158,7 +179,7 @@ func (s *Snapshot) Attachments(node string) iter.Seq[*Attachment] {
 
 func indexed[F Fact](s *Snapshot, index, value string) iter.Seq[F] {
 	var none F
-	s.note(Topic{none.Kind(), index, value})
+	s.note(indexTopic(none.Kind(), index, value))
 	return rows[F](s, none.Kind(), secondary, path(index, value))
 }
 

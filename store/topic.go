@@ -7,6 +7,14 @@ type Topic struct {
 	kind  Kind
 	index string
 	value string
+	// namespace is set only beside the name of one object.
+	namespace string
+}
+
+func topicOf(key Key) Topic { return Topic{key.Kind, byID, key.Name, key.Namespace} }
+
+func indexTopic(kind Kind, index, value string) Topic {
+	return Topic{kind: kind, index: index, value: value}
 }
 
 const (
@@ -31,9 +39,9 @@ func (e Edit) Topics(topics []Topic) []Topic {
 			continue
 		}
 		key := KeyOf(f)
-		topics = append(topics, Topic{key.Kind, byID, path(key.Namespace, key.Name)}, Topic{kind: key.Kind, index: wholeTable})
+		topics = append(topics, topicOf(key), Topic{kind: key.Kind, index: wholeTable})
 		for _, entry := range entriesOf(f) {
-			topics = append(topics, Topic{key.Kind, entry.index, entry.value})
+			topics = append(topics, indexTopic(key.Kind, entry.index, entry.value))
 		}
 	}
 	if e.Before != nil && e.Before.Kind() == KindAttachment {
@@ -44,10 +52,10 @@ func (e Edit) Topics(topics []Topic) []Topic {
 		return topics
 	}
 	if before != nil {
-		topics = append(topics, Topic{index: room}, Topic{KindPod, inNamespace, before.Namespace})
+		topics = append(topics, Topic{index: room}, indexTopic(KindPod, inNamespace, before.Namespace))
 	}
 	if after != nil {
-		topics = append(topics, Topic{KindPod, inNamespace, after.Namespace})
+		topics = append(topics, indexTopic(KindPod, inNamespace, after.Namespace))
 	}
 	return topics
 }

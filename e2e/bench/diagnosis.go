@@ -73,8 +73,10 @@ func (p *patient) diagnose(operation []store.Fact, expected fsm.Verdict) float64
 	goruntime.GC()
 	var samples []float64
 	for range 15 {
-		// A change of mode has every operation evaluated afresh.
-		p.Step(fsm.Input{Now: time.Now(), Mode: fsm.Syncing})
+		// After a change to a node nothing that the engine knows of nodes is kept, and the change of mode wakes the operation.
+		node := *store.Get[*store.Node](p.Snapshot(), "", "system-0")
+		node.MaxPods++
+		p.learn([]store.Fact{&node})
 		samples = append(samples, timed(func() { p.Step(fsm.Input{Now: time.Now(), Mode: fsm.Acting}) }))
 	}
 	judged := 0

@@ -28,12 +28,12 @@ func (p *probe) ownTerms(rules []corev1.PodAffinityTerm) []*term {
 	var terms []*term
 	for i := range rules {
 		rule := &rules[i]
-		if rule.TopologyKey == "" || !valid(rule.LabelSelector) || !valid(rule.NamespaceSelector) {
+		if rule.TopologyKey == "" || !p.tables.isValid(rule.LabelSelector) || !p.tables.isValid(rule.NamespaceSelector) {
 			p.cannotCheck("the pod's invalid rule on pods matching " + Describe(rule.LabelSelector))
 			continue
 		}
 		terms = append(terms, &term{
-			census: newCensus(rule.TopologyKey), probe: p, rule: rule, selector: flattened(p.selectorOf(p.pod, rule)),
+			census: census{key: rule.TopologyKey}, probe: p, rule: rule, selector: flattened(p.selectorOf(p.pod, rule)),
 			everyNamespace: matches(rule.NamespaceSelector, ""),
 			lastNamespace:  p.pod.Namespace, lastCovered: p.covers(p.pod, rule, p.pod.Namespace),
 		})
@@ -92,8 +92,9 @@ func (p *probe) filterRepulsion(t *term) {
 	}
 	t.sort()
 	summary := within(t.key) + "a pod matching " + Describe(t.selector) + ", which the pod's anti-affinity forbids"
+	domainOf := p.labelReader(t.key)
 	p.filters = append(p.filters, func(node *store.Node, found []Blocker) []Blocker {
-		if pods := t.around(node); len(pods) > 0 {
+		if pods := t.around(node, domainOf(node)); len(pods) > 0 {
 			return append(found, Blocker{Reason: PodAntiAffinity, Summary: summary, Pods: pods, Term: t.rule})
 		}
 		return found

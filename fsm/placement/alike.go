@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
@@ -27,7 +28,7 @@ func (w World) Alike(pods []*store.Pod) []Group {
 		return nil
 	}
 	w = w.Without(pods...)
-	nodes, _ := w.tables.allNodes(w.snap)
+	nodes := w.tables.allNodes(w.snap).rows
 	distinct := w.distinct(pods)
 	verdicts := make([][]Fit, len(distinct))
 	for i, pod := range distinct {
@@ -43,15 +44,16 @@ func (w World) Alike(pods []*store.Pod) []Group {
 			traits = appendVerdict(traits, fits[i])
 		}
 		for _, trait := range labels {
-			traits = append(append(traits, trait(node)...), 0)
+			traits = append(trait(traits, i, node), 0)
 		}
 		holds := 0
 		traits, holds = room.appendTo(traits, i, node)
-		if _, seen := at[string(traits)]; !seen {
-			at[string(traits)] = len(groups)
+		number, seen := at[string(traits)]
+		if !seen {
+			number, at[string(traits)] = len(groups), len(groups)
 			groups = append(groups, Group{Holds: holds})
 		}
-		group := &groups[at[string(traits)]]
+		group := &groups[number]
 		group.Nodes, group.Holds = append(group.Nodes, node), min(group.Holds, holds)
 	}
 	return groups
@@ -64,9 +66,12 @@ func appendVerdict(traits []byte, fit Fit) []byte {
 	return append(traits, 0)
 }
 
+// A trait appends one thing that can be seen of the node at a position.
+type trait func(traits []byte, at int, node *store.Node) []byte
+
 // labelTraits returns what the pods' rules and new volumes can see of a node's labels.
-func (w World) labelTraits(pods []*store.Pod) []func(*store.Node) string {
-	var traits []func(*store.Node) string
+func (w World) labelTraits(pods []*store.Pod) []trait {
+	var traits []trait
 	var keys, classes []string
 	for _, pod := range pods {
 		for _, term := range slices.Concat(pod.Spec.Attractions(), pod.Spec.Repulsions()) {
@@ -92,47 +97,56 @@ func (w World) labelTraits(pods []*store.Pod) []func(*store.Node) string {
 }
 
 // domainTrait makes no difference between nodes that each have a domain to themselves, as by hostname.
-func (w World) domainTrait(key string) func(*store.Node) string {
-	counts := w.tables.labelCounts(w.snap, key)
-	return func(node *store.Node) string {
-		switch value, labelled := node.Labels[key]; {
-		case !labelled:
-			return "unlabelled"
-		case counts[value] == 1:
-			return "alone"
+func (w World) domainTrait(key string) trait {
+	nodes := w.tables.allNodes(w.snap)
+	column, counts := nodes.column(key), nodes.labelCounts(key)
+	return func(traits []byte, at int, _ *store.Node) []byte {
+		switch label := column[at]; {
+		case !label.set:
+			return append(traits, "unlabelled"...)
+		case len(counts) == len(column) || counts[label.value] == 1:
+			return append(traits, "alone"...)
 		default:
-			return "=" + value
+			return append(append(traits, '='), label.value...)
 		}
 	}
 }
 
 // spreadTraits tell nodes apart by the pods that a spread constraint already counts there.
-func (w World) spreadTraits(pod *store.Pod) []func(*store.Node) string {
+func (w World) spreadTraits(pod *store.Pod) []trait {
 	if len(pod.Spec.Spread) == 0 {
 		return nil
 	}
 	p := newProbe(w, pod)
 	p.prepare()
-	var traits []func(*store.Node) string
+	var traits []trait
 	for _, s := range p.spreads {
-		traits = append(traits, func(node *store.Node) string {
-			return string(binary.AppendUvarint(nil, uint64(len(s.around(node)))))
+		column := p.allNodes().column(s.key)
+		traits = append(traits, func(traits []byte, at int, node *store.Node) []byte {
+			return binary.AppendUvarint(traits, uint64(len(s.around(node, column[at]))))
 		})
 	}
 	return traits
 }
 
-func (w World) classTrait(class string) func(*store.Node) string {
+func (w World) classTrait(class string) trait {
 	reach, allows := w.Reach(class), w.ClassAllows(class)
-	return func(node *store.Node) string {
-		trait := "forbidden "
-		if allows(node) {
-			trait = "allowed "
+	var columns [][]label
+	for _, key := range reach.Keys {
+		columns = append(columns, w.tables.allNodes(w.snap).column(key))
+	}
+	return func(traits []byte, at int, node *store.Node) []byte {
+		traits = strconv.AppendBool(traits, allows(node))
+		if slices.ContainsFunc(columns, func(column []label) bool { return !column[at].set }) {
+			if reach.zones(node) { // by the present name of a deprecated label
+				return append(traits, reach.Domain(node)...)
+			}
+			return traits
 		}
-		if reach.zones(node) {
-			trait += reach.Domain(node)
+		for _, column := range columns {
+			traits = append(append(traits, column[at].value...), ',')
 		}
-		return trait
+		return append(traits, 1)
 	}
 }
 

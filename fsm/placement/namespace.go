@@ -9,8 +9,10 @@ import (
 	"github.com/berth/berth/store"
 )
 
+const manyPods = 500
+
 // namespacePods is the pods of one namespace. Nearly every rule of a database names one value of the instance label,
-// so once the pods have been walked twice they are indexed by that.
+// so they are indexed by that once they have been walked twice, or at once if there are manyPods.
 type namespacePods struct {
 	kept[*store.Pod]
 	walks int
@@ -61,7 +63,7 @@ func (n *namespacePods) index() {
 
 // concerning returns, in their order, at least the pods that some selectors match and those whose rules match a pod.
 func (n *namespacePods) concerning(pod *store.Pod, selectors []*metav1.LabelSelector) []*store.Pod {
-	if n.walks++; n.walks <= 2 && n.labelled == nil {
+	if n.walks++; n.walks <= 2 && n.labelled == nil && len(n.rows) < manyPods {
 		return n.rows
 	}
 	n.index()

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +14,7 @@ func (p *probe) filterByNeighbours() {
 	attractions, repulsions := p.ownTerms(p.pod.Spec.Attractions()), p.ownTerms(p.pod.Spec.Repulsions())
 	spreads := p.ownSpreads()
 	p.spreads = spreads
-	repellers := newRepellers(p)
+	repellers := &repellers{probe: p}
 
 	p.visitNeighbours(slices.Concat(attractions, repulsions), func(other *store.Pod, stored bool) {
 		// Most pods match nothing, so whether a pod counts at all is asked last.
@@ -36,7 +35,7 @@ func (p *probe) filterByNeighbours() {
 		}
 		for _, s := range spreads {
 			if s.counts(p.pod, other) {
-				if node, _ := p.whereCounts(other, stored); node != nil && s.eligible[node] {
+				if node, _ := p.whereCounts(other, stored); node != nil && p.eligible(s, node) {
 					count(&s.census)
 				}
 			}
@@ -48,11 +47,11 @@ func (p *probe) filterByNeighbours() {
 	for _, t := range repulsions {
 		p.filterRepulsion(t)
 	}
-	p.filters = append(p.filters, repellers.filter(RepelledByPod))
+	repellers.filter(RepelledByPod)
 	for _, s := range spreads {
 		p.filterSpread(s)
 	}
-	p.filters = append(p.filters, repellers.filter(Unmodelled))
+	repellers.filter(Unmodelled)
 }
 
 // whereCounts returns the node that another pod counts on, or nil.
@@ -87,18 +86,18 @@ func (p *probe) visitStored(terms []*term, visit func(other *store.Pod, stored b
 	for _, s := range p.spreads {
 		selectors = append(selectors, s.selector)
 	}
-	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
+	for _, namespace := range namespaces {
 		for _, other := range p.tables.podsIn(p.snap, namespace).concerning(p.pod, selectors) {
 			visit(other, true)
 		}
 	}
 	for _, other := range p.tables.farRepellers(p.snap) {
-		if !namespaces[other.Namespace] {
+		if !slices.Contains(namespaces, other.Namespace) {
 			visit(other, true)
 		}
 	}
 	for other := range p.snap.NominatedPods() {
-		if !namespaces[other.Namespace] {
+		if !slices.Contains(namespaces, other.Namespace) {
 			visit(other, true)
 		}
 	}
@@ -106,20 +105,16 @@ func (p *probe) visitStored(terms []*term, visit func(other *store.Pod, stored b
 
 // namespacesOf returns the pod's namespace and all that terms can look into. They are not bounded if a term could
 // select a namespace that the store does not know.
-func (p *probe) namespacesOf(terms []*term) (namespaces map[string]bool, bounded bool) {
-	namespaces = map[string]bool{p.pod.Namespace: true}
+func (p *probe) namespacesOf(terms []*term) (namespaces []string, bounded bool) {
+	namespaces = []string{p.pod.Namespace}
 	for _, t := range terms {
-		for _, namespace := range t.rule.Namespaces {
-			namespaces[namespace] = true
-		}
+		namespaces = append(namespaces, t.rule.Namespaces...)
 		selector := flattened(t.rule.NamespaceSelector)
 		if selector == nil {
 			continue
 		}
 		if at := slices.IndexFunc(selector.MatchExpressions, listsNames); at >= 0 {
-			for _, namespace := range selector.MatchExpressions[at].Values {
-				namespaces[namespace] = true
-			}
+			namespaces = append(namespaces, selector.MatchExpressions[at].Values...)
 			continue
 		}
 		if !slices.ContainsFunc(selector.MatchExpressions, needsGivenLabel) {
@@ -127,11 +122,12 @@ func (p *probe) namespacesOf(terms []*term) (namespaces map[string]bool, bounded
 		}
 		for namespace := range store.All[*store.Namespace](p.snap) {
 			if t.covers(namespace.Name) {
-				namespaces[namespace.Name] = true
+				namespaces = append(namespaces, namespace.Name)
 			}
 		}
 	}
-	return namespaces, true
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces), true
 }
 
 func listsNames(r metav1.LabelSelectorRequirement) bool {
@@ -150,17 +146,22 @@ type census struct {
 	nominees map[string][]*store.Pod
 }
 
-func newCensus(key string) census {
-	return census{key: key, byDomain: map[string][]*store.Pod{}, nominees: map[string][]*store.Pod{}}
-}
-
 func (c *census) add(pod *store.Pod, node *store.Node, nominated bool) {
 	switch domain, labelled := node.Labels[c.key]; {
 	case labelled && nominated:
-		c.nominees[node.Name] = append(c.nominees[node.Name], pod)
+		c.nominees = appendAt(c.nominees, node.Name, pod)
 	case labelled:
-		c.byDomain[domain] = append(c.byDomain[domain], pod)
+		c.byDomain = appendAt(c.byDomain, domain, pod)
 	}
+}
+
+// appendAt makes the map if there is none yet. Most probes never need theirs.
+func appendAt[K comparable, V any](lists map[K][]V, key K, value V) map[K][]V {
+	if lists == nil {
+		lists = map[K][]V{}
+	}
+	lists[key] = append(lists[key], value)
+	return lists
 }
 
 // sort must come between the last add and the first around.
@@ -171,18 +172,14 @@ func (c *census) sort() {
 }
 
 // around returns the pods in a node's domain, with those nominated for that node.
-func (c *census) around(node *store.Node) []*store.Pod {
-	if len(c.byDomain)+len(c.nominees) == 0 {
-		return nil
-	}
-	domain, labelled := node.Labels[c.key]
-	if !labelled {
+func (c *census) around(node *store.Node, domain label) []*store.Pod {
+	if !domain.set {
 		return nil
 	}
 	if nominees := c.nominees[node.Name]; len(nominees) > 0 {
-		return sortPods(slices.Concat(c.byDomain[domain], nominees))
+		return sortPods(slices.Concat(c.byDomain[domain.value], nominees))
 	}
-	return c.byDomain[domain]
+	return c.byDomain[domain.value]
 }
 
 // within starts a summary that is about a node's domain.

@@ -2,7 +2,6 @@ package placement
 
 import (
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -15,7 +14,7 @@ import (
 func (w World) Diagnose(pod *store.Pod) []Fit {
 	p := newProbe(w, pod)
 	p.everyNode = true
-	nodes := p.allNodes()
+	nodes := p.allNodes().rows
 	loads := p.tables.allLoads(p.snap)
 	p.prepare()
 
@@ -45,7 +44,6 @@ func (w World) Check(pod *store.Pod, node string) Fit { return w.CheckEach(pod, 
 // CheckEach is Check for several nodes. It works out the pod's constraints only once.
 func (w World) CheckEach(pod *store.Pod, nodes []string) []Fit {
 	p := newProbe(w, pod)
-	prepare := sync.OnceFunc(p.prepare)
 	fits := make([]Fit, len(nodes))
 	for i, name := range nodes {
 		node := p.node(name)
@@ -54,7 +52,9 @@ func (w World) CheckEach(pod *store.Pod, nodes []string) []Fit {
 			fits[i].Blockers = []Blocker{{Reason: NodeMissing, Summary: "does not exist"}}
 			continue
 		}
-		prepare()
+		if p.filters == nil {
+			p.prepare()
+		}
 		blockers := p.judge(node, new(p.snap.Load(name)), nil)
 		fits[i] = Fit{Node: node, Blockers: blockers, Headroom: p.headroom(node)}
 	}
@@ -79,9 +79,8 @@ type probe struct {
 	unmodelled []Blocker
 	spreads    []*spread
 
-	nodes       []*store.Node
-	nodesListed bool
-	nodesByName map[string]*store.Node
+	// nodes is nil until the probe depends on all of them.
+	nodes *nodeTable
 	// wantsNode is the pod's nodeSelector and required node affinity together.
 	wantsNode nodeaffinity.RequiredNodeAffinity
 	scratch   corev1.Node
@@ -95,10 +94,12 @@ type probe struct {
 }
 
 func newProbe(w World, pod *store.Pod) *probe {
-	return &probe{World: w.Without(pod), pod: pod, nodesByName: map[string]*store.Node{}}
+	return &probe{World: w.Without(pod), pod: pod}
 }
 
 func (p *probe) prepare() {
+	const usualFilters = 12
+	p.filters = make([]filter, 0, usualFilters)
 	for _, constraint := range p.pod.Spec.Unmodelled {
 		p.cannotCheck("the pod's " + constraint)
 	}
@@ -148,23 +149,30 @@ func notProven(what string) Blocker {
 	return Blocker{Reason: Unmodelled, Summary: "is not proven to fit: berth cannot check " + what}
 }
 
-func (p *probe) allNodes() []*store.Node {
-	if !p.nodesListed {
-		p.nodes, p.nodesByName = p.tables.allNodes(p.snap)
-		p.nodesListed = true
+func (p *probe) allNodes() *nodeTable {
+	if p.nodes == nil {
+		p.nodes = p.tables.allNodes(p.snap)
 	}
 	return p.nodes
 }
 
 func (p *probe) node(name string) *store.Node {
-	node, known := p.nodesByName[name]
-	if !known && !p.nodesListed {
-		if node = p.tables.changedNodes[name]; node == nil {
-			node = store.Get[*store.Node](p.snap, "", name)
-		}
-		p.nodesByName[name] = node
+	if p.nodes == nil {
+		return p.tables.node(p.snap, name)
 	}
-	return node
+	if at, found := p.nodes.find(name); found {
+		return p.nodes.rows[at]
+	}
+	return nil
+}
+
+// labelReader returns a function that must be called for the node that is being judged.
+func (p *probe) labelReader(key string) func(*store.Node) label {
+	if !p.everyNode {
+		return func(node *store.Node) label { return labelOf(node, key) }
+	}
+	column := p.allNodes().column(key)
+	return func(*store.Node) label { return column[p.at] }
 }
 
 // asAPINode dresses a node for component-helpers. The result is valid until the next call.

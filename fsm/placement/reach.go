@@ -97,7 +97,7 @@ func (w World) namesSeveralNodes(key string) bool {
 	case strings.HasSuffix(key, "/zone"), strings.HasSuffix(key, "/region"):
 		return true
 	}
-	for _, count := range w.tables.labelCounts(w.snap, key) {
+	for _, count := range w.tables.allNodes(w.snap).labelCounts(key) {
 		if count > 1 {
 			return true
 		}

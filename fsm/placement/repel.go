@@ -38,10 +38,6 @@ type repulsion struct {
 	pods []*store.Pod
 }
 
-func newRepellers(p *probe) *repellers {
-	return &repellers{probe: p, rules: map[string]*Blocker{}, byDomain: map[domain][]*repulsion{}, byRule: map[ruleIn]*repulsion{}}
-}
-
 func (r *repellers) consider(other *store.Pod, stored bool) {
 	p, terms := r.probe, other.Spec.Repulsions()
 	for i := range terms {
@@ -80,6 +76,9 @@ func (r *repellers) rule(term *corev1.PodAffinityTerm, selector *metav1.LabelSel
 			*rule = notProven("another pod's invalid anti-affinity to pods matching " + described)
 		}
 		rule.Term = term
+		if r.rules == nil {
+			r.rules, r.byRule = map[string]*Blocker{}, map[ruleIn]*repulsion{}
+		}
 		r.rules[id] = rule
 		if !slices.Contains(r.keys, term.TopologyKey) {
 			r.keys = append(r.keys, term.TopologyKey)
@@ -96,22 +95,29 @@ func (r *repellers) add(pod *store.Pod, at ruleIn) {
 	if group == nil {
 		group = &repulsion{rule: at.rule}
 		r.byRule[at] = group
-		r.byDomain[at.domain] = append(r.byDomain[at.domain], group)
+		r.byDomain = appendAt(r.byDomain, at.domain, group)
 	}
 	if len(group.pods) == 0 || group.pods[len(group.pods)-1] != pod {
 		group.pods = append(group.pods, pod)
 	}
 }
 
-// filter returns the filter for the rules that select the pod or, for Unmodelled, those that cannot be read.
-func (r *repellers) filter(reason Reason) filter {
+// filter adds the filter for the rules that select the pod or, for Unmodelled, those that cannot be read.
+func (r *repellers) filter(reason Reason) {
 	present := false
 	for _, group := range r.byRule {
 		if group.rule.Reason == reason {
 			present, group.pods = true, sortPods(group.pods)
 		}
 	}
+	if !present {
+		return
+	}
 	slices.Sort(r.keys)
+	readers := make([]func(*store.Node) label, len(r.keys))
+	for i, key := range r.keys {
+		readers[i] = r.probe.labelReader(key)
+	}
 	collect := func(d domain, found []Blocker) []Blocker {
 		for _, group := range r.byDomain[d] {
 			if group.rule.Reason == reason {
@@ -121,15 +127,12 @@ func (r *repellers) filter(reason Reason) filter {
 		}
 		return found
 	}
-	return func(node *store.Node, found []Blocker) []Blocker {
-		if !present {
-			return found
-		}
-		for _, key := range r.keys {
-			if value, labelled := node.Labels[key]; labelled {
-				found = collect(domain{key, value}, found)
+	r.probe.filters = append(r.probe.filters, func(node *store.Node, found []Blocker) []Blocker {
+		for i, key := range r.keys {
+			if label := readers[i](node); label.set {
+				found = collect(domain{key, label.value}, found)
 			}
 		}
 		return collect(domain{value: node.Name}, found)
-	}
+	})
 }

@@ -16,11 +16,15 @@ import (
 
 // seatGuests works out how the nodes of this world differ from the stored ones.
 func (p *probe) seatGuests() {
-	p.guests, p.shifts = map[string][]*store.Pod{}, map[string]store.Load{}
-	shift := func(node string, pod *store.Pod, sign int64) { p.shifts[node] = p.shifts[node].With(pod, sign) }
+	shift := func(node string, pod *store.Pod, sign int64) {
+		if p.shifts == nil {
+			p.shifts = map[string]store.Load{}
+		}
+		p.shifts[node] = p.shifts[node].With(pod, sign)
+	}
 	welcome := func(pod *store.Pod) {
 		if node, _ := seat(pod); node != "" {
-			p.guests[node] = append(p.guests[node], pod)
+			p.guests = appendAt(p.guests, node, pod)
 			shift(node, pod, +1)
 		}
 	}
@@ -97,6 +101,7 @@ func (p *probe) need(what corev1.ResourceName, amount int64, freeOn func(*store.
 		return
 	}
 	var summary, needs string
+	var shorts map[int64]string
 	p.filters = append(p.filters, func(node *store.Node, found []Blocker) []Blocker {
 		free := freeOn(node)
 		if amount <= free {
@@ -104,11 +109,15 @@ func (p *probe) need(what corev1.ResourceName, amount int64, freeOn func(*store.
 		}
 		if summary == "" {
 			summary, needs = "has too little free "+string(what), string(what)+": needs "+quantity(what, amount)+", "
+			shorts = map[int64]string{}
 			if what == corev1.ResourcePods {
 				summary = "has no free pod slot"
 			}
 		}
-		return append(found, Blocker{Reason: Insufficient, Summary: summary, Short: needs + quantity(what, max(0, free)) + " free"})
+		if shorts[free] == "" {
+			shorts[free] = needs + quantity(what, max(0, free)) + " free"
+		}
+		return append(found, Blocker{Reason: Insufficient, Summary: summary, Short: shorts[free]})
 	})
 }
 

@@ -16,8 +16,6 @@ type spread struct {
 	census
 	rule     *corev1.TopologySpreadConstraint
 	selector *metav1.LabelSelector
-	// eligible is the nodes whose domains and pods the constraint compares.
-	eligible map[*store.Node]bool
 }
 
 func (p *probe) ownSpreads() []*spread {
@@ -25,23 +23,20 @@ func (p *probe) ownSpreads() []*spread {
 	for i := range p.pod.Spec.Spread {
 		switch rule := &p.pod.Spec.Spread[i]; {
 		case rule.WhenUnsatisfiable == corev1.ScheduleAnyway:
-		case !validSpread(rule):
+		case !validSpread(rule) || !p.tables.isValid(rule.LabelSelector):
 			p.cannotCheck("the pod's invalid spread of pods matching " + Describe(rule.LabelSelector))
 		default:
 			// Unlike an affinity term's, these keys are merged by the scheduler too, with the labels of the moment.
 			selector := narrowed(rule.LabelSelector, rule.MatchLabelKeys, metav1.LabelSelectorOpIn, p.pod.Labels)
-			spreads = append(spreads, &spread{census: newCensus(rule.TopologyKey), rule: rule, selector: flattened(selector)})
-		}
-	}
-	for _, s := range spreads {
-		s.eligible = make(map[*store.Node]bool, len(p.allNodes()))
-		for _, node := range p.allNodes() {
-			if hasEveryKey(node, spreads) && p.includes(s.rule, node) {
-				s.eligible[node] = true
-			}
+			spreads = append(spreads, &spread{census: census{key: rule.TopologyKey}, rule: rule, selector: flattened(selector)})
 		}
 	}
 	return spreads
+}
+
+// eligible holds for the nodes whose domains and pods a constraint compares.
+func (p *probe) eligible(s *spread, node *store.Node) bool {
+	return hasEveryKey(node, p.spreads) && p.includes(s.rule, node)
 }
 
 func validSpread(rule *corev1.TopologySpreadConstraint) bool {
@@ -49,7 +44,7 @@ func validSpread(rule *corev1.TopologySpreadConstraint) bool {
 		return policy == nil || *policy == corev1.NodeInclusionPolicyHonor || *policy == corev1.NodeInclusionPolicyIgnore
 	}
 	return rule.WhenUnsatisfiable == corev1.DoNotSchedule && rule.TopologyKey != "" && rule.MaxSkew > 0 &&
-		known(rule.NodeAffinityPolicy) && known(rule.NodeTaintsPolicy) && valid(rule.LabelSelector)
+		known(rule.NodeAffinityPolicy) && known(rule.NodeTaintsPolicy)
 }
 
 func hasEveryKey(node *store.Node, spreads []*spread) bool {
@@ -91,13 +86,14 @@ type floor struct {
 	lowest, second int
 }
 
-// floor is zero while there are fewer domains than minDomains.
-func (s *spread) floor(nodes []*store.Node) floor {
+// floorOf is zero while there are fewer domains than minDomains.
+func (p *probe) floorOf(s *spread) floor {
 	f := floor{lowest: math.MaxInt32, second: math.MaxInt32}
 	seen := map[string]bool{}
-	for _, node := range nodes {
-		domain := node.Labels[s.key]
-		if seen[domain] || !s.eligible[node] {
+	nodes := p.allNodes()
+	for i, label := range nodes.column(s.key) {
+		domain := label.value
+		if !label.set || seen[domain] || !p.eligible(s, nodes.rows[i]) {
 			continue
 		}
 		seen[domain] = true
@@ -123,18 +119,19 @@ func (f floor) given(domain string, count int) int {
 
 func (p *probe) filterSpread(s *spread) {
 	s.sort()
-	floor, itself := s.floor(p.allNodes()), 0
+	floor, itself := p.floorOf(s), 0
 	if matches(s.selector, p.pod.Labels) {
 		itself = 1
 	}
 	unlabelled := "lacks the label " + s.key + ", which the pod spreads by"
 	crowded := fmt.Sprintf("%stoo many pods matching %s for a skew of at most %d", within(s.key), Describe(s.selector), s.rule.MaxSkew)
+	domainOf := p.labelReader(s.key)
 	p.filters = append(p.filters, func(node *store.Node, found []Blocker) []Blocker {
-		domain, labelled := node.Labels[s.key]
-		if !labelled {
+		domain := domainOf(node)
+		if !domain.set {
 			return append(found, Blocker{Reason: TopologySpread, Summary: unlabelled, Spread: s.rule})
 		}
-		if pods := s.around(node); len(pods)+itself-floor.given(domain, len(pods)) > int(s.rule.MaxSkew) {
+		if pods := s.around(node, domain); len(pods)+itself-floor.given(domain.value, len(pods)) > int(s.rule.MaxSkew) {
 			return append(found, Blocker{Reason: TopologySpread, Summary: crowded, Pods: pods, Spread: s.rule})
 		}
 		return found

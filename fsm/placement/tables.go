@@ -1,10 +1,10 @@
 package placement
 
 import (
-	"cmp"
 	"iter"
-	"maps"
 	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/store"
 )
@@ -12,45 +12,52 @@ import (
 // tables keeps the answers to a snapshot's large queries, since a slice is walked several times faster than a radix
 // tree. Each query is still made every time, which notes its topic; only the walk is spared.
 type tables struct {
-	nodes       kept[*store.Node]
-	nodesByName map[string]*store.Node
-	loads       []*store.Load
-	slots       []slots
+	*Cache
 	// refusing holds, by a blocker's summary, whether it applies to each of the nodes.
 	refusing    map[string][]bool
 	pods, far   kept[*store.Pod]
 	byNamespace map[string]*namespacePods
 	reaches     map[string]ClassReach
-	counts      map[string]map[string]int
-	// changedNodes stand in for the stored nodes of their names, or beside them.
-	changedNodes map[string]*store.Node
+	// valid holds the selectors that have been checked.
+	valid map[*metav1.LabelSelector]bool
+	// changedNode, if set, is all that sets the nodes apart from those of base.
+	changedNode *store.Node
+	base        *tables
 }
 
 func newTables() *tables {
-	return &tables{byNamespace: map[string]*namespacePods{}, reaches: map[string]ClassReach{}, counts: map[string]map[string]int{}}
-}
-
-// withNode returns tables that share the pods and reaches, and read the nodes anew.
-func (t *tables) withNode(node *store.Node) *tables {
-	changed := newTables()
-	changed.pods, changed.far = t.pods, t.far
-	changed.byNamespace, changed.reaches = t.byNamespace, t.reaches
-	changed.changedNodes = withEntry(t.changedNodes, node.Name, node)
-	return changed
-}
-
-// labelCounts returns how many nodes have each value of a label.
-func (t *tables) labelCounts(snap *store.Snapshot, key string) map[string]int {
-	nodes, _ := t.allNodes(snap)
-	if t.counts[key] == nil {
-		t.counts[key] = map[string]int{}
-		for _, node := range nodes {
-			if value, labelled := node.Labels[key]; labelled {
-				t.counts[key][value]++
-			}
-		}
+	return &tables{
+		Cache: new(Cache), byNamespace: map[string]*namespacePods{},
+		reaches: map[string]ClassReach{}, valid: map[*metav1.LabelSelector]bool{},
 	}
-	return t.counts[key]
+}
+
+// withNode returns tables that share all that does not depend on the nodes.
+func (t *tables) withNode(node *store.Node) *tables {
+	changed := *t
+	changed.Cache, changed.refusing = new(Cache), nil
+	changed.changedNode, changed.base = node, t
+	return &changed
+}
+
+// node returns the node of a name, or nil.
+func (t *tables) node(snap *store.Snapshot, name string) *store.Node {
+	switch {
+	case t.changedNode == nil:
+		return store.Get[*store.Node](snap, "", name)
+	case t.changedNode.Name == name:
+		return t.changedNode
+	}
+	return t.base.node(snap, name)
+}
+
+func (t *tables) isValid(selector *metav1.LabelSelector) bool {
+	verdict, known := t.valid[selector]
+	if !known {
+		verdict = valid(selector)
+		t.valid[selector] = verdict
+	}
+	return verdict
 }
 
 type kept[F store.Fact] struct {
@@ -65,20 +72,16 @@ func (k *kept[F]) of(query iter.Seq[F]) []F {
 	return k.rows
 }
 
-func (t *tables) allNodes(snap *store.Snapshot) ([]*store.Node, map[string]*store.Node) {
-	nodes := t.nodes.of(store.All[*store.Node](snap))
-	if t.nodesByName != nil {
-		return nodes, t.nodesByName
+func (t *tables) allNodes(snap *store.Snapshot) *nodeTable {
+	stored := store.All[*store.Node](snap)
+	switch {
+	case t.nodes != nil:
+	case t.changedNode != nil:
+		t.nodes = t.base.allNodes(snap).with(t.changedNode)
+	default:
+		t.nodes = &nodeTable{rows: slices.Collect(stored)}
 	}
-	t.nodesByName = make(map[string]*store.Node, len(nodes))
-	for _, node := range nodes {
-		t.nodesByName[node.Name] = node
-	}
-	if len(t.changedNodes) > 0 {
-		maps.Copy(t.nodesByName, t.changedNodes)
-		t.nodes.rows = slices.SortedFunc(maps.Values(t.nodesByName), func(a, b *store.Node) int { return cmp.Compare(a.Name, b.Name) })
-	}
-	return t.nodes.rows, t.nodesByName
+	return t.nodes
 }
 
 // allLoads returns the load of each of allNodes, or nil for an empty one. Both tables are in order of name.
@@ -86,17 +89,22 @@ func (t *tables) allLoads(snap *store.Snapshot) []*store.Load {
 	if t.loads != nil {
 		return t.loads
 	}
-	nodes, at := t.nodes.rows, 0
+	nodes, at := t.allNodes(snap).rows, 0
 	t.loads = make([]*store.Load, len(nodes))
 	for load := range snap.Loads() {
-		for at < len(nodes) && nodes[at].Name < load.Node {
-			at++
-		}
-		if at < len(nodes) && nodes[at].Name == load.Node {
+		if at = seek(nodes, at, load.Node); at < len(nodes) && nodes[at].Name == load.Node {
 			t.loads[at] = load
 		}
 	}
 	return t.loads
+}
+
+// seek returns the first position, from one on, whose node does not come before a name.
+func seek(nodes []*store.Node, at int, name string) int {
+	for at < len(nodes) && nodes[at].Name < name {
+		at++
+	}
+	return at
 }
 
 // allSlots returns the slots of each of allNodes. It notes no attachment: like a pod on a node, one only takes up room.
@@ -109,13 +117,10 @@ func (t *tables) allSlots(snap *store.Snapshot) []slots {
 	for attachment := range store.All[*store.Attachment](snap.Noting(nil)) {
 		attachments[attachment.Node]++
 	}
-	nodes, at := t.nodes.rows, 0
+	nodes, at := t.allNodes(snap).rows, 0
 	t.slots = make([]slots, len(nodes))
 	for csi := range drivers {
-		for at < len(nodes) && nodes[at].Name < csi.Name {
-			at++
-		}
-		if at < len(nodes) && nodes[at].Name == csi.Name {
+		if at = seek(nodes, at, csi.Name); at < len(nodes) && nodes[at].Name == csi.Name {
 			t.slots[at] = slotsOf(csi, attachments[csi.Name])
 		}
 	}

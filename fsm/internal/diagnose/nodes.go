@@ -17,9 +17,14 @@ const (
 	maxNodesInGroup = 5
 )
 
+var isNodeSelector = view.Is(placement.NodeSelector)
+
 // deciding returns the blockers that matter on a node: what blocks all nodes, else what rules it out, else all.
 func deciding(fit placement.Fit) []placement.Blocker {
-	for _, sort := range []func(placement.Blocker) bool{view.Everywhere, view.Is(placement.NodeSelector), view.RulesOut} {
+	if len(fit.Blockers) <= 1 {
+		return fit.Blockers
+	}
+	for _, sort := range []func(placement.Blocker) bool{view.Everywhere, isNodeSelector, view.RulesOut} {
 		if blockers := lists.Filter(fit.Blockers, sort); len(blockers) > 0 {
 			return blockers
 		}
@@ -43,7 +48,7 @@ type nodeSet struct {
 func (n *nodeSet) distance() int {
 	const far = 1000
 	switch {
-	case slices.ContainsFunc(n.blockers, view.Is(placement.NodeSelector)):
+	case slices.ContainsFunc(n.blockers, isNodeSelector):
 		return 2 * far
 	case slices.ContainsFunc(n.blockers, view.RulesOut):
 		return far
@@ -58,11 +63,11 @@ func setsOf(fits view.Fits) []*nodeSet {
 	for _, fit := range fits {
 		blockers := deciding(fit)
 		summary := summarise(blockers)
-		if bySummary[summary] == nil {
-			bySummary[summary] = &nodeSet{summary: summary, blockers: blockers}
-			sets = append(sets, bySummary[summary])
-		}
 		set := bySummary[summary]
+		if set == nil {
+			set = &nodeSet{summary: summary, blockers: blockers}
+			sets, bySummary[summary] = append(sets, set), set
+		}
 		set.fits = append(set.fits, fit)
 	}
 	slices.SortStableFunc(sets, func(a, b *nodeSet) int {

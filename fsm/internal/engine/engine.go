@@ -11,14 +11,8 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
-)
-
-// A change to the cluster at large re-runs each proof that it can affect, and a proof is linear in nodes. So those
-// changes are gathered for a time that grows with the cluster.
-const (
-	minBroadPause     = 250 * time.Millisecond
-	broadPausePerNode = 2 * time.Millisecond
 )
 
 // Engine owns the store and steps the machines. It is for one goroutine.
@@ -26,6 +20,7 @@ type Engine struct {
 	settings model.Settings
 	store    *store.Store
 	machines []machine.Machine
+	worlds   placement.Cache
 
 	mode       model.Mode
 	operations map[model.ID]*tracked
@@ -39,6 +34,7 @@ type Engine struct {
 	stirred    map[store.Topic]struct{}
 	quietUntil time.Time
 	nodes      int
+	backlog    backlog
 
 	serial uint64
 	// started holds the times of the attempts of the last minute.
@@ -80,6 +76,7 @@ func New(settings model.Settings, machines []machine.Machine) *Engine {
 		machines: machines, operations: map[model.ID]*tracked{},
 		due: operationSet{}, timed: operationSet{}, holding: operationSet{}, queued: operationSet{},
 		readers: map[store.Topic]operationSet{}, inFlight: map[uint64]*tracked{}, stirred: map[store.Topic]struct{}{},
+		backlog: backlog{members: operationSet{}},
 	}
 }
 
@@ -99,6 +96,8 @@ func (e *Engine) Step(in model.Input) []model.Decision {
 	}
 	e.wakeByTime(in.Now)
 	e.callNext()
+	e.passOnBroadChanges(in.Now)
+	e.takeTurn(in.Now)
 	if len(e.due) == 0 {
 		return decisions
 	}
@@ -106,6 +105,7 @@ func (e *Engine) Step(in model.Input) []model.Decision {
 	e.due = operationSet{}
 	for _, op := range due {
 		delete(e.queued, op)
+		e.backlog.remove(op)
 		decisions = append(decisions, e.evaluate(op, snap, in.Now)...)
 	}
 	e.callNext()
@@ -121,6 +121,7 @@ func (e *Engine) learn(changes []store.Change) {
 	snap := e.store.Snapshot()
 	var topics []store.Topic
 	for _, edit := range edits {
+		e.worlds.Forget(edit)
 		e.nodes += count[*store.Node](edit.After) - count[*store.Node](edit.Before)
 		for _, m := range e.machines {
 			for _, id := range m.Opens(snap, shownBy(snap, edit)) {
@@ -167,6 +168,7 @@ func (e *Engine) track(id model.ID) *tracked {
 
 func (e *Engine) forget(op *tracked) {
 	e.subscribe(op, nil)
+	e.backlog.remove(op)
 	for _, set := range []operationSet{e.due, e.timed, e.holding} {
 		delete(set, op)
 	}
@@ -175,17 +177,25 @@ func (e *Engine) forget(op *tracked) {
 
 func (e *Engine) subscribe(op *tracked, reads map[store.Topic]struct{}) {
 	for topic := range op.reads {
+		if _, still := reads[topic]; still {
+			continue
+		}
 		if delete(e.readers[topic], op); len(e.readers[topic]) == 0 {
 			delete(e.readers, topic)
 		}
 	}
-	op.reads = reads
 	for topic := range reads {
-		if e.readers[topic] == nil {
-			e.readers[topic] = operationSet{}
+		if _, already := op.reads[topic]; already {
+			continue
 		}
-		e.readers[topic].set(op, true)
+		readers := e.readers[topic]
+		if readers == nil {
+			readers = operationSet{}
+			e.readers[topic] = readers
+		}
+		readers.set(op, true)
 	}
+	op.reads = reads
 }
 
 func (e *Engine) wakeAll() {
@@ -193,7 +203,7 @@ func (e *Engine) wakeAll() {
 		e.due.set(op, true)
 	}
 	clear(e.stirred)
-	e.quietUntil = time.Time{}
+	e.quietUntil, e.backlog = time.Time{}, backlog{members: operationSet{}}
 }
 
 func (e *Engine) wakeByTime(now time.Time) {
@@ -201,13 +211,6 @@ func (e *Engine) wakeByTime(now time.Time) {
 		if !op.wake.After(now) {
 			e.due.set(op, true)
 		}
-	}
-	if len(e.stirred) > 0 && !now.Before(e.quietUntil) {
-		for topic := range e.stirred {
-			maps.Copy(e.due, e.readers[topic])
-		}
-		clear(e.stirred)
-		e.quietUntil = now.Add(max(minBroadPause, time.Duration(e.nodes)*broadPausePerNode))
 	}
 }
 
@@ -222,6 +225,9 @@ func (e *Engine) NextWake() time.Time {
 	}
 	if len(e.stirred) > 0 {
 		next = e.quietUntil
+	}
+	if len(e.backlog.queue) > 0 {
+		next = earlier(next, later(e.backlog.turnAt, time.Unix(0, 0)))
 	}
 	for op := range e.timed {
 		next = earlier(next, op.wake)

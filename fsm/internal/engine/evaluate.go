@@ -24,9 +24,9 @@ type evaluation struct {
 
 // evaluate runs the machine of one operation, tells what is new, and starts the next write if there is one.
 func (e *Engine) evaluate(op *tracked, snap *store.Snapshot, now time.Time) []model.Decision {
-	reads := map[store.Topic]struct{}{}
+	reads := make(map[store.Topic]struct{}, len(op.reads))
 	v := &view.View{Snap: snap.Noting(reads), Now: now, Settings: e.settings, ID: op.ID, History: op.memory.history()}
-	v.World = sync.OnceValue(func() placement.World { return placement.On(v.Snap).With(e.heldByOthers(op, snap)...) })
+	v.World = sync.OnceValue(func() placement.World { return e.worlds.On(v.Snap).With(e.heldByOthers(op, snap)...) })
 	look := evaluation{View: v, Result: e.stepMachine(op, v), memory: &op.memory}
 
 	var decisions []model.Decision

@@ -61,11 +61,11 @@ func (e *Engine) release(op *tracked, snap *store.Snapshot) {
 	if pod := store.Get[*store.Pod](snap, held.Pod.Namespace, held.Pod.Name); pod != nil && pod.Node == held.Node {
 		return
 	}
+	waiting := operationSet{}
 	for _, other := range e.operations {
-		if other.shortOfRoom && other != op {
-			e.due.set(other, true)
-		}
+		waiting.set(other, other.shortOfRoom && other != op)
 	}
+	e.wakeInTurn(waiting)
 }
 
 // binding reports whether a Binding to a node is under way. They go one at a time, so that the live check of each
@@ -81,6 +81,9 @@ func (e *Engine) binding(node string) bool {
 
 // callNext wakes, for each node that has come free, the first operation that waits to bind to it.
 func (e *Engine) callNext() {
+	if len(e.queued) == 0 {
+		return
+	}
 	called := map[string]bool{}
 	for _, op := range e.queued.sorted() {
 		if node := op.memory.Hold.Node; !called[node] {

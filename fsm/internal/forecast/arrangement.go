@@ -131,7 +131,7 @@ func (s *search) footprintOf(a arrangement, i int) footprint {
 	r, p := s.Replicas[i], a.replicas[i]
 	f := footprint{text: strconv.Itoa(s.shapes[i])}
 	onNode := func(role, node string) {
-		f.text += fmt.Sprintf(" %s:%d", role, s.groupOf[node])
+		f.text += " " + role + ":" + strconv.Itoa(s.groupOf[node])
 		f.nodes = append(f.nodes, node)
 	}
 	if p.databaseNode != "" {

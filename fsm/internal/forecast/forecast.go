@@ -54,7 +54,7 @@ type Question struct {
 
 	following []*store.Pod
 	// alike, if set, remembers the groups of nodes for each question that is made from this one by asking less of its pods.
-	alike *[]placement.Group
+	alike *grouping
 }
 
 // FollowedBy returns the question with pods that come after all replicas. A search keeps apart the nodes that differ for them.

@@ -13,11 +13,10 @@ import (
 type search struct {
 	Question
 	view *view.View
-	// pods are those without a node, and groups the nodes that they cannot tell apart.
-	pods    []*store.Pod
-	groups  []placement.Group
-	groupOf map[string]int
-	shapes  []int
+	// pods are those without a node.
+	pods []*store.Pod
+	grouping
+	shapes []int
 	// base has the replicas' claims and none of their pods; start also has what is already bound.
 	base  placement.World
 	start arrangement
@@ -26,8 +25,28 @@ type search struct {
 	budget *int
 }
 
+// grouping is the nodes that the pods of a question cannot tell apart.
+type grouping struct {
+	groups  []placement.Group
+	groupOf map[string]int
+}
+
+func groupingOf(groups []placement.Group) grouping {
+	nodes := 0
+	for _, group := range groups {
+		nodes += len(group.Nodes)
+	}
+	g := grouping{groups, make(map[string]int, nodes)}
+	for i, group := range groups {
+		for _, node := range group.Nodes {
+			g.groupOf[node.Name] = i
+		}
+	}
+	return g
+}
+
 func newSearch(v *view.View, q Question, budget *int) *search {
-	s := &search{Question: q, view: v, budget: budget, groupOf: map[string]int{}, seen: map[string]Answer{}}
+	s := &search{Question: q, view: v, budget: budget, seen: map[string]Answer{}}
 	s.start = arrangement{world: q.World}
 	for _, r := range q.Replicas {
 		s.pods = append(s.pods, r.unplaced()...)
@@ -38,17 +57,12 @@ func newSearch(v *view.View, q Question, budget *int) *search {
 	}
 	s.base = s.start.world
 	if s.alike == nil {
-		s.alike = new([]placement.Group)
+		s.alike = new(grouping)
 	}
-	if *s.alike == nil {
-		*s.alike = s.base.Alike(s.distinguishing())
+	if s.alike.groupOf == nil {
+		*s.alike = groupingOf(s.base.Alike(s.distinguishing()))
 	}
-	s.groups = *s.alike
-	for i, group := range s.groups {
-		for _, node := range group.Nodes {
-			s.groupOf[node.Name] = i
-		}
-	}
+	s.grouping = *s.alike
 	for i := range q.Replicas {
 		s.start = s.asItStands(s.start, i)
 	}

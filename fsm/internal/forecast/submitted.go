@@ -7,13 +7,12 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
-	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
 )
 
 // Submitted asks about the pods that KubeBlocks would make or replace for a Cluster that has yet to be submitted.
 func Submitted(v *view.View, s *kubeblocks.Submission) Question {
-	q := Question{World: v.World().Without(s.Unwanted()...), Populator: populatorOf(s.RestoredCluster), alike: new([]placement.Group)}
+	q := Question{World: v.World().Without(s.Unwanted()...), Populator: populatorOf(s.RestoredCluster), alike: new(grouping)}
 	// An InstanceSet takes its pods in order of name, which puts those of no template first.
 	groups := slices.SortedStableFunc(slices.Values(s.Groups), func(a, b *kubeblocks.Group) int { return cmp.Compare(a.Template, b.Template) })
 	for _, g := range groups {

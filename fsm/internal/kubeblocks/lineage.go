@@ -112,15 +112,17 @@ func renameAll(values []string, key, path string, renamed func(key, value string
 
 // fingerprint is equal for rules that say the same. A shard's name counts as the empty placeholder it was made from.
 func (l *Lineage) fingerprint(r rule) string {
-	selector := r.selector.DeepCopy()
-	renameIn(selector, "", func(key, value string) string {
-		if key == store.LabelComponent && slices.ContainsFunc(l.components, func(c *store.Component) bool {
-			return c.Labels.Has(store.LabelSharding) && c.Labels.Get(store.LabelComponent) == value
-		}) {
-			return ""
-		}
-		return value
-	})
+	selector := r.selector
+	if shards := lists.Filter(l.components, func(c *store.Component) bool { return c.Labels.Has(store.LabelSharding) }); len(shards) > 0 {
+		selector = selector.DeepCopy()
+		renameIn(selector, "", func(key, value string) string {
+			named := func(shard *store.Component) bool { return shard.Labels.Get(store.LabelComponent) == value }
+			if key == store.LabelComponent && slices.ContainsFunc(shards, named) {
+				return ""
+			}
+			return value
+		})
+	}
 	parts := []string{r.kind, r.topologyKey, placement.Describe(selector)}
 	if r.term != nil {
 		parts = append(parts, strings.Join(lists.SortedUnique(r.term.Namespaces), ","), placement.Describe(r.term.NamespaceSelector))
@@ -128,9 +130,33 @@ func (l *Lineage) fingerprint(r rule) string {
 	return strings.Join(parts, "|")
 }
 
+// mayRename is false if rename would certainly change no rule of a policy, which is far quicker to see.
+func (l *Lineage) mayRename(p *store.Policy) bool {
+	if l == nil {
+		return false
+	}
+	return slices.ContainsFunc(rulesOf(p), func(r rule) bool {
+		return r.term != nil && l.Backup.Source.Namespace != l.cluster.Namespace || l.namesSource(r.selector)
+	})
+}
+
+func (l *Lineage) namesSource(selector *metav1.LabelSelector) bool {
+	if selector == nil {
+		return false
+	}
+	for key, value := range selector.MatchLabels {
+		if l.renamed(key, value) != value {
+			return true
+		}
+	}
+	return slices.ContainsFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool {
+		return slices.ContainsFunc(e.Values, func(value string) bool { return l.renamed(e.Key, value) != value })
+	})
+}
+
 // rewritten returns a policy with the rules that pass a test renamed, and the edits. The test sees the renamed rule.
 func (l *Lineage) rewritten(p store.Policy, eligible func(fingerprint string) bool) (store.Policy, []model.Edit) {
-	if l == nil {
+	if !l.mayRename(&p) {
 		return p, nil
 	}
 	var present []string
@@ -152,7 +178,7 @@ func (l *Lineage) rewritten(p store.Policy, eligible func(fingerprint string) bo
 // Inherited renames the rules that the Backup's snapshot has too, in a place that passes the test. That is the proof
 // that nobody meant them. Both sides are compared renamed, since KubeBlocks may have renamed a part itself.
 func (l *Lineage) Inherited(p store.Policy, within func(store.Place) bool) (store.Policy, []model.Edit) {
-	if l == nil {
+	if !l.mayRename(&p) {
 		return p, nil
 	}
 	var snapshot []string

@@ -95,7 +95,9 @@ func Edit(f store.Fact, edits []model.Edit) model.Command {
 }
 
 // Pointer escapes one step of a JSON pointer.
-func Pointer(step string) string { return strings.NewReplacer("~", "~0", "/", "~1").Replace(step) }
+func Pointer(step string) string { return pointerEscapes.Replace(step) }
+
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
 // Unpin returns the command that drops one entry from an InstanceSet's pins, and fails if any has changed meanwhile.
 func Unpin(workload *store.Workload, pod string) model.Command {

@@ -39,9 +39,12 @@ type Settings struct {
 	StaleAfter time.Duration `json:"staleAfter"`
 	// RecoverAfter is how long the node of a replica's disk must have been gone before berth has it rebuilt; 0 is never.
 	RecoverAfter time.Duration `json:"recoverAfter,omitempty"`
+	// NodesPerStep bounds what one step spends on operations that only the cluster at large has woken, counted as
+	// operations times nodes. The rest follow in later steps. 0 lifts the bound.
+	NodesPerStep int `json:"nodesPerStep,omitempty"`
 }
 
 // DefaultSettings returns the settings of `berth run` with no flags.
 func DefaultSettings() Settings {
-	return Settings{MaxAttempts: 5, RepairsPerMinute: 30, StaleAfter: time.Hour}
+	return Settings{MaxAttempts: 5, RepairsPerMinute: 30, StaleAfter: time.Hour, NodesPerStep: 1000}
 }
