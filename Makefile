@@ -41,7 +41,7 @@ differential: tools ## Compare placement with the real scheduler on 20,000 pairs
 	BERTH_DIFFERENTIAL_PAIRS=20000 go test -v -count=1 -timeout 60m ./e2e/differential
 
 simulation: ## Run 1,000,000 seeds of the simulation
-	BERTH_SIMULATION_SEEDS=1000000 go test -v -count=1 -timeout 6h ./e2e/simulation
+	GOGC=6000 BERTH_SIMULATION_SEEDS=1000000 go test -v -count=1 -timeout 6h ./e2e/simulation
 
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each reader for FUZZTIME

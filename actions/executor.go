@@ -15,6 +15,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/lru"
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/protocol"
@@ -56,7 +57,7 @@ func New(config *rest.Config, live Live, log *slog.Logger) (*Executor, error) {
 		return nil, err
 	}
 	return &Executor{
-		api: &apiServer{live: live, client: client.RESTClient()}, log: log,
+		api: &apiServer{live: live, client: client.RESTClient(), lastBound: lru.New(rememberedNodes)}, log: log,
 		actions:   newQueue[*task](protocol.FirstPause, time.Second),
 		events:    newQueue[*announcement](100*time.Millisecond, time.Minute),
 		onFailure: new(func(fsm.Machine) {}),

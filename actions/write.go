@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/lru"
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/internal/protocol"
@@ -24,12 +25,16 @@ const (
 	// writeTimeout outlasts the ten seconds that the API server gives a webhook by default, so that one which hangs
 	// shows as a rejection and not as a write that may have been made.
 	writeTimeout = 15 * time.Second
+	// rememberedNodes is more than berth binds to in the time by which an API server's cache can lag.
+	rememberedNodes = 1024
 )
 
 // apiServer is the protocol.API of a real cluster.
 type apiServer struct {
 	live   Live
 	client rest.Interface
+	// lastBound holds, by node, the key of the pod that berth last tried to bind there.
+	lastBound *lru.Cache
 }
 
 func (s *apiServer) Write(ctx context.Context, a *fsm.Action, object protocol.Object) error {
@@ -37,6 +42,7 @@ func (s *apiServer) Write(ctx context.Context, a *fsm.Action, object protocol.Ob
 	case fsm.SelectNode:
 		return s.Annotate(ctx, object, protocol.Annotations{volumehelpers.AnnSelectedNode: &a.Node})
 	case fsm.Bind:
+		s.lastBound.Add(a.Node, a.Object.Key)
 		return s.send(ctx, http.MethodPost, object, "binding", &corev1.Binding{
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Binding"},
 			ObjectMeta: metav1.ObjectMeta{
@@ -166,5 +172,15 @@ func (s *apiServer) to(method string, key store.Key) (*rest.Request, error) {
 }
 
 func (s *apiServer) Read(ctx context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
-	return protocol.ReadLive(ctx, s.live, reads)
+	var bound []store.Key
+	for _, read := range reads {
+		if key, found := s.lastBound.Get(read.Node); found {
+			bound = append(bound, key.(store.Key))
+		}
+	}
+	return protocol.ReadLive(ctx, s.live, reads, bound...)
+}
+
+func (s *apiServer) ReadAhead(ctx context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+	return protocol.ReadAhead(ctx, s.live, reads)
 }

@@ -40,6 +40,17 @@ func (t *task) Read(_ context.Context, reads []fsm.Read) ([]protocol.Answer, err
 	return answers, nil
 }
 
+// ReadAhead has the API server's cache so far behind that it shows no pod on any node.
+func (t *task) ReadAhead(ctx context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+	answers, err := t.Read(ctx, reads)
+	for i := range answers {
+		if reads[i].Node != "" {
+			answers[i].Facts = nil
+		}
+	}
+	return answers, err
+}
+
 func (w *world) versionOf(key store.Key) string { return strconv.Itoa(int(w.versions[key])) }
 
 func (t *task) read(read fsm.Read) []store.Fact {

@@ -29,13 +29,17 @@ const (
 
 	seedsVariable = "BERTH_SIMULATION_SEEDS"
 	seedVariable  = "BERTH_SIMULATION_SEED"
+	// firstVariable lets a long run be made in parts.
+	firstVariable = "BERTH_SIMULATION_FIRST"
 	// scenarioVariable keeps the seeds of the scenarios whose name holds its value.
 	scenarioVariable = "BERTH_SIMULATION_SCENARIO"
 )
 
 func TestMain(m *testing.M) {
 	// A seed keeps next to nothing alive, so by default the collector would run every few seeds.
-	debug.SetGCPercent(2000)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(600)
+	}
 	os.Exit(m.Run())
 }
 
@@ -135,13 +139,14 @@ func TestSeeds(t *testing.T) {
 		seen: map[occurrence]int{}, verbs: map[fsm.Verb]int{}, failed: map[string][]uint64{},
 	}
 	only := os.Getenv(scenarioVariable)
-	eachSeed(count, func(seed uint64) {
-		if strings.Contains(scenarioOf(seed).name, only) {
+	first, _ := number(t, firstVariable)
+	eachSeed(count, func(offset uint64) {
+		if seed := first + offset; strings.Contains(scenarioOf(seed).name, only) {
 			s.add(seed, simulate(seed, options{}))
 		}
 	})
 	require.NotEmpty(t, s.seeds, "no seed has a scenario that matches %s=%q", scenarioVariable, only)
-	t.Logf("%d seeds%s", count, s)
+	t.Logf("%d seeds from %d%s", count, first, s)
 
 	for _, kind := range slices.Sorted(maps.Keys(s.failed)) {
 		seeds := slices.Sorted(slices.Values(s.failed[kind]))

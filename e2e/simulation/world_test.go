@@ -80,6 +80,9 @@ func newWorld(seed uint64, o options) *world {
 	w.faultsEnd = w.now.Add(w.upTo(time.Minute))
 	w.settings.MaxAttempts = pick(w, 5, 5, 5, 3)
 	w.settings.RepairsPerMinute = pick(w, 30, 30, 0, 2)
+	if seed%7 == 0 { // as in a cluster so large that operations take turns
+		w.settings.NodesPerStep = 1
+	}
 	w.startNodes()
 	return w
 }

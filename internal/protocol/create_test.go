@@ -83,6 +83,10 @@ func (l *lostNode) action(t *testing.T) *fsm.Action {
 	return decisions[at].Action
 }
 
+func (l *lostNode) ReadAhead(ctx context.Context, reads []fsm.Read) ([]Answer, error) {
+	return l.Read(ctx, reads)
+}
+
 func (l *lostNode) Read(_ context.Context, reads []fsm.Read) ([]Answer, error) {
 	answers := make([]Answer, len(reads))
 	for i, read := range reads {

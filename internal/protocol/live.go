@@ -19,14 +19,61 @@ type Getter interface {
 	List(ctx context.Context, kind store.Kind, namespace string, options metav1.ListOptions) ([]store.Fact, error)
 }
 
-// ReadLive makes several reads at once.
-func ReadLive(ctx context.Context, live Getter, reads []fsm.Read) ([]Answer, error) {
+// NodeLister is a Getter that can list the pods of a node without having etcd read every pod.
+type NodeLister interface {
+	CachedPodsOn(ctx context.Context, node string) ([]store.Fact, error)
+	// PodsOn may take a moment. Its answer holds at least the last change to each of the given pods.
+	PodsOn(ctx context.Context, node string, changed ...store.Key) ([]store.Fact, error)
+}
+
+// ReadLive makes several reads at once. A list of a node's pods comes first, so that the others do not age while it waits.
+// bound are pods that the caller has bound to that node.
+func ReadLive(ctx context.Context, live Getter, reads []fsm.Read, bound ...store.Key) ([]Answer, error) {
+	lister, listsNodes := live.(NodeLister)
+	pods := map[string][]store.Fact{}
+	for _, read := range reads {
+		if read.Node != "" && listsNodes {
+			var err error
+			if pods[read.Node], err = lister.PodsOn(ctx, read.Node, append(namedPods(reads), bound...)...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return readEach(ctx, reads, func(ctx context.Context, read fsm.Read) (Answer, error) {
+		if facts, listed := pods[read.Node]; listed {
+			return Answer{Facts: facts}, nil
+		}
+		return readOne(ctx, live, read)
+	})
+}
+
+// ReadAhead is ReadLive for a check that another follows before the write. It takes a node's pods from the cache as it is.
+func ReadAhead(ctx context.Context, live Getter, reads []fsm.Read) ([]Answer, error) {
+	return readEach(ctx, reads, func(ctx context.Context, read fsm.Read) (Answer, error) {
+		if lister, listsNodes := live.(NodeLister); listsNodes && read.Node != "" {
+			facts, err := lister.CachedPodsOn(ctx, read.Node)
+			return Answer{Facts: facts}, err
+		}
+		return readOne(ctx, live, read)
+	})
+}
+
+func namedPods(reads []fsm.Read) (keys []store.Key) {
+	for _, read := range reads {
+		if read.Key.Kind == store.KindPod && read.Key.Name != "" {
+			keys = append(keys, read.Key)
+		}
+	}
+	return keys
+}
+
+func readEach(ctx context.Context, reads []fsm.Read, readOne func(context.Context, fsm.Read) (Answer, error)) ([]Answer, error) {
 	answers := make([]Answer, len(reads))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxReadsAtOnce)
 	for i, read := range reads {
 		group.Go(func() (err error) {
-			answers[i], err = readOne(ctx, live, read)
+			answers[i], err = readOne(ctx, read)
 			return err
 		})
 	}

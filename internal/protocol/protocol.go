@@ -28,6 +28,8 @@ const (
 type API interface {
 	// Read returns one answer for each read. It may make them in any order.
 	Read(ctx context.Context, reads []fsm.Read) ([]Answer, error)
+	// ReadAhead is Read, but for a list of a node's pods, which may be out of date.
+	ReadAhead(ctx context.Context, reads []fsm.Read) ([]Answer, error)
 	Annotate(ctx context.Context, object Object, changes Annotations) error
 	// Write makes the one request of an action's verb. For ReplaceHelper, that is the delete.
 	Write(ctx context.Context, action *fsm.Action, object Object) error
@@ -76,17 +78,18 @@ func (t *Task) Try(term context.Context) (result fsm.Result, done bool) {
 func (t *Task) try(term context.Context) error {
 	reading, cancel := context.WithTimeout(term, readTimeout)
 	defer cancel()
-	objects, err := t.checkProof(reading)
-	if err != nil {
-		return err
-	}
 	if t.Action.Charge != nil && t.charge.state != charged {
+		objects, err := t.checkProof(reading, t.API.ReadAhead)
+		if err != nil {
+			return err
+		}
 		if wrote, err := t.countAttempt(term, objects[t.Action.Charge.Holder.Key]); wrote || err != nil {
 			return err
 		}
-		if objects, err = t.checkProof(reading); err != nil {
-			return err
-		}
+	}
+	objects, err := t.checkProof(reading, t.API.Read)
+	if err != nil {
+		return err
 	}
 	object := objects[t.Action.Object.Key]
 	if t.Action.Verb == fsm.ReplaceHelper {
@@ -96,9 +99,9 @@ func (t *Task) try(term context.Context) error {
 }
 
 // checkProof reads all that the action's proof rests on, and returns it only if the proof still holds.
-func (t *Task) checkProof(ctx context.Context) (map[store.Key]Object, error) {
+func (t *Task) checkProof(ctx context.Context, read func(context.Context, []fsm.Read) ([]Answer, error)) (map[store.Key]Object, error) {
 	reads := t.Action.Reads()
-	answers, err := t.API.Read(ctx, reads)
+	answers, err := read(ctx, reads)
 	if err != nil {
 		return nil, t.noted(err)
 	}
