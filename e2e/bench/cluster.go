@@ -107,9 +107,9 @@ func (c *cluster) end(in install) {
 
 // request is an entry of the audit log.
 type request struct {
-	Verb, UserAgent string
-	ObjectRef       struct{ Resource, Subresource, Name string }
-	Answered        time.Time `json:"stageTimestamp"`
+	Verb, UserAgent, RequestURI string
+	ObjectRef                   struct{ Resource, Subresource, Name string }
+	Answered                    time.Time `json:"stageTimestamp"`
 }
 
 func (r request) isWrite() bool {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/berth/berth/e2e/internal/kb"
 )
@@ -19,13 +20,13 @@ func (b *bench) crowdedAPIServer() []row {
 	rows := c.residentGrowth(f, programs)
 
 	var own, plain []float64
-	for range b.sized(5, 1) {
+	for range b.sized(3, 1) {
 		plain = append(plain, b.startPlainInformer(c.Kubeconfig).timeToSync())
 		own = append(own, b.startBerth(c.Kubeconfig, nil).timeToSync())
 	}
-	return append(rows,
-		bounded(1.2, text("Time to first sync at %d pods, real API server", f.pods), duration, median(own), median(plain), "plain informer"),
-		c.reactionRow(text("Unschedulable to first write, real API server with %d pods, median", f.pods), b.sized(9, 1)))
+	sync := text("Time to first sync at %d pods, real API server", f.pods)
+	rows = append(rows, bounded(1.2, sync, duration, median(own), median(plain), "plain informer"))
+	return append(rows, c.reactionRows(5, text("%d pods", f.pods), b.sized(21, 1))...)
 }
 
 func (c *cluster) residentGrowth(f *fleet, programs string) []row {
@@ -45,10 +46,11 @@ func (c *cluster) residentGrowth(f *fleet, programs string) []row {
 	}
 	before := resident()
 	c.fill(f)
+	time.Sleep(time.Duration(c.sized(30, 0)) * time.Second)
 	after := resident()
 
-	const limit = 1.0 / 5
-	measure := text("Resident growth over %d pods, real API server", f.pods)
+	const limit = 1.0 / 10
+	measure := text("Resident growth while %d pods are created, 30 s after", f.pods)
 	empty := row{measure: "Resident memory in an empty cluster", figure: memory(before[0])}
 	if programs == "" {
 		return []row{
@@ -71,14 +73,8 @@ func (c *cluster) residentGrowth(f *fleet, programs string) []row {
 func (c *cluster) startManager(programs string) *subject {
 	address := freeAddress()
 	env := []string{"KUBECONFIG=" + c.Kubeconfig, "CM_NAMESPACE=" + kb.Namespace, "ENABLE_RBAC_MANAGER=false"}
-	manager := c.start(
-		"manager",
-		address,
-		env,
-		filepath.Join(programs, "manager"),
-		"--health-probe-bind-address="+address,
-		"--metrics-bind-address="+freeAddress(),
-	)
+	manager := c.start("manager", address, env, filepath.Join(programs, "manager"),
+		"--health-probe-bind-address="+address, "--metrics-bind-address="+freeAddress())
 	// It is ready before its informers have started.
 	manager.await("it watches pods", func() bool {
 		return count(c.requests("KubeBlocks "), func(r request) bool { return r.Verb == "watch" && r.ObjectRef.Resource == "pods" }) > 0

@@ -32,7 +32,7 @@ func newPatient(pods int, namespaceOf func(pod int) string) *patient {
 	nodes, controllers := systemNodes()
 	p := &patient{fsm.New(settings), f.nodes + len(nodes)}
 	class := sim.StorageClass(sim.Zonal)
-	objects := []runtime.Object{class}
+	objects := zonalStorage()
 	for i := range nodes {
 		objects = append(objects, nodes[i], controllers[i])
 	}
@@ -129,7 +129,7 @@ func (b *bench) diagnosis() []row {
 
 	many := newPatient(b.mostPods(), namespaceOf)
 	usual := many.diagnose(factsOf(in.addon, in.job, in.pod), fsm.WillRepair)
-	restore := many.diagnose(stuckRestore(home), fsm.WillRepair)
+	restore := many.diagnose(factsOf(stuckRestore(home, 0)...), fsm.WillRepair)
 	return []row{
 		within(text("One diagnosis over %d nodes: an addon's install", many.nodes), usual),
 		bounded(1.5, "The same, for each node", nanoseconds, usual/float64(many.nodes), baseline, text("over %d nodes", few.nodes)),

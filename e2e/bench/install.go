@@ -57,8 +57,7 @@ func newInstall(name string) install {
 	addon.SetUID(uidOf(name))
 	addon.Object["status"] = map[string]any{"phase": "Enabling"}
 	labels := map[string]string{kb.LabelAddon: name, kb.LabelManagedBy: "kubeblocks"}
-	job := &batchv1.Job{ObjectMeta: metaOf(kb.Namespace, "install-"+name, labels)}
-	job.Spec.Template.Spec = controllerSpec()
+	job := newJob(metaOf(kb.Namespace, "install-"+name, labels))
 	pod := stuckPod(metaOf(kb.Namespace, job.Name+"-x7k2p", labels), controllerSpec())
 	pod.OwnerReferences = kube.Jobs.Owner(job)
 	return install{addon, job, pod}
@@ -70,6 +69,10 @@ func newOversizedInstall(name string) install {
 	in.pod.Spec.NodeSelector = nil
 	in.pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("64")}
 	return in
+}
+
+func newJob(meta metav1.ObjectMeta) *batchv1.Job {
+	return &batchv1.Job{ObjectMeta: meta, Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: controllerSpec()}}}
 }
 
 func stuckPod(meta metav1.ObjectMeta, spec corev1.PodSpec) *corev1.Pod {

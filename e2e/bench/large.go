@@ -9,6 +9,8 @@ import (
 
 func (b *bench) mostPods() int { return b.sized(150_000, 600) }
 
+const residentLimit = 300 * mebibyte
+
 var listModes = []struct {
 	name    string
 	streams bool
@@ -55,18 +57,10 @@ func (b *bench) firstSync() (rows []row) {
 		steady := berth.resident()
 		s.relist(berth)
 		peak := berth.peakResident()
-		rows = append(
-			rows,
-			bounded(2, "Peak resident memory in the first sync and a relist, "+mode.name, memory, peak, steady, "steady"),
-			bounded(
-				1.2,
-				text("Time to first sync at %d pods, %s", s.fleet.pods, mode.name),
-				duration,
-				berth.timeToSync(),
-				baseline,
-				"plain informer",
-			),
-		)
+		resident := compare("Peak resident memory in the first sync and a relist, "+mode.name, memory, peak, steady, "steady")
+		resident.target, resident.verdict = "≤ "+memory(residentLimit), judge(peak <= residentLimit)
+		sync := text("Time to first sync at %d pods, %s", s.fleet.pods, mode.name)
+		rows = append(rows, resident, bounded(1.2, sync, duration, berth.timeToSync(), baseline, "plain informer"))
 	}
 	return rows
 }
@@ -90,7 +84,7 @@ func (b *bench) eventCost() []row {
 		return (berth.cpuSeconds() - before) / float64(sent)
 	}
 	many, few := b.mostPods(), b.mostPods()/10
-	return []row{bounded(1.5, text("Processor time for an unrelated pod event at %d pods, %d operations blocked", many, blocked),
+	return []row{bounded(1.2, text("Processor time for an unrelated pod event at %d pods, %d operations blocked", many, blocked),
 		duration, cost(many), cost(few), text("at %d pods", few))}
 }
 

@@ -1,110 +1,12 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"sync"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/e2e/internal/kb"
 	"github.com/berth/berth/e2e/internal/kube"
 )
-
-func (b *bench) reaction() []row {
-	c := b.newCluster("")
-	defer c.Stop()
-	return []row{c.reactionRow("Unschedulable to first write, real API server, median", b.sized(101, 1))}
-}
-
-func (c *cluster) reactionRow(measure string, samples int) row {
-	check(c.StartScheduler())
-	stop := c.startBareLoop()
-	defer stop()
-	baseline := c.reactionOf(byBareLoop, "bare", samples)
-	stop()
-	berth := c.startBerth(c.Kubeconfig, nil)
-	defer berth.Kill()
-	return bounded(3, measure, duration, c.reactionOf(byBerth, "addon", samples), baseline, "bare loop")
-}
-
-// reactionOf returns the median seconds from the answer to the scheduler's verdict until the answer to a client's
-// first write, which is to the Addon.
-func (c *cluster) reactionOf(client, name string, samples int) float64 {
-	var installs []install
-	for i := range samples {
-		in := newInstall(fmt.Sprint(name, "-", i))
-		c.begin(in)
-		c.awaitBound(in)
-		c.end(in)
-		installs = append(installs, in)
-	}
-	verdicts, writes := c.requests("kube-scheduler/"), c.requests(client)
-	first := func(requests []request, resource, name string) request {
-		at := slices.IndexFunc(requests, func(r request) bool {
-			return r.isWrite() && r.ObjectRef.Resource == resource && r.ObjectRef.Name == name
-		})
-		if at < 0 {
-			check(fmt.Errorf("the audit log has no write to %s/%s", resource, name))
-		}
-		return requests[at]
-	}
-	var seconds []float64
-	for _, in := range installs {
-		seconds = append(
-			seconds,
-			first(writes, "addons", in.addon.GetName()).Answered.Sub(first(verdicts, "pods", in.pod.Name).Answered).Seconds(),
-		)
-	}
-	return median(seconds)
-}
-
-const byBareLoop = "bare-loop/"
-
-// startBareLoop makes berth's two writes for each unschedulable pod that it sees, and proves nothing.
-func (c *cluster) startBareLoop() (stop func()) {
-	config := rest.CopyConfig(c.Config)
-	config.UserAgent = byBareLoop
-	pods, addons := must(
-		kubernetes.NewForConfig(config),
-	).CoreV1().
-		Pods(kb.Namespace),
-		must(
-			dynamic.NewForConfig(config),
-		).Resource(kb.Addons.Resource)
-	ctx, cancel := context.WithCancel(c.ctx)
-	events := must(pods.Watch(ctx, metav1.ListOptions{ResourceVersion: "0"}))
-	var running sync.WaitGroup
-	running.Go(func() {
-		for event := range events.ResultChan() {
-			if pod, isPod := event.Object.(*corev1.Pod); isPod && kube.Unschedulable(pod) {
-				// A failure shows as a pod that is never bound, or as a write that the audit log lacks.
-				_, _ = addons.Patch(
-					ctx,
-					pod.Labels[kb.LabelAddon],
-					types.MergePatchType,
-					[]byte(`{"metadata":{"annotations":{"seen":"1"}}}`),
-					metav1.PatchOptions{},
-				)
-				_ = pods.Bind(
-					ctx,
-					&corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: "system-0"}},
-					metav1.CreateOptions{},
-				)
-			}
-		}
-	})
-	return func() {
-		cancel()
-		running.Wait()
-	}
-}
 
 // burst starts berth when all the operations are blocked already.
 func (b *bench) burst() []row {

@@ -13,17 +13,19 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/e2e/internal/controlplane"
-	"github.com/berth/berth/e2e/internal/kb"
 )
 
 // source stands in on loopback for the API server of a cluster that is too large to run. It serves one client at a
@@ -42,6 +44,7 @@ type source struct {
 	bystanders  [][]byte
 	generations []int
 	replaced    int
+	lastBinding time.Time
 	// objects holds all else, by resource and name.
 	objects map[string]map[string]metav1.Object
 	// watches holds the open watch of each resource.
@@ -120,6 +123,17 @@ func (s *source) put(resource string, object metav1.Object) {
 	s.flush(resource)
 }
 
+func (s *source) add(objects ...runtime.Object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, object := range objects {
+		kinds, _, err := scheme.Scheme.ObjectKinds(object)
+		check(err)
+		resource, _ := meta.UnsafeGuessKindToResource(kinds[0])
+		s.put(resource.Resource, object.(metav1.Object))
+	}
+}
+
 func (s *source) remove(resource string, object metav1.Object) {
 	delete(s.objects[resource], object.GetName())
 	s.send(resource, watch.Deleted, s.stamp(object))
@@ -138,7 +152,7 @@ func (s *source) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, `{"apiVersion":"v1","kind":"APIGroupList"}`)
 	case resource == "selfsubjectaccessreviews":
 		_, _ = io.WriteString(w, `{"status":{"allowed":true}}`)
-	case resource == "events":
+	case resource == "events" && r.Method == http.MethodPost:
 		w.WriteHeader(http.StatusCreated)
 	case len(parts) > 1:
 		s.serveObject(w, r, resource, parts[1])
@@ -172,7 +186,7 @@ func (s *source) serveObject(w http.ResponseWriter, r *http.Request, resource, n
 }
 
 func (s *source) runToCompletion(pod *corev1.Pod, node string) {
-	pod.Spec.NodeName = node
+	pod.Spec.NodeName, s.lastBinding = node, time.Now()
 	for _, phase := range []corev1.PodPhase{corev1.PodPending, corev1.PodRunning, corev1.PodSucceeded} {
 		pod.Status = corev1.PodStatus{Phase: phase}
 		s.put("pods", pod)
@@ -187,8 +201,8 @@ func (s *source) items(r *http.Request, resource string) (bystanders, others [][
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, wanted, selective := strings.Cut(r.FormValue("fieldSelector"), "=")
-	if resource == definitions && wanted == kb.Addons.Resource.GroupResource().String() {
-		return nil, [][]byte{encode(addonDefinition)}
+	if plural, group, _ := strings.Cut(wanted, "."); resource == definitions && wires[plural].Group == group {
+		return nil, [][]byte{encode(definitionOf(wanted, wires[plural].Version))}
 	}
 	// The only pods that are asked for by node are those of the system nodes.
 	if resource == "pods" && !selective {
@@ -202,12 +216,14 @@ func (s *source) items(r *http.Request, resource string) (bystanders, others [][
 	return bystanders, others
 }
 
-var addonDefinition = &unstructured.Unstructured{Object: map[string]any{
-	"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-	"metadata": map[string]any{"name": kb.Addons.Resource.GroupResource().String(), "resourceVersion": "1"},
-	"spec":     map[string]any{"versions": []any{map[string]any{"name": kb.Addons.Resource.Version, "served": true}}},
-	"status":   map[string]any{"conditions": []any{map[string]any{"type": "Established", "status": "True"}}},
-}}
+func definitionOf(name, version string) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+		"metadata": map[string]any{"name": name, "resourceVersion": "1"},
+		"spec":     map[string]any{"versions": []any{map[string]any{"name": version, "served": true}}},
+		"status":   map[string]any{"conditions": []any{map[string]any{"type": "Established", "status": "True"}}},
+	}}
+}
 
 const listVersion = "2"
 

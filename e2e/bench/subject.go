@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -53,10 +55,15 @@ func (b *bench) start(name, address string, env []string, program string, args .
 	return s
 }
 
+// startBerth switches on admission and recovery, which are off by default.
 func (b *bench) startBerth(kubeconfig string, env []string, flags ...string) *subject {
 	address := freeAddress()
-	args := append([]string{"run", "--kubeconfig", kubeconfig, "--listen", address, "--max-repairs-per-minute=0"}, flags...)
-	return b.start("berth", address, env, must(lab.Binary()), args...)
+	args := []string{"run", "--kubeconfig", kubeconfig, "--listen", address, "--max-repairs-per-minute=0", "--recover-after=30m"}
+	anyTLS := httptest.NewTLSServer(nil)
+	defer anyTLS.Close()
+	saveCertificate(anyTLS, b.dir)
+	webhook := lab.Webhook{Address: freeAddress(), CertDir: b.dir}
+	return b.start("berth", address, env, must(lab.Binary()), slices.Concat(args, webhook.Flags(flags...))...)
 }
 
 func (b *bench) startPlainInformer(kubeconfig string) *subject {

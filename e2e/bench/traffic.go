@@ -29,29 +29,33 @@ const eventsPerReplacement = 6
 
 // churn replaces bystanders all over the cluster, as rollouts do, until about so many events have been sent.
 func (s *source) churn(events int) (sent int) {
-	const stride = 7919 // A prime, so that every pod has its turn.
 	for ; sent < events; sent += eventsPerReplacement {
-		s.locked(func() {
-			s.replaced++
-			i := s.replaced * stride % s.fleet.pods
-			old, running := s.fleet.pod(i, s.generations[i]), s.fleet.pod(i, s.generations[i]+1)
-			s.generations[i]++
-			pending := *running
-			pending.Status = corev1.PodStatus{Phase: corev1.PodPending}
-			unbound := pending
-			unbound.Spec.NodeName = ""
-
-			s.send("pods", watch.Modified, s.stamp(readdressed(old)))
-			s.send("pods", watch.Deleted, s.stamp(old))
-			s.send("pods", watch.Added, s.stamp(&unbound))
-			s.send("pods", watch.Modified, s.stamp(&pending))
-			s.send("pods", watch.Modified, s.stamp(readdressed(running)))
-			s.bystanders[i] = s.stamp(running)
-			s.send("pods", watch.Modified, s.bystanders[i])
-		})
+		s.replaceBystander()
 		check(s.ctx.Err())
 	}
 	return sent
+}
+
+func (s *source) replaceBystander() {
+	const stride = 7919 // A prime, so that every pod has its turn.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replaced++
+	i := s.replaced * stride % s.fleet.pods
+	old, running := s.fleet.pod(i, s.generations[i]), s.fleet.pod(i, s.generations[i]+1)
+	s.generations[i]++
+	pending := *running
+	pending.Status = corev1.PodStatus{Phase: corev1.PodPending}
+	unbound := pending
+	unbound.Spec.NodeName = ""
+
+	s.send("pods", watch.Modified, s.stamp(readdressed(old)))
+	s.send("pods", watch.Deleted, s.stamp(old))
+	s.send("pods", watch.Added, s.stamp(&unbound))
+	s.send("pods", watch.Modified, s.stamp(&pending))
+	s.send("pods", watch.Modified, s.stamp(readdressed(running)))
+	s.bystanders[i] = s.stamp(running)
+	s.send("pods", watch.Modified, s.bystanders[i])
 }
 
 // readdressed differs from a pod in nothing that berth keeps.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/berth/berth/e2e/internal/kb"
+	"github.com/berth/berth/store"
 )
 
 // wire writes one kind as the API server does. It frames objects that are already encoded, so that serving a list
@@ -29,8 +30,15 @@ const definitions = "customresourcedefinitions"
 // wires is by resource.
 var wires = func() map[string]wire {
 	all := map[string]wire{
-		"addons":    {kb.Addons.Resource.GroupVersion().WithKind(kb.Addons.Name), true},
 		definitions: {schema.FromAPIVersionAndKind("apiextensions.k8s.io/v1", "CustomResourceDefinition"), true},
+	}
+	for _, kind := range store.Kinds() {
+		if kind.Custom {
+			all[kind.Resource] = wire{schema.GroupVersionKind{Group: kind.Groups[0], Version: "v1alpha1", Kind: string(kind.Kind)}, true}
+		}
+		if kind.Custom && (kind.Groups[0] == kb.Clusters.Resource.Group || kind.Kind == store.KindWorkload) {
+			all[kind.Resource] = wire{all[kind.Resource].GroupKind().WithVersion("v1"), true}
+		}
 	}
 	for kind := range scheme.Scheme.AllKnownTypes() {
 		if kind.Version == "v1" && slices.Contains([]string{"", "batch", "storage.k8s.io"}, kind.Group) {
@@ -55,6 +63,8 @@ func encode(object any) []byte {
 	}
 	return must(json.Marshal(object))
 }
+
+func asJSON(value any) string { return string(must(json.Marshal(value))) }
 
 // field starts a protobuf field that holds bytes.
 func field(number byte, length int) []byte {

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 )
 
 // keyValue is both a key that etcd holds and a request for keys, as its JSON gateway writes them.
@@ -46,7 +48,25 @@ func (cp *ControlPlane) writeEtcd(ctx context.Context, key string, value []byte)
 	return cp.callEtcd(ctx, method, keyValue{Key: []byte(key), Value: value}, &struct{}{})
 }
 
-func (cp *ControlPlane) callEtcd(ctx context.Context, method string, arguments keyValue, answer any) error {
+// StoreInEtcd writes values under their keys, which is many times faster than creating the objects.
+func (cp *ControlPlane) StoreInEtcd(ctx context.Context, values map[string][]byte) error {
+	const mostPerTransaction = 128
+	type operation struct {
+		Put keyValue `json:"request_put"`
+	}
+	for keys := range slices.Chunk(slices.Sorted(maps.Keys(values)), mostPerTransaction) {
+		var puts []operation
+		for _, key := range keys {
+			puts = append(puts, operation{keyValue{Key: []byte(key), Value: values[key]}})
+		}
+		if err := cp.callEtcd(ctx, "txn", map[string][]operation{"success": puts}, &struct{}{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (cp *ControlPlane) callEtcd(ctx context.Context, method string, arguments, answer any) error {
 	body, err := json.Marshal(arguments)
 	if err != nil {
 		return err
