@@ -1,4 +1,4 @@
-// Package store holds what berth knows of a cluster: small typed facts in go-memdb tables.
+// Package store holds what berth knows of a cluster: small typed facts in go-memdb tables, and the pods in B-trees.
 //
 // A fact is immutable once it has been handed to a Store. Facts are also the event log's records, so their JSON
 // names are a stored format. They carry no resourceVersion: a change to nothing berth keeps is no change.

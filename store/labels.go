@@ -71,12 +71,17 @@ func (l Labels) All() iter.Seq2[string, string] {
 
 // Lookup returns a label's value and whether it is set.
 func (l Labels) Lookup(key string) (string, bool) {
-	for k, v := range l.All() {
-		if k == key {
-			return v, true
+	for rest := string(l); ; {
+		if len(rest) > len(key) && rest[len(key)] == '=' && rest[:len(key)] == key {
+			value, _, _ := strings.Cut(rest[len(key)+1:], ",")
+			return value, true
 		}
+		next := strings.IndexByte(rest, ',')
+		if next < 0 {
+			return "", false
+		}
+		rest = rest[next+1:]
 	}
-	return "", false
 }
 
 // Get returns a label's value, or "".

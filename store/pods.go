@@ -2,102 +2,129 @@ package store
 
 import (
 	"iter"
+	"reflect"
 
-	"github.com/hashicorp/go-memdb"
 	"github.com/tidwall/btree"
 )
 
-// podsTable has one row for each namespace, which holds all its pods. A row for each pod would take more memory than the
-// pods themselves, so the table of the kind Pod has only those that some index lists.
-const podsTable = "pods"
+// treeDegree keeps small the nodes that each write must copy.
+const treeDegree = 8
 
-// podsDegree keeps small the nodes that each write must copy.
-const podsDegree = 8
+type podsByName = btree.Map[string, *Pod]
 
-// namespacePods is a row of podsTable. Like a fact, it is never changed once it is stored.
-type namespacePods struct {
-	namespace string
-	byName    btree.Map[string, *Pod]
+// podTrees holds every pod, and what they add up to on each node. A row in memdb takes more memory than a pod does, so
+// memdb has only the pods that some index lists. Like a fact, a podTrees is never changed once it is stored.
+type podTrees struct {
+	// byNamespace has the namespaces under their paths, so that pods are in the order of every other kind.
+	byNamespace btree.Map[string, *podsByName]
+	loads       btree.Map[string, *Load]
 }
 
-func podsOf(txn *memdb.Txn, namespace string) *namespacePods {
-	row, err := txn.First(podsTable, byID, path(namespace, ""))
-	must(err)
-	pods, _ := row.(*namespacePods)
-	return pods
+func newPodTrees() *podTrees {
+	return &podTrees{*btree.NewMap[string, *podsByName](treeDegree), *btree.NewMap[string, *Load](treeDegree)}
 }
 
-func (n *namespacePods) get(name string) Fact {
-	if n == nil {
-		return nil
-	}
-	if pod, found := n.byName.Get(name); found {
-		return pod
+func (t *podTrees) get(namespace, name string) Fact {
+	if pods, found := t.byNamespace.Get(path(namespace, "")); found {
+		if pod, found := pods.Get(name); found {
+			return pod
+		}
 	}
 	return nil
 }
 
-func (n *namespacePods) each(yield func(*Pod) bool) (more bool) {
-	if more = true; n != nil {
-		n.byName.Scan(func(_ string, pod *Pod) bool {
-			more = yield(pod)
-			return more
-		})
-	}
-	return more
-}
-
-// podWrites holds the next row of each namespace that a transaction has touched.
-type podWrites map[string]*namespacePods
-
-func (w podWrites) apply(stored *memdb.Txn, edit Edit) {
-	before, _ := edit.Before.(*Pod)
-	if after, isPod := edit.After.(*Pod); isPod {
-		w.rowOf(stored, after.Namespace).byName.Set(after.Name, after)
-	} else if before != nil {
-		w.rowOf(stored, before.Namespace).byName.Delete(before.Name)
-	}
-}
-
-func (w podWrites) rowOf(stored *memdb.Txn, namespace string) *namespacePods {
-	if w[namespace] == nil {
-		from := btree.NewMap[string, *Pod](podsDegree)
-		if old := podsOf(stored, namespace); old != nil {
-			*from = old.byName // Copy marks its receiver, and other goroutines may be reading the stored one.
-		}
-		w[namespace] = &namespacePods{namespace: namespace, byName: *from.Copy()}
-	}
-	return w[namespace]
-}
-
-func (w podWrites) store(txn *memdb.Txn) {
-	for _, row := range w {
-		if row.byName.Len() > 0 {
-			must(txn.Insert(podsTable, row))
-		} else {
-			must(txn.Delete(podsTable, row))
+func (t *podTrees) in(namespace string) iter.Seq[*Pod] {
+	return func(yield func(*Pod) bool) {
+		if pods, found := t.byNamespace.Get(path(namespace, "")); found {
+			values(pods)(yield)
 		}
 	}
 }
 
-// ownRow returns a fact if the table of its kind holds it, and otherwise nil.
-func ownRow(f Fact) Fact {
-	if pod, isPod := f.(*Pod); isPod && len(pod.indexEntries()) == 0 {
-		return nil
-	}
-	return f
-}
-
-// everyFact yields the facts of a kind, in key order.
-func everyFact[F Fact](s *Snapshot, kind Kind) iter.Seq[F] {
-	if kind != KindPod {
-		return rows[F](s, kind, byID+"_prefix", "")
-	}
-	return func(yield func(F) bool) {
-		for namespace := range rows[*namespacePods](s, podsTable, byID+"_prefix", "") {
-			if !namespace.each(func(pod *Pod) bool { return yield(Fact(pod).(F)) }) {
+func (t *podTrees) all(yield func(*Pod) bool) {
+	for pods := range values(&t.byNamespace) {
+		for pod := range values(pods) {
+			if !yield(pod) {
 				return
 			}
 		}
+	}
+}
+
+func values[V any](tree *btree.Map[string, V]) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		tree.Scan(func(_ string, value V) bool { return yield(value) })
+	}
+}
+
+func (t *podTrees) load(node string) Load {
+	if load, found := t.loads.Get(node); found {
+		return *load
+	}
+	return Load{Node: node}
+}
+
+// after returns the trees as some edits leave them. Those of other kinds are passed over.
+func (t *podTrees) after(edits []Edit) *podTrees {
+	namespaces, deltas := map[string]*podsByName{}, map[string]Load{}
+	for _, edit := range edits {
+		before, _ := edit.Before.(*Pod)
+		after, _ := edit.After.(*Pod)
+		if after != nil {
+			t.writable(namespaces, after.Namespace).Set(after.Name, after)
+		} else if before != nil {
+			t.writable(namespaces, before.Namespace).Delete(before.Name)
+		}
+		tally(deltas, before, -1)
+		tally(deltas, after, +1)
+	}
+	if len(namespaces) == 0 {
+		return t
+	}
+	next := &podTrees{*copyOf(t.byNamespace), *copyOf(t.loads)}
+	for namespace, pods := range namespaces {
+		if pods.Len() > 0 {
+			next.byNamespace.Set(path(namespace, ""), pods)
+		} else {
+			next.byNamespace.Delete(path(namespace, ""))
+		}
+	}
+	for node, delta := range deltas {
+		next.addLoad(node, delta)
+	}
+	return next
+}
+
+func (t *podTrees) writable(copies map[string]*podsByName, namespace string) *podsByName {
+	if copies[namespace] != nil {
+		return copies[namespace]
+	}
+	if stored, found := t.byNamespace.Get(path(namespace, "")); found {
+		copies[namespace] = copyOf(*stored)
+	} else {
+		copies[namespace] = btree.NewMap[string, *Pod](treeDegree)
+	}
+	return copies[namespace]
+}
+
+// copyOf takes the tree by value: Copy marks its receiver, and other goroutines may be reading the stored one.
+func copyOf[V any](tree btree.Map[string, V]) *btree.Map[string, V] { return tree.Copy() }
+
+func tally(deltas map[string]Load, pod *Pod, sign int64) {
+	if pod != nil && pod.Occupies() {
+		deltas[pod.Node] = deltas[pod.Node].With(pod, sign)
+	}
+}
+
+func (t *podTrees) addLoad(node string, delta Load) {
+	if reflect.ValueOf(delta).IsZero() {
+		return
+	}
+	old := t.load(node)
+	sum := &Load{Node: node, Pods: old.Pods + delta.Pods, Mounts: old.Mounts + delta.Mounts}
+	if sum.Requested = old.Requested.Plus(delta.Requested, 1); sum.Pods > 0 {
+		t.loads.Set(node, sum)
+	} else {
+		t.loads.Delete(node)
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"github.com/hashicorp/go-memdb"
 )
 
-const loadTable = "load"
-
 // secondary is the one memdb index that holds all the indexes of a kind but byID, each under its name. A commit
 // rewrites the root of every memdb index of a table, changed or not.
 const secondary = "secondary"
@@ -16,18 +14,9 @@ const secondary = "secondary"
 func path(namespace, name string) string { return namespace + "/" + name }
 
 func schema() *memdb.DBSchema {
-	id := func(of func(row any) string) map[string]*memdb.IndexSchema {
-		return map[string]*memdb.IndexSchema{byID: {Name: byID, Unique: true, Indexer: idIndexer{of: of}}}
-	}
-	tables := map[string]*memdb.TableSchema{
-		loadTable: {Name: loadTable, Indexes: id(func(row any) string { return row.(*Load).Node })},
-		podsTable: {Name: podsTable, Indexes: id(func(row any) string { return path(row.(*namespacePods).namespace, "") })},
-	}
+	tables := map[string]*memdb.TableSchema{}
 	for kind := range specsByKind {
-		indexes := id(func(row any) string {
-			m := row.(Fact).Metadata()
-			return path(m.Namespace, m.Name)
-		})
+		indexes := map[string]*memdb.IndexSchema{byID: {Name: byID, Unique: true, Indexer: idIndexer{}}}
 		if _, isIndexable := Blank(kind).(indexable); isIndexable {
 			indexes[secondary] = &memdb.IndexSchema{Name: secondary, AllowMissing: true, Indexer: sparseIndexer{}}
 		}
@@ -54,10 +43,12 @@ func terminated(value string) []byte {
 
 type idIndexer struct {
 	stringArgs
-	of func(row any) string
 }
 
-func (i idIndexer) FromObject(row any) (bool, []byte, error) { return true, terminated(i.of(row)), nil }
+func (idIndexer) FromObject(row any) (bool, []byte, error) {
+	m := row.(Fact).Metadata()
+	return true, terminated(path(m.Namespace, m.Name)), nil
+}
 
 type sparseIndexer struct {
 	stringArgs

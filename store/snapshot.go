@@ -13,6 +13,7 @@ import (
 type Snapshot struct {
 	db   *memdb.MemDB
 	txn  *memdb.Txn
+	pods *podTrees
 	read map[Topic]struct{}
 	// found remembers what Get has returned to a reader that notes, which asks for the same few facts many times.
 	found map[Key]found
@@ -27,19 +28,19 @@ type found struct {
 // Snapshot returns the present view. It is cheap, but keeps the facts of its time in memory.
 func (s *Store) Snapshot() *Snapshot {
 	db := s.db.Snapshot()
-	return &Snapshot{db: db, txn: db.Txn(false)}
+	return &Snapshot{db: db, txn: db.Txn(false), pods: s.pods}
 }
 
 // With returns the view after some changes, which nothing else sees. Any goroutine may call it, and owns the result.
 func (s *Snapshot) With(changes ...Change) *Snapshot {
-	fork := &Store{db: s.db.Snapshot()}
+	fork := &Store{db: s.db.Snapshot(), pods: s.pods}
 	fork.Apply(changes)
 	return fork.Snapshot()
 }
 
 // Noting returns the same view, which adds each topic that is read through it to read.
 func (s *Snapshot) Noting(read map[Topic]struct{}) *Snapshot {
-	noting := &Snapshot{db: s.db, txn: s.txn, read: read, found: s.found}
+	noting := &Snapshot{db: s.db, txn: s.txn, pods: s.pods, read: read, found: s.found}
 	if noting.found == nil && read != nil {
 		noting.found = map[Key]found{}
 	}
@@ -65,7 +66,7 @@ func (s *Snapshot) Get(key Key) Fact {
 	case !isKnown && !key.Kind.kept():
 		return nil
 	case !isKnown:
-		known.fact = get(s.txn, key)
+		known.fact = get(s.txn, s.pods, key)
 	}
 	if s.found != nil {
 		s.note(topicOf(key))
@@ -143,7 +144,7 @@ func (s *Snapshot) AddonJobs(addon string) []*Job {
 // PodsIn yields the pods of a namespace. The reader depends only on those that are bound or nominated.
 func (s *Snapshot) PodsIn(namespace string) iter.Seq[*Pod] {
 	s.note(indexTopic(KindPod, inNamespace, namespace))
-	return func(yield func(*Pod) bool) { podsOf(s.txn, namespace).each(yield) }
+	return s.pods.in(namespace)
 }
 
 // PodsMounting yields the pods, bound or not, that mount a claim.
@@ -162,10 +163,10 @@ func (s *Snapshot) NominatedPods() iter.Seq[*Pod] { return indexed[*Pod](s, byTr
 func (s *Snapshot) FarRepellers() iter.Seq[*Pod] { return indexed[*Pod](s, byTrait, traitFarRepel) }
 
 // Load returns what the pods that occupy a node add up to.
-func (s *Snapshot) Load(node string) Load { return loadOf(s.txn, node) }
+func (s *Snapshot) Load(node string) Load { return s.pods.load(node) }
 
 // Loads yields the load of each node that has one. Like Load it notes nothing, and it is quicker for all nodes.
-func (s *Snapshot) Loads() iter.Seq[*Load] { return rows[*Load](s, loadTable, byID+"_prefix", "") }
+func (s *Snapshot) Loads() iter.Seq[*Load] { return values(&s.pods.loads) }
 
 // PodsHolding yields the pods that occupy a node and have a host port or a claim.
 func (s *Snapshot) PodsHolding(node string) iter.Seq[*Pod] {
@@ -175,6 +176,16 @@ func (s *Snapshot) PodsHolding(node string) iter.Seq[*Pod] {
 // Attachments yields a node's volume attachments.
 func (s *Snapshot) Attachments(node string) iter.Seq[*Attachment] {
 	return rows[*Attachment](s, KindAttachment, secondary, path(byNode, node))
+}
+
+// everyFact yields the facts of a kind, in key order.
+func everyFact[F Fact](s *Snapshot, kind Kind) iter.Seq[F] {
+	if kind != KindPod {
+		return rows[F](s, kind, byID+"_prefix", "")
+	}
+	return func(yield func(F) bool) {
+		s.pods.all(func(pod *Pod) bool { return yield(Fact(pod).(F)) })
+	}
 }
 
 func indexed[F Fact](s *Snapshot, index, value string) iter.Seq[F] {

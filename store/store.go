@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/go-memdb"
@@ -10,7 +11,8 @@ import (
 
 // Store is the tables. One goroutine writes; a Snapshot may be read from any one goroutine.
 type Store struct {
-	db *memdb.MemDB
+	db   *memdb.MemDB
+	pods *podTrees
 }
 
 // empty is never written to. Nothing here waits on memdb's watch channels, and a snapshot of it is a database of its own
@@ -23,7 +25,7 @@ var empty = sync.OnceValue(func() *memdb.MemDB {
 
 // New returns a store that holds the given facts.
 func New(facts ...Fact) *Store {
-	s := &Store{db: empty().Snapshot()}
+	s := &Store{db: empty().Snapshot(), pods: newPodTrees()}
 	changes := make([]Change, len(facts))
 	for i, f := range facts {
 		changes[i] = Put(f)
@@ -51,7 +53,7 @@ func (s *Store) Apply(changes []Change) []Edit {
 		}
 		i, seen := at[change.Key]
 		if !seen {
-			before := get(stored, change.Key)
+			before := get(stored, s.pods, change.Key)
 			i, at[change.Key], net = len(net), len(net), append(net, Edit{Before: before, After: before})
 		}
 		if before, after := net[i].After, withSpec(change.Fact); differ(before, after) {
@@ -61,7 +63,9 @@ func (s *Store) Apply(changes []Change) []Edit {
 	if len(edits) == 0 {
 		return nil
 	}
-	s.write(stored, net)
+	net = slices.DeleteFunc(net, func(edit Edit) bool { return edit.Before == edit.After })
+	s.pods = s.pods.after(net)
+	s.write(net)
 	return edits
 }
 
@@ -74,30 +78,32 @@ func differ(before, after Fact) bool {
 	return !reflect.DeepEqual(before, after)
 }
 
-func (s *Store) write(stored *memdb.Txn, edits []Edit) {
-	txn := s.db.Txn(true)
-	defer txn.Abort()
-	loads, pods := map[string]Load{}, podWrites{}
+// write leaves memdb alone if it holds nothing that has changed, as with most pods.
+func (s *Store) write(edits []Edit) {
+	var txn *memdb.Txn
 	for _, edit := range edits {
-		if edit.Before == edit.After {
-			continue
+		before, after := asRow(edit.Before), asRow(edit.After)
+		if txn == nil && (before != nil || after != nil) {
+			txn = s.db.Txn(true)
+			defer txn.Abort()
 		}
-		if after := ownRow(edit.After); after != nil {
+		if after != nil {
 			must(txn.Insert(string(after.Kind()), after))
-		} else if before := ownRow(edit.Before); before != nil {
+		} else if before != nil {
 			must(txn.Delete(string(before.Kind()), before))
 		}
-		pods.apply(stored, edit)
-		tally(loads, edit.Before, -1)
-		tally(loads, edit.After, +1)
 	}
-	pods.store(txn)
-	for node, delta := range loads {
-		if !reflect.ValueOf(delta).IsZero() {
-			addLoad(txn, loadOf(stored, node), delta)
-		}
+	if txn != nil {
+		txn.Commit()
 	}
-	txn.Commit()
+}
+
+// asRow returns a fact if memdb holds it, and otherwise nil.
+func asRow(f Fact) Fact {
+	if pod, isPod := f.(*Pod); isPod && len(pod.indexEntries()) == 0 {
+		return nil
+	}
+	return f
 }
 
 // withSpec upholds "Spec is never nil" for facts that were decoded from a file.
@@ -119,36 +125,9 @@ func withSpec(f Fact) Fact {
 	return f
 }
 
-func tally(loads map[string]Load, f Fact, sign int64) {
-	if pod, isPod := f.(*Pod); isPod && pod.Occupies() {
-		load := loads[pod.Node]
-		loads[pod.Node] = load.With(pod, sign)
-	}
-}
-
-func addLoad(txn *memdb.Txn, old, delta Load) {
-	sum := &Load{Node: old.Node, Pods: old.Pods + delta.Pods, Mounts: old.Mounts + delta.Mounts}
-	sum.Requested = old.Requested.Plus(delta.Requested, 1)
-	switch {
-	case sum.Pods > 0:
-		must(txn.Insert(loadTable, sum))
-	case old.Pods > 0:
-		must(txn.Delete(loadTable, sum))
-	}
-}
-
-func loadOf(txn *memdb.Txn, node string) Load {
-	row, err := txn.First(loadTable, byID, node)
-	must(err)
-	if row == nil {
-		return Load{Node: node}
-	}
-	return *row.(*Load)
-}
-
-func get(txn *memdb.Txn, key Key) Fact {
+func get(txn *memdb.Txn, pods *podTrees, key Key) Fact {
 	if key.Kind == KindPod {
-		return podsOf(txn, key.Namespace).get(key.Name)
+		return pods.get(key.Namespace, key.Name)
 	}
 	row, err := txn.First(string(key.Kind), byID, path(key.Namespace, key.Name))
 	must(err)

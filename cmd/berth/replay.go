@@ -68,6 +68,7 @@ func (r *replayer) run(path string) error {
 	if err := r.readFlags(); err != nil {
 		return err
 	}
+	collectGarbageAt(replayGCPercent)
 	log, name := r.app.streams.In, "standard input"
 	if path != "-" {
 		file, err := os.Open(path)

@@ -90,6 +90,7 @@ func (r *runner) run(ctx context.Context) error {
 
 func (r *runner) start(ctx context.Context, log *slog.Logger) error {
 	klog.SetSlogLogger(log)
+	collectGarbageAt(daemonGCPercent)
 	o := daemon.Options{Listen: r.listen, Webhook: r.webhook, Sidecar: r.sidecar, Version: version.String(), Log: log}
 	var err error
 	if o.Settings, o.Controllers, err = r.controls.resolve(); err != nil {

@@ -1,17 +1,11 @@
 package main
 
 import (
-	"crypto/x509"
-	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,15 +29,14 @@ func (b *bench) admission() []row {
 	c.fill(f)
 	ordinary, replacement, helper := c.beginRebuild(), c.databasePod("a-db-1"), c.beginInstall()
 
-	idle := httptest.NewUnstartedServer(http.HandlerFunc(allow))
-	idle.EnableHTTP2 = true
-	idle.StartTLS()
-	defer idle.Close()
 	webhook := lab.Webhook{Address: freeAddress(), CertDir: b.dir}
-	authority := saveCertificate(idle, webhook.CertDir)
 	berth := b.startBerth(c.Kubeconfig, nil, webhook.Flags()...)
 	defer berth.Kill()
-	c.register("nothing", idle.URL, authority)
+	idleAddress := freeAddress()
+	idle := b.startIdleWebhook(idleAddress, webhook.CertDir)
+	defer idle.Kill()
+	authority := must(os.ReadFile(filepath.Join(webhook.CertDir, "tls.crt")))
+	c.register("nothing", "https://"+idleAddress, authority)
 	c.register("berth", "https://"+webhook.Address, authority)
 	berth.await("the API server calls it", func() bool { return c.submit(replacement, "berth").Annotations[lab.AnnotationAdmitted] != "" })
 	berth.rest()
@@ -77,26 +70,6 @@ func (c *cluster) admissionRows(what string, pod *corev1.Pod, mark string, sampl
 func (c *cluster) submit(pod *corev1.Pod, webhook string) *corev1.Pod {
 	pod.Labels[labelWebhook] = webhook
 	return must(c.Client.CoreV1().Pods(pod.Namespace).Create(c.ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}))
-}
-
-func allow(w http.ResponseWriter, r *http.Request) {
-	var review admissionv1.AdmissionReview
-	if err := json.NewDecoder(r.Body).Decode(&review); err != nil || review.Request == nil {
-		http.Error(w, "no review", http.StatusBadRequest)
-		return
-	}
-	review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(review) // The API server reports a broken answer.
-}
-
-// saveCertificate gives berth the same certificate as the baseline, and returns it.
-func saveCertificate(server *httptest.Server, dir string) []byte {
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey))})
-	check(os.WriteFile(filepath.Join(dir, "tls.crt"), certificate, 0o600))
-	check(os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600))
-	return certificate
 }
 
 // register keeps the default failurePolicy, Fail, so that a webhook which is not reached cannot pass for a fast one.

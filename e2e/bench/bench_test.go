@@ -11,6 +11,7 @@ import (
 
 func TestMain(m *testing.M) {
 	becomePlainInformerIfAsked()
+	becomeIdleWebhookIfAsked()
 	defer lab.RemoveBinary()
 	m.Run()
 }

@@ -43,6 +43,7 @@ var measures = []measure{
 
 func main() {
 	becomePlainInformerIfAsked()
+	becomeIdleWebhookIfAsked()
 	var names []string
 	for _, m := range measures {
 		names = append(names, m.name)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -59,9 +58,7 @@ func (b *bench) start(name, address string, env []string, program string, args .
 func (b *bench) startBerth(kubeconfig string, env []string, flags ...string) *subject {
 	address := freeAddress()
 	args := []string{"run", "--kubeconfig", kubeconfig, "--listen", address, "--max-repairs-per-minute=0", "--recover-after=30m"}
-	anyTLS := httptest.NewTLSServer(nil)
-	defer anyTLS.Close()
-	saveCertificate(anyTLS, b.dir)
+	saveCertificate(b.dir)
 	webhook := lab.Webhook{Address: freeAddress(), CertDir: b.dir}
 	return b.start("berth", address, env, must(lab.Binary()), slices.Concat(args, webhook.Flags(flags...))...)
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -80,15 +78,10 @@ func (c *Converter) fromUnstructured(conversion conversion, object *unstructured
 	return conversion.fact(c, decoded)
 }
 
-// vastExponent matches the end of a quantity such as 1e999999999. A CRD admits it, and arithmetic on it never ends.
-var vastExponent = regexp.MustCompile(`[eE][+-]?\d{4,}\s*[",}\]]`)
-
 // decode words its own errors, because the decoder's can quote a value.
 func decode(text []byte, into any) error {
 	var err error
-	if vastExponent.Match(text) {
-		// A hash can end like that too. With a letter added, a string still decodes and a quantity does not.
-		spoilt := vastExponent.ReplaceAllFunc(text, func(match []byte) []byte { return slices.Insert(slices.Clone(match), len(match)-1, 'x') })
+	if spoilt := spoilVastExponents(text); spoilt != nil {
 		err = kjson.Unmarshal(spoilt, reflect.New(reflect.TypeOf(into).Elem()).Interface())
 	}
 	if err == nil {

@@ -1,10 +1,13 @@
 package convert
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,13 +61,12 @@ func releasedSchemas(t *testing.T) map[store.Kind]map[string]*openAPISchema {
 	return schemas
 }
 
-// compare walks a shape beside a schema. It notes for each field whether the schema has it, and reports a field that
+// compare walks a shape beside a schema. It notes for each field of each Go type whether a schema has it, and reports a field that
 // the schema gives a type which the shape cannot decode.
 func compare(shape reflect.Type, schema *openAPISchema, path string, seen map[string]bool, clash func(path string)) {
 	if shape.Kind() == reflect.Pointer {
 		shape = shape.Elem()
 	}
-	seen[path] = seen[path] || schema != nil
 	lenient := reflect.PointerTo(shape).Implements(reflect.TypeFor[json.Unmarshaler]())
 	if schema == nil || (lenient && schema.Type != "object") {
 		return
@@ -87,39 +89,28 @@ func compare(shape reflect.Type, schema *openAPISchema, path string, seen map[st
 				continue
 			}
 			name := strings.Split(field.Tag.Get("json"), ",")[0]
+			id := cmp.Or(shape.Name(), path) + "." + name
+			seen[id] = seen[id] || schema.Properties[name] != nil
 			compare(field.Type, schema.Properties[name], path+"."+name, seen, clash)
 		}
 	}
 }
 
 func TestWhatIsReadMatchesTheReleasedSchemas(t *testing.T) {
-	var unseen []string
+	seen := map[string]bool{}
 	for kind, schemas := range releasedSchemas(t) {
-		seen := map[string]bool{}
 		for release, schema := range schemas {
 			compare(conversions[kind].shape, schema, string(kind), seen, func(path string) {
 				t.Errorf("%s has another type in %s", path, release)
 			})
 		}
-		for path, found := range seen {
-			if !found {
-				unseen = append(unseen, path)
-			}
-		}
 		if kind == store.KindCluster {
 			checkPointers(t, schemas)
 		}
 	}
-	// One Go type serves several fields, and updateStrategy also takes the shape of a StatefulSet's.
-	assert.ElementsMatch(t, []string{
-		"Cluster.spec.shardingSpecs[].shardTemplates",
-		"Cluster.spec.shardings[].shardTemplates[].stop",
-		"Component.spec.name",
-		"InstanceSet.spec.instanceUpdateStrategy.partition",
-		"InstanceSet.spec.instanceUpdateStrategy.rollingUpdate.partition",
-		"InstanceSet.spec.updateStrategy.rollingUpdate",
-		"InstanceSet.spec.updateStrategy.type",
-	}, unseen)
+	maps.DeleteFunc(seen, func(_ string, found bool) bool { return found })
+	// updateStrategy also takes the shape of a StatefulSet's.
+	assert.Equal(t, []string{"InstanceSet.spec.instanceUpdateStrategy.rollingUpdate.partition"}, slices.Sorted(maps.Keys(seen)))
 }
 
 // checkPointers checks that the places which layout walks are exactly those where some release has a policy.
