@@ -91,8 +91,9 @@ func TestAdmissionPinsAReplacement(t *testing.T) {
 		"before KubeBlocks has reported the hand-over": func(s *scenario) {
 			s.request().Rebuilds[0].Stage = store.StagePreparing
 		},
-		"while its new claim is unbound": func(s *scenario) { s.claim("data-a-db-1").Bound = false },
-		"while its new claim is missing": func(s *scenario) { s.remove(s.claim("data-a-db-1")) },
+		"while its InstanceSet is paused": func(s *scenario) { get[*store.Workload](s, "a-db").Paused = true },
+		"while its new claim is unbound":  func(s *scenario) { s.claim("data-a-db-1").Bound = false },
+		"while its new claim is missing":  func(s *scenario) { s.remove(s.claim("data-a-db-1")) },
 		"while the helper seems to take the room": func(s *scenario) {
 			helper := filler("n2", 0)
 			helper.Namespace, helper.Owner, s.pod("a-db-1").Spec.Requests.CPU = home, owner(s.request()), 100

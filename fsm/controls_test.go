@@ -103,6 +103,22 @@ func TestFailedWriteBacksOffAndCostsAnAttempt(t *testing.T) {
 	}
 }
 
+func TestARefundCountsBeforeTheInformerShowsIt(t *testing.T) {
+	s := stuckAddon(t)
+	s.step()
+	rejected := s.action(fsm.Bind, installer)
+	s.charge(rejected)
+	s.actions = nil
+	s.step(fsm.Result{Serial: rejected.Serial, Outcome: fsm.Rejected})
+	s.after(time.Second)
+	again := s.action(fsm.Bind, installer)
+	assert.Equal(t, 1, again.Charge.Entry.Attempts)
+
+	s.finish(again, fsm.Stale)
+	s.after(time.Second)
+	assert.Equal(t, 2, s.action(fsm.Bind, installer).Charge.Entry.Attempts, "the live ledger did hold the first")
+}
+
 func TestStaleActionCostsNothing(t *testing.T) {
 	s := stuckAddon(t)
 	s.settings.MaxAttempts, s.settings.RepairsPerMinute = 1, 1

@@ -159,8 +159,13 @@ func (w *world) checkPinnedAtAdmission(pod *store.Pod) {
 		w.fail(provenFirst, "pod %s is pinned, and is no replacement of an unfinished rebuild", pod.Name)
 		return
 	}
-	// A claim that is still binding bars every node for the moment.
-	if bar := w.barred(pod, get[*store.Node](w, r.target)); bar != "" && bar != "a claim that is not ready" {
+	// A claim that is still binding bars every node for the moment, as does one whose network volume is being made.
+	settled := *pod
+	settled.Claims = where(pod.Claims, func(name string) bool {
+		claim := get[*store.Claim](w, name)
+		return claim == nil || claim.Bound || claim.Class != network
+	})
+	if bar := w.barred(&settled, get[*store.Node](w, r.target)); bar != "" && bar != "a claim that is not ready" {
 		w.fail(provenFirst, "pod %s is pinned, and kept off its target by %s", pod.Name, bar)
 	}
 }

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -97,4 +98,24 @@ func readOne(ctx context.Context, live Getter, read fsm.Read) (Answer, error) {
 	}
 	facts, err := live.List(ctx, read.Key.Kind, read.Key.Namespace, options)
 	return Answer{Facts: facts}, err
+}
+
+// seenGone finds an object that one read returned, and that another shows to be absent. Either may be the later.
+func seenGone(reads []fsm.Read, answers []Answer) (store.Key, bool) {
+	for i, read := range reads {
+		for _, answer := range answers {
+			for _, f := range answer.Facts {
+				key := store.KeyOf(f)
+				same := func(other store.Fact) bool { return store.KeyOf(other) == key }
+				if wouldReturn(read, key) && !slices.ContainsFunc(answers[i].Facts, same) {
+					return key, true
+				}
+			}
+		}
+	}
+	return store.Key{}, false
+}
+
+func wouldReturn(read fsm.Read, key store.Key) bool {
+	return read.Key == key || read == fsm.Read{Key: store.Key{Kind: key.Kind, Namespace: key.Namespace}}
 }

@@ -116,6 +116,9 @@ func (t *Task) checkProof(ctx context.Context, read func(context.Context, []fsm.
 	if err := t.Action.Verify(facts); err != nil {
 		return nil, staleError{err}
 	}
+	if key, found := seenGone(reads, answers); found {
+		return nil, Stalef("%s came or went while it was read", key)
+	}
 	if objects[t.Action.Object.Key].Fact == nil {
 		return nil, Stalef("%s is gone", t.Action.Object.Key)
 	}

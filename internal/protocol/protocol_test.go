@@ -70,3 +70,18 @@ func TestAPinKeepsThoseOfOtherPods(t *testing.T) {
 	require.JSONEq(t, `{"db-0":"n3"}`, *after(fsm.ReleasePin, store.Pins{"db-0": "n3", "db-2": "n1"}))
 	assert.Nil(t, after(fsm.ReleasePin, store.Pins{"db-2": "n1"}))
 }
+
+func TestAnObjectIsGoneIfAnyReadShowsThat(t *testing.T) {
+	request := &store.Request{Meta: store.Meta{Namespace: "shop", Name: "rebuild"}}
+	named, listed := fsm.Read{Key: store.KeyOf(request)}, fsm.Read{Key: store.Key{Kind: store.KindRequest, Namespace: "shop"}}
+	selected := fsm.Read{Key: listed.Key, Labels: "some"}
+	present, absent := Answer{Facts: []store.Fact{request}}, Answer{}
+	gone := func(reads []fsm.Read, answers ...Answer) bool {
+		_, found := seenGone(reads, answers)
+		return found
+	}
+	assert.True(t, gone([]fsm.Read{named, listed}, present, absent))
+	assert.True(t, gone([]fsm.Read{named, listed}, absent, present))
+	assert.False(t, gone([]fsm.Read{named, listed}, present, present))
+	assert.False(t, gone([]fsm.Read{named, selected}, present, absent), "a selector may leave it out")
+}

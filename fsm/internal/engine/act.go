@@ -122,6 +122,10 @@ func (e *Engine) conclude(result model.Result, now time.Time) []model.Decision {
 func (e *Engine) account(m *memory, f *flight, result model.Result) {
 	mayHaveWritten := result.Outcome == model.Written || result.Outcome == model.Failed
 	began := result.Charged || !f.Ledgered && mayHaveWritten
+	// Any other outcome may mean that the ledger does hold that attempt.
+	if m.Refunded = 0; f.Ledgered && result.Outcome == model.Rejected && !began {
+		m.Refunded = f.Attempt
+	}
 	switch {
 	case f.Attempt > 0 && began:
 		m.Attempts, m.Open, m.Used = f.Attempt, true, nil

@@ -21,7 +21,7 @@ const lagAllowance = 2 * time.Second
 func (m *memory) syncAttempts(id model.ID, scope machine.Scope) {
 	if request := string(scope.Entry.Request); m.Request != request {
 		m.Request, m.Attempts, m.Open = request, 0, false
-		m.Used, m.Selected = nil, nil
+		m.Used, m.Selected, m.Refunded = nil, nil, 0
 	}
 	if scope.Recorded(id).Attempts >= m.Attempts {
 		m.Attempts = 0

@@ -23,6 +23,8 @@ type memory struct {
 
 	// Attempts is a count that the ledger in the store has yet to show.
 	Attempts int `json:"attempts,omitempty"`
+	// Refunded is the last attempt, if the API server rejected its write and it has been taken off the ledger.
+	Refunded int `json:"refunded,omitempty"`
 	// Request is what Attempts and the open attempt belong to.
 	Request string `json:"request,omitempty"`
 	// Open is whether an attempt has been charged; Used lists the writes that it has made.
@@ -71,7 +73,7 @@ func (m *memory) history() model.History {
 	verb, _, _ := strings.Cut(m.Last, " ")
 	return model.History{
 		Shown: m.State != "", Repairing: !m.WroteSince.IsZero(), Writing: m.Flight != nil,
-		LastVerb: model.Verb(verb), LastEnded: m.Ended, Attempts: m.Attempts, Request: m.Request,
+		LastVerb: model.Verb(verb), LastEnded: m.Ended, Attempts: m.Attempts, Refunded: m.Refunded, Request: m.Request,
 		Unspent: m.Open && len(m.Used) == 0, Hold: m.Hold, Selected: m.Selected, Notes: m.Notes,
 	}
 }

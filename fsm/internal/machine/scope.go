@@ -87,6 +87,9 @@ func (s Scope) Attempts(v *view.View) int {
 	if v.History.Request != string(s.Entry.Request) {
 		return recorded
 	}
+	if recorded > 0 && recorded == v.History.Refunded {
+		recorded--
+	}
 	return max(recorded, v.History.Attempts)
 }
 

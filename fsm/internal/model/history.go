@@ -21,6 +21,8 @@ type History struct {
 	// Attempts is a count for the object Request that the ledger has yet to show.
 	Attempts int
 	Request  string
+	// Refunded is the number of an attempt that has been taken off the ledger, though an informer may still show it.
+	Refunded int
 	// Unspent is whether this process has counted an attempt in which it has certainly written nothing yet.
 	Unspent bool
 	Hold    *Hold

@@ -30,7 +30,7 @@ func PinAtCreation(v *view.View, request *store.Request, item store.Rebuild, pod
 		return scope, model.Plan{}
 	}
 	p := pinLost(v, o)
-	if refusal := repair.RefuseRepin(v, p, o.Rebuild); refusal.Found() {
+	if refusal := repair.RefusePin(v, p, o.Rebuild); refusal.Found() {
 		return scope, refusal
 	}
 	if fit := targetsVerdict(v, o.Rebuild); !fit.OK() {

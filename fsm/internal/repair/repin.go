@@ -81,19 +81,28 @@ func RemoveMisplaced(v *view.View, r kubeblocks.Rebuild) *model.Write {
 	return w
 }
 
-// RefuseRepin refuses where a pin would not work, or the pod could not be made again. Otherwise the plan is empty.
-func RefuseRepin(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
-	pod, hostname := r.Replacement, r.Target.Hostname()
+// RefusePin refuses where a pin would not work. Otherwise the plan is empty.
+func RefusePin(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
+	hostname := r.Target.Hostname()
 	switch {
 	case r.Item.Unpinned || r.Workload == nil || r.Workload.InstanceAPI:
 		return p.From("").Refuse(model.PinUnsupported, "KubeBlocks up to 0.9.0, and workloads with enableInstanceAPI, cannot tie a pod "+
 			"to a node, so berth does not try. Upgrade KubeBlocks, or use a node selector.")
 	case r.Workload.PinsUnreadable:
 		return PinsMalformed(r.Workload)
-	case r.Workload.Paused || r.Workload.Deleting:
-		return p.Refuse(model.UpdateHeld, "InstanceSet %s is paused or being deleted, so it would not make the pod again.", r.Workload.Name)
 	case hostname == "" || hostname != r.Target.Name && len(v.NodesLabelled(hostname)) > 1:
 		return p.Refuse(model.PinUnsupported, "A pin selects a node by its hostname label, and node %s has none of its own.", r.Target.Name)
+	}
+	return model.Plan{}
+}
+
+// RefuseRepin is RefusePin, and also refuses where the pod could not be made again.
+func RefuseRepin(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
+	switch refusal, pod := RefusePin(v, p, r), r.Replacement; {
+	case refusal.Found():
+		return refusal
+	case r.Workload.Paused || r.Workload.Deleting:
+		return p.Refuse(model.UpdateHeld, "InstanceSet %s is paused or being deleted, so it would not make the pod again.", r.Workload.Name)
 	case pod.Node != "" && !v.NodeReady(pod.Node):
 		return p.Refuse(model.NodeUnreachable, "The pod is on %s, which is not Ready, so berth cannot know whether it has started there.",
 			pod.Node)
