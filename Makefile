@@ -6,7 +6,7 @@ CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager
 # Recipes go through the shell, since make itself looks programs up on the PATH that it started with.
 SHELL := /usr/bin/env bash
 
-.PHONY: build demo test test-unit test-package record-release lint docs differential simulation fuzz bench image dist clean tools
+.PHONY: build demo test test-unit test-package test-alerts record-release lint docs differential simulation fuzz bench image dist clean tools
 
 build: ## Build bin/berth
 	go build -o bin/berth ./cmd/berth
@@ -24,6 +24,9 @@ test-unit: ## Run the tests that need only Go
 
 test-package: tools ## Build the image and an archive of berth itself, and run what they hold
 	go test -count=1 -timeout 30m ./deploy/package -berth
+
+test-alerts: ## Have Prometheus evaluate the alerts; it needs promtool, which conda-forge lacks
+	promtool test rules deploy/helm/testdata/alerts.yaml
 
 record-release: tools ## Record what this checkout promises as the release NAME
 	go test -count=1 ./e2e/release -run 'Holds?$$|StoredEventLogs' -record '$(or $(NAME),$(error give NAME=the release))'

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/fsm"
 )
@@ -39,8 +40,30 @@ var (
 	}
 )
 
-// Rights lists the writes that the settings can lead to, as rights in all namespaces.
+// Rights lists the writes that the settings can lead to. A right is for all namespaces, unless the settings name some.
 func Rights(settings fsm.Settings) []authorizationv1.ResourceAttributes {
+	everywhere := rightsAnywhere(settings)
+	if len(settings.Namespaces) == 0 {
+		return everywhere
+	}
+	var rights []right
+	for _, r := range everywhere {
+		namespaces := slices.Clone(settings.Namespaces)
+		switch r.Resource {
+		case "addons", "backuprepos":
+			namespaces = []string{metav1.NamespaceNone}
+		case "events": // those of the two kinds above go there
+			namespaces = append(namespaces, metav1.NamespaceDefault)
+		}
+		slices.Sort(namespaces)
+		for _, r.Namespace = range slices.Compact(namespaces) {
+			rights = append(rights, r)
+		}
+	}
+	return rights
+}
+
+func rightsAnywhere(settings fsm.Settings) []right {
 	rights := []right{{Verb: "create", Resource: "events"}}
 	if settings.DryRun {
 		return rights

@@ -54,6 +54,10 @@ func execute(ctx context.Context, args []string, streams genericiooptions.IOStre
 		return 0
 	case errors.Is(err, errFound):
 		return exitFound
+	case namesSidecar(args):
+		log, _ := newLogger(streams.ErrOut, "json", "info") // the flags that choose another may be what is wrong
+		idle(ctx, log, err)
+		return 0
 	}
 	for line := range strings.Lines("berth: " + err.Error()) {
 		fmt.Fprintln(streams.ErrOut, report.Clean(strings.TrimSuffix(line, "\n")))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,11 +82,21 @@ func (r *runner) run(ctx context.Context) error {
 		err = r.start(ctx, log)
 	}
 	if err != nil && r.sidecar {
-		log.Error("berth cannot run, and idles so that its pod stays ready", "error", err)
-		<-ctx.Done()
+		idle(ctx, log, err)
 		return nil
 	}
 	return err
+}
+
+// idle is a sidecar's exit. It does not go on without a flag that it cannot read, which may have been --dry-run.
+func idle(ctx context.Context, log *slog.Logger, err error) {
+	log.Error("berth cannot run, and idles so that its pod stays ready", "error", err)
+	<-ctx.Done()
+}
+
+// namesSidecar finds the flag in a command line that could not be parsed.
+func namesSidecar(args []string) bool {
+	return slices.Contains(args, "run") && (slices.Contains(args, "--sidecar") || slices.Contains(args, "--sidecar=true"))
 }
 
 func (r *runner) start(ctx context.Context, log *slog.Logger) error {

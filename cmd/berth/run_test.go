@@ -102,22 +102,27 @@ func TestOnlyFlagsNarrowTheDaemon(t *testing.T) {
 	assert.Equal(t, []string{"a", "b", "c"}, scope)
 }
 
-func TestASidecarWithABadSettingIdlesUntilItIsStopped(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
-		defer cancel()
-		var logged strings.Builder
+func TestASidecarWithABadCommandLineIdlesUntilItIsStopped(t *testing.T) {
+	for flags, cause := range map[string]string{
+		"--sidecar --disable rewind":         "rewind",
+		"--from-a-newer-chart=1 --sidecar":   "unknown flag: --from-a-newer-chart",
+		"--max-attempts=many --sidecar=true": "many",
+		"--sidecar -A --namespaces shop":     "all-namespaces",
+		"--sidecar now":                      "now",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+			defer cancel()
+			var logged strings.Builder
+			args := append([]string{"run", "--listen=", "--kubeconfig", filepath.Join(t.TempDir(), "absent")}, strings.Fields(flags)...)
 
-		code := execute(
-			ctx,
-			[]string{"run", "--sidecar", "--listen=", "--kubeconfig", filepath.Join(t.TempDir(), "absent"), "--disable", "rewind"},
-			genericiooptions.IOStreams{Out: io.Discard, ErrOut: &logged},
-		)
+			code := execute(ctx, args, genericiooptions.IOStreams{Out: io.Discard, ErrOut: &logged})
 
-		assert.Zero(t, code)
-		require.Error(t, ctx.Err())
-		assert.Regexp(t, `^\{[^\n]*"level":"ERROR"[^\n]*rewind[^\n]*\n$`, logged.String())
-	})
+			assert.Zero(t, code, flags)
+			require.Error(t, ctx.Err(), flags)
+			assert.Regexp(t, `^\{[^\n]*"level":"ERROR"[^\n]*`+cause+`[^\n]*\n$`, logged.String())
+		})
+	}
 }
 
 func TestVersionAndCompletion(t *testing.T) {

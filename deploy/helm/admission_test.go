@@ -106,7 +106,7 @@ func TestOtherSourcesOfTheCertificate(t *testing.T) {
 }
 
 func TestWithoutAdmissionNothingOfItIsLeft(t *testing.T) {
-	manifest, err := template(t, "admission: {enabled: false}")
+	manifest, err := template(t, "{admission: {enabled: false}, writePolicy: {enabled: false}}")
 	require.NoError(t, err)
 	assert.NotRegexp(t, `(?i)webhook|admission|secret`, string(manifest))
 	assert.Equal(t, render(t, "")["ClusterRole/berth"], render(t, "admission: {enabled: false}")["ClusterRole/berth"])

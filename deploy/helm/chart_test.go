@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -44,9 +45,14 @@ func render(t *testing.T, values string, flags ...string) map[string]*unstructur
 			return objects
 		}
 		require.NoError(t, err)
-		if object != nil {
-			objects[object.GetKind()+"/"+object.GetName()] = object
+		if object == nil {
+			continue
 		}
+		key := object.GetKind() + "/" + object.GetName()
+		if namespace := object.GetNamespace(); namespace != "" && namespace != "ops" {
+			key += " in " + namespace
+		}
+		objects[key] = object
 	}
 }
 
@@ -74,6 +80,7 @@ eventLog: {enabled: true, maxSize: 8Mi, keep: 3}
 leaseDuration: 30s
 port: 9000
 admission: {port: 9001}
+extraArgs: ["--as=a: b", --request-timeout=1m]
 `)["Deployment/berth"]).Spec.Template.Spec
 
 	berth := pod.Containers[0]
@@ -85,6 +92,7 @@ admission: {port: 9001}
 		"--event-log=/var/log/berth/events.log", "--event-log-max-size=8Mi", "--event-log-keep=3",
 		"--webhook-listen=:9001", "--webhook-cert-dir=/etc/berth/webhook",
 		"--leader-elect", "--leader-elect-namespace=ops", "--leader-elect-lease=berth", "--leader-elect-lease-duration=30s",
+		"--as=a: b", "--request-timeout=1m",
 	}, berth.Args)
 	assert.EqualValues(t, 9000, berth.Ports[0].ContainerPort)
 	assert.Equal(t, []corev1.VolumeMount{
@@ -107,13 +115,45 @@ func TestMistakesInValuesAreNamed(t *testing.T) {
 		`image: {tag: 1.10}`:                     "tag",
 		`eventLog: {maxSize: 64MB}`:              "maxSize",
 		`{sidecar: {enabled: true}, port: 8080}`: "manager listens on 8080",
-		`podLabels: {app.kubernetes.io/name: kubeblocks}`: "app.kubernetes.io/name is set by the chart",
+		`podLabels: {app.kubernetes.io/name: kubeblocks}`:            "app.kubernetes.io/name is set by the chart",
+		`{eventLog: {existingClaim: log}, replicas: 2}`:              "set replicas to 1",
+		`{eventLog: {existingClaim: log}, sidecar: {enabled: true}}`: "a sidecar takes none",
+		`{networkPolicy: {enabled: true}, sidecar: {enabled: true}}`: "would cut off KubeBlocks's manager",
+		`networkPolicy: {metricsFrom: [{cidr: 10.0.0.0/8}]}`:         "metricsFrom",
 	} {
 		t.Run(values, func(t *testing.T) {
 			_, err := template(t, values)
 			require.ErrorContains(t, err, want)
 		})
 	}
+}
+
+func TestAnEventLogOnAClaimHasOneWriterThatMayWrite(t *testing.T) {
+	deployment := as[appsv1.Deployment](t, render(t, "eventLog: {existingClaim: log}")["Deployment/berth"]).Spec
+	pod := deployment.Template.Spec
+	assert.Equal(t, "log", pod.Volumes[0].PersistentVolumeClaim.ClaimName)
+	assert.Contains(t, pod.Containers[0].Args, "--event-log="+pod.Containers[0].VolumeMounts[0].MountPath+"/events.log")
+	assert.EqualValues(t, 65532, *pod.SecurityContext.FSGroup)
+	assert.Zero(t, deployment.Strategy.RollingUpdate.MaxSurge.IntValue())
+}
+
+func TestTheNetworkPolicyOpensBerthsPortsToTheGivenPeers(t *testing.T) {
+	assert.NotContains(t, render(t, ""), "NetworkPolicy/berth")
+	objects := render(t, `networkPolicy:
+  enabled: true
+  metricsFrom: [{namespaceSelector: {matchLabels: {team: monitoring}}}]
+  apiServerTo: [{ipBlock: {cidr: 10.0.0.0/28}}]
+  apiServerPorts: [6443]`)
+	policy, pod := as[networkingv1.NetworkPolicy](t, objects["NetworkPolicy/berth"]).Spec, as[appsv1.Deployment](t, objects["Deployment/berth"])
+	assert.Equal(t, *pod.Spec.Selector, policy.PodSelector)
+	require.Len(t, policy.Ingress, 2)
+	for i, port := range pod.Spec.Template.Spec.Containers[0].Ports {
+		assert.Equal(t, port.ContainerPort, policy.Ingress[i].Ports[0].Port.IntVal)
+	}
+	assert.Equal(t, "monitoring", policy.Ingress[0].From[0].NamespaceSelector.MatchLabels["team"])
+	assert.Empty(t, policy.Ingress[1].From)
+	assert.Equal(t, "10.0.0.0/28", policy.Egress[0].To[0].IPBlock.CIDR)
+	assert.EqualValues(t, 6443, policy.Egress[0].Ports[0].Port.IntVal)
 }
 
 // KubeBlocks finds its own Deployment by label, and its replicas repel pods with those labels.

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -69,7 +71,9 @@ func needed(settings fsm.Settings) (rights []string) {
 		}
 	}
 	for _, r := range slices.Concat(watchers.Rights(), actions.Rights(settings)) {
-		rights = append(rights, right(r.Verb, r.Group, path.Join(r.Resource, r.Subresource), r.Name))
+		if r.Namespace == "" {
+			rights = append(rights, right(r.Verb, r.Group, path.Join(r.Resource, r.Subresource), r.Name))
+		}
 	}
 	return set(rights)
 }
@@ -106,12 +110,43 @@ func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
 	}
 }
 
+func TestFollowedNamespacesGetTheWritesByARoleEach(t *testing.T) {
+	settings := fsm.Settings{Namespaces: []string{"shop", "ops", "shop"}, MoveStarted: true, RecoverAfter: time.Hour}
+	objects := render(t, "{namespaces: [shop, ops, shop], moveStarted: true, recoverAfter: 1h}")
+
+	clusterWide := granted(as[rbacv1.ClusterRole](t, objects["ClusterRole/berth"]).Rules)
+	assert.Equal(t, needed(settings), clusterWide)
+	assert.Equal(t, []string{"patch addons.extensions.kubeblocks.io", "patch backuprepos.dataprotection.kubeblocks.io"},
+		slices.DeleteFunc(clusterWide, regexp.MustCompile(`^(get|list|watch) `).MatchString))
+	want, got := map[string][]string{}, map[string][]string{}
+	for _, r := range actions.Rights(settings) {
+		if r.Namespace != "" {
+			want[r.Namespace] = set(append(want[r.Namespace], right(r.Verb, r.Group, path.Join(r.Resource, r.Subresource), r.Name)))
+		}
+	}
+	for key, object := range objects {
+		if strings.HasPrefix(key, "Role/berth-writes") {
+			got[object.GetNamespace()] = granted(as[rbacv1.Role](t, object).Rules)
+		}
+	}
+	assert.Equal(t, want, got)
+	assert.Equal(t, []string{"create events"}, got["default"])
+}
+
+func TestTheWritePolicyIsThereWhereItCanBe(t *testing.T) {
+	const policy = "ValidatingAdmissionPolicy/berth-writes"
+	assert.Contains(t, render(t, "writePolicy: null"), policy, "as after an upgrade that reuses older values")
+	assert.NotContains(t, render(t, "sidecar: {enabled: true}"), policy)
+	assert.NotContains(t, render(t, "", "--kube-version=1.29.0"), policy)
+	assert.NotContains(t, render(t, "", "--api-versions=v1/Pod"), policy, "a cluster that lists its kinds, and not this one")
+}
+
 // The two tests below hold even if the code and the chart are widened together.
 
 func TestADryRunCanWriteOnlyEvents(t *testing.T) {
 	for _, rule := range as[rbacv1.ClusterRole](t, render(t, "{dryRun: true, moveStarted: true}")["ClusterRole/berth"]).Rules {
 		if slices.Equal(rule.Resources, []string{"events"}) {
-			assert.Equal(t, []string{"create", "list", "watch"}, rule.Verbs)
+			assert.Subset(t, []string{"create", "list", "watch"}, rule.Verbs)
 		} else {
 			assert.Subset(t, []string{"get", "list", "watch"}, rule.Verbs, rule.Resources)
 		}

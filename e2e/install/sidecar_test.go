@@ -68,6 +68,7 @@ func sidecarLifetime(n namespace, method, replace []string) {
 	notes := n.helm("install", "berth", chart, "--set", "sidecar.enabled=true,eventLog.enabled=true,imagePullSecrets[0].name=for-berth")
 	commands := regexp.MustCompile(`(?m)^ +kubectl .*$`).FindAllString(notes, -1)
 	require.Len(t, commands, 2, notes)
+	assert.Contains(t, notes, "Only RBAC limits those writes, because a sidecar has the manager's account")
 	add, remove := func() { n.run("sh", "-c", commands[0]) }, func() { n.run("sh", "-c", commands[1]) }
 
 	t.Log("the command in the release's notes adds berth")

@@ -41,13 +41,13 @@ func TestStandalone(t *testing.T) {
 		n.helm("uninstall", "berth")
 		n.requireRight("berth", bindPods, false)
 		left := n.run("kubectl", "get", "-n", n.name, "-o", "name", "-l", "app.kubernetes.io/name=berth",
-			"all,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings")
+			"all,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings")
 		assert.Empty(t, left)
 	})
 
 	t.Run("a dry run gains its rights when it ends", func(t *testing.T) {
 		n := newNamespace(t, cp, "trial", restricted)
-		n.helm("install", "trial", chart, "--set", "dryRun=true")
+		assert.Contains(t, n.helm("install", "trial", chart, "--set", "dryRun=true"), "berth writes nothing but Events and its Lease")
 		n.requireRight("trial-berth", authorizationv1.ResourceAttributes{Verb: "create", Resource: "events"}, true)
 		n.requireRight("trial-berth", bindPods, false)
 		n.requireBerthWorks(n.template("trial-berth").Spec, "trial-berth")
@@ -57,14 +57,27 @@ func TestStandalone(t *testing.T) {
 		assert.NotContains(t, berthIn(t, n.template("trial-berth").Spec).Args, "--dry-run")
 	})
 
+	t.Run("writes are held to the followed namespaces and to the repairs", func(t *testing.T) {
+		newNamespace(t, cp, "held", nil).requireWritesAreHeld(newNamespace(t, cp, "outside", nil))
+	})
+
 	t.Run("with every option", func(t *testing.T) {
 		n := newNamespace(t, cp, "full", restricted)
-		n.helm("install", "full", chart, "--set", everyControl, "--set", "replicas=3,podDisruptionBudget.enabled=true,"+
+		newNamespace(t, cp, "a", nil)
+		notes := n.helm("install", "full", chart, "--set", everyControl, "--set", "replicas=3,podDisruptionBudget.enabled=true,"+
+			"networkPolicy.enabled=true,networkPolicy.apiServerTo[0].ipBlock.cidr=10.0.0.0/28,extraArgs={--request-timeout=1m},"+
 			"serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboard.enabled=true,podLabels.team=storage,"+
 			"nodeSelector.pool=system,tolerations[0].operator=Exists,imagePullSecrets[0].name=pull")
 		require.NoError(t, n.admit("full-berth"))
 		template := n.template("full-berth")
-		n.requireRight("full-berth", bindPods, true)
+		assert.Contains(t, notes, "do not exist, so berth got no right to write in them: b.")
+		bindIn := func(namespace string) authorizationv1.ResourceAttributes {
+			right := bindPods
+			right.Namespace = namespace
+			return right
+		}
+		n.requireRight("full-berth", bindIn("a"), true)
+		n.requireRight("full-berth", bindIn("kube-system"), false)
 		n.requireBerthWorks(template.Spec, "full-berth")
 
 		budget, err := n.Client.PolicyV1().PodDisruptionBudgets(n.name).Get(t.Context(), "full-berth", metav1.GetOptions{})
@@ -72,6 +85,12 @@ func TestStandalone(t *testing.T) {
 		assert.Subset(t, template.Labels, budget.Spec.Selector.MatchLabels)
 		n.requireServiceReaches("full-berth", "full-berth")
 		n.run("kubectl", "get", "-n", n.name, "servicemonitor/full-berth", "prometheusrule/full-berth", "configmap/full-berth-dashboard")
+
+		t.Log("an upgrade grants the rights in a namespace that has come since, and moves the event log to a claim")
+		newNamespace(t, cp, "b", nil)
+		n.helm("upgrade", "full", chart, "--reuse-values", "--set", "replicas=1,eventLog.existingClaim=log")
+		n.requireRight("full-berth", bindIn("b"), true)
+		require.NoError(t, n.admit("full-berth"))
 	})
 }
 

@@ -10,7 +10,7 @@ imagePullSecrets: []
 # Report what would be repaired. The only rights to write are then for Events and the Lease.
 dryRun: false
 # Follow only the operations whose pods are in these namespaces; empty means all. Addons are installed
-# in KubeBlocks's own namespace. berth still reads every namespace.
+# in KubeBlocks's own namespace. berth may write only in these, and still reads every namespace.
 namespaces: []
 # Repairs to switch off, and to withhold the rights for: place, rewrite, repin, tolerate, replace.
 disable: []
@@ -27,6 +27,23 @@ maxRepairsPerMinute: 30
 staleAfter: 1h
 # The labels of KubeBlocks's own controller pods.
 controllerSelector: app.kubernetes.io/name=kubeblocks
+# More flags for `berth run`. They grant no right, so prefer the values above.
+extraArgs: []
+
+# A ValidatingAdmissionPolicy that holds berth's account to the objects and fields that its repairs write.
+# It is installed where the cluster serves one, and never for a sidecar. See docs/security.md.
+writePolicy:
+  enabled: true
+
+# Close all but berth's two ports, the way to the API server and DNS. The lists take the peers of a
+# NetworkPolicy, such as {ipBlock: {cidr: 10.0.0.0/28}}; an empty one allows any.
+networkPolicy:
+  enabled: false
+  metricsFrom: []
+  webhookFrom: []
+  apiServerTo: []
+  # The ports of the API server itself, as `kubectl get endpointslices -n default` shows them.
+  apiServerPorts: [443, 6443, 8443]
 
 # Prevent faults as objects are created. The webhook never rejects, and the API server goes on without it
 # after 2 s. See docs/admission.md.
@@ -53,6 +70,8 @@ eventLog:
   enabled: false
   maxSize: 64Mi
   keep: 5
+  # A claim of your own on which the log outlives the pod. It switches the log on, and needs replicas: 1.
+  existingClaim: ""
 
 # The election is always on: even one replica overlaps with its successor during a rollout.
 leaseDuration: 15s
@@ -79,6 +98,8 @@ securityContext:
   seccompProfile:
     type: RuntimeDefault
 
+# When empty, a pod with eventLog.existingClaim gets fsGroup: 65532, so that berth can write to the claim.
+podSecurityContext: {}
 podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
@@ -95,6 +116,8 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  # Where your copy of the folder docs is served. Each alert links to its section of alerts.md there.
+  manualURL: ""
 # A ConfigMap that holds the dashboard, for Grafana's sidecar to find.
 dashboard:
   enabled: false

@@ -3,7 +3,6 @@ package lab
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -21,6 +20,7 @@ func chartValues(flags []string) (string, error) {
 	set.ParseErrorsAllowlist.UnknownFlags = true
 	dryRun, moveStarted := set.Bool("dry-run", false, ""), set.Bool("move-started", false, "")
 	disable, recoverAfter := set.StringSlice("disable", nil, ""), set.String("recover-after", "", "")
+	namespaces := set.StringSlice("namespaces", nil, "")
 	err := set.Parse(flags)
 	values := fmt.Sprintf("dryRun=%t,moveStarted=%t", *dryRun, *moveStarted)
 	if *recoverAfter != "" {
@@ -28,6 +28,9 @@ func chartValues(flags []string) (string, error) {
 	}
 	if len(*disable) > 0 {
 		values += ",disable={" + strings.Join(*disable, ",") + "}"
+	}
+	if len(*namespaces) > 0 {
+		values += ",namespaces={" + strings.Join(*namespaces, ",") + "}"
 	}
 	return values, err
 }
@@ -42,12 +45,12 @@ func renderRights(release, values string) (string, error) {
 			return "", err
 		}
 		return output("helm", "template", release, filepath.Join(root, "deploy", "helm", "berth"),
-			"--namespace", BerthNamespace, "--show-only", "templates/rbac.yaml", "--set", values)
+			"--namespace", BerthNamespace, "--set", values, "--show-only", "templates/rbac.yaml", "--show-only", "templates/write-policy.yaml")
 	}))
 	return render.(func() (string, error))()
 }
 
-// installChart applies the chart's RBAC for a set of flags, and returns the release's name, which
+// installChart applies the chart's RBAC and write policy for a set of flags, and returns the release's name, which
 // its ServiceAccount, roles and Lease share. The first is "berth"; equal rights share a release.
 func (l *Lab) installChart(flags []string) string {
 	l.t.Helper()
@@ -67,19 +70,27 @@ func (l *Lab) installChart(flags []string) string {
 	l.Apply(manifest)
 	l.releases[values] = release
 
-	l.Eventually("the chart's rights are in force", func() bool {
-		return !slices.ContainsFunc([]authorizationv1.ResourceAttributes{
-			{Verb: "watch", Resource: "pods"},
-			{Verb: "create", Group: "coordination.k8s.io", Resource: "leases", Namespace: BerthNamespace},
-		}, func(right authorizationv1.ResourceAttributes) bool { return !l.allows(release, right) })
+	l.Eventually("the chart's rights and its policy are in force", func() bool {
+		return l.allows(release, authorizationv1.ResourceAttributes{Verb: "watch", Resource: "pods"}) && l.policyHolds(release)
 	})
 	return release
 }
 
-func (l *Lab) allows(account string, right authorizationv1.ResourceAttributes) bool {
-	user := "system:serviceaccount:" + BerthNamespace + ":" + account
+func accountOf(release string) string {
+	return "system:serviceaccount:" + BerthNamespace + ":" + release
+}
+
+// policyHolds tries a write that RBAC allows by the chart's Role, and that only the policy refuses.
+func (l *Lab) policyHolds(release string) bool {
+	lease := `{"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{"name":"another"}}`
+	err := l.Client.CoordinationV1().RESTClient().Post().Namespace(BerthNamespace).Resource("leases").Param("dryRun", metav1.DryRunAll).
+		SetHeader("Impersonate-User", accountOf(release)).SetHeader("Content-Type", "application/json").Body([]byte(lease)).Do(l.ctx()).Error()
+	return err != nil && strings.Contains(err.Error(), "ValidatingAdmissionPolicy")
+}
+
+func (l *Lab) allows(release string, right authorizationv1.ResourceAttributes) bool {
 	review, err := l.Client.AuthorizationV1().SubjectAccessReviews().Create(l.ctx(), &authorizationv1.SubjectAccessReview{
-		Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &right},
+		Spec: authorizationv1.SubjectAccessReviewSpec{User: accountOf(release), ResourceAttributes: &right},
 	}, metav1.CreateOptions{})
 	l.must(err)
 	return review.Status.Allowed

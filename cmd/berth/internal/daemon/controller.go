@@ -40,7 +40,8 @@ func newController(o Options, watch *watchers.Watchers, executor *actions.Execut
 		mode: fsm.Syncing, synced: make(chan struct{}),
 	}
 	c.Synced, c.Leading = watch.Synced, c.leading
-	c.OnStep, c.OnOperations = c.afterStep, meter.SetOperations
+	c.OnStep = c.afterStep
+	c.OnOperations = func(operations []fsm.Operation) { meter.SetOperations(operations, c.Engine.Snapshot()) }
 	c.markSynced = sync.OnceFunc(func() { close(c.synced) })
 	executor.OnFailure(meter.RequestFailed)
 	meter.TrackQueue("actions", executor.PendingActions)

@@ -4,7 +4,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -141,16 +140,8 @@ func preflight(ctx context.Context, o Options, watch *watchers.Watchers, client 
 	if reachErr != nil && !errors.Is(reachErr, watchers.ErrNoKubeBlocks) {
 		return reachErr
 	}
-	needed := append(watchers.Rights(), actions.Rights(o.Settings)...)
-	if o.Lease != nil {
-		needed = append(needed, o.Lease.rights()...)
-	}
-	lacking, err := lackingRights(ctx, client, needed)
-	if err != nil {
-		return fmt.Errorf("cannot check berth's rights: %w", err)
-	}
-	if lacking != "" {
-		return fmt.Errorf("berth lacks the right to %s; grant that, or do without the repairs that need it (--disable, --dry-run)", lacking)
+	if err := checkRights(ctx, o, client); err != nil {
+		return err
 	}
 	if reachErr != nil {
 		o.Log.Warn("no KubeBlocks CRD is served; berth will start on them as soon as they are installed")

@@ -2,18 +2,61 @@ package daemon
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/berth/berth/actions"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/watchers"
 )
 
 const maxReviewsAtOnce = 8
 
-// lackingRights asks the API server about each right, and words those that it denies, as in "list, watch nodes; patch pods".
-func lackingRights(ctx context.Context, client kubernetes.Interface, rights []authorizationv1.ResourceAttributes) (string, error) {
+type right = authorizationv1.ResourceAttributes
+
+// checkRights names the rights that berth lacks, and advises a flag only where one would help.
+func checkRights(ctx context.Context, o Options, client kubernetes.Interface) error {
+	essential := append(watchers.Rights(), actions.Rights(fsm.Settings{DryRun: true, Namespaces: o.Settings.Namespaces})...)
+	if o.Lease != nil {
+		essential = append(essential, o.Lease.rights()...)
+	}
+	isEssential := func(r right) bool { return slices.Contains(essential, r) }
+	denied, err := deniedRights(ctx, client, slices.Concat(essential, slices.DeleteFunc(actions.Rights(o.Settings), isEssential)))
+	if err != nil {
+		return fmt.Errorf("cannot check berth's rights: %w", err)
+	}
+	for _, namespace := range o.Settings.Namespaces {
+		within := func(r right) bool { return r.Namespace == namespace && r.Resource != "leases" }
+		if slices.ContainsFunc(denied, within) && isAbsent(ctx, client, namespace) {
+			o.Log.Warn("a followed namespace does not exist; once it does, grant berth its rights there", "namespace", namespace)
+			denied = slices.DeleteFunc(denied, within)
+		}
+	}
+	switch {
+	case slices.ContainsFunc(denied, isEssential):
+		return fmt.Errorf("berth lacks the right to %s; grant that, because no flag lets berth run without its reads, Events and Lease",
+			describeRights(denied))
+	case len(denied) > 0:
+		return fmt.Errorf("berth lacks the right to %s; grant that, or do without the repairs that need it (--disable, --dry-run)",
+			describeRights(denied))
+	}
+	return nil
+}
+
+// isAbsent tells the namespace in which no Role can exist yet.
+func isAbsent(ctx context.Context, client kubernetes.Interface, namespace string) bool {
+	_, err := client.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{})
+	return apierrors.IsNotFound(err)
+}
+
+func deniedRights(ctx context.Context, client kubernetes.Interface, rights []right) ([]right, error) {
 	denied := make([]bool, len(rights))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxReviewsAtOnce)
@@ -26,14 +69,22 @@ func lackingRights(ctx context.Context, client kubernetes.Interface, rights []au
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return "", err
+		return nil, err
 	}
+	var lacking []right
+	for i, r := range rights {
+		if denied[i] {
+			lacking = append(lacking, r)
+		}
+	}
+	return lacking, nil
+}
+
+// describeRights words rights, as in "list, watch nodes; patch pods in shop".
+func describeRights(rights []right) string {
 	var objects []string
 	verbs := map[string][]string{}
-	for i, right := range rights {
-		if !denied[i] {
-			continue
-		}
+	for _, right := range rights {
 		object := objectOf(right)
 		if verbs[object] == nil {
 			objects = append(objects, object)
@@ -43,7 +94,7 @@ func lackingRights(ctx context.Context, client kubernetes.Interface, rights []au
 	for i, object := range objects {
 		objects[i] = strings.Join(verbs[object], ", ") + " " + object
 	}
-	return strings.Join(objects, "; "), nil
+	return strings.Join(objects, "; ")
 }
 
 func objectOf(right authorizationv1.ResourceAttributes) string {

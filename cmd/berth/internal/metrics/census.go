@@ -29,6 +29,7 @@ type census struct {
 	// The maps are replaced, never changed.
 	counts       map[cell]int
 	blockedSince map[fsm.Machine]time.Time
+	places       map[place]time.Time
 }
 
 // newCensus starts with zeros in the states that every machine has and that people alert on.
@@ -41,7 +42,7 @@ func newCensus() *census {
 	return &census{now: time.Now, counts: counts}
 }
 
-func (c *census) take(operations []fsm.Operation) {
+func (c *census) take(operations []fsm.Operation, places map[place]time.Time) {
 	counts, blockedSince := map[cell]int{}, map[fsm.Machine]time.Time{}
 	for i := range operations {
 		op := &operations[i]
@@ -56,17 +57,18 @@ func (c *census) take(operations []fsm.Operation) {
 	for seen := range c.counts {
 		counts[seen] += 0
 	}
-	c.counts, c.blockedSince = counts, blockedSince
+	c.counts, c.blockedSince, c.places = counts, blockedSince, places
 }
 
 func (c *census) Describe(descs chan<- *prometheus.Desc) {
 	descs <- operationsDesc
 	descs <- oldestBlockedDesc
+	descs <- blockedDesc
 }
 
 func (c *census) Collect(samples chan<- prometheus.Metric) {
 	c.mu.Lock()
-	counts, blockedSince := c.counts, c.blockedSince
+	counts, blockedSince, places := c.counts, c.blockedSince, c.places
 	c.mu.Unlock()
 
 	for cell, count := range counts {
@@ -78,5 +80,9 @@ func (c *census) Collect(samples chan<- prometheus.Metric) {
 			age = max(c.now().Sub(since), 0)
 		}
 		samples <- prometheus.MustNewConstMetric(oldestBlockedDesc, prometheus.GaugeValue, age.Seconds(), string(machine))
+	}
+	for at, since := range places {
+		age := max(c.now().Sub(since), 0)
+		samples <- prometheus.MustNewConstMetric(blockedDesc, prometheus.GaugeValue, age.Seconds(), string(at.machine), at.namespace, at.cluster)
 	}
 }

@@ -1,5 +1,5 @@
 // Package metrics serves the daemon's Prometheus metrics.
-// Every label takes its values from a list in the code, never from the cluster.
+// Every label takes its values from a list in the code, but for the few series that name blocked operations.
 package metrics
 
 import (
@@ -89,8 +89,10 @@ func (m *Metrics) RequestFailed(machine fsm.Machine) {
 	m.failures.WithLabelValues(string(machine)).Inc()
 }
 
-// SetOperations replaces the operations that are counted. It does not keep the slice.
-func (m *Metrics) SetOperations(operations []fsm.Operation) { m.operations.take(operations) }
+// SetOperations replaces the operations that are counted. It keeps neither argument.
+func (m *Metrics) SetOperations(operations []fsm.Operation, snap *store.Snapshot) {
+	m.operations.take(operations, blockedPlaces(operations, snap))
+}
 
 // WatchError counts a failed list or watch.
 func (m *Metrics) WatchError(kind store.Kind) { m.watchErrors.WithLabelValues(string(kind)).Inc() }

@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -14,6 +16,8 @@ import (
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/store"
 )
+
+var empty = store.New().Snapshot()
 
 // scrape returns each series with its value.
 func scrape(m *Metrics) map[string]string {
@@ -77,7 +81,7 @@ func TestABlockedOperationAgesBetweenSteps(t *testing.T) {
 		{Machine: fsm.Restore, State: fsm.Blocked, BlockedSince: now.Add(-time.Second)},
 		{Machine: fsm.Restore, State: fsm.Running},
 		{Machine: fsm.Rebuild, State: fsm.OnTarget},
-	})
+	}, empty)
 	assert.Subset(t, scrape(m), map[string]string{
 		age: "60",
 		`berth_oldest_blocked_operation_age_seconds{machine="rebuild"}`: "0",
@@ -89,8 +93,42 @@ func TestABlockedOperationAgesBetweenSteps(t *testing.T) {
 	now = now.Add(time.Minute)
 	assert.Equal(t, "120", scrape(m)[age])
 
-	m.SetOperations(nil)
+	m.SetOperations(nil, empty)
 	assert.Subset(t, scrape(m), map[string]string{age: "0", `berth_operations{machine="restore",state="Running"}`: "0"})
+}
+
+func TestBlockedOperationsAreNamedUpToALimit(t *testing.T) {
+	m, now := New("v1"), time.Unix(1e9, 0)
+	m.operations.now = func() time.Time { return now }
+	blocked := func(machine fsm.Machine, kind store.Kind, name string, seconds int) fsm.Operation {
+		id := fsm.ID{Key: store.Key{Kind: kind, Namespace: "shop", Name: name}}
+		return fsm.Operation{ID: id, Machine: machine, BlockedSince: now.Add(-time.Duration(seconds) * time.Second)}
+	}
+	operations := []fsm.Operation{
+		blocked(fsm.Rebuild, store.KindRequest, "rebuild", 3000),
+		blocked(fsm.AddonInstall, store.KindJob, "install", 2000),
+	}
+	for i := range 1000 {
+		operations = append(operations, blocked(fsm.Restore, store.KindCluster, fmt.Sprint("db-", i), i))
+	}
+	snap := store.New(&store.Request{Meta: store.Meta{Namespace: "shop", Name: "rebuild"}, Cluster: "orders"}).Snapshot()
+	named := func() map[string]string {
+		series := scrape(m)
+		maps.DeleteFunc(series, func(name, _ string) bool { return !strings.HasPrefix(name, "berth_blocked_operation_age_seconds") })
+		return series
+	}
+
+	m.SetOperations(operations, snap)
+
+	assert.Len(t, named(), maxPlaces+1)
+	assert.Subset(t, named(), map[string]string{
+		`berth_blocked_operation_age_seconds{kubeblocks_cluster="orders",machine="rebuild",namespace="shop"}`: "3000",
+		`berth_blocked_operation_age_seconds{kubeblocks_cluster="",machine="addon-install",namespace="shop"}`: "2000",
+		`berth_blocked_operation_age_seconds{kubeblocks_cluster="db-999",machine="restore",namespace="shop"}`: "999",
+		`berth_blocked_operation_age_seconds{kubeblocks_cluster="",machine="restore",namespace="(others)"}`:   "951",
+	})
+	m.SetOperations(nil, snap)
+	assert.Empty(t, named())
 }
 
 func TestTheDaemonsState(t *testing.T) {
@@ -124,7 +162,7 @@ func TestAScrapeNeverSeesHalfAnUpdate(t *testing.T) {
 	m := New("v1")
 	blocked := []fsm.Operation{{Machine: fsm.Restore, State: fsm.Blocked}}
 	refused := []fsm.Operation{{Machine: fsm.Restore, State: fsm.Refused}}
-	m.SetOperations(blocked)
+	m.SetOperations(blocked, empty)
 
 	done := make(chan struct{})
 	go func() {
@@ -140,8 +178,8 @@ func TestAScrapeNeverSeesHalfAnUpdate(t *testing.T) {
 		case <-done:
 			return
 		default:
-			m.SetOperations(refused)
-			m.SetOperations(blocked)
+			m.SetOperations(refused, empty)
+			m.SetOperations(blocked, empty)
 		}
 	}
 }

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
+
+	"github.com/berth/berth/fsm"
 )
 
 const root = "../../../../"
@@ -27,13 +30,14 @@ func everySeries() []string {
 	m.TrackQueue("facts", func() int { return 0 })
 	m.TrackLogGaps(func() uint64 { return 0 })
 	m.TrackAdmission(func() float64 { return 0 })
+	m.SetOperations([]fsm.Operation{{Machine: fsm.Restore, BlockedSince: time.Now()}}, empty)
 	return slices.Collect(maps.Keys(scrape(m)))
 }
 
 // unknownIn lists the metrics, labels and label values of a query that berth does not serve.
 func unknownIn(query string, served []string) (unknown []string) {
 	var selected strings.Builder
-	for _, name := range metricName.FindAllStringSubmatch(query, -1) {
+	for _, name := range metricName.FindAllStringSubmatch(grouping.ReplaceAllString(query, ""), -1) {
 		if isFunction := name[1] != ""; isFunction {
 			continue
 		}

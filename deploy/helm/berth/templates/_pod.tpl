@@ -1,16 +1,22 @@
 {{- /* What the Deployment and the sidecar patch have in common: part of a pod's spec. */ -}}
 {{- define "berth.pod" -}}
 {{- $admission := include "berth.admission" . | fromJson }}
+{{- $eventLog := include "berth.keepsEventLog" . }}
 {{- with .Values.imagePullSecrets -}}
 imagePullSecrets:
   {{- toYaml . | nindent 2 }}
 {{ end -}}
-{{- if or .Values.eventLog.enabled $admission.enabled -}}
+{{- if or $eventLog $admission.enabled -}}
 volumes:
-  {{- if .Values.eventLog.enabled }}
-  {{- /* No sizeLimit: berth rotates the log, and a limit that is passed evicts the whole pod. */}}
+  {{- if $eventLog }}
   - name: berth-event-log
+    {{- with .Values.eventLog.existingClaim }}
+    persistentVolumeClaim:
+      claimName: {{ quote . }}
+    {{- else }}
+    {{- /* No sizeLimit: berth rotates the log, and a limit that is passed evicts the whole pod. */}}
     emptyDir: {}
+    {{- end }}
   {{- end }}
   {{- if $admission.enabled }}
   - name: berth-webhook
@@ -57,9 +63,9 @@ containers:
     securityContext:
       {{- toYaml . | nindent 6 }}
     {{- end }}
-    {{- if or .Values.eventLog.enabled $admission.enabled }}
+    {{- if or $eventLog $admission.enabled }}
     volumeMounts:
-      {{- if .Values.eventLog.enabled }}
+      {{- if $eventLog }}
       - name: berth-event-log
         mountPath: /var/log/berth
       {{- end }}
@@ -72,6 +78,7 @@ containers:
 {{- end }}
 
 {{- define "berth.args" -}}
+{{- $eventLog := include "berth.keepsEventLog" . -}}
 - run
 - --listen=:{{ int .Values.port }}
 - --leader-elect
@@ -99,7 +106,7 @@ containers:
 {{- if .Values.moveStarted }}
 - --move-started
 {{- end }}
-{{- if .Values.eventLog.enabled }}
+{{- if $eventLog }}
 - --event-log=/var/log/berth/events.log
 - --event-log-max-size={{ .Values.eventLog.maxSize }}
 - --event-log-keep={{ int .Values.eventLog.keep }}
@@ -112,4 +119,19 @@ containers:
 {{- if .Values.sidecar.enabled }}
 - --sidecar
 {{- end }}
+{{- range .Values.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{- define "berth.keepsEventLog" -}}
+{{- if .Values.eventLog.existingClaim }}
+{{- if .Values.sidecar.enabled }}
+{{- fail "eventLog.existingClaim: a claim that one pod holds would stall each rollout of KubeBlocks's manager, so a sidecar takes none" }}
+{{- end }}
+{{- if gt (int .Values.replicas) 1 }}
+{{- fail "eventLog.existingClaim: two replicas cannot write one event log, so set replicas to 1" }}
+{{- end }}
+{{- end }}
+{{- if or .Values.eventLog.enabled .Values.eventLog.existingClaim }}true{{ end }}
 {{- end }}

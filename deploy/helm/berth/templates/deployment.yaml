@@ -10,6 +10,11 @@ metadata:
   {{- include "berth.metadata" . | nindent 2 }}
 spec:
   replicas: {{ int .Values.replicas }}
+  {{- if .Values.eventLog.existingClaim }}
+  # The old pod must let go of the claim first.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "berth.selectorLabels" . | nindent 6 }}
@@ -27,6 +32,14 @@ spec:
     spec:
       serviceAccountName: {{ include "berth.name" . }}
       {{- include "berth.pod" . | nindent 6 }}
+      {{- with .Values.podSecurityContext }}
+      securityContext:
+        {{- toYaml . | nindent 8 }}
+      {{- else }}
+      {{- if .Values.eventLog.existingClaim }}
+      securityContext: {fsGroup: 65532}
+      {{- end }}
+      {{- end }}
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}

@@ -28,6 +28,8 @@ spec:
   endpoints:
     - port: metrics
       path: /metrics
+      # The label namespace is that of a blocked operation, not berth's own.
+      honorLabels: true
       interval: {{ .Values.serviceMonitor.interval }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
@@ -40,7 +42,9 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | trim | nindent 2 }}
+  {{- $manual := "https://github.com/berth/berth/blob/main/docs" }}
+  {{- $copy := .Values.prometheusRule.manualURL | default $manual | trimSuffix "/" }}
+  {{- .Files.Get "files/alerts.yaml" | replace $manual $copy | trim | nindent 2 }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}
 ---

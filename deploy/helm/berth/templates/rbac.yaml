@@ -1,7 +1,4 @@
 {{- /* docs/security.md gives the reason for each rule. */ -}}
-{{- $repairs := list "place" "rewrite" "repin" "tolerate" "replace" }}
-{{- range .Values.disable }}{{ $repairs = without $repairs . }}{{ end }}
-{{- if .Values.dryRun }}{{ $repairs = list }}{{ end }}
 {{- if not .Values.sidecar.enabled }}
 apiVersion: v1
 kind: ServiceAccount
@@ -70,72 +67,18 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, list, watch]
-  {{- if $repairs }}
-  # Any repair: the count of attempts. Also rewrite (clusters) and repin (instancesets).
-  - apiGroups: [apps.kubeblocks.io]
-    resources: [clusters, opsrequests]
-    verbs: [patch]
-  - apiGroups: [operations.kubeblocks.io]
-    resources: [opsrequests]
-    verbs: [patch]
-  - apiGroups: [workloads.kubeblocks.io]
-    resources: [instancesets]
-    verbs: [patch]
+    verbs: [list, watch]
+  {{- if include "berth.repairs" . }}
+  # Any repair: the count of attempts, on the two kinds that have no namespace.
   - apiGroups: [dataprotection.kubeblocks.io]
-    resources: [backuprepos, backups]
+    resources: [backuprepos]
     verbs: [patch]
   - apiGroups: [extensions.kubeblocks.io]
     resources: [addons]
     verbs: [patch]
   {{- end }}
-  {{- if has "place" $repairs }}
-  # place
-  - apiGroups: [""]
-    resources: [pods/binding]
-    verbs: [create]
-  - apiGroups: [""]
-    resources: [persistentvolumeclaims]
-    verbs: [patch]
-  {{- end }}
-  {{- if has "rewrite" $repairs }}
-  # rewrite
-  - apiGroups: [dataprotection.kubeblocks.io]
-    resources: [restores]
-    verbs: [delete]
-  {{- end }}
-  {{- if or (has "rewrite" $repairs) (has "repin" $repairs) (has "replace" $repairs) }}
-  # rewrite, repin, replace
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [delete]
-  {{- end }}
-  {{- if has "tolerate" $repairs }}
-  # tolerate
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [patch]
-  {{- end }}
-  {{- if has "replace" $repairs }}
-  # replace
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [create]
-  {{- end }}
-  {{- if and .Values.moveStarted (has "repin" $repairs) }}
-  # repin, with moveStarted
-  - apiGroups: [""]
-    resources: [pods/eviction]
-    verbs: [create]
-  {{- end }}
-  {{- if and .Values.recoverAfter (not .Values.dryRun) }}
-  # recoverAfter: the rebuild request, and the record that it has been made.
-  - apiGroups: [apps.kubeblocks.io, operations.kubeblocks.io]
-    resources: [opsrequests]
-    verbs: [create]
-  - apiGroups: [apps.kubeblocks.io]
-    resources: [clusters]
-    verbs: [patch]
+  {{- if not .Values.namespaces }}
+  {{- include "berth.namespacedWrites" . | nindent 2 }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -175,3 +118,16 @@ roleRef:
   name: {{ include "berth.name" . }}
 subjects:
   - {{ include "berth.subject" . | indent 4 | trim }}
+{{- $name := printf "%s-writes" (include "berth.name" .) }}
+{{- $absent := include "berth.absentNamespaces" . | splitList " " }}
+{{- range uniq (.Values.namespaces | default list) }}
+{{- if not (has . $absent) }}
+---
+{{ include "berth.role" (dict "root" $ "name" $name "namespace" . "rules" (include "berth.namespacedWrites" $)) }}
+{{- end }}
+{{- end }}
+{{- /* Kubernetes keeps the Events of an Addon or a BackupRepo in the namespace default. */}}
+{{- if and .Values.namespaces (not (has "default" .Values.namespaces)) }}
+---
+{{ include "berth.role" (dict "root" . "name" $name "namespace" "default" "rules" (include "berth.eventRule" .)) }}
+{{- end }}
