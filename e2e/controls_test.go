@@ -59,12 +59,7 @@ func TestIgnoredObjectsAndNamespacesAreLeftAlone(t *testing.T) {
 	b := l.StartBerth()
 
 	refusals := []*corev1.Event{
-		waitWarning(
-			t,
-			l,
-			"Addon/redis",
-			"Ignored",
-		),
+		waitWarning(t, l, "Addon/redis", "Ignored"),
 		waitWarning(t, l, "OpsRequest/a", "Ignored"),
 		waitWarning(t, l, "OpsRequest/b", "Ignored", "shop"),
 	}

@@ -108,13 +108,8 @@ func TestRebuildOntoANodeWhoseHostnameIsNotItsName(t *testing.T) {
 	l := lab.New(t, lab.Options{Nodes: nodes})
 	l.RunRepo(lab.ObjectStorage)
 	uncordon := cordon(l, "n3")
-	runClusters(
-		l,
-		spreadOut("out", 2, sim.Local),
-		spreadOut("label", 2, sim.Local),
-		spreadOut("bare", 1, sim.Local),
-		spreadOut("backed", 1, sim.Local),
-	)
+	runClusters(l, spreadOut("out", 2, sim.Local), spreadOut("label", 2, sim.Local), spreadOut("bare", 1, sim.Local),
+		spreadOut("backed", 1, sim.Local))
 	l.RunBackup("weekly", l.Clusters.Get("backed"))
 	uncordon()
 	bare, backed := l.Pods.Get("bare-db-0"), l.Pods.Get("backed-db-0")
@@ -207,12 +202,8 @@ func waitReadyOn(l *lab.Lab, pod, node string) {
 func TestRebuiltPodThatStartedOnTheWrongNodeMovesOnlyWhenAsked(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, lab.Options{Nodes: lab.Nodes(4)})
-	runClusters(
-		l,
-		lab.Database("manual", 2, sim.Network, nil),
-		lab.Database("budget", 2, sim.Network, nil),
-		lab.Database("lead", 2, sim.Network, nil),
-	)
+	runClusters(l, lab.Database("manual", 2, sim.Network, nil), lab.Database("budget", 2, sim.Network, nil),
+		lab.Database("lead", 2, sim.Network, nil))
 	manual, budget, lead := l.Pods.Get("manual-db-1"), l.Pods.Get("budget-db-1"), l.Pods.Get("lead-db-1")
 	sendAstray(t, l, manual, budget, lead)
 	l.Apply(`

@@ -56,11 +56,8 @@ func TestRestoreSiblingsArePlacedOnNetworkVolumes(t *testing.T) {
 
 	for _, name := range []string{"annotated", "requested"} {
 		requireRestored(t, l, name)
-		assert.ElementsMatch(
-			t,
-			[]string{"n1", "n2", "n3"},
-			[]string{l.NodeOf(name + "-db-0"), l.NodeOf(name + "-db-1"), l.NodeOf(name + "-db-2")},
-		)
+		assert.ElementsMatch(t, []string{"n1", "n2", "n3"},
+			[]string{l.NodeOf(name + "-db-0"), l.NodeOf(name + "-db-1"), l.NodeOf(name + "-db-2")})
 	}
 	l.WaitSucceed("restore")
 	assert.Len(t, bindings(t, b), 4, "the scheduler places the first pod of each")

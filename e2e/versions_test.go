@@ -59,11 +59,8 @@ func TestVersion09AddsATemplatesPolicyToItsComponents(t *testing.T) {
 		return affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	}
 	pod := l.Pods.Get("new-db-big-0")
-	assert.ElementsMatch(
-		t,
-		slices.Concat(terms(lab.OneReplicaPerNode("new").Affinity), terms(apartFrom("new").Affinity)),
-		terms(pod.Spec.Affinity),
-	)
+	assert.ElementsMatch(t, slices.Concat(terms(lab.OneReplicaPerNode("new").Affinity), terms(apartFrom("new").Affinity)),
+		terms(pod.Spec.Affinity))
 	assert.Equal(t, []string{"nightly"}, l.RestoredOn(pod))
 }
 

@@ -65,11 +65,9 @@ func TestDryRunOnlyTells(t *testing.T) {
 	s.after(time.Hour)
 	assert.Empty(t, s.actions)
 	require.Len(t, s.notices, 2)
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		fsm.Notice{Class: fsm.WouldWrite, Reason: fsm.DryRun, Message: "Dry run: berth would bind pod " + installer + " to node n1."},
-		s.notices[1],
-	)
+		s.notices[1])
 }
 
 func TestCrashLoopCannotResetTheAttempts(t *testing.T) {

@@ -30,13 +30,8 @@ func controllersEverywhere(t *testing.T) *scenario {
 
 func (s *scenario) addAddon(name string) *store.Pod {
 	s.add(&store.Addon{Meta: meta("", name), Phase: "Enabling"})
-	return s.addJob(
-		system,
-		"install-"+name+"-addon",
-		labelled(store.LabelAddon, name, store.LabelManagedBy, "kubeblocks"),
-		nil,
-		controllerRule(),
-	)
+	return s.addJob(system, "install-"+name+"-addon", labelled(store.LabelAddon, name, store.LabelManagedBy, "kubeblocks"), nil,
+		controllerRule())
 }
 
 func stuckAddon(t *testing.T) *scenario {

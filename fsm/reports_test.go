@@ -30,12 +30,8 @@ func (s *scenario) pending(policy store.Policy, nodes ...string) *store.Pod {
 // taintedJob adds a Job of the cluster a, whose database tolerates the taint that every node has.
 func (s *scenario) taintedJob(label string) {
 	s.taintAll(dataTaint)
-	s.addDatabase(
-		"a",
-		"local",
-		store.Policy{Tolerations: append(toleration(dataTaint), corev1.Toleration{Key: "gpu", Operator: corev1.TolerationOpExists})},
-		"n1",
-	)
+	s.addDatabase("a", "local",
+		store.Policy{Tolerations: append(toleration(dataTaint), corev1.Toleration{Key: "gpu", Operator: corev1.TolerationOpExists})}, "n1")
 	s.addJob(home, "job", databaseLabels("a").With(label, "yes"), nil, store.Policy{})
 }
 
@@ -142,13 +138,8 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 			s.addDatabase("a", "local", apart(term(hostname, store.LabelCluster, "a")), "n1")
 			backup := &store.Backup{Meta: meta(home, "nightly")}
 			s.add(backup)
-			s.addJob(
-				home,
-				"backup",
-				labelled(store.LabelCluster, "a", store.LabelManagedBy, "kubeblocks-dataprotection"),
-				backup,
-				store.Policy{NodeSelector: pairs(hostname, "n1")},
-			)
+			s.addJob(home, "backup", labelled(store.LabelCluster, "a", store.LabelManagedBy, "kubeblocks-dataprotection"), backup,
+				store.Policy{NodeSelector: pairs(hostname, "n1")})
 		}, manual("RepelledByPod", "a-db-0")},
 		"a continuous backup holds the disk": {func(s *scenario) {
 			bind(s.pending(store.Policy{}), "n2")

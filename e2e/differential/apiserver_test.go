@@ -31,11 +31,8 @@ func create[T any](t *testing.T, post func(context.Context, T, metav1.CreateOpti
 
 func createNamespaces(t *testing.T, client kubernetes.Interface) {
 	for name, env := range namespaces {
-		create(
-			t,
-			client.CoreV1().Namespaces().Create,
-			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"env": env}}},
-		)
+		create(t, client.CoreV1().Namespaces().Create,
+			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"env": env}}})
 		create(t, client.ResourceV1().ResourceClaims(name).Create, &resourcev1.ResourceClaim{
 			ObjectMeta: metav1.ObjectMeta{Name: deviceClaim},
 			Spec: resourcev1.ResourceClaimSpec{Devices: resourcev1.DeviceClaim{Requests: []resourcev1.DeviceRequest{

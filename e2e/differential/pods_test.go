@@ -70,12 +70,8 @@ func (c *cluster) addNominee(name string) {
 func (c *cluster) addProbe(name string, turn int) {
 	pod := c.newPod(name)
 	common := []func(*corev1.Pod){c.chooseNodes, c.request, c.takePort, c.attract, c.repel, c.spread, c.mountSoundClaim, c.shareClaim}
-	turns := slices.Concat(
-		common,
-		common,
-		common,
-		[]func(*corev1.Pod){c.attract, c.repel, c.spread, c.spread, c.spread, c.spread, c.askForDevice},
-	)
+	turns := slices.Concat(common, common, common,
+		[]func(*corev1.Pod){c.attract, c.repel, c.spread, c.spread, c.spread, c.spread, c.askForDevice})
 	turns = slices.Concat(turns, c.waitingClaims(), c.brokenClaims())
 	turns[turn%len(turns)](pod)
 	c.sometimes(pod, 6, common...)

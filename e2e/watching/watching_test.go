@@ -79,13 +79,8 @@ func TestKindsAppearChangeVersionAndVanish(t *testing.T) {
 	require.ErrorIs(t, o.Check(t.Context()), watchers.ErrNoKubeBlocks)
 	cluster, crd := inDefault(store.KindCluster, "db"), store.Key{Name: clusters.GroupResource().String()}
 	serve := func(version int, served bool) {
-		patch(
-			t,
-			cp,
-			controlplane.CRDResource,
-			crd,
-			fmt.Sprintf(`[{"op": "replace", "path": "/spec/versions/%d/served", "value": %t}]`, version, served),
-		)
+		patch(t, cp, controlplane.CRDResource, crd,
+			fmt.Sprintf(`[{"op": "replace", "path": "/spec/versions/%d/served", "value": %t}]`, version, served))
 	}
 
 	define(t, cp, store.KindCluster, oldClusters, "- {name: v1, served: false, storage: false, schema: *any}")
@@ -227,12 +222,8 @@ func TestMissingRights(t *testing.T) {
 
 	o := observe(
 		t,
-		withRights(
-			t,
-			cp,
-			"blind",
-			slices.DeleteFunc(watchers.Rights(), func(r authorizationv1.ResourceAttributes) bool { return r.Resource == "nodes" }),
-		),
+		withRights(t, cp, "blind",
+			slices.DeleteFunc(watchers.Rights(), func(r authorizationv1.ResourceAttributes) bool { return r.Resource == "nodes" })),
 	)
 	eventually(t, "the watch has been refused again", func() bool { return o.failures.Load() >= 2 })
 	assert.Equal(t, 1, o.logged("forbidden"))

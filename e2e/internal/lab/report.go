@@ -61,14 +61,8 @@ func (l *Lab) report() {
 		case "Namespace", "Node", "StorageClass", "PersistentVolume":
 			continue
 		}
-		fmt.Fprintln(
-			&text,
-			object.GetKind(),
-			Key(&object),
-			field("status", "phase"),
-			field("spec", "nodeName"),
-			object.GetAnnotations()[kb.AnnotationPins],
-		)
+		fmt.Fprintln(&text, object.GetKind(), Key(&object), field("status", "phase"), field("spec", "nodeName"),
+			object.GetAnnotations()[kb.AnnotationPins])
 	}
 	if pods, err := l.Client.CoreV1().Pods("").List(l.ctx(), metav1.ListOptions{FieldSelector: "spec.nodeName="}); err == nil {
 		for _, pod := range pods.Items {

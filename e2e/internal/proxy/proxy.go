@@ -168,15 +168,8 @@ func inject(w http.ResponseWriter, r *http.Request, request *Request, answer int
 	if answer == Drop {
 		panic(http.ErrAbortHandler)
 	}
-	status := apierrors.NewGenericServerResponse(
-		answer,
-		r.Method,
-		request.Resource.GroupResource(),
-		request.Name,
-		"injected",
-		0,
-		false,
-	).ErrStatus
+	status := apierrors.NewGenericServerResponse(answer, r.Method, request.Resource.GroupResource(), request.Name, "injected", 0,
+		false).ErrStatus
 	status.APIVersion, status.Kind = "v1", "Status"
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(answer)

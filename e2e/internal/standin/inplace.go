@@ -193,9 +193,7 @@ func (r inPlace) retainedVolume(temporaryName string) *corev1.PersistentVolume {
 	}
 	if found := r.volumes.Where(
 		func(v *corev1.PersistentVolume) bool { return v.Labels[labelTemporaryName] == temporaryName },
-	); len(
-		found,
-	) > 0 {
+	); len(found) > 0 {
 		return found[0]
 	}
 	return nil
