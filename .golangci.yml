@@ -128,7 +128,10 @@ linters:
           files: ["${base-path}/watchers/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/berth/berth/}]
-          allow: [github.com/berth/berth/store, github.com/berth/berth/watchers/internal]
+          allow:
+            - github.com/berth/berth/store
+            - github.com/berth/berth/watchers/internal
+            - github.com/berth/berth/internal/inputs$
         # live and dump are the two sources. Both stand on convert, which stands on message.
         below-live:
           files: ["${base-path}/watchers/internal/{message,convert,dump}/**", "!$test"]

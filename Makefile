@@ -48,7 +48,7 @@ simulation: ## Run 1,000,000 seeds of the simulation
 
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each reader for FUZZTIME
-	set -e; for package in ./store ./watchers/internal/convert ./watchers/internal/dump ./watchers/internal/message ./fsm/replay; do \
+	set -e; for package in $$(git grep -l '^func Fuzz' -- '*_test.go' | xargs -n 1 dirname | sort -u | sed 's|^|./|'); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
 		done; \

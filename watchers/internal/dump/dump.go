@@ -4,14 +4,12 @@ package dump
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/inputs"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers/internal/convert"
 )
@@ -39,7 +37,7 @@ type Dump struct {
 func Read(converter *convert.Converter, paths []string, stdin io.Reader) (*Dump, error) {
 	var files []*file
 	for _, path := range paths {
-		names, err := filesAt(path)
+		names, err := inputs.At(path, true)
 		if err != nil {
 			return nil, err
 		}
@@ -52,33 +50,6 @@ func Read(converter *convert.Converter, paths []string, stdin io.Reader) (*Dump,
 		}
 	}
 	return merge(files), nil
-}
-
-func filesAt(path string) ([]string, error) {
-	if path == "-" {
-		return []string{path}, nil
-	}
-	info, err := os.Stat(path)
-	if err != nil || !info.IsDir() {
-		return []string{path}, err
-	}
-	var names []string
-	// The trailing separator makes the walk enter a folder that is named by a symbolic link.
-	err = filepath.WalkDir(path+string(filepath.Separator), func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && isDumpFile(entry.Name()) {
-			names = append(names, name)
-		}
-		return err
-	})
-	if err == nil && len(names) == 0 {
-		return nil, fmt.Errorf("%s: the folder holds no .yaml, .yml or .json file", path)
-	}
-	return names, err
-}
-
-// isDumpFile passes over the binary "._" twins that macOS adds to an archive.
-func isDumpFile(name string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) && !strings.HasPrefix(name, "._")
 }
 
 func open(converter *convert.Converter, path string, stdin io.Reader) (*file, error) {

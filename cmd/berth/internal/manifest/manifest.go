@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth/berth/internal/inputs"
 )
 
 // maxFileSize is far above what the API server takes for one object.
@@ -61,38 +61,14 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]*File, error) {
 }
 
 func filesAt(path string, recursive bool) ([]string, error) {
-	if path == "-" {
-		return []string{path}, nil
-	}
 	if strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://") {
 		return nil, errors.New("berth downloads nothing: pipe the manifest into -f -")
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, err
-	}
-	var names []string
-	// The trailing separator makes the walk enter a folder that is named by a symbolic link.
-	root := path + string(filepath.Separator)
-	err := filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && name != root && !recursive:
-			return fs.SkipDir
-		case !entry.IsDir() && isManifest(entry.Name()):
-			names = append(names, name)
-		}
-		return nil
-	})
-	if err == nil && len(names) == 0 {
-		return nil, fmt.Errorf("%s: the folder holds no .yaml, .yml or .json file; -R looks in the folders below it too", path)
+	names, err := inputs.At(path, recursive)
+	if errors.Is(err, inputs.ErrEmptyFolder) && !recursive {
+		err = fmt.Errorf("%w; -R looks in the folders below it too", err)
 	}
 	return names, err
-}
-
-// isManifest passes over the binary "._" twins that macOS adds to an archive.
-func isManifest(name string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) && !strings.HasPrefix(name, "._")
 }
 
 func open(name string, stdin io.Reader) (*File, error) {
