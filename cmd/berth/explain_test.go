@@ -252,8 +252,8 @@ func TestDumpsOfARealKubeBlocks(t *testing.T) {
 	}{
 		"addon-inherited":   {"InheritedControllerRule", "Repair", []string{"kubeblocks-n1", "kubeblocks-n2", "kubeblocks-n3", "place"}},
 		"repo-precheck":     {"InheritedControllerRule", "Repair", []string{"BackupRepo repo", "kubeblocks-n3", "place"}},
-		"restore-inherited": {"InheritedSelector", "Repair", []string{"old-db-0", "Backup nightly", "rewrite"}},
-		"restore-siblings":  {"InheritedSelector", "Repair", []string{"old-db-0", "rewrite"}},
+		"restore-inherited": {"InheritedSelector", "Repair", []string{"old-db-0", "Backup nightly", "change the selectors"}},
+		"restore-siblings":  {"InheritedSelector", "Repair", []string{"old-db-0", "change the selectors", "then place"}},
 		"restore-hopeless":  {"InheritedSelector", "CannotFinish", []string{"node-local", "DatabaseWouldNotFit"}},
 		"rebuild-helper":    {"RepelledByOldPod", "Repair", []string{"a-db-1", "place"}},
 		"rebuild-hostname":  {"HostnameMismatch", "Repair", []string{"ip-5.internal", "pin"}},
