@@ -10,23 +10,25 @@ import (
 // treeDegree keeps small the nodes that each write must copy.
 const treeDegree = 8
 
-type podsByName = btree.Map[string, *Pod]
+// podsByName hides the tree's Copy method. An outer tree would call it on each value that it moves, and Copy writes to
+// its receiver, which other goroutines may be reading.
+type podsByName struct{ tree *btree.Map[string, *Pod] }
 
 // podTrees holds every pod, and what they add up to on each node. A row in memdb takes more memory than a pod does, so
 // memdb has only the pods that some index lists. Like a fact, a podTrees is never changed once it is stored.
 type podTrees struct {
 	// byNamespace has the namespaces under their paths, so that pods are in the order of every other kind.
-	byNamespace btree.Map[string, *podsByName]
+	byNamespace btree.Map[string, podsByName]
 	loads       btree.Map[string, *Load]
 }
 
 func newPodTrees() *podTrees {
-	return &podTrees{*btree.NewMap[string, *podsByName](treeDegree), *btree.NewMap[string, *Load](treeDegree)}
+	return &podTrees{*btree.NewMap[string, podsByName](treeDegree), *btree.NewMap[string, *Load](treeDegree)}
 }
 
 func (t *podTrees) get(namespace, name string) Fact {
 	if pods, found := t.byNamespace.Get(path(namespace, "")); found {
-		if pod, found := pods.Get(name); found {
+		if pod, found := pods.tree.Get(name); found {
 			return pod
 		}
 	}
@@ -36,14 +38,14 @@ func (t *podTrees) get(namespace, name string) Fact {
 func (t *podTrees) in(namespace string) iter.Seq[*Pod] {
 	return func(yield func(*Pod) bool) {
 		if pods, found := t.byNamespace.Get(path(namespace, "")); found {
-			values(pods)(yield)
+			values(pods.tree)(yield)
 		}
 	}
 }
 
 func (t *podTrees) all(yield func(*Pod) bool) {
 	for pods := range values(&t.byNamespace) {
-		for pod := range values(pods) {
+		for pod := range values(pods.tree) {
 			if !yield(pod) {
 				return
 			}
@@ -66,7 +68,7 @@ func (t *podTrees) load(node string) Load {
 
 // after returns the trees as some edits leave them. Those of other kinds are passed over.
 func (t *podTrees) after(edits []Edit) *podTrees {
-	namespaces, deltas := map[string]*podsByName{}, map[string]Load{}
+	namespaces, deltas := map[string]podsByName{}, map[string]Load{}
 	for _, edit := range edits {
 		before, _ := edit.Before.(*Pod)
 		after, _ := edit.After.(*Pod)
@@ -83,7 +85,7 @@ func (t *podTrees) after(edits []Edit) *podTrees {
 	}
 	next := &podTrees{*copyOf(t.byNamespace), *copyOf(t.loads)}
 	for namespace, pods := range namespaces {
-		if pods.Len() > 0 {
+		if pods.tree.Len() > 0 {
 			next.byNamespace.Set(path(namespace, ""), pods)
 		} else {
 			next.byNamespace.Delete(path(namespace, ""))
@@ -95,16 +97,16 @@ func (t *podTrees) after(edits []Edit) *podTrees {
 	return next
 }
 
-func (t *podTrees) writable(copies map[string]*podsByName, namespace string) *podsByName {
-	if copies[namespace] != nil {
-		return copies[namespace]
+func (t *podTrees) writable(copies map[string]podsByName, namespace string) *btree.Map[string, *Pod] {
+	if copied, found := copies[namespace]; found {
+		return copied.tree
 	}
 	if stored, found := t.byNamespace.Get(path(namespace, "")); found {
-		copies[namespace] = copyOf(*stored)
+		copies[namespace] = podsByName{copyOf(*stored.tree)}
 	} else {
-		copies[namespace] = btree.NewMap[string, *Pod](treeDegree)
+		copies[namespace] = podsByName{btree.NewMap[string, *Pod](treeDegree)}
 	}
-	return copies[namespace]
+	return copies[namespace].tree
 }
 
 // copyOf takes the tree by value: Copy marks its receiver, and other goroutines may be reading the stored one.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -214,4 +215,24 @@ func TestASnapshotWithChangesLeavesTheOthersAsTheyWere(t *testing.T) {
 	assert.EqualValues(t, 1, changed.Load("kept").Pods)
 	assert.ElementsMatch(t, []store.Fact{kept, gone}, slices.Collect(before.Facts()))
 	assert.Nil(t, s.Snapshot().Get(store.KeyOf(pod)))
+}
+
+// The webhook does this for each review. The race detector is what would fail.
+func TestManyGoroutinesChangeOneSnapshotEachForItself(t *testing.T) {
+	pod := func(namespace, name int) *store.Pod {
+		return &store.Pod{Meta: store.Meta{Namespace: fmt.Sprint(namespace), Name: fmt.Sprint(name)}, Node: "n", Spec: &store.PodSpec{}}
+	}
+	shared := store.New(pod(0, 0), pod(1, 0), pod(2, 0)).Snapshot()
+
+	var running sync.WaitGroup
+	for i := range 12 {
+		running.Go(func() {
+			own := shared.With(store.Put(pod(i%3, i+1)))
+			assert.Len(t, slices.Collect(own.Facts()), 4)
+			assert.EqualValues(t, 4, own.Load("n").Pods)
+		})
+	}
+	running.Wait()
+
+	assert.Len(t, slices.Collect(shared.Facts()), 3)
 }
