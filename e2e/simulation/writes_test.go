@@ -183,7 +183,8 @@ func (t *task) checkRestoreDeletion(restore *store.Restore) {
 		t.fail(restoreUnstarted, "the Backup is going")
 	}
 	jobs := r.jobsOf(restore)
-	if len(jobs) == 0 || !each(jobs, func(job *store.Job) bool { return len(t.podsOf(job)) == 1 }) {
+	// A second pod follows one that started, which the next check judges by when it did.
+	if len(jobs) == 0 || !each(jobs, func(job *store.Job) bool { return len(t.podsOf(job)) > 0 }) {
 		t.fail(restoreUnstarted, "a Job or its pod is missing, which proves nothing")
 	}
 	var known []string

@@ -256,7 +256,8 @@ func TestEachReleasesOwnDefinitions(t *testing.T) {
 			o := observe(t, cp.Config)
 			o.awaitSync(t)
 
-			assert.Equal(t, []store.Part{{Name: "sql", Path: "/spec/componentSpecs/0", Replicas: 3, Spec: &store.PartSpec{}}},
+			spec := &store.PartSpec{Runtime: store.Runtime{Definition: "sql"}}
+			assert.Equal(t, []store.Part{{Name: "sql", Path: "/spec/componentSpecs/0", Replicas: 3, Spec: spec}},
 				o.latest(cluster).(*store.Cluster).Parts)
 			once := reader(t, cp.Config)
 			facts, unread, err := once.ReadAll(t.Context())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"reflect"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	batchv1 "k8s.io/api/batch/v1"
@@ -50,6 +51,9 @@ func Meta[T any](object *T) metav1.Object { return any(object).(metav1.Object) }
 
 // Clone copies an object deeply.
 func Clone[T any](object *T) *T {
+	if builtIn, ok := any(object).(interface{ DeepCopy() *T }); ok {
+		return builtIn.DeepCopy()
+	}
 	clone := new(T)
 	data, err := json.Marshal(object)
 	if err := errors.Join(err, json.Unmarshal(data, clone)); err != nil {
@@ -113,9 +117,13 @@ func (c Client[T]) Create(ctx context.Context, object *T) (*T, error) {
 // Edit sends what change does to a copy of object as a merge patch, so fields that T
 // lacks survive. It conflicts if object is out of date, and sends nothing if nothing changed.
 func (c Client[T]) Edit(ctx context.Context, object *T, change func(*T), subresource ...string) (*T, error) {
-	original := Clone(object)
 	edited := Clone(object)
 	change(edited)
+	// Most passes of a controller change nothing, and to make the patch costs more than all else that they do.
+	if reflect.DeepEqual(object, edited) {
+		return object, nil
+	}
+	original := Clone(object)
 	Meta(original).SetResourceVersion("") // Makes the patch carry it.
 	before, beforeErr := json.Marshal(original)
 	after, afterErr := json.Marshal(edited)
