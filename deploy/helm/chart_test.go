@@ -144,7 +144,8 @@ func TestTheNetworkPolicyOpensBerthsPortsToTheGivenPeers(t *testing.T) {
   metricsFrom: [{namespaceSelector: {matchLabels: {team: monitoring}}}]
   apiServerTo: [{ipBlock: {cidr: 10.0.0.0/28}}]
   apiServerPorts: [6443]`)
-	policy, pod := as[networkingv1.NetworkPolicy](t, objects["NetworkPolicy/berth"]).Spec, as[appsv1.Deployment](t, objects["Deployment/berth"])
+	policy := as[networkingv1.NetworkPolicy](t, objects["NetworkPolicy/berth"]).Spec
+	pod := as[appsv1.Deployment](t, objects["Deployment/berth"])
 	assert.Equal(t, *pod.Spec.Selector, policy.PodSelector)
 	require.Len(t, policy.Ingress, 2)
 	for i, port := range pod.Spec.Template.Spec.Containers[0].Ports {

@@ -42,7 +42,8 @@ var targets = map[string]string{
 	"workload": `{apiVersion: workloads.kubeblocks.io/v1, kind: InstanceSet, spec: {replicas: 3}}`,
 	"backup":   `{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Backup, spec: {retentionPeriod: 7d}}`,
 	"stuck":    `{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Restore, spec: {prepareDataConfig: {}}}`,
-	"finished": `{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Restore, spec: {prepareDataConfig: {}}, status: {phase: Completed}}`,
+	"finished": `{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Restore,
+		spec: {prepareDataConfig: {}}, status: {phase: Completed}}`,
 }
 
 // write is "create MANIFEST", "delete TARGET" or "patch TARGET PATH JSON".
@@ -166,14 +167,14 @@ func (n namespace) requireWritesAreHeld(outside namespace) {
 	}, patience, pace, "the policy is in force")
 
 	for _, w := range ownWrites {
-		assert.NoError(t, n.try(berth, w), w)
-		assert.ErrorContains(t, outside.try(berth, w), `cannot `, "in a namespace that is not followed: %s", w)
+		require.NoError(t, n.try(berth, w), w)
+		require.ErrorContains(t, outside.try(berth, w), `cannot `, "in a namespace that is not followed: %s", w)
 	}
 	for w, message := range foreignWrites {
 		err := n.try(berth, w)
-		assert.ErrorContains(t, err, message, w)
+		require.ErrorContains(t, err, message, w)
 		assert.True(t, apierrors.IsForbidden(err), w)
-		assert.NoError(t, n.try(n.Dynamic, w), "the policy binds nobody else: %s", w)
+		require.NoError(t, n.try(n.Dynamic, w), "the policy binds nobody else: %s", w)
 	}
 
 	t.Log("the control: RBAC alone allows each of them")
@@ -181,6 +182,6 @@ func (n namespace) requireWritesAreHeld(outside namespace) {
 	assert.Contains(t, notes, "Only RBAC limits those writes")
 	require.Eventually(t, func() bool { return n.try(berth, probe) == nil }, patience, pace, "the policy is gone")
 	for w := range foreignWrites {
-		assert.NoError(t, n.try(berth, w), w)
+		require.NoError(t, n.try(berth, w), w)
 	}
 }

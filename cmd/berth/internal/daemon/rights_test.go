@@ -31,7 +31,8 @@ func denying(t *testing.T, denies func(right) bool) kubernetes.Interface {
 		assert.NoError(t, json.NewEncoder(w).Encode(review))
 	}))
 	t.Cleanup(server.Close)
-	return kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}})
+	inJSON := rest.ContentConfig{ContentType: "application/json"}
+	return kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1, ContentConfig: inJSON})
 }
 
 func TestRightsAreCheckedInEachFollowedNamespace(t *testing.T) {
