@@ -81,6 +81,7 @@ leaseDuration: 30s
 port: 9000
 admission: {port: 9001}
 extraArgs: ["--as=a: b", --request-timeout=1m]
+extraEnv: [{name: GOMEMLIMIT, value: 232MiB}]
 `)["Deployment/berth"]).Spec.Template.Spec
 
 	berth := pod.Containers[0]
@@ -94,6 +95,7 @@ extraArgs: ["--as=a: b", --request-timeout=1m]
 		"--leader-elect", "--leader-elect-namespace=ops", "--leader-elect-lease=berth", "--leader-elect-lease-duration=30s",
 		"--as=a: b", "--request-timeout=1m",
 	}, berth.Args)
+	assert.Equal(t, []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "232MiB"}}, berth.Env)
 	assert.EqualValues(t, 9000, berth.Ports[0].ContainerPort)
 	assert.Equal(t, []corev1.VolumeMount{
 		{Name: pod.Volumes[0].Name, MountPath: "/var/log/berth"},

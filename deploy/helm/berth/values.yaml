@@ -29,6 +29,8 @@ staleAfter: 1h
 controllerSelector: app.kubernetes.io/name=kubeblocks
 # More flags for `berth run`. They grant no right, so prefer the values above.
 extraArgs: []
+# The environment of berth's container, such as [{name: GOMEMLIMIT, value: 232MiB}].
+extraEnv: []
 
 # A ValidatingAdmissionPolicy that holds berth's account to the objects and fields that its repairs write.
 # It is installed where the cluster serves one, and never for a sidecar. See docs/security.md.
@@ -82,7 +84,7 @@ replicas: 1
 podDisruptionBudget:
   enabled: false
 
-# Enough for 12,000 pods: request 80 MiB, and 4 MiB for each 1,000 pods in the cluster. See docs/performance.md.
+# Enough for 19,000 pods: request 80 MiB, and 2.5 MiB for each 1,000 pods in the cluster. See docs/performance.md.
 resources:
   requests:
     cpu: 50m

@@ -55,6 +55,10 @@ containers:
       timeoutSeconds: 5
     {{- end }}
     terminationMessagePolicy: FallbackToLogsOnError
+    {{- with .Values.extraEnv }}
+    env:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
     {{- with .Values.resources }}
     resources:
       {{- toYaml . | nindent 6 }}
