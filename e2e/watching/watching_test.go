@@ -256,7 +256,7 @@ func TestEachReleasesOwnDefinitions(t *testing.T) {
 			o := observe(t, cp.Config)
 			o.awaitSync(t)
 
-			spec := &store.PartSpec{Runtime: store.Runtime{Definition: "sql"}}
+			spec := &store.PartSpec{Runtime: store.Runtime{Definition: "sql"}, MergesPolicies: want.clusters == oldClusters}
 			assert.Equal(t, []store.Part{{Name: "sql", Path: "/spec/componentSpecs/0", Replicas: 3, Spec: spec}},
 				o.latest(cluster).(*store.Cluster).Parts)
 			once := reader(t, cp.Config)

@@ -280,5 +280,10 @@ func run(logDir, program string, args ...string) (*process.Process, error) {
 			"or install the conda-forge packages etcd and kubernetes-server", program)
 	}
 	// Trading memory for fewer collections shortens start-up.
-	return process.Start(filepath.Join(logDir, program+".log"), []string{"GOGC=300"}, path, args...)
+	env := []string{"GOGC=300"}
+	if testing.Testing() {
+		// Tests run many of these side by side, where a second thread only spins in search of work.
+		env = append(env, "GOMAXPROCS=1")
+	}
+	return process.Start(filepath.Join(logDir, program+".log"), env, path, args...)
 }
