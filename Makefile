@@ -17,8 +17,8 @@ demo: tools ## Show the three faults stuck on a local control plane, then repair
 # The scenarios mostly wait, so two other packages run beside them. They also run programs whose sources Go's cache of
 # test results cannot see, hence -count=1. berth is linked once here, and not by each package that runs it.
 test: tools ## Run the unit and end-to-end tests with the race detector
-	go build -race -ldflags=-w -o .tools/berth-race ./cmd/berth
-	BERTH_BIN='$(CURDIR)/.tools/berth-race' go test -race -count=1 -timeout 60m -p 3 ./e2e ./...
+	go build -race -ldflags=-w -o .tools/race/berth ./cmd/berth
+	BERTH_BIN='$(CURDIR)/.tools/race/berth' go test -race -count=1 -timeout 60m -p 3 ./e2e ./...
 
 test-unit: ## Run the tests that need only Go
 	go test ./store/... ./fsm/... ./watchers/... ./actions/... ./internal/... ./cmd/...
