@@ -138,7 +138,12 @@ func planRestart(r *trial) {
 	r.b.MayBeForbidden = true // A server that has just started knows no role yet.
 	r.due[r.repair.writes[0]] = []fault{{"a restart of the API server after", true, func(proxy.Request) int {
 		r.l.StopAPIServer()
-		r.then(func() { require.NoError(r.t, r.l.StartAPIServer(r.t.Context())) })
+		// A scheduler whose verdict on a pod was lost with the server gives it again only after five minutes.
+		r.l.StopScheduler()
+		r.then(func() {
+			require.NoError(r.t, r.l.StartAPIServer(r.t.Context()))
+			require.NoError(r.t, r.l.StartScheduler())
+		})
 		return proxy.Drop
 	}}}
 	r.finally = append(r.finally, func() {
