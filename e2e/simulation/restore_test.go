@@ -47,8 +47,9 @@ type restoreModel struct {
 	serial, heldOpen bool
 	// policy is the Cluster's at first, and snapshot the source's as the Backup has it.
 	policy, snapshot store.Policy
-	// laggingCache has the next Restore but one made from the Component as it first was.
+	// laggingCache has the next Restore but one made from firstPolicy, which the Component had when it was made.
 	laggingCache bool
+	firstPolicy  store.Policy
 	runs         int
 	// crowdedAfterSibling is whether a tied volume was made on a node that a pod of the same Parallel Restore had just left.
 	crowdedAfterSibling bool
@@ -149,6 +150,7 @@ func (r *restoreModel) reconcileCluster() bool {
 	cluster, component := get[*store.Cluster](r.world, restored), r.component()
 	switch policy := cluster.Policies[r.policyIndex].Policy; {
 	case component == nil:
+		r.firstPolicy = policy
 		return (r.earlier == nil || r.earlier.running()) && r.createComponent(r.replicas, policy)
 	case component.Policy.Affinity != policy.Affinity:
 		return edit(r.world, component, func(c *store.Component) { c.Policy = policy })
@@ -180,9 +182,9 @@ func (r *restoreModel) makeRestore(component *store.Component) bool {
 		Meta: store.Meta{Namespace: namespace, Name: r.restoreName()}, Labels: r.labels(), Owner: ownerOf(component),
 		Backup: backupKey, PreparesData: true, Policy: component.Policy, Serial: r.serial,
 	}
-	if r.runs++; r.runs == 2 && r.laggingCache && !reflect.DeepEqual(restore.Policy, r.policy) {
+	if r.runs++; r.runs == 2 && r.laggingCache && !reflect.DeepEqual(restore.Policy, r.firstPolicy) {
 		r.setBack(staleRestoreRemade)
-		restore.Policy = r.policy
+		restore.Policy = r.firstPolicy
 	}
 	for i := range r.replicas {
 		restore.Targets = append(restore.Targets, []string{dataClaim(r.member(i))})
