@@ -225,3 +225,31 @@ func TestLaterPodIsNoConcernOfAFinishedRebuild(t *testing.T) {
 }
 
 // repelledHelper rebuilds a-db-1 onto its own node, where it repels its helper.
+
+func TestTheOldPodIsNotTakenForItsReplacementWhileThePodInformerLags(t *testing.T) {
+	for name, test := range map[string]struct {
+		// pod and claim are when they were made, in seconds after the request.
+		pod, claim store.Seconds
+		rebuiltBy  string
+		isNew      bool
+	}{
+		"it restarted during the rebuild":        {pod: 10, claim: 60, rebuiltBy: "r"},
+		"it is as old as the request":            {pod: 0, claim: 1, rebuiltBy: "r"},
+		"it is as old as its claim":              {pod: 60, claim: 60, rebuiltBy: "r", isNew: true},
+		"another API server stamped the claim":   {pod: 59, claim: 60, rebuiltBy: "r", isNew: true},
+		"the workload made the claim, as on 1.2": {pod: 10, claim: 60, isNew: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n3", InPlace: true, Stage: store.StageHandedOver})
+			pod, claim := s.pod("a-db-1"), s.claim("data-a-db-1")
+			pod.Created, claim.Created, claim.RebuiltBy = s.request().Created+test.pod, s.request().Created+test.claim, test.rebuiltBy
+			s.step()
+			s.after(time.Minute)
+			want := fsm.Requested
+			if test.isNew {
+				want = fsm.Refused
+			}
+			assert.Equal(t, want, s.operation().State)
+		})
+	}
+}

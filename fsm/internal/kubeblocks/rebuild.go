@@ -30,7 +30,7 @@ type Rebuild struct {
 func GatherRebuild(v *view.View, request *store.Request, item store.Rebuild) Rebuild {
 	r := Rebuild{Request: request, Item: item, Target: ResolveTarget(v, item.Target)}
 	r.Old = store.Get[*store.Pod](v.Snap, request.Namespace, item.Instance)
-	if pod := store.Get[*store.Pod](v.Snap, request.Namespace, ReplacementName(item)); r.isReplacement(pod) {
+	if pod := store.Get[*store.Pod](v.Snap, request.Namespace, ReplacementName(item)); r.isReplacement(v, pod) {
 		if r.Replacement = pod; pod == r.Old {
 			r.Old = nil
 		}
@@ -82,8 +82,24 @@ func (r Rebuild) BackupKey() store.Key {
 
 // isReplacement tells the new pod from the old one of the same name. Neither a new UID nor a timestamp proves that:
 // the old pod may have been recreated on its old volume. The timestamp only guards against an informer that lags.
-func (r Rebuild) isReplacement(pod *store.Pod) bool {
-	return pod != nil && !pod.Deleting && pod.Created >= r.Request.Created && (r.HandedOver() || !r.Item.InPlace)
+func (r Rebuild) isReplacement(v *view.View, pod *store.Pod) bool {
+	if pod == nil || pod.Deleting || pod.Created < r.Request.Created {
+		return false
+	}
+	return !r.Item.InPlace || r.HandedOver() && !r.predatesItsClaims(v, pod)
+}
+
+// clockSkew is how far the timestamps of two API servers may differ.
+const clockSkew store.Seconds = 2
+
+// predatesItsClaims holds for a pod from before the hand-over, since KubeBlocks deletes the pod after it has made the claims anew.
+func (r Rebuild) predatesItsClaims(v *view.View, pod *store.Pod) bool {
+	return slices.ContainsFunc(v.Claims(pod.Namespace, pod.Claims), func(claim *store.Claim) bool {
+		if claim.RebuiltBy != r.Request.Name || pod.Created >= claim.Created {
+			return false
+		}
+		return pod.Created == r.Request.Created || pod.Created+clockSkew < claim.Created
+	})
 }
 
 func (r Rebuild) findWorkload(snap *store.Snapshot) *store.Workload {
