@@ -21,7 +21,7 @@ test: tools ## Run the unit and end-to-end tests with the race detector
 	BERTH_BIN='$(CURDIR)/.tools/race/berth' go test -race -count=1 -timeout 60m -p 3 ./e2e ./...
 
 test-unit: ## Run the tests that need only Go
-	go test ./store/... ./fsm/... ./watchers/... ./actions/... ./internal/... ./cmd/...
+	go test -p 4 ./store/... ./fsm/... ./watchers/... ./actions/... ./internal/... ./cmd/...
 
 test-package: tools ## Build the image and an archive of berth itself, and run what they hold
 	go test -count=1 -timeout 30m ./deploy/package -berth
@@ -45,7 +45,7 @@ differential: tools ## Compare placement with the real scheduler on 20,000 pairs
 	BERTH_DIFFERENTIAL_PAIRS=20000 go test -v -count=1 -timeout 60m ./e2e/differential
 
 simulation: ## Run 1,000,000 seeds of the simulation
-	GOGC=6000 BERTH_SIMULATION_SEEDS=1000000 go test -v -count=1 -timeout 6h ./e2e/simulation
+	GOGC=1000 BERTH_SIMULATION_SEEDS=1000000 go test -v -count=1 -timeout 6h ./e2e/simulation
 
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each reader for FUZZTIME
