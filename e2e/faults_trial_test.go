@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -184,7 +185,7 @@ func (r *trial) assertNothingRepeated() {
 		switch what := writeOf(write); {
 		case what == writeLedger:
 			made[body.Metadata.Annotations["berth/repairs"]]++
-		case what == writeSelection || what == writeBinding:
+		case r.l.Real && strings.HasPrefix(write.Name, "pre-check-") && (what == writeSelection || what == writeBinding):
 			// The real manager may run a pre-check twice, and each run has a pod and a claim of its own.
 			assert.NotEmpty(r.t, body.Metadata.UID, what)
 			made[fmt.Sprint(what, " ", body.Metadata.UID)]++

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/store"
 )
 
+// repelledHelper rebuilds a-db-1 onto its own node, where it repels its helper.
 func repelledHelper(t *testing.T) *scenario {
 	s := rebuilding(t, "local", apartFrom("a"), store.Rebuild{Target: "n2", InPlace: true, Stage: store.StagePreparing})
 	helper := newPod(home, rebuildHelper, "", apartFrom("a"))

@@ -224,8 +224,6 @@ func TestLaterPodIsNoConcernOfAFinishedRebuild(t *testing.T) {
 	s.staysQuiet()
 }
 
-// repelledHelper rebuilds a-db-1 onto its own node, where it repels its helper.
-
 func TestTheOldPodIsNotTakenForItsReplacementWhileThePodInformerLags(t *testing.T) {
 	for name, test := range map[string]struct {
 		// pod and claim are when they were made, in seconds after the request.
