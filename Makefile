@@ -20,8 +20,9 @@ test: tools ## Run the unit and end-to-end tests with the race detector
 	go build -race -ldflags=-w -o .tools/race/berth ./cmd/berth
 	BERTH_BIN='$(CURDIR)/.tools/race/berth' go test -race -count=1 -timeout 60m -p 3 ./e2e ./...
 
+# Packages start in this order, so those whose tests wait come first.
 test-unit: ## Run the tests that need only Go
-	go test -p 4 ./store/... ./fsm/... ./watchers/... ./actions/... ./internal/... ./cmd/...
+	GOGC=400 go test -p 4 ./cmd/... ./actions/... ./watchers/... ./fsm/... ./store/... ./internal/...
 
 test-package: tools ## Build the image and an archive of berth itself, and run what they hold
 	go test -count=1 -timeout 30m ./deploy/package -berth

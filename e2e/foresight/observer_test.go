@@ -41,7 +41,7 @@ type observer struct {
 const lookEvery = 250 * time.Millisecond
 
 func observe(t *testing.T, l *lab.Lab) *observer {
-	loop := kube.NewLoop(l.Dynamic, slog.New(slog.DiscardHandler))
+	loop := kube.NewLoop(l.Config, slog.New(slog.DiscardHandler))
 	o := &observer{
 		pods: kube.Watch(loop, kube.Pods), claims: kube.Watch(loop, kube.Claims),
 		clusters: kube.Watch(loop, kb.Clusters), requests: kube.Watch(loop, kb.OpsRequests), quietLooks: int(4 * time.Second / lookEvery),

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -29,7 +29,7 @@ const (
 type Loop struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
-	client  dynamic.Interface
+	config  *rest.Config
 	log     *slog.Logger
 	wake    chan struct{}
 	synced  []cache.InformerSynced
@@ -37,9 +37,9 @@ type Loop struct {
 }
 
 // NewLoop makes a loop that lives until Stop.
-func NewLoop(client dynamic.Interface, log *slog.Logger) *Loop {
+func NewLoop(config *rest.Config, log *slog.Logger) *Loop {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Loop{ctx: ctx, cancel: cancel, client: client, log: log, wake: make(chan struct{}, 1)}
+	return &Loop{ctx: ctx, cancel: cancel, config: config, log: log, wake: make(chan struct{}, 1)}
 }
 
 // Start calls pass from the moment that every table is filled.
@@ -94,8 +94,8 @@ type Table[T any] struct {
 
 // Watch adds a table to a loop that has not started.
 func Watch[T any](l *Loop, kind Kind[T]) *Table[T] {
-	informer := dynamicinformer.NewFilteredDynamicInformer(l.client, kind.Resource, "", 0, nil, nil).Informer()
-	t := &Table[T]{loop: l, client: Client[T]{Kind: kind, Dynamic: l.client}, store: informer.GetStore()}
+	informer := kind.informer(l.config)
+	t := &Table[T]{loop: l, client: Client[T]{Kind: kind, Dynamic: dynamic.NewForConfigOrDie(l.config)}, store: informer.GetStore()}
 	// Both calls fail only on an informer that has started.
 	_ = informer.SetTransform(t.convert)
 	handler, _ := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -109,11 +109,13 @@ func Watch[T any](l *Loop, kind Kind[T]) *Table[T] {
 }
 
 func (t *Table[T]) convert(object any) (any, error) {
+	if meta, ok := object.(metav1.Object); ok {
+		meta.SetManagedFields(nil)
+	}
 	raw, ok := object.(*unstructured.Unstructured)
 	if !ok {
 		return object, nil
 	}
-	raw.SetManagedFields(nil)
 	converted, err := typed[T](raw, nil)
 	if err != nil {
 		t.loop.log.Warn("partly unreadable", "kind", t.client.Kind.Name, "name", raw.GetName(), "error", err)

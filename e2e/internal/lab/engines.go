@@ -67,7 +67,7 @@ func (l *Lab) InstallEngines(engines ...Engine) {
 	}
 	l.playEngines()
 	l.Apply(sim.SnapshotClass(sim.Network))
-	l.t.Cleanup(sim.StartSnapshots(l.Dynamic, l.log))
+	l.t.Cleanup(sim.StartSnapshots(l.Config, l.log))
 	for _, engine := range engines {
 		objects, err := controlplane.ReadManifests(filepath.Join(folder, engine.Name+".yaml"))
 		l.must(err)

@@ -80,7 +80,7 @@ func snapshotCRDs() []*unstructured.Unstructured {
 func (l *Lab) StartKubeBlocks() {
 	l.t.Helper()
 	if !l.Real {
-		l.stopKB = standin.Start(l.Dynamic, l.opts.Controllers, l.log).Stop
+		l.stopKB = standin.Start(l.Config, l.opts.Controllers, l.log).Stop
 		return
 	}
 	env := append([]string{

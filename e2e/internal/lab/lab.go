@@ -107,7 +107,7 @@ func New(t T, opts Options) *Lab {
 	l.must(l.StartScheduler())
 	l.must(l.StartControllerManager())
 	l.connect()
-	l.Machines = sim.Start(l.Dynamic, l.log)
+	l.Machines = sim.Start(l.Config, l.log)
 	t.Cleanup(l.Machines.Stop)
 	l.populate()
 	t.Cleanup(l.StopKubeBlocks)

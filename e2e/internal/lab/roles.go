@@ -73,7 +73,7 @@ func (l *Lab) DefineReplicated() {
 // playEngines simulates what runs in a database pod. Only the real manager calls kbagent.
 func (l *Lab) playEngines() {
 	l.t.Helper()
-	l.t.Cleanup(sim.StartReplication(l.Dynamic, l.log))
+	l.t.Cleanup(sim.StartReplication(l.Config, l.log))
 	if l.Real {
 		stop, err := l.Machines.ServeAgent(l.promote)
 		l.must(err)

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/e2e/internal/kb"
 	"github.com/berth/berth/e2e/internal/kube"
@@ -28,8 +28,8 @@ type replication struct {
 }
 
 // StartReplication gives roles to the pods of every InstanceSet that has any.
-func StartReplication(client dynamic.Interface, log *slog.Logger) (stop func()) {
-	loop := kube.NewLoop(client, log)
+func StartReplication(config *rest.Config, log *slog.Logger) (stop func()) {
+	loop := kube.NewLoop(config, log)
 	sets := kube.Watch(loop, kb.InstanceSets)
 	r := &replication{
 		pods:      kube.Watch(loop, kube.Pods),

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/e2e/internal/kube"
 )
@@ -41,8 +41,8 @@ type Machines struct {
 }
 
 // Start runs the simulation until Stop.
-func Start(client dynamic.Interface, log *slog.Logger) *Machines {
-	loop := kube.NewLoop(client, log)
+func Start(config *rest.Config, log *slog.Logger) *Machines {
+	loop := kube.NewLoop(config, log)
 	m := &Machines{
 		loop:        loop,
 		nodes:       kube.Watch(loop, kube.Nodes),

@@ -18,7 +18,7 @@ import (
 
 func TestTheKubeletRejectsMisfitsAndObeysTheTest(t *testing.T) {
 	cp := controlplane.ForTest(t, controlplane.Options{})
-	machines := sim.Start(cp.Dynamic, slog.New(slog.DiscardHandler))
+	machines := sim.Start(cp.Config, slog.New(slog.DiscardHandler))
 	defer machines.Stop()
 	_, err := cp.Client.CoreV1().Nodes().Create(t.Context(), sim.Node("n1", "zone-1"), metav1.CreateOptions{})
 	require.NoError(t, err)

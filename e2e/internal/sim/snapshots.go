@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/e2e/internal/kube"
 )
@@ -31,8 +31,8 @@ func SnapshotClass(class string) string {
 }
 
 // StartSnapshots makes every VolumeSnapshot ready at once.
-func StartSnapshots(client dynamic.Interface, log *slog.Logger) (stop func()) {
-	loop := kube.NewLoop(client, log)
+func StartSnapshots(config *rest.Config, log *slog.Logger) (stop func()) {
+	loop := kube.NewLoop(config, log)
 	snapshots := kube.Watch(loop, VolumeSnapshots)
 	loop.Start(func() {
 		for _, snapshot := range snapshots.Where(func(s *VolumeSnapshot) bool { return !s.Status.ReadyToUse }) {

@@ -10,7 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/e2e/internal/kb"
 	"github.com/berth/berth/e2e/internal/kube"
@@ -49,8 +49,8 @@ type Manager struct {
 }
 
 // Start runs the controllers until Stop. The CRDs must be installed.
-func Start(client dynamic.Interface, own kb.SchedulingPolicy, log *slog.Logger) *Manager {
-	loop := kube.NewLoop(client, log)
+func Start(config *rest.Config, own kb.SchedulingPolicy, log *slog.Logger) *Manager {
+	loop := kube.NewLoop(config, log)
 	m := &Manager{
 		loop:        loop,
 		own:         own,
