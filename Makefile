@@ -21,7 +21,7 @@ test: tools ## Run the unit and end-to-end tests with the race detector
 	BERTH_BIN='$(CURDIR)/.tools/race/berth' go test -race -count=1 -timeout 60m -p 3 ./e2e ./...
 
 # Packages start in this order, so those whose tests wait come first.
-test-unit: ## Run the tests that need only Go
+test-unit: ## Run the unit tests, which need only Go
 	GOGC=400 go test -p 4 ./cmd/... ./actions/... ./watchers/... ./fsm/... ./store/... ./internal/...
 
 test-package: tools ## Build the image and an archive of berth itself, and run what they hold
