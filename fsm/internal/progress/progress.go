@@ -106,9 +106,10 @@ func ofPod(v *view.View, pod *store.Pod) Progress {
 	toRunToItsEnd := kubeblocks.OwnedByKind(pod.Owner, store.KindJob) || kubeblocks.OwnedByKind(pod.Owner, store.KindRequest)
 	var p Progress
 	switch {
-	case pod.Phase == corev1.PodSucceeded:
+	// A database pod that has ended is made again under its name.
+	case pod.Phase == corev1.PodSucceeded && !kubeblocks.IsDatabasePod(pod):
 		p = succeeded(pod, "has run to its end on node %s.", pod.Node)
-	case pod.Phase == corev1.PodFailed && !kubeblocks.IsDatabasePod(pod): // a database pod is made again under its name
+	case pod.Phase == corev1.PodFailed && !kubeblocks.IsDatabasePod(pod):
 		p = failed(pod, "has failed on node %s.", pod.Node)
 	case serves(v, pod) && !toRunToItsEnd:
 		p = succeeded(pod, "is running on node %s.", pod.Node)

@@ -150,3 +150,9 @@ func TestObjectsThatLeaveNoPodGoByTheirPhase(t *testing.T) {
 		e.check(t, newShop().judge(object))
 	}
 }
+
+func TestADatabasePodThatHasEndedHasNotSucceeded(t *testing.T) {
+	s := newShop()
+	s.pods[0].Phase, s.pods[0].Ready = corev1.PodSucceeded, false
+	expectation{end: "unfinished", says: "has ended"}.check(t, s.judge(s.pods[0]))
+}
