@@ -140,6 +140,10 @@ func TestReplicaOnANodeThatIsNotReady(t *testing.T) {
 			s.silence("n1")
 			s.provision(newClaim(home, "data-a-db-0", "local"), "n1")
 		}, down("only copy", "!force")},
+		"one that has no claim": {func(s *scenario) {
+			s.silence("n1")
+			s.pod("a-db-0").Claims = nil
+		}, down("Do not force", "may start empty", "only copy", "!switched off")},
 	}, explainedNow)
 }
 

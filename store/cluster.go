@@ -157,7 +157,9 @@ type Workload struct {
 	MinReadySeconds int32 `json:"minReadySeconds,omitempty"`
 	// PrimaryRoles are the roles that rank above the others. Roles of equal priority have none.
 	PrimaryRoles []string `json:"primaryRoles,omitempty"`
-	Ledger       Ledger   `json:"ledger,omitzero"`
+	// MinorRoles rank below the role that is next to the primary's, as a learner does below a follower.
+	MinorRoles []string `json:"minorRoles,omitempty"`
+	Ledger     Ledger   `json:"ledger,omitzero"`
 	// Ordered is whether each pod is made only once the one before it is available: OrderedReady, the default.
 	Ordered  bool     `json:"ordered,omitempty"`
 	LastWord LastWord `json:"lastWord,omitzero"`

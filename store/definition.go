@@ -23,6 +23,8 @@ type ComponentDefinition struct {
 	Ordered bool `json:"ordered,omitempty"`
 	// NoSwitchover is whether it lacks the lifecycle action that hands a role to another replica.
 	NoSwitchover bool `json:"noSwitchover,omitempty"`
+	// HasVolumes is whether it declares volumes for data. Without a claim template, each is an emptyDir.
+	HasVolumes bool `json:"hasVolumes,omitempty"`
 	// MaxReplicas is 0 where KubeBlocks enforces no limits.
 	MinReplicas int32    `json:"minReplicas,omitempty"`
 	MaxReplicas int32    `json:"maxReplicas,omitempty"`

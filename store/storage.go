@@ -52,6 +52,8 @@ type Volume struct {
 	Zones Labels `json:"zones,omitempty"`
 	// Driver is the CSI driver, also for an in-tree volume that has been migrated to one.
 	Driver string `json:"driver,omitempty"`
+	// HostPath is whether it is a hostPath volume that is tied to no node.
+	HostPath bool `json:"hostPath,omitempty"`
 	// ReleasedFrom is the claim that it had, if its phase is Released.
 	ReleasedFrom *Key `json:"releasedFrom,omitempty"`
 }

@@ -98,4 +98,6 @@ type ClassReach struct {
 	Keys []string
 	// Evidence names the volume, CSINode or class that shows it. It is zero when there is none, and NodeLocal is assumed.
 	Evidence store.Key
+	// DiffersByNode is set if that holds of the volume which is the evidence: nothing then keeps a pod with its data.
+	DiffersByNode bool
 }

@@ -27,6 +27,9 @@ func (w World) Reach(class string) ClassReach {
 func (w World) reachByEvidence(name string) ClassReach {
 	var known ClassReach
 	for volume := range store.OfClass[*store.Volume](w.snap, name) {
+		if w.DiffersByNode(volume) {
+			return ClassReach{Reach: NodeLocal, Evidence: store.KeyOf(volume), DiffersByNode: true}
+		}
 		if known = w.narrowed(known, volume, tieKeys(volume.Affinity, volume.Zones)); known.Reach == NodeLocal {
 			return known
 		}
@@ -46,6 +49,18 @@ func (w World) reachByEvidence(name string) ClassReach {
 		return w.narrowed(known, class, tieKeys(allowedNodes(class), ""))
 	}
 	return known
+}
+
+// DiffersByNode reports whether every node can mount a volume, though each may find other data in it. That is so of a
+// hostPath volume with no node affinity that was made by hand, or by a provisioner meant for one node, such as minikube's.
+// Any other provisioner that leaves out the affinity is taken at its word: the folder is on a file system that all nodes share.
+func (w World) DiffersByNode(volume *store.Volume) bool {
+	if !volume.HostPath {
+		return false
+	}
+	class := store.Get[*store.StorageClass](w.snap, "", volume.Class)
+	return class == nil || class.Provisioner == "kubernetes.io/no-provisioner" ||
+		strings.Contains(strings.ReplaceAll(class.Provisioner, "-", ""), "hostpath")
 }
 
 // VolumeReach returns how widely one volume can be used.

@@ -86,7 +86,31 @@ func (c *Checker) outlook(s *kubeblocks.Submission, q forecast.Question) []Findi
 	if !worst(findings).proven() {
 		return findings
 	}
-	return slices.Concat(findings, unready(s, q), c.loading(s, q), c.together(s, q))
+	return slices.Concat(findings, unready(s, q), c.paused(s, q), c.filledOnHostPath(q), c.loading(s, q), c.together(s, q))
+}
+
+// paused finds a component that needs new pods while its InstanceSet has been told to make none.
+func (c *Checker) paused(s *kubeblocks.Submission, q forecast.Question) []Finding {
+	for _, component := range s.Present {
+		workload := store.Get[*store.Workload](c.view.Snap, component.Namespace, component.Name)
+		changes := slices.ContainsFunc(q.Replicas, func(r forecast.Replica) bool { return r.Component == component.Name })
+		if changes && workload != nil && workload.Paused && !component.Stopped {
+			return []Finding{finding(CannotTell, wrongPhase, "InstanceSet %s is paused, and makes no pod while it stays so.", workload.Name)}
+		}
+	}
+	return nil
+}
+
+// filledOnHostPath finds restored data that nothing keeps on the same node as its database pod.
+func (c *Checker) filledOnHostPath(q forecast.Question) []Finding {
+	for _, r := range lists.Filter(q.Replicas, func(r forecast.Replica) bool { return r.RestorePod != nil }) {
+		claim := lists.Find(r.Claims, func(claim *store.Claim) bool { return q.World.Reach(claim.Class).DiffersByNode })
+		if claim != nil && len(c.view.Fits(forecast.Start(c.view, q), r.Database).Fitting()) > 1 {
+			return []Finding{finding(CannotTell, dataStays, "The StorageClass %s has hostPath volumes that are tied to no node, "+
+				"so a database pod may start on another node than the one that its data was restored on.", claim.Class)}
+		}
+	}
+	return nil
 }
 
 // unready finds a replica for which KubeBlocks would wait before it has finished with the others of its component.

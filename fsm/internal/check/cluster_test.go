@@ -36,6 +36,10 @@ func TestANewCluster(t *testing.T) {
 			w.hog("n2", 2000)
 			c.Parts[0].Spec.Templates = []store.InstanceTemplate{{Name: "large", Replicas: 1, Requests: &store.Resources{CPU: 3000}}}
 		}), check.Sticks, []string{"orders-db-large-0 could be left"}},
+		"a rule selects a label that the definition gives": {2, newCluster(3, func(w *world, c *store.Cluster) {
+			get[*store.ComponentDefinition](w, "engine").PodLabels = store.LabelsOf(map[string]string{"tier": "db"})
+			c.Policies[0].Policy.Repulsions()[0].LabelSelector.MatchLabels = map[string]string{"tier": "db"}
+		}), check.Sticks, []string{"tier=db"}},
 		"shards count too": {3, newCluster(2, func(_ *world, c *store.Cluster) { c.Parts[0].Shards = 2 }), check.Sticks, nil},
 		"shards that keep only their own pods apart": {3, newCluster(2, func(_ *world, c *store.Cluster) {
 			c.Policies, c.Parts[0].Shards, c.Parts[0].Spec.ShardsApart = nil, 2, true

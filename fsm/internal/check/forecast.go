@@ -43,6 +43,8 @@ const (
 	wrongPhase       model.Reason = "WrongPhase"
 	sharedNode       model.Reason = "SharedNode"
 	componentRemoved model.Reason = "ComponentRemoved"
+	volumeRemoved    model.Reason = "VolumeRemoved"
+	dataStays        model.Reason = "DataStaysOnNode"
 	noBackup         model.Reason = "NoBackup"
 )
 

@@ -63,12 +63,14 @@ type clearing struct {
 	// world is as the moves so far leave it, and moved holds the node, if known, to which each pod has gone.
 	world placement.World
 	moved map[store.Key]string
+	// scaledOut counts each Component's rebuilds by scale-out, since each takes the next name.
+	scaledOut map[store.Key]int32
 }
 
 // moves plans the way off the node for each replica that has a safe one, and tells the others why they have none.
 // Rebuilds come first, since a pod that is rescheduled might take the room on a target. A primary follows its standbys.
 func (d departure) moves(replicas []Replica) []Move {
-	p := &clearing{departure: d, world: d.closed, moved: map[store.Key]string{}}
+	p := &clearing{departure: d, world: d.closed, moved: map[store.Key]string{}, scaledOut: map[store.Key]int32{}}
 	var rebuilt, rescheduled []*Replica
 	for i := range replicas {
 		switch r := &replicas[i]; {
@@ -108,6 +110,8 @@ func (p *clearing) refused(r *Replica) bool {
 		return !request.Ended()
 	})
 	switch down := kubeblocks.ReplicasOf(p.view, r.pod).Unavailable(); {
+	case p.untiedData(r) != "":
+		return r.stays("Its data is in %s. berth knows no safe way to move that.", p.untiedData(r))
 	case p.view.Node(p.node.Name) != nil && !p.node.Ready:
 		return r.stays("The node is not Ready, and may come back. Bring it back, or delete the Node once you are sure that it is gone for good.")
 	case kubeblocks.Halted(p.view.Snap, r.pod) != "":
@@ -126,8 +130,8 @@ func (p *clearing) switchover(r *Replica) ([]Move, bool) {
 	if !replicas.IsPrimary() || replicas.Sole() {
 		return nil, true
 	}
-	component := store.Get[*store.Component](p.view.Snap, r.Namespace, r.pod.Owner.Name)
-	candidate := lists.Find(replicas.Peers, func(peer *store.Pod) bool { return peer.Node != p.node.Name && replicas.Available(peer) })
+	component := p.componentOf(r.pod)
+	candidate := lists.Find(replicas.Peers, func(peer *store.Pod) bool { return peer.Node != p.node.Name && replicas.CanTakeOver(peer) })
 	allMoved := lists.Every(replicas.Peers, func(peer *store.Pod) bool { _, moved := p.moved[store.KeyOf(peer)]; return moved })
 	if component == nil || !replicas.Available(r.pod) || candidate == nil && !allMoved {
 		return nil, !r.stays("It is the %s, and cannot hand that role to a replica on another node.", r.Role)
@@ -146,7 +150,7 @@ func (p *clearing) switchover(r *Replica) ([]Move, bool) {
 // rebuild adds the moves of a replica whose volumes must be made anew elsewhere. Safety rule 9 holds.
 func (p *clearing) rebuild(r *Replica) {
 	replicas := kubeblocks.ReplicasOf(p.view, r.pod)
-	component := store.Get[*store.Component](p.view.Snap, r.Namespace, r.pod.Owner.Name)
+	component := p.componentOf(r.pod)
 	switch {
 	case replicas.Sole():
 		r.stays("It is the only replica. Add one on another node first, if the engine can copy its data there.")
@@ -162,11 +166,15 @@ func (p *clearing) rebuild(r *Replica) {
 	if !possible {
 		return
 	}
-	kinds, why := p.waysToRebuild(r.pod, component)
+	scaleOut := rebuilt{old: r.pod, successor: successorName(component, p.scaledOut[store.KeyOf(component)]+1)}
+	kinds, why := p.waysToRebuild(scaleOut, component)
 	chosen := p.selection.target(r.key())
 	var fits view.Fits
 	for _, kind := range kinds {
-		replica := p.replicaOf(rebuilt{Rebuild: store.Rebuild{InPlace: kind == RebuildInPlace}, old: r.pod})
+		replica := p.replicaOf(scaleOut)
+		if kind == RebuildInPlace {
+			replica = p.replicaOf(rebuilt{Rebuild: store.Rebuild{InPlace: true}, old: r.pod})
+		}
 		fits = lists.Filter(p.elsewhere(p.targets(p.world, replica)), func(fit placement.Fit) bool {
 			return chosen == "" || fit.Node.Name == chosen
 		})
@@ -175,6 +183,9 @@ func (p *clearing) rebuild(r *Replica) {
 			move := Move{Kind: kind, Object: r.key(), To: target.Name, Why: why}
 			p.list = append(slices.Concat(p.list, before), move.by(kubeblocks.RebuildManifest(component, r.pod, target, options)))
 			p.settle(r, replica, target)
+			if options.ScaleOut {
+				p.scaledOut[store.KeyOf(component)]++
+			}
 			return
 		}
 		why = "No node could take its successor while it is still running."
@@ -194,7 +205,8 @@ func (p *clearing) rebuild(r *Replica) {
 }
 
 // waysToRebuild puts the scale-out first where a replica can get its successor before it goes, and otherwise says why it cannot.
-func (p *clearing) waysToRebuild(pod *store.Pod, component *store.Component) (kinds []MoveKind, whyInPlace string) {
+func (p *clearing) waysToRebuild(scaleOut rebuilt, component *store.Component) (kinds []MoveKind, whyInPlace string) {
+	pod, left := scaleOut.old, p.leftForSuccessor(scaleOut)
 	if agreed := p.selection.agreed(store.KeyOf(pod)); agreed.Kind != "" {
 		return []MoveKind{agreed.Kind}, agreed.Why
 	}
@@ -207,6 +219,8 @@ func (p *clearing) waysToRebuild(pod *store.Pod, component *store.Component) (ki
 		whyInPlace = "KubeBlocks can rebuild the replica of an instance template only in place."
 	case definition != nil && definition.MaxReplicas > 0 && component.Replicas >= definition.MaxReplicas:
 		whyInPlace = "Its engine allows no further replica."
+	case len(left) > 0:
+		whyInPlace = fmt.Sprintf("A successor would be given the claim %s, which is left from an earlier replica.", left[0].Name)
 	default:
 		return []MoveKind{RebuildByScaleOut, RebuildInPlace}, ""
 	}

@@ -31,7 +31,7 @@ type Replica struct {
 	Name      string `json:"name"`
 	Cluster   string `json:"cluster"`
 	Role      string `json:"role,omitempty"`
-	// Volume is the narrowest kind of its volumes: node-local, zonal, network or none.
+	// Volume is the narrowest kind of its volumes: node-local, host-path, zonal, network or none.
 	Volume string `json:"volume"`
 	// Copies names the other available replicas whose data would outlast the node.
 	Copies []string `json:"copies"`
@@ -56,7 +56,10 @@ const (
 	FateUnknown  Fate = "CannotTell"
 )
 
-const nodeLocal = string(placement.NodeLocal)
+const (
+	nodeLocal = string(placement.NodeLocal)
+	hostPath  = "host-path"
+)
 
 // Node foresees the drain and the loss of a node. It reports false if there is neither such a node nor a replica that needs it.
 func (c *Checker) Node(name string) (NodeForecast, bool) { return c.node(name, nil) }
@@ -81,6 +84,7 @@ func (c *Checker) node(name string, selection *Selection) (NodeForecast, bool) {
 		return f, true
 	}
 	d.strandLocal(&f)
+	d.leaveData(&f)
 	d.reschedule(&f)
 	d.checkRepositories(&f)
 	f.Moves = append(f.Moves, d.moves(f.Replicas)...)
@@ -140,6 +144,34 @@ func (d departure) strandLocal(f *NodeForecast) {
 	}
 }
 
+// untiedData says where a replica keeps data that neither follows its pod nor holds the pod on the node; or is "".
+func (d departure) untiedData(r *Replica) string {
+	if r.Volume == nodeLocal {
+		return ""
+	}
+	return kubeblocks.UntiedData(d.view, r.pod)
+}
+
+// leaveData covers the replicas that the scheduler would place elsewhere, without their data.
+func (d departure) leaveData(f *NodeForecast) {
+	for i := range f.Replicas {
+		r := &f.Replicas[i]
+		where := d.untiedData(r)
+		if where == "" {
+			continue
+		}
+		r.Drain, r.Loss = FateUnknown, FateUnknown
+		found := finding(CannotTell, dataStays, "Pod %s/%s keeps its data in %s, so on another node it may start empty.",
+			r.Namespace, r.Name, where)
+		if len(r.Copies) == 0 {
+			r.Drain, r.Loss, found.Ending = LastCopyLost, LastCopyLost, RisksData
+			found = found.also("No replica elsewhere is available, so this node may hold the only copy of the data. %s",
+				diagnose.NewestBackup(d.view, r.pod))
+		}
+		f.add(found)
+	}
+}
+
 // evicted returns the pod that takes the place of one that is evicted, with the same volumes.
 func (d departure) evicted(pod *store.Pod) forecast.Replica {
 	next := view.Pinned(pod, "")
@@ -153,11 +185,11 @@ func (d departure) evicted(pod *store.Pod) forecast.Replica {
 	return forecast.Replica{Component: pod.Namespace + "/" + pod.Owner.Name, Database: next}
 }
 
-// reschedule covers the replicas that can take their volumes with them.
+// reschedule covers the rest, which can take their volumes with them.
 func (d departure) reschedule(f *NodeForecast) {
 	var pods []*store.Pod
 	for i, r := range f.Replicas {
-		if r.Volume != nodeLocal {
+		if r.Drain == "" {
 			pods, f.Replicas[i].Drain, f.Replicas[i].Loss = append(pods, r.pod), Rescheduled, Rescheduled
 		}
 	}

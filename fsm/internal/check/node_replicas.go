@@ -37,7 +37,8 @@ func (d departure) replica(pod *store.Pod) Replica {
 	r.Volume = d.volumeKind(d.view.ClaimsOf(pod))
 	replicas := kubeblocks.ReplicasOf(d.view, pod)
 	for _, peer := range replicas.Peers {
-		if replicas.Available(peer) && replicas.RebuildOf(peer) == nil && !d.needsOwnDisk(peer) {
+		goesWithNode := d.needsOwnDisk(peer) || peer.Node == d.node.Name && kubeblocks.UntiedData(d.view, peer) != ""
+		if replicas.Available(peer) && replicas.RebuildOf(peer) == nil && !goesWithNode {
 			r.Copies = append(r.Copies, peer.Name)
 		}
 	}
@@ -95,6 +96,8 @@ func (d departure) volumeKind(claims []*store.Claim) string {
 		case volume == nil:
 		case d.onOwnDisk(claim):
 			return nodeLocal
+		case d.view.World().DiffersByNode(volume) || kind == hostPath:
+			kind = hostPath
 		case d.view.World().VolumeReach(volume) != placement.Free:
 			kind = string(placement.Zonal)
 		case kind == "none":

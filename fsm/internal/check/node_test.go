@@ -69,6 +69,54 @@ func TestANode(t *testing.T) {
 			pod := get[*store.Pod](w, "a-db-1")
 			pod.Node, pod.Ready = "", false
 		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded"}, []string{"RebuildInPlace a-db-1 n3"}, "no longer exists"},
+		"the only replica, on a hostPath made by hand": {2, func(w *world) {
+			w.running("a", "local", "n1")
+			w.untie("local", "kubernetes.io/no-provisioner")
+		}, check.RisksData, []string{"a-db-0 host-path LastCopyLost LastCopyLost"}, nil, "may start empty"},
+		"a standby on a hostPath": {3, func(w *world) {
+			w.running("a", "local", "n2", "n1")
+			w.untie("local", "kubernetes.io/host-path")
+		}, check.CannotTell, []string{"a-db-1 host-path CannotTell CannotTell"}, nil, "no safe way"},
+		"both replicas on a hostPath": {3, func(w *world) {
+			w.runningUnder(store.Policy{}, "a", "local", "n1", "n1")
+			w.untie("local", "docker.io/hostpath")
+		}, check.RisksData, []string{"a-db-0 host-path LastCopyLost LastCopyLost", "a-db-1 host-path LastCopyLost LastCopyLost"}, nil, ""},
+		"a hostPath that its provisioner shares": {2, func(w *world) {
+			w.running("a", "local", "n1")
+			w.untie("local", "example.com/shared")
+		}, check.EndsWell, []string{"a-db-0 network Rescheduled Rescheduled"}, []string{"Cordon n1", "Reschedule a-db-0"}, ""},
+		"a primary with no claim": {2, func(w *world) {
+			w.running("a", "local", "n1")
+			get[*store.Pod](w, "a-db-0").Claims = nil
+		}, check.RisksData, []string{"a-db-0 none LastCopyLost LastCopyLost"}, nil, "with no claim"},
+		"no claim and no role, but data": {2, func(w *world) {
+			w.running("a", "local", "n1")
+			withoutRoles(w, "a-db", "a-db-0")
+			get[*store.Pod](w, "a-db-0").Claims, get[*store.ComponentDefinition](w, "engine").HasVolumes = nil, true
+		}, check.RisksData, []string{"a-db-0 none LastCopyLost LastCopyLost"}, nil, "with no claim"},
+		"a proxy": {2, func(w *world) {
+			w.running("a", "local", "n1")
+			withoutRoles(w, "a-db", "a-db-0")
+			get[*store.Pod](w, "a-db-0").Claims = nil
+		}, check.EndsWell, []string{"a-db-0 none Rescheduled Rescheduled"}, []string{"Cordon n1", "Reschedule a-db-0"}, ""},
+		"a learner does not take over": {4, func(w *world) {
+			w.running("a", "local", "n1", "n2", "n3")
+			asLearner(w, "a-db-1")
+		}, check.Sticks, []string{"a-db-0 node-local Stranded Stranded"},
+			[]string{"Cordon n1", "Switchover a-db-0 a-db-2", "RebuildByScaleOut a-db-0 n4"}, ""},
+		"only a learner is left": {3, func(w *world) {
+			w.running("a", "local", "n1", "n2")
+			asLearner(w, "a-db-1")
+		}, check.Sticks, []string{"a-db-0 node-local Stranded Stranded"}, nil, "cannot hand that role"},
+		"an old claim has the successor's name": {4, func(w *world) {
+			w.running("a", "local", "n2", "n1")
+			w.claim("data-a-db-2", "local", "n4")
+		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded"}, []string{"Cordon n1", "RebuildInPlace a-db-1 n3"}, ""},
+		"an old claim has the second successor's name": {4, func(w *world) {
+			w.runningUnder(store.Policy{}, "a", "local", "n2", "n1", "n1")
+			w.claim("data-a-db-4", "local", "n2")
+		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded", "a-db-2 node-local Stranded Stranded"},
+			[]string{"Cordon n1", "RebuildByScaleOut a-db-1 n3", "RebuildInPlace a-db-2 n4"}, ""},
 		"pods may not be listed": {2, func(w *world) { w.gaps.Forbidden = []store.Kind{store.KindPod} }, check.CannotTell, nil, nil, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -91,6 +139,12 @@ func TestANode(t *testing.T) {
 	}
 	_, found := newWorld(2).checker().Node("n9")
 	assert.False(t, found)
+}
+
+func asLearner(w *world, name string) {
+	pod := get[*store.Pod](w, name)
+	pod.Labels = pod.Labels.With(store.LabelRole, "learner")
+	get[*store.Workload](w, pod.Owner.Name).MinorRoles = []string{"learner"}
 }
 
 func TestEachClustersNewestBackup(t *testing.T) {

@@ -168,7 +168,8 @@ func (c *Checker) showPlaces(f *Forecast, q forecast.Question) {
 			}
 		}
 		for _, claim := range first.Claims {
-			if reach := start.Reach(claim.Class); first.RestorePod != nil && reach.Reach != placement.Free && reach.Evidence.Name != "" {
+			reach := start.Reach(claim.Class)
+			if first.RestorePod != nil && reach.Reach != placement.Free && reach.Evidence.Name != "" && !reach.DiffersByNode {
 				f.note("The volumes of the StorageClass %s are %s, so each database pod must follow the pod that filled its volume.",
 					claim.Class, reach.Reach)
 			}

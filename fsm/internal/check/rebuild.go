@@ -22,6 +22,7 @@ func (c *Checker) rebuild(f *Forecast, request *store.Request, cluster *store.Cl
 	begun.Phase = kubeblocks.Running
 	after := view.New(c.view.Snap.With(store.Put(begun)), c.view.Now)
 	var instances []rebuilt
+	scaledOut := map[string]int32{}
 	for _, item := range request.Rebuilds {
 		old := c.instance(f, request, item)
 		if old == nil {
@@ -32,8 +33,14 @@ func (c *Checker) rebuild(f *Forecast, request *store.Request, cluster *store.Cl
 			key := store.Key{Kind: store.KindBackup, Namespace: request.Namespace, Name: item.Backup}
 			r.backup = c.usableBackup(f, key, request.Namespace, Sticks)
 		}
+		if component := c.componentOf(old); component != nil && !item.InPlace {
+			scaledOut[component.Name]++
+			r.successor = successorName(component, scaledOut[component.Name])
+			c.checkScaleOut(f, r, component, scaledOut[component.Name])
+		}
 		replicas := kubeblocks.ReplicasOf(after, old)
 		c.checkAccepted(f, request, r, replicas)
+		checkPeers(f, r, replicas)
 		checkOrder(f, r, replicas)
 		c.checkCopy(f, r, replicas)
 		instances = append(instances, r)
@@ -69,6 +76,9 @@ func (c *Checker) checkAccepted(f *Forecast, request *store.Request, r rebuilt, 
 			old.Node).
 			also("Bring the node back, or delete the Node once you are sure that the machine is switched off."))
 	}
+	if halted := kubeblocks.Halted(c.view.Snap, old); halted != "" {
+		f.add(finding(CannotTell, wrongPhase, "The Cluster is %s, and KubeBlocks makes no pod to replace %s while it stays so.", halted, old.Name))
+	}
 	switch {
 	case r.Target == "":
 	case replicas.Workload == nil:
@@ -90,6 +100,49 @@ func (c *Checker) checkAccepted(f *Forecast, request *store.Request, r rebuilt, 
 	case kubeblocks.TemplateOf(old) != "":
 		f.add(finding(Sticks, model.PinMisnamed, "Pod %s belongs to an instance template, and before 1.2 a rebuild by scale-out "+
 			"then waits for a pod of the wrong name.", old.Name).also("A rebuild with inPlace does not have this fault."))
+	}
+}
+
+func (c *Checker) componentOf(pod *store.Pod) *store.Component {
+	return store.Get[*store.Component](c.view.Snap, pod.Namespace, pod.Owner.Name)
+}
+
+// successorName names the last pod that a component gains by growing, outside its instance templates.
+func successorName(component *store.Component, added int32) string {
+	grown := *component
+	grown.Replicas += added
+	names := kubeblocks.InstanceNames(&grown)
+	if len(names) == 0 {
+		return ""
+	}
+	return names[len(names)-1]
+}
+
+// checkScaleOut covers the further replica that a component has during a rebuild by scale-out.
+func (c *Checker) checkScaleOut(f *Forecast, r rebuilt, component *store.Component, added int32) {
+	definition := kubeblocks.DefinitionOf(c.view.Snap, component.Definition)
+	if definition != nil && definition.MaxReplicas > 0 && component.Replicas+added > definition.MaxReplicas {
+		f.add(finding(Sticks, invalid, "A rebuild by scale-out adds a replica first, and ComponentDefinition %s allows only %d.",
+			definition.Name, definition.MaxReplicas).also("A rebuild with inPlace needs no further replica."))
+	}
+	for _, claim := range c.leftForSuccessor(r) {
+		f.note("The claim %s is left from an earlier replica, and KubeBlocks gives it to %s without wiping it.", claim.Name, r.successor)
+	}
+}
+
+// checkPeers applies the part of safety rule 9 that is about stopping a running replica.
+func checkPeers(f *Forecast, r rebuilt, replicas kubeblocks.Replicas) {
+	down := replicas.Unavailable()
+	for _, peer := range lists.Filter(replicas.Peers, replicas.Available) {
+		emptied := func(item store.Rebuild) bool { return item.InPlace && item.Instance == peer.Name }
+		if request := replicas.RebuildOf(peer); request != nil && slices.ContainsFunc(request.Rebuilds, emptied) {
+			down = append(down, peer.Name)
+		}
+	}
+	if r.InPlace && replicas.Available(r.old) && len(down) > 0 {
+		f.add(finding(CannotTell, model.ReplicaUnavailable, "The rebuild would stop %s while %s down or being rebuilt, "+
+			"and an engine that needs a majority may then stop serving.", r.old.Name, diagnose.Are(down)).
+			also("Rebuild one replica at a time, beginning with those that are down."))
 	}
 }
 

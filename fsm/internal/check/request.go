@@ -52,6 +52,10 @@ func (c *Checker) request(f *Forecast, request *store.Request) {
 	if !c.partsExist(f, request, cluster) {
 		return
 	}
+	if cluster.Deleting {
+		f.add(finding(Fails, wrongPhase, "Cluster %s is being deleted.", cluster.Name))
+		return
+	}
 	c.checkTurn(f, request, cluster)
 	switch request.Type {
 	case rebuildType:

@@ -32,6 +32,8 @@ func TestARestoreRequest(t *testing.T) {
 		}),
 			check.NeedsDaemon, nil},
 		"a local repository": {2, restore("n1", plain), check.Sticks, []string{"made for n1"}},
+		"onto hostPath volumes": {2, restore("", func(w *world, _ *store.Request) { w.untie("local", "k8s.io/minikube-hostpath") }),
+			check.CannotTell, []string{"hostPath"}},
 		"no such Backup": {2, restore("", func(_ *world, r *store.Request) { r.Backup.Name = "weekly" }), check.Fails,
 			[]string{"weekly does not exist"}},
 		"the name is taken": {2, restore("", func(_ *world, r *store.Request) { r.Cluster = "orders" }), check.Fails,
@@ -52,6 +54,8 @@ func TestARebuild(t *testing.T) {
 	standbyTo := func(target string) store.Rebuild {
 		return store.Rebuild{Instance: "orders-db-1", Target: target, InPlace: true}
 	}
+	scaleOutTo := func(target string) store.Rebuild { return store.Rebuild{Instance: "orders-db-1", Target: target} }
+	leftOnN4 := func(w *world, _ *store.Request) { w.claim("data-orders-db-2", "local", "n4") }
 	primaryDown := func(w *world, _ *store.Request) { get[*store.Pod](w, "orders-db-0").Ready = false }
 	run(t, map[string]scenario{
 		"onto a free node": {3, rebuild("local", standbyTo("n3")), check.EndsWell, nil},
@@ -79,8 +83,31 @@ func TestARebuild(t *testing.T) {
 			check.Sticks,
 			[]string{"weekly does not exist"}},
 		"the last copy, from a Backup": {3, rebuild("local", standbyTo("n3"), primaryDown, func(w *world, r *store.Request) {
+			get[*store.Pod](w, "orders-db-1").Ready = false
 			r.Rebuilds[0].Backup = w.backUp(get[*store.Cluster](w, "orders"), "").Name
 		}), check.EndsWell, []string{"60m old"}},
+		"the last one running, from a Backup": {3, rebuild("local", standbyTo("n3"), primaryDown, func(w *world, r *store.Request) {
+			r.Rebuilds[0].Backup = w.backUp(get[*store.Cluster](w, "orders"), "").Name
+		}), check.CannotTell, []string{"60m old", "while orders-db-0 is down"}},
+		"while another standby is down": {4, rebuild("local", standbyTo("n4"), func(w *world, _ *store.Request) {
+			w.running("orders", "local", "n1", "n2", "n3")
+			get[*store.Pod](w, "orders-db-2").Ready = false
+		}), check.CannotTell, []string{"while orders-db-2 is down"}},
+		"both standbys at once": {5, rebuild("local", standbyTo("n4"), func(w *world, r *store.Request) {
+			w.running("orders", "local", "n1", "n2", "n3")
+			r.Rebuilds = append(r.Rebuilds, store.Rebuild{Part: "db", Instance: "orders-db-2", Target: "n5", InPlace: true})
+		}), check.CannotTell, []string{"majority"}},
+		"in a paused workload": {3, rebuild("local", standbyTo("n3"), pause), check.CannotTell, []string{"paused"}},
+		"in a Cluster that is being deleted": {3, rebuild("local", standbyTo("n3"), func(w *world, _ *store.Request) {
+			get[*store.Cluster](w, "orders").Deleting = true
+		}), check.Fails, []string{"being deleted"}},
+		"by scale-out, at the engine's limit": {3, rebuild("local", scaleOutTo("n3"), func(w *world, _ *store.Request) {
+			get[*store.ComponentDefinition](w, "engine").MaxReplicas = 2
+		}), check.Sticks, []string{"allows only 2", "inPlace"}},
+		"by scale-out, with an old claim elsewhere": {4, rebuild("local", scaleOutTo("n3"), leftOnN4), check.Sticks,
+			[]string{"cannot reach the volume pv-data-orders-db-2", "It would fit n4"}},
+		"by scale-out, onto an old claim": {4, rebuild("local", scaleOutTo("n4"), leftOnN4), check.EndsWell, []string{"without wiping it"}},
+		"in place, beside an old claim":   {4, rebuild("local", standbyTo("n3"), leftOnN4), check.EndsWell, nil},
 		"the target cannot read the Backup": {3, rebuild("local", standbyTo("n3"), func(w *world, r *store.Request) {
 			r.Rebuilds[0].Backup = w.backUp(get[*store.Cluster](w, "orders"), "n1").Name
 		}), check.Sticks, []string{"cannot reach the volume"}},
@@ -97,6 +124,8 @@ func TestARebuild(t *testing.T) {
 		}), check.RisksData, []string{"also rebuilds"}},
 	})
 }
+
+func pause(w *world, _ *store.Request) { get[*store.Workload](w, "orders-db").Paused = true }
 
 func withoutRoles(w *world, name string, pods ...string) {
 	workload := get[*store.Workload](w, name)
@@ -133,6 +162,7 @@ func TestAScalingAnExpansionOrAStart(t *testing.T) {
 	run(t, map[string]scenario{
 		"one more":               {3, changing("HorizontalScaling", oneMore), check.EndsWell, nil},
 		"one more than can fit":  {2, changing("HorizontalScaling", oneMore), check.Sticks, []string{"orders-db-2", "autoscaler"}},
+		"one more while paused":  {3, changing("HorizontalScaling", oneMore, pause), check.CannotTell, []string{"is paused"}},
 		"one more while stopped": {3, changing("HorizontalScaling", oneMore, stopped), check.Fails, []string{"Stopped"}},
 		"beside a broken replica": {3, changing("HorizontalScaling", oneMore, func(w *world, _ *store.Request) {
 			get[*store.Pod](w, "orders-db-1").Ready = false

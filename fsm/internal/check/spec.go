@@ -182,10 +182,5 @@ func (c *Checker) checkEdit(f *Forecast, s *kubeblocks.Submission) {
 		f.add(finding(CannotTell, wrongPhase, "The restore of Cluster %s has begun already.", present.Name).
 			also("`berth explain cluster/%s` says how it is getting on.", present.Name))
 	}
-	for _, component := range s.Present {
-		if kubeblocks.PartNamed(s.Cluster, component.Part()).Name == "" && component.Replicas > 0 && len(component.Claims) > 0 {
-			f.add(finding(RisksData, componentRemoved, "The manifest lacks the component %s, so KubeBlocks would remove all of its replicas.",
-				component.Part()))
-		}
-	}
+	c.checkRemovals(f, s, present)
 }

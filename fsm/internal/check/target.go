@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,6 +23,18 @@ type rebuilt struct {
 	old *store.Pod
 	// backup, if any, fills its new volumes.
 	backup *store.Backup
+	// successor names the new pod of a rebuild by scale-out.
+	successor string
+}
+
+// leftForSuccessor returns the claims that exist already under the names that a successor's will have.
+func (c *Checker) leftForSuccessor(r rebuilt) []*store.Claim {
+	own := lists.Filter(r.old.Claims, func(name string) bool { return r.successor != "" && kubeblocks.OwnsClaim(r.old, name) })
+	return c.view.Claims(r.old.Namespace, lists.Map(own, r.claimOfSuccessor))
+}
+
+func (r rebuilt) claimOfSuccessor(old string) string {
+	return strings.TrimSuffix(old, r.old.Name) + r.successor
 }
 
 // replicaOf derives the pods and claims of a rebuild, with no pin.
@@ -29,14 +42,15 @@ func (c *Checker) replicaOf(r rebuilt) forecast.Replica {
 	successor, _ := kubeblocks.Successor(c.view, c.view.World(), r.old, nil)
 	replica := forecast.Replica{Component: r.old.Name, Database: successor}
 	successor.Claims = lists.Filter(r.old.Claims, func(name string) bool { return !kubeblocks.OwnsClaim(r.old, name) })
+	left := lists.Map(c.leftForSuccessor(r), func(claim *store.Claim) string { return claim.Name })
 	var fresh []string
 	for _, claim := range c.view.ClaimsOf(r.old) {
-		if kubeblocks.OwnsClaim(r.old, claim.Name) {
+		if kubeblocks.OwnsClaim(r.old, claim.Name) && !slices.Contains(left, r.claimOfSuccessor(claim.Name)) {
 			replica.Claims = append(replica.Claims, view.EmptyClaim(claim, "to replace "+claim.Name))
 			fresh = append(fresh, "to replace "+claim.Name)
 		}
 	}
-	successor.Claims = append(successor.Claims, fresh...)
+	successor.Claims = slices.Concat(successor.Claims, left, fresh)
 	if !r.InPlace {
 		successor.Name = r.old.Name + "'s successor"
 		return replica

@@ -81,6 +81,16 @@ func (w *world) volume(name, class, node string) *store.Volume {
 	return volume
 }
 
+// untie makes each volume of a class a hostPath volume with no node affinity.
+func (w *world) untie(class, provisioner string) {
+	get[*store.StorageClass](w, class).Provisioner = provisioner
+	for _, f := range w.facts {
+		if volume, is := f.(*store.Volume); is && volume.Class == class {
+			volume.HostPath, volume.Affinity = true, nil
+		}
+	}
+}
+
 func claimSpec(class string) store.ClaimSpec {
 	return store.ClaimSpec{Class: class, Bytes: 1 << 30, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}}
 }

@@ -40,6 +40,9 @@ func adviseWithoutNode(v *view.View, p model.Plan, pod *store.Pod) model.Plan {
 			return p.Also("%s", OnlyCopy(v, replicas))
 		}
 		return p.Also("If the machine is lost for good, delete its Node object, and `berth explain` then prints the next step.")
+	case kubeblocks.UntiedData(v, pod) != "" && kubeblocks.ReplicasOf(v, pod).Copy() == nil:
+		return p.Also("Do not force the pod's deletion: it keeps its data in %s, so a new pod on another node may start empty. %s",
+			kubeblocks.UntiedData(v, pod), OnlyCopy(v, kubeblocks.ReplicasOf(v, pod)))
 	case len(elsewhere) == 0:
 		return p.Also("Forcing the pod away would not help, because no other node could take it: %s.", u.Obstacles())
 	}

@@ -80,6 +80,9 @@ func (d derivation) newPod(name string, claims []string, spec *store.PodSpec) *s
 	if detail := kubeblocks.TemplateNamed(d.Component.Templates, d.Template).Detail; detail != nil {
 		pod.Labels = kubeblocks.MergedLabels(detail.PodLabels, pod.Labels)
 	}
+	if definition := kubeblocks.DefinitionOf(d.view.Snap, d.Component.Definition); definition != nil {
+		pod.Labels = kubeblocks.MergedLabels(definition.PodLabels, pod.Labels)
+	}
 	return pod
 }
 

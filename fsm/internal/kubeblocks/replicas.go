@@ -113,6 +113,11 @@ func (r Replicas) IsPrimary() bool {
 	return r.isTop(role) && (r.Pod.Ready || !slices.ContainsFunc(r.Peers, tookOver))
 }
 
+// CanTakeOver reports whether a peer is available, and has a role from which it may become the primary.
+func (r Replicas) CanTakeOver(peer *store.Pod) bool {
+	return r.Available(peer) && (r.Workload == nil || !slices.Contains(r.Workload.MinorRoles, Role(peer)))
+}
+
 // Survivor returns an available replica that no unfinished request will wipe, and that holds the top role if the
 // engine has one; or nil. With no top role it is no proof of a copy: the engine may spread its data instead.
 func (r Replicas) Survivor() *store.Pod {

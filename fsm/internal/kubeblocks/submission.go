@@ -81,7 +81,6 @@ func (s *Submission) componentsOf(part store.Part) []*store.Component {
 		}
 		if definition := DefinitionOf(s.snap, component.Definition); definition != nil {
 			component.Labels = component.Labels.With(LabelDefinition, definition.Name)
-			component.PodLabels = MergedLabels(definition.PodLabels, component.PodLabels)
 		}
 		if part.Shards > 0 {
 			component.Policy = shardPolicy(component, part.Spec.ShardsApart)

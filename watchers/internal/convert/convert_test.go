@@ -126,6 +126,14 @@ func TestBuiltInKinds(t *testing.T) {
 				{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "k", Operator: "Exists"}}},
 			}}},
 		},
+		"a hostPath volume that is tied to no node": {
+			`{apiVersion: v1, kind: PersistentVolume, metadata: {name: x}, spec: {hostPath: {path: /d}}}`,
+			&store.Volume{Meta: named, HostPath: true},
+		},
+		"a definition that declares a volume": {
+			`{apiVersion: apps.kubeblocks.io/v1, kind: ComponentDefinition, metadata: {name: x}, spec: {volumes: [{name: data}]}}`,
+			&store.ComponentDefinition{Meta: named, HasVolumes: true, Ordered: true, NoSwitchover: true, MinReplicas: 1, MaxReplicas: mostReplicas},
+		},
 		"a storage class": {
 			`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: x}, provisioner: p, volumeBindingMode: WaitForFirstConsumer,
 			  parameters: {key: ` + secret + `}, allowedTopologies: [{matchLabelExpressions: [{key: zone, values: [a]}]}]}`,

@@ -29,7 +29,8 @@ type componentDefinitionObject struct {
 		Actions struct {
 			Switchover *struct{} `json:"switchover"`
 		} `json:"lifecycleActions"`
-		PodManagement string `json:"podManagementPolicy"`
+		Volumes       []struct{} `json:"volumes"`
+		PodManagement string     `json:"podManagementPolicy"`
 		Limit         *struct {
 			Min int32 `json:"minReplicas"`
 			Max int32 `json:"maxReplicas"`
@@ -53,7 +54,7 @@ func (o *componentDefinitionObject) fact() (store.Fact, error) {
 		Policy: whole.Policy, Unmodelled: whole.Unmodelled,
 		Init:        templateSpec(&corev1.PodSpec{InitContainers: runtime.InitContainers}, resources{}).Requests,
 		HostNetwork: runtime.HostNetwork, AllocatesPorts: spec.HostNetwork != nil,
-		Ordered: spec.PodManagement != "Parallel", NoSwitchover: spec.Actions.Switchover == nil,
+		Ordered: spec.PodManagement != "Parallel", NoSwitchover: spec.Actions.Switchover == nil, HasVolumes: len(spec.Volumes) > 0,
 	}
 	if spec.Limit != nil {
 		fact.MinReplicas, fact.MaxReplicas = spec.Limit.Min, spec.Limit.Max

@@ -72,7 +72,7 @@ var (
 	// The attributes of a volume and the parameters of a class can hold keys and passwords.
 	volumeFields = fields{
 		"spec": attachableFields.with(nil, "storageClassName", "nodeAffinity").with(only("driver"), "csi").
-			with(only("namespace", "name"), "claimRef"),
+			with(only("namespace", "name"), "claimRef").with(fields{}, "hostPath"),
 		"status": only("phase"),
 	}
 	storageClassFields = only("provisioner", "volumeBindingMode", "allowedTopologies", "allowVolumeExpansion")

@@ -248,6 +248,14 @@ func TestWorkloadState(t *testing.T) {
 			spec: "roles: [{name: secondary, updatePriority: 1}, {name: primary, updatePriority: 2}]",
 			want: store.Workload{Roles: []string{"secondary", "primary"}, PrimaryRoles: []string{"primary"}},
 		},
+		"three ranks": {
+			spec: "roles: [{name: l, updatePriority: 3}, {name: o, updatePriority: 1}, {name: f, updatePriority: 2}]",
+			want: store.Workload{Roles: []string{"l", "o", "f"}, PrimaryRoles: []string{"l"}, MinorRoles: []string{"o"}},
+		},
+		"one cannot vote": {
+			version: "alpha1", spec: "roles: [{name: l, isLeader: true, canVote: true}, {name: o}, {name: f, canVote: true}]",
+			want: store.Workload{Roles: []string{"l", "o", "f"}, PrimaryRoles: []string{"l"}, MinorRoles: []string{"o"}},
+		},
 		"roles that rank alike": {
 			spec: "minReadySeconds: 10, roles: [{name: readwrite, updatePriority: 1}, {name: notready, updatePriority: 1}]",
 			want: store.Workload{Roles: []string{"readwrite", "notready"}, MinReadySeconds: 10},

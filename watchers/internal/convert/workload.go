@@ -60,6 +60,7 @@ func (o *workloadObject) fact() (store.Fact, error) {
 		Ordered:         spec.PodManagement != "Parallel",
 		LastWord:        lastWordOf(o.Status.Conditions),
 		PrimaryRoles:    primaryRoles(spec.Roles),
+		MinorRoles:      minorRoles(spec.Roles),
 		Ledger:          ledgerOf(&o.Metadata),
 	}
 	for _, role := range spec.Roles {
@@ -129,7 +130,8 @@ func (s updateStrategy) holds(replicas int32) bool {
 
 type role struct {
 	Name string `json:"name"`
-	// IsLeader and AccessMode are v1alpha1's; the others are v1's.
+	// IsLeader, CanVote and AccessMode are v1alpha1's; the others are v1's.
+	CanVote        bool   `json:"canVote"`
 	IsLeader       bool   `json:"isLeader"`
 	AccessMode     string `json:"accessMode"`
 	UpdatePriority int64  `json:"updatePriority"`
@@ -153,6 +155,19 @@ func primaryRoles(roles []role) []string {
 		first := role.UpdatePriority == highest && (!alike || slices.Contains(primaryNames, role.Name))
 		if marked || (ranked && first) {
 			names = append(names, role.Name)
+		}
+	}
+	return names
+}
+
+func minorRoles(roles []role) []string {
+	primary := primaryRoles(roles)
+	others := slices.DeleteFunc(slices.Clone(roles), func(r role) bool { return slices.Contains(primary, r.Name) })
+	var names []string
+	for _, r := range others {
+		outranks := func(other role) bool { return other.UpdatePriority > r.UpdatePriority || other.CanVote && !r.CanVote }
+		if slices.ContainsFunc(others, outranks) {
+			names = append(names, r.Name)
 		}
 	}
 	return names

@@ -108,7 +108,7 @@ var (
 		fsm.EndsWell:   "every replica would get another node",
 		fsm.CannotTell: "berth cannot tell what a drain would do",
 		fsm.Sticks:     "a drain would leave a replica stranded",
-		fsm.RisksData:  "a drain would leave a replica stranded, and the node's loss would cost the last copy of some data",
+		fsm.RisksData:  "it may hold the last copy of some data",
 	}
 	fates = map[string]string{"Rescheduled": "rescheduled", "Stranded": "stranded", "LastCopyLost": "last copy lost",
 		"CannotTell": "cannot tell"}
