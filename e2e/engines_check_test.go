@@ -119,3 +119,18 @@ func TestEngineCheckSeesAClaimUnderTheSuccessorsName(t *testing.T) {
 	l.Ops.Create(request)
 	l.RequireStuck(waitPodStuck(l, "a-postgresql-2"))
 }
+
+func TestEngineCheckWarnsOfARestoreWithAnInstanceOffline(t *testing.T) {
+	t.Parallel()
+	l := realLab(t, 2)
+	l.RunRepo(lab.ObjectStorage)
+	restored := l.RestoredCluster("new", l.RunBackup("nightly", l.RunCluster(spreadOut("old", 1, sim.Network))), kb.Parallel)
+	restored.Spec.ComponentSpecs[0].OfflineInstances = []string{"new-db-0"}
+
+	assert.Contains(t, warningOf(t, l, kb.Clusters, restored), "new-db-1 would start without the data")
+
+	l.Clusters.Create(restored)
+	l.Pods.Wait("new-db-1", "is Ready", kube.Ready)
+	assert.Empty(t, l.Machines.RestoredOn(l.Claims.Get("data-new-db-1").Spec.VolumeName))
+	assert.NotEmpty(t, l.Machines.RestoredOn(l.Claims.Get("data-new-db-0").Spec.VolumeName))
+}

@@ -31,6 +31,8 @@ type Backup struct {
 	// Volumes names the claim templates whose volumes it holds, and VolumeSnapshots is whether it holds them as those.
 	Volumes         []string `json:"volumes,omitempty"`
 	VolumeSnapshots bool     `json:"volumeSnapshots,omitempty"`
+	// Parent names the Backup without which an incremental or differential one cannot be restored.
+	Parent string `json:"parent,omitempty"`
 	// Shards is how many shards it holds; 0 for a component's.
 	Shards int32 `json:"shards,omitempty"`
 }

@@ -102,6 +102,8 @@ type ActionSet struct {
 	// Loads is whether a Job runs once the database is up, and LoadsBeside whether it must run on a database pod's node.
 	Loads       bool `json:"loads,omitempty"`
 	LoadsBeside bool `json:"loadsBeside,omitempty"`
+	// LoadsByExec is whether a command runs in a database pod once that is up.
+	LoadsByExec bool `json:"loadsByExec,omitempty"`
 }
 
 // Kind implements Fact.

@@ -71,19 +71,19 @@ func TestANode(t *testing.T) {
 		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded"}, []string{"RebuildInPlace a-db-1 n3"}, "no longer exists"},
 		"the only replica, on a hostPath made by hand": {2, func(w *world) {
 			w.running("a", "local", "n1")
-			w.untie("local", "kubernetes.io/no-provisioner")
+			w.untie("kubernetes.io/no-provisioner")
 		}, check.RisksData, []string{"a-db-0 host-path LastCopyLost LastCopyLost"}, nil, "may start empty"},
 		"a standby on a hostPath": {3, func(w *world) {
 			w.running("a", "local", "n2", "n1")
-			w.untie("local", "kubernetes.io/host-path")
+			w.untie("kubernetes.io/host-path")
 		}, check.CannotTell, []string{"a-db-1 host-path CannotTell CannotTell"}, nil, "no safe way"},
 		"both replicas on a hostPath": {3, func(w *world) {
 			w.runningUnder(store.Policy{}, "a", "local", "n1", "n1")
-			w.untie("local", "docker.io/hostpath")
+			w.untie("docker.io/hostpath")
 		}, check.RisksData, []string{"a-db-0 host-path LastCopyLost LastCopyLost", "a-db-1 host-path LastCopyLost LastCopyLost"}, nil, ""},
 		"a hostPath that its provisioner shares": {2, func(w *world) {
 			w.running("a", "local", "n1")
-			w.untie("local", "example.com/shared")
+			w.untie("example.com/shared")
 		}, check.EndsWell, []string{"a-db-0 network Rescheduled Rescheduled"}, []string{"Cordon n1", "Reschedule a-db-0"}, ""},
 		"a primary with no claim": {2, func(w *world) {
 			w.running("a", "local", "n1")

@@ -77,7 +77,8 @@ func (c *Checker) checkAccepted(f *Forecast, request *store.Request, r rebuilt, 
 			also("Bring the node back, or delete the Node once you are sure that the machine is switched off."))
 	}
 	if halted := kubeblocks.Halted(c.view.Snap, old); halted != "" {
-		f.add(finding(CannotTell, wrongPhase, "The Cluster is %s, and KubeBlocks makes no pod to replace %s while it stays so.", halted, old.Name))
+		f.add(finding(CannotTell, wrongPhase, "The Cluster is %s, and KubeBlocks makes no pod to replace %s while it stays so.",
+			halted, old.Name))
 	}
 	switch {
 	case r.Target == "":

@@ -15,14 +15,14 @@ func (c *Checker) checkRemovals(f *Forecast, s *kubeblocks.Submission, present *
 	for _, before := range s.Present {
 		after := lists.Find(s.Components, func(after *store.Component) bool { return after.Name == before.Name })
 		switch {
-		case before.Replicas == 0:
+		case before.Replicas == 0 && !c.hasVolume(before, before.Name+"-0"):
 		case after != nil:
 			c.checkRemovedReplicas(f, s, before, after)
 			checkRemovedTemplates(f, s, after)
 			checkRemovedVolumes(f, s, present, before)
 		case len(before.Claims) == 0:
 		case kubeblocks.PartNamed(s.Cluster, before.Part()).Name == "":
-			f.add(finding(RisksData, componentRemoved, "The manifest lacks the component %s, so KubeBlocks would remove all of its replicas.",
+			f.add(finding(RisksData, componentRemoved, "The manifest lacks the component %s, so KubeBlocks would remove it with its volumes.",
 				before.Part()))
 		default:
 			f.add(finding(CannotTell, componentRemoved, "KubeBlocks would remove a shard of %s with all of its replicas, "+
@@ -62,9 +62,11 @@ func (c *Checker) checkRemovedReplicas(f *Forecast, s *kubeblocks.Submission, be
 		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoOtherCopy,
 			"No replica of %s that would remain is available, so those that go may hold the only copy of the data.", before.Name)))
 	case !replicas.HasTopRole():
-		f.note("This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.", model.List(removed))
+		f.add(finding(CannotTell, model.NoOtherCopy, "This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.",
+			model.List(removed)))
 	case primary == nil:
-	case !replicas.Available(primary) || definition != nil && definition.NoSwitchover:
+	case !replicas.Available(primary), definition != nil && definition.NoSwitchover,
+		!slices.ContainsFunc(lists.Filter(pods, kept), replicas.CanTakeOver):
 		f.add(finding(RisksData, model.HoldsPrimaryRole, "Pod %s is the %s, and KubeBlocks could not hand that role over before it goes.",
 			primary.Name, kubeblocks.Role(primary)).also("Wait until a replica that remains has that role."))
 	default:

@@ -39,9 +39,16 @@ func TestWhatAnEditRemoves(t *testing.T) {
 		"a primary that cannot switch over": {2, edit(primaryGoes, func(w *world, _ *store.Part) {
 			get[*store.ComponentDefinition](w, "engine").NoSwitchover = true
 		}), check.RisksData, []string{"could not hand that role over"}},
+		"a leader that leaves only a learner": {2, edit(primaryGoes, func(w *world, _ *store.Part) { asLearner(w, "orders-db-1") }),
+			check.RisksData, []string{"could not hand that role over"}},
+		"the volume of a component that was scaled to zero": {2, edit(func(w *world, part *store.Part) {
+			get[*store.Component](w, "orders-db").Replicas, part.Spec.Claims[0].Name = 0, "pgdata"
+			remove[*store.Pod](w, "orders-db-0")
+			remove[*store.Pod](w, "orders-db-1")
+		}), check.RisksData, []string{"lacks the volumeClaimTemplate data"}},
 		"a replica of an engine with no primary": {2, edit(oneLess, func(w *world, _ *store.Part) {
 			withoutRoles(w, "orders-db", "orders-db-0", "orders-db-1")
-		}), check.EndsWell, []string{"cannot tell whether the data of orders-db-1"}},
+		}), check.CannotTell, []string{"cannot tell whether the data of orders-db-1"}},
 		"a replica of a stopped cluster": {2, edit(oneLess, func(w *world, _ *store.Part) {
 			remove[*store.Pod](w, "orders-db-0")
 			remove[*store.Pod](w, "orders-db-1")

@@ -85,7 +85,9 @@ func (c *Checker) restoreRequest(f *Forecast, request *store.Request, how submis
 		f.add(finding(Fails, model.BackupUnusable, "Backup %s holds no copy of its Cluster's spec, which a request needs.", backup.Name).
 			also("Restore it with a Cluster manifest instead."))
 	default:
-		c.cluster(f, kubeblocks.RestoredByRequest(request, backup), how)
+		restored := kubeblocks.RestoredByRequest(request, backup)
+		c.cluster(f, restored, how)
+		c.checkOtherParts(f, backup, restored)
 	}
 }
 

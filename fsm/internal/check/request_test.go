@@ -32,7 +32,7 @@ func TestARestoreRequest(t *testing.T) {
 		}),
 			check.NeedsDaemon, nil},
 		"a local repository": {2, restore("n1", plain), check.Sticks, []string{"made for n1"}},
-		"onto hostPath volumes": {2, restore("", func(w *world, _ *store.Request) { w.untie("local", "k8s.io/minikube-hostpath") }),
+		"onto hostPath volumes": {2, restore("", func(w *world, _ *store.Request) { w.untie("k8s.io/minikube-hostpath") }),
 			check.CannotTell, []string{"hostPath"}},
 		"no such Backup": {2, restore("", func(_ *world, r *store.Request) { r.Backup.Name = "weekly" }), check.Fails,
 			[]string{"weekly does not exist"}},

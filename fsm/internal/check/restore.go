@@ -39,6 +39,7 @@ func (c *Checker) checkRestore(f *Forecast, s *kubeblocks.Submission) {
 		}
 		if backup := c.usableBackup(f, cluster.Restoring[name], cluster.Namespace, Sticks); backup != nil {
 			c.checkBackupFits(f, backup, part)
+			c.checkFilledVolumes(f, s, backup, part)
 		}
 	}
 }
@@ -82,22 +83,11 @@ func (c *Checker) usableBackup(f *Forecast, key store.Key, namespace string, end
 		f.add(finding(CannotTell, model.FactsMissing, "The repository of Backup %s has no claim in the namespace %s yet, so berth cannot tell "+
 			"which nodes could read it, or whether that claim would hold the Backup.", backup.Name, namespace))
 	}
+	c.checkParents(f, backup)
 	if backup.Continuous {
 		f.note("berth has not checked the point in time, or the full Backup that the log archive %s starts from.", backup.Name)
 	}
 	return backup
-}
-
-func (c *Checker) checkBackupFits(f *Forecast, backup *store.Backup, part store.Part) {
-	if part.Shards > 0 && backup.Shards > part.Shards {
-		f.add(finding(Sticks, invalid, "Backup %s holds %s, and the sharding %s has only %d.",
-			backup.Name, model.Count(int(backup.Shards), "shard"), part.Name, part.Shards))
-	}
-	held := func(claim store.ClaimTemplate) bool { return kubeblocks.Holds(backup, claim.Name) }
-	if kubeblocks.FillsVolumes(c.view.Snap, backup) && len(backup.Volumes) > 0 && !slices.ContainsFunc(part.Spec.Claims, held) {
-		f.add(finding(Fails, model.DataNotRestored, "Backup %s holds the volume %s, and %s has no volumeClaimTemplate of that name, "+
-			"so the database would start empty.", backup.Name, model.List(lists.SortedUnique(backup.Volumes)), part.Name))
-	}
 }
 
 // loading checks the Job that loads a Backup into a database once that is up. It has only the database's tolerations.

@@ -81,8 +81,9 @@ func (w *world) volume(name, class, node string) *store.Volume {
 	return volume
 }
 
-// untie makes each volume of a class a hostPath volume with no node affinity.
-func (w *world) untie(class, provisioner string) {
+// untie makes each volume of the class local a hostPath volume with no node affinity.
+func (w *world) untie(provisioner string) {
+	const class = "local"
 	get[*store.StorageClass](w, class).Provisioner = provisioner
 	for _, f := range w.facts {
 		if volume, is := f.(*store.Volume); is && volume.Class == class {

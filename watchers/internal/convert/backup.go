@@ -24,6 +24,7 @@ type backupObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
 		Method string `json:"backupMethod"`
+		Parent string `json:"parentBackupName"`
 	} `json:"spec"`
 	Status struct {
 		Phase     string      `json:"phase"`
@@ -35,6 +36,7 @@ type backupObject struct {
 			Snapshots     bool           `json:"snapshotVolumes"`
 			TargetVolumes *targetVolumes `json:"targetVolumes"`
 		} `json:"backupMethod"`
+		Parent  string     `json:"parentBackupName"`
 		Repo    string     `json:"backupRepoName"`
 		Targets []struct{} `json:"targets"`
 	} `json:"status"`
@@ -67,6 +69,10 @@ func (o *backupObject) fact() (store.Fact, error) {
 	fact.Method, fact.Repo, fact.ActionSet = o.Spec.Method, o.Status.Repo, o.Status.Method.ActionSet
 	fact.Volumes, fact.VolumeSnapshots = o.Status.Method.TargetVolumes.names(), o.Status.Method.Snapshots
 	fact.Shards = int32(len(o.Status.Targets))
+	if kind := o.Metadata.Labels[labelBackupType]; kind == "Incremental" || kind == "Differential" {
+		fact.Parent = o.Spec.Parent
+	}
+	fact.Parent = cmp.Or(o.Status.Parent, fact.Parent)
 	if o.Status.Failure != "" {
 		fact.LastWord = store.LastWord{Reason: "Failed", Message: message.Keep(o.Status.Failure), At: fact.Completed}
 	}

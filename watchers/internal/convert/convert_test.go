@@ -134,6 +134,15 @@ func TestBuiltInKinds(t *testing.T) {
 			`{apiVersion: apps.kubeblocks.io/v1, kind: ComponentDefinition, metadata: {name: x}, spec: {volumes: [{name: data}]}}`,
 			&store.ComponentDefinition{Meta: named, HasVolumes: true, Ordered: true, NoSwitchover: true, MinReplicas: 1, MaxReplicas: mostReplicas},
 		},
+		"an incremental Backup": {
+			`{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Backup, metadata: {name: x}, status: {parentBackupName: p}}`,
+			&store.Backup{Meta: named, Parent: "p"},
+		},
+		"a restore by a command": {
+			`{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: ActionSet, metadata: {name: x},
+			  spec: {restore: {postReady: [{exec: {command: [` + secret + `]}}]}}}`,
+			&store.ActionSet{Meta: named, LoadsByExec: true},
+		},
 		"a storage class": {
 			`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: x}, provisioner: p, volumeBindingMode: WaitForFirstConsumer,
 			  parameters: {key: ` + secret + `}, allowedTopologies: [{matchLabelExpressions: [{key: zone, values: [a]}]}]}`,

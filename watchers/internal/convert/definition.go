@@ -182,6 +182,7 @@ type actionSetObject struct {
 				Job *struct {
 					OnTargetNode bool `json:"runOnTargetPodNode"`
 				} `json:"job"`
+				Exec *struct{} `json:"exec"`
 			} `json:"postReady"`
 		} `json:"restore"`
 	} `json:"spec"`
@@ -190,6 +191,7 @@ type actionSetObject struct {
 func (o *actionSetObject) fact() (store.Fact, error) {
 	fact := &store.ActionSet{Meta: metaOf(&o.Metadata), PreparesData: o.Spec.Restore.PrepareData != nil}
 	for _, action := range o.Spec.Restore.PostReady {
+		fact.LoadsByExec = fact.LoadsByExec || action.Exec != nil
 		if action.Job != nil {
 			fact.Loads, fact.LoadsBeside = true, fact.LoadsBeside || action.Job.OnTargetNode
 		}
