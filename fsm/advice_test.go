@@ -155,3 +155,21 @@ func TestInheritedSelectorDoesNotHideTheNearerWayOut(t *testing.T) {
 	s.addJob(home, "schedule", "", nil, inZoneB).StartsBackups = true
 	s.explains(manual("NodeCordoned", "kubectl uncordon node/n3", "Helm value nodeSelector", "!dataProtection", "no further Backup"))
 }
+
+func TestGoingBackFromAScaleOutGivesUpNoData(t *testing.T) {
+	// The replica that was added has a volume, and its node is cordoned.
+	grown := func(phase string, roles ...string) func(*scenario) {
+		return func(s *scenario) {
+			added := s.pending(store.Policy{}, "n1")
+			s.provision(newClaim(home, added.Claims[0], "local"), "n2")
+			s.node("n2").Cordoned = true
+			s.giveRoles(roles...)
+			s.addRequest("grow", "HorizontalScaling", phase).Previous = map[string]store.Scale{"db": {Replicas: new(int32(1))}}
+		}
+	}
+	variants(t, plain, map[string]variant{
+		"the request has ended":  {grown("Aborted", "writer"), manual("NodeCordoned", "kubectl uncordon node/n2", "!replicas")},
+		"no other copy is seen":  {grown("Running", "reader"), manual("NodeCordoned", "kubectl uncordon node/n2", "!cancel")},
+		"the primary has a copy": {grown("Running", "writer"), manual("NodeCordoned", `{"spec":{"cancel":true}}`)},
+	}, explainedNow)
+}

@@ -2,6 +2,7 @@ package database
 
 import (
 	"reflect"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -24,7 +25,7 @@ func blameScaling(v *view.View, p model.Plan, u diagnose.Unschedulable, of owner
 		return p
 	}
 	was := request.Previous[part.Name]
-	steps := append(fewerReplicas(v, u.Pod, part, was), smallerRequests(v, u, of, part, was)...)
+	steps := append(fewerReplicas(v, u.Pod, part, request), smallerRequests(v, u, of, part, was)...)
 	if len(steps) == 0 {
 		return p
 	}
@@ -49,8 +50,10 @@ func lastScaling(v *view.View, cluster *store.Cluster, part string) *store.Reque
 	return last
 }
 
-// fewerReplicas goes back to the earlier count, unless that would scale in a pod that has a node.
-func fewerReplicas(v *view.View, pod *store.Pod, part store.Part, was store.Scale) []kubectl.Step {
+// fewerReplicas goes back to the count before a request, unless that would scale in a pod that has a node. A pod without
+// one may still have data, so a volume is given up only while the request that made it runs, and another copy is seen.
+func fewerReplicas(v *view.View, pod *store.Pod, part store.Part, request *store.Request) []kubectl.Step {
+	was := request.Previous[part.Name]
 	if was.Replicas == nil || *was.Replicas >= part.Replicas || part.Shards > 0 {
 		return nil
 	}
@@ -59,6 +62,12 @@ func fewerReplicas(v *view.View, pod *store.Pod, part store.Part, was store.Scal
 		return kubeblocks.Ordinal(p.Name) >= int(*was.Replicas)
 	})
 	if len(surplus) == 0 || lists.Find(surplus, view.Bound) != nil {
+		return nil
+	}
+	hasVolume := func(p *store.Pod) bool {
+		return slices.ContainsFunc(v.ClaimsOf(p), func(claim *store.Claim) bool { return claim.Bound && kubeblocks.OwnsClaim(p, claim.Name) })
+	}
+	if slices.ContainsFunc(surplus, hasVolume) && (request.Ended() || kubeblocks.ReplicasOf(v, pod).Copy() == nil) {
 		return nil
 	}
 	return kubectl.Replace(part.Path+"/replicas", part.Replicas, was.Replicas)
