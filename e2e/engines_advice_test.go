@@ -153,3 +153,16 @@ func TestEngineAdviceCorrectsARuleOfUnprovenOrigin(t *testing.T) {
 	l.Clusters.WaitPhase("new", kb.Running)
 	assert.Len(t, nodesOf(l, "new"), 2)
 }
+
+func TestEngineAChangeThatKubeBlocksRejectsIsExplained(t *testing.T) {
+	t.Parallel()
+	l := realLab(t, 1)
+	l.RunCluster(spreadOut("a", 1, sim.Network))
+	requireExit(t, l, 0, "explain", "cluster/a")
+
+	l.Clusters.Edit("a", func(c *kb.Cluster) { c.Spec.ComponentSpecs[0].ComponentDef = "absent" })
+
+	l.Eventually("berth tells of it", func() bool { return l.Command("explain", "cluster/a").ExitCode == 1 })
+	assert.Contains(t, requireExit(t, l, 1, "explain", "-A"), "accept its latest change")
+	assert.Equal(t, kb.Running, l.Clusters.Phase("a"))
+}

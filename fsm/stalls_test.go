@@ -99,6 +99,10 @@ func TestBoundPodThatDoesNotRun(t *testing.T) {
 		"it was evicted": {func(s *scenario) {
 			report(s.standby()).Phase, s.standby().Status.Reason = corev1.PodFailed, "Evicted"
 		}, notScheduling(model.PodFailed, "Evicted")},
+		"the primary was evicted, and has no claim": {func(s *scenario) {
+			primary := report(s.pod("a-db-0"))
+			primary.Phase, primary.Status.Reason, primary.Claims = corev1.PodFailed, "Evicted", nil
+		}, notScheduling(model.PodFailed, "may start empty", "only copy", "!keeps its volumes")},
 		"it does not terminate": {
 			func(s *scenario) { s.standby().Deleting, s.standby().DeletedAt = true, at(0) }, undecided(model.PodNotTerminating, "!--force"),
 		},
@@ -233,6 +237,12 @@ func TestBackupThatDoesNotGetOn(t *testing.T) {
 			s.remove(s.pod("backup-pod"), s.backupJob())
 			s.now = epoch.Add(12 * time.Hour)
 		}, undecided(model.Unrecognised, "nightly")},
+		"it is continuous, and has no pod": {func(s *scenario) {
+			s.remove(s.pod("backup-pod"), s.backupJob())
+			get[*store.Backup](s, "nightly").Continuous = true
+			s.step()
+			s.after(time.Minute)
+		}, undecided(model.PodNotCreated, "no logs are being archived")},
 		"it never begins": {func(s *scenario) {
 			s.remove(s.pod("backup-pod"), s.backupJob())
 			get[*store.Backup](s, "nightly").Phase = "New"
@@ -274,6 +284,18 @@ func TestWhatIsOnlySlowOrIsOverDrawsNothing(t *testing.T) {
 		"a Backup failed long ago": func(s *scenario) { s.addBackup("Failed") },
 		"a continuous Backup runs for ever": func(s *scenario) {
 			s.addBackup("Running").Continuous, s.now = true, epoch.Add(1000*time.Hour)
+			labels := labelled(store.LabelCluster, "a", store.LabelManagedBy, "kubeblocks-dataprotection", store.LabelBackup, "nightly")
+			archiver := &store.Pod{Meta: meta(home, "nightly-0"), Labels: labels, Spec: new(store.PodSpec)}
+			archiver.Owner = &store.Owner{Kind: "StatefulSet", Name: "nightly"}
+			s.add(run(archiver, "n1"))
+		},
+		"a deletion has just begun": func(s *scenario) {
+			cluster := get[*store.Cluster](s, "a")
+			cluster.Deleting, cluster.DeletedAt = true, at(55*time.Minute)
+		},
+		"a change has just been made": func(s *scenario) { get[*store.Cluster](s, "a").Unobserved = true },
+		"a repository has just been made": func(s *scenario) {
+			s.add(&store.BackupRepo{Meta: store.Meta{Name: "s3", Created: at(time.Hour)}, Phase: "PreChecking"})
 		},
 	}, quiet)
 	t.Run("a backup has been at work for a day", func(t *testing.T) {

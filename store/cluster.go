@@ -26,6 +26,8 @@ type Cluster struct {
 	LastWord LastWord `json:"lastWord,omitzero"`
 	// Unobserved is whether the status still describes an earlier spec. A Component's and an Addon's mean the same.
 	Unobserved bool `json:"unobserved,omitempty"`
+	// DeletedAt is when its deletion began.
+	DeletedAt Seconds `json:"deletedAt,omitempty"`
 	// Definition and Topology name its ClusterDefinition and the topology in that, if it has them.
 	Definition string `json:"definition,omitempty"`
 	Topology   string `json:"topology,omitempty"`

@@ -1,4 +1,5 @@
-// Package backup is the machine for a Backup that is unfinished and has no Job to speak for it. It only explains.
+// Package backup is the machine for a Backup, a BackupRepo or a user's own Restore that is unfinished and has no Job to
+// speak for it. It only explains.
 package backup
 
 import (
@@ -8,6 +9,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
@@ -16,7 +18,7 @@ import (
 
 // Table is the machine.
 var Table = machine.Table[observation]{
-	Name: "backup", Kinds: []store.Kind{store.KindBackup}, Opens: opens, Observe: observe,
+	Name: "backup", Kinds: []store.Kind{store.KindBackup, store.KindBackupRepo, store.KindRestore}, Opens: opens, Observe: observe,
 	Initial: model.Waiting,
 	Rows: []machine.Row[observation]{
 		{From: model.Waiting, Event: "backup does not begin", To: model.Blocked, When: doesNotBegin},
@@ -30,6 +32,8 @@ var Table = machine.Table[observation]{
 
 type observation struct {
 	machine.Scope
+	// object is the Backup, the BackupRepo or the Restore, and backup is nil unless it is the first.
+	object store.Fact
 	backup *store.Backup
 	// lastJob is the one of its Jobs that ended last, if any has.
 	lastJob *store.Job
@@ -37,44 +41,60 @@ type observation struct {
 	overdue bool
 }
 
-func doesNotBegin(o observation) bool { return o.overdue && !begun(o.backup) }
+func doesNotBegin(o observation) bool { return o.overdue && o.backup != nil && !begun(o.backup) }
 
 func standsStill(o observation) bool { return o.overdue }
 
-func ended(o observation) bool { return !unfinished(o.backup) }
+func ended(o observation) bool { return !unfinished(o.object) }
 
 func begun(backup *store.Backup) bool { return backup.Phase != "" && backup.Phase != "New" }
 
-// unfinished leaves out a continuous Backup that has begun, which is meant to run for ever.
-func unfinished(backup *store.Backup) bool {
-	running := (backup.Phase == kubeblocks.Running || backup.Phase == "InProgress") && !backup.Continuous
-	return !backup.Deleting && (running || !begun(backup))
+// unfinished holds for a continuous Backup as long as it is meant to run. A Restore with an owner or a cluster is theirs to tell of.
+func unfinished(object store.Fact) bool {
+	switch f := object.(type) {
+	case *store.Backup:
+		return !f.Deleting && (f.Phase == kubeblocks.Running || f.Phase == "InProgress" || !begun(f))
+	case *store.BackupRepo:
+		return !f.Deleting && (f.Phase == "" || f.Phase == "PreChecking")
+	case *store.Restore:
+		return !f.Deleting && (f.Phase == "" || f.Phase == kubeblocks.Running) && f.Owner == nil && !f.Labels.Has(store.LabelCluster)
+	}
+	return false
 }
 
 func opens(_ *store.Snapshot, f store.Fact) []model.ID {
-	if backup, is := f.(*store.Backup); is && unfinished(backup) {
-		return []model.ID{{Key: store.KeyOf(backup)}}
+	if unfinished(f) {
+		return []model.ID{{Key: store.KeyOf(f)}}
 	}
 	return nil
 }
 
 func observe(v *view.View) observation {
-	backup := store.Get[*store.Backup](v.Snap, v.ID.Namespace, v.ID.Name)
-	if backup == nil {
+	object := v.Snap.Get(v.ID.Key)
+	if object == nil {
 		return observation{}
 	}
-	o := observation{Scope: machine.Scope{Interest: machine.Followed, Chain: []store.Key{v.ID.Key}}, backup: backup}
-	jobs := store.OwnedBy[*store.Job](v.Snap, backup.UID)
+	o := observation{Scope: machine.Scope{Interest: machine.Followed, Chain: []store.Key{v.ID.Key}}, object: object}
+	o.backup, _ = object.(*store.Backup)
+	backup, since := o.backup, object.Metadata().Created
+	jobs := store.OwnedBy[*store.Job](v.Snap, object.Metadata().UID)
 	if len(jobs) > 0 {
 		o.lastJob = slices.MaxFunc(jobs, func(a, b *store.Job) int { return cmp.Compare(a.FinishedAt, b.FinishedAt) })
+		since = max(since, o.lastJob.FinishedAt)
 	}
 	switch {
-	case !unfinished(backup):
-	case slices.ContainsFunc(jobs, func(job *store.Job) bool { return !job.Finished }), hasPodAtWork(v, backup):
+	case !unfinished(object):
+	case slices.ContainsFunc(jobs, func(job *store.Job) bool { return !job.Finished }), backup != nil && hasPodAtWork(v, backup):
 		o.Interest = machine.Dormant
-	case begun(backup) && o.lastJob != nil && (o.lastJob.Failed || !strings.Contains(backup.Method, "snapshot")):
-		o.Wait = model.WaitFor(max(backup.Created, o.lastJob.FinishedAt), "KubeBlocks to notice that Job %s has ended", o.lastJob.Name)
+	case backup == nil:
+		o.Wait = model.WaitFor(max(since, lastWord(object).At), "KubeBlocks to take its next step")
 		o.overdue = v.Elapsed(o.Wait.Since, diagnose.SilentFor)
+	case begun(backup) && backup.Continuous:
+		// Nothing says when its last pod went.
+		o.Wait, o.overdue = model.WaitFor(0, "a pod that archives its logs"), v.Elapsed(since, model.StallAfter)
+	case begun(backup) && o.lastJob != nil && (o.lastJob.Failed || !strings.Contains(backup.Method, "snapshot")):
+		o.Wait = model.WaitFor(since, "KubeBlocks to notice that Job %s has ended", o.lastJob.Name)
+		o.overdue = v.Elapsed(since, diagnose.SilentFor)
 	case begun(backup):
 		o.Wait = model.WaitFor(backup.Created, "its volume snapshot, or its next step, to finish")
 		o.overdue = v.Elapsed(backup.Created, diagnose.CopyingFor)
@@ -82,6 +102,16 @@ func observe(v *view.View) observation {
 		o.Wait, o.overdue = model.WaitFor(backup.Created, "KubeBlocks to start on it"), v.Elapsed(backup.Created, model.StallAfter)
 	}
 	return o
+}
+
+func lastWord(object store.Fact) store.LastWord {
+	switch f := object.(type) {
+	case *store.BackupRepo:
+		return f.LastWord
+	case *store.Restore:
+		return f.LastWord
+	}
+	return store.LastWord{}
 }
 
 // hasPodAtWork covers a Job that is not to be seen, as in a partial dump.
@@ -92,6 +122,15 @@ func hasPodAtWork(v *view.View, backup *store.Backup) bool {
 }
 
 func explain(v *view.View, o observation) model.Plan {
+	if o.backup == nil {
+		return diagnose.Unrecognised(v, o.object, lastWord(o.object), o.Wait.Since, "%s is unfinished, and no Job is at work on it.", v.ID.Key).
+			Also("A data-protection controller that is not running is one cause.")
+	}
+	if begun(o.backup) && o.backup.Continuous {
+		return model.Blocking(model.PodNotCreated, "The continuous Backup %s has no pod, so no logs are being archived.", o.backup.Name).
+			Explain(model.Undecided, "The Events of its StatefulSet may say why.").
+			Run(kubectl.Describe(o.backup)).After(diagnose.FailingFor)
+	}
 	if begun(o.backup) {
 		p := diagnose.Unrecognised(v, o.backup, o.backup.LastWord, o.Wait.Since,
 			"Backup %s has waited a long time for %s.", o.backup.Name, o.Wait.For)

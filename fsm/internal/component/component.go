@@ -1,5 +1,5 @@
-// Package component is the machine for a component of a Cluster that is not Running, while no pod, restore or request
-// shows why: it lacks pods, or it stands still. It only explains.
+// Package component is the machine for a component of a Cluster that is not as it should be, while no pod, restore or
+// request shows why: it lacks pods or a primary, or it stands still. It only explains.
 package component
 
 import (

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
 )
@@ -11,6 +12,16 @@ import (
 func explain(v *view.View, o observation) model.Plan {
 	if o.missingPods.Found() {
 		return o.missingPods.Explain(v)
+	}
+	if o.whole.found() {
+		return diagnose.Unrecognised(v, o.cluster, o.cluster.LastWord, o.Wait.Since,
+			"Cluster %s is still waiting for %s.", o.cluster.Name, o.Wait.For)
+	}
+	if o.leaderless {
+		return model.Blocking(model.NoPrimary, "Every pod of Component %s is Ready, but none is the primary, so it takes no writes.", v.ID.Name).
+			Explain(model.Undecided, "Ask the database engine why it has elected none. "+
+				"If it is meant to follow a primary elsewhere, nothing is wrong.").
+			Run(kubectl.Describe(o.workload)).After(diagnose.FailingFor)
 	}
 	const cause = "Component %s is %s, and has waited a long time for %s."
 	phase := cmp.Or(o.phase(), "not set up")

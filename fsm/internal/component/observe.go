@@ -25,6 +25,10 @@ type observation struct {
 	settled     bool
 	missingPods diagnose.Stall
 	standsStill bool
+	// whole is what holds up the Cluster as a whole, of which only its first part tells.
+	whole clusterStall
+	// leaderless is whether every replica is available, and none holds the engine's top role.
+	leaderless bool
 }
 
 func atRest(phase string) bool { return phase == kubeblocks.Running || phase == "Stopped" }
@@ -40,8 +44,12 @@ func opens(snap *store.Snapshot, f store.Fact) []model.ID {
 		if f.Object.Kind == store.KindWorkload {
 			names = append(names, f.Object.Name)
 		}
+	case *store.Pod:
+		if kubeblocks.IsDatabasePod(f) && kubeblocks.Role(f) != "" {
+			names = append(names, f.Owner.Name)
+		}
 	case *store.Cluster:
-		if atRest(f.Phase) {
+		if atRest(f.Phase) && !stallOf(f).found() {
 			return nil
 		}
 		names = lists.Map(f.Parts, func(part store.Part) string { return f.Name + "-" + part.Name })
@@ -74,7 +82,15 @@ func observe(v *view.View) observation {
 	o.Link(store.KindComponent, namespace, name)
 	// The phase is KubeBlocks's last word, which stays Running if its controller is down.
 	incomplete := o.workload != nil && !o.workload.Paused && len(o.pods) < int(o.workload.Replicas) && o.phase() != "Stopped"
-	if o.settled = atRest(o.phase()) && !incomplete && !o.cluster.Deleting; o.settled {
+	if speaksFor(o.cluster, name) {
+		o.whole = stallOf(o.cluster)
+	}
+	o.leaderless = !incomplete && hasNoPrimary(v, o.pods)
+	if o.settled = atRest(o.phase()) && !incomplete && !o.cluster.Deleting && !o.whole.found() && !o.leaderless; o.settled {
+		return o
+	}
+	if o.whole.found() {
+		o.Wait, o.standsStill = o.whole.wait, v.Elapsed(o.whole.wait.Since, o.whole.patience)
 		return o
 	}
 	o.Wait = o.awaited()
@@ -84,8 +100,10 @@ func observe(v *view.View) observation {
 	switch {
 	case o.missingPods.Found():
 		o.Link(store.KindWorkload, namespace, name)
-	case spokenFor(v, o), atRest(o.phase()):
+	case spokenFor(v, o), atRest(o.phase()) && !o.leaderless:
 		o.Interest = machine.Dormant
+	case o.leaderless:
+		o.standsStill = v.Elapsed(o.lastProgress(), diagnose.FailingFor)
 	default:
 		o.standsStill = v.Elapsed(o.lastProgress(), diagnose.SilentFor)
 	}
@@ -107,6 +125,9 @@ func clusterOf(v *view.View, o observation) (*store.Cluster, string) {
 	}
 	for at := strings.LastIndex(v.ID.Name, "-"); at > 0; at = strings.LastIndex(v.ID.Name[:at], "-") {
 		cluster, part := store.Get[*store.Cluster](v.Snap, v.ID.Namespace, v.ID.Name[:at]), v.ID.Name[at+1:]
+		if cluster != nil && speaksFor(cluster, v.ID.Name) && stallOf(cluster).found() {
+			return cluster, part
+		}
 		if cluster == nil || cluster.Deleting || kubeblocks.PartNamed(cluster, part).Name == "" {
 			continue
 		}
@@ -123,6 +144,15 @@ func (o observation) phase() string {
 		return o.cluster.Phase
 	}
 	return cmp.Or(o.component.Phase, o.cluster.Phase)
+}
+
+func hasNoPrimary(v *view.View, pods []*store.Pod) bool {
+	if len(pods) == 0 {
+		return false
+	}
+	replicas := kubeblocks.ReplicasOf(v, pods[0])
+	return replicas.Workload != nil && replicas.HasTopRole() && !slices.ContainsFunc(pods, replicas.HoldsTopRole) &&
+		lists.Every(pods, replicas.Available)
 }
 
 func rebuilding(v *view.View, workload *store.Workload) bool {
@@ -147,7 +177,7 @@ func spokenFor(v *view.View, o observation) bool {
 	restored := kubeblocks.GatherRestore(v.Snap, namespace, cluster)
 	pinned := o.workload != nil && (o.workload.PinsUnreadable || o.workload.InstanceAPI && len(o.workload.Pins) > 0)
 	return pinned || restored != nil && (restored.UnderWay() || slices.ContainsFunc(restored.RestorePods(), unfinished)) ||
-		o.cluster.Deleting || // berth does not follow deletions
+		o.cluster.Deleting ||
 		diagnose.Troubled(v, o.pods) != nil ||
 		slices.ContainsFunc(store.OfCluster[*store.Request](v.Snap, namespace, cluster), running) ||
 		slices.ContainsFunc(store.OfCluster[*store.Component](v.Snap, namespace, cluster), earlier) ||
@@ -177,6 +207,10 @@ func (o observation) awaited() model.Wait {
 		return model.WaitFor(since, "KubeBlocks to make its pods")
 	case roleless != nil && o.workload != nil && len(o.workload.Roles) > 0:
 		return model.WaitFor(since, "pod %s to report a role", roleless.Name)
+	case o.leaderless:
+		return model.WaitFor(0, "a replica to become the primary") // Nothing dates the change of a role label.
+	case o.phase() == "Stopping":
+		return model.WaitFor(since, "KubeBlocks to stop its pods")
 	default:
 		return model.WaitFor(since, "KubeBlocks to call it Running")
 	}

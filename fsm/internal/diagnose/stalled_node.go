@@ -40,15 +40,23 @@ func adviseWithoutNode(v *view.View, p model.Plan, pod *store.Pod) model.Plan {
 			return p.Also("%s", OnlyCopy(v, replicas))
 		}
 		return p.Also("If the machine is lost for good, delete its Node object, and `berth explain` then prints the next step.")
-	case kubeblocks.UntiedData(v, pod) != "" && kubeblocks.ReplicasOf(v, pod).Copy() == nil:
-		return p.Also("Do not force the pod's deletion: it keeps its data in %s, so a new pod on another node may start empty. %s",
-			kubeblocks.UntiedData(v, pod), OnlyCopy(v, kubeblocks.ReplicasOf(v, pod)))
+	case startsEmpty(v, pod) != "":
+		return p.Also("Do not force the pod's deletion: %s", startsEmpty(v, pod))
 	case len(elsewhere) == 0:
 		return p.Also("Forcing the pod away would not help, because no other node could take it: %s.", u.Obstacles())
 	}
 	return p.Also("Or make sure that the machine is switched off, and only then force the pod's deletion: "+
 		"its volumes are kept, and a new pod would fit %s. While the machine may still be running, that could leave two writers.",
 		u.Fits.Fitting().Names())
+}
+
+// startsEmpty warns of a pod whose deletion could leave the only copy of some data behind; or is "".
+func startsEmpty(v *view.View, pod *store.Pod) string {
+	where := kubeblocks.UntiedData(v, pod)
+	if where == "" || kubeblocks.ReplicasOf(v, pod).Copy() != nil {
+		return ""
+	}
+	return fmt.Sprintf("it keeps its data in %s, so a new pod may start empty. %s", where, OnlyCopy(v, kubeblocks.ReplicasOf(v, pod)))
 }
 
 // whatIsAtStake says what it means for the database that one of its replicas is down; "" for any other pod.

@@ -137,9 +137,13 @@ func stallOfEndedPod(v *view.View, pod *store.Pod) Stall {
 		})
 	case !pod.Deleting && pod.Phase == corev1.PodFailed && pod.Status != nil && v.Elapsed(kubeblocks.NotReadySince(pod), FailingFor):
 		return stall(kubeblocks.NotReadySince(pod), func(v *view.View) model.Plan {
+			advice := "Deleting the pod keeps its volumes, and its owner then makes another."
+			if warning := startsEmpty(v, pod); warning != "" {
+				advice = "Think before you delete it: " + warning
+			}
 			return model.Blocking(model.PodFailed, "Pod %s has failed on %s (%s), and has not been replaced.",
 				pod.Name, pod.Node, cmp.Or(pod.Status.Reason, "no reason given")).
-				Explain(model.NotScheduling, "Its status says why. Deleting the pod keeps its volumes, and its owner then makes another.").
+				Explain(model.NotScheduling, "Its status says why. %s", advice).
 				Also("%s", Reported(v, pod, "Evicted")).Run(kubectl.Describe(pod))
 		})
 	}

@@ -93,6 +93,9 @@ func (r Replicas) isTop(role string) bool {
 	return slices.ContainsFunc(usualTopRoles, is) || r.Workload != nil && slices.ContainsFunc(r.Workload.PrimaryRoles, is)
 }
 
+// HoldsTopRole goes by the label alone.
+func (r Replicas) HoldsTopRole(pod *store.Pod) bool { return r.isTop(Role(pod)) }
+
 // Available is KubeBlocks's own test: Ready for minReadySeconds, and with a role if the engine has any.
 // The node must be Ready too, or nobody is keeping the pod's status up to date.
 func (r Replicas) Available(pod *store.Pod) bool {

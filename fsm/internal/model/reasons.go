@@ -52,6 +52,7 @@ const (
 	PodNotReady          Reason = "PodNotReady"
 	PodFailed            Reason = "PodFailed"
 	PodNotTerminating    Reason = "PodNotTerminating"
+	NoPrimary            Reason = "NoPrimary"
 	BackupUnusable       Reason = "BackupUnusable"
 	RestoreHeldOpen      Reason = "RestoreHeldOpen"
 	InstanceMissing      Reason = "InstanceMissing"

@@ -41,7 +41,10 @@ func workOf(v *view.View, request *store.Request) work {
 	}
 	// A backup, and the copy of data for a new replica, run as Jobs of the cluster.
 	w.jobs = slices.Concat(store.OwnedBy[*store.Job](v.Snap, request.UID), store.OfCluster[*store.Job](v.Snap, namespace, request.Cluster))
-	w.jobs = lists.Filter(w.jobs, func(job *store.Job) bool { return !job.Finished && job.Created >= request.Created })
+	w.jobs = lists.Filter(w.jobs, func(job *store.Job) bool {
+		unrelated := job.Labels.Get(store.LabelManagedBy) == kubeblocks.DataProtection && !mayUseBackups(request)
+		return !job.Finished && job.Created >= request.Created && !unrelated
+	})
 	w.expanding = expanding(v, request)
 	w.roleless = lists.Find(w.pods, func(pod *store.Pod) bool {
 		return kubeblocks.Role(pod) == "" && kubeblocks.ReplicasOf(v, pod).HasRoles()
@@ -75,6 +78,11 @@ func workOf(v *view.View, request *store.Request) work {
 		}
 	}
 	return w
+}
+
+// mayUseBackups keeps a scheduled backup from passing for the work of a request that has no use for one.
+func mayUseBackups(request *store.Request) bool {
+	return slices.Contains([]string{"Backup", "Restore", "HorizontalScaling", "RebuildInstance", "Custom"}, request.Type)
 }
 
 // isReplacement holds for a pod that a rebuild has made. That the old pod is broken does not hold a rebuild up.
@@ -137,7 +145,7 @@ func (w work) lastProgress() store.Seconds {
 func (w work) standsStill(v *view.View) bool {
 	request := w.request
 	backingUp := slices.ContainsFunc(store.BackupsOf(v.Snap, request.Namespace, request.Cluster), func(backup *store.Backup) bool {
-		return backup.Phase == kubeblocks.Running && !backup.Continuous && backup.Created >= request.Created
+		return backup.Phase == kubeblocks.Running && !backup.Continuous && backup.Created >= request.Created && mayUseBackups(request)
 	})
 	helping := slices.ContainsFunc(store.OwnedBy[*store.Pod](v.Snap, request.UID), (*store.Pod).Occupies)
 	return len(w.jobs) == 0 && !backingUp && !helping && v.Elapsed(w.lastProgress(), diagnose.SilentFor)
