@@ -102,7 +102,7 @@ func explainStandstill(v *view.View, o observation) model.Plan {
 	ofPart := lists.Filter(pods, func(pod *store.Pod) bool { return kubeblocks.PartOf(pod.Labels) == o.Item.Part })
 	p := model.Blocking(model.InstanceMissing, "OpsRequest %s is to rebuild %s, but there is no such pod.", request.Name, o.Item.Instance).
 		Explain(model.NotScheduling, "KubeBlocks tries again for ever, and later requests wait behind this one. "+
-			"A request cannot be edited, so delete it, and make another with the right name.").Dated(request.Created)
+			"A request cannot be edited, so end it, and make another with the right name.").Dated(request.Created)
 	if len(ofPart) > 0 {
 		p = p.Also("The component's pods are %s.", model.ListPods(request.Namespace, ofPart))
 	}
