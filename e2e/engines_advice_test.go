@@ -4,10 +4,12 @@ package e2e_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/e2e/internal/kb"
@@ -165,4 +167,95 @@ func TestEngineAChangeThatKubeBlocksRejectsIsExplained(t *testing.T) {
 	l.Eventually("berth tells of it", func() bool { return l.Command("explain", "cluster/a").ExitCode == 1 })
 	assert.Contains(t, requireExit(t, l, 1, "explain", "-A"), "accept its latest change")
 	assert.Equal(t, kb.Running, l.Clusters.Phase("a"))
+}
+
+func TestEngineAdviceDeletesARequestThatHasNotBegun(t *testing.T) {
+	t.Parallel()
+	l := realLab(t, 2)
+	l.RunCluster(spreadOut("a", 1, sim.Network))
+	l.Ops.Create(lab.InPlace("misspelt", "a", "a-db-7", ""))
+	l.Ops.WaitPhase("misspelt", kb.Creating)
+	l.Ops.Create(&kb.OpsRequest{ObjectMeta: lab.Meta("grow"), Spec: kb.OpsSpec{
+		Type: kb.OpsScale, ClusterName: "a",
+		Scaling: []kb.Scaling{{ComponentName: lab.Component, ScaleOut: kb.ScaleOut{ReplicaChanges: 1}}},
+	}})
+	l.Eventually("berth tells of it", func() bool { return l.Command("explain", "opsrequest/misspelt").ExitCode == 1 })
+	require.Equal(t, kb.Pending, l.Ops.Phase("grow"))
+
+	followExplanation(t, l, "opsrequest/misspelt", "InstanceMissing")
+
+	l.Ops.WaitGone("misspelt")
+	l.WaitSucceed("grow")
+}
+
+const customRequest = `
+apiVersion: operations.kubeblocks.io/v1alpha1
+kind: OpsDefinition
+metadata: {name: vacuum}
+spec:
+  actions:
+  - name: vacuum
+    failurePolicy: Fail
+    workload: {type: Job, podSpec: {containers: [{name: vacuum, image: vacuum}]}}
+---
+apiVersion: operations.kubeblocks.io/v1alpha1
+kind: OpsRequest
+metadata: {namespace: default, name: vacuum}
+spec:
+  type: Custom
+  clusterName: a
+  custom: {opsDefinitionName: vacuum, components: [{componentName: db}]}
+`
+
+func TestEngineAdviceLetsAJobOfUnknownPurposeRun(t *testing.T) {
+	t.Parallel()
+	l := realLab(t, 1)
+	l.RunCluster(spreadOut("a", 1, sim.Network))
+	for _, pod := range l.Pods.List("") {
+		l.Pods.Edit(lab.Key(pod), func(p *corev1.Pod) {
+			p.Spec.Tolerations = append(p.Spec.Tolerations, corev1.Toleration{Key: "dedicated", Value: "data"})
+		})
+	}
+	dedicate(l, "data", "n1")
+	l.Apply(customRequest)
+	l.RequireStuck(l.WaitUnschedulable(batchv1.JobNameLabel))
+	explained := explainLive(t, l, "opsrequest/vacuum")
+	require.Equal(t, "HarmfulIfLate", explained.Refusal)
+
+	runCommands(t, l, explained)
+
+	l.WaitSucceed("vacuum")
+}
+
+const podThatReadsTheDisk = `
+apiVersion: v1
+kind: Pod
+metadata: {namespace: default, name: reader}
+spec:
+  nodeName: %s
+  containers: [{name: reader, image: reader}]
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data-a-db-0}}]
+`
+
+// The holder is a user's pod, since KubeBlocks 1.0 stops that of a continuous backup by itself.
+func TestEngineAdviceFreesADiskThatAnotherPodHolds(t *testing.T) {
+	t.Parallel()
+	l := realLab(t, 2)
+	l.RunCluster(spreadOut("a", 1, sim.Network))
+	old := l.Pods.Get("a-db-0")
+	l.Apply(fmt.Sprintf(podThatReadsTheDisk, old.Spec.NodeName))
+	l.Pods.Wait("reader", "is Ready", kube.Ready)
+	cordon(l, old.Spec.NodeName)
+	attach := l.Machines.Hold(sim.Named(old.Name))
+	l.Pods.Delete(old.Name)
+	l.Eventually("berth tells of it", func() bool {
+		return strings.Contains(l.Command("explain", "cluster/a").Stdout, "AttachedElsewhere")
+	})
+
+	runCommands(t, l, explainStall(t, l, stall{"cluster/a", "default", "AttachedElsewhere", []string{"reader"}}))
+
+	l.Pods.WaitGone("reader")
+	assert.NotContains(t, l.Command("explain", "cluster/a").Stdout, "AttachedElsewhere")
+	attach()
+	assert.NotEqual(t, old.Spec.NodeName, l.Pods.Wait(old.Name, "is Ready", kube.Ready).Spec.NodeName)
 }
