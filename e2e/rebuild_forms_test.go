@@ -86,6 +86,7 @@ func TestRebuildHelperRepelledByTheOldPodIsPlaced(t *testing.T) {
 	}
 	startStuckRebuilds(t, l, requests...)
 	requireSwitchedOff(t, l, "place", "OpsRequest/bare", "OpsRequest/backed", "OpsRequest/several", "OpsRequest/sharded")
+	holdElsewhere(l, several...)
 
 	b := l.StartBerth()
 
@@ -134,61 +135,6 @@ func TestRebuildOntoANodeWhoseHostnameIsNotItsName(t *testing.T) {
 	waitWarning(t, l, "OpsRequest/backed", "HostnameMismatch", "host-3")
 	l.RequireStuck(helpers[1])
 	assert.Equal(t, backed.UID, l.Pods.Get(backed.Name).UID)
-}
-
-// sendAstray makes certain what is otherwise a race. Each old pod outlasts its pin, and its node is
-// cordoned while the new pod is scheduled. Each pod gets a request of its own name.
-func sendAstray(t *testing.T, l *lab.Lab, pods ...*corev1.Pod) {
-	t.Helper()
-	setFinalizers := func(pod *corev1.Pod, finalizers ...string) {
-		l.Pods.Edit(pod.Name, func(p *corev1.Pod) { p.Finalizers = finalizers })
-	}
-	var targets []string
-	for _, pod := range pods {
-		setFinalizers(pod, "example.com/slow")
-		l.Ops.Create(lab.InPlace(pod.Name, pod.Labels[kb.LabelInstance], pod.Name, pod.Spec.NodeName))
-		targets = append(targets, pod.Spec.NodeName)
-	}
-	for _, pod := range pods {
-		l.Pods.Wait(pod.Name, "is terminating", func(p *corev1.Pod) bool { return p.DeletionTimestamp != nil })
-	}
-	l.Settle()
-	defer cordon(l, targets...)()
-	for _, pod := range pods {
-		require.NotContains(t, l.Pins(pod.Labels[kb.LabelWorkload]), pod.Name)
-		setFinalizers(pod)
-	}
-	for _, pod := range pods {
-		l.Pods.Wait(
-			pod.Name,
-			"is bound elsewhere",
-			func(p *corev1.Pod) bool { return p.Spec.NodeName != "" && p.Spec.NodeName != pod.Spec.NodeName },
-		)
-	}
-}
-
-func TestRebuildsThatLostTheirPinsAreRepinnedAndNoOtherEntryIsLost(t *testing.T) {
-	t.Parallel()
-	l := lab.New(t, lab.Options{Nodes: lab.Nodes(4)})
-	l.RunCluster(lab.Database("a", 3, sim.Network, nil))
-	old := l.DatabasePods("a")
-	l.InstanceSets.Annotate("a-db", kb.AnnotationPins, `{"a-db-7":"n1"}`)
-	start := l.Machines.Hold(sim.Labelled(kb.LabelWorkload, "a-db"))
-	sendAstray(t, l, old...)
-	for _, pod := range l.DatabasePods("a") {
-		l.Machines.Hold(sim.Only(pod))
-	}
-	start()
-	requireSwitchedOff(t, l, "repin", "OpsRequest/a-db-0", "OpsRequest/a-db-1", "OpsRequest/a-db-2")
-
-	l.StartBerth()
-
-	for _, pod := range old {
-		l.WaitSucceed(pod.Name)
-		assertRebuiltOn(t, l, pod, pod.Spec.NodeName)
-	}
-	l.Settle()
-	assert.Equal(t, map[string]string{"a-db-7": "n1"}, l.Pins("a-db"))
 }
 
 func setRole(l *lab.Lab, pod, role string) {

@@ -53,6 +53,8 @@ func planFor(v *view.View, o observation) model.Plan {
 		return unblockHelper(v, o)
 	case targetUnfit:
 		return explainTargetUnfit(v, o)
+	case peersInTheWay:
+		return explainPeersInTheWay(o)
 	case instanceMissing, backupMissing, podStalled, standingStill:
 		return explainStandstill(v, o)
 	case replacementUnschedulable:

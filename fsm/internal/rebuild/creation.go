@@ -69,7 +69,7 @@ func targetsVerdict(v *view.View, r kubeblocks.Rebuild) placement.Fit {
 	for _, restore := range store.OwnedBy[*store.Restore](v.Snap, r.Request.UID) {
 		helpers = slices.Concat(helpers, kubeblocks.RunOf(v.Snap, restore).Pods)
 	}
-	fit := r.CheckTarget(v, withClaimsSettled(v, r.Replacement).Without(helpers...), r.Replacement)
+	fit := r.CheckTarget(v, withClaimsSettled(v, v.World(), r.Replacement).Without(helpers...), r.Replacement)
 	fit.Blockers = slices.DeleteFunc(slices.Clone(fit.Blockers), view.Is(placement.ClaimMissing, placement.ClaimUnbound))
 	return fit
 }

@@ -27,7 +27,13 @@ func removeMisplaced(v *view.View, o observation) model.Plan {
 	if o.leftPin != nil {
 		return freeOfPin(v, o, repair.DeleteUnbound(o.Pod, o.Workload))
 	}
-	return unlessDeleted(move(v, o, repair.RemoveMisplaced), o)
+	p := move(v, o, func(v *view.View, r kubeblocks.Rebuild) *model.Write {
+		return oncePeersLeave(repair.RemoveMisplaced(v, r), o.peers)
+	})
+	if p.Repairs() && p.Next == nil {
+		p.Awaits = "the repair of " + o.peerNames() + ", which must make way"
+	}
+	return unlessDeleted(p, o)
 }
 
 // releaseSpentPin handles OnTarget.

@@ -31,6 +31,8 @@ const (
 	helperFailed
 	helperUnschedulable
 	targetUnfit
+	// peersInTheWay: the replacement is pinned, and fits its target once other rebuilt pods have left for theirs.
+	peersInTheWay
 	oldPodOnDeadNode
 	noNewPod
 	replacementUnschedulable
@@ -59,8 +61,10 @@ type observation struct {
 	pinSpent bool
 	// onTarget is the target's verdict on the pod that is to run there.
 	onTarget targetVerdict
-	stall    diagnose.Stall
-	leftPin  *leftPin
+	// peers must leave before the replacement fits its target.
+	peers   []peer
+	stall   diagnose.Stall
+	leftPin *leftPin
 }
 
 // targetVerdict is a pod with no pin, the world that it will meet, and what the target has against it there.

@@ -34,7 +34,7 @@ func unboundClaim(v *view.View, pod *store.Pod) *store.Claim {
 
 // offTarget looks at a replacement that has a target and is not on it.
 func (o observation) offTarget(v *view.View) observation {
-	pod, world := o.Replacement, withClaimsSettled(v, o.Replacement)
+	pod, world := o.Replacement, withClaimsSettled(v, v.World(), o.Replacement)
 	selects := pod.Spec.NodeSelector[corev1.LabelHostname]
 	pinned := pod.Node == "" && selects != "" && (o.Target == nil || selects == o.Target.Hostname())
 	if pinned && !pod.Stuck() {
@@ -45,9 +45,15 @@ func (o observation) offTarget(v *view.View) observation {
 		unpinned = kubeblocks.Remade(pod, o.Workload)
 	}
 	o.onTarget = targetVerdict{unpinned, world, o.CheckTarget(v, world, unpinned)}
+	started := pod.Node != "" && pod.Started
+	if !started && !o.onTarget.fit.OK() {
+		o.peers = o.peersInTheWay(v)
+	}
 	switch {
-	case pod.Node != "" && pod.Started:
+	case started, len(o.peers) > 0 && !pinned:
 		o.misplaced = true
+	case len(o.peers) > 0:
+		o.obstacle = peersInTheWay
 	case !o.onTarget.fit.OK():
 		o.obstacle = targetUnfit
 	case pinned && unboundClaim(v, pod) != nil && !v.Elapsed(pod.Created, model.StallAfter):
@@ -67,8 +73,7 @@ func (o observation) offTarget(v *view.View) observation {
 
 // withClaimsSettled returns the world as it will be when a pod's claims have bound: one that names a volume
 // has that, and one that is selected for a node has a volume there.
-func withClaimsSettled(v *view.View, pod *store.Pod) placement.World {
-	world := v.World()
+func withClaimsSettled(v *view.View, world placement.World, pod *store.Pod) placement.World {
 	for _, claim := range v.ClaimsOf(pod) {
 		switch node := v.Node(claim.SelectedNode); {
 		case claim.Bound:
