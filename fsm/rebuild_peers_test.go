@@ -2,7 +2,6 @@ package fsm_test
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -41,9 +40,7 @@ func (s *scenario) carryOutRepins() (made []string) {
 		}
 		s.charge(a)
 		if a.Verb == fsm.WritePin {
-			pins := store.Pins{a.Pod: a.Node}
-			maps.Copy(pins, s.workload().Pins)
-			s.workload().Pins = pins
+			s.pin(a)
 			made = append(made, "pin "+a.Pod+" to "+a.Node)
 		} else {
 			require.Equal(s.t, fsm.DeletePod, a.Verb)

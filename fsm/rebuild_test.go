@@ -2,6 +2,7 @@ package fsm_test
 
 import (
 	"fmt"
+	"maps"
 	"testing"
 	"time"
 
@@ -56,7 +57,12 @@ func (s *scenario) recreate(ordinal int, uid string) *store.Pod {
 	return pod
 }
 
-func (s *scenario) pin(a *fsm.Action) { s.workload().Pins = store.Pins{a.Pod: a.Node} }
+func (s *scenario) pin(a *fsm.Action) {
+	pins := store.Pins{}
+	maps.Copy(pins, s.workload().Pins)
+	pins[a.Pod] = a.Node
+	s.workload().Pins = pins
+}
 
 func (s *scenario) unpin(*fsm.Action) { s.workload().Pins = nil }
 

@@ -90,7 +90,7 @@ func oncePeersLeave(deletion *model.Write, peers []peer) *model.Write {
 		if p.pod.Deleting {
 			continue
 		}
-		if p.Workload.Pins[p.pod.Name] != p.Target.Hostname() {
+		if !pinSelectsTarget(p.Rebuild) {
 			return nil
 		}
 		deletion.Rechecking(func(live *store.Snapshot) error {

@@ -14,10 +14,7 @@ import (
 func (o observation) arrived(v *view.View) observation {
 	pod := o.Replacement
 	// KubeBlocks clears an entry by the node's name, so one that holds another hostname label stays for good.
-	if o.Target != nil && o.Workload != nil {
-		hostname := o.Target.Hostname()
-		o.pinSpent = hostname != "" && hostname != pod.Node && o.Workload.Pins[pod.Name] == hostname
-	}
+	o.pinSpent = pinSelectsTarget(o.Rebuild) && o.Target.Hostname() != pod.Node
 	switch {
 	case o.pinSpent:
 	case o.Item.InPlace && !pod.Started && unboundClaim(v, pod) != nil && v.Elapsed(pod.Created, model.StallAfter):
@@ -65,10 +62,17 @@ func (o observation) offTarget(v *view.View) observation {
 	default:
 		o.misplaced = true
 	}
-	if o.misplaced && o.Target != nil && o.Workload != nil {
-		o.pinRight = o.Target.Hostname() != "" && o.Workload.Pins[pod.Name] == o.Target.Hostname()
-	}
+	o.pinRight = o.misplaced && pinSelectsTarget(o.Rebuild)
 	return o
+}
+
+// pinSelectsTarget reports whether the InstanceSet ties the next pod of the replacement's name to the target.
+func pinSelectsTarget(r kubeblocks.Rebuild) bool {
+	if r.Target == nil || r.Workload == nil {
+		return false
+	}
+	hostname := r.Target.Hostname()
+	return hostname != "" && r.Workload.Pins[r.Replacement.Name] == hostname
 }
 
 // withClaimsSettled returns the world as it will be when a pod's claims have bound: one that names a volume
