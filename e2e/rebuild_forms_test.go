@@ -71,8 +71,8 @@ func waitNoPins(l *lab.Lab, instanceSets ...string) {
 	}
 }
 
+// The pods on network volumes may lose their pins too. berth then races the kubelet, so this runs before the parallel scenarios.
 func TestRebuildHelperRepelledByTheOldPodIsPlaced(t *testing.T) {
-	t.Parallel()
 	l := lab.New(t, lab.Options{})
 	l.RunRepo(lab.ObjectStorage)
 	eachShardApart := lab.Repel(map[string]string{kb.LabelInstance: "sharded", kb.LabelComponent: ""})
@@ -86,7 +86,6 @@ func TestRebuildHelperRepelledByTheOldPodIsPlaced(t *testing.T) {
 	}
 	startStuckRebuilds(t, l, requests...)
 	requireSwitchedOff(t, l, "place", "OpsRequest/bare", "OpsRequest/backed", "OpsRequest/several", "OpsRequest/sharded")
-	holdElsewhere(l, several...)
 
 	b := l.StartBerth()
 
