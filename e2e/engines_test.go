@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"strings"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -92,6 +93,21 @@ func TestEngineIsRestoredAndRebuilt(t *testing.T) {
 			requireLastCopyKept(t, l, engine, "new")
 		})
 	}
+}
+
+// Only pods that are made in parallel can swap. Under OrderedReady, the second is not made until the first is Ready.
+func TestEngineSecondariesOnEachOthersTargetsAreBothRepinned(t *testing.T) {
+	t.Parallel()
+	engine := lab.PostgreSQL
+	engine.Replicas = 3
+	l := engineLab(t, engine, int(engine.Replicas))
+	l.RunCluster(engine.Cluster("a", sim.Network))
+	primary := l.WaitRole("a", engine.Primary)
+	secondaries := slices.DeleteFunc(l.DatabasePods("a"), func(pod *corev1.Pod) bool { return pod.UID == primary.UID })
+
+	requireSwapRepaired(t, l, secondaries...)
+
+	assert.Equal(t, primary.UID, l.WaitRole("a", engine.Primary).UID)
 }
 
 func requireLastCopyKept(t *testing.T, l *lab.Lab, engine lab.Engine, cluster string) {

@@ -23,7 +23,9 @@ func losePins(t *testing.T, l *lab.Lab, pods ...*corev1.Pod) (uncordon func()) {
 	var targets []string
 	for _, pod := range pods {
 		setFinalizers(pod, "example.com/slow")
-		l.Ops.Create(lab.InPlace(pod.Name, pod.Labels[kb.LabelInstance], pod.Name, pod.Spec.NodeName))
+		request := lab.Rebuild(pod)
+		request.Spec.Force = true
+		l.Ops.Create(request)
 		targets = append(targets, pod.Spec.NodeName)
 	}
 	for _, pod := range pods {
@@ -87,7 +89,12 @@ func TestRebuiltPodsOnEachOthersTargetsAreBothRepinned(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, lab.Options{})
 	l.RunCluster(spreadOut("a", 3, sim.Network))
-	old := l.DatabasePods("a")[1:]
+	requireSwapRepaired(t, l, l.DatabasePods("a")[1:]...)
+}
+
+// requireSwapRepaired rebuilds two replicas that keep apart, and has each replacement take the other's node.
+func requireSwapRepaired(t *testing.T, l *lab.Lab, old ...*corev1.Pod) {
+	t.Helper()
 	holdElsewhere(l, old...)
 	placingHelpers := l.StartBerth("--disable", "repin")
 	uncordon := losePins(t, l, old...)
@@ -99,7 +106,7 @@ func TestRebuiltPodsOnEachOthersTargetsAreBothRepinned(t *testing.T) {
 		require.NoError(t, l.Client.CoreV1().Pods(pod.Namespace).Bind(t.Context(), swap, metav1.CreateOptions{}))
 	}
 	uncordon()
-	requireSwitchedOff(t, l, "repin", "OpsRequest/a-db-1", "OpsRequest/a-db-2")
+	requireSwitchedOff(t, l, "repin", "OpsRequest/"+old[0].Name, "OpsRequest/"+old[1].Name)
 
 	b := l.StartBerth()
 
@@ -107,6 +114,6 @@ func TestRebuiltPodsOnEachOthersTargetsAreBothRepinned(t *testing.T) {
 		l.WaitSucceed(pod.Name)
 		assertRebuiltOn(t, l, pod, pod.Spec.NodeName)
 	}
-	waitNoPins(l, "a-db")
-	assert.ElementsMatch(t, []string{"a-db-1", "a-db-2"}, targetsOf(b, "delete pods"))
+	waitNoPins(l, old[0].Labels[kb.LabelWorkload])
+	assert.ElementsMatch(t, []string{old[0].Name, old[1].Name}, targetsOf(b, "delete pods"))
 }
