@@ -16,7 +16,7 @@ import (
 
 // requireRecovered loses the node of a Cluster's primary. The replica must stay Pending until the Cluster opts in,
 // and then be rebuilt by one request, although the API server turns down the first tries and berth restarts.
-func requireRecovered(t *testing.T, l *lab.Lab, cluster, workload string, role string) *lab.Berth {
+func requireRecovered(t *testing.T, l *lab.Lab, cluster, workload string, role string) {
 	t.Helper()
 	lost := l.WaitRole(cluster, role)
 	var survivors []string
@@ -51,7 +51,6 @@ func requireRecovered(t *testing.T, l *lab.Lab, cluster, workload string, role s
 	requireReplicasOn(t, l, workload, append(survivors, request.Spec.RebuildFrom[0].Instances[0].TargetNodeName)...)
 	l.Settle()
 	assert.Len(t, l.Ops.List(""), 1)
-	return b
 }
 
 func TestRolesRecoveryRebuildsALostReplicaOnceAndNeverTheOnlyOne(t *testing.T) {
