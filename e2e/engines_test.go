@@ -4,7 +4,6 @@ package e2e_test
 
 import (
 	"strings"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -103,11 +102,19 @@ func TestEngineSecondariesOnEachOthersTargetsAreBothRepinned(t *testing.T) {
 	l := engineLab(t, engine, int(engine.Replicas))
 	l.RunCluster(engine.Cluster("a", sim.Network))
 	primary := l.WaitRole("a", engine.Primary)
-	secondaries := slices.DeleteFunc(l.DatabasePods("a"), func(pod *corev1.Pod) bool { return pod.UID == primary.UID })
 
-	requireSwapRepaired(t, l, secondaries...)
+	requireSwapRepaired(t, l, secondariesOf(l, primary)...)
 
 	assert.Equal(t, primary.UID, l.WaitRole("a", engine.Primary).UID)
+}
+
+func TestEngineMisplacedPodStaysInTheWayOfARebuildWithNoOtherCopy(t *testing.T) {
+	t.Parallel()
+	engine := lab.PostgreSQL
+	engine.Replicas = 3
+	l := engineLab(t, engine, 4)
+	l.RunCluster(engine.Cluster("a", sim.Network))
+	requireHeldUpCopyKept(t, l, l.WaitRole("a", engine.Primary))
 }
 
 func requireLastCopyKept(t *testing.T, l *lab.Lab, engine lab.Engine, cluster string) {

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,6 +48,48 @@ func TestRolesRebuildNeedsAnotherCopyOrApproval(t *testing.T) {
 		l.WaitSucceed(pod.Name)
 		assertRebuiltOn(t, l, pod, pod.Spec.NodeName)
 	}
+}
+
+func TestRolesMisplacedPodStaysInTheWayOfARebuildWithNoOtherCopy(t *testing.T) {
+	t.Parallel()
+	l := rolesLab(t, 4)
+	l.RunCluster(lab.Replicated(spreadOut("a", 3, sim.Network)))
+	requireHeldUpCopyKept(t, l, l.WaitRole("a", lab.Primary))
+}
+
+// requireHeldUpCopyKept has the replacement of one secondary take the target of the other's rebuild, while all are down.
+func requireHeldUpCopyKept(t *testing.T, l *lab.Lab, primary *corev1.Pod) {
+	t.Helper()
+	secondaries := secondariesOf(l, primary)
+	astray, lastCopy := secondaries[0], secondaries[1]
+	volume := volumeOf(l, lastCopy)
+	holdElsewhere(l, astray)
+	placingHelpers := l.StartBerth("--disable", "repin")
+	sendAstray(t, l, astray)
+	placingHelpers.Stop()
+	l.Crash(lastCopy) // First, so that it does not take over.
+	l.Crash(primary)
+	request := lab.Rebuild(lastCopy)
+	request.Spec.Force, request.Spec.RebuildFrom[0].Instances[0].TargetNodeName = true, l.Pods.Get(astray.Name).Spec.NodeName
+	helper := startStuckRebuilds(t, l, request)[0]
+
+	b := l.StartBerth()
+
+	refusal := waitWarning(t, l, "OpsRequest/"+astray.Name, "NoOtherCopy", "deletes the volumes of "+lastCopy.Name)
+	requireNoWrites(t, l, b)
+	l.RequireStuck(helper)
+
+	t.Log("once that rebuild is aborted, the pod is moved")
+	followAdvice(t, l, refusal)
+	l.Ops.WaitPhase(request.Name, kb.Aborted)
+	l.Pods.Wait(astray.Name, "is on its target", func(p *corev1.Pod) bool { return p.Spec.NodeName == astray.Spec.NodeName })
+	l.Settle()
+	assert.Equal(t, volume, volumeOf(l, lastCopy))
+	assert.Equal(t, lastCopy.UID, l.Pods.Get(lastCopy.Name).UID)
+}
+
+func secondariesOf(l *lab.Lab, primary *corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(l.DatabasePods(primary.Labels[kb.LabelInstance]), func(pod *corev1.Pod) bool { return pod.UID == primary.UID })
 }
 
 func TestRolesMoveWaitsUntilEveryOtherReplicaIsAvailable(t *testing.T) {

@@ -20,11 +20,14 @@ func unblock(v *view.View, o observation) model.Plan {
 		return explainPinObstacle(v, o)
 	}
 	p := planFor(v, o)
+	if p.Refusal != "" || !o.oldVolumesAtStake() {
+		return unlessDeleted(p, o)
+	}
 	// While the old volumes are there, advice that clears the way costs them as surely as a repair does.
-	if p.Refusal == "" && !p.Repairs() && o.oldVolumesAtStake() {
+	if !p.Repairs() {
 		p = repair.GuardCopy(v, p, o.Rebuild)
 	}
-	return unlessDeleted(p, o)
+	return unlessDeleted(guardOldPod(v, p, o), o)
 }
 
 func (o observation) oldVolumesAtStake() bool {

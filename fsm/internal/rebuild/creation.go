@@ -41,7 +41,7 @@ func PinAtCreation(v *view.View, request *store.Request, item store.Rebuild, pod
 	p = p.Repair(pin, repair.Repin, "pin it to the target")
 	// A scale-out whose pod selects no node that exists would stop there, with the old replica's volumes intact.
 	if p.Reason == model.HostnameMismatch && o.oldVolumesAtStake() {
-		p = repair.GuardCopy(v, p, o.Rebuild)
+		p = guardOldPod(v, repair.GuardCopy(v, p, o.Rebuild), o)
 	}
 	return scope, unlessDeleted(p, o)
 }

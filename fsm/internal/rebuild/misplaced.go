@@ -58,9 +58,9 @@ func move(v *view.View, o observation, next step) model.Plan {
 	p = p.Repair(next(v, o.Rebuild), repair.Repin, "pin it to the target again and delete the pod, which has not started")
 	// A scale-out removes the old replica once the new one runs. One whose pod has a node gets there without berth.
 	if o.Replacement.Stuck() && o.oldVolumesAtStake() {
-		return repair.GuardCopy(v, p, o.Rebuild)
+		return guardOldPod(v, repair.GuardCopy(v, p, o.Rebuild), o)
 	}
-	return p
+	return guardMove(v, p, o)
 }
 
 func pinLost(v *view.View, o observation) model.Plan {
@@ -90,7 +90,7 @@ func moveStarted(v *view.View, o observation, next step) model.Plan {
 		if replicas.Sole() {
 			p = p.Also("It is the only replica, so the database is down meanwhile.")
 		}
-		return orAccept(p, o).Run(kubectl.Pin(o.Workload, pod.Name, o.Target.Hostname()), kubectl.Delete(pod))
+		return guardMove(v, orAccept(p, o).Run(kubectl.Pin(o.Workload, pod.Name, o.Target.Hostname()), kubectl.Delete(pod)), o)
 	}
 	if o.Workload.Replicas < 2 {
 		return orAccept(p.Refuse(model.HoldsPrimaryRole, "berth never moves the only replica, since the database would be down meanwhile."), o)
@@ -99,7 +99,7 @@ func moveStarted(v *view.View, o observation, next step) model.Plan {
 		return refusal
 	}
 	write := repair.WhileOthersAvailable(v, next(v, o.Rebuild), replicas)
-	return p.Repair(write, repair.Repin, "pin it to the target and evict it, as its disruption budget allows")
+	return guardMove(v, p.Repair(write, repair.Repin, "pin it to the target and evict it, as its disruption budget allows"), o)
 }
 
 // refuseMove holds the guards that apply to berth and to a person alike. If all pass, the plan is empty.

@@ -20,9 +20,20 @@ const stakes = "If the rebuild goes on, KubeBlocks deletes the volumes of %s."
 // GuardCopy applies safety rule 9 to a plan that lets a rebuild go on, by a write or by advice. Unless another copy of
 // the data is seen, or a person has approved, it refuses. A write is checked against the same rule live.
 func GuardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
+	return guardCopy(v, p, r, "Do not let this rebuild go on.")
+}
+
+// GuardCopyOfHeldUp is GuardCopy for a plan that takes a pod out of the way of another rebuild.
+func GuardCopyOfHeldUp(v *view.View, p model.Plan, pod *store.Pod, other kubeblocks.Rebuild) model.Plan {
+	warning := fmt.Sprintf("Pod %s must stay for now, because it holds up another rebuild: that of %s, by OpsRequest %s/%s.",
+		pod.Name, other.Old.Name, other.Request.Namespace, other.Request.Name)
+	return guardCopy(v, p, other, warning)
+}
+
+func guardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild, warning string) model.Plan {
 	replicas := kubeblocks.ReplicasOf(v, r.Old)
 	if !mayLoseVolume(v, r, replicas) {
-		return refuseLoss(v, p, r, replicas)
+		return refuseLoss(v, p.Refuse(model.NoOtherCopy, "%s", warning), r, replicas)
 	}
 	if p.Next != nil {
 		reads := replicas.Reads()
@@ -54,11 +65,12 @@ func restoresBackup(v *view.View, r kubeblocks.Rebuild) bool {
 }
 
 func refuseLoss(v *view.View, p model.Plan, r kubeblocks.Rebuild, replicas kubeblocks.Replicas) model.Plan {
-	p = p.Refuse(model.NoOtherCopy, "Do not let this rebuild go on. "+stakes+" %s", r.Old.Name, diagnose.OnlyCopy(v, replicas))
+	p = p.Also(stakes+" %s", r.Old.Name, diagnose.OnlyCopy(v, replicas))
 	if !replicas.Sole() {
 		p = p.Also("berth looks again when another replica is available.")
 	}
-	p = p.Also("To discard that data on purpose, annotate the request %s=true. To keep it, abort the request.", store.AnnotationApprove)
+	p = p.Also("To discard that data on purpose, annotate OpsRequest %s with %s=true. To keep it, abort the request.",
+		r.Request.Name, store.AnnotationApprove)
 	return OrAbort(p, r)
 }
 
