@@ -48,11 +48,12 @@ differential: tools ## Compare placement with the real scheduler on 20,000 pairs
 simulation: ## Run 1,000,000 seeds of the simulation
 	GOGC=1000 BERTH_SIMULATION_SEEDS=1000000 go test -v -count=1 -timeout 6h ./e2e/simulation
 
+# By default Go spends up to a minute shrinking each new input, which for a large one is the whole run.
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each reader for FUZZTIME
 	set -e; for package in $$(git grep -l '^func Fuzz' -- '*_test.go' | xargs -n 1 dirname | sort -u | sed 's|^|./|'); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$package; \
 		done; \
 	done
 
