@@ -117,6 +117,13 @@ func TestEngineMisplacedPodStaysInTheWayOfARebuildWithNoOtherCopy(t *testing.T) 
 	requireHeldUpCopyKept(t, l, l.WaitRole("a", engine.Primary))
 }
 
+func TestEngineAbortingARebuildStartsNoQueuedOneThatHasNoOtherCopy(t *testing.T) {
+	t.Parallel()
+	l := engineLab(t, lab.PostgreSQL, int(lab.PostgreSQL.Replicas)+1)
+	l.RunCluster(lab.PostgreSQL.Cluster("a", sim.Local))
+	requireQueuedCopyKept(t, l, l.WaitRole("a", lab.PostgreSQL.Primary))
+}
+
 func requireLastCopyKept(t *testing.T, l *lab.Lab, engine lab.Engine, cluster string) {
 	t.Helper()
 	replicas := l.Pods.List(kb.LabelWorkload + "=" + cluster + "-" + engine.Name)

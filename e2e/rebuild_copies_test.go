@@ -88,6 +88,34 @@ func requireHeldUpCopyKept(t *testing.T, l *lab.Lab, primary *corev1.Pod) {
 	assert.Equal(t, lastCopy.UID, l.Pods.Get(lastCopy.Name).UID)
 }
 
+func TestRolesAbortingARebuildStartsNoQueuedOneThatHasNoOtherCopy(t *testing.T) {
+	t.Parallel()
+	l := rolesLab(t, 3)
+	l.RunCluster(lab.Replicated(spreadOut("a", 2, sim.Local)))
+	requireQueuedCopyKept(t, l, l.WaitRole("a", lab.Primary))
+}
+
+// requireQueuedCopyKept queues the rebuild of a primary, onto a free node, behind a stuck one, while all replicas are down.
+func requireQueuedCopyKept(t *testing.T, l *lab.Lab, primary *corev1.Pod) {
+	t.Helper()
+	secondary, volume := secondariesOf(l, primary)[0], volumeOf(l, primary)
+	l.Crash(secondary) // First, so that it does not take over.
+	l.Crash(primary)
+	startStuckRebuilds(t, l, lab.Rebuild(secondary))
+	queued := lab.Rebuild(primary)
+	queued.Spec.RebuildFrom[0].Instances[0].TargetNodeName = freeNode(t, l, "a")
+	l.Ops.Create(queued)
+	l.Ops.WaitPhase(queued.Name, kb.Pending)
+
+	runCommands(t, l, explainStall(t, l, stall{"OpsRequest/" + secondary.Name, "default", "RepelledByOldPod", []string{"NoOtherCopy"}}))
+
+	l.Ops.WaitPhase(secondary.Name, kb.Aborted)
+	l.Settle()
+	assert.Nil(t, l.Ops.Find(queued.Name))
+	assert.Equal(t, volume, volumeOf(l, primary))
+	assert.Equal(t, primary.UID, l.Pods.Get(primary.Name).UID)
+}
+
 func secondariesOf(l *lab.Lab, primary *corev1.Pod) []*corev1.Pod {
 	return slices.DeleteFunc(l.DatabasePods(primary.Labels[kb.LabelInstance]), func(pod *corev1.Pod) bool { return pod.UID == primary.UID })
 }

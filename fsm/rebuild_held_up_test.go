@@ -37,12 +37,24 @@ func (s *scenario) scaleOutSecond() {
 }
 
 var waysToBeHeldUp = map[string]func(*scenario){
-	"its helper is stuck":           func(*scenario) {},
-	"its helper is not made yet":    (*scenario).removeSecondHelper,
-	"its helper's claim is missing": func(s *scenario) { s.pod("rebuild-uid-r-r-db-1").Claims = []string{"rebuild-uid-r-db-data-1"} },
-	"its new pod is not made yet":   (*scenario).scaleOutSecond,
-	"its new pod is stuck":          func(s *scenario) { s.scaleOutSecond(); s.recreate(3, "added").Unschedulable = true },
-	"its new pod is not judged yet": func(s *scenario) { s.scaleOutSecond(); s.recreate(3, "added") },
+	"its helper is stuck":               func(*scenario) {},
+	"its helper is not made yet":        (*scenario).removeSecondHelper,
+	"its helper's claim is missing":     func(s *scenario) { s.pod("rebuild-uid-r-r-db-1").Claims = []string{"rebuild-uid-r-db-data-1"} },
+	"its new pod is not made yet":       (*scenario).scaleOutSecond,
+	"its new pod is stuck":              func(s *scenario) { s.scaleOutSecond(); s.recreate(3, "added").Unschedulable = true },
+	"its new pod is not judged yet":     func(s *scenario) { s.scaleOutSecond(); s.recreate(3, "added") },
+	"its old pod is not made again yet": func(s *scenario) { s.remove(s.pod("a-db-1")) },
+	"neither that nor its helper is":    func(s *scenario) { s.removeSecondHelper(); s.remove(s.pod("a-db-1")) },
+	"a terminating pod has its room too": func(s *scenario) {
+		leaving := filler("n4", 0)
+		leaving.Deleting, s.pod("rebuild-uid-r-r-db-1").Spec.Requests.CPU = true, 100
+		s.add(leaving)
+	},
+	"its helper will fit where its successor will not": func(s *scenario) {
+		s.removeSecondHelper()
+		s.pod("a-db-1").Spec.Requests.CPU = 2000
+		s.add(filler("n4", 1000))
+	},
 	"it has no target, and no other node": func(s *scenario) {
 		s.scaleOutSecond()
 		s.request().Rebuilds[1].Target, s.workload().Pins = "", nil
@@ -75,11 +87,24 @@ func TestReplacementIsMovedWhereThatCostsNoOtherRebuildItsData(t *testing.T) {
 		"the other stays stuck anyway":   func(s *scenario) { s.node("n4").Cordoned = true },
 		"the other's volumes are gone":   func(s *scenario) { s.request().Rebuilds[1].Stage = store.StageHandedOver },
 		"the other's rebuild has failed": func(s *scenario) { s.request().Rebuilds[1].Stage = store.StageFailed },
+		"another pod is in the other's way": func(s *scenario) {
+			s.request().Rebuilds[1].Target, s.pod("rebuild-uid-r-r-db-1").Spec.NodeSelector = "n3", pairs(hostname, "n3")
+		},
 	}, func(s *scenario, change func(*scenario)) {
 		s.pod("a-db-2").Ready = false
 		change(s)
 		assert.Subset(s.t, s.carryOutRepins(), []string{"pin a-db-0 to n1", "delete a-db-0"})
 	})
+}
+
+func TestReplacementStaysInTheWayOfThePrimarysRebuildFromABackup(t *testing.T) {
+	s := inTheWayOfARebuild(t)
+	s.giveRoles("", "writer", "reader")
+	s.request().Rebuilds[1].Backup = s.addBackup("Completed").Name
+	assert.Empty(t, s.carryOutRepins())
+	d := s.diagnosisOf("a-db-0")
+	assert.Equal(t, fsm.HoldsPrimaryRole, d.Refusal)
+	assert.Contains(t, d.Advice, "Pod a-db-0 must stay")
 }
 
 func TestCopyOfAHeldUpRebuildIsCheckedLive(t *testing.T) {
@@ -137,11 +162,80 @@ func TestApprovalOfOneRebuildDoesNotClearTheWayForAnother(t *testing.T) {
 		other.Rebuilds = []store.Rebuild{{Part: "db", Instance: "a-db-0", Target: "n2", InPlace: true, Stage: store.StagePreparing}}
 		s.step()
 		require.Empty(s.t, s.actions)
-		assert.Contains(s.t, s.diagnosisOf("a-db-1").Advice, "Pod a-db-1 must stay for now")
+		assert.Contains(s.t, s.diagnosisOf("a-db-1").Advice, "Pod a-db-1 must stay")
 		assert.Contains(s.t, textOf(s.diagnosisOf("a-db-1")), "kubectl patch opsrequest/q ")
 
 		other.Phase = "Aborted"
 		s.step()
 		assert.Empty(s.t, s.diagnosisOf("a-db-1").Refusal)
 	})
+}
+
+func TestOldPodKeepsTheRoomThatAnotherClustersRebuildLacks(t *testing.T) {
+	s := repelledHelper(t)
+	s.pod("a-db-1").Spec.Requests.CPU = 2000
+	s.addRebuildShortOfRoom(3000)
+	get[*store.Request](s, "q").Rebuilds[0].Target, s.pod("rebuild-uid-q-q-db-0").Spec.NodeSelector = "n2", pairs(hostname, "n2")
+	s.step()
+	require.Empty(t, s.actions)
+	assert.Contains(t, s.diagnosisOf("a-db-1").Advice, "deletes the volumes of b-db-0")
+}
+
+// queueRebuildOfPeer takes a-db-0 down, and has a request to rebuild it wait behind another.
+func (s *scenario) queueRebuildOfPeer(ahead string) *store.Request {
+	s.pod("a-db-0").Ready = false
+	queued := s.addRequest("q", "RebuildInstance", "Pending")
+	queued.Rebuilds = []store.Rebuild{{Part: "db", Instance: "a-db-0", InPlace: true}}
+	get[*store.Cluster](s, "a").Queue = []string{ahead, "q"}
+	return queued
+}
+
+func TestRebuildIsNotHelpedWhileOneThatIsQueuedBehindItHasNoOtherCopy(t *testing.T) {
+	variants(t, repelledHelper, map[string]func(*scenario){
+		"it is approved": func(s *scenario) { s.request().Approved = true },
+		"its volumes are gone, and its new pod is stuck": func(s *scenario) {
+			*s = *misplaced(s.t)
+			s.node("n2").Labels[hostname], s.workload().Pins = "ip-2", store.Pins{"a-db-1": "n2"}
+			s.recreate(1, "third").Unschedulable = true
+		},
+	}, func(s *scenario, change func(*scenario)) {
+		change(s)
+		queued := s.queueRebuildOfPeer("r")
+		s.step()
+		require.Empty(s.t, s.actions)
+		d := s.diagnosisOf("a-db-1")
+		assert.Equal(s.t, fsm.NoOtherCopy, d.Refusal)
+		assert.Contains(s.t, textOf(d), "kubectl delete opsrequest/q ")
+
+		queued.Approved = true
+		s.step()
+		assert.Len(s.t, s.actions, 1)
+	})
+}
+
+func TestAdviceToEndARequestFirstDeletesAQueuedRebuildThatHasNoOtherCopy(t *testing.T) {
+	s := repelledHelper(t)
+	queued := s.queueRebuildOfPeer("r")
+	s.step()
+	d := s.diagnosisOf("a-db-1")
+	assert.Contains(t, d.Advice, "Delete OpsRequest q first")
+	require.Len(t, d.Commands, 2)
+	assert.Contains(t, d.Commands[0].String(), "kubectl delete opsrequest/q ")
+	assert.Contains(t, d.Commands[1].String(), "kubectl patch opsrequest/r ")
+
+	queued.Approved = true
+	s.step()
+	assert.Len(t, s.diagnosisOf("a-db-1").Commands, 1)
+}
+
+func TestQueuedRebuildWithNoOtherCopyIsNotToldHowToGetOn(t *testing.T) {
+	s := anHourOn(t)
+	s.addRequest("ahead", "Upgrade", "Running")
+	s.queueRebuildOfPeer("ahead").Created = at(59 * time.Minute)
+	report(s.standby(), waiting("db", "ImagePullBackOff")).Ready = false
+	d := s.about("q")
+	require.NotNil(t, d)
+	assert.Equal(t, fsm.NoOtherCopy, d.Refusal)
+	assert.Contains(t, textOf(d), "kubectl delete opsrequest/q ")
+	assert.NotContains(t, textOf(d), "berth explain")
 }

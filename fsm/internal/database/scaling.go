@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -35,7 +36,7 @@ func blameScaling(v *view.View, p model.Plan, u diagnose.Unschedulable, of owner
 		return p.Also("OpsRequest %s has ended, but its change to the Cluster remains. To go back instead, apply the patch.", request.Name).
 			Run(kubectl.Patch(of.cluster, steps...))
 	case request.Phase == kubeblocks.Running && kubeblocks.Cancellable(request) && !request.Cancel:
-		return p.Also("To go back instead, cancel OpsRequest %s, and KubeBlocks undoes its change.", request.Name).Run(kubeblocks.Stop(request))
+		return repair.Stop(v, p.Also("To go back instead, cancel OpsRequest %s, and KubeBlocks undoes its change.", request.Name), request)
 	}
 	return p
 }

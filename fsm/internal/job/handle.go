@@ -43,7 +43,7 @@ func unblock(v *view.View, o observation) model.Plan {
 	}
 	switch {
 	case o.labels.Has(labelSwitchover) && (p.Repairs() || p.Refusal == model.HarmfulIfLate):
-		return refuseSwitchover(p, o)
+		return refuseSwitchover(v, p, o)
 	case !p.Repairs():
 	case len(o.Chain) > 1 && o.LedgerOn == nil && o.Chain[0].Kind != store.KindRestore:
 		return p.Explain(model.Undecided, "berth cannot see the %s that the Job is for, so it makes no repair.", o.Chain[0])
@@ -53,11 +53,11 @@ func unblock(v *view.View, o observation) model.Plan {
 	return p
 }
 
-func refuseSwitchover(p model.Plan, o observation) model.Plan {
+func refuseSwitchover(v *view.View, p model.Plan, o observation) model.Plan {
 	p = p.Refuse(model.HarmfulIfLate, "Do not let it run now: a late switchover changes the primary when nobody expects it. "+
 		"End its request, and make a new one when you want it.")
 	if request, known := o.LedgerOn.(*store.Request); known {
-		return p.Run(kubeblocks.Stop(request))
+		return repair.Stop(v, p, request)
 	}
 	return p
 }

@@ -20,14 +20,11 @@ func unblock(v *view.View, o observation) model.Plan {
 		return explainPinObstacle(v, o)
 	}
 	p := planFor(v, o)
-	if p.Refusal != "" || !o.oldVolumesAtStake() {
-		return unlessDeleted(p, o)
-	}
 	// While the old volumes are there, advice that clears the way costs them as surely as a repair does.
-	if !p.Repairs() {
+	if p.Refusal == "" && !p.Repairs() && o.oldVolumesAtStake() {
 		p = repair.GuardCopy(v, p, o.Rebuild)
 	}
-	return unlessDeleted(guardOldPod(v, p, o), o)
+	return unlessDeleted(v, guardGoingOn(v, p, o), o)
 }
 
 func (o observation) oldVolumesAtStake() bool {
@@ -35,11 +32,11 @@ func (o observation) oldVolumesAtStake() bool {
 }
 
 // unlessDeleted withdraws any help from a request that has been deleted. KubeBlocks carries on with it regardless.
-func unlessDeleted(p model.Plan, o observation) model.Plan {
+func unlessDeleted(v *view.View, p model.Plan, o observation) model.Plan {
 	if o.ended || !o.Request.Deleting || !p.Blocked {
 		return p
 	}
-	return repair.OrAbort(p.Refuse(model.RequestDeleted, "The request has been deleted, so berth makes no repair. "+
+	return repair.OrAbort(v, p.Refuse(model.RequestDeleted, "The request has been deleted, so berth makes no repair. "+
 		"KubeBlocks keeps running it all the same, until you abort it."), o.Rebuild)
 }
 
@@ -48,7 +45,7 @@ func planFor(v *view.View, o observation) model.Plan {
 	case pinsMalformed, pinRejected:
 		return explainPinObstacle(v, o)
 	case pinMisnamed:
-		return explainMisnamed(o)
+		return explainMisnamed(v, o)
 	case helperFailed:
 		return model.Blocking(model.HelperFailed, "The helper pod %s has failed, and KubeBlocks waits for it to succeed.", o.Helper.Name).
 			Explain(model.NotScheduling, "Its status says why. Delete it, and KubeBlocks makes another.").Run(kubectl.Delete(o.Helper))
@@ -66,12 +63,12 @@ func planFor(v *view.View, o observation) model.Plan {
 	return explainStall(v, o)
 }
 
-func explainMisnamed(o observation) model.Plan {
+func explainMisnamed(v *view.View, o observation) model.Plan {
 	p := model.Blocking(model.PinMisnamed, "KubeBlocks waits for a new pod named %s, but %s belongs to the instance template %s, "+
 		"so its replacement gets another name.", o.Item.NewPod, o.Old.Name, kubeblocks.TemplateOf(o.Old)).
 		Explain(model.NeedsPerson, "Before 1.2, a rebuild by scale-out gets that name wrong, and berth does not guess. "+
 			"Abort the request, and check the Cluster's replicas. A rebuild in place does not have this fault.")
-	return repair.OrAbort(p, o.Rebuild)
+	return repair.OrAbort(v, p, o.Rebuild)
 }
 
 func unblockHelper(v *view.View, o observation) model.Plan {
@@ -117,7 +114,7 @@ func explainTargetUnfit(v *view.View, o observation) model.Plan {
 	if works && len(remedy.Commands) == len(remedy.Steps) {
 		return p.Run(remedy.Commands...)
 	}
-	return repair.OrAbort(p.Also("A request cannot be edited, so to use another node, abort it and make a new one."), o.Rebuild)
+	return repair.OrAbort(v, p.Also("A request cannot be edited, so to use another node, abort it and make a new one."), o.Rebuild)
 }
 
 // explainStall covers a rebuild whose placement is not at fault.
@@ -133,7 +130,7 @@ func explainStall(v *view.View, o observation) model.Plan {
 			pod.Name, unboundClaim(v, pod).Name).
 			Explain(model.NotScheduling, "Two of KubeBlocks's controllers both made that claim, and berth does not touch claims. "+
 				"Abort the request and make another.")
-		return repair.OrAbort(p, o.Rebuild)
+		return repair.OrAbort(v, p, o.Rebuild)
 	case oldPodRemains:
 		return model.Blocking(model.OldPodRemains, "Pod %s is ready on %s, and the rebuild waits for KubeBlocks to remove %s.",
 			pod.Name, pod.Node, o.Old.Name).

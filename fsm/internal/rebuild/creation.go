@@ -40,10 +40,10 @@ func PinAtCreation(v *view.View, request *store.Request, item store.Rebuild, pod
 	pin.Node = o.Target.Hostname()
 	p = p.Repair(pin, repair.Repin, "pin it to the target")
 	// A scale-out whose pod selects no node that exists would stop there, with the old replica's volumes intact.
-	if p.Reason == model.HostnameMismatch && o.oldVolumesAtStake() {
-		p = guardOldPod(v, repair.GuardCopy(v, p, o.Rebuild), o)
+	if p.Reason == model.HostnameMismatch {
+		p = guardStuckReplacement(v, p, o)
 	}
-	return scope, unlessDeleted(p, o)
+	return scope, unlessDeleted(v, p, o)
 }
 
 // lacksPin holds for a pod that selects no hostname, or whose pin has the target's name in place of its label.

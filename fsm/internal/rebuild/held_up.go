@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
-	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
@@ -12,77 +11,88 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// guardMove applies safety rule 9 to the other rebuilds that would go on if the replacement left its node.
-// Those of other Clusters count too, where they may be waiting for its room.
-func guardMove(v *view.View, p model.Plan, o observation) model.Plan {
-	node := v.Node(o.Replacement.Node)
+// guardGoingOn applies safety rule 9 to the other rebuilds that may go on once this one does: those that wait for its old
+// pod's node, and those that are queued behind it. An approval or a Backup covers only the request that has it.
+func guardGoingOn(v *view.View, p model.Plan, o observation) model.Plan {
+	if o.ended || p.Refusal != "" {
+		return p
+	}
+	if o.oldVolumesAtStake() {
+		p = guardLeaving(v, p, o, o.Old)
+	}
+	for _, other := range kubeblocks.RebuildsQueuedBehind(v, o.Request) {
+		if p.Refusal == "" && other.Item.Instance != o.Item.Instance {
+			p = repair.GuardHeldUp(v, p, "This request", other)
+		}
+	}
+	return p
+}
+
+// guardLeaving applies safety rule 9 to the other rebuilds that may go on once a pod has left its node.
+// Those of other Clusters count too, if they may want that node.
+func guardLeaving(v *view.View, p model.Plan, o observation, leaving *store.Pod) model.Plan {
+	node := v.Node(leaving.Node)
 	if node == nil {
 		return p
 	}
 	mayWantNode := func(item store.Rebuild) bool {
-		return slices.Contains([]string{"", node.Name, node.Hostname()}, item.Target)
+		return item.Target == "" || item.Target == node.Name || item.Target == node.Hostname()
 	}
-	requests := lists.Filter(slices.Collect(store.All[*store.Request](v.Snap)), func(r *store.Request) bool {
-		return r.Namespace == o.Request.Namespace && r.Cluster == o.Request.Cluster || slices.ContainsFunc(r.Rebuilds, mayWantNode)
-	})
-	return guardHeldUp(v, p, o, o.Replacement, requests)
-}
-
-// guardOldPod does the same for the Cluster's rebuilds that would go on once this one had removed its old pod.
-// An approval or a Backup covers only the request that has it.
-func guardOldPod(v *view.View, p model.Plan, o observation) model.Plan {
-	return guardHeldUp(v, p, o, o.Old, store.OfCluster[*store.Request](v.Snap, o.Request.Namespace, o.Request.Cluster))
-}
-
-func guardHeldUp(v *view.View, p model.Plan, o observation, leaving *store.Pod, requests []*store.Request) model.Plan {
-	for _, request := range requests {
-		for _, item := range request.Rebuilds {
-			if p.Refusal != "" || request.UID == o.Request.UID && item == o.Item || !kubeblocks.Unfinished(request, item) {
-				continue
-			}
-			if other := (observation{Rebuild: kubeblocks.GatherRebuild(v, request, item)}); o.holdsUp(v, leaving, other) {
-				p = repair.GuardCopyOfHeldUp(v, p, leaving, other.Rebuild)
+	for request := range store.All[*store.Request](v.Snap) {
+		sameCluster := request.Namespace == o.Request.Namespace && request.Cluster == o.Request.Cluster
+		if !sameCluster && !slices.ContainsFunc(request.Rebuilds, mayWantNode) {
+			continue
+		}
+		for _, other := range kubeblocks.VolumesAtStake(v, request) {
+			sameInstance := sameCluster && other.Item.Instance == o.Item.Instance
+			if p.Refusal == "" && !sameInstance && holdsUp(v, leaving, other) {
+				p = repair.GuardHeldUp(v, p, "Pod "+leaving.Name, other)
 			}
 		}
 	}
 	return p
 }
 
-// holdsUp reports whether a pod of this rebuild keeps another rebuild from deleting its old volumes.
-func (o observation) holdsUp(v *view.View, leaving *store.Pod, other observation) bool {
-	pod, world := other.podBeforeLoss(v)
+// holdsUp reports whether a rebuild's next pod has no node, and a pod is in its way on one that it could come to have.
+// That pod need not be the only one there, since the others may be about to leave too.
+func holdsUp(v *view.View, leaving *store.Pod, r kubeblocks.Rebuild) bool {
+	pod, world := podBeforeLoss(v, r)
 	if pod == nil {
 		return false
 	}
-	// Two misplaced pods can be in the way together, and berth moves both.
-	peers := lists.Map(o.peersOffTarget(v), func(p peer) *store.Pod { return p.pod })
-	return keepsOut(v, world, leaving, pod) || len(peers) > 0 && keepsOut(v, world.Without(peers...), leaving, pod)
+	fits := v.Fits(world, pod)
+	if fits.Any() || len(fits.BlockedOnlyBy(view.Everywhere)) > 0 {
+		return false
+	}
+	mayPass := func(b placement.Blocker) bool { return view.InterPod(b) || view.LackOfRoom(b) || view.Everywhere(b) }
+	return slices.ContainsFunc(fits.BlockedOnlyBy(mayPass), func(fit placement.Fit) bool {
+		return slices.ContainsFunc(fit.Blockers, func(b placement.Blocker) bool {
+			return view.LackOfRoom(b) && fit.Node.Name == leaving.Node ||
+				slices.ContainsFunc(b.Pods, func(other *store.Pod) bool { return other.UID == leaving.UID })
+		})
+	})
 }
 
 // podBeforeLoss returns the pod that has yet to get a node before KubeBlocks deletes the old volumes, or nil, and the world
-// that it meets. The successor stands for a pod that is not made yet, since a helper has the same rules.
-func (o observation) podBeforeLoss(v *view.View) (*store.Pod, placement.World) {
-	pod := o.Replacement
-	if o.Item.InPlace {
-		pod = o.Helper
+// that it meets. The successor stands for a pod that is not made yet.
+func podBeforeLoss(v *view.View, r kubeblocks.Rebuild) (*store.Pod, placement.World) {
+	pod := r.Replacement
+	if r.Item.InPlace {
+		pod = r.Helper
 	}
 	switch {
-	case !o.oldVolumesAtStake(), o.HelperHasRun(), pod != nil && pod.Node != "":
+	case r.HelperHasRun(), pod != nil && pod.Node != "":
 		return nil, v.World()
 	case pod != nil:
 		return pod, withClaimsSettled(v, v.World(), pod)
 	}
-	pod, world := o.Successor(v)
-	if o.Target != nil {
-		pod = view.Pinned(pod, o.Target.Hostname())
+	pod, world := r.Successor(v)
+	if r.Item.InPlace {
+		// A helper takes the old pod's affinity, but not its node selector.
+		pod = view.WithSpec(pod, func(spec *store.PodSpec) { spec.NodeSelector = nil })
+	}
+	if r.Target != nil {
+		pod = view.Pinned(pod, r.Target.Hostname())
 	}
 	return pod, world
-}
-
-// keepsOut reports whether a pod has a node only without another. It looks past claims that are yet to be made or bound.
-func keepsOut(v *view.View, world placement.World, other, pod *store.Pod) bool {
-	hasNode := func(world placement.World) bool {
-		return slices.ContainsFunc(v.Fits(world, pod), func(fit placement.Fit) bool { return lists.Every(fit.Blockers, view.Everywhere) })
-	}
-	return !hasNode(world) && hasNode(world.Without(other))
 }

@@ -19,7 +19,7 @@ func setPinRight(v *view.View, o observation) model.Plan {
 	if o.leftPin != nil {
 		return freeOfPin(v, o, repair.ReleasePin(o.Workload, v.ID.Part))
 	}
-	return unlessDeleted(move(v, o, repair.WritePin), o)
+	return unlessDeleted(v, move(v, o, repair.WritePin), o)
 }
 
 // removeMisplaced handles Repinned.
@@ -33,7 +33,7 @@ func removeMisplaced(v *view.View, o observation) model.Plan {
 	if p.Repairs() && p.Next == nil {
 		p.Awaits = "the repair of " + o.peerNames() + ", which must make way"
 	}
-	return unlessDeleted(p, o)
+	return unlessDeleted(v, p, o)
 }
 
 // releaseSpentPin handles OnTarget.
@@ -56,11 +56,20 @@ func move(v *view.View, o observation, next step) model.Plan {
 		return refusal
 	}
 	p = p.Repair(next(v, o.Rebuild), repair.Repin, "pin it to the target again and delete the pod, which has not started")
-	// A scale-out removes the old replica once the new one runs. One whose pod has a node gets there without berth.
-	if o.Replacement.Stuck() && o.oldVolumesAtStake() {
-		return guardOldPod(v, repair.GuardCopy(v, p, o.Rebuild), o)
+	// A rebuild whose pod has a node, or can get one, goes on without berth.
+	if !o.Replacement.Stuck() {
+		return guardLeaving(v, p, o, o.Replacement)
 	}
-	return guardMove(v, p, o)
+	return guardStuckReplacement(v, p, o)
+}
+
+// guardStuckReplacement applies safety rule 9 to a plan that gets a replacement a node, which it would not have otherwise.
+// A scale-out removes the old replica once the new one runs.
+func guardStuckReplacement(v *view.View, p model.Plan, o observation) model.Plan {
+	if o.oldVolumesAtStake() {
+		p = repair.GuardCopy(v, p, o.Rebuild)
+	}
+	return guardGoingOn(v, p, o)
 }
 
 func pinLost(v *view.View, o observation) model.Plan {
@@ -90,7 +99,8 @@ func moveStarted(v *view.View, o observation, next step) model.Plan {
 		if replicas.Sole() {
 			p = p.Also("It is the only replica, so the database is down meanwhile.")
 		}
-		return guardMove(v, orAccept(p, o).Run(kubectl.Pin(o.Workload, pod.Name, o.Target.Hostname()), kubectl.Delete(pod)), o)
+		p = orAccept(p, o).Run(kubectl.Pin(o.Workload, pod.Name, o.Target.Hostname()), kubectl.Delete(pod))
+		return guardLeaving(v, p, o, pod)
 	}
 	if o.Workload.Replicas < 2 {
 		return orAccept(p.Refuse(model.HoldsPrimaryRole, "berth never moves the only replica, since the database would be down meanwhile."), o)
@@ -99,7 +109,7 @@ func moveStarted(v *view.View, o observation, next step) model.Plan {
 		return refusal
 	}
 	write := repair.WhileOthersAvailable(v, next(v, o.Rebuild), replicas)
-	return guardMove(v, p.Repair(write, repair.Repin, "pin it to the target and evict it, as its disruption budget allows"), o)
+	return guardLeaving(v, p.Repair(write, repair.Repin, "pin it to the target and evict it, as its disruption budget allows"), o, pod)
 }
 
 // refuseMove holds the guards that apply to berth and to a person alike. If all pass, the plan is empty.

@@ -89,7 +89,7 @@ func explainStandstill(v *view.View, o observation) model.Plan {
 		return o.stall.Explain(v)
 	case backupMissing:
 		p := diagnose.ExplainBackup(v, o.BackupKey(), "OpsRequest "+request.Name).Dated(request.Created)
-		return repair.OrAbort(p.Also("KubeBlocks tries again for ever, so abort this request first."), o.Rebuild)
+		return repair.OrAbort(v, p.Also("KubeBlocks tries again for ever, so abort this request first."), o.Rebuild)
 	case standingStill:
 		p := diagnose.Unrecognised(v, request, request.LastWord, o.lastProgress(v),
 			"The rebuild of %s has waited a long time for %s.", o.Item.Instance, o.Wait.For)
@@ -106,5 +106,5 @@ func explainStandstill(v *view.View, o observation) model.Plan {
 	if len(ofPart) > 0 {
 		p = p.Also("The component's pods are %s.", model.ListPods(request.Namespace, ofPart))
 	}
-	return repair.OrAbort(p, o.Rebuild)
+	return repair.OrAbort(v, p, o.Rebuild)
 }

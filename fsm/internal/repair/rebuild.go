@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -17,63 +16,6 @@ import (
 // stakes is why a rebuild needs more guards than any other operation.
 const stakes = "If the rebuild goes on, KubeBlocks deletes the volumes of %s."
 
-// GuardCopy applies safety rule 9 to a plan that lets a rebuild go on, by a write or by advice. Unless another copy of
-// the data is seen, or a person has approved, it refuses. A write is checked against the same rule live.
-func GuardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
-	return guardCopy(v, p, r, "Do not let this rebuild go on.")
-}
-
-// GuardCopyOfHeldUp is GuardCopy for a plan that takes a pod out of the way of another rebuild.
-func GuardCopyOfHeldUp(v *view.View, p model.Plan, pod *store.Pod, other kubeblocks.Rebuild) model.Plan {
-	warning := fmt.Sprintf("Pod %s must stay for now, because it holds up another rebuild: that of %s, by OpsRequest %s/%s.",
-		pod.Name, other.Old.Name, other.Request.Namespace, other.Request.Name)
-	return guardCopy(v, p, other, warning)
-}
-
-func guardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild, warning string) model.Plan {
-	replicas := kubeblocks.ReplicasOf(v, r.Old)
-	if !mayLoseVolume(v, r, replicas) {
-		return refuseLoss(v, p.Refuse(model.NoOtherCopy, "%s", warning), r, replicas)
-	}
-	if p.Next != nil {
-		reads := replicas.Reads()
-		if r.Item.Backup != "" {
-			reads = append(reads, model.Read{Key: r.BackupKey()})
-		}
-		now := v.Now
-		p.Next.RestsOn(r.Request).Rechecking(func(live *store.Snapshot) error {
-			if seen := view.New(live, now); !mayLoseVolume(seen, r, replicas.In(seen)) {
-				return errors.New("no other copy of the data is available any more")
-			}
-			return nil
-		}, reads...)
-	}
-	if replicas.Copy() == nil && !restoresBackup(v, r) && replicas.Survivor() != nil {
-		p = p.Also("This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.", r.Old.Name)
-	}
-	return p
-}
-
-func mayLoseVolume(v *view.View, r kubeblocks.Rebuild, replicas kubeblocks.Replicas) bool {
-	return r.Request.Approved || restoresBackup(v, r) || replicas.Survivor() != nil
-}
-
-// restoresBackup holds for a rebuild that fills the new volumes from a Completed Backup. A scale-out never does.
-func restoresBackup(v *view.View, r kubeblocks.Rebuild) bool {
-	backup, _ := v.Snap.Get(r.BackupKey()).(*store.Backup)
-	return r.Item.InPlace && kubeblocks.Restorable(backup)
-}
-
-func refuseLoss(v *view.View, p model.Plan, r kubeblocks.Rebuild, replicas kubeblocks.Replicas) model.Plan {
-	p = p.Also(stakes+" %s", r.Old.Name, diagnose.OnlyCopy(v, replicas))
-	if !replicas.Sole() {
-		p = p.Also("berth looks again when another replica is available.")
-	}
-	p = p.Also("To discard that data on purpose, annotate OpsRequest %s with %s=true. To keep it, abort the request.",
-		r.Request.Name, store.AnnotationApprove)
-	return OrAbort(p, r)
-}
-
 // UnblockHelper passes a plan that lets an in-place rebuild's helper pod run on a node, if that is safe.
 func UnblockHelper(v *view.View, p model.Plan, r kubeblocks.Rebuild, node *store.Node) model.Plan {
 	old, replicas := r.Old, kubeblocks.ReplicasOf(v, r.Old)
@@ -84,7 +26,7 @@ func UnblockHelper(v *view.View, p model.Plan, r kubeblocks.Rebuild, node *store
 	case replicas.IsPrimary():
 		return refusePrimary(v, p, r, replicas)
 	case old.Ready && !r.Request.Force:
-		return OrAbort(p.Refuse(model.InstanceHealthy, stakes+" That pod is Ready again, and the request is not forced. "+
+		return OrAbort(v, p.Refuse(model.InstanceHealthy, stakes+" That pod is Ready again, and the request is not forced. "+
 			"Abort the request if it is no longer needed.", old.Name), r)
 	}
 	if p = GuardCopy(v, p, r); !p.Repairs() {
@@ -118,7 +60,7 @@ func refusePrimary(v *view.View, p model.Plan, r kubeblocks.Rebuild, replicas ku
 	if slices.ContainsFunc(replicas.Peers, replicas.Available) {
 		return p.Also("Switch over to another replica first.")
 	}
-	return OrAbort(p.Also("%s To keep that data, abort the request.", diagnose.OnlyCopy(v, replicas)), r)
+	return OrAbort(v, p.Also("%s To keep that data, abort the request.", diagnose.OnlyCopy(v, replicas)), r)
 }
 
 // AwaitApproval refuses a request so old that whoever made it may no longer expect it to go on. Otherwise the plan is empty.
@@ -133,7 +75,7 @@ func AwaitApproval(v *view.View, p model.Plan, request *store.Request, consequen
 }
 
 // OrAbort adds, to advice that ends in aborting a rebuild, the way to do that.
-func OrAbort(p model.Plan, r kubeblocks.Rebuild) model.Plan {
+func OrAbort(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
 	switch {
 	case r.Request.Phase != kubeblocks.Running:
 	case r.Workload == nil:
@@ -141,7 +83,7 @@ func OrAbort(p model.Plan, r kubeblocks.Rebuild) model.Plan {
 	case !r.Item.InPlace:
 		p = p.Also("An aborted scale-out leaves the Cluster with one more replica.")
 	}
-	return p.Run(kubeblocks.Stop(r.Request))
+	return Stop(v, p, r.Request)
 }
 
 // ReplaceHelper decides about a helper pod that selects the target's name where it needs its hostname label.
@@ -170,7 +112,7 @@ func ReplaceHelper(v *view.View, u diagnose.Unschedulable, r kubeblocks.Rebuild)
 	if !helper.Owner.Is(r.Request) {
 		p = p.Explain(model.NeedsPerson, "The selector is fixed in a Restore, which berth does not replace. "+
 			"Abort the request, and make another with targetNodeName %s.", hostname)
-		return GuardCopy(v, OrAbort(p, r), r)
+		return GuardCopy(v, OrAbort(v, p, r), r)
 	}
 	next := model.NewWrite(model.ReplaceHelper, helper)
 	next.Node = hostname

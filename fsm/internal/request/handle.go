@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/store"
 )
@@ -93,12 +94,18 @@ func explainQueued(v *view.View, o observation) model.Plan {
 	} else {
 		cause = explainNotBegun(v, ahead)
 	}
-	return model.Blocking(model.Queued, "OpsRequest %s is queued behind OpsRequest %s, which is not getting on. %s",
+	p := model.Blocking(model.Queued, "OpsRequest %s is queued behind OpsRequest %s, which is not getting on. %s",
 		o.request.Name, ahead.Name, cause.Cause).
 		Explain(model.NeedsPerson, "KubeBlocks runs a cluster's requests one at a time, so this one starts when %s has ended. "+
 			"Ask berth about that request for the ways to finish it or to end it.", ahead.Name).
 		Run(model.Command{"berth", "explain", "opsrequest/" + ahead.Name, "--namespace=" + ahead.Namespace}).
 		About(o.ahead.troubled, store.KeyOf(ahead)).Dated(o.request.Created)
+	for _, r := range kubeblocks.VolumesAtStake(v, o.request) {
+		if guarded := repair.GuardCopy(v, p, r); guarded.Refusal != "" {
+			return guarded
+		}
+	}
+	return p
 }
 
 func explainNotBegun(v *view.View, request *store.Request) model.Plan {

@@ -29,8 +29,8 @@ var (
 	RulesOut = Is(placement.NodeSelector, placement.VolumeElsewhere, placement.ClaimSelected, placement.ClassTopology)
 	// Everywhere holds for blockers that lie in the pod and its claims, so that no node would help.
 	Everywhere = Is(placement.ClaimMissing, placement.ClassMissing, placement.ClaimUnbound, placement.StaticVolume, placement.Unmodelled)
-
-	lackOfRoom = Is(placement.Insufficient, placement.HostPort, placement.AttachLimit)
+	// LackOfRoom holds for blockers that pass when enough pods leave the node.
+	LackOfRoom = Is(placement.Insufficient, placement.HostPort, placement.AttachLimit)
 )
 
 // Fitting returns the nodes that the pod fits.

@@ -102,7 +102,7 @@ func (v *View) Check(world placement.World, pod *store.Pod, node string) placeme
 
 func (v *View) noted(fits Fits) Fits {
 	v.shortOfRoom = v.shortOfRoom || slices.ContainsFunc(fits, func(fit placement.Fit) bool {
-		return slices.ContainsFunc(fit.Blockers, lackOfRoom)
+		return slices.ContainsFunc(fit.Blockers, LackOfRoom)
 	})
 	return fits
 }
