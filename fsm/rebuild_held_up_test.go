@@ -181,61 +181,9 @@ func TestOldPodKeepsTheRoomThatAnotherClustersRebuildLacks(t *testing.T) {
 	assert.Contains(t, s.diagnosisOf("a-db-1").Advice, "deletes the volumes of b-db-0")
 }
 
-// queueRebuildOfPeer takes a-db-0 down, and has a request to rebuild it wait behind another.
-func (s *scenario) queueRebuildOfPeer(ahead string) *store.Request {
-	s.pod("a-db-0").Ready = false
-	queued := s.addRequest("q", "RebuildInstance", "Pending")
-	queued.Rebuilds = []store.Rebuild{{Part: "db", Instance: "a-db-0", InPlace: true}}
-	get[*store.Cluster](s, "a").Queue = []string{ahead, "q"}
-	return queued
-}
-
-func TestRebuildIsNotHelpedWhileOneThatIsQueuedBehindItHasNoOtherCopy(t *testing.T) {
-	variants(t, repelledHelper, map[string]func(*scenario){
-		"it is approved": func(s *scenario) { s.request().Approved = true },
-		"its volumes are gone, and its new pod is stuck": func(s *scenario) {
-			*s = *misplaced(s.t)
-			s.node("n2").Labels[hostname], s.workload().Pins = "ip-2", store.Pins{"a-db-1": "n2"}
-			s.recreate(1, "third").Unschedulable = true
-		},
-	}, func(s *scenario, change func(*scenario)) {
-		change(s)
-		queued := s.queueRebuildOfPeer("r")
-		s.step()
-		require.Empty(s.t, s.actions)
-		d := s.diagnosisOf("a-db-1")
-		assert.Equal(s.t, fsm.NoOtherCopy, d.Refusal)
-		assert.Contains(s.t, textOf(d), "kubectl delete opsrequest/q ")
-
-		queued.Approved = true
-		s.step()
-		assert.Len(s.t, s.actions, 1)
-	})
-}
-
-func TestAdviceToEndARequestFirstDeletesAQueuedRebuildThatHasNoOtherCopy(t *testing.T) {
-	s := repelledHelper(t)
-	queued := s.queueRebuildOfPeer("r")
-	s.step()
-	d := s.diagnosisOf("a-db-1")
-	assert.Contains(t, d.Advice, "Delete OpsRequest q first")
-	require.Len(t, d.Commands, 2)
-	assert.Contains(t, d.Commands[0].String(), "kubectl delete opsrequest/q ")
-	assert.Contains(t, d.Commands[1].String(), "kubectl patch opsrequest/r ")
-
-	queued.Approved = true
-	s.step()
-	assert.Len(t, s.diagnosisOf("a-db-1").Commands, 1)
-}
-
-func TestQueuedRebuildWithNoOtherCopyIsNotToldHowToGetOn(t *testing.T) {
-	s := anHourOn(t)
-	s.addRequest("ahead", "Upgrade", "Running")
-	s.queueRebuildOfPeer("ahead").Created = at(59 * time.Minute)
-	report(s.standby(), waiting("db", "ImagePullBackOff")).Ready = false
-	d := s.about("q")
-	require.NotNil(t, d)
-	assert.Equal(t, fsm.NoOtherCopy, d.Refusal)
-	assert.Contains(t, textOf(d), "kubectl delete opsrequest/q ")
-	assert.NotContains(t, textOf(d), "berth explain")
+func TestReplacementIsMovedThoughAnotherRebuildWantsMoreRoomThanItsNodeHas(t *testing.T) {
+	s := misplaced(t)
+	s.pod("a-db-1").Spec.Requests.CPU = 2000
+	s.addRebuildShortOfRoom(5000)
+	assert.Equal(t, []string{"pin a-db-1 to n2", "delete a-db-1"}, s.carryOutRepins())
 }

@@ -1,6 +1,8 @@
 package kubeblocks
 
 import (
+	"slices"
+
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/store"
 )
@@ -29,14 +31,18 @@ func VolumesAtStake(v *view.View, request *store.Request) []Rebuild {
 	return rebuilds
 }
 
-// RebuildsQueuedBehind returns the rebuilds that KubeBlocks may start once a request has ended.
-func RebuildsQueuedBehind(v *view.View, request *store.Request) []Rebuild {
-	var rebuilds []Rebuild
-	for _, other := range store.OfCluster[*store.Request](v.Snap, request.Namespace, request.Cluster) {
-		waiting := other.Phase == "" || other.Phase == "Pending"
-		if other.UID != request.UID && waiting && !other.Deleting && WaitsBehind(other, request) {
-			rebuilds = append(rebuilds, VolumesAtStake(v, other)...)
-		}
+// OnceEnded returns a view in which a request has been aborted, so that the replicas it names count as copies again.
+// If KubeBlocks may already be replacing one of them, that changes nothing, and the view is the present one.
+func OnceEnded(v *view.View, request *store.Request) *view.View {
+	underWay := func(item store.Rebuild) bool {
+		r := GatherRebuild(v, request, item)
+		bound := func(pod *store.Pod) bool { return pod != nil && pod.Node != "" }
+		return r.HandedOver() || r.HelperHasRun() || bound(r.Helper) || bound(r.Replacement)
 	}
-	return rebuilds
+	if len(request.Rebuilds) == 0 || slices.ContainsFunc(request.Rebuilds, underWay) {
+		return v
+	}
+	ended := *request
+	ended.Phase = "Aborted"
+	return view.New(v.Snap.With(store.Put(&ended)), v.Now)
 }

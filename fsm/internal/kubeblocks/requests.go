@@ -56,19 +56,6 @@ func NoSuchInstance(snap *store.Snapshot, request *store.Request, item store.Reb
 		!slices.ContainsFunc(store.OfCluster[*store.Workload](snap, request.Namespace, request.Cluster), wants)
 }
 
-// WaitsBehind reports whether KubeBlocks holds a request back while another runs. An expansion or an Expose waits only
-// for one of its own type, and the types that change no pod are not queued.
-func WaitsBehind(request, other *store.Request) bool {
-	ownQueue, noQueue := []string{"VolumeExpansion", "Expose"}, []string{"Backup", "Restore", "Custom"}
-	switch {
-	case slices.Contains(noQueue, request.Type), slices.Contains(noQueue, other.Type):
-		return false
-	case slices.Contains(ownQueue, request.Type), slices.Contains(ownQueue, other.Type):
-		return request.Type == other.Type
-	}
-	return true
-}
-
 // OwnedByRebuild reports whether an owner is a rebuild request.
 func OwnedByRebuild(snap *store.Snapshot, namespace string, owner *store.Owner) bool {
 	if !OwnedByKind(owner, store.KindRequest) {

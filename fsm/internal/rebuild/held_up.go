@@ -20,6 +20,10 @@ func guardGoingOn(v *view.View, p model.Plan, o observation) model.Plan {
 	if o.oldVolumesAtStake() {
 		p = guardLeaving(v, p, o, o.Old)
 	}
+	// Advice to end this request has dealt with the queue already.
+	if slices.ContainsFunc(p.Commands, func(c model.Command) bool { return slices.Equal(c, kubeblocks.Stop(o.Request)) }) {
+		return p
+	}
 	for _, other := range kubeblocks.RebuildsQueuedBehind(v, o.Request) {
 		if p.Refusal == "" && other.Item.Instance != o.Item.Instance {
 			p = repair.GuardHeldUp(v, p, "This request", other)
@@ -66,11 +70,25 @@ func holdsUp(v *view.View, leaving *store.Pod, r kubeblocks.Rebuild) bool {
 	}
 	mayPass := func(b placement.Blocker) bool { return view.InterPod(b) || view.LackOfRoom(b) || view.Everywhere(b) }
 	return slices.ContainsFunc(fits.BlockedOnlyBy(mayPass), func(fit placement.Fit) bool {
+		if fit.Node.Name == leaving.Node && slices.ContainsFunc(fit.Blockers, view.LackOfRoom) {
+			return roomMayCome(v, world, pod, leaving)
+		}
 		return slices.ContainsFunc(fit.Blockers, func(b placement.Blocker) bool {
-			return view.LackOfRoom(b) && fit.Node.Name == leaving.Node ||
-				slices.ContainsFunc(b.Pods, func(other *store.Pod) bool { return other.UID == leaving.UID })
+			return slices.ContainsFunc(b.Pods, func(other *store.Pod) bool { return other.UID == leaving.UID })
 		})
 	})
+}
+
+// roomMayCome reports whether a pod has room on a leaving pod's node once all that are terminating or being rebuilt have gone too.
+func roomMayCome(v *view.View, world placement.World, pod, leaving *store.Pod) bool {
+	gone := []*store.Pod{leaving}
+	// No index has all of a node's pods. Room that comes free wakes the operation, so it need not depend on every pod.
+	for other := range store.All[*store.Pod](v.Snap.Noting(nil)) {
+		if other.Node == leaving.Node && (other.Deleting || kubeblocks.RebuildOf(v.Snap, other.Namespace, other.Cluster(), other.Name) != nil) {
+			gone = append(gone, other)
+		}
+	}
+	return !slices.ContainsFunc(v.Check(world.Without(gone...), pod, leaving.Node).Blockers, view.LackOfRoom)
 }
 
 // podBeforeLoss returns the pod that has yet to get a node before KubeBlocks deletes the old volumes, or nil, and the world
@@ -88,8 +106,8 @@ func podBeforeLoss(v *view.View, r kubeblocks.Rebuild) (*store.Pod, placement.Wo
 	}
 	pod, world := r.Successor(v)
 	if r.Item.InPlace {
-		// A helper takes the old pod's affinity, but not its node selector.
-		pod = view.WithSpec(pod, func(spec *store.PodSpec) { spec.NodeSelector = nil })
+		// A helper takes the old pod's affinity, but neither its node selector nor its requests.
+		pod = view.WithSpec(pod, func(spec *store.PodSpec) { spec.NodeSelector, spec.Requests = nil, store.Resources{} })
 	}
 	if r.Target != nil {
 		pod = view.Pinned(pod, r.Target.Hostname())

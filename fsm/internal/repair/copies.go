@@ -40,13 +40,22 @@ func GuardHeldUp(v *view.View, p model.Plan, obstacle string, other kubeblocks.R
 func Stop(v *view.View, p model.Plan, request *store.Request) model.Plan {
 	var first []*store.Request
 	for _, r := range kubeblocks.RebuildsQueuedBehind(v, request) {
-		if !slices.Contains(first, r.Request) && !mayLoseVolume(v, r, kubeblocks.ReplicasOf(v, r.Old)) {
+		if !slices.Contains(first, r.Request) && !HasCopyOnceEnded(v, r, request) {
 			first = append(first, r.Request)
 			p = p.Also("Delete OpsRequest %s first, or it may start and delete the volumes of %s, which may be the only copy.",
 				r.Request.Name, r.Old.Name)
 		}
 	}
 	return p.Run(lists.Map(append(first, request), kubeblocks.Stop)...)
+}
+
+// HasCopyOnceEnded reports whether a queued rebuild would pass GuardCopy after the request ahead of it had been ended.
+func HasCopyOnceEnded(v *view.View, r kubeblocks.Rebuild, ahead *store.Request) bool {
+	if mayLoseVolume(v, r, kubeblocks.ReplicasOf(v, r.Old)) {
+		return true
+	}
+	then := kubeblocks.OnceEnded(v, ahead)
+	return mayLoseVolume(then, r, kubeblocks.ReplicasOf(then, r.Old))
 }
 
 func guardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild, warning string) model.Plan {

@@ -89,7 +89,7 @@ func (w work) explainSlowExpansion(v *view.View) model.Plan {
 
 func explainQueued(v *view.View, o observation) model.Plan {
 	ahead, cause := o.ahead.request, model.Plan{}
-	if begun(ahead) {
+	if kubeblocks.Begun(ahead) {
 		cause = o.ahead.explainWork(v)
 	} else {
 		cause = explainNotBegun(v, ahead)
@@ -101,8 +101,8 @@ func explainQueued(v *view.View, o observation) model.Plan {
 		Run(model.Command{"berth", "explain", "opsrequest/" + ahead.Name, "--namespace=" + ahead.Namespace}).
 		About(o.ahead.troubled, store.KeyOf(ahead)).Dated(o.request.Created)
 	for _, r := range kubeblocks.VolumesAtStake(v, o.request) {
-		if guarded := repair.GuardCopy(v, p, r); guarded.Refusal != "" {
-			return guarded
+		if !repair.HasCopyOnceEnded(v, r, ahead) {
+			return repair.GuardCopy(v, p, r)
 		}
 	}
 	return p

@@ -58,7 +58,7 @@ func observe(v *view.View) observation {
 	case request.Phase == kubeblocks.Failed && failedLately(v, request):
 		o.obstacle, o.Wait = failed, model.WaitFor(request.Completed, "a person, since it has failed")
 	case request.Ended():
-	case !begun(request):
+	case !kubeblocks.Begun(request):
 		o = o.waitingToBegin(v)
 	default:
 		o = o.underWay(v)
@@ -67,10 +67,6 @@ func observe(v *view.View) observation {
 		o.Interest = machine.Dormant
 	}
 	return o
-}
-
-func begun(request *store.Request) bool {
-	return request.Phase != "" && request.Phase != "Pending" && request.Phase != kubeblocks.Creating
 }
 
 func hasOwnMachine(v *view.View, request *store.Request) bool {

@@ -36,7 +36,7 @@ func workOf(v *view.View, request *store.Request) work {
 	w.pods = lists.Filter(store.OfCluster[*store.Pod](v.Snap, namespace, request.Cluster), func(pod *store.Pod) bool {
 		return kubeblocks.IsDatabasePod(pod) && concerned(pod.Labels)
 	})
-	if request.Ended() || !begun(request) {
+	if request.Ended() || !kubeblocks.Begun(request) {
 		return w
 	}
 	// A backup, and the copy of data for a new replica, run as Jobs of the cluster.
@@ -125,7 +125,7 @@ func refusesToGrow(v *view.View, claim *store.Claim) bool {
 
 // stuck reports whether a request that others wait for is not getting on.
 func (w work) stuck(v *view.View) bool {
-	if !begun(w.request) {
+	if !kubeblocks.Begun(w.request) {
 		return doesNotBegin(v, w.request)
 	}
 	return w.held() || w.cannotExpand(v) || w.standsStill(v)
