@@ -140,9 +140,17 @@ func planRestart(r *trial) {
 		r.l.StopAPIServer()
 		// A scheduler whose verdict on a pod was lost with the server gives it again only after five minutes.
 		r.l.StopScheduler()
+		// The real manager's cache may come back seconds late, and it then makes the stuck object again from the old spec.
+		// berth rightly repairs that one too, which the count of writes cannot tell from a repeat. The simulation has that case.
+		if r.l.Real {
+			r.l.StopKubeBlocks()
+		}
 		r.then(func() {
 			require.NoError(r.t, r.l.StartAPIServer(r.t.Context()))
 			require.NoError(r.t, r.l.StartScheduler())
+			if r.l.Real {
+				r.l.StartKubeBlocks()
+			}
 		})
 		return proxy.Drop
 	}}}
