@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
@@ -48,12 +49,16 @@ type parts map[string]cut
 func cutOf[Message any](named parts) cut {
 	numbered := cut{}
 	for name, inner := range named {
-		field, _ := reflect.TypeFor[Message]().FieldByName(name)
-		number, err := strconv.Atoi(strings.Split(field.Tag.Get("protobuf"), ",")[1])
-		utilruntime.Must(err)
-		numbered[protowire.Number(number)] = inner
+		numbered[numberOf[Message](name)] = inner
 	}
 	return numbered
+}
+
+func numberOf[Message any](fieldName string) protowire.Number {
+	field, _ := reflect.TypeFor[Message]().FieldByName(fieldName)
+	number, err := strconv.Atoi(strings.Split(field.Tag.Get("protobuf"), ",")[1])
+	utilruntime.Must(err)
+	return protowire.Number(number)
 }
 
 // appendRest appends a message without what is cut. It passes damage on, for the decoder to report.
@@ -97,12 +102,17 @@ func (s skimming) DecoderToVersion(decoder runtime.Decoder, version runtime.Grou
 
 type skimmer struct{ runtime.Decoder }
 
+// skimBuffers may be used again because a decoded object holds copies of its bytes.
+var skimBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (s skimmer) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object,
 ) (runtime.Object, *schema.GroupVersionKind, error) {
 	for opening, unread := range unreadByOpening {
 		if bytes.HasPrefix(data, []byte(opening)) {
-			rest := append(make([]byte, 0, len(data)/4), protobufMagic...)
-			return s.Decoder.Decode(unread.appendRest(rest, data[len(protobufMagic):]), defaults, into)
+			rest := skimBuffers.Get().(*[]byte)
+			defer skimBuffers.Put(rest)
+			*rest = unread.appendRest(append((*rest)[:0], protobufMagic...), data[len(protobufMagic):])
+			return s.Decoder.Decode(*rest, defaults, into)
 		}
 	}
 	return s.Decoder.Decode(data, defaults, into)
