@@ -1,6 +1,10 @@
 package convert
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/berth/berth/store"
+)
 
 // internLimit bounds an interner. Lists come in name order, so replicas arrive together and a short memory suffices.
 const internLimit = 2048
@@ -37,4 +41,12 @@ func (c *Converter) shareText(text string) string {
 // shareName is for the few strings that very many facts repeat: nodes, namespaces, phases and label keys.
 func (c *Converter) shareName(name string) string {
 	return c.names.share(name, func() string { return name })
+}
+
+// Recall has the next pods share the labels of one that is already kept, however long ago that was converted.
+// A replica that is replaced by itself changes just before its successor appears.
+func (c *Converter) Recall(kept store.Fact) {
+	if pod, isPod := kept.(*store.Pod); isPod {
+		c.shareText(string(pod.Labels))
+	}
 }

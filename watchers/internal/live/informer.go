@@ -146,8 +146,12 @@ func (i *informer) trim(obj any) (*entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	cached, found := i.cached(object.GetNamespace(), object.GetName())
+	if found {
+		i.converter.Recall(cached.fact)
+	}
 	trimmed := &entry{fact: i.factOf(obj.(runtime.Object), object), version: object.GetResourceVersion()}
-	if cached, found := i.cached(object.GetNamespace(), object.GetName()); found && reflect.DeepEqual(cached.fact, trimmed.fact) {
+	if found && reflect.DeepEqual(cached.fact, trimmed.fact) {
 		if cached.version == trimmed.version {
 			return cached, nil
 		}

@@ -3,6 +3,7 @@ package live
 import (
 	"fmt"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -61,6 +62,26 @@ func TestARelistEmitsOnlyWhatDiffers(t *testing.T) {
 			assert.Same(t, cached, again)
 		})
 	}
+}
+
+func TestAReplacementSharesTheLabelsOfAPodListedLongAgo(t *testing.T) {
+	informer, stop := newPodServer(t, true, *realisticPod(0)).watchPods(t, func(store.Change) {})
+	defer stop()
+	labelsOf := func(pod *corev1.Pod) *byte {
+		trimmed, err := informer.trim(pod)
+		require.NoError(t, err)
+		return unsafe.StringData(string(trimmed.fact.(*store.Pod).Labels))
+	}
+	listed := labelsOf(realisticPod(0))
+	for app := range 5000 { // More than the converter remembers.
+		labelsOf(realisticPod((app + 1) * replicasPerApp))
+	}
+
+	leaving := realisticPod(0)
+	leaving.Status.Phase = corev1.PodFailed
+	labelsOf(leaving)
+
+	assert.Same(t, listed, labelsOf(realisticPod(1)))
 }
 
 func TestAnEmptyTombstoneIsADeletion(t *testing.T) {
