@@ -66,11 +66,15 @@ func (b *bench) firstSync() (rows []row) {
 }
 
 // eventCost blocks its operations for want of room, so that each pod that leaves is a reason to look at them again.
+// The two sizes take turns, since the speed of a shared machine drifts by more than the target allows.
 func (b *bench) eventCost() []row {
-	blocked := b.sized(100, 3)
-	cost := func(pods int) float64 {
-		s := b.newSource(pods)
-		defer s.Close()
+	const turns = 24
+	blocked, many, few := b.sized(100, 3), b.mostPods(), b.mostPods()/10
+	large, small := b.newSource(many), b.newSource(few)
+	defer large.Close()
+	defer small.Close()
+	berths, seconds := map[*source]*subject{}, map[*source]float64{}
+	for _, s := range []*source{large, small} {
 		for i := range blocked {
 			s.begin(newOversizedInstall(fmt.Sprint("addon-", i)))
 		}
@@ -78,14 +82,18 @@ func (b *bench) eventCost() []row {
 		defer berth.Kill()
 		berth.await("it follows every install", func() bool { return berth.operations() == blocked })
 		s.settledHeap(berth)
-		before := berth.cpuSeconds()
-		sent := s.churn(b.sized(240_000, 1200))
-		s.drain(berth)
-		return (berth.cpuSeconds() - before) / float64(sent)
+		berths[s], seconds[s] = berth, -berth.cpuSeconds()
 	}
-	many, few := b.mostPods(), b.mostPods()/10
+	sent := map[*source]int{}
+	for range turns {
+		for _, s := range []*source{large, small} {
+			sent[s] += s.churn(b.sized(240_000, 1200) / turns)
+			s.drain(berths[s])
+		}
+	}
+	cost := func(s *source) float64 { return (seconds[s] + berths[s].cpuSeconds()) / float64(sent[s]) }
 	return []row{bounded(1.2, text("Processor time for an unrelated pod event at %d pods, %d operations blocked", many, blocked),
-		duration, cost(many), cost(few), text("at %d pods", few))}
+		duration, cost(large), cost(small), text("at %d pods", few))}
 }
 
 // irrelevantChanges reads the event log, which holds every change that reaches the store.

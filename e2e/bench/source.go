@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -79,7 +80,7 @@ func (b *bench) newSource(pods int) *source {
 		s.put("pods", controllers[i])
 	}
 	s.Server = httptest.NewServer(s)
-	s.kubeconfig = filepath.Join(b.dir, "source.kubeconfig")
+	s.kubeconfig = filepath.Join(must(os.MkdirTemp(b.dir, "")), "kubeconfig")
 	check(controlplane.WriteKubeconfig(s.kubeconfig, &rest.Config{Host: s.URL}))
 	return s
 }
