@@ -9,7 +9,7 @@ SHELL := /usr/bin/env bash
 .PHONY: build demo test test-unit test-package test-alerts record-release lint docs differential simulation fuzz bench image dist clean tools
 
 build: ## Build bin/berth
-	go build -o bin/berth ./cmd/berth
+	CGO_ENABLED=0 go build -o bin/berth ./cmd/berth
 
 demo: tools ## Show the three faults stuck on a local control plane, then repaired, then prevented
 	go run ./e2e/demo
