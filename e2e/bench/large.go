@@ -56,13 +56,32 @@ func (b *bench) firstSync() (rows []row) {
 		s.settledHeap(berth)
 		steady := berth.resident()
 		s.relist(berth)
-		peak := berth.peakResident()
-		resident := compare("Peak resident memory in the first sync and a relist, "+mode.name, memory, peak, steady, "steady")
-		resident.target, resident.verdict = "≤ "+memory(residentLimit), judge(peak <= residentLimit)
+		resident := peakResidentRow("in the first sync and a relist, "+mode.name, berth, steady)
 		sync := text("Time to first sync at %d pods, %s", s.fleet.pods, mode.name)
 		rows = append(rows, resident, bounded(1.2, sync, duration, berth.timeToSync(), baseline, "plain informer"))
 	}
 	return rows
+}
+
+// replaced ages the daemon in the way that costs most: replicas go one by one, far apart, and so share the least.
+func (b *bench) replaced() []row {
+	s := b.newSource(b.mostPods())
+	defer s.Close()
+	s.locked(func() { s.streams = false })
+	berth := s.serve(nil)
+	defer berth.Kill()
+	s.churn(s.fleet.pods * eventsPerReplacement)
+	s.drain(berth)
+	steady := berth.resident()
+	s.relist(berth)
+	return []row{peakResidentRow("in a paged relist, after every pod has been replaced", berth, steady)}
+}
+
+func peakResidentRow(when string, berth *subject, steady float64) row {
+	peak := berth.peakResident()
+	r := compare("Peak resident memory "+when, memory, peak, steady, "steady")
+	r.target, r.verdict = "≤ "+memory(residentLimit), judge(peak <= residentLimit)
+	return r
 }
 
 // eventCost blocks its operations for want of room, so that each pod that leaves is a reason to look at them again.

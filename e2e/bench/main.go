@@ -25,6 +25,7 @@ type measure struct {
 var measures = []measure{
 	{"heap", (*bench).heap},
 	{"sync", (*bench).firstSync},
+	{"replaced", (*bench).replaced},
 	{"events", (*bench).eventCost},
 	{"no-op", (*bench).irrelevantChanges},
 	{"diagnosis", (*bench).diagnosis},
@@ -74,6 +75,8 @@ func run(chosen []string, scale float64) (exitCode int) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	defer lab.RemoveBinary()
+	// berth is built as for its image. With cgo, the linker keeps unused code for plugins, which doubles the program.
+	check(os.Setenv("CGO_ENABLED", "0"))
 
 	fmt.Printf("%s, %s/%s, %d cores, scale %g\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), scale)
 	fmt.Println("| Measure | berth | Baseline | Result | Target | Verdict |\n|---|---|---|---|---|---|")
