@@ -86,7 +86,7 @@ func (f *follower) bestOffer() offer {
 			if !found {
 				continue
 			}
-			if crd, isDefinition := cached.fact.(*definition); isDefinition && slices.Contains(crd.served, resource.Version) {
+			if crd, isDefinition := cached.fact().(*definition); isDefinition && slices.Contains(crd.served, resource.Version) {
 				return offer{resource: resource, definition: crd.UID}
 			}
 		}

@@ -12,7 +12,6 @@ import (
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -23,23 +22,6 @@ import (
 
 // libraryVerbosity turns client-go's own remarks on a watch into debug messages.
 const libraryVerbosity = 4
-
-// entry is all that an informer's cache holds of an object. The fact is the one that the store holds too.
-type entry struct {
-	fact    store.Fact
-	version string
-}
-
-// GetObjectMeta builds metadata on demand: an embedded ObjectMeta would be larger than most facts.
-func (e *entry) GetObjectMeta() metav1.Object {
-	m := e.fact.Metadata()
-	return &metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: e.version}
-}
-
-func (e *entry) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
-
-// DeepCopyObject shares the fact, which is immutable.
-func (e *entry) DeepCopyObject() runtime.Object { return new(*e) }
 
 // malformed holds the place of an object that has no fact.
 type malformed struct {
@@ -148,14 +130,14 @@ func (i *informer) trim(obj any) (*entry, error) {
 	}
 	cached, found := i.cached(object.GetNamespace(), object.GetName())
 	if found {
-		i.converter.Recall(cached.fact)
+		i.converter.Recall(cached.fact())
 	}
-	trimmed := &entry{fact: i.factOf(obj.(runtime.Object), object), version: object.GetResourceVersion()}
-	if found && reflect.DeepEqual(cached.fact, trimmed.fact) {
+	trimmed := newEntry(i.factOf(obj.(runtime.Object), object), object.GetResourceVersion())
+	if found && reflect.DeepEqual(cached.fact(), trimmed.fact()) {
 		if cached.version == trimmed.version {
 			return cached, nil
 		}
-		trimmed.fact = cached.fact
+		trimmed.share(cached.fact())
 	}
 	return trimmed, nil
 }
@@ -183,13 +165,15 @@ func (i *informer) cached(namespace, name string) (*entry, bool) {
 }
 
 // OnAdd implements cache.ResourceEventHandler.
-func (i *informer) OnAdd(obj any, _ bool) { i.put(obj.(*entry).fact) }
+func (i *informer) OnAdd(obj any, _ bool) { i.put(obj.(*entry).fact()) }
 
 // OnUpdate implements cache.ResourceEventHandler. An object that was deleted and made again can arrive as one update;
 // it is emitted as the two changes that it was.
 func (i *informer) OnUpdate(oldObj, newObj any) {
-	before, after := oldObj.(*entry).fact, newObj.(*entry).fact
+	before, after := oldObj.(*entry).fact(), newObj.(*entry).fact()
 	if reflect.DeepEqual(before, after) {
+		// In a burst, the earlier version was not yet cached when trim looked for it.
+		newObj.(*entry).share(before)
 		return
 	}
 	if before.Metadata().UID != after.Metadata().UID {

@@ -55,7 +55,7 @@ func TestARelistEmitsOnlyWhatDiffers(t *testing.T) {
 			stop()
 			assert.Empty(t, changes)
 			cached, _ := informer.cached(touched.Namespace, touched.Name)
-			assert.Same(t, first[touched.Name], cached.fact, "the cache and the store share one fact")
+			assert.Same(t, first[touched.Name], cached.fact(), "the cache and the store share one fact")
 
 			again, err := informer.trim(cached)
 			require.NoError(t, err)
@@ -70,7 +70,7 @@ func TestAReplacementSharesTheLabelsOfAPodListedLongAgo(t *testing.T) {
 	labelsOf := func(pod *corev1.Pod) *byte {
 		trimmed, err := informer.trim(pod)
 		require.NoError(t, err)
-		return unsafe.StringData(string(trimmed.fact.(*store.Pod).Labels))
+		return unsafe.StringData(string(trimmed.fact().(*store.Pod).Labels))
 	}
 	listed := labelsOf(realisticPod(0))
 	for app := range 5000 { // More than the converter remembers.
@@ -82,6 +82,27 @@ func TestAReplacementSharesTheLabelsOfAPodListedLongAgo(t *testing.T) {
 	labelsOf(leaving)
 
 	assert.Same(t, listed, labelsOf(realisticPod(1)))
+}
+
+func TestABurstOfEqualVersionsLeavesOneFactInMemory(t *testing.T) {
+	w, err := New(newPodServer(t, true).config, Options{})
+	require.NoError(t, err)
+	var stored []store.Fact
+	pods := w.newInformer(store.KindPod, nil, "", func(change store.Change) { stored = append(stored, change.Fact) })
+	var queued [3]*entry
+	for i := range queued {
+		pod := realisticPod(0)
+		pod.ResourceVersion = fmt.Sprint(i)
+		queued[i], err = pods.trim(pod)
+		require.NoError(t, err)
+	}
+
+	pods.OnAdd(queued[0], false)
+	pods.OnUpdate(queued[0], queued[1])
+	pods.OnUpdate(queued[1], queued[2])
+
+	require.Len(t, stored, 1)
+	assert.Same(t, stored[0], queued[2].fact())
 }
 
 func TestAnEmptyTombstoneIsADeletion(t *testing.T) {

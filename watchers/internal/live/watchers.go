@@ -104,7 +104,7 @@ func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
 	listed.Wait()
 	w.watchEvents(ctx, func(key store.Key) store.Fact {
 		if cached, found := builtIn[key.Kind].cached(key.Namespace, key.Name); found {
-			return cached.fact
+			return cached.fact()
 		}
 		return nil
 	}, emit)
