@@ -84,7 +84,7 @@ replicas: 1
 podDisruptionBudget:
   enabled: false
 
-# Enough for 19,000 pods: request 80 MiB, and 2.5 MiB for each 1,000 pods in the cluster. See docs/performance.md.
+# Enough for 39,000 pods: request 50 MiB, and 2 MiB for each 1,000 pods in the cluster. See docs/performance.md.
 resources:
   requests:
     cpu: 50m
