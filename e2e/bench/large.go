@@ -74,7 +74,7 @@ func (b *bench) replaced() []row {
 	s.drain(berth)
 	steady := berth.resident()
 	s.relist(berth)
-	return []row{peakResidentRow("in a paged relist, after every pod has been replaced", berth, steady)}
+	return []row{peakResidentRow("while every pod is replaced, and in a paged relist after that", berth, steady)}
 }
 
 func peakResidentRow(when string, berth *subject, steady float64) row {

@@ -29,7 +29,7 @@ staleAfter: 1h
 controllerSelector: app.kubernetes.io/name=kubeblocks
 # More flags for `berth run`. They grant no right, so prefer the values above.
 extraArgs: []
-# The environment of berth's container, such as [{name: GOMEMLIMIT, value: 232MiB}].
+# The environment of berth's container, such as [{name: GOMEMLIMIT, value: 270MiB}].
 extraEnv: []
 
 # A ValidatingAdmissionPolicy that holds berth's account to the objects and fields that its repairs write.
