@@ -130,6 +130,9 @@ func (p *clearing) switchover(r *Replica) ([]Move, bool) {
 	if !replicas.IsPrimary() || replicas.Sole() {
 		return nil, true
 	}
+	if !replicas.ProvenByEngine() {
+		return nil, !r.stays(diagnose.Unproven)
+	}
 	component := p.componentOf(r.pod)
 	candidate := lists.Find(replicas.Peers, func(peer *store.Pod) bool { return peer.Node != p.node.Name && replicas.CanTakeOver(peer) })
 	allMoved := lists.Every(replicas.Peers, func(peer *store.Pod) bool { _, moved := p.moved[store.KeyOf(peer)]; return moved })
@@ -152,6 +155,9 @@ func (p *clearing) rebuild(r *Replica) {
 	replicas := kubeblocks.ReplicasOf(p.view, r.pod)
 	component := p.componentOf(r.pod)
 	switch {
+	case !replicas.ProvenByEngine():
+		r.stays(diagnose.Unproven)
+		return
 	case replicas.Sole():
 		r.stays("It is the only replica. Add one on another node first, if the engine can copy its data there.")
 		return

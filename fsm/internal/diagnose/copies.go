@@ -73,6 +73,9 @@ func AdviseRebuild(v *view.View, p model.Plan, r kubeblocks.Replicas) model.Plan
 // RebuildTarget returns the roomiest node that is proven to take a replica's rebuild in place, or a sentence on why none does.
 func RebuildTarget(v *view.View, r kubeblocks.Replicas) (target *store.Node, whyNot string) {
 	pod := r.Pod
+	if !r.ProvenByEngine() {
+		return nil, Unproven
+	}
 	if store.Get[*store.Component](v.Snap, pod.Namespace, pod.Owner.Name) == nil || r.Workload == nil || r.Workload.InstanceAPI {
 		return nil, "This release or workload cannot rebuild onto a chosen node."
 	}
@@ -95,3 +98,6 @@ func takesRebuild(v *view.View, old, successor *store.Pod, world placement.World
 	helper.Name, helper.Labels = "the helper of "+old.Name, ""
 	return len(v.NodesLabelled(node.Hostname())) == 1 && v.Check(world.With(old), helper, node.Name).OK()
 }
+
+// Unproven is why berth gives up no volume and hands over no role.
+const Unproven = "Ready and a role label do not show that another replica holds the data, and berth has not asked the engine."

@@ -137,6 +137,9 @@ func (r Replicas) Copy() *store.Pod {
 	return r.Survivor()
 }
 
+// ProvenByEngine reports whether the engine has shown a copy. berth cannot ask one yet, so nothing is proven.
+func (Replicas) ProvenByEngine() bool { return false }
+
 // RebuildOf returns the unfinished request that names a replica, old or new. A replica that the request has already
 // given empty volumes still counts: it may have come up, and even been elected, without copying anything.
 func (r Replicas) RebuildOf(pod *store.Pod) *store.Request {
