@@ -44,10 +44,11 @@ linters:
             - k8s.io/apimachinery
             - github.com/berth/berth/store
             - github.com/berth/berth/fsm/internal
+            - github.com/berth/berth/fsm/model
             - github.com/berth/berth/fsm/placement
         # The layers, lowest first. Any other folder of fsm/internal is a machine or the engine, which only fsm imports.
         layers:
-          files: ["${base-path}/fsm/internal/**", "${base-path}/fsm/placement/**", "!${base-path}/fsm/internal/admission/**", "!$test"]
+          files: ["${base-path}/fsm/internal/**", "${base-path}/fsm/{model,placement}/**", "!${base-path}/fsm/internal/admission/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -59,7 +60,7 @@ linters:
             - github.com/looplab/fsm
             - github.com/berth/berth/store
             - github.com/berth/berth/fsm/internal/lists$
-            - github.com/berth/berth/fsm/internal/model$
+            - github.com/berth/berth/fsm/model$
             - github.com/berth/berth/fsm/placement$
             - github.com/berth/berth/fsm/internal/view$
             - github.com/berth/berth/fsm/internal/kubectl$
@@ -79,37 +80,38 @@ linters:
             - k8s.io/apimachinery
             - github.com/berth/berth/store
             - github.com/berth/berth/fsm/internal
+            - github.com/berth/berth/fsm/model
             - github.com/berth/berth/fsm/placement$
         # No layer imports one above it.
         below-model:
           files: ["${base-path}/fsm/internal/lists/**", "!$test"]
-          deny: [{pkg: github.com/berth/berth/fsm/internal/model}]
+          deny: [{pkg: github.com/berth/berth/fsm/model}]
         below-placement:
-          files: ["${base-path}/fsm/internal/{lists,model}/**", "!$test"]
+          files: ["${base-path}/fsm/{internal/lists,model}/**", "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/placement}]
         below-view:
-          files: ["${base-path}/fsm/internal/{lists,model}/**", &placement "${base-path}/fsm/placement/**", "!$test"]
+          files: ["${base-path}/fsm/internal/lists/**", &placement "${base-path}/fsm/{model,placement}/**", "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/view}]
         below-kubectl:
-          files: ["${base-path}/fsm/internal/{lists,model,view}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/kubectl}]
         below-machine:
-          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/machine}]
         below-kubeblocks:
-          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/kubeblocks}]
         below-diagnose:
-          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine,kubeblocks}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/diagnose}]
         below-forecast:
-          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine,kubeblocks,diagnose}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,diagnose}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/forecast}]
         below-repair:
-          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine,kubeblocks,diagnose,forecast}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,diagnose,forecast}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/repair}]
         below-progress:
-          files: ["${base-path}/fsm/internal/{lists,model,view,kubectl,machine,kubeblocks,diagnose,forecast,repair}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,diagnose,forecast,repair}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/progress}]
         replay:
           files: ["${base-path}/fsm/replay/**", "!$test"]
@@ -124,7 +126,7 @@ linters:
           files: ["${base-path}/internal/**", "!$test"]
           list-mode: lax
           deny: [{pkg: k8s.io/client-go}, {pkg: github.com/berth/berth/}]
-          allow: [github.com/berth/berth/fsm$, github.com/berth/berth/store, github.com/berth/berth/internal]
+          allow: [github.com/berth/berth/fsm$, github.com/berth/berth/fsm/model, github.com/berth/berth/store, github.com/berth/berth/internal]
         watchers:
           files: ["${base-path}/watchers/**", "!$test"]
           list-mode: lax

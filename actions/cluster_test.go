@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -62,7 +63,7 @@ func newCluster(t *testing.T, facts ...store.Fact) *cluster {
 	log := slog.New(slog.NewTextHandler(&c.logged, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	c.Executor, err = New(&rest.Config{Host: server.URL, QPS: -1}, c, log)
 	require.NoError(t, err)
-	c.OnFailure(func(fsm.Machine) { c.failures.Add(1) })
+	c.OnFailure(func(model.Machine) { c.failures.Add(1) })
 	t.Cleanup(func() { require.NotContains(t, c.logged.String(), secret) })
 	return c
 }
@@ -155,16 +156,16 @@ func (c *cluster) Resource(kind store.Kind) (schema.GroupVersionResource, bool) 
 }
 
 // start runs the executor until the test ends.
-func (c *cluster) start() <-chan fsm.Result {
-	results := make(chan fsm.Result, 1)
+func (c *cluster) start() <-chan model.Result {
+	results := make(chan model.Result, 1)
 	var running sync.WaitGroup
-	running.Go(func() { c.Run(c.t.Context(), func(r fsm.Result) { results <- r }) })
+	running.Go(func() { c.Run(c.t.Context(), func(r model.Result) { results <- r }) })
 	c.t.Cleanup(running.Wait)
 	return results
 }
 
-func (c *cluster) carryOut(term context.Context, action *fsm.Action) fsm.Result {
-	c.Submit(term, fsm.Decision{Action: action})
+func (c *cluster) carryOut(term context.Context, action *model.Action) model.Result {
+	c.Submit(term, model.Decision{Action: action})
 	select {
 	case result := <-c.start():
 		require.Equal(c.t, action.Serial, result.Serial)
@@ -172,7 +173,7 @@ func (c *cluster) carryOut(term context.Context, action *fsm.Action) fsm.Result 
 		return result
 	case <-time.After(time.Minute):
 		require.FailNow(c.t, "the action has no result")
-		return fsm.Result{}
+		return model.Result{}
 	}
 }
 
@@ -180,7 +181,7 @@ func named(name string) store.Meta { return store.Meta{Namespace: "shop", Name: 
 
 // abandoned has a pod that waits on the pin of an aborted rebuild. The action is the engine's own: to release the pin
 // if it is still listed, and otherwise to delete the pod.
-func abandoned(t *testing.T, pins store.Pins) (*cluster, *fsm.Action) {
+func abandoned(t *testing.T, pins store.Pins) (*cluster, *model.Action) {
 	labels := store.LabelsOf(map[string]string{store.LabelCluster: "a", store.LabelComponent: "db", store.LabelManagedBy: "kubeblocks"})
 	c := newCluster(t,
 		&store.Node{Meta: store.Meta{Name: "n1"}, Labels: map[string]string{corev1.LabelHostname: "n1"}, Ready: true, MaxPods: 10},
@@ -193,13 +194,13 @@ func abandoned(t *testing.T, pins store.Pins) (*cluster, *fsm.Action) {
 			Owner: &store.Owner{Kind: store.KindWorkload, Name: "a-db", UID: "uid"},
 			Spec:  &store.PodSpec{Policy: store.Policy{NodeSelector: map[string]string{corev1.LabelHostname: "typo"}}},
 		})
-	in := fsm.Input{Now: time.Unix(1000, 0), Mode: fsm.Acting}
+	in := model.Input{Now: time.Unix(1000, 0), Mode: model.Acting}
 	for _, fact := range c.facts {
 		in.Changes = append(in.Changes, store.Put(fact))
 	}
-	engine := fsm.New(fsm.DefaultSettings())
-	decisions := slices.Concat(engine.Step(in), engine.Step(fsm.Input{Now: in.Now.Add(time.Minute), Mode: fsm.Acting}))
-	at := slices.IndexFunc(decisions, func(d fsm.Decision) bool { return d.Action != nil })
+	engine := fsm.New(model.DefaultSettings())
+	decisions := slices.Concat(engine.Step(in), engine.Step(model.Input{Now: in.Now.Add(time.Minute), Mode: model.Acting}))
+	at := slices.IndexFunc(decisions, func(d model.Decision) bool { return d.Action != nil })
 	require.GreaterOrEqual(t, at, 0, "the engine plans no action")
 	require.NotNil(t, decisions[at].Action.Charge)
 	return c, decisions[at].Action

@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/protocol"
 )
 
@@ -31,7 +31,7 @@ type announcement struct {
 	event *corev1.Event
 }
 
-func (x *Executor) announce(term context.Context, d fsm.Decision) {
+func (x *Executor) announce(term context.Context, d model.Decision) {
 	if x.events.Len() >= maxPendingEvents {
 		x.log.Warn("dropped an Event: too many are waiting", "reason", d.Notice.Reason, "subject", d.Subject.String())
 		return
@@ -56,9 +56,9 @@ func (x *Executor) announce(term context.Context, d fsm.Decision) {
 
 // eventName is the same for the same finding, so the server drops one that a restarted berth gives again.
 // Each write is news, and its name takes in the time.
-func eventName(d fsm.Decision, now time.Time) string {
+func eventName(d model.Decision, now time.Time) string {
 	identity := fmt.Sprint(d.Subject.UID, d.Operation, d.Notice.Reason, d.Notice.Message)
-	if d.Notice.Class == fsm.Wrote || d.Notice.Class == fsm.Recovered {
+	if d.Notice.Class == model.Wrote || d.Notice.Class == model.Recovered {
 		identity += now.String()
 	}
 	stem := strings.TrimRight(d.Subject.Name[:min(len(d.Subject.Name), maxNameStem)], ".-")

@@ -15,22 +15,22 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
-func notice(subject store.Fact, class fsm.NoticeClass, message string) fsm.Decision {
-	return fsm.Decision{Subject: store.RefOf(subject), Notice: &fsm.Notice{Class: class, Reason: fsm.PinLost, Message: message}}
+func notice(subject store.Fact, class model.NoticeClass, message string) model.Decision {
+	return model.Decision{Subject: store.RefOf(subject), Notice: &model.Notice{Class: class, Reason: model.PinLost, Message: message}}
 }
 
 var shop = &store.Cluster{Meta: named("a")}
 
 // postAll returns the Events that the server is sent for some notices. One last notice shows that the queue is through.
-func (c *cluster) postAll(term context.Context, notices ...fsm.Decision) (events []*corev1.Event) {
+func (c *cluster) postAll(term context.Context, notices ...model.Decision) (events []*corev1.Event) {
 	for _, d := range notices {
 		c.Submit(term, d)
 	}
-	c.Submit(c.t.Context(), notice(shop, fsm.Finding, "the end"))
+	c.Submit(c.t.Context(), notice(shop, model.Finding, "the end"))
 	c.start()
 	isEnd := func(one call) bool { return strings.Contains(one.body, "the end") }
 	require.Eventually(c.t, func() bool { all := c.received(); return len(all) > 0 && isEnd(all[len(all)-1]) }, time.Minute, time.Millisecond)
@@ -46,7 +46,7 @@ func (c *cluster) postAll(term context.Context, notices ...fsm.Decision) (events
 
 func TestEventsAreOnTheSubjectAndHoldOnlyText(t *testing.T) {
 	addon := &store.Addon{Meta: store.Meta{Name: "redis", UID: "uid"}}
-	events := newCluster(t).postAll(t.Context(), notice(shop, fsm.Refusal, "é \x1b[2J\n\u202e\xff."), notice(addon, fsm.Wrote, "Bound."))
+	events := newCluster(t).postAll(t.Context(), notice(shop, model.Refusal, "é \x1b[2J\n\u202e\xff."), notice(addon, model.Wrote, "Bound."))
 
 	require.Len(t, events, 2)
 	subject := corev1.ObjectReference{APIVersion: "apps.kubeblocks.io/v1", Kind: "Cluster", Namespace: "shop", Name: "a", UID: "uid"}
@@ -59,21 +59,21 @@ func TestEventsAreOnTheSubjectAndHoldOnlyText(t *testing.T) {
 func TestNoEventIsPostedAfterTheTerm(t *testing.T) {
 	term, end := context.WithCancel(t.Context())
 	end()
-	assert.Empty(t, newCluster(t).postAll(term, notice(shop, fsm.Finding, "late")))
+	assert.Empty(t, newCluster(t).postAll(term, notice(shop, model.Finding, "late")))
 }
 
 func TestEventNames(t *testing.T) {
 	now, later := time.Unix(1000, 0), time.Unix(1000, 1)
-	finding, write := notice(shop, fsm.Finding, "x"), notice(shop, fsm.Wrote, "x")
+	finding, write := notice(shop, model.Finding, "x"), notice(shop, model.Wrote, "x")
 	assert.Equal(t, eventName(finding, now), eventName(finding, later), "a restart repeats no finding")
 	assert.NotEqual(t, eventName(write, now), eventName(write, later))
-	assert.NotEqual(t, eventName(finding, now), eventName(notice(shop, fsm.Finding, "y"), now))
+	assert.NotEqual(t, eventName(finding, now), eventName(notice(shop, model.Finding, "y"), now))
 	remade := finding
 	remade.Subject.UID = "next"
 	assert.NotEqual(t, eventName(finding, now), eventName(remade, now))
 
 	longest := &store.Cluster{Meta: named(strings.Repeat("a", maxNameStem-1) + "." + strings.Repeat("b", 53))}
-	assert.Empty(t, validation.IsDNS1123Subdomain(eventName(notice(longest, fsm.Finding, "x"), now)))
+	assert.Empty(t, validation.IsDNS1123Subdomain(eventName(notice(longest, model.Finding, "x"), now)))
 }
 
 func TestAnEventIsTriedAgainOnlyWhereThatCanHelp(t *testing.T) {
@@ -90,7 +90,7 @@ func TestAnEventIsTriedAgainOnlyWhereThatCanHelp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t)
 			c.refuse("POST", test.answer)
-			c.Submit(t.Context(), notice(shop, fsm.Finding, "x"))
+			c.Submit(t.Context(), notice(shop, model.Finding, "x"))
 			queued, _ := c.events.Get()
 
 			assert.Equal(t, test.done, c.post(queued))
@@ -104,7 +104,7 @@ func TestAnEventIsTriedAgainOnlyWhereThatCanHelp(t *testing.T) {
 func TestWaitingEventsAreBounded(t *testing.T) {
 	c := newCluster(t)
 	for range maxPendingEvents + 1 {
-		c.Submit(t.Context(), notice(shop, fsm.Finding, "x"))
+		c.Submit(t.Context(), notice(shop, model.Finding, "x"))
 	}
 	assert.Equal(t, maxPendingEvents, c.PendingEvents())
 	assert.Equal(t, 1, strings.Count(c.logged.String(), "dropped an Event"))

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/lru"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
 )
@@ -35,7 +35,7 @@ type Live interface {
 // Executor carries out actions and posts Events.
 type Executor struct {
 	api       *apiServer
-	onFailure *func(fsm.Machine) // a pointer keeps the struct comparable, as it was released
+	onFailure *func(model.Machine) // a pointer keeps the struct comparable, as it was released
 	log       *slog.Logger
 	actions   workqueue.TypedRateLimitingInterface[*task]
 	events    workqueue.TypedRateLimitingInterface[*announcement]
@@ -60,7 +60,7 @@ func New(config *rest.Config, live Live, log *slog.Logger) (*Executor, error) {
 		api: &apiServer{live: live, client: client.RESTClient(), lastBound: lru.New(rememberedNodes)}, log: log,
 		actions:   newQueue[*task](protocol.FirstPause, time.Second),
 		events:    newQueue[*announcement](100*time.Millisecond, time.Minute),
-		onFailure: new(func(fsm.Machine) {}),
+		onFailure: new(func(model.Machine) {}),
 	}, nil
 }
 
@@ -70,10 +70,10 @@ func newQueue[T comparable](firstPause, lastPause time.Duration) workqueue.Typed
 
 // OnFailure has count called, from any goroutine, for each request of an action that the API server refuses or does
 // not answer. Call it before Run.
-func (x *Executor) OnFailure(count func(fsm.Machine)) { x.onFailure = &count }
+func (x *Executor) OnFailure(count func(model.Machine)) { x.onFailure = &count }
 
 // Submit queues the action or the notice of a decision, and never blocks. Nothing is written once term has ended.
-func (x *Executor) Submit(term context.Context, d fsm.Decision) {
+func (x *Executor) Submit(term context.Context, d model.Decision) {
 	switch {
 	case d.Action != nil:
 		failed := func(detail string) {
@@ -99,7 +99,7 @@ func (x *Executor) Quiesce() {
 }
 
 // Run works until ctx ends, and reports one result for each action that it finishes, from any goroutine.
-func (x *Executor) Run(ctx context.Context, report func(fsm.Result)) {
+func (x *Executor) Run(ctx context.Context, report func(model.Result)) {
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() { drain(x.actions, func(t *task) bool { return x.work(t, report) }) })
@@ -127,7 +127,7 @@ func drain[T comparable](queue workqueue.TypedRateLimitingInterface[T], handle f
 	}
 }
 
-func (x *Executor) work(t *task, report func(fsm.Result)) (done bool) {
+func (x *Executor) work(t *task, report func(model.Result)) (done bool) {
 	x.writing.RLock()
 	result, done := t.Try(t.term)
 	x.writing.RUnlock()

@@ -14,7 +14,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
 )
@@ -48,7 +48,7 @@ func TestTheAttemptIsCountedBeforeTheWriteAndOtherCountsAreKept(t *testing.T) {
 
 	result := c.carryOut(t.Context(), action)
 
-	assert.Equal(t, fsm.Result{Serial: action.Serial, Outcome: fsm.Written, Charged: true}, result)
+	assert.Equal(t, model.Result{Serial: action.Serial, Outcome: model.Written, Charged: true}, result)
 	require.Equal(t, []string{charging, deleting}, c.requests())
 	written := annotationsIn(t, c.received()[0])
 	assert.Len(t, written, 1)
@@ -61,7 +61,7 @@ func TestAPinAndItsCountAreOnePatch(t *testing.T) {
 
 	result := c.carryOut(t.Context(), action)
 
-	assert.Equal(t, fsm.Result{Serial: action.Serial, Outcome: fsm.Written, Charged: true}, result)
+	assert.Equal(t, model.Result{Serial: action.Serial, Outcome: model.Written, Charged: true}, result)
 	require.Equal(t, []string{charging}, c.requests())
 	assert.Equal(t, map[string]string{
 		store.AnnotationPins:   `{"a-db-7":"n1"}`,
@@ -77,17 +77,17 @@ func TestAnswersToTheWrite(t *testing.T) {
 	for name, test := range map[string]struct {
 		answers []*metav1.Status
 		tries   int
-		outcome fsm.Outcome
+		outcome model.Outcome
 		detail  string
 	}{
-		"passing trouble":      {[]*metav1.Status{conflict, throttled, broken, noAnswer}, 5, fsm.Written, ""},
-		"lasting conflict":     {always(conflict), maxTries, fsm.Stale, "the API server answered 409 Conflict"},
-		"no answer":            {always(noAnswer), maxTries, fsm.Failed, unsure},
-		"a timeout":            {always(refusal(http.StatusGatewayTimeout, metav1.StatusReasonTimeout)), maxTries, fsm.Failed, unsure},
-		"gone":                 {always(gone), 1, fsm.Stale, "the API server answered 404 Not Found"},
-		"gone after ours":      {[]*metav1.Status{noAnswer, gone}, 2, fsm.Failed, unsure},
-		"forbidden after ours": {[]*metav1.Status{noAnswer, forbidden}, 2, fsm.Failed, unsure},
-		"a budget":             {always(budget), 1, fsm.Deferred, "a disruption budget forbids it"},
+		"passing trouble":      {[]*metav1.Status{conflict, throttled, broken, noAnswer}, 5, model.Written, ""},
+		"lasting conflict":     {always(conflict), maxTries, model.Stale, "the API server answered 409 Conflict"},
+		"no answer":            {always(noAnswer), maxTries, model.Failed, unsure},
+		"a timeout":            {always(refusal(http.StatusGatewayTimeout, metav1.StatusReasonTimeout)), maxTries, model.Failed, unsure},
+		"gone":                 {always(gone), 1, model.Stale, "the API server answered 404 Not Found"},
+		"gone after ours":      {[]*metav1.Status{noAnswer, gone}, 2, model.Failed, unsure},
+		"forbidden after ours": {[]*metav1.Status{noAnswer, forbidden}, 2, model.Failed, unsure},
+		"a budget":             {always(budget), 1, model.Deferred, "a disruption budget forbids it"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -96,16 +96,16 @@ func TestAnswersToTheWrite(t *testing.T) {
 
 			result := c.carryOut(t.Context(), action)
 
-			assert.Equal(t, fsm.Result{Serial: action.Serial, Outcome: test.outcome, Charged: true, Detail: test.detail}, result)
+			assert.Equal(t, model.Result{Serial: action.Serial, Outcome: test.outcome, Charged: true, Detail: test.detail}, result)
 			assert.Equal(t, append([]string{charging}, slices.Repeat([]string{deleting}, test.tries)...), c.requests())
 		})
 	}
 }
 
 func TestNothingIsWrittenOnAProofThatNoLongerHolds(t *testing.T) {
-	start := func(c *cluster, _ *fsm.Charge) { change(c, func(p *store.Pod) { p.Node, p.Started = "n1", true }) }
+	start := func(c *cluster, _ *model.Charge) { change(c, func(p *store.Pod) { p.Node, p.Started = "n1", true }) }
 	for name, test := range map[string]struct {
-		spoil func(*cluster, *fsm.Charge)
+		spoil func(*cluster, *model.Charge)
 		// during is the method of the call that it happens in; with none, it happens before the first look.
 		during string
 		want   []string
@@ -114,19 +114,19 @@ func TestNothingIsWrittenOnAProofThatNoLongerHolds(t *testing.T) {
 		"the pod has started":       {spoil: start, detail: "has changed"},
 		"it starts during a charge": {start, "PATCH", []string{charging}, "has changed"},
 		"it starts between tries":   {start, "DELETE", []string{charging, deleting}, "has changed"},
-		"the pod is another": {spoil: func(c *cluster, _ *fsm.Charge) {
+		"the pod is another": {spoil: func(c *cluster, _ *model.Charge) {
 			change(c, func(p *store.Pod) { p.UID = "next" })
 		}, detail: "has changed"},
-		"the pod has gone": {spoil: func(c *cluster, _ *fsm.Charge) {
+		"the pod has gone": {spoil: func(c *cluster, _ *model.Charge) {
 			change(c, func(p *store.Pod) { p.Name = "other" })
 		}, detail: "is gone"},
-		"a rebuild is unfinished": {spoil: func(c *cluster, _ *fsm.Charge) {
+		"a rebuild is unfinished": {spoil: func(c *cluster, _ *model.Charge) {
 			change(c, func(r *store.Request) { r.Phase = "Running" })
 		}},
-		"the ledger is unreadable": {spoil: func(c *cluster, _ *fsm.Charge) {
+		"the ledger is unreadable": {spoil: func(c *cluster, _ *model.Charge) {
 			change(c, func(w *store.Workload) { w.Ledger.Unreadable = true })
 		}, detail: "unreadable"},
-		"another berth made this attempt": {spoil: func(c *cluster, charge *fsm.Charge) {
+		"another berth made this attempt": {spoil: func(c *cluster, charge *model.Charge) {
 			change(c, func(w *store.Workload) { w.Ledger = w.Ledger.With(charge.Operation, charge.Entry) })
 		}, detail: "has moved on"},
 	} {
@@ -144,7 +144,7 @@ func TestNothingIsWrittenOnAProofThatNoLongerHolds(t *testing.T) {
 
 			result := c.carryOut(t.Context(), action)
 
-			assert.Equal(t, fsm.Stale, result.Outcome)
+			assert.Equal(t, model.Stale, result.Outcome)
 			assert.Contains(t, result.Detail, test.detail)
 			assert.Equal(t, len(test.want) > 0, result.Charged)
 			assert.Equal(t, test.want, c.requests())
@@ -172,19 +172,19 @@ func TestALostReplyToTheCharge(t *testing.T) {
 	t.Run("costs no second count", func(t *testing.T) {
 		c, action := abandoned(t, nil)
 		c.loseReplies(func() {})
-		assert.Equal(t, fsm.Result{Serial: action.Serial, Outcome: fsm.Written, Charged: true}, c.carryOut(t.Context(), action))
+		assert.Equal(t, model.Result{Serial: action.Serial, Outcome: model.Written, Charged: true}, c.carryOut(t.Context(), action))
 		assert.Equal(t, []string{charging, deleting}, c.requests())
 	})
 	t.Run("that was never made is made again", func(t *testing.T) {
 		c, action := abandoned(t, nil)
 		c.refuse("PATCH", noAnswer)
-		assert.Equal(t, fsm.Written, c.carryOut(t.Context(), action).Outcome)
+		assert.Equal(t, model.Written, c.carryOut(t.Context(), action).Outcome)
 		assert.Equal(t, []string{charging, charging, deleting}, c.requests())
 	})
 	t.Run("is not called stale, which would refund it", func(t *testing.T) {
 		c, action := abandoned(t, nil)
 		c.loseReplies(func() { change(c, func(p *store.Pod) { p.Node = "n1" }) })
-		assert.Equal(t, fsm.Failed, c.carryOut(t.Context(), action).Outcome)
+		assert.Equal(t, model.Failed, c.carryOut(t.Context(), action).Outcome)
 		assert.Equal(t, []string{charging}, c.requests())
 	})
 	t.Run("with a pin repeats neither", func(t *testing.T) {
@@ -198,7 +198,7 @@ func TestALostReplyToTheCharge(t *testing.T) {
 func TestARefusedChargeStopsTheWrite(t *testing.T) {
 	c, action := abandoned(t, nil)
 	c.refuse("PATCH", forbidden)
-	want := fsm.Result{Serial: action.Serial, Outcome: fsm.Rejected, Detail: "the API server answered 403 Forbidden"}
+	want := model.Result{Serial: action.Serial, Outcome: model.Rejected, Detail: "the API server answered 403 Forbidden"}
 	assert.Equal(t, want, c.carryOut(t.Context(), action))
 	assert.Equal(t, []string{charging}, c.requests())
 }
@@ -218,7 +218,7 @@ func TestATryThatRunsOutOfTimeEndsTheAction(t *testing.T) {
 	c, action := abandoned(t, nil)
 	slow := &overdue{Live: c}
 	c.api.live = slow
-	want := fsm.Result{Serial: action.Serial, Outcome: fsm.Rejected, Detail: "the API server took too long to answer"}
+	want := model.Result{Serial: action.Serial, Outcome: model.Rejected, Detail: "the API server took too long to answer"}
 	assert.Equal(t, want, c.carryOut(t.Context(), action))
 	assert.EqualValues(t, 1, c.failures.Load())
 	assert.LessOrEqual(t, int(slow.gets.Load()), len(action.Reads()), "it looked more than once")
@@ -241,7 +241,7 @@ func TestNothingIsWrittenAfterTheTerm(t *testing.T) {
 				return map[string]any{"DELETE": broken}[received.method]
 			}
 
-			assert.NotEqual(t, fsm.Written, c.carryOut(term, action).Outcome)
+			assert.NotEqual(t, model.Written, c.carryOut(term, action).Outcome)
 
 			c.Quiesce()
 			assert.Equal(t, want, c.requests())
@@ -257,6 +257,6 @@ func TestQuiesceCannotPassAWriteUnderWay(t *testing.T) {
 		}
 		return nil
 	}
-	assert.Equal(t, fsm.Written, c.carryOut(t.Context(), action).Outcome)
+	assert.Equal(t, model.Written, c.carryOut(t.Context(), action).Outcome)
 	c.Quiesce()
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -70,7 +70,7 @@ func TestARejectedWriteCostsNoAttemptAndSaysWhy(t *testing.T) {
 
 			result := c.carryOut(t.Context(), action)
 
-			assert.Equal(t, fsm.Result{Serial: action.Serial, Outcome: fsm.Rejected, Detail: "the API server answered " + detail}, result)
+			assert.Equal(t, model.Result{Serial: action.Serial, Outcome: model.Rejected, Detail: "the API server answered " + detail}, result)
 			assert.Len(t, c.received(http.MethodDelete), test.tries)
 			assert.EqualValues(t, test.tries, c.failures.Load())
 			require.Len(t, c.received(http.MethodPatch), 2)
@@ -109,7 +109,7 @@ func TestAnswersToTheRefund(t *testing.T) {
 
 			result := c.carryOut(t.Context(), action)
 
-			assert.Equal(t, fsm.Rejected, result.Outcome)
+			assert.Equal(t, model.Rejected, result.Outcome)
 			assert.Equal(t, test.charged, result.Charged)
 			assert.Equal(t, test.charged, len(c.ledger()) > 0)
 		})
@@ -125,7 +125,7 @@ func TestAnErrorAfterWhichTheObjectHasChangedIsNoRejection(t *testing.T) {
 		return refusingDeletes(broken)(received)
 	})
 
-	assert.Equal(t, fsm.Failed, c.carryOut(t.Context(), action).Outcome)
+	assert.Equal(t, model.Failed, c.carryOut(t.Context(), action).Outcome)
 	assert.Len(t, c.ledger(), 1)
 }
 
@@ -134,7 +134,7 @@ func TestARefusedConnectionIsARejection(t *testing.T) {
 	c, action := abandoned(t, store.Pins{"a-db-2": "typo"})
 	c.server.Close()
 
-	want := fsm.Result{Serial: action.Serial, Outcome: fsm.Rejected, Detail: "berth could not connect to the API server"}
+	want := model.Result{Serial: action.Serial, Outcome: model.Rejected, Detail: "berth could not connect to the API server"}
 	assert.Equal(t, want, c.carryOut(t.Context(), action))
 	assert.EqualValues(t, maxTries, c.failures.Load())
 }
@@ -142,6 +142,6 @@ func TestARefusedConnectionIsARejection(t *testing.T) {
 func TestAConflictIsNotCountedAsAFailure(t *testing.T) {
 	c, action := abandoned(t, nil)
 	c.refuse(http.MethodDelete, conflict, throttled, noAnswer)
-	assert.Equal(t, fsm.Written, c.carryOut(t.Context(), action).Outcome)
+	assert.Equal(t, model.Written, c.carryOut(t.Context(), action).Outcome)
 	assert.EqualValues(t, 2, c.failures.Load())
 }

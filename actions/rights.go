@@ -6,7 +6,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 type right = authorizationv1.ResourceAttributes
@@ -31,17 +31,17 @@ var (
 		{Verb: "create", Group: "operations.kubeblocks.io", Resource: "opsrequests"},
 	}
 
-	rightsOf = map[fsm.Repair][]right{
-		fsm.Place:    {{Verb: "create", Resource: "pods", Subresource: "binding"}, {Verb: "patch", Resource: "persistentvolumeclaims"}},
-		fsm.Rewrite:  {{Verb: "delete", Group: "dataprotection.kubeblocks.io", Resource: "restores"}, deletePods},
-		fsm.Repin:    {deletePods},
-		fsm.Tolerate: {{Verb: "patch", Resource: "pods"}},
-		fsm.Replace:  {deletePods, {Verb: "create", Resource: "pods"}},
+	rightsOf = map[model.Repair][]right{
+		model.Place:    {{Verb: "create", Resource: "pods", Subresource: "binding"}, {Verb: "patch", Resource: "persistentvolumeclaims"}},
+		model.Rewrite:  {{Verb: "delete", Group: "dataprotection.kubeblocks.io", Resource: "restores"}, deletePods},
+		model.Repin:    {deletePods},
+		model.Tolerate: {{Verb: "patch", Resource: "pods"}},
+		model.Replace:  {deletePods, {Verb: "create", Resource: "pods"}},
 	}
 )
 
 // Rights lists the writes that the settings can lead to. A right is for all namespaces, unless the settings name some.
-func Rights(settings fsm.Settings) []authorizationv1.ResourceAttributes {
+func Rights(settings model.Settings) []authorizationv1.ResourceAttributes {
 	everywhere := rightsAnywhere(settings)
 	if len(settings.Namespaces) == 0 {
 		return everywhere
@@ -63,7 +63,7 @@ func Rights(settings fsm.Settings) []authorizationv1.ResourceAttributes {
 	return rights
 }
 
-func rightsAnywhere(settings fsm.Settings) []right {
+func rightsAnywhere(settings model.Settings) []right {
 	rights := []right{{Verb: "create", Resource: "events"}}
 	if settings.DryRun {
 		return rights
@@ -75,12 +75,12 @@ func rightsAnywhere(settings fsm.Settings) []right {
 			}
 		}
 	}
-	for _, repair := range fsm.Repairs() {
+	for _, repair := range model.Repairs() {
 		if slices.Contains(settings.Disabled, repair) {
 			continue
 		}
 		need(slices.Concat(ledgerRights, rightsOf[repair])...)
-		if repair == fsm.Repin && settings.MoveStarted {
+		if repair == model.Repin && settings.MoveStarted {
 			need(right{Verb: "create", Resource: "pods", Subresource: "eviction"})
 		}
 	}

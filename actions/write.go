@@ -15,7 +15,7 @@ import (
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/lru"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
 )
@@ -37,11 +37,11 @@ type apiServer struct {
 	lastBound *lru.Cache
 }
 
-func (s *apiServer) Write(ctx context.Context, a *fsm.Action, object protocol.Object) error {
+func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.Object) error {
 	switch a.Verb {
-	case fsm.SelectNode:
+	case model.SelectNode:
 		return s.Annotate(ctx, object, protocol.Annotations{volumehelpers.AnnSelectedNode: &a.Node})
-	case fsm.Bind:
+	case model.Bind:
 		s.lastBound.Add(a.Node, a.Object.Key)
 		return s.send(ctx, http.MethodPost, object, "binding", &corev1.Binding{
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Binding"},
@@ -50,19 +50,19 @@ func (s *apiServer) Write(ctx context.Context, a *fsm.Action, object protocol.Ob
 			},
 			Target: corev1.ObjectReference{Kind: string(store.KindNode), Name: a.Node},
 		})
-	case fsm.AddToleration:
+	case model.AddToleration:
 		return s.patch(ctx, object, tolerationSteps(object.Fact.(*store.Pod), a.Tolerations))
-	case fsm.RewritePolicy:
+	case model.RewritePolicy:
 		var steps []patchStep
 		for _, edit := range a.Edits {
 			steps = append(steps, patchStep{"test", edit.Path, edit.From}, patchStep{"replace", edit.Path, edit.To})
 		}
 		return s.patch(ctx, object, steps)
-	case fsm.DeletePod, fsm.DeleteRestore, fsm.ReplaceHelper:
+	case model.DeletePod, model.DeleteRestore, model.ReplaceHelper:
 		return s.delete(ctx, object)
-	case fsm.CreateRequest:
+	case model.CreateRequest:
 		return s.createRequest(ctx, a.Object.Namespace, a.Manifest)
-	case fsm.Evict:
+	case model.Evict:
 		return s.send(ctx, http.MethodPost, object, "eviction", &policyv1.Eviction{
 			TypeMeta:      metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "Eviction"},
 			ObjectMeta:    metav1.ObjectMeta{Namespace: a.Object.Namespace, Name: a.Object.Name},
@@ -171,7 +171,7 @@ func (s *apiServer) to(method string, key store.Key) (*rest.Request, error) {
 	return request, nil
 }
 
-func (s *apiServer) Read(ctx context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+func (s *apiServer) Read(ctx context.Context, reads []model.Read) ([]protocol.Answer, error) {
 	var bound []store.Key
 	for _, read := range reads {
 		if key, found := s.lastBound.Get(read.Node); found {
@@ -181,6 +181,6 @@ func (s *apiServer) Read(ctx context.Context, reads []fsm.Read) ([]protocol.Answ
 	return protocol.ReadLive(ctx, s.live, reads, bound...)
 }
 
-func (s *apiServer) ReadAhead(ctx context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+func (s *apiServer) ReadAhead(ctx context.Context, reads []model.Read) ([]protocol.Answer, error) {
 	return protocol.ReadAhead(ctx, s.live, reads)
 }

@@ -10,12 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
 )
 
-func (c *cluster) writeTo(object store.Fact, action fsm.Action) error {
+func (c *cluster) writeTo(object store.Fact, action model.Action) error {
 	action.Object = store.RefOf(object)
 	return c.api.Write(c.t.Context(), &action, protocol.Object{Fact: object, Version: "7"})
 }
@@ -31,37 +31,37 @@ func TestEachVerbMakesOneConditionalRequest(t *testing.T) {
 	gpu := []corev1.Toleration{{Key: "gpu"}}
 	pod := &store.Pod{Meta: named("a-db-2"), Spec: &store.PodSpec{}}
 	tolerant := &store.Pod{Meta: pod.Meta, Spec: &store.PodSpec{Policy: store.Policy{Tolerations: []corev1.Toleration{{Key: "own"}}}}}
-	edits := []fsm.Edit{{Path: "/spec/a~1b", From: `o"ld`, To: "new"}}
+	edits := []model.Edit{{Path: "/spec/a~1b", From: `o"ld`, To: "new"}}
 	for name, test := range map[string]struct {
 		object store.Fact
-		action fsm.Action
+		action model.Action
 		want   call
 	}{
-		"select a node": {&store.Claim{Meta: named("data")}, fsm.Action{Verb: fsm.SelectNode, Node: "n1"}, call{
+		"select a node": {&store.Claim{Meta: named("data")}, model.Action{Verb: model.SelectNode, Node: "n1"}, call{
 			"PATCH", "/api/v1/namespaces/shop/persistentvolumeclaims/data", merge,
 			`{"metadata":{` + conditions + `,"annotations":{"volume.kubernetes.io/selected-node":"n1"}}}`,
 		}},
-		"bind": {pod, fsm.Action{Verb: fsm.Bind, Node: "n1"}, call{
+		"bind": {pod, model.Action{Verb: model.Bind, Node: "n1"}, call{
 			"POST", podPath + "/binding", plain,
 			`{"apiVersion":"v1","kind":"Binding","metadata":{"namespace":"shop","name":"a-db-2",` + conditions + `},` +
 				`"target":{"kind":"Node","name":"n1"}}`,
 		}},
-		"add a first toleration": {pod, fsm.Action{Verb: fsm.AddToleration, Tolerations: gpu}, call{
+		"add a first toleration": {pod, model.Action{Verb: model.AddToleration, Tolerations: gpu}, call{
 			"PATCH", podPath, steps, `[` + conditionSteps + `,{"op":"add","path":"/spec/tolerations","value":[{"key":"gpu"}]}]`,
 		}},
-		"add a further toleration": {tolerant, fsm.Action{Verb: fsm.AddToleration, Tolerations: gpu}, call{
+		"add a further toleration": {tolerant, model.Action{Verb: model.AddToleration, Tolerations: gpu}, call{
 			"PATCH", podPath, steps, `[` + conditionSteps + `,{"op":"add","path":"/spec/tolerations/-","value":{"key":"gpu"}}]`,
 		}},
-		"rewrite": {&store.Cluster{Meta: named("new")}, fsm.Action{Verb: fsm.RewritePolicy, Edits: edits}, call{
+		"rewrite": {&store.Cluster{Meta: named("new")}, model.Action{Verb: model.RewritePolicy, Edits: edits}, call{
 			"PATCH", "/apis/apps.kubeblocks.io/v1/namespaces/shop/clusters/new", steps,
 			`[` + conditionSteps + `,{"op":"test","path":"/spec/a~1b","value":"o\"ld"},{"op":"replace","path":"/spec/a~1b","value":"new"}]`,
 		}},
-		"delete a pod":    {pod, fsm.Action{Verb: fsm.DeletePod}, call{"DELETE", podPath, plain, deletion}},
-		"delete a helper": {pod, fsm.Action{Verb: fsm.ReplaceHelper}, call{"DELETE", podPath, plain, deletion}},
-		"delete a Restore": {&store.Restore{Meta: named("r")}, fsm.Action{Verb: fsm.DeleteRestore}, call{
+		"delete a pod":    {pod, model.Action{Verb: model.DeletePod}, call{"DELETE", podPath, plain, deletion}},
+		"delete a helper": {pod, model.Action{Verb: model.ReplaceHelper}, call{"DELETE", podPath, plain, deletion}},
+		"delete a Restore": {&store.Restore{Meta: named("r")}, model.Action{Verb: model.DeleteRestore}, call{
 			"DELETE", "/apis/dataprotection.kubeblocks.io/v1/namespaces/shop/restores/r", plain, deletion,
 		}},
-		"evict": {pod, fsm.Action{Verb: fsm.Evict}, call{
+		"evict": {pod, model.Action{Verb: model.Evict}, call{
 			"POST", podPath + "/eviction", plain,
 			`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"namespace":"shop","name":"a-db-2"},` +
 				`"deleteOptions":{"preconditions":{` + conditions + `}}}`,
@@ -79,8 +79,8 @@ func TestEachVerbMakesOneConditionalRequest(t *testing.T) {
 
 func TestAnUnknownVerbOrKindMakesNoRequest(t *testing.T) {
 	c := newCluster(t)
-	require.EqualError(t, c.writeTo(&store.Pod{Meta: named("p")}, fsm.Action{Verb: "Reboot"}), `berth has no write "Reboot"`)
-	require.ErrorContains(t, c.writeTo(&store.Backup{Meta: named("b")}, fsm.Action{Verb: fsm.DeleteRestore}), "no longer served")
+	require.EqualError(t, c.writeTo(&store.Pod{Meta: named("p")}, model.Action{Verb: "Reboot"}), `berth has no write "Reboot"`)
+	require.ErrorContains(t, c.writeTo(&store.Backup{Meta: named("b")}, model.Action{Verb: model.DeleteRestore}), "no longer served")
 	assert.Empty(t, c.requests())
 }
 
@@ -136,11 +136,11 @@ func TestAnnotationsAreOneConditionalPatch(t *testing.T) {
 func TestRightsFollowTheSettings(t *testing.T) {
 	events, binding := right{Verb: "create", Resource: "events"}, right{Verb: "create", Resource: "pods", Subresource: "binding"}
 	eviction := right{Verb: "create", Resource: "pods", Subresource: "eviction"}
-	assert.Equal(t, []right{events}, Rights(fsm.Settings{DryRun: true, MoveStarted: true}))
-	assert.Equal(t, []right{events}, Rights(fsm.Settings{Disabled: fsm.Repairs()}))
-	assert.Contains(t, Rights(fsm.Settings{}), binding)
-	assert.NotContains(t, Rights(fsm.Settings{Disabled: []fsm.Repair{fsm.Place}}), binding)
-	assert.NotContains(t, Rights(fsm.Settings{}), eviction)
-	assert.Contains(t, Rights(fsm.Settings{MoveStarted: true}), eviction)
-	assert.NotContains(t, Rights(fsm.Settings{MoveStarted: true, Disabled: []fsm.Repair{fsm.Repin}}), eviction)
+	assert.Equal(t, []right{events}, Rights(model.Settings{DryRun: true, MoveStarted: true}))
+	assert.Equal(t, []right{events}, Rights(model.Settings{Disabled: model.Repairs()}))
+	assert.Contains(t, Rights(model.Settings{}), binding)
+	assert.NotContains(t, Rights(model.Settings{Disabled: []model.Repair{model.Place}}), binding)
+	assert.NotContains(t, Rights(model.Settings{}), eviction)
+	assert.Contains(t, Rights(model.Settings{MoveStarted: true}), eviction)
+	assert.NotContains(t, Rights(model.Settings{MoveStarted: true, Disabled: []model.Repair{model.Repin}}), eviction)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -27,7 +27,7 @@ func aboutToRestore(t *testing.T) *scenario {
 }
 
 func admitCluster(s *scenario) admission {
-	return s.admit(fsm.Review{Cluster: unstored[*store.Cluster](s, "new")})
+	return s.admit(model.Review{Cluster: unstored[*store.Cluster](s, "new")})
 }
 
 // withLocalRepo needs the restore pods to share n1, and gives them volumes that the database pods can take from there.
@@ -39,17 +39,17 @@ func withLocalRepo(s *scenario) {
 func TestAdmissionRenamesANewCluster(t *testing.T) {
 	s := aboutToRestore(t)
 	cluster := unstored[*store.Cluster](s, "new")
-	a := s.admit(fsm.Review{Cluster: cluster})
+	a := s.admit(model.Review{Cluster: cluster})
 	require.Equal(t, []string{"write SelectorsRenamed"}, a.told, a.says)
-	assert.Equal(t, []fsm.Edit{{Path: renamedAt, From: "old", To: "new"}}, a.mutation.Edits)
-	assert.Contains(t, a.reads, fsm.Read{Key: nightly})
+	assert.Equal(t, []model.Edit{{Path: renamedAt, From: "old", To: "new"}}, a.mutation.Edits)
+	assert.Contains(t, a.reads, model.Read{Key: nightly})
 
 	cluster.Policies[0].Policy = apartFrom("new")
-	assert.Empty(t, s.admit(fsm.Review{Cluster: cluster}).told, "a second time")
+	assert.Empty(t, s.admit(model.Review{Cluster: cluster}).told, "a second time")
 
 	s.add(cluster)
 	s.remove(get[*store.Backup](s, "nightly"))
-	assert.Equal(t, a.mutation, s.update(apartFrom("old"), fsm.Review{Renamed: a.mutation.Renamed}).mutation)
+	assert.Equal(t, a.mutation, s.update(apartFrom("old"), model.Review{Renamed: a.mutation.Renamed}).mutation)
 }
 
 func TestAdmissionSaysWhatARenamedClusterStillNeeds(t *testing.T) {
@@ -69,7 +69,7 @@ func TestAdmissionDoesNotRename(t *testing.T) {
 		"with no good end": {func(s *scenario) { s.provision(newClaim(home, "repo", "local"), "n1") }, "finding PodAntiAffinity"},
 		"if the end needs a repair that is off": {func(s *scenario) {
 			withLocalRepo(s)
-			s.settings.Disabled = []fsm.Repair{fsm.Place}
+			s.settings.Disabled = []model.Repair{model.Place}
 		}, "finding PodAntiAffinity"},
 		"a rule that the Backup lacks": {func(s *scenario) {
 			get[*store.Backup](s, "nightly").Policies, get[*store.Cluster](s, "new").Parts[0].Replicas = nil, 1
@@ -80,7 +80,7 @@ func TestAdmissionDoesNotRename(t *testing.T) {
 		}, ""},
 		"an ignored Cluster": {func(s *scenario) { get[*store.Cluster](s, "new").Ignored = true }, "refusal Ignored, " + together},
 	}
-	forbidden := controls(fsm.Rewrite, home)
+	forbidden := controls(model.Rewrite, home)
 	for name, c := range forbidden {
 		if c.told != "" {
 			forbidden[name] = withheld{c.change, c.told + ", " + together}
@@ -93,7 +93,7 @@ func TestAdmissionDoesNotRename(t *testing.T) {
 func TestAdmissionLeavesACreationThatWillBeRejected(t *testing.T) {
 	s := aboutToRestore(t)
 	taken := get[*store.Cluster](s, "new")
-	assert.Equal(t, admission{reads: []fsm.Read{{Key: store.KeyOf(taken)}}}, s.admit(fsm.Review{Cluster: clone(taken)}))
+	assert.Equal(t, admission{reads: []model.Read{{Key: store.KeyOf(taken)}}}, s.admit(model.Review{Cluster: clone(taken)}))
 }
 
 func TestAdmissionReadsNoNameThatCannotExist(t *testing.T) {
@@ -114,14 +114,14 @@ func TestAdmissionWarnsOfARequest(t *testing.T) {
 	}
 	s := aboutToRestore(t)
 	request := restoreBy(s)
-	a := s.admit(fsm.Review{Request: request})
+	a := s.admit(model.Review{Request: request})
 	assert.Nil(t, a.mutation)
 	assert.Equal(t, []string{"finding StaleSelector", "finding InheritedSelector"}, a.told)
 	assert.Contains(t, a.says, "The webhook will rename")
 
-	s.settings.Disabled = []fsm.Repair{fsm.Rewrite}
-	assert.Equal(t, []string{"finding StaleSelector"}, s.admit(fsm.Review{Request: request}).told)
+	s.settings.Disabled = []model.Repair{model.Rewrite}
+	assert.Equal(t, []string{"finding StaleSelector"}, s.admit(model.Review{Request: request}).told)
 
 	request.Type = "Restart"
-	assert.Equal(t, admission{}, s.admit(fsm.Review{Request: request}), "a type that berth does not foresee")
+	assert.Equal(t, admission{}, s.admit(model.Review{Request: request}), "a type that berth does not foresee")
 }

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -20,15 +21,15 @@ type admission struct {
 	// told has the class and the reason of each notice.
 	told     []string
 	says     string
-	mutation *fsm.Mutation
+	mutation *model.Mutation
 	subject  store.Key
-	reads    []fsm.Read
+	reads    []model.Read
 }
 
-func (s *scenario) admit(review fsm.Review) admission {
+func (s *scenario) admit(review model.Review) admission {
 	review.Now = s.now
 	var a admission
-	var decisions []fsm.Decision
+	var decisions []model.Decision
 	decisions, a.reads = fsm.Admit(s.settings, store.New(slices.Collect(maps.Values(s.facts))...).Snapshot(), review)
 	for _, d := range decisions {
 		a.told, a.says = append(a.told, string(d.Notice.Class)+" "+string(d.Notice.Reason)), a.says+d.Notice.Message
@@ -51,11 +52,11 @@ func unstored[F store.Fact](s *scenario, name string) F {
 }
 
 func (s *scenario) admitPod(name string) admission {
-	return s.admit(fsm.Review{Pod: unstored[*store.Pod](s, name)})
+	return s.admit(model.Review{Pod: unstored[*store.Pod](s, name)})
 }
 
 func (s *scenario) admitJob(name string) admission {
-	return s.admit(fsm.Review{Job: unstored[*store.Job](s, name), Pod: unstored[*store.Pod](s, name+"-pod")})
+	return s.admit(model.Review{Job: unstored[*store.Job](s, name), Pod: unstored[*store.Pod](s, name+"-pod")})
 }
 
 // withheld is a change to a scenario after which nothing may be changed at admission, and what is told instead.
@@ -74,10 +75,10 @@ func leftAlone(admit func(*scenario) admission) func(*scenario, withheld) {
 }
 
 // controls are the ways to keep berth from a repair in a namespace.
-func controls(repair fsm.Repair, namespace string) map[string]withheld {
+func controls(repair model.Repair, namespace string) map[string]withheld {
 	return map[string]withheld{
 		"dry run":           {func(s *scenario) { s.settings.DryRun = true }, "dry-run DryRun"},
-		"switched off":      {func(s *scenario) { s.settings.Disabled = []fsm.Repair{repair} }, "refusal RepairDisabled"},
+		"switched off":      {func(s *scenario) { s.settings.Disabled = []model.Repair{repair} }, "refusal RepairDisabled"},
 		"not followed":      {func(s *scenario) { s.settings.Namespaces = []string{"other"} }, ""},
 		"namespace ignored": {func(s *scenario) { get[*store.Namespace](s, namespace).Ignored = true }, "refusal Ignored"},
 	}
@@ -103,9 +104,9 @@ func TestAdmissionPinsAReplacement(t *testing.T) {
 		change(s)
 		a := admitReplacement(s)
 		assert.Equal(s.t, []string{"write PodPinned"}, a.told)
-		assert.Equal(s.t, &fsm.Mutation{Hostname: "n2"}, a.mutation)
+		assert.Equal(s.t, &model.Mutation{Hostname: "n2"}, a.mutation)
 		assert.Equal(s.t, store.KeyOf(s.request()), a.subject)
-		assert.Equal(s.t, []fsm.Read{{Key: a.subject}}, a.reads)
+		assert.Equal(s.t, []model.Read{{Key: a.subject}}, a.reads)
 	})
 }
 
@@ -115,7 +116,7 @@ func TestAdmissionPinsAReplacementWhileTheInformerShowsTheOldPod(t *testing.T) {
 	s.recreate(1, "second")
 	pod := unstored[*store.Pod](s, "a-db-1")
 	s.add(old)
-	assert.Equal(t, &fsm.Mutation{Hostname: "n2"}, s.admit(fsm.Review{Pod: pod}).mutation)
+	assert.Equal(t, &model.Mutation{Hostname: "n2"}, s.admit(model.Review{Pod: pod}).mutation)
 }
 
 func TestAdmissionDoesNotPin(t *testing.T) {
@@ -146,14 +147,14 @@ func TestAdmissionDoesNotPin(t *testing.T) {
 	for _, phase := range []string{"Succeed", "Failed", "Aborted", "Cancelled"} {
 		cases["for a request that is "+phase] = withheld{func(s *scenario) { s.request().Phase = phase }, ""}
 	}
-	maps.Copy(cases, controls(fsm.Repin, home))
+	maps.Copy(cases, controls(model.Repin, home))
 	variants(t, misplaced, cases, leftAlone(admitReplacement))
 }
 
 func TestAdmissionReadsTheClaimsBeforeItSaysNo(t *testing.T) {
 	s := misplaced(t)
 	s.provision(newClaim(home, "data-a-db-1", "local"), "n1")
-	assert.Contains(t, admitReplacement(s).reads, fsm.Read{Key: store.KeyOf(s.claim("data-a-db-1"))})
+	assert.Contains(t, admitReplacement(s).reads, model.Read{Key: store.KeyOf(s.claim("data-a-db-1"))})
 }
 
 func TestAdmissionReadsNothingForAnOrdinaryPod(t *testing.T) {
@@ -165,7 +166,7 @@ func TestAdmissionReadsNothingForAnOrdinaryPod(t *testing.T) {
 func TestAdmissionCorrectsTheHostnameOfANewReplica(t *testing.T) {
 	a := mislabelled(t).admitPod("a-db-2")
 	assert.Equal(t, []string{"write HostnameCorrected"}, a.told)
-	assert.Equal(t, &fsm.Mutation{Hostname: "ip-3"}, a.mutation)
+	assert.Equal(t, &model.Mutation{Hostname: "ip-3"}, a.mutation)
 
 	variants(t, mislabelled, map[string]withheld{
 		"unless no other copy is available": {func(s *scenario) { s.pod("a-db-0").Ready = false }, "refusal NoOtherCopy"},
@@ -176,12 +177,12 @@ func TestAdmissionCorrectsTheHostnameOfANewReplica(t *testing.T) {
 func admitInstaller(s *scenario) admission { return s.admitJob("install-redis-addon") }
 
 func TestAdmissionWaivesTheControllersRule(t *testing.T) {
-	first := &fsm.Mutation{Waived: []int{0}}
+	first := &model.Mutation{Waived: []int{0}}
 	a := admitInstaller(stuckAddon(t))
 	assert.Equal(t, []string{"write RuleWaived"}, a.told)
 	assert.Equal(t, first, a.mutation)
 	assert.Equal(t, store.Key{Kind: store.KindAddon, Name: "redis"}, a.subject)
-	assert.Equal(t, []fsm.Read{{Key: a.subject}}, a.reads)
+	assert.Equal(t, []model.Read{{Key: a.subject}}, a.reads)
 	assert.Contains(t, a.says, "The pod of Job install-redis-addon inherited")
 
 	assert.Equal(t, first, stuckAddon(t).admitPod(installer).mutation, "the pod of a Job that slipped through")
@@ -194,7 +195,7 @@ func TestAdmissionWaivesTheControllersRule(t *testing.T) {
 	s = stuckAddon(t)
 	s.pod(installer).Spec.Policy = apart(term(zone, "app", "batch"), firstTerm(controllerRule()))
 	s.add(run(newPod(system, "batch-a", labelled("app", "batch"), store.Policy{}), "n1"))
-	assert.Equal(t, &fsm.Mutation{Waived: []int{1}}, admitInstaller(s).mutation, "the user's rule stays")
+	assert.Equal(t, &model.Mutation{Waived: []int{1}}, admitInstaller(s).mutation, "the user's rule stays")
 }
 
 func TestAdmissionPinsAHelperIfTheWaiverWouldOpenOtherNodes(t *testing.T) {
@@ -204,7 +205,7 @@ func TestAdmissionPinsAHelperIfTheWaiverWouldOpenOtherNodes(t *testing.T) {
 		return s
 	}
 	assert.Nil(t, admitInstaller(guarded(t)).mutation, "a template serves later pods too")
-	assert.Equal(t, &fsm.Mutation{Waived: []int{0}, Hostname: "n3"}, guarded(t).admitPod(installer).mutation)
+	assert.Equal(t, &model.Mutation{Waived: []int{0}, Hostname: "n3"}, guarded(t).admitPod(installer).mutation)
 }
 
 func TestAdmissionDoesNotWaive(t *testing.T) {
@@ -225,7 +226,7 @@ func TestAdmissionDoesNotWaive(t *testing.T) {
 			s.pod(installer).Labels = s.pod(installer).Labels.With("app.kubernetes.io/name", "kubeblocks")
 		}, ""},
 	}
-	maps.Copy(cases, controls(fsm.Place, system))
+	maps.Copy(cases, controls(model.Place, system))
 	variants(t, stuckAddon, cases, leftAlone(admitInstaller))
 }
 
@@ -234,15 +235,15 @@ func admitHelper(s *scenario) admission { return s.admitPod(rebuildHelper) }
 func TestAdmissionFreesARebuildsHelper(t *testing.T) {
 	s := repelledHelper(t)
 	a := admitHelper(s)
-	assert.Equal(t, &fsm.Mutation{Waived: []int{0}}, a.mutation)
+	assert.Equal(t, &model.Mutation{Waived: []int{0}}, a.mutation)
 	for _, proof := range []store.Fact{s.request(), s.pod("a-db-0"), s.pod("a-db-1")} {
-		assert.Contains(t, a.reads, fsm.Read{Key: store.KeyOf(proof)})
+		assert.Contains(t, a.reads, model.Read{Key: store.KeyOf(proof)})
 	}
 
 	s = repelledHelper(t)
 	s.node("n2").Labels[hostname] = "ip-2"
 	s.provision(s.claim("data-a-db-1"), "n2")
-	assert.Equal(t, &fsm.Mutation{Waived: []int{0}, Hostname: "ip-2"}, admitHelper(s).mutation)
+	assert.Equal(t, &model.Mutation{Waived: []int{0}, Hostname: "ip-2"}, admitHelper(s).mutation)
 }
 
 func TestAdmissionLeavesARebuildsHelperBlocked(t *testing.T) {
@@ -255,7 +256,7 @@ func TestAdmissionLeavesARebuildsHelperBlocked(t *testing.T) {
 			s.pod(rebuildHelper).Labels = databaseLabels("a").With(store.LabelManagedBy, "kubeblocks-dataprotection")
 		}, ""},
 	}
-	maps.Copy(cases, controls(fsm.Place, home))
+	maps.Copy(cases, controls(model.Place, home))
 	variants(t, repelledHelper, cases, leftAlone(admitHelper))
 }
 
@@ -264,7 +265,7 @@ const renamedAt = "/spec/componentSpecs/0/schedulingPolicy/affinity/podAntiAffin
 	"requiredDuringSchedulingIgnoredDuringExecution/0/labelSelector/matchLabels/app.kubernetes.io~1instance"
 
 // update submits the Cluster new with another policy.
-func (s *scenario) update(policy store.Policy, review fsm.Review) admission {
+func (s *scenario) update(policy store.Policy, review model.Review) admission {
 	review.Stored = get[*store.Cluster](s, "new")
 	review.Cluster = clone(review.Stored)
 	review.Cluster.Policies[0].Policy = policy
@@ -273,24 +274,24 @@ func (s *scenario) update(policy store.Policy, review fsm.Review) admission {
 
 func TestAdmissionKeepsARenamedSelector(t *testing.T) {
 	s := halfRepaired(t)
-	a := s.update(apartFrom("old"), fsm.Review{})
+	a := s.update(apartFrom("old"), model.Review{})
 	assert.Equal(t, []string{"write SelectorsKept"}, a.told)
-	require.Equal(t, []fsm.Edit{{Path: renamedAt, From: "old", To: "new"}}, a.mutation.Edits)
+	require.Equal(t, []model.Edit{{Path: renamedAt, From: "old", To: "new"}}, a.mutation.Edits)
 	assert.JSONEq(t, `{"namespace":"default","cluster":"old","rules":["a1b981d5f7b12c64"]}`, asJSON(t, a.mutation.Renamed),
 		"Clusters store this, so it must never change")
 
 	t.Log("the note outlives the Backup and the restore")
-	noted := fsm.Review{Renamed: a.mutation.Renamed}
+	noted := model.Review{Renamed: a.mutation.Renamed}
 	s.remove(get[*store.Backup](s, "nightly"), s.restore())
 	get[*store.Cluster](s, "new").Restoring = nil
-	assert.Nil(t, s.update(apartFrom("old"), fsm.Review{}).mutation)
+	assert.Nil(t, s.update(apartFrom("old"), model.Review{}).mutation)
 	assert.Equal(t, a.mutation, s.update(apartFrom("old"), noted).mutation)
 
 	t.Log("whatever else the update changes goes through")
 	wider := apart(term(zone, store.LabelCluster, "old"), firstTerm(apartFrom("old")))
 	wider.Tolerations = toleration(dataTaint)
 	moved := strings.Replace(renamedAt, "Execution/0", "Execution/1", 1)
-	assert.Equal(t, []fsm.Edit{{Path: moved, From: "old", To: "new"}}, s.update(wider, noted).mutation.Edits)
+	assert.Equal(t, []model.Edit{{Path: moved, From: "old", To: "new"}}, s.update(wider, noted).mutation.Edits)
 	for name, policy := range map[string]store.Policy{
 		"no change":             apartFrom("new"),
 		"no rule":               {},
@@ -308,8 +309,8 @@ func TestAdmissionDoesNotKeep(t *testing.T) {
 		"a rule that the Backup lacks": {func(s *scenario) { get[*store.Backup](s, "nightly").Policies = nil }, ""},
 		"in an ignored Cluster":        {func(s *scenario) { get[*store.Cluster](s, "new").Ignored = true }, "refusal Ignored"},
 	}
-	maps.Copy(cases, controls(fsm.Rewrite, home))
-	variants(t, halfRepaired, cases, leftAlone(func(s *scenario) admission { return s.update(apartFrom("old"), fsm.Review{}) }))
+	maps.Copy(cases, controls(model.Rewrite, home))
+	variants(t, halfRepaired, cases, leftAlone(func(s *scenario) admission { return s.update(apartFrom("old"), model.Review{}) }))
 }
 
 func asJSON(t *testing.T, value any) string {

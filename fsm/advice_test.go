@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -105,7 +105,7 @@ func TestReplicasThatAnInheritedRuleLetOntoOneNode(t *testing.T) {
 		},
 	}}}
 	together := func(says ...string) finding {
-		return manual(fsm.StaleSelector, append(says, "new-db-0 and new-db-1", "n2")...)
+		return manual(model.StaleSelector, append(says, "new-db-0 and new-db-1", "n2")...)
 	}
 	policies := map[string]store.Policy{"required": apartFrom("old"), "preferred": preferred, "spread": spreadOver(hostname, "old")}
 	for name, policy := range policies {
@@ -115,7 +115,7 @@ func TestReplicasThatAnInheritedRuleLetOntoOneNode(t *testing.T) {
 			s.node("n1").Cordoned = true
 			assert.True(t, s.explains(rebuilt).Blocked)
 			assert.True(t, restoredOnto(t, "network", policy, "n2", "n2").explains(together(patch, "!"+rebuildRequest)).Blocked)
-			assert.False(t, restoredOnto(t, "local", policy, "n2", "n3").explains(manual(fsm.StaleSelector, patch)).Blocked)
+			assert.False(t, restoredOnto(t, "local", policy, "n2", "n3").explains(manual(model.StaleSelector, patch)).Blocked)
 		})
 	}
 	variants(t, func(t *testing.T) *scenario { return restoredOnto(t, "local", apartFrom("old"), "n2", "n2") }, map[string]variant{
@@ -132,12 +132,12 @@ func TestWayOutOfARequestIsOneThatKubeBlocksAccepts(t *testing.T) {
 		return rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "typo", InPlace: true})
 	}
 	t.Run("a running rebuild is timed out", func(t *testing.T) {
-		unfit(t).explains(manual(fsm.TargetUnfit, "kubectl patch opsrequest/r", `{"spec":{"timeoutSeconds":1}}`, "!cancel"))
+		unfit(t).explains(manual(model.TargetUnfit, "kubectl patch opsrequest/r", `{"spec":{"timeoutSeconds":1}}`, "!cancel"))
 	})
 	t.Run("one that has not begun is deleted", func(t *testing.T) {
 		s := unfit(t)
 		s.request().Phase = "Pending"
-		s.explainsNow(manual(fsm.TargetUnfit, "kubectl delete opsrequest/r"))
+		s.explainsNow(manual(model.TargetUnfit, "kubectl delete opsrequest/r"))
 	})
 	t.Run("a scale-out is cancelled", func(t *testing.T) {
 		s := plain(t)

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 // waitingForRoom has six installs that wait for room, which has just come.
@@ -28,7 +28,7 @@ func waitingForRoom(t *testing.T, nodesPerStep int) *scenario {
 
 func repairable(s *scenario) (count int) {
 	for _, op := range s.engine.Operations() {
-		if op.Diagnosis.Verdict == fsm.WillRepair {
+		if op.Diagnosis.Verdict == model.WillRepair {
 			count++
 		}
 	}

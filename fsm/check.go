@@ -3,6 +3,8 @@ package fsm
 import (
 	"time"
 
+	"github.com/berth/berth/fsm/model"
+
 	"github.com/berth/berth/fsm/internal/check"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/store"
@@ -46,7 +48,7 @@ const (
 )
 
 // NewChecker returns a Checker. The settings say what the daemon may repair.
-func NewChecker(snap *store.Snapshot, now time.Time, settings Settings, gaps Gaps) *Checker {
+func NewChecker(snap *store.Snapshot, now time.Time, settings model.Settings, gaps Gaps) *Checker {
 	v := view.New(snap, now)
 	v.Settings = settings
 	return check.New(v, gaps)

@@ -12,33 +12,34 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 func TestControlsWithholdARepair(t *testing.T) {
 	variants(t, stuckAddon, map[string]variant{
 		"switched off": {
-			func(s *scenario) { s.settings.Disabled = []fsm.Repair{fsm.Place} },
-			refusal(fsm.ControllerRule, fsm.RepairDisabled, `"place"`),
+			func(s *scenario) { s.settings.Disabled = []model.Repair{model.Place} },
+			refusal(model.ControllerRule, model.RepairDisabled, `"place"`),
 		},
 		"ignored object": {
 			func(s *scenario) { get[*store.Addon](s, "redis").Ignored = true },
-			refusal(fsm.ControllerRule, fsm.Ignored, "berth/ignore-"),
+			refusal(model.ControllerRule, model.Ignored, "berth/ignore-"),
 		},
 		"ignored namespace": {
 			func(s *scenario) { get[*store.Namespace](s, system).Ignored = true },
-			refusal(fsm.ControllerRule, fsm.Ignored, "Namespace kb-system"),
+			refusal(model.ControllerRule, model.Ignored, "Namespace kb-system"),
 		},
 		"unreadable ledger": {
 			func(s *scenario) { get[*store.Addon](s, "redis").Ledger.Unreadable = true },
-			refusal(fsm.ControllerRule, fsm.LedgerUnreadable),
+			refusal(model.ControllerRule, model.LedgerUnreadable),
 		},
 	}, explained)
 }
 
 func TestRefusalIsToldOnce(t *testing.T) {
 	s := stuckAddon(t)
-	s.settings.Disabled = []fsm.Repair{fsm.Place}
+	s.settings.Disabled = []model.Repair{model.Place}
 	for i := range 5 {
 		s.add(filler("n1", int64(1000+i)))
 		s.after(time.Minute)
@@ -55,7 +56,7 @@ func TestScopeStillSeesOtherNamespaces(t *testing.T) {
 	s.settings.Namespaces = []string{system}
 	s.add(filler("n1", 0), filler("n2", 0))
 	s.step()
-	assert.Equal(t, "n3", s.action(fsm.Bind, installer).Node)
+	assert.Equal(t, "n3", s.action(model.Bind, installer).Node)
 }
 
 func TestDryRunOnlyTells(t *testing.T) {
@@ -66,7 +67,7 @@ func TestDryRunOnlyTells(t *testing.T) {
 	assert.Empty(t, s.actions)
 	require.Len(t, s.notices, 2)
 	assert.Equal(t,
-		fsm.Notice{Class: fsm.WouldWrite, Reason: fsm.DryRun, Message: "Dry run: berth would bind pod " + installer + " to node n1."},
+		model.Notice{Class: model.WouldWrite, Reason: model.DryRun, Message: "Dry run: berth would bind pod " + installer + " to node n1."},
 		s.notices[1])
 }
 
@@ -75,26 +76,26 @@ func TestCrashLoopCannotResetTheAttempts(t *testing.T) {
 	s.settings.MaxAttempts = 3
 	for attempt := 1; attempt <= 3; attempt++ {
 		s.step()
-		a := s.action(fsm.Bind, installer)
+		a := s.action(model.Bind, installer)
 		assert.Equal(t, attempt, a.Charge.Entry.Attempts)
 		s.charge(a)
 		s.restart()
 	}
-	s.explains(refusal(fsm.ControllerRule, fsm.AttemptsExhausted, "berth/repairs-"))
+	s.explains(refusal(model.ControllerRule, model.AttemptsExhausted, "berth/repairs-"))
 
 	get[*store.Addon](s, "redis").Ledger = store.Ledger{}
 	s.step()
-	assert.Equal(t, 1, s.action(fsm.Bind, installer).Charge.Entry.Attempts, "a person can reset them")
+	assert.Equal(t, 1, s.action(model.Bind, installer).Charge.Entry.Attempts, "a person can reset them")
 }
 
 func TestFailedWriteBacksOffAndCostsAnAttempt(t *testing.T) {
 	s := stuckAddon(t)
 	s.step()
 	for attempt, pause := range []time.Duration{time.Second, 2 * time.Second} {
-		a := s.action(fsm.Bind, installer)
+		a := s.action(model.Bind, installer)
 		assert.Equal(t, attempt+1, a.Charge.Entry.Attempts)
 		s.charge(a)
-		s.finish(a, fsm.Failed)
+		s.finish(a, model.Failed)
 		assert.Empty(t, s.actions)
 		assert.Equal(t, s.now.Add(pause), s.engine.NextWake())
 		s.after(pause)
@@ -104,17 +105,17 @@ func TestFailedWriteBacksOffAndCostsAnAttempt(t *testing.T) {
 func TestARefundCountsBeforeTheInformerShowsIt(t *testing.T) {
 	s := stuckAddon(t)
 	s.step()
-	rejected := s.action(fsm.Bind, installer)
+	rejected := s.action(model.Bind, installer)
 	s.charge(rejected)
 	s.actions = nil
-	s.step(fsm.Result{Serial: rejected.Serial, Outcome: fsm.Rejected})
+	s.step(model.Result{Serial: rejected.Serial, Outcome: model.Rejected})
 	s.after(time.Second)
-	again := s.action(fsm.Bind, installer)
+	again := s.action(model.Bind, installer)
 	assert.Equal(t, 1, again.Charge.Entry.Attempts)
 
-	s.finish(again, fsm.Stale)
+	s.finish(again, model.Stale)
 	s.after(time.Second)
-	assert.Equal(t, 2, s.action(fsm.Bind, installer).Charge.Entry.Attempts, "the live ledger did hold the first")
+	assert.Equal(t, 2, s.action(model.Bind, installer).Charge.Entry.Attempts, "the live ledger did hold the first")
 }
 
 func TestStaleActionCostsNothing(t *testing.T) {
@@ -122,10 +123,10 @@ func TestStaleActionCostsNothing(t *testing.T) {
 	s.settings.MaxAttempts, s.settings.RepairsPerMinute = 1, 1
 	s.step()
 	for range 4 {
-		s.finish(s.action(fsm.Bind, installer), fsm.Stale)
+		s.finish(s.action(model.Bind, installer), model.Stale)
 		s.after(time.Second)
 	}
-	assert.Equal(t, 1, s.action(fsm.Bind, installer).Charge.Entry.Attempts)
+	assert.Equal(t, 1, s.action(model.Bind, installer).Charge.Entry.Attempts)
 }
 
 func TestRepairsPerMinuteAreCapped(t *testing.T) {
@@ -139,7 +140,7 @@ func TestRepairsPerMinuteAreCapped(t *testing.T) {
 	require.Len(t, s.actions, 2)
 	for _, a := range slices.Clone(s.actions) {
 		bind(s.pod(a.Object.Name), a.Node)
-		s.finish(a, fsm.Written)
+		s.finish(a, model.Written)
 	}
 	s.after(59 * time.Second)
 	assert.Empty(t, s.actions)
@@ -159,14 +160,14 @@ func TestPlacementsAccountForEachOther(t *testing.T) {
 
 	// One pod goes before it is bound, which frees its room with no change to any node.
 	s.remove(s.pod(s.actions[0].Object.Name))
-	s.finish(s.actions[0], fsm.Stale)
+	s.finish(s.actions[0], model.Stale)
 	s.step()
 
 	// No Binding is ever observed, so only the engine's own account can keep the nodes from overfilling.
 	perNode := map[string]int{}
 	for len(s.actions) > 0 {
 		perNode[s.actions[0].Node]++
-		s.finish(s.actions[0], fsm.Written)
+		s.finish(s.actions[0], model.Written)
 	}
 	assert.Equal(t, map[string]int{"n1": 4, "n2": 4, "n3": 4}, perNode)
 }
@@ -182,21 +183,21 @@ func changesOf(s *scenario) []store.Change {
 func TestNoDecisionBeforeSyncAndNoActionOnStandby(t *testing.T) {
 	s := stuckAddon(t)
 	e := fsm.New(s.settings)
-	assert.Empty(t, e.Step(fsm.Input{Now: epoch, Mode: fsm.Syncing, Changes: changesOf(s)}))
+	assert.Empty(t, e.Step(model.Input{Now: epoch, Mode: model.Syncing, Changes: changesOf(s)}))
 	assert.Empty(t, e.Operations())
 
-	standby := e.Step(fsm.Input{Now: epoch, Mode: fsm.Standby})
+	standby := e.Step(model.Input{Now: epoch, Mode: model.Standby})
 	require.Len(t, standby, 2)
-	assert.Equal(t, fsm.Waiting, standby[0].Transition.To)
-	assert.Equal(t, fsm.Blocked, standby[1].Transition.To)
+	assert.Equal(t, model.Waiting, standby[0].Transition.To)
+	assert.Equal(t, model.Blocked, standby[1].Transition.To)
 
-	acting := e.Step(fsm.Input{Now: epoch, Mode: fsm.Acting})
-	assert.True(t, slices.ContainsFunc(acting, func(d fsm.Decision) bool { return d.Action != nil }))
+	acting := e.Step(model.Input{Now: epoch, Mode: model.Acting})
+	assert.True(t, slices.ContainsFunc(acting, func(d model.Decision) bool { return d.Action != nil }))
 }
 
 func TestUnrelatedChangeWakesNothing(t *testing.T) {
 	s := stuckAddon(t)
-	s.settings.Disabled = []fsm.Repair{fsm.Place}
+	s.settings.Disabled = []model.Repair{model.Place}
 	s.step()
 	s.after(time.Minute)
 	before := s.operation().Diagnosis
@@ -220,7 +221,7 @@ func TestResumedEngineGoesOnAlike(t *testing.T) {
 	require.NoError(t, json.Unmarshal(text, &memory))
 	resumed := fsm.Resume(s.settings, slices.Collect(maps.Values(s.facts)), memory)
 
-	in := fsm.Input{Now: s.now, Mode: fsm.Acting, Results: []fsm.Result{{Serial: s.actions[0].Serial, Outcome: fsm.Written, Charged: true}}}
+	in := model.Input{Now: s.now, Mode: model.Acting, Results: []model.Result{{Serial: s.actions[0].Serial, Outcome: model.Written, Charged: true}}}
 	want := s.engine.Step(in)
 	require.NotEmpty(t, want)
 	assert.Equal(t, want, resumed.Step(in))
@@ -245,5 +246,5 @@ func TestDiagnosisOfManyNodesStaysSmall(t *testing.T) {
 }
 
 func TestCommandKeepsTextAsText(t *testing.T) {
-	assert.Equal(t, `kubectl annotate 'x; rm -rf $HOME' 'it'"'"'s'`, fsm.Command{"kubectl", "annotate", "x; rm -rf $HOME", "it's"}.String())
+	assert.Equal(t, `kubectl annotate 'x; rm -rf $HOME' 'it'"'"'s'`, model.Command{"kubectl", "annotate", "x; rm -rf $HOME", "it's"}.String())
 }

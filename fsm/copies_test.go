@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -37,7 +37,7 @@ func (s *scenario) addBackup(phase string) *store.Backup {
 
 func TestRebuildIsNotHelpedWithoutAnotherCopy(t *testing.T) {
 	noCopy := func(says ...string) finding {
-		return refusal(fsm.RepelledByOldPod, fsm.NoOtherCopy, append(says, "a-db-1", "berth/approve=true", `"timeoutSeconds":1`)...)
+		return refusal(model.RepelledByOldPod, model.NoOtherCopy, append(says, "a-db-1", "berth/approve=true", `"timeoutSeconds":1`)...)
 	}
 	variants(t, repelledHelper, map[string]variant{
 		"it is the only replica":       {(*scenario).removePeer, noCopy("only replica", "no Completed Backup")},
@@ -85,17 +85,17 @@ func TestRebuildIsHelpedWithAnotherCopy(t *testing.T) {
 	}, func(s *scenario, change func(*scenario)) {
 		change(s)
 		s.step()
-		s.action(fsm.SelectNode, "rebuild-uid-r-db-data-0")
+		s.action(model.SelectNode, "rebuild-uid-r-db-data-0")
 	})
 }
 
 func TestPrimaryLabelCountsUntilAnotherReplicaHasTakenOver(t *testing.T) {
 	variants(t, repelledHelper, map[string]variant{
-		"both are Ready": {func(s *scenario) { s.giveRoles("writer", "writer") }, refusal(fsm.RepelledByOldPod, fsm.HoldsPrimaryRole)},
+		"both are Ready": {func(s *scenario) { s.giveRoles("writer", "writer") }, refusal(model.RepelledByOldPod, model.HoldsPrimaryRole)},
 		"the peer is still a standby": {func(s *scenario) {
 			s.giveRoles("reader", "writer")
 			s.pod("a-db-1").Ready = false
-		}, refusal(fsm.RepelledByOldPod, fsm.HoldsPrimaryRole)},
+		}, refusal(model.RepelledByOldPod, model.HoldsPrimaryRole)},
 	}, explained)
 }
 
@@ -129,10 +129,10 @@ func TestOtherCopyIsCheckedLive(t *testing.T) {
 
 func TestAdviceDoesNotClearTheWayToLosingTheOnlyCopy(t *testing.T) {
 	variants(t, func(t *testing.T) *scenario { s := repelledHelper(t); s.removePeer(); return s }, map[string]variant{
-		"the target is cordoned": {func(s *scenario) { s.node("n2").Cordoned = true }, refusal(fsm.TargetUnfit, fsm.NoOtherCopy, "!uncordon")},
+		"the target is cordoned": {func(s *scenario) { s.node("n2").Cordoned = true }, refusal(model.TargetUnfit, model.NoOtherCopy, "!uncordon")},
 		"the helper has failed": {
 			func(s *scenario) { bind(s.pod(rebuildHelper), "n2").Phase = corev1.PodFailed },
-			refusal(fsm.HelperFailed, fsm.NoOtherCopy, "!kubectl delete"),
+			refusal(model.HelperFailed, model.NoOtherCopy, "!kubectl delete"),
 		},
 	}, explained)
 }
@@ -147,7 +147,7 @@ func lostNode(t *testing.T) *scenario {
 }
 
 func TestRebuildIsAdvisedOnlyWithAPrimaryElsewhere(t *testing.T) {
-	onlyCopy := refusal("NodeMissing", fsm.NoOtherCopy, "bring the node back", "only copy", "!"+rebuildRequest)
+	onlyCopy := refusal("NodeMissing", model.NoOtherCopy, "bring the node back", "only copy", "!"+rebuildRequest)
 	variants(t, lostNode, map[string]variant{
 		"the primary is available": {func(*scenario) {}, manual("NodeMissing", rebuildRequest, "operations.kubeblocks.io/v1alpha1",
 			`"clusterName":"a"`, `"componentName":"db","inPlace":true`, `{"name":"a-db-1","targetNodeName":"n2"}`, "!force")},
@@ -179,7 +179,7 @@ func TestRebuildIsAdvisedOnlyWithAPrimaryElsewhere(t *testing.T) {
 }
 
 func TestRunningReplicaIsNotStoppedWhileAnotherIsUnavailable(t *testing.T) {
-	wait := refusal(fsm.WrongNode, fsm.ReplicaUnavailable, "a-db-2", "!kubectl delete")
+	wait := refusal(model.WrongNode, model.ReplicaUnavailable, "a-db-2", "!kubectl delete")
 	for _, moveStarted := range []bool{false, true} {
 		t.Run(fmt.Sprint("move-started=", moveStarted), func(t *testing.T) {
 			variants(t, func(t *testing.T) *scenario { return thirdOfThree(t, moveStarted) }, map[string]variant{
@@ -208,8 +208,8 @@ func TestEvictionIsCheckedLive(t *testing.T) {
 	variants(t, func(t *testing.T) *scenario {
 		s := thirdOfThree(t, true)
 		s.step()
-		s.writes(fsm.WritePin, "a-db", s.pin)
-		s.action(fsm.Evict, "a-db-1")
+		s.writes(model.WritePin, "a-db", s.pin)
+		s.action(model.Evict, "a-db-1")
 		return s
 	}, map[string]func(*scenario){
 		"a peer has crashed":        func(s *scenario) { s.pod("a-db-2").Ready = false },

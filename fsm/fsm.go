@@ -13,11 +13,11 @@ import (
 	"github.com/berth/berth/fsm/internal/job"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/rebuild"
 	"github.com/berth/berth/fsm/internal/recovery"
 	"github.com/berth/berth/fsm/internal/request"
 	"github.com/berth/berth/fsm/internal/restore"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -37,7 +37,7 @@ func machines() []machine.Machine {
 }
 
 // Machines names every machine.
-func Machines() []Machine { return lists.Map(machines(), machine.Machine.Name) }
+func Machines() []model.Machine { return lists.Map(machines(), machine.Machine.Name) }
 
 // Engine owns the store and steps the machines. It is for one goroutine.
 type Engine = engine.Engine
@@ -46,15 +46,9 @@ type Engine = engine.Engine
 type Memory = engine.Memory
 
 // New returns an engine that knows nothing yet.
-func New(settings Settings) *Engine { return engine.New(settings, machines()) }
+func New(settings model.Settings) *Engine { return engine.New(settings, machines()) }
 
 // Resume returns an engine that goes on from a checkpoint and the facts of its time.
-func Resume(settings Settings, facts []store.Fact, from Memory) *Engine {
+func Resume(settings model.Settings, facts []store.Fact, from Memory) *Engine {
 	return engine.Resume(settings, machines(), facts, from)
 }
-
-// DefaultSettings returns the settings of `berth run` with no flags.
-func DefaultSettings() Settings { return model.DefaultSettings() }
-
-// Repairs lists every Repair.
-func Repairs() []Repair { return model.Repairs() }

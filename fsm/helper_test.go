@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -52,10 +52,10 @@ func TestAddonIsPlacedAndProgressesOnlyOnItsPod(t *testing.T) {
 	s := stuckAddon(t)
 	s.add(filler("n1", 1000), filler("n3", 2000))
 	s.step()
-	assert.Equal(t, "n2", s.action(fsm.Bind, installer).Node, "the node with most headroom")
-	s.writes(fsm.Bind, installer, func(*fsm.Action) {})
+	assert.Equal(t, "n2", s.action(model.Bind, installer).Node, "the node with most headroom")
+	s.writes(model.Bind, installer, func(*model.Action) {})
 	s.step()
-	assert.Equal(t, fsm.Placing, s.operation().State, "a write is no progress")
+	assert.Equal(t, model.Placing, s.operation().State, "a write is no progress")
 
 	bind(s.pod(installer), "n2")
 	s.step()
@@ -86,7 +86,7 @@ func TestAddonKeepsEveryOtherConstraint(t *testing.T) {
 	}, func(s *scenario, change func(*scenario)) {
 		change(s)
 		s.step()
-		assert.Equal(s.t, "n3", s.action(fsm.Bind, installer).Node)
+		assert.Equal(s.t, "n3", s.action(model.Bind, installer).Node)
 	})
 }
 
@@ -115,22 +115,22 @@ func TestAddonIsNotPlaced(t *testing.T) {
 		},
 		"another scheduler": {
 			func(s *scenario) { s.pod(installer).Spec.SchedulerName = "volcano" },
-			refusal("PodAntiAffinity", fsm.OtherScheduler, "volcano"),
+			refusal("PodAntiAffinity", model.OtherScheduler, "volcano"),
 		},
-		"it is nominated": {func(s *scenario) { s.pod(installer).Nominated = "n1" }, finding{fsm.Preempting, "", fsm.Undecided, nil}},
+		"it is nominated": {func(s *scenario) { s.pod(installer).Nominated = "n1" }, finding{model.Preempting, "", model.Undecided, nil}},
 		"an unmodelled constraint": {func(s *scenario) { s.pod(installer).Spec.Unmodelled = []string{"resourceClaims"} },
-			finding{"Unmodelled", "", fsm.Undecided, []string{"resourceClaims"}}},
+			finding{"Unmodelled", "", model.Undecided, []string{"resourceClaims"}}},
 		"the addon is being disabled again": {
 			func(s *scenario) { get[*store.Addon](s, "redis").Phase = "Disabling" },
-			refusal(fsm.ControllerRule, fsm.HarmfulIfLate),
+			refusal(model.ControllerRule, model.HarmfulIfLate),
 		},
 		"berth finds a fit": {
 			func(s *scenario) { s.remove(s.pod("kubeblocks-n2")) },
-			finding{fsm.SchedulerDisagrees, "", fsm.Undecided, []string{"fits n2"}},
+			finding{model.SchedulerDisagrees, "", model.Undecided, []string{"fits n2"}},
 		},
 		"the Addon is gone": {
 			func(s *scenario) { s.remove(get[*store.Addon](s, "redis")) },
-			finding{fsm.ControllerRule, "", fsm.Undecided, nil},
+			finding{model.ControllerRule, "", model.Undecided, nil},
 		},
 	}, explained)
 }
@@ -166,14 +166,14 @@ func TestClaimIsBoundBeforeThePod(t *testing.T) {
 	s := stuckPreCheck(t)
 	claim := s.claim("pre-check")
 	s.step()
-	s.writes(fsm.SelectNode, "pre-check", func(a *fsm.Action) { claim.SelectedNode = a.Node })
+	s.writes(model.SelectNode, "pre-check", func(a *model.Action) { claim.SelectedNode = a.Node })
 	s.after(time.Second)
 	assert.Empty(t, s.actions, "it waits for the volume")
 
 	claim.SelectedNode = "" // the provisioner gives up on n1
 	s.step()
-	s.writes(fsm.SelectNode, "pre-check", func(a *fsm.Action) { s.provision(claim, a.Node) })
-	s.writes(fsm.Bind, "pre-check-pod", func(a *fsm.Action) { bind(s.pod("pre-check-pod"), a.Node) })
+	s.writes(model.SelectNode, "pre-check", func(a *model.Action) { s.provision(claim, a.Node) })
+	s.writes(model.Bind, "pre-check-pod", func(a *model.Action) { bind(s.pod("pre-check-pod"), a.Node) })
 	assert.Equal(t, "n2", s.operation().Node)
 	s.transcribed("pre-check")
 }
@@ -189,28 +189,28 @@ func TestSelectedNodeIsKept(t *testing.T) {
 func TestRepairThatWaitsInVainSaysSo(t *testing.T) {
 	s := stuckPreCheck(t)
 	s.claim("pre-check").SelectedNode = "n3"
-	s.explains(refusal(fsm.ControllerRule, fsm.RepairStalled, "provisioner"))
+	s.explains(refusal(model.ControllerRule, model.RepairStalled, "provisioner"))
 	s.provision(s.claim("pre-check"), "n3")
 	s.step()
-	s.action(fsm.Bind, "pre-check-pod")
+	s.action(model.Bind, "pre-check-pod")
 }
 
 func TestProvisioningThatFailsEverywhereIsRefused(t *testing.T) {
 	s := stuckPreCheck(t)
 	s.step()
 	for range 3 {
-		s.writes(fsm.SelectNode, "pre-check", func(a *fsm.Action) { s.claim("pre-check").SelectedNode = a.Node })
+		s.writes(model.SelectNode, "pre-check", func(a *model.Action) { s.claim("pre-check").SelectedNode = a.Node })
 		s.claim("pre-check").SelectedNode = ""
 		s.after(time.Second)
 	}
-	s.explains(refusal(fsm.ControllerRule, fsm.ProvisioningFailed, "n1, n2 and n3"))
+	s.explains(refusal(model.ControllerRule, model.ProvisioningFailed, "n1, n2 and n3"))
 }
 
 func TestClaimGetsNoNode(t *testing.T) {
 	class := func(s *scenario) *store.StorageClass { return get[*store.StorageClass](s, "local") }
 	variants(t, stuckPreCheck, map[string]variant{
 		"a static class":  {func(s *scenario) { class(s).Provisioner = "kubernetes.io/no-provisioner" }, manual("StaticVolume", "pre-check")},
-		"immediate":       {func(s *scenario) { class(s).WaitsForPod = false }, finding{"ClaimUnbound", "", fsm.NotScheduling, nil}},
+		"immediate":       {func(s *scenario) { class(s).WaitsForPod = false }, finding{"ClaimUnbound", "", model.NotScheduling, nil}},
 		"a missing class": {func(s *scenario) { s.remove(class(s)) }, manual("StorageClassMissing", "local")},
 		"a missing claim": {func(s *scenario) { s.remove(s.claim("pre-check")) }, manual("ClaimMissing", "pre-check")},
 		"no capacity left": {

@@ -49,7 +49,7 @@ func TestEveryStateHasOneArrowForAnEventAndAWayBack(t *testing.T) {
 				assert.False(t, slices.ContainsFunc(arrows[:i], twin), "%s has the event %q twice", a.From, a.Event)
 
 				back := func(b machine.Arrow) bool { return b.From == a.To && b.To == initial }
-				if a.To != initial && a.To != Closed && a.To != Done {
+				if a.To != initial && a.To != model.Closed && a.To != model.Done {
 					assert.True(t, slices.ContainsFunc(arrows, back), "no arrow leads from %s back to %s", a.To, initial)
 				}
 			}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -21,8 +21,8 @@ func abandoned(t *testing.T) *scenario {
 func TestAbandonedPinIsReleasedAndItsPodReplaced(t *testing.T) {
 	s := abandoned(t)
 	s.step()
-	s.writes(fsm.ReleasePin, "a-db", s.unpin)
-	s.writes(fsm.DeletePod, "a-db-2", func(*fsm.Action) { s.remove(s.pod("a-db-2")) })
+	s.writes(model.ReleasePin, "a-db", s.unpin)
+	s.writes(model.DeletePod, "a-db-2", func(*model.Action) { s.remove(s.pod("a-db-2")) })
 	run(s.recreate(2, "second"), "n3")
 	s.after(time.Second)
 	assert.Empty(t, s.engine.Operations())
@@ -33,7 +33,7 @@ func TestPinOfADeletedRequest(t *testing.T) {
 	t.Run("that berth never knew is only reported", func(t *testing.T) {
 		s := abandoned(t)
 		s.remove(s.request())
-		assert.True(t, s.explains(manual(fsm.PinUnclaimed, `"op":"remove"`, "kubectl delete pod/a-db-2")).Blocked)
+		assert.True(t, s.explains(manual(model.PinUnclaimed, `"op":"remove"`, "kubectl delete pod/a-db-2")).Blocked)
 	})
 	t.Run("that berth saw is released, and the ledger carries that over a restart", func(t *testing.T) {
 		s := abandoned(t)
@@ -42,32 +42,32 @@ func TestPinOfADeletedRequest(t *testing.T) {
 		assert.Empty(t, s.actions)
 		s.remove(s.request())
 		s.step()
-		s.writes(fsm.ReleasePin, "a-db", s.unpin)
+		s.writes(model.ReleasePin, "a-db", s.unpin)
 		s.restart()
 		s.step()
-		s.action(fsm.DeletePod, "a-db-2")
+		s.action(model.DeletePod, "a-db-2")
 	})
 }
 
 func TestPinIsKept(t *testing.T) {
 	variants(t, abandoned, map[string]variant{
-		"the request named another node": {func(s *scenario) { s.request().Rebuilds[0].Target = "n3" }, manual(fsm.PinUnclaimed)},
+		"the request named another node": {func(s *scenario) { s.request().Rebuilds[0].Target = "n3" }, manual(model.PinUnclaimed)},
 		"the pod would fit nowhere": {
 			func(s *scenario) { s.node("n3").Cordoned = true },
-			refusal(fsm.PinAbandoned, fsm.DatabaseWouldNotFit),
+			refusal(model.PinAbandoned, model.DatabaseWouldNotFit),
 		},
 		"the annotation is malformed": {func(s *scenario) {
 			s.workload().Pins, s.workload().PinsUnreadable = nil, true
 			s.remove(s.pod("a-db-2"))
-		}, manual(fsm.PinMalformed)},
+		}, manual(model.PinMalformed)},
 		"it is malformed and a pod waits": {
 			func(s *scenario) { s.workload().Pins, s.workload().PinsUnreadable = nil, true },
-			manual(fsm.PinMalformed),
+			manual(model.PinMalformed),
 		},
 		"another rebuild is unfinished": {func(s *scenario) {
 			other := store.Rebuild{Part: "db", Instance: "a-db-0", InPlace: true}
 			s.add(&store.Request{Meta: meta(home, "next"), Cluster: "a", Phase: "Running", Rebuilds: []store.Rebuild{other}})
-		}, finding{fsm.PinAbandoned, "", fsm.Undecided, []string{"OpsRequest next"}}},
+		}, finding{model.PinAbandoned, "", model.Undecided, []string{"OpsRequest next"}}},
 	}, explained)
 }
 
@@ -84,6 +84,6 @@ func TestReleaseIsCheckedAgainstALiveListOfRequests(t *testing.T) {
 func TestPersonsPinForARunningPodBlocksNothing(t *testing.T) {
 	s := newScenario(t, threeNodes()...)
 	s.addDatabase("a", "network", store.Policy{}, "n1").Pins = store.Pins{"a-db-0": "n2", "a-db-7": "n3"}
-	d := s.explains(manual(fsm.PinUnclaimed, `"value":"{\"a-db-7\":\"n3\"}"`))
+	d := s.explains(manual(model.PinUnclaimed, `"value":"{\"a-db-7\":\"n3\"}"`))
 	assert.False(t, d.Blocked)
 }

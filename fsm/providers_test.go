@@ -8,13 +8,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // These are the ways in which real engines, clouds and admission differ from the plainest cluster.
 
-func acts(verb fsm.Verb, object string) func(*scenario, func(*scenario)) {
+func acts(verb model.Verb, object string) func(*scenario, func(*scenario)) {
 	return func(s *scenario, change func(*scenario)) {
 		s.t.Helper()
 		change(s)
@@ -39,7 +39,7 @@ func TestReachOfAClassNeedsEvidence(t *testing.T) {
 		s := begin(t)
 		zoneA := []corev1.TopologySelectorLabelRequirement{{Key: zone, Values: []string{"a"}}}
 		s.useClass("new").AllowedTopologies = []corev1.TopologySelectorTerm{{MatchLabelExpressions: zoneA}}
-		s.explains(refusal(fsm.InheritedSelector, fsm.DatabaseWouldNotFit, "node-local"))
+		s.explains(refusal(model.InheritedSelector, model.DatabaseWouldNotFit, "node-local"))
 	})
 	variants(t, begin, map[string]func(*scenario){
 		"the driver's topology keys are": func(s *scenario) {
@@ -53,7 +53,7 @@ func TestReachOfAClassNeedsEvidence(t *testing.T) {
 			volume.Class, volume.Affinity.NodeSelectorTerms[0].MatchExpressions[0].Key = s.useClass("new").Name, "region"
 			s.add(volume)
 		},
-	}, acts(fsm.RewritePolicy, "new"))
+	}, acts(model.RewritePolicy, "new"))
 }
 
 // inTurn makes the Restore Serial, so that only its first Job and claim exist.
@@ -76,11 +76,11 @@ func TestSmallZoneIsTriedHoweverManyNodesAreElsewhere(t *testing.T) {
 		}
 		return s
 	}
-	acts(fsm.RewritePolicy, "new")(begin(t), func(*scenario) {})
+	acts(model.RewritePolicy, "new")(begin(t), func(*scenario) {})
 
 	s := begin(t)
 	s.node("n7").Labels[zone] = "b"
-	s.explains(finding{fsm.InheritedSelector, fsm.DatabaseWouldNotFit, fsm.CannotFinish, []string{"n7"}})
+	s.explains(finding{model.InheritedSelector, model.DatabaseWouldNotFit, model.CannotFinish, []string{"n7"}})
 }
 
 func TestRestoresOfRealEnginesAreRewritten(t *testing.T) {
@@ -104,12 +104,12 @@ func TestRestoresOfRealEnginesAreRewritten(t *testing.T) {
 			s.provision(s.claim("data-new-db-0"), "n1")
 		},
 		"a second Component is made only when the first is Running": func(s *scenario) { s.addLaterPart(1) },
-	}, acts(fsm.RewritePolicy, "new"))
+	}, acts(model.RewritePolicy, "new"))
 
 	t.Run("unless that Component would not fit", func(t *testing.T) {
 		s := restoring(t, "network", 3)
 		s.addLaterPart(9000)
-		s.explains(refusal(fsm.InheritedSelector, fsm.DatabaseWouldNotFit, "new-cache-0"))
+		s.explains(refusal(model.InheritedSelector, model.DatabaseWouldNotFit, "new-cache-0"))
 	})
 }
 
@@ -125,7 +125,7 @@ func (s *scenario) addLaterPart(cpu int64) {
 
 func TestPlacingOnACloud(t *testing.T) {
 	t.Run("GKE's scheduler has the default rules", func(t *testing.T) {
-		acts(fsm.Bind, installer)(stuckAddon(t), func(s *scenario) {
+		acts(model.Bind, installer)(stuckAddon(t), func(s *scenario) {
 			s.pod(installer).Spec.SchedulerName = "gke.io/optimize-utilization-scheduler"
 		})
 	})
@@ -134,7 +134,7 @@ func TestPlacingOnACloud(t *testing.T) {
 		s.add(filler("n1", 1000), filler("n3", 600))
 		s.node("n2").Taints = []corev1.Taint{{Key: "DeletionCandidateOfClusterAutoscaler", Effect: corev1.TaintEffectPreferNoSchedule}}
 		s.step()
-		assert.Equal(t, "n1", s.action(fsm.Bind, installer).Node)
+		assert.Equal(t, "n1", s.action(model.Bind, installer).Node)
 	})
 }
 
@@ -154,7 +154,7 @@ func TestOnlyATolerationThatWasMeantIsLent(t *testing.T) {
 	t.Run("that of the pool which the database is on", func(t *testing.T) {
 		s := backupOnTaintedNodes(t, dataTaint, anyTaint)
 		s.step()
-		assert.Equal(t, toleration(dataTaint), s.action(fsm.AddToleration, "backup-pod").Tolerations)
+		assert.Equal(t, toleration(dataTaint), s.action(model.AddToleration, "backup-pod").Tolerations)
 	})
 	for _, key := range []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "node.cilium.io/agent-not-ready"} {
 		t.Run("not "+key, func(t *testing.T) {
@@ -197,17 +197,17 @@ func TestInjectedSidecarDoesNotMakeAPodOutdated(t *testing.T) {
 	s := begin(900)
 	s.step()
 	s.after(10 * time.Second)
-	s.action(fsm.DeletePod, "a-db-0")
+	s.action(model.DeletePod, "a-db-0")
 }
 
 func TestRejectedWriteCostsNoAttempt(t *testing.T) {
 	s := stuckAddon(t)
 	s.step()
 	for range 3 * s.settings.MaxAttempts {
-		a := s.action(fsm.Bind, installer)
+		a := s.action(model.Bind, installer)
 		assert.Equal(t, 1, a.Charge.Entry.Attempts)
 		s.actions = nil
-		s.step(fsm.Result{Serial: a.Serial, Outcome: fsm.Rejected, Detail: "500 InternalError"})
+		s.step(model.Result{Serial: a.Serial, Outcome: model.Rejected, Detail: "500 InternalError"})
 		assert.Empty(t, s.actions)
 		s.after(time.Minute)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -70,7 +70,7 @@ func TestReplacementStaysInTheWayOfARebuildThatHasNoOtherCopy(t *testing.T) {
 		s.step()
 		require.Empty(s.t, s.actions)
 		d := s.diagnosisOf("a-db-0")
-		assert.Equal(s.t, fsm.NoOtherCopy, d.Refusal)
+		assert.Equal(s.t, model.NoOtherCopy, d.Refusal)
 		assert.Contains(s.t, d.Advice, "that of a-db-1, by OpsRequest "+home+"/r")
 		assert.Contains(s.t, d.Advice, "deletes the volumes of a-db-1")
 
@@ -103,7 +103,7 @@ func TestReplacementStaysInTheWayOfThePrimarysRebuildFromABackup(t *testing.T) {
 	s.request().Rebuilds[1].Backup = s.addBackup("Completed").Name
 	assert.Empty(t, s.carryOutRepins())
 	d := s.diagnosisOf("a-db-0")
-	assert.Equal(t, fsm.HoldsPrimaryRole, d.Refusal)
+	assert.Equal(t, model.HoldsPrimaryRole, d.Refusal)
 	assert.Contains(t, d.Advice, "Pod a-db-0 must stay")
 }
 
@@ -111,7 +111,7 @@ func TestCopyOfAHeldUpRebuildIsCheckedLive(t *testing.T) {
 	s := inTheWayOfARebuild(t)
 	s.workload().Pins = store.Pins{"a-db-0": "n1"}
 	s.step()
-	deletion := s.action(fsm.DeletePod, "a-db-0")
+	deletion := s.action(model.DeletePod, "a-db-0")
 	require.NoError(t, s.verify(deletion))
 	s.pod("a-db-2").Ready = false
 	require.ErrorContains(t, s.verify(deletion), "no other copy")
@@ -145,7 +145,7 @@ func TestReplacementKeepsTheRoomThatAnotherClustersRebuildLacks(t *testing.T) {
 		s.after(time.Minute)
 		assert.Empty(s.t, s.actions)
 		d := s.diagnosisOf("a-db-1")
-		assert.Equal(s.t, fsm.NoOtherCopy, d.Refusal)
+		assert.Equal(s.t, model.NoOtherCopy, d.Refusal)
 		assert.Contains(s.t, d.Advice, "deletes the volumes of b-db-0")
 		assert.NotContains(s.t, textOf(d), "kubectl delete")
 	})

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -25,8 +25,8 @@ func TestHelperIsPlacedBesideThePodThatItReplaces(t *testing.T) {
 		s := repelledHelper(t)
 		s.workload().Pod.Requests.CPU = 1000
 		s.step()
-		s.writes(fsm.SelectNode, "rebuild-uid-r-db-data-0", func(a *fsm.Action) { s.provision(s.claim(a.Object.Name), a.Node) })
-		s.action(fsm.Bind, rebuildHelper)
+		s.writes(model.SelectNode, "rebuild-uid-r-db-data-0", func(a *model.Action) { s.provision(s.claim(a.Object.Name), a.Node) })
+		s.action(model.Bind, rebuildHelper)
 		return s
 	}, map[string]func(*scenario){
 		"unless that has become the primary": func(s *scenario) {
@@ -42,52 +42,52 @@ func TestPinThatCameTooLateIsReleased(t *testing.T) {
 	s.step()
 	assert.Empty(t, s.actions)
 	s.after(10 * time.Second)
-	s.writes(fsm.ReleasePin, "a-db", s.unpin)
-	s.explains(manual(fsm.WrongNode))
+	s.writes(model.ReleasePin, "a-db", s.unpin)
+	s.explains(manual(model.WrongNode))
 	for _, notice := range s.notices {
-		assert.NotEqual(t, fsm.Repaired, notice.Reason)
+		assert.NotEqual(t, model.Repaired, notice.Reason)
 	}
 }
 
 func TestHelperStaysBlocked(t *testing.T) {
 	variants(t, repelledHelper, map[string]variant{
 		"the old pod is the primary": {func(s *scenario) { s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelRole, "leader") },
-			refusal(fsm.RepelledByOldPod, fsm.HoldsPrimaryRole)},
+			refusal(model.RepelledByOldPod, model.HoldsPrimaryRole)},
 		"it is Ready and the request is not forced": {
 			func(s *scenario) { s.request().Force = false },
-			refusal(fsm.RepelledByOldPod, fsm.InstanceHealthy),
+			refusal(model.RepelledByOldPod, model.InstanceHealthy),
 		},
 		"the old pod opts out": {
 			func(s *scenario) { s.pod("a-db-1").Ignored = true },
-			refusal(fsm.RepelledByOldPod, fsm.Ignored),
+			refusal(model.RepelledByOldPod, model.Ignored),
 		},
-		"its InstanceSet opts out": {func(s *scenario) { s.workload().Ignored = true }, refusal(fsm.RepelledByOldPod, fsm.Ignored)},
+		"its InstanceSet opts out": {func(s *scenario) { s.workload().Ignored = true }, refusal(model.RepelledByOldPod, model.Ignored)},
 		"the helper has failed": {
 			func(s *scenario) { bind(s.pod(rebuildHelper), "n2").Phase = corev1.PodFailed },
-			finding{fsm.HelperFailed, "", fsm.NotScheduling, nil},
+			finding{model.HelperFailed, "", model.NotScheduling, nil},
 		},
 		"the request has been deleted": {
 			func(s *scenario) { s.request().Deleting = true },
-			refusal(fsm.RepelledByOldPod, fsm.RequestDeleted, "timeoutSeconds"),
+			refusal(model.RepelledByOldPod, model.RequestDeleted, "timeoutSeconds"),
 		},
 		"the request is old": {
 			func(s *scenario) { s.now = s.now.Add(time.Hour) },
-			refusal(fsm.RepelledByOldPod, fsm.NeedsApproval, "berth/approve=true"),
+			refusal(model.RepelledByOldPod, model.NeedsApproval, "berth/approve=true"),
 		},
 		"the release takes no pin": {
 			func(s *scenario) { s.request().Rebuilds[0].Unpinned = true },
-			refusal(fsm.RepelledByOldPod, fsm.PinUnsupported),
+			refusal(model.RepelledByOldPod, model.PinUnsupported),
 		},
 		"the successor would not fit": {
 			func(s *scenario) { s.workload().Pod.Requests.CPU = 1000; s.add(filler("n2", 500)) },
-			manual(fsm.TargetUnfit, "needs 1"),
+			manual(model.TargetUnfit, "needs 1"),
 		},
-		"another replica is on the target": {func(s *scenario) { s.pod("a-db-0").Node = "n2" }, manual(fsm.TargetUnfit, "a-db-0")},
+		"another replica is on the target": {func(s *scenario) { s.pod("a-db-0").Node = "n2" }, manual(model.TargetUnfit, "a-db-0")},
 		"with no target, the successor would not fit": {func(s *scenario) {
 			s.request().Rebuilds[0].Target, s.pod(rebuildHelper).Spec.NodeSelector, s.node("n3").Cordoned = "", nil, true
 			s.workload().Pod.Requests.CPU = 1000
 			s.add(filler("n2", 500))
-		}, refusal(fsm.RepelledByOldPod, fsm.DatabaseWouldNotFit)},
+		}, refusal(model.RepelledByOldPod, model.DatabaseWouldNotFit)},
 	}, explained)
 }
 
@@ -98,11 +98,11 @@ func TestTemplateIsReadFromThePodsName(t *testing.T) {
 	old.Name, s.request().Rebuilds[0].Instance = "a-db-big-0", "a-db-big-0"
 	s.workload().Templates = []store.InstanceTemplate{{Name: "big", Requests: &store.Resources{CPU: 2000}}}
 	s.add(old, filler("n2", 1000))
-	s.explains(manual(fsm.TargetUnfit, "needs 2"))
+	s.explains(manual(model.TargetUnfit, "needs 2"))
 }
 
 func TestHandOverWithNoNewPodIsExplained(t *testing.T) {
-	stalled := finding{fsm.HandOverStalled, "", fsm.NotScheduling, nil}
+	stalled := finding{model.HandOverStalled, "", model.NotScheduling, nil}
 	variants(t, misplaced, map[string]variant{
 		"none is made":               {func(s *scenario) { s.remove(s.pod("a-db-1")) }, stalled},
 		"the old one's node is dead": {func(s *scenario) { s.pod("a-db-1").Deleting, s.node("n3").Ready = true, false }, stalled},
@@ -113,7 +113,7 @@ func TestApprovedRequestIsUnblocked(t *testing.T) {
 	s := repelledHelper(t)
 	s.request().Approved = true
 	s.after(48 * time.Hour)
-	s.action(fsm.SelectNode, "rebuild-uid-r-db-data-0")
+	s.action(model.SelectNode, "rebuild-uid-r-db-data-0")
 }
 
 func TestUnfitTargetIsToldAtOnce(t *testing.T) {
@@ -121,14 +121,14 @@ func TestUnfitTargetIsToldAtOnce(t *testing.T) {
 		variants(t, func(t *testing.T) *scenario {
 			return rebuilding(t, "zonal", store.Policy{}, store.Rebuild{Target: "n3", InPlace: inPlace})
 		}, map[string]variant{
-			"missing":  {func(s *scenario) { s.remove(s.node("n3")) }, manual(fsm.TargetUnfit, "does not exist")},
-			"cordoned": {func(s *scenario) { s.node("n3").Cordoned = true }, manual(fsm.TargetUnfit, "kubectl uncordon node/n3")},
-			"tainted":  {func(s *scenario) { s.node("n3").Taints = []corev1.Taint{dataTaint} }, manual(fsm.TargetUnfit, "kb-data")},
-			"full":     {func(s *scenario) { s.workload().Pod.Requests.CPU = 100; s.add(filler("n3", 0)) }, manual(fsm.TargetUnfit, "cpu")},
+			"missing":  {func(s *scenario) { s.remove(s.node("n3")) }, manual(model.TargetUnfit, "does not exist")},
+			"cordoned": {func(s *scenario) { s.node("n3").Cordoned = true }, manual(model.TargetUnfit, "kubectl uncordon node/n3")},
+			"tainted":  {func(s *scenario) { s.node("n3").Taints = []corev1.Taint{dataTaint} }, manual(model.TargetUnfit, "kb-data")},
+			"full":     {func(s *scenario) { s.workload().Pod.Requests.CPU = 100; s.add(filler("n3", 0)) }, manual(model.TargetUnfit, "cpu")},
 			"outside the class's zones": {func(s *scenario) {
 				get[*store.StorageClass](s, "zonal").AllowedTopologies = []corev1.TopologySelectorTerm{{
 					MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: zone, Values: []string{"a"}}}}}
-			}, manual(fsm.TargetUnfit, "zonal")},
+			}, manual(model.TargetUnfit, "zonal")},
 		}, func(s *scenario, c variant) {
 			c.change(s)
 			s.step()
@@ -151,13 +151,13 @@ func mislabelled(t *testing.T) *scenario {
 func TestPinByLabelIsReleasedOnlyOnceTheReplacementIsOnTarget(t *testing.T) {
 	s := mislabelled(t)
 	s.step()
-	s.writes(fsm.WritePin, "a-db", s.pin)
-	s.writes(fsm.DeletePod, "a-db-2", func(*fsm.Action) { s.recreate(2, "second") })
+	s.writes(model.WritePin, "a-db", s.pin)
+	s.writes(model.DeletePod, "a-db-2", func(*model.Action) { s.recreate(2, "second") })
 	s.after(time.Second)
 	assert.Empty(t, s.actions)
 	bind(s.pod("a-db-2"), "n3")
 	s.step()
-	s.writes(fsm.ReleasePin, "a-db", s.unpin)
+	s.writes(model.ReleasePin, "a-db", s.unpin)
 	s.transcribed("hostname")
 }
 
@@ -166,13 +166,13 @@ func TestSharedHostnameLabelIsNotPinned(t *testing.T) {
 	twin := newNode("n4", "b")
 	twin.Labels[hostname] = "ip-3"
 	s.add(twin)
-	s.explains(refusal(fsm.HostnameMismatch, fsm.PinUnsupported))
+	s.explains(refusal(model.HostnameMismatch, model.PinUnsupported))
 }
 
 func TestMisnamedPinOfATemplatedInstanceIsExplained(t *testing.T) {
 	s := mislabelled(t)
 	s.pod("a-db-1").Labels = s.pod("a-db-1").Labels.With(store.LabelTemplate, "big")
-	s.explains(manual(fsm.PinMisnamed, "big"))
+	s.explains(manual(model.PinMisnamed, "big"))
 }
 
 func TestHelperWithTheWrongHostname(t *testing.T) {
@@ -183,20 +183,20 @@ func TestHelperWithTheWrongHostname(t *testing.T) {
 	}
 	s := begin(t)
 	s.step()
-	assert.Equal(t, "ip-2", s.action(fsm.ReplaceHelper, rebuildHelper).Node)
+	assert.Equal(t, "ip-2", s.action(model.ReplaceHelper, rebuildHelper).Node)
 
 	variants(t, begin, map[string]variant{
 		"the later re-pin is off": {
-			func(s *scenario) { s.settings.Disabled = []fsm.Repair{fsm.Repin} },
-			refusal(fsm.HostnameMismatch, fsm.RepairDisabled),
+			func(s *scenario) { s.settings.Disabled = []model.Repair{model.Repin} },
+			refusal(model.HostnameMismatch, model.RepairDisabled),
 		},
-		"the old pod is healthy": {func(s *scenario) { s.request().Force = false }, refusal(fsm.HostnameMismatch, fsm.InstanceHealthy)},
+		"the old pod is healthy": {func(s *scenario) { s.request().Force = false }, refusal(model.HostnameMismatch, model.InstanceHealthy)},
 		"it is a Restore's": {func(s *scenario) {
 			bare := s.pod(rebuildHelper)
 			restore := &store.Restore{Meta: meta(home, "rebuild-uid-r-preparedata-r-db-0"), Owner: bare.Owner, PreparesData: true, Phase: "Running"}
 			s.remove(bare)
 			s.add(restore)
 			s.addJob(home, "restore", labelled(store.LabelManagedBy, "kubeblocks-dataprotection"), restore, bare.Spec.Policy).Claims = bare.Claims
-		}, manual(fsm.HostnameMismatch, "targetNodeName ip-2")},
+		}, manual(model.HostnameMismatch, "targetNodeName ip-2")},
 	}, explained)
 }

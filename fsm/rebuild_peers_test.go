@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -35,27 +35,27 @@ func (s *scenario) carryOutRepins() (made []string) {
 	for s.step(); len(s.actions) > 0; s.after(time.Second) {
 		a := s.actions[0]
 		if s.verify(a) != nil {
-			s.finish(a, fsm.Stale)
+			s.finish(a, model.Stale)
 			continue
 		}
 		s.charge(a)
-		if a.Verb == fsm.WritePin {
+		if a.Verb == model.WritePin {
 			s.pin(a)
 			made = append(made, "pin "+a.Pod+" to "+a.Node)
 		} else {
-			require.Equal(s.t, fsm.DeletePod, a.Verb)
+			require.Equal(s.t, model.DeletePod, a.Verb)
 			s.recreate(slices.Index([]string{"a-db-0", "a-db-1", "a-db-2"}, a.Object.Name), "third-"+a.Object.Name)
 			made = append(made, "delete "+a.Object.Name)
 		}
-		s.finish(a, fsm.Written)
+		s.finish(a, model.Written)
 	}
 	return made
 }
 
-func (s *scenario) diagnosisOf(instance string) *fsm.Diagnosis {
+func (s *scenario) diagnosisOf(instance string) *model.Diagnosis {
 	s.t.Helper()
 	operations := s.engine.Operations()
-	at := slices.IndexFunc(operations, func(op fsm.Operation) bool { return op.ID.Kind == store.KindRequest && op.ID.Part == instance })
+	at := slices.IndexFunc(operations, func(op model.Operation) bool { return op.ID.Kind == store.KindRequest && op.ID.Part == instance })
 	require.GreaterOrEqual(s.t, at, 0, s.describe())
 	require.NotNil(s.t, operations[at].Diagnosis, s.describe())
 	return operations[at].Diagnosis
@@ -106,7 +106,7 @@ func TestReplacementStaysWhileThePodOnItsTargetIsNotToLeave(t *testing.T) {
 		assert.Empty(s.t, s.carryOutRepins())
 		s.after(time.Minute)
 		assert.Empty(s.t, s.actions)
-		assert.Equal(s.t, fsm.TargetUnfit, s.diagnosisOf("a-db-0").Reason)
+		assert.Equal(s.t, model.TargetUnfit, s.diagnosisOf("a-db-0").Reason)
 	})
 }
 
@@ -117,7 +117,7 @@ func TestReplacementIsNotDeletedForATargetWhosePodBerthMayNotMove(t *testing.T) 
 	s.after(10 * time.Minute)
 	assert.Empty(t, s.actions)
 	d := s.diagnosisOf("a-db-0")
-	assert.Equal(t, fsm.RepairStalled, d.Refusal)
+	assert.Equal(t, model.RepairStalled, d.Refusal)
 	assert.Contains(t, d.Advice, "the repair of a-db-1")
 }
 
@@ -125,7 +125,7 @@ func TestPodOnTheTargetIsCheckedLive(t *testing.T) {
 	s := swapped(t)
 	s.workload().Pins = store.Pins{"a-db-0": "n1", "a-db-1": "n2"}
 	s.step()
-	at := slices.IndexFunc(s.actions, func(a *fsm.Action) bool { return a.Verb == fsm.DeletePod && a.Object.Name == "a-db-0" })
+	at := slices.IndexFunc(s.actions, func(a *model.Action) bool { return a.Verb == model.DeletePod && a.Object.Name == "a-db-0" })
 	require.GreaterOrEqual(t, at, 0, s.describe())
 	deletion := s.actions[at]
 	require.NoError(t, s.verify(deletion))
@@ -139,5 +139,5 @@ func TestPinnedReplacementWaitsForARebuiltPodToLeaveItsTarget(t *testing.T) {
 	s := swapped(t)
 	s.workload().Pins, s.pod("a-db-1").Deleting = store.Pins{"a-db-0": "n1", "a-db-1": "n2"}, true
 	s.recreate(0, "third").Unschedulable = true
-	s.explainsNow(undecided(fsm.TargetUnfit, "a-db-1 to make way", "!relax", "!abort"))
+	s.explainsNow(undecided(model.TargetUnfit, "a-db-1 to make way", "!relax", "!abort"))
 }

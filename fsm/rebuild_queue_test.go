@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -36,7 +36,7 @@ func TestRebuildIsNotHelpedWhileOneThatIsQueuedBehindItHasNoOtherCopy(t *testing
 		s.step()
 		require.Empty(s.t, s.actions)
 		d := s.diagnosisOf("a-db-1")
-		assert.Equal(s.t, fsm.NoOtherCopy, d.Refusal)
+		assert.Equal(s.t, model.NoOtherCopy, d.Refusal)
 		assert.Contains(s.t, textOf(d), "kubectl delete opsrequest/q ")
 
 		queued.Approved = true
@@ -68,7 +68,7 @@ func TestQueuedRebuildWithNoOtherCopyIsNotToldHowToGetOn(t *testing.T) {
 	report(s.standby(), waiting("db", "ImagePullBackOff")).Ready = false
 	d := s.about("q")
 	require.NotNil(t, d)
-	assert.Equal(t, fsm.NoOtherCopy, d.Refusal)
+	assert.Equal(t, model.NoOtherCopy, d.Refusal)
 	assert.Contains(t, textOf(d), "kubectl delete opsrequest/q ")
 	assert.NotContains(t, textOf(d), "berth explain")
 }

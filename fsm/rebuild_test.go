@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -57,14 +57,14 @@ func (s *scenario) recreate(ordinal int, uid string) *store.Pod {
 	return pod
 }
 
-func (s *scenario) pin(a *fsm.Action) {
+func (s *scenario) pin(a *model.Action) {
 	pins := store.Pins{}
 	maps.Copy(pins, s.workload().Pins)
 	pins[a.Pod] = a.Node
 	s.workload().Pins = pins
 }
 
-func (s *scenario) unpin(*fsm.Action) { s.workload().Pins = nil }
+func (s *scenario) unpin(*model.Action) { s.workload().Pins = nil }
 
 // misplaced has the pin cleared early, and the new pod bound to n3 instead of n2, not yet started.
 func misplaced(t *testing.T) *scenario {
@@ -78,23 +78,23 @@ func TestLostPinIsWrittenAgainUntilThePodIsOnTarget(t *testing.T) {
 	s.step()
 	s.request().Rebuilds[0].Stage, s.pod("a-db-1").Deleting = store.StageHandedOver, true
 	s.after(time.Second)
-	assert.Equal(t, fsm.Requested, s.operation().State, "the old pod on the target is not the replacement")
+	assert.Equal(t, model.Requested, s.operation().State, "the old pod on the target is not the replacement")
 	s.remove(s.pod("a-db-1"))
 	s.after(time.Second)
 
 	bind(s.recreate(1, "second"), "n3")
 	s.after(time.Second)
-	s.writes(fsm.WritePin, "a-db", func(*fsm.Action) {})
+	s.writes(model.WritePin, "a-db", func(*model.Action) {})
 	assert.Empty(t, s.actions, "the entry must come back through the informer first")
 	s.workload().Pins = store.Pins{"a-db-1": "n2"}
 	s.step()
-	s.writes(fsm.DeletePod, "a-db-1", func(*fsm.Action) { s.remove(s.pod("a-db-1")) })
+	s.writes(model.DeletePod, "a-db-1", func(*model.Action) { s.remove(s.pod("a-db-1")) })
 
 	s.unpin(nil) // lost again
 	s.recreate(1, "third")
 	s.after(time.Second)
-	s.writes(fsm.WritePin, "a-db", s.pin)
-	s.writes(fsm.DeletePod, "a-db-1", func(*fsm.Action) { s.recreate(1, "fourth") })
+	s.writes(model.WritePin, "a-db", s.pin)
+	s.writes(model.DeletePod, "a-db-1", func(*model.Action) { s.recreate(1, "fourth") })
 	bind(s.pod("a-db-1"), "n2")
 	s.after(time.Second)
 	s.unpin(nil)
@@ -128,31 +128,31 @@ func TestRepinIsRefused(t *testing.T) {
 	variants(t, misplaced, map[string]variant{
 		"it has started": {
 			func(s *scenario) { s.pod("a-db-1").Started = true },
-			manual(fsm.WrongNode, "on n2", "started on n3", "--move-started"),
+			manual(model.WrongNode, "on n2", "started on n3", "--move-started"),
 		},
-		"its node is not Ready": {func(s *scenario) { s.node("n3").Ready = false }, refusal(fsm.PinLost, fsm.NodeUnreachable)},
+		"its node is not Ready": {func(s *scenario) { s.node("n3").Ready = false }, refusal(model.PinLost, model.NodeUnreachable)},
 		"the target is full": {
 			func(s *scenario) { s.workload().Pod.Requests.CPU = 100; s.add(filler("n2", 0)) },
-			manual(fsm.TargetUnfit, "n1 and n3"),
+			manual(model.TargetUnfit, "n1 and n3"),
 		},
 		"its volume is in zone b": {
 			func(s *scenario) { s.provision(newClaim(home, "data-a-db-1", "zonal"), "n3") },
-			manual(fsm.TargetUnfit, "pv-data-a-db-1"),
+			manual(model.TargetUnfit, "pv-data-a-db-1"),
 		},
 		"its claim is selected for zone b": {func(s *scenario) {
 			claim := newClaim(home, "data-a-db-1", "zonal")
 			claim.SelectedNode = "n3"
 			s.add(claim)
-		}, manual(fsm.TargetUnfit)},
+		}, manual(model.TargetUnfit)},
 		"the release takes no pin": {
 			func(s *scenario) { s.request().Rebuilds[0].Unpinned = true },
-			refusal(fsm.PinLost, fsm.PinUnsupported, "0.9.0"),
+			refusal(model.PinLost, model.PinUnsupported, "0.9.0"),
 		},
 		"the instance API is on": {func(s *scenario) { s.workload().InstanceAPI, s.workload().Pins = true, store.Pins{"a-db-1": "n2"} },
-			manual(fsm.PinUnsupported, "enableInstanceAPI", `"op":"remove"`)},
-		"the pins are malformed": {func(s *scenario) { s.workload().PinsUnreadable = true }, manual(fsm.PinMalformed)},
-		"the workload is paused": {func(s *scenario) { s.workload().Paused = true }, refusal(fsm.PinLost, fsm.UpdateHeld)},
-		"its Cluster is ignored": {func(s *scenario) { get[*store.Cluster](s, "a").Ignored = true }, refusal(fsm.PinLost, fsm.Ignored)},
+			manual(model.PinUnsupported, "enableInstanceAPI", `"op":"remove"`)},
+		"the pins are malformed": {func(s *scenario) { s.workload().PinsUnreadable = true }, manual(model.PinMalformed)},
+		"the workload is paused": {func(s *scenario) { s.workload().Paused = true }, refusal(model.PinLost, model.UpdateHeld)},
+		"its Cluster is ignored": {func(s *scenario) { get[*store.Cluster](s, "a").Ignored = true }, refusal(model.PinLost, model.Ignored)},
 	}, explained)
 }
 
@@ -161,7 +161,7 @@ func TestPinIsCheckedLive(t *testing.T) {
 		s := misplaced(t)
 		s.pod("a-db-1").Node = ""
 		s.step()
-		s.action(fsm.WritePin, "a-db")
+		s.action(model.WritePin, "a-db")
 		s.pod("a-db-1").Node = "n3" // which makes the pin no less right
 		return s
 	}, map[string]func(*scenario){
@@ -178,7 +178,7 @@ func TestPodDeletionIsCheckedLive(t *testing.T) {
 		s := misplaced(t)
 		s.workload().Pins = store.Pins{"a-db-1": "n2"}
 		s.step()
-		s.action(fsm.DeletePod, "a-db-1")
+		s.action(model.DeletePod, "a-db-1")
 		return s
 	}, map[string]func(*scenario){
 		"a container has started": func(s *scenario) { s.pod("a-db-1").Started = true },
@@ -198,29 +198,29 @@ func startedElsewhere(t *testing.T) *scenario {
 }
 
 func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
-	startedElsewhere(t).explains(manual(fsm.WrongNode, "delete the request", "kubectl delete pod/a-db-1"))
+	startedElsewhere(t).explains(manual(model.WrongNode, "delete the request", "kubectl delete pod/a-db-1"))
 
 	s := startedElsewhere(t)
 	s.settings.MoveStarted = true
 	s.step()
-	s.writes(fsm.WritePin, "a-db", s.pin)
-	s.finish(s.action(fsm.Evict, "a-db-1"), fsm.Deferred)
+	s.writes(model.WritePin, "a-db", s.pin)
+	s.finish(s.action(model.Evict, "a-db-1"), model.Deferred)
 	s.after(time.Second)
-	s.writes(fsm.Evict, "a-db-1", func(*fsm.Action) { s.pod("a-db-1").Deleting = true })
+	s.writes(model.Evict, "a-db-1", func(*model.Action) { s.pod("a-db-1").Deleting = true })
 	s.after(time.Second)
 	assert.Empty(t, s.actions, "the pin stays for the next pod")
 	bind(s.recreate(1, "third"), "n1").Created += 10 // it misses the pin
 	s.after(time.Second)
-	s.writes(fsm.DeletePod, "a-db-1", func(*fsm.Action) { bind(s.recreate(1, "fourth"), "n2").Created += 11 })
+	s.writes(model.DeletePod, "a-db-1", func(*model.Action) { bind(s.recreate(1, "fourth"), "n2").Created += 11 })
 	s.transcribed("move-started")
 
 	variants(t, func(t *testing.T) *scenario { s := startedElsewhere(t); s.settings.MoveStarted = true; return s }, map[string]variant{
-		"a primary":   {func(s *scenario) { s.giveRoles("reader", "writer") }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
-		"no role yet": {func(s *scenario) { s.giveRoles("writer", "") }, finding{fsm.WrongNode, "", fsm.Undecided, nil}},
+		"a primary":   {func(s *scenario) { s.giveRoles("reader", "writer") }, refusal(model.WrongNode, model.HoldsPrimaryRole)},
+		"no role yet": {func(s *scenario) { s.giveRoles("writer", "") }, finding{model.WrongNode, "", model.Undecided, nil}},
 		"data may still be loading": {func(s *scenario) { s.request().Phase, s.request().Rebuilds[0].Stage = "Running", store.StageHandedOver },
-			finding{fsm.WrongNode, "", fsm.Undecided, nil}},
-		"the only replica": {func(s *scenario) { s.workload().Replicas = 1 }, refusal(fsm.WrongNode, fsm.HoldsPrimaryRole)},
-		"long ago":         {func(s *scenario) { s.now = s.now.Add(2 * time.Hour) }, refusal(fsm.WrongNode, fsm.NeedsApproval)},
+			finding{model.WrongNode, "", model.Undecided, nil}},
+		"the only replica": {func(s *scenario) { s.workload().Replicas = 1 }, refusal(model.WrongNode, model.HoldsPrimaryRole)},
+		"long ago":         {func(s *scenario) { s.now = s.now.Add(2 * time.Hour) }, refusal(model.WrongNode, model.NeedsApproval)},
 	}, explained)
 }
 
@@ -249,9 +249,9 @@ func TestTheOldPodIsNotTakenForItsReplacementWhileThePodInformerLags(t *testing.
 			pod.Created, claim.Created, claim.RebuiltBy = s.request().Created+test.pod, s.request().Created+test.claim, test.rebuiltBy
 			s.step()
 			s.after(time.Minute)
-			want := fsm.Requested
+			want := model.Requested
 			if test.isNew {
-				want = fsm.Refused
+				want = model.Refused
 			}
 			assert.Equal(t, want, s.operation().State)
 		})

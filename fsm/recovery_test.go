@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -38,7 +38,7 @@ func dueForRecovery(t *testing.T) *scenario {
 	return s
 }
 
-func (s *scenario) recovery() fsm.Operation {
+func (s *scenario) recovery() model.Operation {
 	s.t.Helper()
 	for _, op := range s.engine.Operations() {
 		if op.Machine == "recovery" {
@@ -46,13 +46,13 @@ func (s *scenario) recovery() fsm.Operation {
 		}
 	}
 	require.FailNow(s.t, "no recovery is shown", s.describe())
-	return fsm.Operation{}
+	return model.Operation{}
 }
 
 // recovers lets the due request be made, and returns it.
 func (s *scenario) recovers() (request *store.Request) {
 	s.t.Helper()
-	s.writes(fsm.CreateRequest, "a-db-1", func(a *fsm.Action) {
+	s.writes(model.CreateRequest, "a-db-1", func(a *model.Action) {
 		request = &store.Request{
 			Meta: meta(home, a.Request), Type: "RebuildInstance", Cluster: "a", Phase: "Running", MadeFor: store.ForRecovery,
 			Rebuilds: []store.Rebuild{{Part: "db", Instance: "a-db-1", Target: a.Node, InPlace: true}},
@@ -68,25 +68,25 @@ func TestALostReplicaIsRebuiltAfterTheWaitAndFollowedToItsEnd(t *testing.T) {
 	s.step()
 	s.after(recoverAfter - time.Second)
 	assert.Empty(t, s.actions)
-	assert.Equal(t, fsm.WillRepair, s.operation().Diagnosis.Verdict, "a wait that is longer than a stall is no stall")
+	assert.Equal(t, model.WillRepair, s.operation().Diagnosis.Verdict, "a wait that is longer than a stall is no stall")
 	require.Len(t, s.notices, 1)
 	assert.Contains(t, s.notices[0].Message, "rebuild it on n3 once the node has been gone for 15m")
 
 	s.after(time.Second)
-	a := s.action(fsm.CreateRequest, "a-db-1")
+	a := s.action(model.CreateRequest, "a-db-1")
 	assert.JSONEq(t, fmt.Sprintf(`{"apiVersion": "operations.kubeblocks.io/v1alpha1", "kind": "OpsRequest",
 		"metadata": {"name": %q, "namespace": "default", "labels": {"berth/made-for": "recovery"}},
 		"spec": {"type": "RebuildInstance", "clusterName": "a", "rebuildFrom": [
 			{"componentName": "db", "inPlace": true, "instances": [{"name": "a-db-1", "targetNodeName": "n3"}]}]}}`, a.Request), string(a.Manifest))
 	request := s.recovers()
-	assert.Equal(t, fsm.Requested, s.recovery().State)
+	assert.Equal(t, model.Requested, s.recovery().State)
 
 	request.Rebuilds[0].Stage = store.StageHandedOver
 	s.provision(s.claim("data-a-db-1"), "n3")
 	pod := bind(s.recreate(1, "rebuilt"), "n3")
 	pod.Created = request.Created
 	s.step()
-	assert.Equal(t, fsm.OnTarget, s.recovery().State)
+	assert.Equal(t, model.OnTarget, s.recovery().State)
 
 	run(pod, "n3")
 	request.Phase, get[*store.Cluster](s, "a").Phase, get[*store.Component](s, "a-db").Phase = "Succeed", "Running", "Running"
@@ -109,7 +109,7 @@ func TestANodeThatReturnsCancelsTheWait(t *testing.T) {
 	s.after(recoverAfter - time.Minute)
 	assert.Empty(t, s.actions, "the wait began again")
 	s.after(2 * time.Minute)
-	s.action(fsm.CreateRequest, "a-db-1")
+	s.action(model.CreateRequest, "a-db-1")
 }
 
 func TestANewPodBeginsTheWaitAgain(t *testing.T) {
@@ -121,7 +121,7 @@ func TestANewPodBeginsTheWaitAgain(t *testing.T) {
 	s.after(recoverAfter - time.Minute)
 	assert.Empty(t, s.actions)
 	s.after(2 * time.Minute)
-	s.action(fsm.CreateRequest, "a-db-1")
+	s.action(model.CreateRequest, "a-db-1")
 }
 
 // withAnotherLostNode adds an application whose own disk was on the deleted node n9.
@@ -135,29 +135,29 @@ func withAnotherLostNode(s *scenario) {
 }
 
 func TestWhatRecoveryLeavesToAPerson(t *testing.T) {
-	const gone, request = fsm.Reason("NodeMissing"), `"targetNodeName":"n3"`
+	const gone, request = model.Reason("NodeMissing"), `"targetNodeName":"n3"`
 	cluster := func(s *scenario) *store.Cluster { return get[*store.Cluster](s, "a") }
 	variants(t, lostDisk, map[string]variant{
 		"the daemon has not opted in":  {func(s *scenario) { s.settings.RecoverAfter = 0 }, manual(gone, request)},
 		"the Cluster has not opted in": {func(s *scenario) { cluster(s).Recover = false }, manual(gone, request)},
-		"the primary is down":          {func(s *scenario) { s.pod("a-db-0").Ready = false }, refusal(gone, fsm.NoOtherCopy, "only copy")},
-		"no replica is the primary":    {func(s *scenario) { s.giveRoles("reader") }, refusal(gone, fsm.NoOtherCopy)},
-		"no top role":                  {func(s *scenario) { s.workload().PrimaryRoles = nil }, refusal(gone, fsm.NoOtherCopy, "no primary")},
+		"the primary is down":          {func(s *scenario) { s.pod("a-db-0").Ready = false }, refusal(gone, model.NoOtherCopy, "only copy")},
+		"no replica is the primary":    {func(s *scenario) { s.giveRoles("reader") }, refusal(gone, model.NoOtherCopy)},
+		"no top role":                  {func(s *scenario) { s.workload().PrimaryRoles = nil }, refusal(gone, model.NoOtherCopy, "no primary")},
 		"the only replica": {
-			func(s *scenario) { s.remove(s.pod("a-db-0")); s.workload().Replicas = 1 }, refusal(gone, fsm.NoOtherCopy, "only replica"),
+			func(s *scenario) { s.remove(s.pod("a-db-0")); s.workload().Replicas = 1 }, refusal(gone, model.NoOtherCopy, "only replica"),
 		},
-		"stopped":       {func(s *scenario) { cluster(s).Stopped = true }, refusal(gone, fsm.ClusterBusy, "stopped")},
-		"being deleted": {func(s *scenario) { cluster(s).Deleting = true }, refusal(gone, fsm.ClusterBusy, "being deleted")},
+		"stopped":       {func(s *scenario) { cluster(s).Stopped = true }, refusal(gone, model.ClusterBusy, "stopped")},
+		"being deleted": {func(s *scenario) { cluster(s).Deleting = true }, refusal(gone, model.ClusterBusy, "being deleted")},
 		"another request": {
 			func(s *scenario) {
 				s.add(&store.Request{Meta: meta(home, "grow"), Type: "Restart", Cluster: "a", Phase: "Running"})
 			},
-			refusal(gone, fsm.ClusterBusy, "OpsRequest grow"),
+			refusal(gone, model.ClusterBusy, "OpsRequest grow"),
 		},
-		"two nodes of four have gone": {withAnotherLostNode, refusal(gone, fsm.TooManyNodesGone, "n2 and n9", request)},
-		"no target":                   {func(s *scenario) { s.node("n3").Cordoned = true }, refusal(gone, fsm.DatabaseWouldNotFit)},
-		"ignored":                     {func(s *scenario) { cluster(s).Ignored = true }, refusal(gone, fsm.Ignored)},
-		"KubeBlocks would reject it":  {func(s *scenario) { cluster(s).Phase = "Running" }, refusal(gone, fsm.RepairStalled, "unhealthy")},
+		"two nodes of four have gone": {withAnotherLostNode, refusal(gone, model.TooManyNodesGone, "n2 and n9", request)},
+		"no target":                   {func(s *scenario) { s.node("n3").Cordoned = true }, refusal(gone, model.DatabaseWouldNotFit)},
+		"ignored":                     {func(s *scenario) { cluster(s).Ignored = true }, refusal(gone, model.Ignored)},
+		"KubeBlocks would reject it":  {func(s *scenario) { cluster(s).Phase = "Running" }, refusal(gone, model.RepairStalled, "unhealthy")},
 		"the node is only NotReady": {func(s *scenario) {
 			s.add(newNode("n2", "c"))
 			s.node("n2").Ready = false
@@ -191,7 +191,7 @@ func TestARefusalThatLapsesForAMomentStillHolds(t *testing.T) {
 	s.after(10 * time.Second)
 	assert.Empty(t, s.actions, "its StatefulSet may be about to make it again")
 	s.after(time.Minute)
-	s.action(fsm.CreateRequest, "a-db-1")
+	s.action(model.CreateRequest, "a-db-1")
 }
 
 func TestTwoNodesOfManyAreNotTooMany(t *testing.T) {
@@ -202,7 +202,7 @@ func TestTwoNodesOfManyAreNotTooMany(t *testing.T) {
 	}
 	s.step()
 	s.after(recoverAfter)
-	s.action(fsm.CreateRequest, "a-db-1")
+	s.action(model.CreateRequest, "a-db-1")
 }
 
 func TestRecoveryIsProvenAgainLive(t *testing.T) {
@@ -246,7 +246,7 @@ func TestEachLossGetsOneRequest(t *testing.T) {
 			s.after(2 * time.Hour)
 			assert.Empty(s.t, s.actions)
 			d := s.recovery().Diagnosis
-			assert.Equal(s.t, fsm.RecoveryFailed, d.Refusal)
+			assert.Equal(s.t, model.RecoveryFailed, d.Refusal)
 			assert.Len(s.t, d.Commands, 1)
 			s.restart()
 		}
@@ -265,5 +265,5 @@ func TestATargetsRoomGoesToOneRebuild(t *testing.T) {
 	s.step()
 	s.after(recoverAfter)
 	assert.Empty(t, s.actions)
-	assert.Equal(t, fsm.DatabaseWouldNotFit, s.recovery().Diagnosis.Refusal)
+	assert.Equal(t, model.DatabaseWouldNotFit, s.recovery().Diagnosis.Refusal)
 }

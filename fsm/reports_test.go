@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -62,7 +62,7 @@ func TestHelperBorrowsJustTheTolerationThatItLacks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := c.begin(t)
 			s.step()
-			assert.Equal(t, toleration(dataTaint), s.action(fsm.AddToleration, c.pod).Tolerations)
+			assert.Equal(t, toleration(dataTaint), s.action(model.AddToleration, c.pod).Tolerations)
 		})
 	}
 }
@@ -79,16 +79,16 @@ func TestOutdatedPendingPodsAreReplacedOneAtATime(t *testing.T) {
 	s := begin(t)
 	assert.Empty(t, s.actions, "a release that replaces them itself goes first")
 	s.after(10 * time.Second)
-	s.writes(fsm.DeletePod, "a-db-1", func(*fsm.Action) { s.remove(s.pod("a-db-1")) })
+	s.writes(model.DeletePod, "a-db-1", func(*model.Action) { s.remove(s.pod("a-db-1")) })
 	assert.Empty(t, s.actions)
 	pod := bind(s.recreate(1, "second"), "n2")
 	pod.Labels = pod.Labels.With(store.LabelRevision, "r2")
 	s.step()
-	s.action(fsm.DeletePod, "a-db-2")
+	s.action(model.DeletePod, "a-db-2")
 
 	s = begin(t)
 	s.workload().Held = true
-	s.explains(refusal(fsm.OutdatedPod, fsm.UpdateHeld))
+	s.explains(refusal(model.OutdatedPod, model.UpdateHeld))
 }
 
 func TestCorrectionsThatLeaveTheRevisionAreSeenToo(t *testing.T) {
@@ -103,7 +103,7 @@ func TestCorrectionsThatLeaveTheRevisionAreSeenToo(t *testing.T) {
 		correct(s)
 		s.step()
 		s.after(10 * time.Second)
-		s.action(fsm.DeletePod, "a-db-0")
+		s.action(model.DeletePod, "a-db-0")
 	})
 }
 
@@ -111,7 +111,7 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 	variants(t, plain, map[string]variant{
 		"a switchover would run late": {
 			func(s *scenario) { s.taintedJob("kubeblocks.io/switchover-job") },
-			refusal(fsm.MissingToleration, fsm.HarmfulIfLate),
+			refusal(model.MissingToleration, model.HarmfulIfLate),
 		},
 		"a node is unwell, and the database tolerates that": {func(s *scenario) {
 			s.taintedJob("kubeblocks.io/post-provision-job")
@@ -163,28 +163,28 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 		"a policy edit stops at the Cluster": {func(s *scenario) {
 			s.pending(store.Policy{NodeSelector: pairs("pool", "a")})
 			get[*store.Cluster](s, "a").Policies[0].Policy.NodeSelector = pairs("pool", "b")
-		}, manual(fsm.PolicyNotApplied, "Component a-db", "0.9.2")},
+		}, manual(model.PolicyNotApplied, "Component a-db", "0.9.2")},
 		"the volume's node is gone": {func(s *scenario) {
 			s.provision(s.claim(s.pending(store.Policy{}).Claims[0]), "n3")
 			s.remove(s.node("n3"))
-		}, refusal("NodeMissing", fsm.NoOtherCopy, "node n3", "bring the node back")},
+		}, refusal("NodeMissing", model.NoOtherCopy, "node n3", "bring the node back")},
 		"the volume was made outside the template's zone": {func(s *scenario) {
 			s.pending(store.Policy{NodeSelector: pairs(zone, "b")})
 			s.provision(newClaim(home, "data-a-db-0", "zonal"), "n1")
 		}, manual("VolumeElsewhere", "pv-data-a-db-0", "n1 and n2")},
 		"a local snapshot is wanted on another node": {func(s *scenario) {
 			s.claim(s.pending(store.Policy{}).Claims[0]).Source = &store.Key{Kind: "VolumeSnapshot", Name: "snap"}
-		}, manual(fsm.SnapshotElsewhere, "file-based")},
+		}, manual(model.SnapshotElsewhere, "file-based")},
 		"the populator and the pod wait for each other": {func(s *scenario) {
 			claim := s.claim(s.pending(store.Policy{}).Claims[0])
 			claim.Volume = "filled"
 			s.add(newClaim(home, "kb-populate-"+string(claim.UID), "local"))
-		}, finding{fsm.PopulatorDeadlock, "", fsm.NotScheduling, []string{"circular"}}},
+		}, finding{model.PopulatorDeadlock, "", model.NotScheduling, []string{"circular"}}},
 		"the restore annotation was ignored": {func(s *scenario) {
 			s.addDatabase("a", "local", store.Policy{}, "n1")
 			get[*store.Cluster](s, "a").Restoring = map[string]store.Key{"db": nightly}
 			s.add(&store.Backup{Meta: meta(home, "nightly"), Phase: "Completed", HasVolumes: true})
-		}, finding{fsm.DataNotRestored, "", fsm.CannotFinish, []string{"spec.restore"}}},
+		}, finding{model.DataNotRestored, "", model.CannotFinish, []string{"spec.restore"}}},
 		"the populator's claim vanished under its Job": {func(s *scenario) {
 			s.addDatabase("a", "local", store.Policy{}, "n1")
 			restore := &store.Restore{Meta: meta(home, "kb-populate-x"), Labels: databaseLabels("a"), Phase: "Running", PreparesData: true}
@@ -192,7 +192,7 @@ func TestReportedFailuresAreExplained(t *testing.T) {
 			s.addJob(home, "populate", labelled(store.LabelManagedBy, "kubeblocks-dataprotection"), restore, store.Policy{}).Claims = []string{
 				"kb-populate-x",
 			}
-		}, finding{fsm.DataNotRestored, "", fsm.CannotFinish, []string{"Do not create the claim"}}},
+		}, finding{model.DataNotRestored, "", model.CannotFinish, []string{"Do not create the claim"}}},
 		"one rule keeps all shards apart, and one shard is whole": {func(s *scenario) {
 			s.addShards([]string{"n1", "n2"}, []string{"n3", ""})
 		}, manual("PodAntiAffinity", "4 pods apart", "only 3 nodes", `component-name","value":""`)},
@@ -206,7 +206,7 @@ func TestReportedRestoreHazardsAreRefused(t *testing.T) {
 			inB.NodeSelector = pairs(zone, "b")
 			get[*store.Component](s, "new-db").Templates = []store.InstanceTemplate{{Name: "far", Replicas: 1, Policy: &inB}}
 			get[*store.Component](s, "new-db").MergesPolicies, s.restore().Template = true, "far"
-		}, finding{fsm.InheritedSelector, fsm.DatabaseWouldNotFit, fsm.CannotFinish, nil}},
+		}, finding{model.InheritedSelector, model.DatabaseWouldNotFit, model.CannotFinish, nil}},
 		"the restore pod is repelled by a rule that the user meant": {func(s *scenario) {
 			s.inherit(apart(term(hostname, store.LabelComponent, "db")))
 		}, manual("PodAntiAffinity", "old-db-0")},
@@ -219,13 +219,13 @@ func TestReportedRebuildStallsAreLeftThenExplained(t *testing.T) {
 		s.pod("a-db-1").Node = "n2"
 		s.add(newClaim(home, "data-a-db-1", "local"))
 		s.staysQuiet()
-		s.explains(finding{fsm.HandOverStalled, "", fsm.NotScheduling, nil})
+		s.explains(finding{model.HandOverStalled, "", model.NotScheduling, nil})
 	})
 	t.Run("the old pod is never removed", func(t *testing.T) {
 		s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n3", Stage: store.StageScalingOut, NewPod: "a-db-2"})
 		run(s.recreate(2, "first"), "n3")
 		s.staysQuiet()
-		s.explains(finding{fsm.OldPodRemains, "", fsm.NotScheduling, []string{"placement is fine"}})
+		s.explains(finding{model.OldPodRemains, "", model.NotScheduling, []string{"placement is fine"}})
 	})
 }
 

@@ -8,17 +8,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/fsm"
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // about returns the one diagnosis of the operations whose chain holds a request.
-func (s *scenario) about(request string) *fsm.Diagnosis {
+func (s *scenario) about(request string) *model.Diagnosis {
 	s.t.Helper()
 	s.step()
 	key := store.Key{Kind: store.KindRequest, Namespace: home, Name: request}
-	found := slices.DeleteFunc(s.engine.Operations(), func(op fsm.Operation) bool { return op.Diagnosis == nil || op.Subject.Key != key })
+	found := slices.DeleteFunc(s.engine.Operations(), func(op model.Operation) bool { return op.Diagnosis == nil || op.Subject.Key != key })
 	if len(found) == 0 {
 		return nil
 	}
@@ -48,7 +47,7 @@ func TestEachTypeOfRequestIsLinkedToThePodThatHoldsIt(t *testing.T) {
 		s.addRequest("first", "Restart", "Running")
 		s.addRequest("forced", "VerticalScaling", "Running").Created = at(time.Minute)
 		report(s.standby(), crashing("db"))
-		for _, reason := range []fsm.Reason{model.ContainerCrashing, model.PodNotCreated} {
+		for _, reason := range []model.Reason{model.ContainerCrashing, model.PodNotCreated} {
 			for _, request := range []string{"first", "forced"} {
 				require.NotNil(t, s.about(request), request)
 				assert.Equal(t, reason, s.about(request).Reason)
@@ -111,7 +110,7 @@ func TestRequestThatDoesNotGetOn(t *testing.T) {
 		"it has failed": {func(s *scenario) {
 			request := s.addRequest("r", "Upgrade", "Failed")
 			request.Completed, request.LastWord.Reason = at(50*time.Minute), "ValidateFailed"
-		}, finding{model.RequestFailed, "", fsm.CannotFinish, []string{"ValidateFailed"}}},
+		}, finding{model.RequestFailed, "", model.CannotFinish, []string{"ValidateFailed"}}},
 		"a restore names no Backup that exists": {
 			func(s *scenario) { s.addRequest("r", "Restore", "Creating").Backup = missing }, notScheduling(model.BackupUnusable, "typo"),
 		},
@@ -130,7 +129,7 @@ func TestRequestThatDoesNotGetOn(t *testing.T) {
 			rebuild(s, "Running", store.Rebuild{Instance: "a-db-1", Stage: store.StageHandedOver})
 			s.remove(s.standby())
 			s.addEvent(s.workload(), "FailedCreate", "exceeded quota: team")
-		}, notScheduling(fsm.HandOverStalled, "a-db-1", "team")},
+		}, notScheduling(model.HandOverStalled, "a-db-1", "team")},
 	}, explainedNow)
 }
 

@@ -7,8 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -44,7 +43,7 @@ func (s *scenario) addPostReady(phase string) *store.Restore {
 }
 
 func TestRestoreThatDoesNotGetOn(t *testing.T) {
-	failed := func(says ...string) finding { return finding{fsm.RestoreFailed, "", fsm.CannotFinish, says} }
+	failed := func(says ...string) finding { return finding{model.RestoreFailed, "", model.CannotFinish, says} }
 	cannotPull := func(s *scenario) { starting(s.pod("first-1-pod"), waiting("restore", "ImagePullBackOff")) }
 	notBegun := func(s *scenario) { s.removeJobs("first"); s.remove(s.restore()) }
 	variants(t, copying, map[string]variant{

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -100,8 +100,8 @@ func halfRepaired(t *testing.T) *scenario {
 func TestRestoreIsRewrittenThenReplaced(t *testing.T) {
 	s := stuckRestore(t)
 	s.step()
-	s.writes(fsm.RewritePolicy, "new", func(a *fsm.Action) {
-		assert.Equal(t, []fsm.Edit{{From: "old", To: "new", Path: "/spec/componentSpecs/0/schedulingPolicy/affinity/podAntiAffinity/" +
+	s.writes(model.RewritePolicy, "new", func(a *model.Action) {
+		assert.Equal(t, []model.Edit{{From: "old", To: "new", Path: "/spec/componentSpecs/0/schedulingPolicy/affinity/podAntiAffinity/" +
 			"requiredDuringSchedulingIgnoredDuringExecution/0/labelSelector/matchLabels/app.kubernetes.io~1instance"}}, a.Edits)
 		get[*store.Cluster](s, "new").Policies[0].Policy = apartFrom("new")
 	})
@@ -110,7 +110,7 @@ func TestRestoreIsRewrittenThenReplaced(t *testing.T) {
 
 	s.setPolicy(apartFrom("new"))
 	s.step()
-	s.writes(fsm.DeleteRestore, "new-db-preparedata", func(*fsm.Action) { s.remove(s.restore()) })
+	s.writes(model.DeleteRestore, "new-db-preparedata", func(*model.Action) { s.remove(s.restore()) })
 	s.removeJobs("first")
 	s.addRestore("second")
 	s.provision(s.claim("data-new-db-0"), bind(s.pod("second-0-pod"), "n1").Node)
@@ -134,16 +134,16 @@ func TestRestoreIsRewrittenThenReplaced(t *testing.T) {
 func TestHalfDoneRepairResumes(t *testing.T) {
 	s := halfRepaired(t)
 	s.step()
-	s.action(fsm.DeleteRestore, "new-db-preparedata")
+	s.action(model.DeleteRestore, "new-db-preparedata")
 }
 
 func TestRestoreThatMayHaveStartedIsNeverDeleted(t *testing.T) {
-	started := func(says string) finding { return refusal(fsm.InheritedSelector, fsm.RestoreStarted, says) }
-	unproven := finding{fsm.InheritedSelector, "", fsm.Undecided, nil}
+	started := func(says string) finding { return refusal(model.InheritedSelector, model.RestoreStarted, says) }
+	unproven := finding{model.InheritedSelector, "", model.Undecided, nil}
 	variants(t, halfRepaired, map[string]variant{
 		"an action has ended":   {func(s *scenario) { s.restore().Progressed = true }, started("already run")},
 		"it is Completed":       {func(s *scenario) { s.restore().Phase = "Completed" }, started("already run")},
-		"it has Failed":         {func(s *scenario) { s.restore().Phase = "Failed" }, finding{fsm.RestoreFailed, "", fsm.CannotFinish, nil}},
+		"it has Failed":         {func(s *scenario) { s.restore().Phase = "Failed" }, finding{model.RestoreFailed, "", model.CannotFinish, nil}},
 		"it has no phase":       {func(s *scenario) { s.restore().Phase = "" }, unproven},
 		"this pod is a retry":   {func(s *scenario) { get[*store.Job](s, "first-0").Ended = 1 }, started("had a pod before")},
 		"its claim has a node":  {func(s *scenario) { s.claim("data-new-db-0").SelectedNode = "n1" }, started("data-new-db-0")},
@@ -174,15 +174,15 @@ func TestRestoreDeletionIsCheckedLive(t *testing.T) {
 
 func TestRewriteIsRefused(t *testing.T) {
 	hopeless := func(says ...string) finding {
-		return finding{fsm.InheritedSelector, fsm.DatabaseWouldNotFit, fsm.CannotFinish, says}
+		return finding{model.InheritedSelector, model.DatabaseWouldNotFit, model.CannotFinish, says}
 	}
 	variants(t, stuckRestore, map[string]variant{
 		"the Backup has no snapshot": {func(s *scenario) {
 			backup := get[*store.Backup](s, "nightly")
 			backup.HasSnapshot, backup.Policies = false, nil
-		}, refusal(fsm.InheritedSelector, fsm.OriginUnproven, "kubectl patch")},
+		}, refusal(model.InheritedSelector, model.OriginUnproven, "kubectl patch")},
 		"the user added the rule": {func(s *scenario) { get[*store.Backup](s, "nightly").Policies[0].Policy = store.Policy{} },
-			refusal(fsm.InheritedSelector, fsm.OriginUnproven)},
+			refusal(model.InheritedSelector, model.OriginUnproven)},
 		"the user wants both clusters avoided": {func(s *scenario) {
 			s.setPolicy(apart(firstTerm(apartFrom("old")), firstTerm(apartFrom("new"))))
 			s.addRestore("first")
@@ -204,13 +204,13 @@ func TestRewriteIsRefused(t *testing.T) {
 			proxy := run(newPod(home, "new-proxy-0", labels, apartFrom("old")), "n2")
 			proxy.Owner = &store.Owner{Kind: store.KindWorkload, Name: "new-proxy", UID: "proxy"}
 			s.add(proxy, &store.Component{Meta: meta(home, "new-proxy"), Labels: labels, Replicas: 1, Policy: apartFrom("old")})
-		}, refusal(fsm.InheritedSelector, fsm.WouldRollPods, "new-proxy-0", "Do not just rename")},
+		}, refusal(model.InheritedSelector, model.WouldRollPods, "new-proxy-0", "Do not just rename")},
 	}, explained)
 }
 
 func TestSeveralReplicasNeedVolumesThatCanFollow(t *testing.T) {
-	for class, verdict := range map[string]fsm.Verdict{"local": fsm.CannotFinish, "zonal": fsm.CannotFinish} {
-		restoring(t, class, 3).explains(finding{fsm.InheritedSelector, fsm.DatabaseWouldNotFit, verdict, []string{class, "What would work"}})
+	for class, verdict := range map[string]model.Verdict{"local": model.CannotFinish, "zonal": model.CannotFinish} {
+		restoring(t, class, 3).explains(finding{model.InheritedSelector, model.DatabaseWouldNotFit, verdict, []string{class, "What would work"}})
 	}
 	t.Run("a class with no evidence is taken for node-local", func(t *testing.T) {
 		s := restoring(t, "network", 3)
@@ -218,18 +218,18 @@ func TestSeveralReplicasNeedVolumesThatCanFollow(t *testing.T) {
 		for i := range 3 {
 			s.claim(fmt.Sprint("data-new-db-", i)).Class = "unused"
 		}
-		s.explains(refusal(fsm.InheritedSelector, fsm.DatabaseWouldNotFit, "made none yet"))
+		s.explains(refusal(model.InheritedSelector, model.DatabaseWouldNotFit, "made none yet"))
 	})
 	t.Run("two replicas fit one zone", func(t *testing.T) {
 		s := restoring(t, "zonal", 2)
 		s.step()
-		s.action(fsm.RewritePolicy, "new")
+		s.action(model.RewritePolicy, "new")
 	})
 	t.Run("node-local volumes are spread by restore pods that run together", func(t *testing.T) {
 		s := restoring(t, "local", 3)
 		s.networkRepo()
 		s.step()
-		s.action(fsm.RewritePolicy, "new")
+		s.action(model.RewritePolicy, "new")
 	})
 	t.Run("but not by pods that run in turn", func(t *testing.T) {
 		s := restoring(t, "local", 3)
@@ -238,12 +238,12 @@ func TestSeveralReplicasNeedVolumesThatCanFollow(t *testing.T) {
 		s.addRestore("first")
 		s.restore().Serial = true
 		s.remove(s.pod("first-1-pod"), s.pod("first-2-pod"), get[*store.Job](s, "first-1"), get[*store.Job](s, "first-2"))
-		s.explains(finding{fsm.InheritedSelector, fsm.DatabaseWouldNotFit, fsm.CannotFinish, nil})
+		s.explains(finding{model.InheritedSelector, model.DatabaseWouldNotFit, model.CannotFinish, nil})
 	})
 	t.Run("the rewrite needs the placing that follows it", func(t *testing.T) {
 		s := restoring(t, "network", 3)
-		s.settings.Disabled = []fsm.Repair{fsm.Place}
-		s.explains(refusal(fsm.InheritedSelector, fsm.RepairDisabled, `"place"`))
+		s.settings.Disabled = []model.Repair{model.Place}
+		s.explains(refusal(model.InheritedSelector, model.RepairDisabled, `"place"`))
 	})
 }
 
@@ -262,29 +262,29 @@ func TestSiblingsArePlacedInOneAttempt(t *testing.T) {
 	s.step()
 	for i := 1; i <= 2; i++ {
 		claim, pod := fmt.Sprint("data-new-db-", i), fmt.Sprintf("second-%d-pod", i)
-		s.writes(fsm.SelectNode, claim, func(a *fsm.Action) { s.provision(s.claim(claim), a.Node) })
-		s.writes(fsm.Bind, pod, func(a *fsm.Action) { bind(s.pod(pod), a.Node) })
+		s.writes(model.SelectNode, claim, func(a *model.Action) { s.provision(s.claim(claim), a.Node) })
+		s.writes(model.Bind, pod, func(a *model.Action) { bind(s.pod(pod), a.Node) })
 	}
 	assert.Equal(t, 1, s.operation().Attempts)
 	s.transcribed("siblings")
 }
 
 func TestSiblingsAreNotPlaced(t *testing.T) {
-	deadlocked(t, "local").explains(finding{fsm.SiblingDeadlock, fsm.DatabaseWouldNotFit, fsm.CannotFinish, nil})
+	deadlocked(t, "local").explains(finding{model.SiblingDeadlock, model.DatabaseWouldNotFit, model.CannotFinish, nil})
 	variants(t, func(t *testing.T) *scenario { return deadlocked(t, "network") }, map[string]variant{
 		"they take turns by themselves": {func(s *scenario) {
 			for _, pod := range s.pods("second-") {
 				pod.HeldOpen = false
 			}
-		}, finding{fsm.WaitingForSibling, "", fsm.Undecided, nil}},
+		}, finding{model.WaitingForSibling, "", model.Undecided, nil}},
 		"a pod of the old Restore remains": {func(s *scenario) {
 			old := clone(s.pod("second-1-pod"))
 			old.Name, old.Owner.UID = "first-1-pod", "gone"
 			s.add(old)
-		}, finding{fsm.SiblingDeadlock, "", fsm.Undecided, nil}},
+		}, finding{model.SiblingDeadlock, "", model.Undecided, nil}},
 		"the database would lack a node": {
 			func(s *scenario) { s.node("n3").Cordoned = true },
-			refusal(fsm.SiblingDeadlock, fsm.DatabaseWouldNotFit, "new-db-2"),
+			refusal(model.SiblingDeadlock, model.DatabaseWouldNotFit, "new-db-2"),
 		},
 	}, explained)
 }
@@ -304,12 +304,12 @@ func populated(t *testing.T) *scenario {
 func TestPendingDatabasePodIsReplacedOnceItsTemplateIsClean(t *testing.T) {
 	s := populated(t)
 	s.step()
-	s.writes(fsm.RewritePolicy, "new", func(*fsm.Action) { s.setPolicy(apartFrom("new")) })
+	s.writes(model.RewritePolicy, "new", func(*model.Action) { s.setPolicy(apartFrom("new")) })
 	assert.Empty(t, s.actions)
 	workload := get[*store.Workload](s, "new-db")
 	workload.Pod.Policy = apartFrom("new")
 	s.step()
-	s.writes(fsm.DeletePod, "new-db-0", func(*fsm.Action) { bind(s.addReplica(workload, 0, "local"), "n2").UID = "second" })
+	s.writes(model.DeletePod, "new-db-0", func(*model.Action) { bind(s.addReplica(workload, 0, "local"), "n2").UID = "second" })
 	s.transcribed("populator")
 }
 
@@ -317,15 +317,15 @@ func TestPopulatedRestoreIsRefused(t *testing.T) {
 	variants(t, populated, map[string]variant{
 		"a node cannot reach the repository": {
 			func(s *scenario) { s.provision(newClaim(home, "repo", "local"), "n1") },
-			refusal(fsm.InheritedSelector, fsm.RestoreWouldNotFit, "n2"),
+			refusal(model.InheritedSelector, model.RestoreWouldNotFit, "n2"),
 		},
 		"the later pods would not fit": {
 			func(s *scenario) { s.node("n3").Cordoned = true },
-			refusal(fsm.InheritedSelector, fsm.DatabaseWouldNotFit, "new-db-2"),
+			refusal(model.InheritedSelector, model.DatabaseWouldNotFit, "new-db-2"),
 		},
 		"the strategy is OnDelete": {
 			func(s *scenario) { get[*store.Workload](s, "new-db").Held = true },
-			refusal(fsm.InheritedSelector, fsm.UpdateHeld, "kubectl delete"),
+			refusal(model.InheritedSelector, model.UpdateHeld, "kubectl delete"),
 		},
 	}, explained)
 }
@@ -335,9 +335,9 @@ func TestStaleSelectorThatBlocksNothingIsOnlyAWarning(t *testing.T) {
 	s.removeJobs("first")
 	s.restore().Phase, s.restore().Progressed = "Completed", true
 	s.addDatabase("new", "local", apartFrom("old"), "n2")
-	d := s.explains(manual(fsm.StaleSelector, `"op":"replace"`, `"value":"new"`))
+	d := s.explains(manual(model.StaleSelector, `"op":"replace"`, `"value":"new"`))
 	assert.False(t, d.Blocked)
-	assert.Equal(t, fsm.Done, s.operation().State)
+	assert.Equal(t, model.Done, s.operation().State)
 }
 
 func TestHealthyRestoreDrawsNothing(t *testing.T) {
@@ -345,5 +345,5 @@ func TestHealthyRestoreDrawsNothing(t *testing.T) {
 	s.addRestore("first")
 	bind(s.pod("first-0-pod"), "n1")
 	s.staysQuiet()
-	assert.Equal(t, fsm.Scheduled, s.operation().State)
+	assert.Equal(t, model.Scheduled, s.operation().State)
 }

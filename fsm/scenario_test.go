@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/internal/engine"
 	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/store"
 )
@@ -28,7 +29,7 @@ var epoch = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 // scenario drives one engine. A test edits the facts in place and calls step, which hands the engine copies of them.
 type scenario struct {
 	t        *testing.T
-	settings fsm.Settings
+	settings model.Settings
 	facts    map[store.Key]store.Fact
 	now      time.Time
 	// machines, if set, stand in for berth's own.
@@ -36,16 +37,16 @@ type scenario struct {
 
 	engine *fsm.Engine
 	known  map[store.Key]bool
-	states map[fsm.ID]fsm.State
+	states map[model.ID]model.State
 	log    bytes.Buffer
 	writer *replay.Writer
 	// actions are those that have yet to get a result; notices are all that were given.
-	actions []*fsm.Action
-	notices []fsm.Notice
+	actions []*model.Action
+	notices []model.Notice
 }
 
 func newScenario(t *testing.T, facts ...store.Fact) *scenario {
-	s := &scenario{t: t, settings: fsm.DefaultSettings(), facts: map[store.Key]store.Fact{}, now: epoch.Add(time.Second)}
+	s := &scenario{t: t, settings: model.DefaultSettings(), facts: map[store.Key]store.Fact{}, now: epoch.Add(time.Second)}
 	s.add(facts...)
 	return s
 }
@@ -95,16 +96,16 @@ func (s *scenario) restart() {
 	s.engine, s.actions = nil, nil
 }
 
-func (s *scenario) step(results ...fsm.Result) {
+func (s *scenario) step(results ...model.Result) {
 	s.t.Helper()
 	if s.engine == nil {
 		s.engine, s.known, s.writer = fsm.New(s.settings), nil, replay.NewWriter(&s.log, s.settings, "test")
 		if s.machines != nil {
 			s.engine = engine.New(s.settings, s.machines)
 		}
-		s.states = map[fsm.ID]fsm.State{}
+		s.states = map[model.ID]model.State{}
 	}
-	in := fsm.Input{Now: s.now, Mode: fsm.Acting, Results: results}
+	in := model.Input{Now: s.now, Mode: model.Acting, Results: results}
 	for key := range s.known {
 		if s.facts[key] == nil {
 			in.Changes = append(in.Changes, store.Change{Key: key})
@@ -126,17 +127,17 @@ func (s *scenario) step(results ...fsm.Result) {
 	}
 	for _, op := range s.engine.Operations() {
 		if d := op.Diagnosis; d != nil {
-			require.NotEqual(s.t, fsm.InternalError, d.Reason, d.Cause)
-			assert.False(s.t, d.Blocked && op.State == fsm.OnTarget, "on target and blocked at once: %s", d.Cause)
+			require.NotEqual(s.t, model.InternalError, d.Reason, d.Cause)
+			assert.False(s.t, d.Blocked && op.State == model.OnTarget, "on target and blocked at once: %s", d.Cause)
 		}
-		if op.State != fsm.Done && op.State != fsm.Closed {
+		if op.State != model.Done && op.State != model.Closed {
 			assert.NotEmpty(s.t, op.WaitsFor, "%s waits for nothing in %s", op.ID, op.State)
 		}
 	}
 }
 
-var arrowsOf = sync.OnceValue(func() map[fsm.Machine][]machine.Arrow {
-	arrows := map[fsm.Machine][]machine.Arrow{}
+var arrowsOf = sync.OnceValue(func() map[model.Machine][]machine.Arrow {
+	arrows := map[model.Machine][]machine.Arrow{}
 	for _, m := range fsm.BuildMachines() {
 		arrows[m.Name()] = m.Arrows()
 	}
@@ -144,14 +145,14 @@ var arrowsOf = sync.OnceValue(func() map[fsm.Machine][]machine.Arrow {
 })
 
 // followsDiagram holds every transition of every scenario to an arrow, which starts where the last one ended.
-func (s *scenario) followsDiagram(d fsm.Decision) {
+func (s *scenario) followsDiagram(d model.Decision) {
 	s.t.Helper()
 	move := d.Transition
 	drawn := slices.ContainsFunc(arrowsOf()[d.Machine], func(a machine.Arrow) bool {
 		return (a.From == move.From || a.From == machine.Any) && a.Event == move.Event && a.To == move.To
 	})
 	assert.True(s.t, drawn, "%s has no arrow %q from %q to %s", d.Machine, move.Event, move.From, move.To)
-	if last := s.states[d.Operation]; move.From != "" || last != fsm.Done && last != fsm.Closed {
+	if last := s.states[d.Operation]; move.From != "" || last != model.Done && last != model.Closed {
 		assert.Equal(s.t, last, move.From, "%s jumps", d.Operation)
 	}
 	s.states[d.Operation] = move.To
@@ -165,7 +166,7 @@ func (s *scenario) after(span time.Duration) {
 }
 
 // action returns the one action that is under way.
-func (s *scenario) action(verb fsm.Verb, object string) *fsm.Action {
+func (s *scenario) action(verb model.Verb, object string) *model.Action {
 	s.t.Helper()
 	require.Len(s.t, s.actions, 1, "operations: %s", s.describe())
 	a := s.actions[0]
@@ -174,16 +175,16 @@ func (s *scenario) action(verb fsm.Verb, object string) *fsm.Action {
 }
 
 // writes expects an action that verifies, lets the test apply its effect, and reports it written.
-func (s *scenario) writes(verb fsm.Verb, object string, effect func(*fsm.Action)) {
+func (s *scenario) writes(verb model.Verb, object string, effect func(*model.Action)) {
 	s.t.Helper()
 	a := s.action(verb, object)
 	require.NoError(s.t, s.verify(a))
 	s.charge(a)
 	effect(a)
-	s.finish(a, fsm.Written)
+	s.finish(a, model.Written)
 }
 
-func (s *scenario) charge(a *fsm.Action) {
+func (s *scenario) charge(a *model.Action) {
 	if a.Charge == nil {
 		return
 	}
@@ -193,14 +194,14 @@ func (s *scenario) charge(a *fsm.Action) {
 	require.NoError(s.t, json.Unmarshal(text, s.facts[a.Charge.Holder.Key]))
 }
 
-func (s *scenario) finish(a *fsm.Action, outcome fsm.Outcome) {
+func (s *scenario) finish(a *model.Action, outcome model.Outcome) {
 	s.t.Helper()
-	s.actions, s.now = slices.DeleteFunc(s.actions, func(b *fsm.Action) bool { return a == b }), s.now.Add(10*time.Millisecond)
-	s.step(fsm.Result{Serial: a.Serial, Outcome: outcome, Charged: a.Charge != nil && outcome != fsm.Stale})
+	s.actions, s.now = slices.DeleteFunc(s.actions, func(b *model.Action) bool { return a == b }), s.now.Add(10*time.Millisecond)
+	s.step(model.Result{Serial: a.Serial, Outcome: outcome, Charged: a.Charge != nil && outcome != model.Stale})
 }
 
 // verify reads what an action asks for from the scenario's facts as they are now.
-func (s *scenario) verify(a *fsm.Action) error {
+func (s *scenario) verify(a *model.Action) error {
 	var live []store.Fact
 	for _, read := range a.Reads() {
 		selector, err := labels.Parse(read.Labels)
@@ -227,7 +228,7 @@ func (s *scenario) describe() string {
 }
 
 // operation returns the one operation that is shown.
-func (s *scenario) operation() fsm.Operation {
+func (s *scenario) operation() model.Operation {
 	s.t.Helper()
 	operations := s.engine.Operations()
 	require.Len(s.t, operations, 1, s.describe())
@@ -236,21 +237,21 @@ func (s *scenario) operation() fsm.Operation {
 
 // finding is what a test expects of a diagnosis. Each text must appear in it or, after a "!", must not.
 type finding struct {
-	reason, refusal fsm.Reason
-	verdict         fsm.Verdict
+	reason, refusal model.Reason
+	verdict         model.Verdict
 	says            []string
 }
 
-func notScheduling(reason fsm.Reason, says ...string) finding {
-	return finding{reason, "", fsm.NotScheduling, says}
+func notScheduling(reason model.Reason, says ...string) finding {
+	return finding{reason, "", model.NotScheduling, says}
 }
 
-func undecided(reason fsm.Reason, says ...string) finding {
-	return finding{reason, "", fsm.Undecided, says}
+func undecided(reason model.Reason, says ...string) finding {
+	return finding{reason, "", model.Undecided, says}
 }
 
 // textOf returns all that a diagnosis says, with its commands.
-func textOf(d *fsm.Diagnosis) string {
+func textOf(d *model.Diagnosis) string {
 	text := d.Cause + "\n" + d.Origin + "\n" + d.Advice
 	for _, command := range d.Commands {
 		text += "\n" + command.String()
@@ -258,14 +259,14 @@ func textOf(d *fsm.Diagnosis) string {
 	return text
 }
 
-func refusal(reason, guard fsm.Reason, says ...string) finding {
-	return finding{reason, guard, fsm.NeedsPerson, says}
+func refusal(reason, guard model.Reason, says ...string) finding {
+	return finding{reason, guard, model.NeedsPerson, says}
 }
 
-func manual(reason fsm.Reason, says ...string) finding { return refusal(reason, "", says...) }
+func manual(reason model.Reason, says ...string) finding { return refusal(reason, "", says...) }
 
 // explains expects that the operations with a diagnosis all have this one, that it is told, and that nothing is written.
-func (s *scenario) explains(want finding) *fsm.Diagnosis {
+func (s *scenario) explains(want finding) *model.Diagnosis {
 	s.t.Helper()
 	s.step()
 	s.after(10 * time.Minute)
@@ -274,22 +275,22 @@ func (s *scenario) explains(want finding) *fsm.Diagnosis {
 }
 
 // explainsNow is explains for the present moment, with only so much more time as a notice takes.
-func (s *scenario) explainsNow(want finding) *fsm.Diagnosis {
+func (s *scenario) explainsNow(want finding) *model.Diagnosis {
 	s.t.Helper()
 	s.step()
 	s.after(30 * time.Second)
 	return s.hasTold(want)
 }
 
-func (s *scenario) hasTold(want finding) *fsm.Diagnosis {
+func (s *scenario) hasTold(want finding) *model.Diagnosis {
 	s.t.Helper()
 	assert.Empty(s.t, s.actions)
-	diagnosed := slices.DeleteFunc(s.engine.Operations(), func(op fsm.Operation) bool { return op.Diagnosis == nil })
+	diagnosed := slices.DeleteFunc(s.engine.Operations(), func(op model.Operation) bool { return op.Diagnosis == nil })
 	require.NotEmpty(s.t, diagnosed, s.describe())
 	for _, op := range diagnosed {
 		d := op.Diagnosis
 		require.Equal(s.t, finding{want.reason, want.refusal, want.verdict, nil}, finding{d.Reason, d.Refusal, d.Verdict, nil}, s.describe())
-		assert.True(s.t, slices.ContainsFunc(s.notices, func(n fsm.Notice) bool { return n.Warning() && strings.HasPrefix(n.Message, d.Cause) }))
+		assert.True(s.t, slices.ContainsFunc(s.notices, func(n model.Notice) bool { return n.Warning() && strings.HasPrefix(n.Message, d.Cause) }))
 	}
 	d := diagnosed[0].Diagnosis
 	for _, part := range want.says {

@@ -7,8 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -114,7 +113,7 @@ func TestStallIsDatedByTheObjectsAndHasItsOwnMachine(t *testing.T) {
 	report(s.standby(), crashing("db")).Status.NotReadySince = at(7 * time.Minute)
 	for range 2 {
 		s.after(time.Minute)
-		assert.Equal(t, fsm.Machine("database-pod"), s.operation().Machine)
+		assert.Equal(t, model.Machine("database-pod"), s.operation().Machine)
 		assert.Equal(t, at(7*time.Minute).Time(), s.operation().Since)
 		s.restart()
 	}
@@ -254,7 +253,7 @@ func TestAddonThatCannotPullItsInstaller(t *testing.T) {
 	s := stuckAddon(t)
 	starting(bind(s.pod(installer), "n1"), waiting("helm", "ImagePullBackOff"))
 	s.explains(notScheduling(model.ImagePullFailed, "example.com/helm:9"))
-	assert.Equal(t, fsm.AddonInstall, s.operation().Machine)
+	assert.Equal(t, model.AddonInstall, s.operation().Machine)
 }
 
 func TestWhatIsOnlySlowOrIsOverDrawsNothing(t *testing.T) {

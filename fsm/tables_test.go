@@ -15,15 +15,15 @@ import (
 	"github.com/berth/berth/fsm/internal/engine"
 	"github.com/berth/berth/fsm/internal/job"
 	"github.com/berth/berth/fsm/internal/machine"
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/rebuild"
 	"github.com/berth/berth/fsm/internal/restore"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // without builds a machine that lacks the row of an event from a state.
-func without[O machine.Observation](t *testing.T, table machine.Table[O], from fsm.State, event string) machine.Machine {
+func without[O machine.Observation](t *testing.T, table machine.Table[O], from model.State, event string) machine.Machine {
 	rows := len(table.Rows)
 	table.Rows = slices.DeleteFunc(slices.Clone(table.Rows), func(row machine.Row[O]) bool { return row.From == from && row.Event == event })
 	require.Len(t, table.Rows, rows-1)
@@ -44,18 +44,18 @@ func TestTakingARowOutChangesWhatIsWritten(t *testing.T) {
 	for _, c := range []struct {
 		begin         func(*testing.T) *scenario
 		lacking       machine.Machine
-		with, without []fsm.Verb
+		with, without []model.Verb
 	}{
-		{stuckAddon, without(t, addon.Table, fsm.Waiting, "pod unschedulable"), []fsm.Verb{fsm.Bind}, nil},
-		{stuckPreCheck, without(t, job.Table, fsm.Waiting, "pod unschedulable"), []fsm.Verb{fsm.SelectNode}, nil},
-		{outdated, without(t, database.Table, fsm.Waiting, "pod gets no node"), []fsm.Verb{fsm.DeletePod}, nil},
-		{stuckRestore, without(t, restore.Table, fsm.Waiting, "restore blocked"), []fsm.Verb{fsm.RewritePolicy}, nil},
-		{repelledHelper, without(t, rebuild.Table, fsm.Requested, "request blocked"), []fsm.Verb{fsm.SelectNode}, nil},
-		{misplaced, without(t, rebuild.Table, fsm.Recreated, "pod off target"), []fsm.Verb{fsm.WritePin}, nil},
-		{pinned, without(t, rebuild.Table, fsm.Misplaced, "pin set right"), []fsm.Verb{fsm.DeletePod}, []fsm.Verb{fsm.WritePin}},
+		{stuckAddon, without(t, addon.Table, model.Waiting, "pod unschedulable"), []model.Verb{model.Bind}, nil},
+		{stuckPreCheck, without(t, job.Table, model.Waiting, "pod unschedulable"), []model.Verb{model.SelectNode}, nil},
+		{outdated, without(t, database.Table, model.Waiting, "pod gets no node"), []model.Verb{model.DeletePod}, nil},
+		{stuckRestore, without(t, restore.Table, model.Waiting, "restore blocked"), []model.Verb{model.RewritePolicy}, nil},
+		{repelledHelper, without(t, rebuild.Table, model.Requested, "request blocked"), []model.Verb{model.SelectNode}, nil},
+		{misplaced, without(t, rebuild.Table, model.Recreated, "pod off target"), []model.Verb{model.WritePin}, nil},
+		{pinned, without(t, rebuild.Table, model.Misplaced, "pin set right"), []model.Verb{model.DeletePod}, []model.Verb{model.WritePin}},
 	} {
 		t.Run(string(c.lacking.Name()), func(t *testing.T) {
-			written := func(machines []machine.Machine) (verbs []fsm.Verb) {
+			written := func(machines []machine.Machine) (verbs []model.Verb) {
 				s := c.begin(t)
 				s.machines = machines
 				s.step()
@@ -78,13 +78,13 @@ func TestRestoreIsStillDataReadyAfterARestart(t *testing.T) {
 	s.addRestore("first")
 	run(s.pod("first-0-pod"), "n1").Phase = corev1.PodSucceeded
 	s.step()
-	require.Equal(t, fsm.DataReady, s.operation().State)
+	require.Equal(t, model.DataReady, s.operation().State)
 
 	s.restore().Phase, s.restore().Progressed = "Completed", true
 	s.removeJobs("first")
 	for range 2 {
 		s.step()
-		assert.Equal(t, fsm.DataReady, s.operation().State)
+		assert.Equal(t, model.DataReady, s.operation().State)
 		s.restart()
 	}
 }
@@ -93,32 +93,32 @@ func TestRebuildLeavesOnTargetWhenItIsBlocked(t *testing.T) {
 	s := misplaced(t)
 	pod := bind(s.pod("a-db-1"), "n2")
 	s.step()
-	require.Equal(t, fsm.OnTarget, s.operation().State)
+	require.Equal(t, model.OnTarget, s.operation().State)
 
 	report(pod, waiting("db", "ImagePullBackOff"))
 	s.explains(notScheduling(model.ImagePullFailed))
-	assert.Equal(t, fsm.Refused, s.operation().State)
+	assert.Equal(t, model.Refused, s.operation().State)
 
 	pod.Status = nil
 	s.step()
-	assert.Equal(t, fsm.OnTarget, s.operation().State)
+	assert.Equal(t, model.OnTarget, s.operation().State)
 	assert.Nil(t, s.operation().Diagnosis)
 }
 
 func TestRepairStalledStandsUntilTheRepairMoves(t *testing.T) {
 	s := stuckPreCheck(t)
 	s.step()
-	s.writes(fsm.SelectNode, "pre-check", func(a *fsm.Action) { s.claim("pre-check").SelectedNode = a.Node })
+	s.writes(model.SelectNode, "pre-check", func(a *model.Action) { s.claim("pre-check").SelectedNode = a.Node })
 	s.after(6 * time.Minute)
 	for i := range 12 {
-		require.Equal(t, fsm.RepairStalled, s.operation().Diagnosis.Refusal, "look %d", i)
+		require.Equal(t, model.RepairStalled, s.operation().Diagnosis.Refusal, "look %d", i)
 		if i == 8 {
 			s.restart()
 		}
 		s.node("n3").Cordoned = i%2 == 0
 		s.after(time.Minute)
 	}
-	stalled := slices.DeleteFunc(s.notices, func(n fsm.Notice) bool { return n.Reason != fsm.RepairStalled })
+	stalled := slices.DeleteFunc(s.notices, func(n model.Notice) bool { return n.Reason != model.RepairStalled })
 	assert.Len(t, stalled, 2, "once by each process")
 }
 
@@ -131,13 +131,13 @@ func TestPanicIsToldWithItsStackAndStopsNoOtherOperation(t *testing.T) {
 	s := stuckRestore(t)
 	s.addAddon("redis")
 	e := engine.New(s.settings, []machine.Machine{panicking(addon.Table), machine.New(restore.Table)})
-	decisions := e.Step(fsm.Input{Now: epoch, Mode: fsm.Acting, Changes: changesOf(s)})
-	assert.True(t, slices.ContainsFunc(decisions, func(d fsm.Decision) bool { return d.Action != nil && d.Action.Verb == fsm.RewritePolicy }))
+	decisions := e.Step(model.Input{Now: epoch, Mode: model.Acting, Changes: changesOf(s)})
+	assert.True(t, slices.ContainsFunc(decisions, func(d model.Decision) bool { return d.Action != nil && d.Action.Verb == model.RewritePolicy }))
 
-	decisions = e.Step(fsm.Input{Now: epoch.Add(time.Minute), Mode: fsm.Acting})
+	decisions = e.Step(model.Input{Now: epoch.Add(time.Minute), Mode: model.Acting})
 	require.NotEmpty(t, decisions)
 	notice := decisions[0].Notice
-	assert.Equal(t, fsm.InternalError, notice.Reason)
+	assert.Equal(t, model.InternalError, notice.Reason)
 	assert.Contains(t, notice.Message, "an odd fact")
 	assert.Contains(t, notice.Stack, "tables_test.go")
 }

@@ -9,20 +9,20 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 var defaultControllers = labels.SelectorFromSet(labels.Set{"app.kubernetes.io/name": "kubeblocks"})
 
 // controls are the flags that change what berth decides. `explain` and `status` take them too, to agree with a daemon.
 type controls struct {
-	settings    fsm.Settings
+	settings    model.Settings
 	disabled    []string
 	controllers string
 }
 
 func newControls() *controls {
-	return &controls{settings: fsm.DefaultSettings(), controllers: defaultControllers.String()}
+	return &controls{settings: model.DefaultSettings(), controllers: defaultControllers.String()}
 }
 
 func addControlFlags(flags *pflag.FlagSet) *controls {
@@ -41,17 +41,17 @@ func addControlFlags(flags *pflag.FlagSet) *controls {
 
 func repairNames() string {
 	var names []string
-	for _, repair := range fsm.Repairs() {
+	for _, repair := range model.Repairs() {
 		names = append(names, string(repair))
 	}
 	return strings.Join(names, ", ")
 }
 
-func (c *controls) resolve() (fsm.Settings, labels.Selector, error) {
+func (c *controls) resolve() (model.Settings, labels.Selector, error) {
 	settings := c.settings
 	for _, name := range c.disabled {
-		repair := fsm.Repair(strings.TrimSpace(name))
-		if !slices.Contains(fsm.Repairs(), repair) {
+		repair := model.Repair(strings.TrimSpace(name))
+		if !slices.Contains(model.Repairs(), repair) {
 			return settings, nil, fmt.Errorf("--disable: there is no repair %q; the repairs are %s", name, repairNames())
 		}
 		settings.Disabled = append(settings.Disabled, repair)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
@@ -27,13 +28,13 @@ func sampleLog(t *testing.T) string {
 	dump, err := watchers.NewConverter(labels.Set{"app.kubernetes.io/name": "kubeblocks"}.AsSelector()).ReadDump([]string{sampleDump}, nil)
 	require.NoError(t, err)
 	var log bytes.Buffer
-	engine, writer, now := fsm.New(fsm.DefaultSettings()), replay.NewWriter(&log, fsm.DefaultSettings(), "test"), dump.Newest
-	step := func(in fsm.Input) []fsm.Decision {
+	engine, writer, now := fsm.New(model.DefaultSettings()), replay.NewWriter(&log, model.DefaultSettings(), "test"), dump.Newest
+	step := func(in model.Input) []model.Decision {
 		now = now.Add(time.Minute)
-		in.Now, in.Mode = now, fsm.Acting
+		in.Now, in.Mode = now, model.Acting
 		return writer.Step(engine, in)
 	}
-	var first fsm.Input
+	var first model.Input
 	for _, f := range dump.Facts {
 		first.Changes = append(first.Changes, store.Put(f))
 	}
@@ -41,11 +42,11 @@ func sampleLog(t *testing.T) string {
 		if d.Action == nil {
 			continue
 		}
-		step(fsm.Input{Results: []fsm.Result{{Serial: d.Action.Serial, Outcome: fsm.Written, Charged: true}}})
+		step(model.Input{Results: []model.Result{{Serial: d.Action.Serial, Outcome: model.Written, Charged: true}}})
 		for _, phase := range []corev1.PodPhase{corev1.PodRunning, corev1.PodSucceeded} {
 			pod := *engine.Snapshot().Get(d.Action.Object.Key).(*store.Pod)
 			pod.Node, pod.Phase, pod.Started, pod.Unschedulable = d.Action.Node, phase, true, false
-			step(fsm.Input{Changes: []store.Change{store.Put(&pod)}})
+			step(model.Input{Changes: []store.Change{store.Put(&pod)}})
 		}
 	}
 	require.NoError(t, writer.Flush())

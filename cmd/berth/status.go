@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/cmd/berth/internal/follow"
 	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/watchers"
 )
 
@@ -74,7 +75,7 @@ func (v *viewer) watch(ctx context.Context, scope report.Scope, show func([]repo
 		return err
 	}
 	changes := report.NewChanges(scope)
-	return follower.Run(ctx, cluster, func(engine *fsm.Engine, in fsm.Input, decisions []fsm.Decision) error {
+	return follower.Run(ctx, cluster, func(engine *fsm.Engine, in model.Input, decisions []model.Decision) error {
 		return show(changes.After(engine, decisions), in.Now)
 	})
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
@@ -100,13 +101,13 @@ func (v *viewer) report(ctx context.Context, scope report.Scope) (*report.Report
 }
 
 // stepped gives a view an engine that has taken one step on the facts.
-func stepped(view report.View, facts []store.Fact, settings fsm.Settings) report.View {
+func stepped(view report.View, facts []store.Fact, settings model.Settings) report.View {
 	changes := make([]store.Change, len(facts))
 	for i, f := range facts {
 		changes[i] = store.Put(f)
 	}
 	view.Engine, view.Settings = fsm.New(settings), settings
-	view.Engine.Step(fsm.Input{Now: view.Now, Mode: fsm.Standby, Changes: changes})
+	view.Engine.Step(model.Input{Now: view.Now, Mode: model.Standby, Changes: changes})
 	return view
 }
 

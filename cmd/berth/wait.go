@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/cmd/berth/internal/follow"
 	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/watchers"
 )
 
@@ -90,7 +91,7 @@ func (v *viewer) connectWaiter(ctx context.Context, waiter *follow.Waiter, scope
 	}
 	waiter.Watch = func(ctx context.Context, send func(*report.Standing)) {
 		// A follower that gives up is never sound, so the waiter goes on listing.
-		_ = follower.Run(ctx, cluster, func(engine *fsm.Engine, in fsm.Input, _ []fsm.Decision) error {
+		_ = follower.Run(ctx, cluster, func(engine *fsm.Engine, in model.Input, _ []model.Decision) error {
 			send(report.StandingOf(report.View{Engine: engine, Settings: settings, Now: in.Now}, scope))
 			return nil
 		})

@@ -15,7 +15,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/berth/berth/actions"
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
@@ -58,7 +58,7 @@ func granted(rules []rbacv1.PolicyRule) (rights []string) {
 	return set(rights)
 }
 
-func needed(settings fsm.Settings) (rights []string) {
+func needed(settings model.Settings) (rights []string) {
 	// berth starts without the optional kinds.
 	for _, kind := range store.Kinds() {
 		for _, verb := range []string{"list", "watch"} {
@@ -79,20 +79,20 @@ func needed(settings fsm.Settings) (rights []string) {
 }
 
 func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
-	cases := []fsm.Settings{
+	cases := []model.Settings{
 		{},
 		{MoveStarted: true},
 		{RecoverAfter: time.Hour},
 		{RecoverAfter: time.Hour, DryRun: true},
-		{RecoverAfter: time.Hour, Disabled: fsm.Repairs()},
+		{RecoverAfter: time.Hour, Disabled: model.Repairs()},
 		{MoveStarted: true, DryRun: true},
-		{MoveStarted: true, Disabled: fsm.Repairs()},
+		{MoveStarted: true, Disabled: model.Repairs()},
 	}
-	for i := range fsm.Repairs() {
-		cases = append(cases, fsm.Settings{MoveStarted: true, Disabled: slices.Delete(fsm.Repairs(), i, i+1)})
+	for i := range model.Repairs() {
+		cases = append(cases, model.Settings{MoveStarted: true, Disabled: slices.Delete(model.Repairs(), i, i+1)})
 	}
 	for _, settings := range cases {
-		disabled, err := json.Marshal(append([]fsm.Repair{}, settings.Disabled...))
+		disabled, err := json.Marshal(append([]model.Repair{}, settings.Disabled...))
 		require.NoError(t, err)
 		values := fmt.Sprintf("{dryRun: %t, moveStarted: %t, disable: %s}", settings.DryRun, settings.MoveStarted, disabled)
 		if settings.RecoverAfter > 0 {
@@ -111,7 +111,7 @@ func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
 }
 
 func TestFollowedNamespacesGetTheWritesByARoleEach(t *testing.T) {
-	settings := fsm.Settings{Namespaces: []string{"shop", "ops", "shop"}, MoveStarted: true, RecoverAfter: time.Hour}
+	settings := model.Settings{Namespaces: []string{"shop", "ops", "shop"}, MoveStarted: true, RecoverAfter: time.Hour}
 	objects := render(t, "{namespaces: [shop, ops, shop], moveStarted: true, recoverAfter: 1h}")
 
 	clusterWide := granted(as[rbacv1.ClusterRole](t, objects["ClusterRole/berth"]).Rules)

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/e2e/internal/lab"
 	"github.com/berth/berth/e2e/internal/sim"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -85,7 +86,7 @@ func backedUp(namespace, name, topologyKey string, firstNode, nodes int) []store
 }
 
 func checkerOf(snap *store.Snapshot) *fsm.Checker {
-	return fsm.NewChecker(snap, time.Now(), fsm.DefaultSettings(), fsm.Gaps{})
+	return fsm.NewChecker(snap, time.Now(), model.DefaultSettings(), fsm.Gaps{})
 }
 
 func expectEnding(f fsm.Forecast, wanted fsm.Ending) {

@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/e2e/internal/lab"
 	"github.com/berth/berth/e2e/internal/sim"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
@@ -27,7 +28,7 @@ type patient struct {
 }
 
 func newPatient(pods int, namespaceOf func(pod int) string) *patient {
-	settings, f := fsm.DefaultSettings(), newFleet(pods)
+	settings, f := model.DefaultSettings(), newFleet(pods)
 	settings.DryRun = true // The operation stays blocked.
 	nodes, controllers := systemNodes()
 	p := &patient{fsm.New(settings), f.nodes + len(nodes)}
@@ -63,12 +64,12 @@ func (p *patient) learn(facts []store.Fact) (undo []store.Change) {
 	for _, fact := range facts {
 		changes, undo = append(changes, store.Put(fact)), append(undo, store.Change{Key: store.KeyOf(fact)})
 	}
-	p.Step(fsm.Input{Now: time.Now(), Mode: fsm.Syncing, Changes: changes})
+	p.Step(model.Input{Now: time.Now(), Mode: model.Syncing, Changes: changes})
 	return undo
 }
 
 // diagnose returns the median seconds of the step that evaluates an operation: gathering, placement, grouping and plan.
-func (p *patient) diagnose(operation []store.Fact, expected fsm.Verdict) float64 {
+func (p *patient) diagnose(operation []store.Fact, expected model.Verdict) float64 {
 	undo := p.learn(operation)
 	goruntime.GC()
 	var samples []float64
@@ -77,7 +78,7 @@ func (p *patient) diagnose(operation []store.Fact, expected fsm.Verdict) float64
 		node := *store.Get[*store.Node](p.Snapshot(), "", "system-0")
 		node.MaxPods++
 		p.learn([]store.Fact{&node})
-		samples = append(samples, timed(func() { p.Step(fsm.Input{Now: time.Now(), Mode: fsm.Acting}) }))
+		samples = append(samples, timed(func() { p.Step(model.Input{Now: time.Now(), Mode: model.Acting}) }))
 	}
 	judged := 0
 	for _, op := range p.Operations() {
@@ -90,7 +91,7 @@ func (p *patient) diagnose(operation []store.Fact, expected fsm.Verdict) float64
 	if judged != p.nodes {
 		check(fmt.Errorf("the verdict %s covers %d nodes of %d", expected, judged, p.nodes))
 	}
-	p.Step(fsm.Input{Now: time.Now(), Mode: fsm.Acting, Changes: undo})
+	p.Step(model.Input{Now: time.Now(), Mode: model.Acting, Changes: undo})
 	return median(samples)
 }
 
@@ -125,21 +126,21 @@ func (b *bench) diagnosis() []row {
 	}
 	in, home := newInstall("addon"), namespaceOf(0)
 	few := newPatient(b.mostPods()/10, namespaceOf)
-	baseline := few.diagnose(factsOf(in.addon, in.job, in.pod), fsm.WillRepair) / float64(few.nodes)
+	baseline := few.diagnose(factsOf(in.addon, in.job, in.pod), model.WillRepair) / float64(few.nodes)
 
 	many := newPatient(b.mostPods(), namespaceOf)
-	usual := many.diagnose(factsOf(in.addon, in.job, in.pod), fsm.WillRepair)
-	restore := many.diagnose(factsOf(stuckRestore(home, 0)...), fsm.WillRepair)
+	usual := many.diagnose(factsOf(in.addon, in.job, in.pod), model.WillRepair)
+	restore := many.diagnose(factsOf(stuckRestore(home, 0)...), model.WillRepair)
 	return []row{
 		within(text("One diagnosis over %d nodes: an addon's install", many.nodes), usual),
 		bounded(1.5, "The same, for each node", nanoseconds, usual/float64(many.nodes), baseline, text("over %d nodes", few.nodes)),
 		within(
 			"One diagnosis: a database pod with a claim under attach limits, anti-affinity and spread, too large for every node",
-			many.diagnose(oversizedDatabase(home), fsm.NeedsPerson),
+			many.diagnose(oversizedDatabase(home), model.NeedsPerson),
 		),
 		within(
 			text("The same, with all %d pods in its namespace", b.mostPods()),
-			newPatient(b.mostPods(), func(int) string { return home }).diagnose(oversizedDatabase(home), fsm.NeedsPerson),
+			newPatient(b.mostPods(), func(int) string { return home }).diagnose(oversizedDatabase(home), model.NeedsPerson),
 		),
 		within("One diagnosis: a restore of three replicas, with the proof of its repair", restore),
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/berth/berth/e2e/internal/lab"
 	"github.com/berth/berth/e2e/internal/sim"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 func TestMain(m *testing.M) { lab.Main(m) }
@@ -159,7 +160,7 @@ func (f forecast) allows(happened outcome) bool {
 	case fsm.EndsTogether:
 		return happened == endedTogether
 	case fsm.Sticks:
-		return happened == stuck || f.byChance() && f.Findings[0].Reason == string(fsm.RestoreWouldNotFit) && happened == endedWell
+		return happened == stuck || f.byChance() && f.Findings[0].Reason == string(model.RestoreWouldNotFit) && happened == endedWell
 	case fsm.NeedsDaemon:
 		return happened == repaired || f.byChance() && (happened == endedWell || happened == misplaced)
 	case fsm.Fails:

@@ -19,7 +19,7 @@ const module = "github.com/berth/berth"
 
 // layers is the order of imports in fsm, lowest first.
 var layers = []string{
-	"fsm/internal/lists", "fsm/internal/model", "fsm/placement", "fsm/internal/view", "fsm/internal/kubectl", "fsm/internal/machine",
+	"fsm/internal/lists", "fsm/model", "fsm/placement", "fsm/internal/view", "fsm/internal/kubectl", "fsm/internal/machine",
 	"fsm/internal/kubeblocks", "fsm/internal/diagnose", "fsm/internal/forecast", "fsm/internal/repair", "fsm/internal/progress",
 }
 

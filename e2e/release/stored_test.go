@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/e2e/internal/lab"
 	"github.com/berth/berth/e2e/internal/sim"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/store"
 )
@@ -62,11 +63,11 @@ func lostFromAnnotation(t *testing.T, annotation string) []string {
 
 // logRecord is what a line of a log holds in types that a later release can change.
 type logRecord struct {
-	Settings *fsm.Settings `json:"settings,omitempty"`
-	Fact     store.Fact    `json:"fact,omitempty"`
-	Result   *fsm.Result   `json:"result,omitempty"`
-	Decision *fsm.Decision `json:"decision,omitempty"`
-	Memory   *fsm.Memory   `json:"memory,omitempty"`
+	Settings *model.Settings `json:"settings,omitempty"`
+	Fact     store.Fact      `json:"fact,omitempty"`
+	Result   *model.Result   `json:"result,omitempty"`
+	Decision *model.Decision `json:"decision,omitempty"`
+	Memory   *fsm.Memory     `json:"memory,omitempty"`
 }
 
 // lostFromLog lists what today's code skips or forgets when it reads a log.

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/store"
 )
@@ -75,7 +76,7 @@ func replayWrites(t *testing.T, log []byte) (recorded, replayed writes) {
 	t.Helper()
 	recorded, replayed = writes{}, writes{}
 	for i, run := range splitRuns(log) {
-		var header struct{ Settings fsm.Settings }
+		var header struct{ Settings model.Settings }
 		require.NoError(t, json.NewDecoder(bytes.NewReader(run)).Decode(&header))
 		engine := fsm.New(header.Settings)
 		label := fmt.Sprint("run ", i+1)
@@ -123,7 +124,7 @@ func newHistory(label string, into writes) *history {
 	return &history{label: label, writes: into, positions: map[uint64]position{}, serials: map[position]uint64{}}
 }
 
-func (h *history) add(decisions []fsm.Decision) {
+func (h *history) add(decisions []model.Decision) {
 	for _, decision := range decisions {
 		if decision.Action == nil {
 			continue
@@ -136,7 +137,7 @@ func (h *history) add(decisions []fsm.Decision) {
 }
 
 // renumber addresses the results of another history's actions to the same actions of this one.
-func (h *history) renumber(results []fsm.Result, from *history) (own []fsm.Result) {
+func (h *history) renumber(results []model.Result, from *history) (own []model.Result) {
 	for _, result := range results {
 		if serial, taken := h.serials[from.positions[result.Serial]]; taken {
 			result.Serial = serial
@@ -146,7 +147,7 @@ func (h *history) renumber(results []fsm.Result, from *history) (own []fsm.Resul
 	return own
 }
 
-func describeWrite(a *fsm.Action) string {
+func describeWrite(a *model.Action) string {
 	tolerations, _ := json.Marshal(a.Tolerations) // strings and numbers cannot fail
 	return fmt.Sprintf("%s %s uid=%s pod=%s node=%s edits=%v tolerations=%s",
 		a.Verb, a.Object.Key, a.Object.UID, a.Pod, a.Node, a.Edits, tolerations)

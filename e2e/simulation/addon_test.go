@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -120,7 +120,7 @@ func addonUsersRule(w *world) goal {
 			w.addPod(pod, podTruth{})
 		}
 	}
-	return refused(w.enableAddons(1, job), usersRuleKept, fsm.Reason("PodAntiAffinity"))
+	return refused(w.enableAddons(1, job), usersRuleKept, model.Reason("PodAntiAffinity"))
 }
 
 // addonCrowdedOut has a node become unfit while berth is placing the pod: by the user's own rule, or by a cordon.

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/admit"
 	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
@@ -40,7 +40,7 @@ func (w *world) deployEarly() {
 }
 
 // Review implements loop.ReviewRecorder.
-func (p *process) Review(changes []store.Change, review fsm.Review, decisions []fsm.Decision) {
+func (p *process) Review(changes []store.Change, review model.Review, decisions []model.Decision) {
 	if p.writer != nil {
 		p.writer.Review(changes, review, decisions)
 	}
@@ -48,7 +48,7 @@ func (p *process) Review(changes []store.Change, review fsm.Review, decisions []
 
 // ask puts a review to berth. It takes no time, so the live reads see the world that the object then enters.
 // With no answer, the object passes unchanged.
-func (w *world) ask(review fsm.Review) (mutation *fsm.Mutation, answered bool) {
+func (w *world) ask(review model.Review) (mutation *model.Mutation, answered bool) {
 	if !w.webhook {
 		return nil, false
 	}
@@ -78,26 +78,26 @@ func (w *world) ask(review fsm.Review) (mutation *fsm.Mutation, answered bool) {
 	return mutation, true
 }
 
-func (w *world) readForReview(_ context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+func (w *world) readForReview(_ context.Context, reads []model.Read) ([]protocol.Answer, error) {
 	if len(reads) > 0 && w.inject(reviewTimedOut, 0.05) {
 		return nil, context.DeadlineExceeded
 	}
 	answers := make([]protocol.Answer, len(reads))
 	for i, read := range reads {
-		answers[i].Facts = w.asWrite(fsm.Action{}).read(read)
+		answers[i].Facts = w.asWrite(model.Action{}).read(read)
 	}
 	return answers, nil
 }
 
 // asWrite lets the checks on a write judge a change at admission. No window excuses one.
-func (w *world) asWrite(action fsm.Action) *task { return &task{world: w, action: &action} }
+func (w *world) asWrite(action model.Action) *task { return &task{world: w, action: &action} }
 
 // admitPod returns the spec with which a pod, or a Job's template, is stored.
 func (w *world) admitPod(job *store.Job, pod store.Pod, truth podTruth) *store.PodSpec {
 	if pod.Node != "" || truth.purpose == bystander {
 		return pod.Spec
 	}
-	mutation, answered := w.ask(fsm.Review{Job: job, Pod: new(pod)})
+	mutation, answered := w.ask(model.Review{Job: job, Pod: new(pod)})
 	if mutation == nil {
 		if answered && w.berth.upToDate() {
 			w.checkNothingToPrevent(&pod, truth)
@@ -107,13 +107,13 @@ func (w *world) admitPod(job *store.Job, pod store.Pod, truth podTruth) *store.P
 	changed := pod
 	changed.Spec = mutated(pod.Spec, mutation)
 	w.checkAdmitted(&pod, &changed, truth)
-	if again, _ := w.ask(fsm.Review{Job: job, Pod: new(changed)}); again != nil {
+	if again, _ := w.ask(model.Review{Job: job, Pod: new(changed)}); again != nil {
 		w.fail(admitsOnce, "pod %s is changed again: %s", pod.Name, asJSON(again))
 	}
 	return changed.Spec
 }
 
-func mutated(spec *store.PodSpec, mutation *fsm.Mutation) *store.PodSpec {
+func mutated(spec *store.PodSpec, mutation *model.Mutation) *store.PodSpec {
 	if mutation.Hostname != "" {
 		spec = selecting(spec, mutation.Hostname)
 	}
@@ -147,7 +147,7 @@ func (w *world) checkAdmitted(pod, changed *store.Pod, truth podTruth) {
 	}
 	switch truth.purpose {
 	case rebuildHelper:
-		w.asWrite(fsm.Action{}).checkVolumeMayGo()
+		w.asWrite(model.Action{}).checkVolumeMayGo()
 	case database:
 		w.checkPinnedAtAdmission(changed)
 	}
@@ -196,24 +196,24 @@ func (w *world) define(cluster *store.Cluster) {
 // admitCluster changes a new Cluster in place. If that renames its rules, the old manifest is applied again later.
 func (w *world) admitCluster(cluster *store.Cluster) {
 	manifest := *cluster
-	mutation, _ := w.ask(fsm.Review{Cluster: new(manifest)})
+	mutation, _ := w.ask(model.Review{Cluster: new(manifest)})
 	if mutation == nil {
 		return
 	}
 	w.saw(admittedRenamed)
-	w.asWrite(fsm.Action{Edits: mutation.Edits}).checkRewrite(cluster)
+	w.asWrite(model.Action{Edits: mutation.Edits}).checkRewrite(cluster)
 	cluster.Policies = withEdits(cluster.Policies, mutation.Edits)
-	if again, _ := w.ask(fsm.Review{Cluster: new(*cluster)}); again != nil {
+	if again, _ := w.ask(model.Review{Cluster: new(*cluster)}); again != nil {
 		w.fail(admitsOnce, "the Cluster is changed again: %s", asJSON(again))
 	}
 	w.after(w.upTo(time.Minute), func() { w.applyAgain(manifest, mutation) })
 }
 
 // applyAgain stores nothing: the model does not roll pods, so it cannot follow an update that berth has missed.
-func (w *world) applyAgain(manifest store.Cluster, renaming *fsm.Mutation) {
+func (w *world) applyAgain(manifest store.Cluster, renaming *model.Mutation) {
 	stored := get[*store.Cluster](w, manifest.Name)
 	manifest.Meta = stored.Meta
-	kept, answered := w.ask(fsm.Review{Cluster: &manifest, Stored: stored, Renamed: renaming.Renamed})
+	kept, answered := w.ask(model.Review{Cluster: &manifest, Stored: stored, Renamed: renaming.Renamed})
 	switch {
 	case !answered:
 	case kept == nil || asJSON(withEdits(manifest.Policies, kept.Edits)) != asJSON(stored.Policies):
@@ -223,7 +223,7 @@ func (w *world) applyAgain(manifest store.Cluster, renaming *fsm.Mutation) {
 	}
 }
 
-func withEdits(policies []store.PlacedPolicy, edits []fsm.Edit) []store.PlacedPolicy {
+func withEdits(policies []store.PlacedPolicy, edits []model.Edit) []store.PlacedPolicy {
 	policies = slices.Clone(policies)
 	for i := range policies {
 		policies[i].Policy = rewritten(policies[i], edits)

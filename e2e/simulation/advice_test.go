@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -33,7 +33,7 @@ type rebuildSpec struct {
 }
 
 // parseCommand fails the seed on a command that it cannot read, which would otherwise escape the checks.
-func (w *world) parseCommand(words fsm.Command) (c command) {
+func (w *world) parseCommand(words model.Command) (c command) {
 	if words[0] == "kubectl" {
 		c.verb = words[1]
 		c.resource, c.name, _ = strings.Cut(words[2], "/")
@@ -55,7 +55,7 @@ func (w *world) parseCommand(words fsm.Command) (c command) {
 }
 
 // diagnosisOf returns the diagnosis that says that a pod is blocked, or nil.
-func (w *world) diagnosisOf(pod string) *fsm.Diagnosis {
+func (w *world) diagnosisOf(pod string) *model.Diagnosis {
 	for _, op := range w.berth.Engine.Operations() {
 		if op.Pod == pod && op.Diagnosis != nil && op.Diagnosis.Blocked {
 			return op.Diagnosis
@@ -97,7 +97,7 @@ func (w *world) checkAdviceWorks(name string) {
 	}
 }
 
-func advises(diagnosis *fsm.Diagnosis, step *regexp.Regexp, node *store.Node) bool {
+func advises(diagnosis *model.Diagnosis, step *regexp.Regexp, node *store.Node) bool {
 	return step.MatchString(diagnosis.Advice) && strings.Contains(diagnosis.Advice, node.Name)
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/store"
@@ -31,7 +32,7 @@ type process struct {
 	writer *replay.Writer
 	synced bool
 	// published is the operations as the metrics would show them, and decided counts the decisions.
-	published []fsm.Operation
+	published []model.Operation
 	decided   int
 	informers map[store.Kind]*informer
 	// delivered is the newest version that any informer has passed on.
@@ -77,7 +78,7 @@ func (w *world) startBerth() {
 	p.Synced = func() bool { return p.synced }
 	p.Leading = func() bool { return true }
 	p.Recorder, p.OnStep = p, p.afterStep
-	p.OnOperations = func(operations []fsm.Operation) { p.published = operations }
+	p.OnOperations = func(operations []model.Operation) { p.published = operations }
 	if w.log != nil {
 		p.writer = replay.NewWriter(w.log, w.settings, "simulation")
 	}
@@ -203,7 +204,7 @@ func (w *world) turn() {
 }
 
 // Step implements loop.Recorder, and holds a resumed engine to the same decisions.
-func (p *process) Step(engine *fsm.Engine, in fsm.Input) (decisions []fsm.Decision) {
+func (p *process) Step(engine *fsm.Engine, in model.Input) (decisions []model.Decision) {
 	w := p.world
 	if p.resumeIn--; w.compareResumed && p.resumeIn == 0 {
 		w.resume(p)
@@ -222,7 +223,7 @@ func (p *process) Step(engine *fsm.Engine, in fsm.Input) (decisions []fsm.Decisi
 	return decisions
 }
 
-func (p *process) afterStep(_ fsm.Input, decisions []fsm.Decision) {
+func (p *process) afterStep(_ model.Input, decisions []model.Decision) {
 	p.decided += len(decisions)
 	p.world.noteView(p)
 	for _, d := range decisions {

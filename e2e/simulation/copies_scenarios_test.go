@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -54,7 +54,7 @@ func rebuildWithoutCopy(w *world) goal {
 	}
 	r.blockHelper()
 	r.begin()
-	return refused(r.finished, copyKept, fsm.NoOtherCopy)
+	return refused(r.finished, copyKept, model.NoOtherCopy)
 }
 
 // rebuildVouchedFor has no other replica to rely on, but a Completed Backup or, sooner or later, a person's approval.
@@ -104,7 +104,7 @@ func rebuildLosesPeer(w *world) goal {
 	if r.takeDown(member(rebuilt, 0)) {
 		return repaired(r.finished)
 	}
-	return refused(r.finished, "", fsm.NoOtherCopy)
+	return refused(r.finished, "", model.NoOtherCopy)
 }
 
 // rebuildMisplacedBesideDownPeer has the second of three replicas start on the wrong node, and the third be or go down.
@@ -118,7 +118,7 @@ func rebuildMisplacedBesideDownPeer(w *world) goal {
 		r.takeDown(third)
 	}
 	r.begin()
-	return refused(r.finished, "", fsm.ReplicaUnavailable)
+	return refused(r.finished, "", model.ReplicaUnavailable)
 }
 
 // strand takes the old pod off its node, for KubeBlocks to make it again, and returns the goal of a pod that then has none.

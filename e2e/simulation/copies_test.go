@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -78,7 +78,7 @@ func (w *world) instanceSetOf(pod *store.Pod) *instanceSet {
 }
 
 // checkAdviceKeepsCopies judges the commands of an operation's diagnosis. The process must have seen every change.
-func (w *world) checkAdviceKeepsCopies(p *process, id fsm.ID) {
+func (w *world) checkAdviceKeepsCopies(p *process, id model.ID) {
 	for _, op := range p.Engine.Operations() {
 		if op.ID == id && op.Diagnosis != nil {
 			for _, command := range op.Diagnosis.Commands {
@@ -88,7 +88,7 @@ func (w *world) checkAdviceKeepsCopies(p *process, id fsm.ID) {
 	}
 }
 
-func (w *world) checkCommandKeepsCopies(command fsm.Command) {
+func (w *world) checkCommandKeepsCopies(command model.Command) {
 	parsed := w.parseCommand(command)
 	pod := get[*store.Pod](w, parsed.name)
 	switch s := w.instanceSetOf(pod); {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -18,7 +18,7 @@ type goal struct {
 	// forbidden, if set, is the rule that any write would break.
 	forbidden rule
 	// reasons, if set, let the operation stay unfinished; berth must then have given one of them.
-	reasons []fsm.Reason
+	reasons []model.Reason
 	// stuckPod, if set, is a pod that only a person can help. berth must say that it is blocked, and any advice must work.
 	stuckPod string
 }
@@ -27,25 +27,25 @@ func repaired(reached func() bool) goal { return goal{reached: reached} }
 
 func healthy(reached func() bool) goal { return goal{reached: reached, forbidden: healthyUntouched} }
 
-func refused(reached func() bool, forbidden rule, reasons ...fsm.Reason) goal {
+func refused(reached func() bool, forbidden rule, reasons ...model.Reason) goal {
 	return goal{reached: reached, forbidden: forbidden, reasons: reasons}
 }
 
 // checkEnding judges a world in which nothing more happens by itself.
 func (w *world) checkEnding() {
 	p := w.berth.process
-	warned := func(reasons ...fsm.Reason) bool {
-		return slices.ContainsFunc(reasons, func(reason fsm.Reason) bool { return p.warned[reason] })
+	warned := func(reasons ...model.Reason) bool {
+		return slices.ContainsFunc(reasons, func(reason model.Reason) bool { return p.warned[reason] })
 	}
 	r := w.rebuild
 	switch reached := w.goal.reached(); {
-	case warned(fsm.AttemptsExhausted) && w.setbacks >= w.settings.MaxAttempts && (!reached || w.pinLeft()):
+	case warned(model.AttemptsExhausted) && w.setbacks >= w.settings.MaxAttempts && (!reached || w.pinLeft()):
 		w.saw(attemptsSpent)
 	case reached, w.goal.calledOff != nil && w.goal.calledOff():
 		w.checkNoPinLeft()
 	case r != nil && !r.holdsMisplaced && !w.settings.MoveStarted && r.successorPod() != nil && r.successorReady() && !r.onTarget():
 		w.saw(startedMisplaced)
-		if d := w.diagnosisOf(r.successor); d == nil || d.Reason != fsm.WrongNode || !warned(d.Reason, d.Refusal) {
+		if d := w.diagnosisOf(r.successor); d == nil || d.Reason != model.WrongNode || !warned(d.Reason, d.Refusal) {
 			w.fail(getsExplained, "pod %s runs off its target, and berth has %s", r.successor, w.diagnoses())
 		}
 	case w.goal.stuckPod != "":
@@ -56,9 +56,9 @@ func (w *world) checkEnding() {
 		if !warned(w.goal.reasons...) {
 			w.fail(getsExplained, "berth never gave the reason %v; it has %s", w.goal.reasons, w.diagnoses())
 		}
-	case len(w.restores) > 0 && w.restores[0].crowdedAfterSibling && warned("PodAntiAffinity", fsm.DatabaseWouldNotFit):
+	case len(w.restores) > 0 && w.restores[0].crowdedAfterSibling && warned("PodAntiAffinity", model.DatabaseWouldNotFit):
 		w.saw(siblingEndedEarly)
-	case r != nil && r.liveRequest() == nil && !p.sawPin && len(r.workload().Ledger.Operations) == 0 && warned(fsm.PinUnclaimed):
+	case r != nil && r.liveRequest() == nil && !p.sawPin && len(r.workload().Ledger.Operations) == 0 && warned(model.PinUnclaimed):
 		w.saw(requestUnseen)
 	case w.writes > 0:
 		w.fail(provenFirst, "berth wrote, and the operation is unfinished; it has %s", w.diagnoses())

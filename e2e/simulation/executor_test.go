@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
 )
@@ -22,8 +22,8 @@ import (
 type task struct {
 	*world
 	process   *process
-	operation fsm.ID
-	action    *fsm.Action
+	operation model.ID
+	action    *model.Action
 	decided   time.Time
 
 	// wait hands control back to the world for a time. It returns false if the process has died meanwhile.
@@ -36,14 +36,14 @@ type task struct {
 	// mayFail is set by an answer that leaves open what was written, and refundHindered by a fault after the charge.
 	mayFail, refundHindered bool
 	// readAt is, for each of the last reads, the server's latest version at that moment. lastRead is what they returned.
-	readAt   map[fsm.Read]version
+	readAt   map[model.Read]version
 	lastRead []store.Fact
 }
 
-func (w *world) startTask(p *process, d fsm.Decision) {
+func (w *world) startTask(p *process, d model.Decision) {
 	t := &task{world: w, process: p, operation: d.Operation, action: d.Action, decided: w.now}
 	p.inFlight[d.Operation] = t
-	var result fsm.Result
+	var result model.Result
 	term, endTerm := context.WithCancel(context.Background())
 	resume, stop := iter.Pull(func(wait func(time.Duration) bool) {
 		t.wait = wait
@@ -64,7 +64,7 @@ func (w *world) startTask(p *process, d fsm.Decision) {
 	proceed()
 }
 
-func (t *task) carryOut(term context.Context) fsm.Result {
+func (t *task) carryOut(term context.Context) model.Result {
 	executor := protocol.Task{API: t, Action: t.action}
 	for pause := protocol.FirstPause; ; pause *= 2 {
 		result, done := executor.Try(term)
@@ -83,9 +83,9 @@ func (t *task) then(pause time.Duration, do func()) {
 	})
 }
 
-func (t *task) report(result fsm.Result) {
+func (t *task) report(result model.Result) {
 	t.tracef("result of #%d: %s %s (charged: %t)", result.Serial, result.Outcome, result.Detail, result.Charged)
-	if result.Outcome == fsm.Stale && strings.HasSuffix(result.Detail, "has changed") {
+	if result.Outcome == model.Stale && strings.HasSuffix(result.Detail, "has changed") {
 		t.saw(proofWentStale)
 	}
 	t.checkResult(result)

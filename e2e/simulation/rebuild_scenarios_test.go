@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -72,7 +72,7 @@ func rebuildVolumeElsewhere(w *world) goal {
 	r := newRebuild(w, local)
 	r.inPlace, r.overlooks = false, 1
 	r.begin()
-	return refused(r.finished, "", fsm.TargetUnfit, fsm.WrongNode)
+	return refused(r.finished, "", model.TargetUnfit, model.WrongNode)
 }
 
 func rebuildRepelled(w *world) goal {
@@ -85,14 +85,14 @@ func rebuildPrimary(w *world) goal {
 	r := newRepelled(w, anyClass(w))
 	r.roles, r.leader, r.noFailover = withPrimary, r.old, true
 	r.begin()
-	return refused(r.finished, provenFirst, fsm.HoldsPrimaryRole)
+	return refused(r.finished, provenFirst, model.HoldsPrimaryRole)
 }
 
 func rebuildOfHealthyPod(w *world) goal {
 	r := newRepelled(w, anyClass(w))
 	r.ready, r.force = true, false
 	r.begin()
-	return refused(r.finished, provenFirst, fsm.InstanceHealthy)
+	return refused(r.finished, provenFirst, model.InstanceHealthy)
 }
 
 // rebuildTurns has the old pod recover, or the request end, while berth is placing the helper.
@@ -116,7 +116,7 @@ func rebuildTurns(w *world) goal {
 		}
 		return r.helper() != nil
 	})
-	return refused(r.finished, "", fsm.HoldsPrimaryRole, fsm.InstanceHealthy)
+	return refused(r.finished, "", model.HoldsPrimaryRole, model.InstanceHealthy)
 }
 
 // rebuildTargetFills has another pod take the room that the successor needs, and leave enough for the helper.
@@ -129,7 +129,7 @@ func rebuildTargetFills(w *world) goal {
 		w.saw(roomTaken)
 		return w.arrive(newPod(namespace, "passer-by", "", store.Policy{}, nodeCPU-2*helperCPU), r.target)
 	})
-	return refused(r.finished, "", fsm.TargetUnfit, fsm.DatabaseWouldNotFit)
+	return refused(r.finished, "", model.TargetUnfit, model.DatabaseWouldNotFit)
 }
 
 // rebuildTargetFull has room on the target for the helper, and none for the database pod.
@@ -139,7 +139,7 @@ func rebuildTargetFull(w *world) goal {
 	r.inPlace = w.chance(0.7)
 	w.leaveRoom(get[*store.Node](w, r.target), helperCPU)
 	r.begin()
-	return refused(r.finished, provenFirst, fsm.TargetUnfit)
+	return refused(r.finished, provenFirst, model.TargetUnfit)
 }
 
 func rebuildMislabelled(w *world) goal {
@@ -174,7 +174,7 @@ func personsPin(w *world) goal {
 	if w.chance(0.5) {
 		w.deletePod(get[*store.Pod](w, r.old))
 	}
-	return refused(func() bool { return len(r.workload().Pins) == 0 }, usersRuleKept, fsm.PinUnclaimed)
+	return refused(func() bool { return len(r.workload().Pins) == 0 }, usersRuleKept, model.PinUnclaimed)
 }
 
 func rebuildHealthy(w *world) goal {

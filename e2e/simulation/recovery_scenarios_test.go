@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -100,7 +100,7 @@ func recoveryRolesChange(w *world) goal {
 	if returns || failsOver {
 		return m.recovered()
 	}
-	return m.recoveredUnless(fsm.NoOtherCopy)
+	return m.recoveredUnless(model.NoOtherCopy)
 }
 
 func recoveryWithoutCopy(w *world) goal {
@@ -117,11 +117,11 @@ func recoveryWithoutCopy(w *world) goal {
 	}
 	m.optIn()
 	m.lose(lost)
-	return m.leftAlone(fsm.NoOtherCopy)
+	return m.leftAlone(model.NoOtherCopy)
 }
 
 // leftAlone is the goal of a replica that berth must only explain. checkRecovery says which rule a request would break.
-func (m *recoveryModel) leftAlone(reasons ...fsm.Reason) goal {
+func (m *recoveryModel) leftAlone(reasons ...model.Reason) goal {
 	return refused(m.finished, "", reasons...)
 }
 
@@ -151,13 +151,13 @@ func recoverySeveralNodes(w *world) goal {
 	second := pick(w, "n1", "n3", "n3")
 	if w.chance(0.3) {
 		w.after(w.upTo(10*time.Second), func() { m.lose(second) })
-		return m.leftAlone(fsm.TooManyNodesGone)
+		return m.leftAlone(model.TooManyNodesGone)
 	}
 	m.nearDeadline(func() {
 		w.saw(anotherNode)
 		m.lose(second)
 	})
-	return m.recoveredUnless(fsm.TooManyNodesGone)
+	return m.recoveredUnless(model.TooManyNodesGone)
 }
 
 // recoveryClusterBusy has something that forbids a recovery, from the start or from the deadline on. It may pass.
@@ -200,7 +200,7 @@ func recoveryClusterBusy(w *world) goal {
 	case obstacle == "opted out":
 		return m.recoveredUnless("NodeMissing")
 	}
-	return m.recoveredUnless(fsm.ClusterBusy)
+	return m.recoveredUnless(model.ClusterBusy)
 }
 
 // recoveryRequestLost has KubeBlocks fail the request. A person may then delete it, once berth's action has ended.
@@ -210,7 +210,7 @@ func recoveryRequestLost(w *world) goal {
 	m.optIn()
 	m.lose(lostHost)
 	if w.chance(0.3) {
-		return m.leftAlone(fsm.RecoveryFailed)
+		return m.leftAlone(model.RecoveryFailed)
 	}
 	var deleteRequest func()
 	deleteRequest = func() {
@@ -229,5 +229,5 @@ func recoveryRequestLost(w *world) goal {
 		}
 		return false
 	})
-	return m.leftAlone(fsm.RecoveryFailed)
+	return m.leftAlone(model.RecoveryFailed)
 }

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -217,7 +217,7 @@ func (w *world) endRequest(name, phase string) {
 func (m *recoveryModel) recovered() goal {
 	return goal{reached: m.finished, calledOff: func() bool {
 		counted := len(m.clusterFact().Ledger.Operations) > len(m.asked)
-		spent := counted && m.setbacks > m.setbacksAtCharge && m.berth.warned[fsm.RecoveryFailed]
+		spent := counted && m.setbacks > m.setbacksAtCharge && m.berth.warned[model.RecoveryFailed]
 		if spent {
 			m.saw(attemptsSpent)
 		}
@@ -226,7 +226,7 @@ func (m *recoveryModel) recovered() goal {
 }
 
 // recoveredUnless also lets berth refuse, if it gives one of some reasons.
-func (m *recoveryModel) recoveredUnless(reasons ...fsm.Reason) goal {
+func (m *recoveryModel) recoveredUnless(reasons ...model.Reason) goal {
 	g := m.recovered()
 	g.reasons = reasons
 	return g

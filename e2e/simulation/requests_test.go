@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
 )
@@ -22,9 +22,9 @@ import (
 var errQuoting = errors.New("--password=" + secret)
 
 // Read makes the reads in a random order, in up to three requests' time.
-func (t *task) Read(_ context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+func (t *task) Read(_ context.Context, reads []model.Read) ([]protocol.Answer, error) {
 	answers, order := make([]protocol.Answer, len(reads)), t.rng.Perm(len(reads))
-	t.readAt, t.lastRead = map[fsm.Read]version{}, nil
+	t.readAt, t.lastRead = map[model.Read]version{}, nil
 	for rounds := 1 + t.rng.IntN(3); rounds > 0; rounds-- {
 		if err := t.request(readRequest); err != nil {
 			return nil, err
@@ -41,7 +41,7 @@ func (t *task) Read(_ context.Context, reads []fsm.Read) ([]protocol.Answer, err
 }
 
 // ReadAhead has the API server's cache so far behind that it shows no pod on any node.
-func (t *task) ReadAhead(ctx context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+func (t *task) ReadAhead(ctx context.Context, reads []model.Read) ([]protocol.Answer, error) {
 	answers, err := t.Read(ctx, reads)
 	for i := range answers {
 		if reads[i].Node != "" {
@@ -53,7 +53,7 @@ func (t *task) ReadAhead(ctx context.Context, reads []fsm.Read) ([]protocol.Answ
 
 func (w *world) versionOf(key store.Key) string { return strconv.Itoa(int(w.versions[key])) }
 
-func (t *task) read(read fsm.Read) []store.Fact {
+func (t *task) read(read model.Read) []store.Fact {
 	selector, err := labels.Parse(read.Labels)
 	if err != nil {
 		t.fail(provenFirst, "%s reads with the selector %q: %v", t.action.Describe(), read.Labels, err)
@@ -140,8 +140,8 @@ func (t *task) applyPins(workload *store.Workload, text *string) {
 	}
 }
 
-func (t *task) Write(_ context.Context, _ *fsm.Action, object protocol.Object) error {
-	if t.action.Verb == fsm.CreateRequest {
+func (t *task) Write(_ context.Context, _ *model.Action, object protocol.Object) error {
+	if t.action.Verb == model.CreateRequest {
 		return t.createRequest(object.Fact)
 	}
 	return t.send(writeRequest, object, func(current store.Fact) {
@@ -211,28 +211,28 @@ func (t *task) judge(object store.Fact) (allowed bool) {
 func (t *task) apply(object store.Fact) {
 	w, a := t.world, t.action
 	switch a.Verb {
-	case fsm.SelectNode:
+	case model.SelectNode:
 		w.selectNode(object.(*store.Claim), a.Node)
-	case fsm.Bind:
+	case model.Bind:
 		w.pods[a.Object.UID].byBerth = true
 		w.bind(object.(*store.Pod), a.Node)
-	case fsm.AddToleration:
+	case model.AddToleration:
 		edit(w, object.(*store.Pod), func(p *store.Pod) {
 			spec := *p.Spec
 			spec.Tolerations = slices.Concat(spec.Tolerations, a.Tolerations)
 			p.Spec = &spec
 		})
-	case fsm.RewritePolicy:
+	case model.RewritePolicy:
 		edit(w, object.(*store.Cluster), func(c *store.Cluster) { c.Policies = withEdits(c.Policies, a.Edits) })
-	case fsm.DeleteRestore:
+	case model.DeleteRestore:
 		edit(w, object.(*store.Restore), func(r *store.Restore) { r.Deleting = true })
-	case fsm.DeletePod, fsm.Evict, fsm.ReplaceHelper:
+	case model.DeletePod, model.Evict, model.ReplaceHelper:
 		w.deletePod(object.(*store.Pod))
 	}
 }
 
 // rewritten returns a policy with the edits that are for it. If none is, it shares its affinity with the original.
-func rewritten(placed store.PlacedPolicy, edits []fsm.Edit) store.Policy {
+func rewritten(placed store.PlacedPolicy, edits []model.Edit) store.Policy {
 	policy := placed.Policy
 	for _, e := range edits {
 		if term := termAt(placed, e); term >= 0 {
@@ -244,7 +244,7 @@ func rewritten(placed store.PlacedPolicy, edits []fsm.Edit) store.Policy {
 }
 
 // termAt returns the index of the term that an edit's path and old value match, or -1.
-func termAt(placed store.PlacedPolicy, e fsm.Edit) int {
+func termAt(placed store.PlacedPolicy, e model.Edit) int {
 	const path = "%s/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution/%d" +
 		"/labelSelector/matchLabels/app.kubernetes.io~1instance"
 	for i, term := range placed.Policy.Repulsions() {

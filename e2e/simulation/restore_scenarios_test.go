@@ -3,7 +3,7 @@ package simulation
 import (
 	"slices"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -92,7 +92,7 @@ func restoreCrowded(w *world) goal {
 		w.remove(get[*store.Volume](w, "pv-"+source))
 	}
 	r.block()
-	return refused(r.finished, provenFirst, fsm.DatabaseWouldNotFit)
+	return refused(r.finished, provenFirst, model.DatabaseWouldNotFit)
 }
 
 // restoreWithoutRoom has a node with room for a restore pod and none for a database pod. Either the scheduler might
@@ -108,7 +108,7 @@ func restoreWithoutRoom(w *world) goal {
 	r.occupy(source, 4)
 	w.leaveRoom(pick(w, all[*store.Node](w)...), helperCPU)
 	r.begin()
-	return refused(r.finished, provenFirst, fsm.DatabaseWouldNotFit)
+	return refused(r.finished, provenFirst, model.DatabaseWouldNotFit)
 }
 
 func restoreLosesBackup(w *world) goal {
@@ -118,7 +118,7 @@ func restoreLosesBackup(w *world) goal {
 		w.saw(backupDeleted)
 		return edit(w, get[*store.Backup](w, backupKey.Name), func(b *store.Backup) { b.Deleting = true })
 	})
-	return refused(r.finished, "", fsm.RestoreStarted)
+	return refused(r.finished, "", model.RestoreStarted)
 }
 
 // restoreStartsLate has the source leave the repository's node while berth is at work.
@@ -144,7 +144,7 @@ func restorePartlyRun(w *world) goal {
 	r.occupy(source, 3)
 	w.leaveRoom(get[*store.Node](w, "n4"), helperCPU)
 	r.begin()
-	return refused(r.finished, "", fsm.RestoreStarted)
+	return refused(r.finished, "", model.RestoreStarted)
 }
 
 // restoreCompleted has room away from the source for the restore pods, and none for a database pod.
@@ -187,13 +187,13 @@ func restoreInOrder(w *world) goal {
 func restoreLaterCrowded(w *world) goal {
 	r := newOrdered(w, 2, 3)
 	r.block()
-	return refused(r.finished, provenFirst, fsm.DatabaseWouldNotFit, fsm.RestoreWouldNotFit)
+	return refused(r.finished, provenFirst, model.DatabaseWouldNotFit, model.RestoreWouldNotFit)
 }
 
 // restoreUsersRule has a rule that the Backup's snapshot lacks, or one about a third cluster that is in the way too.
 func restoreUsersRule(w *world) goal {
 	r := newRestore(w, anyClass(w), pick(w, 1, 2))
-	reason := fsm.OriginUnproven
+	reason := model.OriginUnproven
 	if r.snapshot = (store.Policy{}); w.chance(0.5) {
 		r.policy = apartFrom(store.LabelCluster, source, "cache")
 		r.snapshot, reason = r.policy, "PodAntiAffinity"

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -65,10 +65,10 @@ func (w *world) fail(broken rule, format string, args ...any) {
 type record struct {
 	writes int
 	// charges counts the attempts of each operation, and repeats each write within it.
-	charges    map[fsm.ID]int
+	charges    map[model.ID]int
 	repeats    map[repeat]int
 	attemptsOn map[incarnation]int
-	verbs      map[fsm.Verb]bool
+	verbs      map[model.Verb]bool
 	// setbacks counts the injected faults that may each cost one attempt.
 	setbacks int
 	// setbacksAtCharge is that count when the last attempt began.
@@ -79,26 +79,26 @@ type record struct {
 
 // incarnation tells apart the requests of one operation: a Job that is made again has attempts of its own.
 type incarnation struct {
-	operation fsm.ID
+	operation model.ID
 	request   types.UID
 }
 
 type repeat struct {
-	operation fsm.ID
-	verb      fsm.Verb
+	operation model.ID
+	verb      model.Verb
 	object    string
 }
 
 func newRecord() record {
-	return record{charges: map[fsm.ID]int{}, repeats: map[repeat]int{}, attemptsOn: map[incarnation]int{}, verbs: map[fsm.Verb]bool{}}
+	return record{charges: map[model.ID]int{}, repeats: map[repeat]int{}, attemptsOn: map[incarnation]int{}, verbs: map[model.Verb]bool{}}
 }
 
 // lifeRecord is the part of that which a restart wipes, as it does the engine's memory.
 type lifeRecord struct {
-	inFlight map[fsm.ID]*task
+	inFlight map[model.ID]*task
 	// refusals holds each that was told, with the UID of its operation's Job if it has one.
 	refusals map[string]types.UID
-	warned   map[fsm.Reason]bool
+	warned   map[model.Reason]bool
 	attempts []time.Time
 	// sawPin is whether the process has seen the rebuild's pin and its request together.
 	sawPin bool
@@ -106,7 +106,7 @@ type lifeRecord struct {
 
 func newLifeRecord() lifeRecord {
 	return lifeRecord{
-		inFlight: map[fsm.ID]*task{}, refusals: map[string]types.UID{}, warned: map[fsm.Reason]bool{},
+		inFlight: map[model.ID]*task{}, refusals: map[string]types.UID{}, warned: map[model.Reason]bool{},
 	}
 }
 
@@ -124,7 +124,7 @@ func (w *world) noteView(p *process) {
 	}
 }
 
-func (w *world) checkDecision(p *process, d fsm.Decision) {
+func (w *world) checkDecision(p *process, d model.Decision) {
 	switch {
 	case d.Transition != nil:
 		w.tracef("%s: %s -> %s (%s)", d.Operation, d.Transition.From, d.Transition.To, d.Transition.Event)
@@ -138,11 +138,11 @@ func (w *world) checkDecision(p *process, d fsm.Decision) {
 		w.tracef("%s: %s %s: %s", d.Operation, n.Class, n.Reason, n.Message)
 		p.warned[n.Reason] = p.warned[n.Reason] || n.Warning()
 		switch {
-		case n.Reason == fsm.InternalError:
+		case n.Reason == model.InternalError:
 			w.fail(noPanic, "%s\n%s", n.Message, n.Stack)
 		case strings.Contains(n.Message, secret):
 			w.fail(noSecret, "%s", n.Message)
-		case n.Class == fsm.Refusal:
+		case n.Class == model.Refusal:
 			w.checkToldOnce(p, d)
 		}
 		if n.Warning() && p.upToDate() {
@@ -151,7 +151,7 @@ func (w *world) checkDecision(p *process, d fsm.Decision) {
 	}
 }
 
-func (w *world) checkToldOnce(p *process, d fsm.Decision) {
+func (w *world) checkToldOnce(p *process, d model.Decision) {
 	var job types.UID
 	if seen, isJob := p.Engine.Snapshot().Get(d.Operation.Key).(*store.Job); isJob {
 		job = seen.UID
@@ -203,24 +203,24 @@ func (t *task) checkRefund() {
 }
 
 // checkResult holds a result to what happened on the server.
-func (t *task) checkResult(result fsm.Result) {
+func (t *task) checkResult(result model.Result) {
 	switch {
 	case strings.Contains(result.Detail, secret):
 		t.fail(noSecret, "the result of an action says: %s", result.Detail)
 	case result.Charged && !t.counted:
 		t.fail(capped, "the result of %s claims a charge that the ledger lacks", t.action.Describe())
-	case t.applied && result.Outcome != fsm.Written && result.Outcome != fsm.Failed:
+	case t.applied && result.Outcome != model.Written && result.Outcome != model.Failed:
 		t.fail(rejectionFree, "berth did %s, and reports %s", t.action.Describe(), result.Outcome)
-	case result.Outcome == fsm.Failed && !t.mayFail:
+	case result.Outcome == model.Failed && !t.mayFail:
 		t.fail(rejectionFree, "every answer was clear, and berth reports that it may %s", t.action.Describe())
-	case result.Outcome == fsm.Rejected && t.counted && !t.refundHindered:
+	case result.Outcome == model.Rejected && t.counted && !t.refundHindered:
 		t.fail(rejectionFree, "the ledger still counts the attempt to %s", t.action.Describe())
 	}
-	if result.Outcome == fsm.Failed || result.Outcome == fsm.Rejected && t.counted && !result.Charged {
+	if result.Outcome == model.Failed || result.Outcome == model.Rejected && t.counted && !result.Charged {
 		t.setbacks++
 	}
 	// An attempt that never began gives up its place under the cap on repairs a minute.
-	if at := slices.IndexFunc(t.process.attempts, t.decided.Equal); t.everCounted && result.Outcome == fsm.Rejected && !result.Charged {
+	if at := slices.IndexFunc(t.process.attempts, t.decided.Equal); t.everCounted && result.Outcome == model.Rejected && !result.Charged {
 		t.process.attempts = slices.Delete(t.process.attempts, at, at+1)
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 )
 
@@ -72,7 +72,7 @@ type tally struct {
 	sync.Mutex
 	seeds, finished, written map[string]int
 	seen                     map[occurrence]int
-	verbs                    map[fsm.Verb]int
+	verbs                    map[model.Verb]int
 	// failed holds the seeds that broke each rule in each scenario.
 	failed map[string][]uint64
 }
@@ -136,7 +136,7 @@ func TestSeeds(t *testing.T) {
 	count = cmp.Or(count, defaultSeeds)
 	s := &tally{
 		seeds: map[string]int{}, finished: map[string]int{}, written: map[string]int{},
-		seen: map[occurrence]int{}, verbs: map[fsm.Verb]int{}, failed: map[string][]uint64{},
+		seen: map[occurrence]int{}, verbs: map[model.Verb]int{}, failed: map[string][]uint64{},
 	}
 	only := os.Getenv(scenarioVariable)
 	first, _ := number(t, firstVariable)
@@ -161,9 +161,9 @@ func TestSeeds(t *testing.T) {
 	for _, o := range occurrences {
 		assert.Positive(t, s.seen[o], "in no seed: %s", o)
 	}
-	for _, verb := range []fsm.Verb{
-		fsm.SelectNode, fsm.Bind, fsm.AddToleration, fsm.RewritePolicy, fsm.DeleteRestore,
-		fsm.WritePin, fsm.ReleasePin, fsm.DeletePod, fsm.ReplaceHelper, fsm.Evict, fsm.CreateRequest,
+	for _, verb := range []model.Verb{
+		model.SelectNode, model.Bind, model.AddToleration, model.RewritePolicy, model.DeleteRestore,
+		model.WritePin, model.ReleasePin, model.DeletePod, model.ReplaceHelper, model.Evict, model.CreateRequest,
 	} {
 		assert.Positive(t, s.verbs[verb], "in no seed: %s", verb)
 	}

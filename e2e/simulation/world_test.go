@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 const (
@@ -45,7 +45,7 @@ type world struct {
 	faultsEnd time.Time
 
 	goal     goal
-	settings fsm.Settings
+	settings model.Settings
 	kubelets kubelets
 	// pods is what is true of each pod beyond its fact.
 	pods map[types.UID]*podTruth
@@ -72,7 +72,7 @@ type event struct {
 
 func newWorld(seed uint64, o options) *world {
 	w := &world{
-		options: o, rng: rand.New(rand.NewPCG(seed, 0x6265727468)), settings: fsm.DefaultSettings(),
+		options: o, rng: rand.New(rand.NewPCG(seed, 0x6265727468)), settings: model.DefaultSettings(),
 		pods: map[types.UID]*podTruth{}, jobs: map[types.UID]*jobTruth{}, seen: map[occurrence]bool{},
 		apiServer: newAPIServer(), record: newRecord(),
 	}

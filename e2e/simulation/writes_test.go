@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -27,25 +27,25 @@ func (t *task) checkWrite(object store.Fact) {
 	}
 	pod, _ := object.(*store.Pod)
 	switch kind := object.Kind(); {
-	case a.Verb == fsm.SelectNode && kind == store.KindClaim:
+	case a.Verb == model.SelectNode && kind == store.KindClaim:
 		t.checkSelection(object.(*store.Claim))
-	case a.Verb == fsm.Bind && pod != nil:
+	case a.Verb == model.Bind && pod != nil:
 		t.checkBinding(pod)
-	case a.Verb == fsm.AddToleration && pod != nil:
+	case a.Verb == model.AddToleration && pod != nil:
 		if !t.pods[pod.UID].lendable || !slices.Equal(a.Tolerations, []corev1.Toleration{toleration}) {
 			t.fail(usersRuleKept, "pod %s gets a toleration that its workload lacks", pod.Name)
 		}
-	case a.Verb == fsm.RewritePolicy && kind == store.KindCluster:
+	case a.Verb == model.RewritePolicy && kind == store.KindCluster:
 		t.checkRewrite(object.(*store.Cluster))
-	case a.Verb == fsm.DeleteRestore && kind == store.KindRestore:
+	case a.Verb == model.DeleteRestore && kind == store.KindRestore:
 		t.checkRestoreDeletion(object.(*store.Restore))
-	case (a.Verb == fsm.WritePin || a.Verb == fsm.ReleasePin) && kind == store.KindWorkload:
+	case (a.Verb == model.WritePin || a.Verb == model.ReleasePin) && kind == store.KindWorkload:
 		t.checkPin()
-	case a.Verb == fsm.ReplaceHelper && pod != nil && pod.Node == "" && t.pods[pod.UID].purpose == rebuildHelper:
+	case a.Verb == model.ReplaceHelper && pod != nil && pod.Node == "" && t.pods[pod.UID].purpose == rebuildHelper:
 		t.checkVolumeMayGo()
-	case (a.Verb == fsm.DeletePod || a.Verb == fsm.Evict) && pod != nil && t.pods[pod.UID].purpose == database:
+	case (a.Verb == model.DeletePod || a.Verb == model.Evict) && pod != nil && t.pods[pod.UID].purpose == database:
 		t.checkPodRemoval(pod)
-	case a.Verb == fsm.CreateRequest && pod != nil && t.recovery != nil:
+	case a.Verb == model.CreateRequest && pod != nil && t.recovery != nil:
 		t.checkRecovery(pod)
 	default:
 		t.fail(nothingDestroyed, "berth may not %s", a.Describe())
@@ -205,15 +205,15 @@ func (t *task) checkPin() {
 	switch {
 	case r.personal[a.Pod] != "" || a.Pod != r.successor:
 		t.fail(usersRuleKept, "the pin of %s is not the rebuild's", a.Pod)
-	case a.Verb == fsm.ReleasePin && r.running() && !r.onTarget():
+	case a.Verb == model.ReleasePin && r.running() && !r.onTarget():
 		t.fail(pinKept, "the pin of %s is released, and no replacement is on %s", a.Pod, r.target)
-	case a.Verb == fsm.WritePin && a.Node != get[*store.Node](t.world, r.target).Labels[corev1.LabelHostname]:
+	case a.Verb == model.WritePin && a.Node != get[*store.Node](t.world, r.target).Labels[corev1.LabelHostname]:
 		t.fail(provenFirst, "pod %s is pinned to %s, which is not its target", a.Pod, a.Node)
 	}
 }
 
 func (t *task) checkPodRemoval(pod *store.Pod) {
-	r, evicts := t.rebuild, t.action.Verb == fsm.Evict
+	r, evicts := t.rebuild, t.action.Verb == model.Evict
 	switch {
 	case evicts && (!t.settings.MoveStarted || t.pods[pod.UID].leads), !evicts && pod.Started:
 		t.fail(nothingDestroyed, "pod %s has started", pod.Name)

@@ -13,13 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 var epoch = time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
 
 type stepper interface {
-	Step(*fsm.Engine, fsm.Input) []fsm.Decision
+	Step(*fsm.Engine, model.Input) []model.Decision
 }
 
 // cluster feeds facts to an engine whose steps are recorded.
@@ -29,12 +30,12 @@ type cluster struct {
 	engine *fsm.Engine
 	now    time.Time
 	// decided holds every decision so far, and records counts the lines that the steps should take.
-	decided []fsm.Decision
+	decided []model.Decision
 	records int
 }
 
 // newCluster starts with two nodes, each taken by a KubeBlocks controller that repels its like.
-func newCluster(t testing.TB, log stepper, settings fsm.Settings) *cluster {
+func newCluster(t testing.TB, log stepper, settings model.Settings) *cluster {
 	c := &cluster{t: t, log: log, engine: fsm.New(settings), now: epoch}
 	var changes []store.Change
 	for _, name := range []string{"n1", "n2"} {
@@ -46,7 +47,7 @@ func newCluster(t testing.TB, log stepper, settings fsm.Settings) *cluster {
 			Node: name, Phase: corev1.PodRunning, Spec: repelsControllers(), Controller: true, Started: true, Ready: true,
 		}))
 	}
-	c.step(fsm.Input{Mode: fsm.Syncing, Changes: changes})
+	c.step(model.Input{Mode: model.Syncing, Changes: changes})
 	return c
 }
 
@@ -70,11 +71,11 @@ func bystander(i int) *store.Pod {
 	}
 }
 
-func (c *cluster) step(in fsm.Input) {
+func (c *cluster) step(in model.Input) {
 	c.now = c.now.Add(time.Second)
 	in.Now = c.now
 	if in.Mode == "" {
-		in.Mode = fsm.Acting
+		in.Mode = model.Acting
 	}
 	decisions := c.log.Step(c.engine, in)
 	c.decided = append(c.decided, decisions...)
@@ -82,7 +83,7 @@ func (c *cluster) step(in fsm.Input) {
 }
 
 func (c *cluster) put(facts ...store.Fact) {
-	var in fsm.Input
+	var in model.Input
 	for _, f := range facts {
 		in.Changes = append(in.Changes, store.Put(f))
 	}
@@ -102,26 +103,26 @@ func (c *cluster) stick(addon string) *store.Pod {
 }
 
 // awaitBinding ticks until the engine binds the pod.
-func (c *cluster) awaitBinding(pod *store.Pod) *fsm.Action {
+func (c *cluster) awaitBinding(pod *store.Pod) *model.Action {
 	for range 300 {
-		if i := slices.IndexFunc(c.decided, func(d fsm.Decision) bool { return d.Action != nil && d.Action.Object.Name == pod.Name }); i >= 0 {
+		if i := slices.IndexFunc(c.decided, func(d model.Decision) bool { return d.Action != nil && d.Action.Object.Name == pod.Name }); i >= 0 {
 			return c.decided[i].Action
 		}
-		c.step(fsm.Input{})
+		c.step(model.Input{})
 	}
 	require.FailNow(c.t, "the pod was never bound")
 	return nil
 }
 
 // finish lets a binding succeed, and the install with it.
-func (c *cluster) finish(pod *store.Pod, binding *fsm.Action) {
-	c.step(fsm.Input{Results: []fsm.Result{{Serial: binding.Serial, Outcome: fsm.Written, Charged: true}}})
+func (c *cluster) finish(pod *store.Pod, binding *model.Action) {
+	c.step(model.Input{Results: []model.Result{{Serial: binding.Serial, Outcome: model.Written, Charged: true}}})
 	for _, phase := range []corev1.PodPhase{corev1.PodPending, corev1.PodRunning, corev1.PodSucceeded} {
 		placed := *pod
 		placed.Node, placed.Phase, placed.Unschedulable, placed.Started = binding.Node, phase, false, phase != corev1.PodPending
 		c.put(&placed)
 	}
-	c.step(fsm.Input{Changes: []store.Change{
+	c.step(model.Input{Changes: []store.Change{
 		{Key: store.KeyOf(pod)}, {Key: store.Key{Kind: store.KindJob, Namespace: pod.Namespace, Name: pod.Owner.Name}},
 	}})
 }
@@ -132,7 +133,7 @@ func (c *cluster) install(addon string) {
 }
 
 // logOf records a script with a Writer.
-func logOf(t testing.TB, settings fsm.Settings, script func(*cluster)) []byte {
+func logOf(t testing.TB, settings model.Settings, script func(*cluster)) []byte {
 	var log bytes.Buffer
 	writer := NewWriter(&log, settings, "test")
 	script(newCluster(t, writer, settings))
@@ -141,7 +142,7 @@ func logOf(t testing.TB, settings fsm.Settings, script func(*cluster)) []byte {
 }
 
 func installLog(t testing.TB) []byte {
-	return logOf(t, fsm.DefaultSettings(), func(c *cluster) { c.install("redis") })
+	return logOf(t, model.DefaultSettings(), func(c *cluster) { c.install("redis") })
 }
 
 // played returns the outlines of a log's decisions and its warnings, and requires that it verifies.
@@ -157,7 +158,7 @@ func played(t testing.TB, log []byte) (outlines, warnings []string) {
 	return outlines, warnings
 }
 
-func outlinesOf(decisions []fsm.Decision) []string {
+func outlinesOf(decisions []model.Decision) []string {
 	var outlines []string
 	for _, d := range decisions {
 		outlines = append(outlines, d.Operation.String()+": "+outline(&d))

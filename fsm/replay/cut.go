@@ -6,12 +6,12 @@ import (
 	"io"
 	"slices"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // Selector picks operations, by their ID and their subject.
-type Selector func(facts *store.Snapshot, id fsm.ID, subject store.Key) bool
+type Selector func(facts *store.Snapshot, id model.ID, subject store.Key) bool
 
 // ErrNoOperation means that a Selector picked none of a log's operations.
 var ErrNoOperation = errors.New("the log has no such operation")
@@ -19,7 +19,7 @@ var ErrNoOperation = errors.New("the log has no such operation")
 // Excerpt is a small log that was cut from a large one.
 type Excerpt struct {
 	Log        []byte
-	Operations []fsm.ID
+	Operations []model.ID
 	// Faithful is whether those operations decide the same in both logs. They may not if other operations held them
 	// back, through the cap on repairs or a reserved node.
 	Faithful bool
@@ -61,9 +61,9 @@ type extent struct {
 
 // selection is what a log says of the selected operations.
 type selection struct {
-	operations []fsm.ID
+	operations []model.ID
 	// outlines holds the decisions of each.
-	outlines map[fsm.ID][]string
+	outlines map[model.ID][]string
 	topics   map[store.Topic]bool
 	// read and load hold the keys of the facts to keep: always, and for extent.load.
 	read, load map[store.Key]bool
@@ -73,11 +73,11 @@ type selection struct {
 
 func follow(log io.Reader, selects Selector, options Options) (*selection, error) {
 	s := &selection{
-		outlines: map[fsm.ID][]string{}, topics: map[store.Topic]bool{},
+		outlines: map[model.ID][]string{}, topics: map[store.Topic]bool{},
 		read: map[store.Key]bool{}, load: map[store.Key]bool{},
 	}
-	open := map[fsm.ID]bool{}
-	meet := func(step *Step, id fsm.ID, subject store.Key, opens bool) {
+	open := map[model.ID]bool{}
+	meet := func(step *Step, id model.ID, subject store.Key, opens bool) {
 		if !s.has(id) && selects(step.Engine.Snapshot(), id, subject) {
 			if len(s.operations) == 0 && opens {
 				s.first = step.Line
@@ -122,13 +122,13 @@ func follow(log io.Reader, selects Selector, options Options) (*selection, error
 	return s, nil
 }
 
-func (s *selection) has(id fsm.ID) bool {
+func (s *selection) has(id model.ID) bool {
 	_, selected := s.outlines[id]
 	return selected
 }
 
-func (s *selection) decidesAs(decided map[fsm.ID][]string) bool {
-	return !slices.ContainsFunc(s.operations, func(id fsm.ID) bool { return !slices.Equal(s.outlines[id], decided[id]) })
+func (s *selection) decidesAs(decided map[model.ID][]string) bool {
+	return !slices.ContainsFunc(s.operations, func(id model.ID) bool { return !slices.Equal(s.outlines[id], decided[id]) })
 }
 
 // findFacts marks each object of which any version touches a topic that was read.

@@ -10,12 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 func ofAddon(name string) Selector {
-	return func(_ *store.Snapshot, _ fsm.ID, subject store.Key) bool { return subject.Name == name }
+	return func(_ *store.Snapshot, _ model.ID, subject store.Key) bool { return subject.Name == name }
 }
 
 // requireFaithfulCut cuts out the install of redis, and judges the excerpt by replaying it, whatever it says of itself.
@@ -33,7 +33,7 @@ func requireFaithfulCut(t *testing.T, log []byte) []byte {
 }
 
 func TestCutKeepsOnlyWhatAnOperationRead(t *testing.T) {
-	cut := requireFaithfulCut(t, logOf(t, fsm.DefaultSettings(), func(c *cluster) {
+	cut := requireFaithfulCut(t, logOf(t, model.DefaultSettings(), func(c *cluster) {
 		for i := range 50 {
 			c.put(bystander(i))
 		}
@@ -47,7 +47,7 @@ func TestCutKeepsOnlyWhatAnOperationRead(t *testing.T) {
 }
 
 func TestCutKeepsBystandersThatDecidedTheNode(t *testing.T) {
-	cut := requireFaithfulCut(t, logOf(t, fsm.DefaultSettings(), func(c *cluster) {
+	cut := requireFaithfulCut(t, logOf(t, model.DefaultSettings(), func(c *cluster) {
 		heavy := bystander(0)
 		heavy.Node, heavy.Spec.Requests.CPU = "n1", 3900
 		c.put(heavy)
@@ -76,7 +76,7 @@ func TestCutGoesThroughCheckpoints(t *testing.T) {
 }
 
 func TestCutSaysWhenOtherOperationsMattered(t *testing.T) {
-	settings := fsm.DefaultSettings()
+	settings := model.DefaultSettings()
 	settings.RepairsPerMinute = 1
 	log := logOf(t, settings, func(c *cluster) {
 		c.install("mysql")

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/store"
 )
@@ -22,20 +23,20 @@ type excerptWriter struct {
 	loop    *loop.Loop
 	initial map[store.Key]store.Fact
 	// unpaired holds the engine's actions that have yet to turn up in the source, which numbers them differently.
-	unpaired []fsm.Decision
+	unpaired []model.Decision
 	// serials maps each of the source's actions in flight to the engine's, or to 0.
 	serials map[uint64]uint64
 	// inherits is whether the engine was resumed, and so may await results under the source's own serials.
 	inherits bool
-	decided  map[fsm.ID][]string
+	decided  map[model.ID][]string
 	err      error
 }
 
 // writeExcerpt writes the selection as a log, and returns the outlines of that log's decisions.
-func (s *selection) writeExcerpt(out io.Writer, log io.ReadSeeker, extent extent) (map[fsm.ID][]string, error) {
+func (s *selection) writeExcerpt(out io.Writer, log io.ReadSeeker, extent extent) (map[model.ID][]string, error) {
 	w := &excerptWriter{
 		selection: s, extent: extent, writer: continueLog(out),
-		initial: map[store.Key]store.Fact{}, serials: map[uint64]uint64{}, decided: map[fsm.ID][]string{},
+		initial: map[store.Key]store.Fact{}, serials: map[uint64]uint64{}, decided: map[model.ID][]string{},
 	}
 	err := s.reread(log, func(e entry) {
 		switch {
@@ -101,7 +102,7 @@ func (w *excerptWriter) ownMemory(stored json.RawMessage) (json.RawMessage, erro
 	}
 	var err error
 	memory[field], err = json.Marshal(slices.DeleteFunc(operations, func(operation json.RawMessage) bool {
-		var head struct{ ID fsm.ID }
+		var head struct{ ID model.ID }
 		return json.Unmarshal(operation, &head) != nil || !w.has(head.ID)
 	}))
 	if err != nil {
@@ -147,13 +148,13 @@ func (w *excerptWriter) initialChanges() []store.Change {
 	return changes
 }
 
-func (w *excerptWriter) pair(recorded []fsm.Decision) {
+func (w *excerptWriter) pair(recorded []model.Decision) {
 	for _, source := range recorded {
 		if source.Action == nil {
 			continue
 		}
 		w.serials[source.Action.Serial] = 0
-		if i := slices.IndexFunc(w.unpaired, func(own fsm.Decision) bool { return alike(&own, &source) }); i >= 0 {
+		if i := slices.IndexFunc(w.unpaired, func(own model.Decision) bool { return alike(&own, &source) }); i >= 0 {
 			w.serials[source.Action.Serial] = w.unpaired[i].Action.Serial
 			w.unpaired = slices.Delete(w.unpaired, i, i+1)
 		}
@@ -161,8 +162,8 @@ func (w *excerptWriter) pair(recorded []fsm.Decision) {
 }
 
 // renumber keeps the results of the engine's own actions. One of an action from before a checkpoint keeps its serial.
-func (w *excerptWriter) renumber(results []fsm.Result) []fsm.Result {
-	var own []fsm.Result
+func (w *excerptWriter) renumber(results []model.Result) []model.Result {
+	var own []model.Result
 	for _, result := range results {
 		serial, seen := w.serials[result.Serial]
 		delete(w.serials, result.Serial)

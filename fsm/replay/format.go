@@ -8,7 +8,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -40,22 +40,22 @@ type record struct {
 	Type recordType `json:"type"`
 	Kind store.Kind `json:"kind,omitempty"`
 
-	Format   int           `json:"format,omitempty"`
-	Version  string        `json:"berth,omitempty"`
-	Settings *fsm.Settings `json:"settings,omitempty"`
+	Format   int             `json:"format,omitempty"`
+	Version  string          `json:"berth,omitempty"`
+	Settings *model.Settings `json:"settings,omitempty"`
 
-	Fact      store.Fact  `json:"fact,omitempty"`
-	Namespace string      `json:"namespace,omitempty"`
-	Name      string      `json:"name,omitempty"`
-	Result    *fsm.Result `json:"result,omitempty"`
+	Fact      store.Fact    `json:"fact,omitempty"`
+	Namespace string        `json:"namespace,omitempty"`
+	Name      string        `json:"name,omitempty"`
+	Result    *model.Result `json:"result,omitempty"`
 
-	Time time.Time `json:"time,omitzero"`
-	Mode fsm.Mode  `json:"mode,omitempty"`
+	Time time.Time  `json:"time,omitzero"`
+	Mode model.Mode `json:"mode,omitempty"`
 	// Decisions counts the records that follow a step, which tells a log that ends early from one that differs.
-	Decisions int           `json:"decisions,omitempty"`
-	Decision  *fsm.Decision `json:"decision,omitempty"`
+	Decisions int             `json:"decisions,omitempty"`
+	Decision  *model.Decision `json:"decision,omitempty"`
 
-	Review *fsm.Review `json:"review,omitempty"`
+	Review *model.Review `json:"review,omitempty"`
 
 	Memory json.RawMessage `json:"memory,omitempty"`
 	Lost   uint64          `json:"lost,omitempty"`
@@ -63,7 +63,7 @@ type record struct {
 
 // asLogged returns the input as a reader of the log will see it. A monotonic clock reading does not survive JSON, and
 // would make the same two times differ by another amount in a replay.
-func asLogged(in fsm.Input) fsm.Input {
+func asLogged(in model.Input) model.Input {
 	in.Now = in.Now.Round(0).UTC()
 	return in
 }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -126,11 +126,11 @@ func (r *record) check() error {
 	case deleteRecord:
 		whole, needs = r.Name != "", "a name"
 	case resultRecord:
-		outcomes := []fsm.Outcome{fsm.Written, fsm.Stale, fsm.Deferred, fsm.Rejected, fsm.Failed}
+		outcomes := []model.Outcome{model.Written, model.Stale, model.Deferred, model.Rejected, model.Failed}
 		whole = r.Result != nil && slices.Contains(outcomes, r.Result.Outcome)
 		needs = "a result with a known outcome"
 	case stepRecord:
-		whole = r.Decisions >= 0 && !r.Time.IsZero() && slices.Contains([]fsm.Mode{fsm.Syncing, fsm.Standby, fsm.Acting}, r.Mode)
+		whole = r.Decisions >= 0 && !r.Time.IsZero() && slices.Contains([]model.Mode{model.Syncing, model.Standby, model.Acting}, r.Mode)
 		needs = "a time and a known mode"
 	case decisionRecord:
 		whole, needs = r.Decision != nil && isWhole(r.Decision), "one transition, action or notice"
@@ -149,7 +149,7 @@ func (r *record) check() error {
 	return nil
 }
 
-func isWhole(d *fsm.Decision) bool {
+func isWhole(d *model.Decision) bool {
 	set := 0
 	for _, isSet := range [...]bool{d.Transition != nil, d.Action != nil, d.Notice != nil} {
 		if isSet {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/store"
 )
@@ -14,9 +15,9 @@ import (
 type Step struct {
 	// Line is where its step record stands. The recorded decisions follow it.
 	Line  int
-	Input fsm.Input
+	Input model.Input
 	// Recorded is what the log says was decided, and Decisions what was decided now.
-	Recorded, Decisions []fsm.Decision
+	Recorded, Decisions []model.Decision
 	// ActionsOnly is set in a log of format 1, of which Verify compares only the actions. Its writer told a change of
 	// state as one jump, where the machines now tell each arrow.
 	ActionsOnly bool
@@ -28,7 +29,7 @@ type Step struct {
 	// partial is set when the log ends before the last of the step's decisions.
 	partial bool
 	// review is set for a review, and seen is what that saw otherwise than the engine.
-	review *fsm.Review
+	review *model.Review
 	seen   []store.Change
 }
 
@@ -63,7 +64,7 @@ func Play(log io.Reader, options Options) (End, error) {
 	var (
 		end                  End
 		l                    *loop.Loop
-		settings             fsm.Settings
+		settings             model.Settings
 		resumed, actionsOnly bool
 	)
 	for e, err := range entries(log, options.OnWarning) {

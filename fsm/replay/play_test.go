@@ -20,15 +20,15 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden transcripts")
 
 func TestALogRepeatsItsDecisions(t *testing.T) {
-	var live []fsm.Decision
-	log := logOf(t, fsm.DefaultSettings(), func(c *cluster) {
+	var live []model.Decision
+	log := logOf(t, model.DefaultSettings(), func(c *cluster) {
 		c.install("redis")
 		live = c.decided
 	})
@@ -39,8 +39,8 @@ func TestALogRepeatsItsDecisions(t *testing.T) {
 }
 
 func TestTheHeadersSettingsApply(t *testing.T) {
-	settings := fsm.DefaultSettings()
-	settings.Disabled = []fsm.Repair{fsm.Place}
+	settings := model.DefaultSettings()
+	settings.Disabled = []model.Repair{model.Place}
 	outlines, _ := played(t, logOf(t, settings, func(c *cluster) { c.stick("redis") }))
 	assert.Contains(t, strings.Join(outlines, "\n"), "Refused")
 }
@@ -195,7 +195,7 @@ func TestPlayStopsAtALineOrATime(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 2, byTime.Steps)
 	require.Len(t, byTime.Engine.Operations(), 1)
-	assert.Equal(t, fsm.ControllerRule, byTime.Engine.Operations()[0].Diagnosis.Reason)
+	assert.Equal(t, model.ControllerRule, byTime.Engine.Operations()[0].Diagnosis.Reason)
 
 	for line, steps := range map[int]int{byTime.Line: 2, byTime.Line - 1: 1} {
 		byLine, err := Play(bytes.NewReader(log), Options{UntilLine: line})
@@ -235,7 +235,7 @@ func TestCheckComparesWithTheGoldenTranscript(t *testing.T) {
 
 // churn is a log of a cluster of 1,000 pods, each of which changes once a round, 100 to a step.
 func churn(t testing.TB, rounds int) []byte {
-	return logOf(t, fsm.DefaultSettings(), func(c *cluster) {
+	return logOf(t, model.DefaultSettings(), func(c *cluster) {
 		var facts []store.Fact
 		for i := range rounds * 1000 {
 			pod := bystander(i % 1000)

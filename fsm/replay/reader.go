@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -32,7 +33,7 @@ type reader struct {
 	// begun is set by the first header; inGap, from a gap until the next checkpoint or header.
 	begun, inGap bool
 	// in collects the input of the next step, from the line first on.
-	in    fsm.Input
+	in    model.Input
 	first int
 	// step is waiting for that many more of its decisions.
 	step    *Step
@@ -158,9 +159,9 @@ func (r *reader) addInput(rec *record) {
 	}
 }
 
-func (r *reader) takeInput() fsm.Input {
+func (r *reader) takeInput() model.Input {
 	in := r.in
-	r.in, r.first = fsm.Input{}, 0
+	r.in, r.first = model.Input{}, 0
 	return in
 }
 

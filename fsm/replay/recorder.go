@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -31,7 +32,7 @@ type RecorderOptions struct {
 	MaxBytes int64
 	// Keep is the number of earlier files that a rotation leaves.
 	Keep     int
-	Settings fsm.Settings
+	Settings model.Settings
 	// Version is the release of berth.
 	Version string
 	// Logger may be nil.
@@ -60,10 +61,10 @@ type Recorder struct {
 type batch struct {
 	facts     *store.Snapshot
 	memory    json.RawMessage
-	in        fsm.Input
-	decisions []fsm.Decision
+	in        model.Input
+	decisions []model.Decision
 	// review is set if the batch is one of admission, and no step.
-	review *fsm.Review
+	review *model.Review
 	// unqueued counts the records before it that never reached the queue.
 	unqueued uint64
 }
@@ -97,7 +98,7 @@ func startRecorder(disk disk, options RecorderOptions) *Recorder {
 
 // Step steps the engine, and queues the input and the decisions. If the disk has failed or fallen behind, it drops
 // them instead. The log then resumes with a checkpoint, so that what follows the gap still replays.
-func (r *Recorder) Step(engine *fsm.Engine, in fsm.Input) []fsm.Decision {
+func (r *Recorder) Step(engine *fsm.Engine, in model.Input) []model.Decision {
 	in = asLogged(in)
 	if r.closed {
 		return engine.Step(in)

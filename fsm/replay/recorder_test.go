@@ -16,20 +16,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // patient waits after each step until the diskWriter has done what it can, which makes a test repeatable.
 type patient struct{ *Recorder }
 
-func (p patient) Step(engine *fsm.Engine, in fsm.Input) []fsm.Decision {
+func (p patient) Step(engine *fsm.Engine, in model.Input) []model.Decision {
 	defer synctest.Wait()
 	return p.Recorder.Step(engine, in)
 }
 
 func recordRun(t *testing.T, options RecorderOptions, script func(*cluster)) {
 	synctest.Test(t, func(t *testing.T) {
-		options.Settings = fsm.DefaultSettings()
+		options.Settings = model.DefaultSettings()
 		recorder, err := NewRecorder(options)
 		require.NoError(t, err)
 		script(newCluster(t, patient{recorder}, options.Settings))
@@ -61,7 +62,7 @@ func installMany(c *cluster) {
 
 func TestEachRotatedFileReplaysAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "events.log")
-	var live []fsm.Decision
+	var live []model.Decision
 	recordRun(t, RecorderOptions{Path: path, MaxBytes: 4 << 10, Keep: 100}, func(c *cluster) {
 		installMany(c)
 		live = c.decided
@@ -165,7 +166,7 @@ func (d *troubledDisk) Write(p []byte) (int, error) {
 
 func onTroubledDisk(t *testing.T, script func(*testing.T, *cluster, *troubledDisk, *Recorder)) {
 	synctest.Test(t, func(t *testing.T) {
-		options := RecorderOptions{MaxBytes: 1 << 30, Settings: fsm.DefaultSettings()}
+		options := RecorderOptions{MaxBytes: 1 << 30, Settings: model.DefaultSettings()}
 		files, err := openFiles(filepath.Join(t.TempDir(), "events.log"), options.MaxBytes, 1)
 		require.NoError(t, err)
 		disk := &troubledDisk{files: files}

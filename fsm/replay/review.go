@@ -5,21 +5,21 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // Review records what fsm.Admit decided. The changes turn the store, as the last step left it, into what it saw.
-func (w *Writer) Review(changes []store.Change, review fsm.Review, decisions []fsm.Decision) {
+func (w *Writer) Review(changes []store.Change, review model.Review, decisions []model.Decision) {
 	w.changes(changes)
 	w.write(&record{Type: reviewRecord, Review: &review, Decisions: len(decisions)})
 	w.decisions(decisions)
 }
 
 // Review queues what Writer.Review records. Like Step, it belongs to the engine's loop and never waits for the disk.
-func (r *Recorder) Review(changes []store.Change, review fsm.Review, decisions []fsm.Decision) {
+func (r *Recorder) Review(changes []store.Change, review model.Review, decisions []model.Decision) {
 	if !r.closed {
-		r.submit(batch{in: fsm.Input{Now: review.Now, Changes: changes}, review: &review, decisions: decisions, unqueued: r.unqueued})
+		r.submit(batch{in: model.Input{Now: review.Now, Changes: changes}, review: &review, decisions: decisions, unqueued: r.unqueued})
 	}
 }
 
@@ -27,13 +27,13 @@ func (r *reader) beginReview(rec *record) error {
 	if r.inGap {
 		return errors.New("a review follows a gap with no checkpoint between them")
 	}
-	r.step = &Step{Line: r.lines.number, Input: fsm.Input{Now: rec.Review.Now.UTC()}, review: rec.Review, seen: r.takeInput().Changes}
+	r.step = &Step{Line: r.lines.number, Input: model.Input{Now: rec.Review.Now.UTC()}, review: rec.Review, seen: r.takeInput().Changes}
 	r.missing = rec.Decisions
 	return nil
 }
 
 // isWholeReview holds for a review that fsm.Admit can take.
-func isWholeReview(review *fsm.Review) bool {
+func isWholeReview(review *model.Review) bool {
 	if review == nil || review.Now.IsZero() {
 		return false
 	}
@@ -49,7 +49,7 @@ func isWholeReview(review *fsm.Review) bool {
 	return object != nil && object.Metadata().Name != ""
 }
 
-func outlineMutation(m *fsm.Mutation) string {
+func outlineMutation(m *model.Mutation) string {
 	if m == nil {
 		return ""
 	}

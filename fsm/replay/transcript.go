@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 // Transcript plays a log and writes what today's machines decide, with times counted from the first step.
@@ -34,8 +34,8 @@ func Transcript(out io.Writer, log io.Reader) error {
 }
 
 // netTransitions joins the arrows that an operation takes in one step, so that redrawing a diagram changes no transcript.
-func netTransitions(decisions []fsm.Decision) []fsm.Decision {
-	var net []fsm.Decision
+func netTransitions(decisions []model.Decision) []model.Decision {
+	var net []model.Decision
 	for _, d := range decisions {
 		if last := len(net) - 1; last >= 0 && d.Transition != nil && net[last].Transition != nil && net[last].Operation == d.Operation {
 			joined := *d.Transition

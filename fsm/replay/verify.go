@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 // Difference is the first decision of a log that today's machines do not repeat.
@@ -16,11 +16,11 @@ type Difference struct {
 	Line int
 	Time time.Time
 	// Recorded is nil for a decision that is new, and Replayed for one that is no longer made.
-	Recorded, Replayed *fsm.Decision
+	Recorded, Replayed *model.Decision
 }
 
 func (d *Difference) Error() string {
-	text := func(decision *fsm.Decision) string {
+	text := func(decision *model.Decision) string {
 		if decision == nil {
 			return "nothing"
 		}
@@ -52,16 +52,16 @@ func (s *Step) Verify() error {
 	return nil
 }
 
-func (s *Step) compared(decisions []fsm.Decision) []fsm.Decision {
+func (s *Step) compared(decisions []model.Decision) []model.Decision {
 	if !s.ActionsOnly {
 		return decisions
 	}
-	return slices.DeleteFunc(slices.Clone(decisions), func(d fsm.Decision) bool { return d.Action == nil })
+	return slices.DeleteFunc(slices.Clone(decisions), func(d model.Decision) bool { return d.Action == nil })
 }
 
-func alike(a, b *fsm.Decision) bool { return a.Operation == b.Operation && outline(a) == outline(b) }
+func alike(a, b *model.Decision) bool { return a.Operation == b.Operation && outline(a) == outline(b) }
 
-func at(decisions []fsm.Decision, i int) *fsm.Decision {
+func at(decisions []model.Decision, i int) *model.Decision {
 	if i < len(decisions) {
 		return &decisions[i]
 	}
@@ -69,7 +69,7 @@ func at(decisions []fsm.Decision, i int) *fsm.Decision {
 }
 
 // outline is all of a decision that must not change unnoticed, and none of its prose.
-func outline(d *fsm.Decision) string {
+func outline(d *model.Decision) string {
 	var text strings.Builder
 	field := func(name, value string) {
 		if value != "" {

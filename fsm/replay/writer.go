@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -18,7 +19,7 @@ type Writer struct {
 }
 
 // NewWriter starts the log of a new engine. For a restart, Flush and start another Writer on the same out.
-func NewWriter(out io.Writer, settings fsm.Settings, version string) *Writer {
+func NewWriter(out io.Writer, settings model.Settings, version string) *Writer {
 	w := continueLog(out)
 	w.header(settings, version)
 	return w
@@ -32,7 +33,7 @@ func continueLog(out io.Writer) *Writer {
 }
 
 // Step steps the engine, and records the input and the decisions.
-func (w *Writer) Step(engine *fsm.Engine, in fsm.Input) []fsm.Decision {
+func (w *Writer) Step(engine *fsm.Engine, in model.Input) []model.Decision {
 	in = asLogged(in)
 	decisions := engine.Step(in)
 	w.step(in, decisions)
@@ -47,7 +48,7 @@ func (w *Writer) Flush() error {
 	return w.err
 }
 
-func (w *Writer) header(settings fsm.Settings, version string) {
+func (w *Writer) header(settings model.Settings, version string) {
 	w.write(&record{Type: headerRecord, Format: format, Version: version, Settings: &settings})
 }
 
@@ -62,7 +63,7 @@ func (w *Writer) checkpoint(facts iter.Seq[store.Fact], memory json.RawMessage) 
 	w.write(&record{Type: checkpointRecord, Memory: memory})
 }
 
-func (w *Writer) step(in fsm.Input, decisions []fsm.Decision) {
+func (w *Writer) step(in model.Input, decisions []model.Decision) {
 	w.changes(in.Changes)
 	for i := range in.Results {
 		w.write(&record{Type: resultRecord, Result: &in.Results[i]})
@@ -81,7 +82,7 @@ func (w *Writer) changes(changes []store.Change) {
 	}
 }
 
-func (w *Writer) decisions(decisions []fsm.Decision) {
+func (w *Writer) decisions(decisions []model.Decision) {
 	for i := range decisions {
 		w.write(&record{Type: decisionRecord, Decision: &decisions[i]})
 	}

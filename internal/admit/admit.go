@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/internal/protocol"
 	"github.com/berth/berth/store"
@@ -25,24 +26,24 @@ var (
 
 // Reviewer is safe for concurrent use.
 type Reviewer struct {
-	Settings fsm.Settings
+	Settings model.Settings
 	Loop     *loop.Loop
-	Read     func(context.Context, []fsm.Read) ([]protocol.Answer, error)
+	Read     func(context.Context, []model.Read) ([]protocol.Answer, error)
 }
 
 // Decide returns the decisions on a review. With an error, the object must stay as it is.
-func (r *Reviewer) Decide(ctx context.Context, review fsm.Review) (loop.Reviewed, error) {
+func (r *Reviewer) Decide(ctx context.Context, review model.Review) (loop.Reviewed, error) {
 	// A monotonic clock reading would not survive the event log.
 	review.Now = review.Now.Round(0).UTC()
 	result := loop.Reviewed{At: r.Loop.Latest(), Review: review}
 	if result.At == nil {
 		return result, ErrNotSynced
 	}
-	var done []fsm.Read
+	var done []model.Read
 	for range maxRounds {
 		snap := result.At.Snapshot(result.Live...)
 		decisions, reads := fsm.Admit(r.Settings, snap, review)
-		reads = slices.DeleteFunc(reads, func(read fsm.Read) bool { return slices.Contains(done, read) })
+		reads = slices.DeleteFunc(reads, func(read model.Read) bool { return slices.Contains(done, read) })
 		answers, err := r.Read(ctx, reads)
 		if err != nil {
 			return result, err
@@ -59,7 +60,7 @@ func (r *Reviewer) Decide(ctx context.Context, review fsm.Review) (loop.Reviewed
 
 // differences returns what the answers show that a snapshot does not. What a list lacks stays: the lists look for
 // newcomers, and an object that a proof needs is read by its name.
-func differences(snap *store.Snapshot, reads []fsm.Read, answers []protocol.Answer) []store.Change {
+func differences(snap *store.Snapshot, reads []model.Read, answers []protocol.Answer) []store.Change {
 	var changes []store.Change
 	for i, answer := range answers {
 		if key := reads[i].Key; key.Name != "" && len(answer.Facts) == 0 && snap.Get(key) != nil {
@@ -75,7 +76,7 @@ func differences(snap *store.Snapshot, reads []fsm.Read, answers []protocol.Answ
 }
 
 // Mutation returns the change that some decisions call for, with its reason; or nil.
-func Mutation(decisions []fsm.Decision) (*fsm.Mutation, fsm.Reason) {
+func Mutation(decisions []model.Decision) (*model.Mutation, model.Reason) {
 	for _, d := range decisions {
 		if d.Notice.Mutation != nil {
 			return d.Notice.Mutation, d.Notice.Reason

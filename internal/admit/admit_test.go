@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/internal/protocol"
@@ -22,7 +23,7 @@ var (
 	now      = time.Unix(1000, 0)
 	ofA      = store.LabelsOf(map[string]string{store.LabelCluster: "a", store.LabelManagedBy: "kubeblocks"})
 	workload = &store.Workload{Meta: store.Meta{Namespace: "default", Name: "a-db", UID: "w"}, Labels: ofA, Pod: &store.PodSpec{}}
-	review   = fsm.Review{Now: now, Pod: &store.Pod{
+	review   = model.Review{Now: now, Pod: &store.Pod{
 		Meta: store.Meta{Namespace: "default", Name: "a-db-0"}, Labels: ofA, Spec: &store.PodSpec{},
 		Owner: &store.Owner{Kind: store.KindWorkload, Name: "a-db", UID: "w"},
 	}}
@@ -40,14 +41,14 @@ func request(phase string) *store.Request {
 
 // newReviewer has informers that show one request, and a server that has some live facts.
 func newReviewer(recorder loop.Recorder, shown *store.Request, live ...store.Fact) *Reviewer {
-	r := &Reviewer{Settings: fsm.DefaultSettings(), Loop: loop.New(fsm.New(fsm.DefaultSettings()))}
+	r := &Reviewer{Settings: model.DefaultSettings(), Loop: loop.New(fsm.New(model.DefaultSettings()))}
 	r.Loop.Recorder, r.Loop.Synced = recorder, func() bool { return true }
 	for _, f := range []store.Fact{node(false), workload, shown} {
 		r.Loop.Change(store.Put(f))
 	}
 	r.Loop.Turn(now)
 	server := store.New(live...).Snapshot()
-	r.Read = func(_ context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+	r.Read = func(_ context.Context, reads []model.Read) ([]protocol.Answer, error) {
 		answers := make([]protocol.Answer, len(reads))
 		for i, read := range reads {
 			if f := server.Get(read.Key); f != nil {
@@ -79,7 +80,7 @@ func TestALiveReadOverrulesTheInformers(t *testing.T) {
 
 func TestNothingIsDecidedWithoutTheFacts(t *testing.T) {
 	r, refused := newReviewer(nil, request("Running")), errors.New("refused")
-	r.Read = func(context.Context, []fsm.Read) ([]protocol.Answer, error) { return nil, refused }
+	r.Read = func(context.Context, []model.Read) ([]protocol.Answer, error) { return nil, refused }
 	reviewed, err := r.Decide(t.Context(), review)
 	require.ErrorIs(t, err, refused)
 	assert.Empty(t, reviewed.Decisions)
@@ -92,7 +93,7 @@ func TestNothingIsDecidedWithoutTheFacts(t *testing.T) {
 
 func TestAReviewReplaysAlthoughTheLoopHasGoneOn(t *testing.T) {
 	var log bytes.Buffer
-	writer := replay.NewWriter(&log, fsm.DefaultSettings(), "test")
+	writer := replay.NewWriter(&log, model.DefaultSettings(), "test")
 	r := newReviewer(writer, request("Pending"), request("Running"))
 	reviewed, err := r.Decide(t.Context(), review)
 	require.NoError(t, err)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -17,7 +18,7 @@ const publishPause = time.Second
 
 // Recorder steps an engine, and writes the step to an event log.
 type Recorder interface {
-	Step(*fsm.Engine, fsm.Input) []fsm.Decision
+	Step(*fsm.Engine, model.Input) []model.Decision
 }
 
 // Loop owns an engine. Change, Result and Wake may be called from any goroutine, and the rest from one.
@@ -28,12 +29,12 @@ type Loop struct {
 	// Synced reports whether every informer has delivered its list, and Leading whether this process may write.
 	Synced, Leading func() bool
 	// OnStep is called after each step.
-	OnStep func(fsm.Input, []fsm.Decision)
+	OnStep func(model.Input, []model.Decision)
 	// OnOperations gets the open operations after a step that decides something, and within a second of any other:
 	// an operation can end, or cease to be blocked, with no decision.
-	OnOperations func([]fsm.Operation)
+	OnOperations func([]model.Operation)
 
-	mode fsm.Mode
+	mode model.Mode
 	// publishAt is when OnOperations is next due; zero while it is up to date.
 	publishAt time.Time
 
@@ -43,7 +44,7 @@ type Loop struct {
 	// reviewed is what admission has decided since the last turn.
 	reviewed []Reviewed
 	// inbox is what has arrived since the last turn began.
-	inbox   fsm.Input
+	inbox   model.Input
 	arrived chan struct{}
 }
 
@@ -59,7 +60,7 @@ func (l *Loop) Change(change store.Change) {
 }
 
 // Result queues the result of an action for the next turn.
-func (l *Loop) Result(result fsm.Result) {
+func (l *Loop) Result(result model.Result) {
 	l.mu.Lock()
 	l.inbox.Results = append(l.inbox.Results, result)
 	l.mu.Unlock()
@@ -111,34 +112,34 @@ func (l *Loop) Turn(now time.Time) (next time.Time) {
 	return next
 }
 
-func (l *Loop) takeInput(now time.Time) fsm.Input {
+func (l *Loop) takeInput(now time.Time) model.Input {
 	// Synced before the inbox is emptied means that it held every list; synced after, that no new list has begun.
 	syncedBefore := holds(l.Synced)
 	l.mu.Lock()
 	in := l.inbox
-	l.inbox = fsm.Input{}
+	l.inbox = model.Input{}
 	l.mu.Unlock()
 	synced, leading := syncedBefore && holds(l.Synced), holds(l.Leading)
 
 	in.Now = now
 	switch {
 	case synced && leading:
-		in.Mode = fsm.Acting
+		in.Mode = model.Acting
 	case synced:
-		in.Mode = fsm.Standby
+		in.Mode = model.Standby
 	default:
-		in.Mode = fsm.Syncing
+		in.Mode = model.Syncing
 	}
 	return in
 }
 
 // Due reports whether an input holds anything for the engine.
-func (l *Loop) Due(in fsm.Input) bool {
+func (l *Loop) Due(in model.Input) bool {
 	return len(in.Changes)+len(in.Results) > 0 || in.Mode != l.mode || reached(l.Engine.NextWake(), in.Now)
 }
 
 // Step takes one step on an input that is already whole, as a log's is.
-func (l *Loop) Step(in fsm.Input) (decisions []fsm.Decision) {
+func (l *Loop) Step(in model.Input) (decisions []model.Decision) {
 	l.mode = in.Mode
 	if l.Recorder != nil {
 		decisions = l.Recorder.Step(l.Engine, in)

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -21,21 +22,21 @@ func TestTheModeFollowsTheInformersAndTheLease(t *testing.T) {
 		// synced is before the inbox is emptied, and after.
 		synced  []bool
 		leading bool
-		want    fsm.Mode
+		want    model.Mode
 	}{
-		"the leader":               {[]bool{true, true}, true, fsm.Acting},
-		"a follower":               {[]bool{true, true}, false, fsm.Standby},
-		"a list ends in between":   {[]bool{false, true}, true, fsm.Syncing},
-		"a list begins in between": {[]bool{true, false}, true, fsm.Syncing},
+		"the leader":               {[]bool{true, true}, true, model.Acting},
+		"a follower":               {[]bool{true, true}, false, model.Standby},
+		"a list ends in between":   {[]bool{false, true}, true, model.Syncing},
+		"a list begins in between": {[]bool{true, false}, true, model.Syncing},
 	} {
-		l := New(fsm.New(fsm.DefaultSettings()))
+		l := New(fsm.New(model.DefaultSettings()))
 		l.Leading = func() bool { return test.leading }
 		l.Synced = func() (synced bool) {
 			synced, test.synced = test.synced[0], test.synced[1:]
 			return synced
 		}
-		var mode fsm.Mode
-		l.OnStep = func(in fsm.Input, _ []fsm.Decision) { mode = in.Mode }
+		var mode model.Mode
+		l.OnStep = func(in model.Input, _ []model.Decision) { mode = in.Mode }
 		l.Turn(time.Unix(1000, 0))
 		assert.Equal(t, test.want, mode, name)
 	}
@@ -44,18 +45,18 @@ func TestTheModeFollowsTheInformersAndTheLease(t *testing.T) {
 // undecided hides every decision, as a step does in which an operation changes and keeps its state.
 type undecided struct{}
 
-func (undecided) Step(engine *fsm.Engine, in fsm.Input) []fsm.Decision {
+func (undecided) Step(engine *fsm.Engine, in model.Input) []model.Decision {
 	engine.Step(in)
 	return nil
 }
 
 func TestAnOperationThatEndsWithNoDecisionIsPublishedAsEnded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := New(fsm.New(fsm.DefaultSettings()))
+		l := New(fsm.New(model.DefaultSettings()))
 		published, steps := make(chan int, 100), 0
 		l.Synced, l.Recorder = always, undecided{}
-		l.OnOperations = func(operations []fsm.Operation) { published <- len(operations) }
-		l.OnStep = func(fsm.Input, []fsm.Decision) { steps++ }
+		l.OnOperations = func(operations []model.Operation) { published <- len(operations) }
+		l.OnStep = func(model.Input, []model.Decision) { steps++ }
 
 		labels := store.LabelsOf(map[string]string{store.LabelManagedBy: "kubeblocks", store.LabelAddon: "redis"})
 		job := &store.Job{Meta: store.Meta{Namespace: "kb", Name: "install-redis-addon", UID: "job"}, Labels: labels}

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // ReviewRecorder is a Recorder that takes the decisions of admission too.
 type ReviewRecorder interface {
-	Review([]store.Change, fsm.Review, []fsm.Decision)
+	Review([]store.Change, model.Review, []model.Decision)
 }
 
 // Moment is the store as one step left it. Admission decides on one, so that neither it nor the loop waits for the other.
@@ -30,8 +30,8 @@ func (m *Moment) Snapshot(changes ...store.Change) *store.Snapshot { return m.sn
 type Reviewed struct {
 	At        *Moment
 	Live      []store.Change
-	Review    fsm.Review
-	Decisions []fsm.Decision
+	Review    model.Review
+	Decisions []model.Decision
 }
 
 // Latest returns the present moment, or nil while the store is not complete. Any goroutine may call it.
@@ -53,8 +53,8 @@ func (l *Loop) Record(reviewed Reviewed) {
 	l.Wake()
 }
 
-func (l *Loop) advanceMoment(in fsm.Input) {
-	now := &Moment{snap: l.Engine.Snapshot(), synced: in.Mode == fsm.Standby || in.Mode == fsm.Acting}
+func (l *Loop) advanceMoment(in model.Input) {
+	now := &Moment{snap: l.Engine.Snapshot(), synced: in.Mode == model.Standby || in.Mode == model.Acting}
 	if last := l.latest.Swap(now); last != nil && l.Recorder != nil {
 		last.next = now
 		for _, change := range in.Changes {

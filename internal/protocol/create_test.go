@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -68,26 +69,26 @@ func readyNode(name string) *store.Node {
 func (l *lostNode) all() []store.Fact { return append(slices.Clip(l.facts), l.cluster) }
 
 // action returns the engine's own, once the wait is over.
-func (l *lostNode) action(t *testing.T) *fsm.Action {
-	settings := fsm.DefaultSettings()
+func (l *lostNode) action(t *testing.T) *model.Action {
+	settings := model.DefaultSettings()
 	settings.RecoverAfter = time.Minute
-	engine, in := fsm.New(settings), fsm.Input{Now: time.Unix(1000, 0), Mode: fsm.Acting}
+	engine, in := fsm.New(settings), model.Input{Now: time.Unix(1000, 0), Mode: model.Acting}
 	for _, fact := range l.all() {
 		in.Changes = append(in.Changes, store.Put(fact))
 	}
 	engine.Step(in)
-	decisions := engine.Step(fsm.Input{Now: in.Now.Add(time.Minute), Mode: fsm.Acting})
-	at := slices.IndexFunc(decisions, func(d fsm.Decision) bool { return d.Action != nil })
+	decisions := engine.Step(model.Input{Now: in.Now.Add(time.Minute), Mode: model.Acting})
+	at := slices.IndexFunc(decisions, func(d model.Decision) bool { return d.Action != nil })
 	require.GreaterOrEqual(t, at, 0, "the engine plans no action")
-	require.Equal(t, fsm.CreateRequest, decisions[at].Action.Verb)
+	require.Equal(t, model.CreateRequest, decisions[at].Action.Verb)
 	return decisions[at].Action
 }
 
-func (l *lostNode) ReadAhead(ctx context.Context, reads []fsm.Read) ([]Answer, error) {
+func (l *lostNode) ReadAhead(ctx context.Context, reads []model.Read) ([]Answer, error) {
 	return l.Read(ctx, reads)
 }
 
-func (l *lostNode) Read(_ context.Context, reads []fsm.Read) ([]Answer, error) {
+func (l *lostNode) Read(_ context.Context, reads []model.Read) ([]Answer, error) {
 	answers := make([]Answer, len(reads))
 	for i, read := range reads {
 		if l.unreadable && read.Key.Kind == store.KindRequest && read.Key.Name != "" {
@@ -110,7 +111,7 @@ func (l *lostNode) Annotate(_ context.Context, _ Object, changes Annotations) er
 	return nil
 }
 
-func (l *lostNode) Write(context.Context, *fsm.Action, Object) error {
+func (l *lostNode) Write(context.Context, *model.Action, Object) error {
 	l.creates++
 	return l.create()
 }
@@ -123,20 +124,20 @@ func TestARecoverySpendsItsAttemptOnlyIfItsRequestMayExist(t *testing.T) {
 		answer                          error
 		stored, nodeReturns, unreadable bool
 
-		outcome fsm.Outcome
+		outcome model.Outcome
 		creates int
 		charged bool
 	}{
-		"it is made":                        {stored: true, outcome: fsm.Written, creates: 1, charged: true},
-		"it is forbidden":                   {answer: forbidden, outcome: fsm.Rejected, creates: 1},
-		"it is throttled":                   {answer: apierrors.NewTooManyRequests("", 1), outcome: fsm.Rejected, creates: MaxTries},
-		"its kind is not served":            {answer: apierrors.NewNotFound(schema.GroupResource{}, ""), outcome: fsm.Stale, creates: 1},
-		"the node returns after the charge": {nodeReturns: true, outcome: fsm.Stale},
-		"an error, and no request":          {answer: broken, outcome: fsm.Rejected, creates: MaxTries},
-		"an error, and the request exists":  {answer: broken, stored: true, outcome: fsm.Failed, creates: 1, charged: true},
-		"an error, and it cannot be read":   {answer: broken, unreadable: true, outcome: fsm.Failed, creates: MaxTries, charged: true},
-		"no answer, and the request exists": {answer: io.ErrUnexpectedEOF, stored: true, outcome: fsm.Failed, creates: 1, charged: true},
-		"no answer, so it may yet be made":  {answer: io.ErrUnexpectedEOF, outcome: fsm.Failed, creates: MaxTries, charged: true},
+		"it is made":                        {stored: true, outcome: model.Written, creates: 1, charged: true},
+		"it is forbidden":                   {answer: forbidden, outcome: model.Rejected, creates: 1},
+		"it is throttled":                   {answer: apierrors.NewTooManyRequests("", 1), outcome: model.Rejected, creates: MaxTries},
+		"its kind is not served":            {answer: apierrors.NewNotFound(schema.GroupResource{}, ""), outcome: model.Stale, creates: 1},
+		"the node returns after the charge": {nodeReturns: true, outcome: model.Stale},
+		"an error, and no request":          {answer: broken, outcome: model.Rejected, creates: MaxTries},
+		"an error, and the request exists":  {answer: broken, stored: true, outcome: model.Failed, creates: 1, charged: true},
+		"an error, and it cannot be read":   {answer: broken, unreadable: true, outcome: model.Failed, creates: MaxTries, charged: true},
+		"no answer, and the request exists": {answer: io.ErrUnexpectedEOF, stored: true, outcome: model.Failed, creates: 1, charged: true},
+		"no answer, so it may yet be made":  {answer: io.ErrUnexpectedEOF, outcome: model.Failed, creates: MaxTries, charged: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			api := newLostNode()

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -29,7 +29,7 @@ type NodeLister interface {
 
 // ReadLive makes several reads at once. A list of a node's pods comes first, so that the others do not age while it waits.
 // bound are pods that the caller has bound to that node.
-func ReadLive(ctx context.Context, live Getter, reads []fsm.Read, bound ...store.Key) ([]Answer, error) {
+func ReadLive(ctx context.Context, live Getter, reads []model.Read, bound ...store.Key) ([]Answer, error) {
 	lister, listsNodes := live.(NodeLister)
 	pods := map[string][]store.Fact{}
 	for _, read := range reads {
@@ -40,7 +40,7 @@ func ReadLive(ctx context.Context, live Getter, reads []fsm.Read, bound ...store
 			}
 		}
 	}
-	return readEach(ctx, reads, func(ctx context.Context, read fsm.Read) (Answer, error) {
+	return readEach(ctx, reads, func(ctx context.Context, read model.Read) (Answer, error) {
 		if facts, listed := pods[read.Node]; listed {
 			return Answer{Facts: facts}, nil
 		}
@@ -49,8 +49,8 @@ func ReadLive(ctx context.Context, live Getter, reads []fsm.Read, bound ...store
 }
 
 // ReadAhead is ReadLive for a check that another follows before the write. It takes a node's pods from the cache as it is.
-func ReadAhead(ctx context.Context, live Getter, reads []fsm.Read) ([]Answer, error) {
-	return readEach(ctx, reads, func(ctx context.Context, read fsm.Read) (Answer, error) {
+func ReadAhead(ctx context.Context, live Getter, reads []model.Read) ([]Answer, error) {
+	return readEach(ctx, reads, func(ctx context.Context, read model.Read) (Answer, error) {
 		if lister, listsNodes := live.(NodeLister); listsNodes && read.Node != "" {
 			facts, err := lister.CachedPodsOn(ctx, read.Node)
 			return Answer{Facts: facts}, err
@@ -59,7 +59,7 @@ func ReadAhead(ctx context.Context, live Getter, reads []fsm.Read) ([]Answer, er
 	})
 }
 
-func namedPods(reads []fsm.Read) (keys []store.Key) {
+func namedPods(reads []model.Read) (keys []store.Key) {
 	for _, read := range reads {
 		if read.Key.Kind == store.KindPod && read.Key.Name != "" {
 			keys = append(keys, read.Key)
@@ -68,7 +68,7 @@ func namedPods(reads []fsm.Read) (keys []store.Key) {
 	return keys
 }
 
-func readEach(ctx context.Context, reads []fsm.Read, readOne func(context.Context, fsm.Read) (Answer, error)) ([]Answer, error) {
+func readEach(ctx context.Context, reads []model.Read, readOne func(context.Context, model.Read) (Answer, error)) ([]Answer, error) {
 	answers := make([]Answer, len(reads))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxReadsAtOnce)
@@ -81,7 +81,7 @@ func readEach(ctx context.Context, reads []fsm.Read, readOne func(context.Contex
 	return answers, group.Wait()
 }
 
-func readOne(ctx context.Context, live Getter, read fsm.Read) (Answer, error) {
+func readOne(ctx context.Context, live Getter, read model.Read) (Answer, error) {
 	if read.Key.Name != "" && read.Key.Kind.Spec().Fetched {
 		fact, version, err := live.Get(ctx, read.Key)
 		if fact == nil {
@@ -101,7 +101,7 @@ func readOne(ctx context.Context, live Getter, read fsm.Read) (Answer, error) {
 }
 
 // seenGone finds an object that one read returned, and that another shows to be absent. Either may be the later.
-func seenGone(reads []fsm.Read, answers []Answer) (store.Key, bool) {
+func seenGone(reads []model.Read, answers []Answer) (store.Key, bool) {
 	for i, read := range reads {
 		for _, answer := range answers {
 			for _, f := range answer.Facts {
@@ -116,6 +116,6 @@ func seenGone(reads []fsm.Read, answers []Answer) (store.Key, bool) {
 	return store.Key{}, false
 }
 
-func wouldReturn(read fsm.Read, key store.Key) bool {
-	return read.Key == key || read == fsm.Read{Key: store.Key{Kind: key.Kind, Namespace: key.Namespace}}
+func wouldReturn(read model.Read, key store.Key) bool {
+	return read.Key == key || read == model.Read{Key: store.Key{Kind: key.Kind, Namespace: key.Namespace}}
 }

@@ -10,7 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -27,12 +27,12 @@ const (
 // is sent once. Errors are those of client-go.
 type API interface {
 	// Read returns one answer for each read. It may make them in any order.
-	Read(ctx context.Context, reads []fsm.Read) ([]Answer, error)
+	Read(ctx context.Context, reads []model.Read) ([]Answer, error)
 	// ReadAhead is Read, but for a list of a node's pods, which may be out of date.
-	ReadAhead(ctx context.Context, reads []fsm.Read) ([]Answer, error)
+	ReadAhead(ctx context.Context, reads []model.Read) ([]Answer, error)
 	Annotate(ctx context.Context, object Object, changes Annotations) error
 	// Write makes the one request of an action's verb. For ReplaceHelper, that is the delete.
-	Write(ctx context.Context, action *fsm.Action, object Object) error
+	Write(ctx context.Context, action *model.Action, object Object) error
 	// CopyHelper reads the whole of a helper pod, and returns the request that makes it again with another hostname.
 	CopyHelper(ctx context.Context, helper Object, hostname string) (create func(context.Context) error, err error)
 }
@@ -55,7 +55,7 @@ type Annotations map[string]*string
 // Task is an action under way. It is for one goroutine at a time.
 type Task struct {
 	API    API
-	Action *fsm.Action
+	Action *model.Action
 	// OnFailure is told of each request that was refused or not answered. A conflict or a missing object is no failure.
 	OnFailure func(detail string)
 
@@ -65,11 +65,11 @@ type Task struct {
 }
 
 // Try makes one try. Unless it is done, the caller pauses and calls it again. Nothing is sent once term has ended.
-func (t *Task) Try(term context.Context) (result fsm.Result, done bool) {
+func (t *Task) Try(term context.Context) (result model.Result, done bool) {
 	t.tries++
 	err := t.try(term)
 	if Transient(err) && term.Err() == nil && t.tries < MaxTries {
-		return fsm.Result{}, false
+		return model.Result{}, false
 	}
 	return t.conclude(term, err), true
 }
@@ -92,14 +92,14 @@ func (t *Task) try(term context.Context) error {
 		return err
 	}
 	object := objects[t.Action.Object.Key]
-	if t.Action.Verb == fsm.ReplaceHelper {
+	if t.Action.Verb == model.ReplaceHelper {
 		return t.replaceHelper(term, object)
 	}
 	return t.write(term, object)
 }
 
 // checkProof reads all that the action's proof rests on, and returns it only if the proof still holds.
-func (t *Task) checkProof(ctx context.Context, read func(context.Context, []fsm.Read) ([]Answer, error)) (map[store.Key]Object, error) {
+func (t *Task) checkProof(ctx context.Context, read func(context.Context, []model.Read) ([]Answer, error)) (map[store.Key]Object, error) {
 	reads := t.Action.Reads()
 	answers, err := read(ctx, reads)
 	if err != nil {
@@ -129,7 +129,7 @@ func (t *Task) checkProof(ctx context.Context, read func(context.Context, []fsm.
 func (t *Task) readAgain(term context.Context, ref store.Ref) (Object, error) {
 	ctx, cancel := context.WithTimeout(term, readTimeout)
 	defer cancel()
-	answers, err := t.API.Read(ctx, []fsm.Read{{Key: ref.Key}})
+	answers, err := t.API.Read(ctx, []model.Read{{Key: ref.Key}})
 	if err != nil {
 		return Object{}, t.noted(err)
 	}
@@ -169,12 +169,12 @@ func (t *Task) replaceHelper(term context.Context, helper Object) error {
 	return nil
 }
 
-func isPin(a *fsm.Action) bool { return a.Verb == fsm.WritePin || a.Verb == fsm.ReleasePin }
+func isPin(a *model.Action) bool { return a.Verb == model.WritePin || a.Verb == model.ReleasePin }
 
 // pinsAfter returns the annotation with every other pod's entry kept, or nil if none is left.
-func pinsAfter(a *fsm.Action, workload Object) *string {
+func pinsAfter(a *model.Action, workload Object) *string {
 	pins := workload.Fact.(*store.Workload).Pins.Without(a.Pod)
-	if a.Verb == fsm.WritePin {
+	if a.Verb == model.WritePin {
 		pins[a.Pod] = a.Node
 	}
 	if len(pins) == 0 {
@@ -192,30 +192,30 @@ func (t *Task) noted(err error) error {
 }
 
 // conclude turns the error of the last try into the action's result.
-func (t *Task) conclude(term context.Context, err error) fsm.Result {
+func (t *Task) conclude(term context.Context, err error) model.Result {
 	const unconfirmedWrite = "the API server did not confirm the write, which may have been made"
-	result := fsm.Result{Serial: t.Action.Serial, Detail: Describe(err)}
+	result := model.Result{Serial: t.Action.Serial, Detail: Describe(err)}
 	switch {
 	case err == nil:
-		result.Outcome = fsm.Written
+		result.Outcome = model.Written
 	case t.mayHaveWritten(term):
-		result.Outcome, result.Detail = fsm.Failed, unconfirmedWrite
+		result.Outcome, result.Detail = model.Failed, unconfirmedWrite
 	case errors.As(err, new(finalError)):
-		result.Outcome = fsm.Failed
+		result.Outcome = model.Failed
 	case forbiddenByBudget(err):
-		result.Outcome = fsm.Deferred
+		result.Outcome = model.Deferred
 	case movedOn(err) || term.Err() != nil:
-		result.Outcome = fsm.Stale
-		if t.Action.Verb == fsm.CreateRequest { // it gets one attempt, which must not go on a request that was never sent
+		result.Outcome = model.Stale
+		if t.Action.Verb == model.CreateRequest { // it gets one attempt, which must not go on a request that was never sent
 			t.refund(term)
 		}
 	default:
-		result.Outcome = fsm.Rejected
+		result.Outcome = model.Rejected
 		t.refund(term)
 	}
 	// Any other outcome would let the engine forget an attempt that the ledger may show.
-	if t.charge.state == maybeCharged && result.Outcome == fsm.Stale {
-		result.Outcome, result.Detail = fsm.Failed, unconfirmedWrite
+	if t.charge.state == maybeCharged && result.Outcome == model.Stale {
+		result.Outcome, result.Detail = model.Failed, unconfirmedWrite
 	}
 	result.Charged = t.charge.state == charged
 	return result
@@ -248,7 +248,7 @@ func (t *Task) mayHaveWritten(term context.Context) bool {
 	if t.doubt.underWay {
 		return true
 	}
-	if t.Action.Verb == fsm.CreateRequest {
+	if t.Action.Verb == model.CreateRequest {
 		return t.requestMayExist(term)
 	}
 	now, err := t.readAgain(term, store.RefOf(t.doubt.first.Fact))
@@ -259,6 +259,6 @@ func (t *Task) requestMayExist(term context.Context) bool {
 	ctx, cancel := context.WithTimeout(term, readTimeout)
 	defer cancel()
 	key := store.Key{Kind: store.KindRequest, Namespace: t.Action.Object.Namespace, Name: t.Action.Request}
-	answers, err := t.API.Read(ctx, []fsm.Read{{Key: key}})
+	answers, err := t.API.Read(ctx, []model.Read{{Key: key}})
 	return t.noted(err) != nil || len(answers[0].Facts) > 0
 }

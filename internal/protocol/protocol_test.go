@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -26,7 +26,7 @@ func (s *scripted) send(request string) error {
 	return s.answers[request]
 }
 
-func (s *scripted) Write(context.Context, *fsm.Action, Object) error { return s.send("delete") }
+func (s *scripted) Write(context.Context, *model.Action, Object) error { return s.send("delete") }
 
 func (s *scripted) CopyHelper(context.Context, Object, string) (func(context.Context) error, error) {
 	return func(context.Context) error { return s.send("create") }, s.send("get")
@@ -52,7 +52,7 @@ func TestAHelperIsMadeAgainOnlyOnceTheOldOneIsDeleted(t *testing.T) {
 		},
 	} {
 		api := &scripted{answers: test.answers}
-		task := &Task{API: api, Action: &fsm.Action{Verb: fsm.ReplaceHelper}}
+		task := &Task{API: api, Action: &model.Action{Verb: model.ReplaceHelper}}
 
 		err := task.replaceHelper(t.Context(), Object{Fact: &store.Pod{}})
 
@@ -63,25 +63,25 @@ func TestAHelperIsMadeAgainOnlyOnceTheOldOneIsDeleted(t *testing.T) {
 }
 
 func TestAPinKeepsThoseOfOtherPods(t *testing.T) {
-	after := func(verb fsm.Verb, pins store.Pins) *string {
-		return pinsAfter(&fsm.Action{Verb: verb, Pod: "db-2", Node: "n1"}, Object{Fact: &store.Workload{Pins: pins}})
+	after := func(verb model.Verb, pins store.Pins) *string {
+		return pinsAfter(&model.Action{Verb: verb, Pod: "db-2", Node: "n1"}, Object{Fact: &store.Workload{Pins: pins}})
 	}
-	require.JSONEq(t, `{"db-0":"n3","db-2":"n1"}`, *after(fsm.WritePin, store.Pins{"db-0": "n3"}))
-	require.JSONEq(t, `{"db-0":"n3"}`, *after(fsm.ReleasePin, store.Pins{"db-0": "n3", "db-2": "n1"}))
-	assert.Nil(t, after(fsm.ReleasePin, store.Pins{"db-2": "n1"}))
+	require.JSONEq(t, `{"db-0":"n3","db-2":"n1"}`, *after(model.WritePin, store.Pins{"db-0": "n3"}))
+	require.JSONEq(t, `{"db-0":"n3"}`, *after(model.ReleasePin, store.Pins{"db-0": "n3", "db-2": "n1"}))
+	assert.Nil(t, after(model.ReleasePin, store.Pins{"db-2": "n1"}))
 }
 
 func TestAnObjectIsGoneIfAnyReadShowsThat(t *testing.T) {
 	request := &store.Request{Meta: store.Meta{Namespace: "shop", Name: "rebuild"}}
-	named, listed := fsm.Read{Key: store.KeyOf(request)}, fsm.Read{Key: store.Key{Kind: store.KindRequest, Namespace: "shop"}}
-	selected := fsm.Read{Key: listed.Key, Labels: "some"}
+	named, listed := model.Read{Key: store.KeyOf(request)}, model.Read{Key: store.Key{Kind: store.KindRequest, Namespace: "shop"}}
+	selected := model.Read{Key: listed.Key, Labels: "some"}
 	present, absent := Answer{Facts: []store.Fact{request}}, Answer{}
-	gone := func(reads []fsm.Read, answers ...Answer) bool {
+	gone := func(reads []model.Read, answers ...Answer) bool {
 		_, found := seenGone(reads, answers)
 		return found
 	}
-	assert.True(t, gone([]fsm.Read{named, listed}, present, absent))
-	assert.True(t, gone([]fsm.Read{named, listed}, absent, present))
-	assert.False(t, gone([]fsm.Read{named, listed}, present, present))
-	assert.False(t, gone([]fsm.Read{named, selected}, present, absent), "a selector may leave it out")
+	assert.True(t, gone([]model.Read{named, listed}, present, absent))
+	assert.True(t, gone([]model.Read{named, listed}, absent, present))
+	assert.False(t, gone([]model.Read{named, listed}, present, present))
+	assert.False(t, gone([]model.Read{named, selected}, present, absent), "a selector may leave it out")
 }

@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/check"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm/internal/check"
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

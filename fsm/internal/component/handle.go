@@ -5,8 +5,8 @@ import (
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubectl"
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 )
 
 func explain(v *view.View, o observation) model.Plan {

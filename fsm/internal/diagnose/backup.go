@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/berth/berth/fsm/internal/kubectl"
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

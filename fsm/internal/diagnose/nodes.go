@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fsm/internal/lists"
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm/internal/machine"
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

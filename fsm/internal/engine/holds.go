@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm/internal/lists"
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	looplab "github.com/looplab/fsm"
 
 	"github.com/berth/berth/fsm/internal/lists"
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

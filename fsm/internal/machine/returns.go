@@ -1,6 +1,6 @@
 package machine
 
-import "github.com/berth/berth/fsm/internal/model"
+import "github.com/berth/berth/fsm/model"
 
 // PodReturns are the returns of a machine that sees one pod from Waiting to Done, and whose repair has one state.
 func PodReturns(repairing model.State) []Return {

@@ -3,8 +3,8 @@ package machine
 import (
 	"slices"
 
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 

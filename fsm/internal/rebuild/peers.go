@@ -5,9 +5,9 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
-	"github.com/berth/berth/fsm/internal/model"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
 )

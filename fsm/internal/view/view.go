@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/berth/berth/fsm/internal/model"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth/berth/cmd/berth/internal/metrics"
 	"github.com/berth/berth/cmd/berth/internal/webhook"
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/admit"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/internal/protocol"
@@ -44,7 +44,7 @@ func (c *controller) serveAdmission(ctx context.Context, o Options, live protoco
 		return func() {}, fmt.Errorf("--webhook-listen: %w", err)
 	}
 	reviewer := &admit.Reviewer{Settings: o.Settings, Loop: c.Loop}
-	reviewer.Read = func(ctx context.Context, reads []fsm.Read) ([]protocol.Answer, error) {
+	reviewer.Read = func(ctx context.Context, reads []model.Read) ([]protocol.Answer, error) {
 		return protocol.ReadLive(ctx, live, reads)
 	}
 	handler := webhook.New(webhook.Options{
@@ -73,7 +73,7 @@ func (c *controller) afterReview(ctx context.Context, meter *metrics.Admission, 
 
 // announceOnceStored waits for a new object's UID, by which kubectl describe finds its Events.
 // One that something else rejects after all gets no Event.
-func (c *controller) announceOnceStored(ctx context.Context, d fsm.Decision) {
+func (c *controller) announceOnceStored(ctx context.Context, d model.Decision) {
 	stored := func(context.Context) (bool, error) {
 		if moment := c.Latest(); moment != nil {
 			if fact := moment.Snapshot().Get(d.Subject.Key); fact != nil {
@@ -92,7 +92,7 @@ func (c *controller) announceOnceStored(ctx context.Context, d fsm.Decision) {
 func (c *controller) countNewPods(meter *metrics.Admission, namespaces []string) {
 	var last *loop.Moment
 	next := c.OnStep
-	c.OnStep = func(in fsm.Input, decisions []fsm.Decision) {
+	c.OnStep = func(in model.Input, decisions []model.Decision) {
 		if last != nil {
 			meter.Expected.Add(float64(newPods(last.Snapshot(), in.Changes, namespaces)))
 		}

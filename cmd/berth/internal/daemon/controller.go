@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/actions"
 	"github.com/berth/berth/cmd/berth/internal/metrics"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/watchers"
@@ -27,7 +28,7 @@ type controller struct {
 	// stepTerm is the term as the present step found it. What the step decides must not outlive that one.
 	stepTerm context.Context
 
-	mode  fsm.Mode
+	mode  model.Mode
 	ready atomic.Bool
 	// synced is closed when the store is first complete.
 	synced     chan struct{}
@@ -37,11 +38,11 @@ type controller struct {
 func newController(o Options, watch *watchers.Watchers, executor *actions.Executor, meter *metrics.Metrics) *controller {
 	c := &controller{
 		Loop: loop.New(fsm.New(o.Settings)), executor: executor, meter: meter, log: o.Log,
-		mode: fsm.Syncing, synced: make(chan struct{}),
+		mode: model.Syncing, synced: make(chan struct{}),
 	}
 	c.Synced, c.Leading = watch.Synced, c.leading
 	c.OnStep = c.afterStep
-	c.OnOperations = func(operations []fsm.Operation) { meter.SetOperations(operations, c.Engine.Snapshot()) }
+	c.OnOperations = func(operations []model.Operation) { meter.SetOperations(operations, c.Engine.Snapshot()) }
 	c.markSynced = sync.OnceFunc(func() { close(c.synced) })
 	executor.OnFailure(meter.RequestFailed)
 	meter.TrackQueue("actions", executor.PendingActions)
@@ -81,7 +82,7 @@ func (c *controller) leading() bool {
 	return leading
 }
 
-func (c *controller) afterStep(in fsm.Input, decisions []fsm.Decision) {
+func (c *controller) afterStep(in model.Input, decisions []model.Decision) {
 	for _, d := range decisions {
 		if c.stepTerm != nil {
 			c.executor.Submit(c.stepTerm, d)
@@ -97,10 +98,10 @@ func (c *controller) afterStep(in fsm.Input, decisions []fsm.Decision) {
 	}
 }
 
-func (c *controller) enter(mode fsm.Mode) {
+func (c *controller) enter(mode model.Mode) {
 	c.mode = mode
 	c.log.Info("mode", "mode", mode)
-	synced := mode != fsm.Syncing
+	synced := mode != model.Syncing
 	c.meter.SetSynced(synced)
 	c.ready.Store(synced)
 	if synced {
@@ -108,7 +109,7 @@ func (c *controller) enter(mode fsm.Mode) {
 	}
 }
 
-func logDecision(log *slog.Logger, d fsm.Decision) {
+func logDecision(log *slog.Logger, d model.Decision) {
 	log = log.With("operation", d.Operation.String(), "subject", d.Subject.String())
 	switch {
 	case d.Transition != nil:

@@ -14,7 +14,7 @@ import (
 
 	"github.com/berth/berth/actions"
 	"github.com/berth/berth/cmd/berth/internal/metrics"
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/watchers"
 )
@@ -27,7 +27,7 @@ const (
 // Options configures the daemon.
 type Options struct {
 	Config      *rest.Config
-	Settings    fsm.Settings
+	Settings    model.Settings
 	Controllers labels.Selector
 	// Listen is the address of the probes and metrics; "" serves none.
 	Listen  string

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	authorizationv1 "k8s.io/api/authorization/v1"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 func TestOnlyASidecarPersistsAndItSaysEachErrorOnce(t *testing.T) {
@@ -62,8 +62,8 @@ func TestRightsAreNamedInFull(t *testing.T) {
 func TestTheLogHasATransitionsEventAndAPanicsStack(t *testing.T) {
 	var logged bytes.Buffer
 	log := slog.New(slog.NewTextHandler(&logged, nil))
-	logDecision(log, fsm.Decision{Transition: &fsm.Transition{From: fsm.Waiting, To: fsm.Scheduled, Event: "pod bound"}})
-	logDecision(log, fsm.Decision{Notice: &fsm.Notice{Class: fsm.Finding, Reason: fsm.InternalError, Stack: "engine.go:12"}})
+	logDecision(log, model.Decision{Transition: &model.Transition{From: model.Waiting, To: model.Scheduled, Event: "pod bound"}})
+	logDecision(log, model.Decision{Notice: &model.Notice{Class: model.Finding, Reason: model.InternalError, Stack: "engine.go:12"}})
 	assert.Contains(t, logged.String(), `from=Waiting to=Scheduled event="pod bound"`)
 	assert.Regexp(t, `level=ERROR .* reason=InternalError stack=engine.go:12`, logged.String())
 }

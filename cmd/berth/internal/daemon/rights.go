@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth/berth/actions"
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/watchers"
 )
 
@@ -23,7 +23,7 @@ type right = authorizationv1.ResourceAttributes
 
 // checkRights names the rights that berth lacks, and advises a flag only where one would help.
 func checkRights(ctx context.Context, o Options, client kubernetes.Interface) error {
-	essential := append(watchers.Rights(), actions.Rights(fsm.Settings{DryRun: true, Namespaces: o.Settings.Namespaces})...)
+	essential := append(watchers.Rights(), actions.Rights(model.Settings{DryRun: true, Namespaces: o.Settings.Namespaces})...)
 	if o.Lease != nil {
 		essential = append(essential, o.Lease.rights()...)
 	}

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 // denying serves access reviews, and every namespace but one called absent.
@@ -37,7 +37,7 @@ func denying(t *testing.T, denies func(right) bool) kubernetes.Interface {
 
 func TestRightsAreCheckedInEachFollowedNamespace(t *testing.T) {
 	var logged bytes.Buffer
-	o := Options{Settings: fsm.Settings{Namespaces: []string{"shop", "bank", "absent"}}, Log: slog.New(slog.NewTextHandler(&logged, nil))}
+	o := Options{Settings: model.Settings{Namespaces: []string{"shop", "bank", "absent"}}, Log: slog.New(slog.NewTextHandler(&logged, nil))}
 	writesElsewhere := func(r right) bool {
 		return r.Resource == "pods" && r.Verb == "delete" && r.Namespace != "shop" && r.Namespace != "bank"
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
@@ -28,20 +29,20 @@ type Follower struct {
 }
 
 // New returns a Follower. Its WatchFailed must be the watchers' OnWatchError.
-func New(settings fsm.Settings) *Follower {
+func New(settings model.Settings) *Follower {
 	return &Follower{loop: loop.New(fsm.New(settings)), failures: map[store.Kind]int{}}
 }
 
 // Run calls onStep after each step on a whole store. It returns nil when ctx ends, and otherwise the error of onStep,
 // or one that names a kind that could never be listed.
-func (f *Follower) Run(ctx context.Context, cluster *watchers.Watchers, onStep func(*fsm.Engine, fsm.Input, []fsm.Decision) error) error {
+func (f *Follower) Run(ctx context.Context, cluster *watchers.Watchers, onStep func(*fsm.Engine, model.Input, []model.Decision) error) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	following, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	f.giveUp, f.loop.Synced = giveUp, cluster.Synced
-	f.loop.OnStep = func(in fsm.Input, decisions []fsm.Decision) {
-		if in.Mode == fsm.Syncing || following.Err() != nil {
+	f.loop.OnStep = func(in model.Input, decisions []model.Decision) {
+		if in.Mode == model.Syncing || following.Err() != nil {
 			return
 		}
 		f.mu.Lock()

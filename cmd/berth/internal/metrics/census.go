@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 var (
@@ -17,8 +17,8 @@ var (
 )
 
 type cell struct {
-	machine fsm.Machine
-	state   fsm.State
+	machine model.Machine
+	state   model.State
 }
 
 // census is a collector, so that a scrape never sees half an update and an age grows while the loop is idle.
@@ -28,7 +28,7 @@ type census struct {
 	mu sync.Mutex
 	// The maps are replaced, never changed.
 	counts       map[cell]int
-	blockedSince map[fsm.Machine]time.Time
+	blockedSince map[model.Machine]time.Time
 	places       map[place]time.Time
 }
 
@@ -36,14 +36,14 @@ type census struct {
 func newCensus() *census {
 	counts := map[cell]int{}
 	for _, machine := range machines {
-		counts[cell{machine, fsm.Blocked}] = 0
-		counts[cell{machine, fsm.Refused}] = 0
+		counts[cell{machine, model.Blocked}] = 0
+		counts[cell{machine, model.Refused}] = 0
 	}
 	return &census{now: time.Now, counts: counts}
 }
 
-func (c *census) take(operations []fsm.Operation, places map[place]time.Time) {
-	counts, blockedSince := map[cell]int{}, map[fsm.Machine]time.Time{}
+func (c *census) take(operations []model.Operation, places map[place]time.Time) {
+	counts, blockedSince := map[cell]int{}, map[model.Machine]time.Time{}
 	for i := range operations {
 		op := &operations[i]
 		counts[cell{op.Machine, op.State}]++

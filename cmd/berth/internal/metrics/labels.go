@@ -2,24 +2,25 @@ package metrics
 
 import (
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 var (
 	machines = fsm.Machines()
 
-	writeReasons = []fsm.Reason{
-		fsm.ClaimNodeSelected, fsm.PodBound, fsm.TolerationAdded, fsm.PolicyRewritten, fsm.RestoreReplaced,
-		fsm.PinWritten, fsm.PinReleased, fsm.PodReplaced, fsm.HelperReplaced, fsm.PodEvicted, fsm.RequestCreated,
+	writeReasons = []model.Reason{
+		model.ClaimNodeSelected, model.PodBound, model.TolerationAdded, model.PolicyRewritten, model.RestoreReplaced,
+		model.PinWritten, model.PinReleased, model.PodReplaced, model.HelperReplaced, model.PodEvicted, model.RequestCreated,
 	}
 
-	refusalReasons = []fsm.Reason{
-		fsm.RepairDisabled, fsm.Ignored, fsm.AttemptsExhausted, fsm.LedgerUnreadable, fsm.RateLimited,
-		fsm.OtherScheduler, fsm.ProvisioningFailed, fsm.HarmfulIfLate, fsm.OriginUnproven, fsm.RestoreStarted,
-		fsm.WouldRollPods, fsm.RestoreWouldNotFit, fsm.DatabaseWouldNotFit, fsm.HoldsPrimaryRole,
-		fsm.InstanceHealthy, fsm.NeedsApproval, fsm.NodeUnreachable, fsm.UpdateHeld, fsm.DisruptionBudget,
-		fsm.RequestDeleted, fsm.RepairStalled, fsm.PinUnsupported, fsm.NoOtherCopy, fsm.ReplicaUnavailable, fsm.ProofTooLarge,
-		fsm.ClusterBusy, fsm.RecoveryFailed, fsm.TooManyNodesGone,
+	refusalReasons = []model.Reason{
+		model.RepairDisabled, model.Ignored, model.AttemptsExhausted, model.LedgerUnreadable, model.RateLimited,
+		model.OtherScheduler, model.ProvisioningFailed, model.HarmfulIfLate, model.OriginUnproven, model.RestoreStarted,
+		model.WouldRollPods, model.RestoreWouldNotFit, model.DatabaseWouldNotFit, model.HoldsPrimaryRole,
+		model.InstanceHealthy, model.NeedsApproval, model.NodeUnreachable, model.UpdateHeld, model.DisruptionBudget,
+		model.RequestDeleted, model.RepairStalled, model.PinUnsupported, model.NoOtherCopy, model.ReplicaUnavailable, model.ProofTooLarge,
+		model.ClusterBusy, model.RecoveryFailed, model.TooManyNodesGone,
 	}
 )
 

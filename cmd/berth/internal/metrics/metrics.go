@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -64,20 +64,20 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Observe counts the notices among the decisions of one step.
-func (m *Metrics) Observe(decisions []fsm.Decision) {
+func (m *Metrics) Observe(decisions []model.Decision) {
 	for _, decision := range decisions {
 		notice, machine := decision.Notice, string(decision.Machine)
 		if notice == nil {
 			continue
 		}
 		switch notice.Class {
-		case fsm.Wrote:
+		case model.Wrote:
 			m.repairs.WithLabelValues(string(notice.Reason)).Inc()
-		case fsm.Refusal:
+		case model.Refusal:
 			m.refusals.WithLabelValues(string(notice.Reason)).Inc()
-		case fsm.WouldWrite:
+		case model.WouldWrite:
 			m.dryRuns.WithLabelValues(machine).Inc()
-		case fsm.Recovered:
+		case model.Recovered:
 			m.timeToRepair.WithLabelValues(machine).Observe(notice.Took.Seconds())
 		}
 	}
@@ -85,12 +85,12 @@ func (m *Metrics) Observe(decisions []fsm.Decision) {
 
 // RequestFailed counts a request of a repair that the API server refused or did not answer. Notices would not do for
 // that: the same failure is told only once.
-func (m *Metrics) RequestFailed(machine fsm.Machine) {
+func (m *Metrics) RequestFailed(machine model.Machine) {
 	m.failures.WithLabelValues(string(machine)).Inc()
 }
 
 // SetOperations replaces the operations that are counted. It keeps neither argument.
-func (m *Metrics) SetOperations(operations []fsm.Operation, snap *store.Snapshot) {
+func (m *Metrics) SetOperations(operations []model.Operation, snap *store.Snapshot) {
 	m.operations.take(operations, blockedPlaces(operations, snap))
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -36,22 +36,22 @@ func scrape(m *Metrics) map[string]string {
 func TestNoticesAreCountedByClass(t *testing.T) {
 	m := New("v1")
 	before := scrape(m)
-	tell := func(machine fsm.Machine, class fsm.NoticeClass, reason fsm.Reason, took time.Duration) fsm.Decision {
-		return fsm.Decision{Machine: machine, Notice: &fsm.Notice{Class: class, Reason: reason, Took: took}}
+	tell := func(machine model.Machine, class model.NoticeClass, reason model.Reason, took time.Duration) model.Decision {
+		return model.Decision{Machine: machine, Notice: &model.Notice{Class: class, Reason: reason, Took: took}}
 	}
-	m.Observe([]fsm.Decision{
-		{Machine: fsm.Restore, Transition: &fsm.Transition{To: fsm.Blocked}},
-		{Machine: fsm.Restore, Action: &fsm.Action{Verb: fsm.Bind}},
-		tell(fsm.Restore, fsm.Finding, fsm.SiblingDeadlock, 0),
-		tell(fsm.Restore, fsm.Wrote, fsm.PodBound, 0),
-		tell(fsm.AddonInstall, fsm.Wrote, fsm.PodBound, 0),
-		tell(fsm.Rebuild, fsm.Refusal, fsm.HoldsPrimaryRole, 0),
-		tell(fsm.Rebuild, fsm.WriteFailed, fsm.RepairFailed, 0),
-		tell(fsm.AddonInstall, fsm.WouldWrite, fsm.DryRun, 0),
-		tell(fsm.Restore, fsm.Recovered, fsm.Repaired, 1500*time.Millisecond),
+	m.Observe([]model.Decision{
+		{Machine: model.Restore, Transition: &model.Transition{To: model.Blocked}},
+		{Machine: model.Restore, Action: &model.Action{Verb: model.Bind}},
+		tell(model.Restore, model.Finding, model.SiblingDeadlock, 0),
+		tell(model.Restore, model.Wrote, model.PodBound, 0),
+		tell(model.AddonInstall, model.Wrote, model.PodBound, 0),
+		tell(model.Rebuild, model.Refusal, model.HoldsPrimaryRole, 0),
+		tell(model.Rebuild, model.WriteFailed, model.RepairFailed, 0),
+		tell(model.AddonInstall, model.WouldWrite, model.DryRun, 0),
+		tell(model.Restore, model.Recovered, model.Repaired, 1500*time.Millisecond),
 	})
-	m.RequestFailed(fsm.Rebuild)
-	m.RequestFailed(fsm.Rebuild)
+	m.RequestFailed(model.Rebuild)
+	m.RequestFailed(model.Rebuild)
 
 	changed := map[string]string{}
 	for series, value := range scrape(m) {
@@ -75,12 +75,12 @@ func TestABlockedOperationAgesBetweenSteps(t *testing.T) {
 	m, now := New("v1"), time.Unix(1e9, 0)
 	m.operations.now = func() time.Time { return now }
 
-	m.SetOperations([]fsm.Operation{
-		{Machine: fsm.Restore, State: fsm.Blocked, BlockedSince: now.Add(-10 * time.Second)},
-		{Machine: fsm.Restore, State: fsm.Refused, BlockedSince: now.Add(-time.Minute)},
-		{Machine: fsm.Restore, State: fsm.Blocked, BlockedSince: now.Add(-time.Second)},
-		{Machine: fsm.Restore, State: fsm.Running},
-		{Machine: fsm.Rebuild, State: fsm.OnTarget},
+	m.SetOperations([]model.Operation{
+		{Machine: model.Restore, State: model.Blocked, BlockedSince: now.Add(-10 * time.Second)},
+		{Machine: model.Restore, State: model.Refused, BlockedSince: now.Add(-time.Minute)},
+		{Machine: model.Restore, State: model.Blocked, BlockedSince: now.Add(-time.Second)},
+		{Machine: model.Restore, State: model.Running},
+		{Machine: model.Rebuild, State: model.OnTarget},
 	}, empty)
 	assert.Subset(t, scrape(m), map[string]string{
 		age: "60",
@@ -100,16 +100,16 @@ func TestABlockedOperationAgesBetweenSteps(t *testing.T) {
 func TestBlockedOperationsAreNamedUpToALimit(t *testing.T) {
 	m, now := New("v1"), time.Unix(1e9, 0)
 	m.operations.now = func() time.Time { return now }
-	blocked := func(machine fsm.Machine, kind store.Kind, name string, seconds int) fsm.Operation {
-		id := fsm.ID{Key: store.Key{Kind: kind, Namespace: "shop", Name: name}}
-		return fsm.Operation{ID: id, Machine: machine, BlockedSince: now.Add(-time.Duration(seconds) * time.Second)}
+	blocked := func(machine model.Machine, kind store.Kind, name string, seconds int) model.Operation {
+		id := model.ID{Key: store.Key{Kind: kind, Namespace: "shop", Name: name}}
+		return model.Operation{ID: id, Machine: machine, BlockedSince: now.Add(-time.Duration(seconds) * time.Second)}
 	}
-	operations := []fsm.Operation{
-		blocked(fsm.Rebuild, store.KindRequest, "rebuild", 3000),
-		blocked(fsm.AddonInstall, store.KindJob, "install", 2000),
+	operations := []model.Operation{
+		blocked(model.Rebuild, store.KindRequest, "rebuild", 3000),
+		blocked(model.AddonInstall, store.KindJob, "install", 2000),
 	}
 	for i := range 1000 {
-		operations = append(operations, blocked(fsm.Restore, store.KindCluster, fmt.Sprint("db-", i), i))
+		operations = append(operations, blocked(model.Restore, store.KindCluster, fmt.Sprint("db-", i), i))
 	}
 	snap := store.New(&store.Request{Meta: store.Meta{Namespace: "shop", Name: "rebuild"}, Cluster: "orders"}).Snapshot()
 	named := func() map[string]string {
@@ -160,8 +160,8 @@ func TestTheDaemonsState(t *testing.T) {
 
 func TestAScrapeNeverSeesHalfAnUpdate(t *testing.T) {
 	m := New("v1")
-	blocked := []fsm.Operation{{Machine: fsm.Restore, State: fsm.Blocked}}
-	refused := []fsm.Operation{{Machine: fsm.Restore, State: fsm.Refused}}
+	blocked := []model.Operation{{Machine: model.Restore, State: model.Blocked}}
+	refused := []model.Operation{{Machine: model.Restore, State: model.Refused}}
 	m.SetOperations(blocked, empty)
 
 	done := make(chan struct{})

@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -24,14 +24,14 @@ var blockedDesc = prometheus.NewDesc("berth_blocked_operation_age_seconds",
 	[]string{"machine", "namespace", "kubeblocks_cluster"}, nil)
 
 type place struct {
-	machine            fsm.Machine
+	machine            model.Machine
 	namespace, cluster string
 }
 
 // blockedPlaces returns since when an operation has been blocked in each place. The longest-blocked keep their names.
-func blockedPlaces(operations []fsm.Operation, snap *store.Snapshot) map[place]time.Time {
-	blocked := slices.DeleteFunc(slices.Clone(operations), func(op fsm.Operation) bool { return op.BlockedSince.IsZero() })
-	slices.SortStableFunc(blocked, func(a, b fsm.Operation) int { return a.BlockedSince.Compare(b.BlockedSince) })
+func blockedPlaces(operations []model.Operation, snap *store.Snapshot) map[place]time.Time {
+	blocked := slices.DeleteFunc(slices.Clone(operations), func(op model.Operation) bool { return op.BlockedSince.IsZero() })
+	slices.SortStableFunc(blocked, func(a, b model.Operation) int { return a.BlockedSince.Compare(b.BlockedSince) })
 	places := map[place]time.Time{}
 	for _, op := range blocked {
 		at := place{op.Machine, op.ID.Namespace, cmp.Or(clusterOf(snap, op.ID.Key), clusterOf(snap, op.Subject.Key))}

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 const root = "../../../../"
@@ -30,7 +30,7 @@ func everySeries() []string {
 	m.TrackQueue("facts", func() int { return 0 })
 	m.TrackLogGaps(func() uint64 { return 0 })
 	m.TrackAdmission(func() float64 { return 0 })
-	m.SetOperations([]fsm.Operation{{Machine: fsm.Restore, BlockedSince: time.Now()}}, empty)
+	m.SetOperations([]model.Operation{{Machine: model.Restore, BlockedSince: time.Now()}}, empty)
 	return slices.Collect(maps.Keys(scrape(m)))
 }
 

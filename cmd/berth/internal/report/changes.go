@@ -6,22 +6,23 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 // Changes follows the operations of a scope from step to step, for `berth status --watch`.
 type Changes struct {
 	scope Scope
-	shown map[fsm.ID]Operation
+	shown map[model.ID]Operation
 }
 
 // NewChanges starts with nothing shown.
 func NewChanges(scope Scope) *Changes { return &Changes{scope: scope} }
 
 // After returns the operations whose row a step has changed, those that it has ended included.
-func (c *Changes) After(engine *fsm.Engine, decisions []fsm.Decision) []Operation {
+func (c *Changes) After(engine *fsm.Engine, decisions []model.Decision) []Operation {
 	var changed []Operation
 	facts, before := engine.Snapshot(), c.shown
-	c.shown = map[fsm.ID]Operation{}
+	c.shown = map[model.ID]Operation{}
 	for _, op := range engine.Operations() {
 		old, wasShown := before[op.ID]
 		if !wasShown && !c.scope.includes(facts, &op) {
@@ -34,17 +35,17 @@ func (c *Changes) After(engine *fsm.Engine, decisions []fsm.Decision) []Operatio
 		delete(before, op.ID)
 	}
 
-	ends := map[fsm.ID]fsm.Transition{}
+	ends := map[model.ID]model.Transition{}
 	for _, d := range decisions {
 		if d.Transition != nil {
 			ends[d.Operation] = *d.Transition
 		}
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(before), func(a, b fsm.ID) int { return cmp.Compare(a.String(), b.String()) }) {
+	for _, id := range slices.SortedFunc(maps.Keys(before), func(a, b model.ID) int { return cmp.Compare(a.String(), b.String()) }) {
 		old, end := before[id], ends[id]
 		changed = append(changed, Operation{
 			Identity: old.Identity,
-			State:    string(cmp.Or(end.To, fsm.Closed)),
+			State:    string(cmp.Or(end.To, model.Closed)),
 			Pod:      end.Pod,
 			Node:     end.Node,
 			Started:  old.Started,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 // endings has the best first.
@@ -147,7 +148,7 @@ func (p *page) renames(f *fsm.Forecast, fixing bool) {
 		}
 		return
 	}
-	changes := mapped(f.Renames, func(e fsm.Edit) string { return e.From + " to " + e.To })
+	changes := mapped(f.Renames, func(e model.Edit) string { return e.From + " to " + e.To })
 	slices.Sort(changes)
 	verb := "--fix would rename"
 	if fixing {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 // With these, the nodes of any cluster take a dozen lines or so.
@@ -22,15 +22,15 @@ const maxGoing = 5
 // margin is where the text beside a label begins.
 const margin = len("  Verdict  ")
 
-var verdicts = map[fsm.Verdict]struct {
+var verdicts = map[model.Verdict]struct {
 	text   string
 	colour colour
 }{
-	fsm.WillRepair:    {"The berth daemon repairs this.", green},
-	fsm.NeedsPerson:   {"A person must act.", yellow},
-	fsm.CannotFinish:  {"This cannot finish as it stands.", red},
-	fsm.NotScheduling: {"A person must act. berth repairs no fault of this kind.", yellow},
-	fsm.Undecided:     {"berth cannot tell.", yellow},
+	model.WillRepair:    {"The berth daemon repairs this.", green},
+	model.NeedsPerson:   {"A person must act.", yellow},
+	model.CannotFinish:  {"This cannot finish as it stands.", red},
+	model.NotScheduling: {"A person must act. berth repairs no fault of this kind.", yellow},
+	model.Undecided:     {"berth cannot tell.", yellow},
 }
 
 // page gathers text for a person. Whatever it is given, it cleans.
@@ -105,7 +105,7 @@ func (p *page) finding(op *Operation, now time.Time) {
 	if op.Origin != "" {
 		p.paragraph("Origin", margin, plain, op.Origin)
 	}
-	verdict := verdicts[fsm.Verdict(op.Verdict)]
+	verdict := verdicts[model.Verdict(op.Verdict)]
 	text := cmp.Or(verdict.text, op.Verdict)
 	if op.Refusal != "" {
 		text += " What stops a repair: " + op.Refusal + "."

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -68,12 +68,12 @@ func (g *gaps) qualify(op *Operation, facts *store.Snapshot) {
 	op.unproven = len(lacks) > 0 && (pod == nil || !pod.Stuck())
 	doubt := "The dump was cut off, so this holds only if nothing in the lost part bears on it. "
 	switch {
-	case len(lacks) == 0 && !g.cutShort, op.Reason == string(fsm.FactsMissing):
+	case len(lacks) == 0 && !g.cutShort, op.Reason == string(model.FactsMissing):
 		return
 	case !g.cutShort:
 		doubt = "berth was not shown every " + anyOf(lacks) + ", so this may be wrong. "
 	}
-	op.Verdict, op.Refusal, op.Commands = string(fsm.Undecided), "", nil
+	op.Verdict, op.Refusal, op.Commands = string(model.Undecided), "", nil
 	op.Advice = strings.TrimSpace(doubt + op.Advice)
 }
 
@@ -82,7 +82,7 @@ func saidToBeAbsent(op *Operation) store.Kind {
 	switch {
 	case op.Reason == "BackupUnusable":
 		return store.KindBackup
-	case op.Reason == "InstanceMissing", op.Reason == "PodNotCreated" && op.Verdict == string(fsm.Undecided):
+	case op.Reason == "InstanceMissing", op.Reason == "PodNotCreated" && op.Verdict == string(model.Undecided):
 		return store.KindPod
 	}
 	return ""
@@ -91,7 +91,7 @@ func saidToBeAbsent(op *Operation) store.Kind {
 // selfReported are the causes that an object's own status or an Event states, whatever else is out of view.
 var selfReported = []string{
 	"ImagePullFailed", "ContainerNotCreated", "ContainerCrashing", "VolumeNotMounted", "PodFailed", "PodNotCreated",
-	"RequestFailed", "ExpansionFailed", string(fsm.RestoreFailed),
+	"RequestFailed", "ExpansionFailed", string(model.RestoreFailed),
 }
 
 // kindsBehind lists the kinds that a verdict on the operation's pod rests on.
@@ -100,7 +100,7 @@ func (g *gaps) kindsBehind(op *Operation, facts *store.Snapshot) []store.Kind {
 		return nil
 	}
 	behind := []store.Kind{store.KindNode, store.KindPod}
-	if op.Machine == string(fsm.Restore) {
+	if op.Machine == string(model.Restore) {
 		if cluster := store.Get[*store.Cluster](facts, op.Object.Namespace, op.Object.Name); cluster == nil || len(cluster.Restoring) > 0 {
 			behind = append(behind, store.KindCluster, store.KindComponent)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -50,7 +51,7 @@ type Identity struct {
 	Machine  string `json:"machine"`
 }
 
-func identityOf(id fsm.ID, subject store.Ref, machine fsm.Machine) Identity {
+func identityOf(id model.ID, subject store.Ref, machine model.Machine) Identity {
 	return Identity{Subject: objectOf(subject.Key), Object: objectOf(id.Key), Instance: id.Part, Machine: string(machine)}
 }
 
@@ -107,7 +108,7 @@ type Node struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-func operationOf(op *fsm.Operation) Operation {
+func operationOf(op *model.Operation) Operation {
 	out := Operation{
 		Identity: identityOf(op.ID, op.Subject, op.Machine),
 		State:    string(op.State), Pod: op.Pod, Node: op.Node, Started: op.Started, Attempts: op.Attempts,
@@ -120,15 +121,15 @@ func operationOf(op *fsm.Operation) Operation {
 	out.Blocked, out.Reason, out.Cause, out.Origin = d.Blocked, string(d.Reason), d.Cause, d.Origin
 	out.Verdict, out.Refusal, out.Advice = string(d.Verdict), string(d.Refusal), d.Advice
 	out.Chain = mapped(d.Chain, objectOf)
-	out.Commands = mapped(d.Commands, fsm.Command.String)
+	out.Commands = mapped(d.Commands, model.Command.String)
 	out.Nodes = mapped(d.Nodes, nodeGroupOf)
 	return out
 }
 
-func nodeGroupOf(group fsm.NodeGroup) NodeGroup {
+func nodeGroupOf(group model.NodeGroup) NodeGroup {
 	return NodeGroup{
-		Reasons: mapped(group.Reasons, func(r fsm.Reason) string { return string(r) }), Summary: group.Summary, Count: group.Count,
-		Examples: mapped(group.Nodes, func(n fsm.NodeNote) Node { return Node{Name: n.Name, Detail: n.Detail} }),
+		Reasons: mapped(group.Reasons, func(r model.Reason) string { return string(r) }), Summary: group.Summary, Count: group.Count,
+		Examples: mapped(group.Nodes, func(n model.NodeNote) Node { return Node{Name: n.Name, Detail: n.Detail} }),
 	}
 }
 
@@ -145,7 +146,7 @@ func mapped[From, To any](from []From, convert func(From) To) []To {
 type View struct {
 	Engine *fsm.Engine
 	// Settings are those that the engine was made with.
-	Settings fsm.Settings
+	Settings model.Settings
 	Now      time.Time
 	// FromFiles marks a dump, in which an absent kind may simply not have been collected.
 	FromFiles bool

@@ -13,14 +13,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/store"
 )
 
 func explained(t *testing.T, style Style) string {
-	op := operationOf(&fsm.Operation{Diagnosis: &fsm.Diagnosis{
-		Blocked: true, Cause: strings.Repeat("A long cause. ", 20), Verdict: fsm.NeedsPerson, Advice: strings.Repeat("Much advice. ", 20),
-		Commands: []fsm.Command{{"kubectl", "patch", "-p", strings.Repeat("$(x) ", 30)}},
+	op := operationOf(&model.Operation{Diagnosis: &model.Diagnosis{
+		Blocked: true, Cause: strings.Repeat("A long cause. ", 20), Verdict: model.NeedsPerson, Advice: strings.Repeat("Much advice. ", 20),
+		Commands: []model.Command{{"kubectl", "patch", "-p", strings.Repeat("$(x) ", 30)}},
 	}})
 	var out strings.Builder
 	require.NoError(t, (&Report{Blocked: 1, Operations: []Operation{op}}).WriteExplanation(&out, style))
@@ -65,14 +66,14 @@ func TestAnEndlessOperationIsPrintedInParts(t *testing.T) {
 		parts = append(parts, part)
 		return nil
 	})
-	step := &replay.Step{Engine: fsm.New(fsm.DefaultSettings()), Input: fsm.Input{Now: time.Unix(0, 0)}}
-	from := fsm.State("")
+	step := &replay.Step{Engine: fsm.New(model.DefaultSettings()), Input: model.Input{Now: time.Unix(0, 0)}}
+	from := model.State("")
 	for range maxEvents + 1 {
-		step.Decisions = []fsm.Decision{{
-			Operation: fsm.ID{Key: store.Key{Kind: store.KindJob, Name: "j"}}, Transition: &fsm.Transition{From: from, To: fsm.Blocked},
+		step.Decisions = []model.Decision{{
+			Operation: model.ID{Key: store.Key{Kind: store.KindJob, Name: "j"}}, Transition: &model.Transition{From: from, To: model.Blocked},
 		}}
 		require.NoError(t, timelines.Add(step))
-		from = fsm.Waiting
+		from = model.Waiting
 	}
 	require.Len(t, parts, 1)
 	require.NoError(t, timelines.Finish(replay.End{}))
@@ -82,7 +83,7 @@ func TestAnEndlessOperationIsPrintedInParts(t *testing.T) {
 }
 
 func TestNoOperationsIsAnEmptyList(t *testing.T) {
-	r, err := New(View{Engine: fsm.New(fsm.DefaultSettings())}, Scope{})
+	r, err := New(View{Engine: fsm.New(model.DefaultSettings())}, Scope{})
 	require.NoError(t, err)
 	text, err := json.Marshal(r)
 	require.NoError(t, err)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -46,7 +46,7 @@ func (s Scope) names(key store.Key) bool {
 }
 
 // Selects reports whether an operation is in the scope, going by its ID and subject.
-func (s Scope) Selects(facts *store.Snapshot, id fsm.ID, subject store.Key) bool {
+func (s Scope) Selects(facts *store.Snapshot, id model.ID, subject store.Key) bool {
 	if !s.named() {
 		return s.covers(subject.Namespace) || id.Namespace == s.Namespace
 	}
@@ -58,7 +58,7 @@ func (s Scope) Selects(facts *store.Snapshot, id fsm.ID, subject store.Key) bool
 }
 
 // includes is Selects for an operation as it stands, which is also known by its pod and its chain.
-func (s Scope) includes(facts *store.Snapshot, op *fsm.Operation) bool {
+func (s Scope) includes(facts *store.Snapshot, op *model.Operation) bool {
 	if s.Selects(facts, op.ID, op.Subject.Key) || s.named() && s.names(podKey(op.ID.Namespace, op.Pod)) {
 		return true
 	}
@@ -69,7 +69,7 @@ func (s Scope) includes(facts *store.Snapshot, op *fsm.Operation) bool {
 }
 
 // holdsRestoreRequest holds for each operation of the Cluster that a named request is restoring: it ends only when that runs.
-func (s Scope) holdsRestoreRequest(facts *store.Snapshot, op *fsm.Operation) bool {
+func (s Scope) holdsRestoreRequest(facts *store.Snapshot, op *model.Operation) bool {
 	if s.Kind != store.KindRequest || !s.covers(op.ID.Namespace) || op.ID.Kind == store.KindRequest {
 		return false
 	}
@@ -81,8 +81,8 @@ func (s Scope) holdsRestoreRequest(facts *store.Snapshot, op *fsm.Operation) boo
 }
 
 // isPartOfRestore finds the named object among a restore's Restores, Jobs and pods, of which its chain has only one.
-func (s Scope) isPartOfRestore(facts *store.Snapshot, op *fsm.Operation) bool {
-	if op.Machine != fsm.Restore || !s.named() || !s.covers(op.ID.Namespace) {
+func (s Scope) isPartOfRestore(facts *store.Snapshot, op *model.Operation) bool {
+	if op.Machine != model.Restore || !s.named() || !s.covers(op.ID.Namespace) {
 		return false
 	}
 	var labels store.Labels

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -42,7 +43,7 @@ type Obstacle struct {
 }
 
 // pastHope are the causes that no waiting, and no repair, will take away.
-var pastHope = []fsm.Reason{fsm.RestoreFailed, fsm.DataNotRestored, fsm.StaleSelector}
+var pastHope = []model.Reason{model.RestoreFailed, model.DataNotRestored, model.StaleSelector}
 
 // madeAgain are the kinds whose objects are replaced under the same name, by KubeBlocks or by a repair.
 var madeAgain = []store.Kind{store.KindPod, store.KindJob, store.KindRestore}
@@ -74,9 +75,9 @@ func StandingOf(view View, scope Scope) *Standing {
 		if op.unproven {
 			continue
 		}
-		repairable := op.Verdict == string(fsm.WillRepair)
+		repairable := op.Verdict == string(model.WillRepair)
 		s.Obstacles = append(s.Obstacles, Obstacle{Identity: op.Identity, Repairable: repairable, attempts: op.Attempts})
-		hopeless = hopeless || !repairable && scope.Kind != store.KindPod && slices.Contains(pastHope, fsm.Reason(op.Reason))
+		hopeless = hopeless || !repairable && scope.Kind != store.KindPod && slices.Contains(pastHope, model.Reason(op.Reason))
 	}
 	switch {
 	case s.progress.Failed || hopeless:
@@ -102,7 +103,7 @@ func operationsBearingOn(view View, scope Scope) *Report {
 // holdsNoClusterUp holds for what can go wrong beside a Cluster that runs well: a backup, or a request that has failed.
 func holdsNoClusterUp(op Operation) bool {
 	ofBackup := slices.ContainsFunc(op.Chain, func(link Object) bool { return link.Kind == string(store.KindBackup) })
-	return op.Reason == "RequestFailed" || ofBackup && op.Machine != string(fsm.Restore)
+	return op.Reason == "RequestFailed" || ofBackup && op.Machine != string(model.Restore)
 }
 
 // Progress returns a sentence for each thing that is waited for.
@@ -110,7 +111,7 @@ func (s *Standing) Progress() []string {
 	var sentences []string
 	for _, op := range s.report.Operations {
 		switch {
-		case op.Blocked && op.Verdict == string(fsm.WillRepair):
+		case op.Blocked && op.Verdict == string(model.WillRepair):
 			sentences = append(sentences, op.Cause+" The berth daemon repairs this.")
 		case op.Blocked && !op.unproven:
 			sentences = append(sentences, op.Cause)

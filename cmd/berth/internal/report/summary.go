@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 )
 
@@ -30,8 +30,8 @@ func (s Since) start(end time.Time) time.Time {
 }
 
 // openAt returns the operations that the engine still had when a log ended.
-func openAt(end replay.End) map[fsm.ID]bool {
-	open := map[fsm.ID]bool{}
+func openAt(end replay.End) map[model.ID]bool {
+	open := map[model.ID]bool{}
 	if end.Engine != nil {
 		for _, op := range end.Engine.Operations() {
 			open[op.ID] = true
@@ -40,7 +40,7 @@ func openAt(end replay.End) map[fsm.ID]bool {
 	return open
 }
 
-func final(state fsm.State) bool { return state == fsm.Done || state == fsm.Closed }
+func final(state model.State) bool { return state == model.Done || state == model.Closed }
 
 // Summary is what berth did about one operation.
 type Summary struct {
@@ -53,7 +53,7 @@ type Summary struct {
 	Writes   []ReasonCount `json:"writes,omitempty"`
 	Warnings []ReasonCount `json:"warnings,omitempty"`
 
-	id fsm.ID
+	id model.ID
 	// acted is set by an action, whose result may come after the operation has ended.
 	acted bool
 }
@@ -64,7 +64,7 @@ type ReasonCount struct {
 	Count  int    `json:"count"`
 }
 
-func counted(counts []ReasonCount, reason fsm.Reason) []ReasonCount {
+func counted(counts []ReasonCount, reason model.Reason) []ReasonCount {
 	at := slices.IndexFunc(counts, func(c ReasonCount) bool { return c.Reason == string(reason) })
 	if at < 0 {
 		return append(counts, ReasonCount{Reason: string(reason), Count: 1})
@@ -84,7 +84,7 @@ type Summaries struct {
 
 // summaryKey tells apart two objects that have had the same name.
 type summaryKey struct {
-	id      fsm.ID
+	id      model.ID
 	subject types.UID
 }
 
@@ -106,21 +106,21 @@ func (s *Summaries) Add(step *replay.Step) error {
 	}
 	for _, d := range step.Recorded {
 		key := summaryKey{d.Operation, d.Subject.UID}
-		if summary := s.found[key]; summary != nil && final(fsm.State(summary.State)) && !summary.acted && !summary.notable() {
+		if summary := s.found[key]; summary != nil && final(model.State(summary.State)) && !summary.acted && !summary.notable() {
 			delete(s.found, key)
 		}
 	}
 	return nil
 }
 
-func (s *Summary) add(d *fsm.Decision, now time.Time) {
+func (s *Summary) add(d *model.Decision, now time.Time) {
 	s.Last = now
 	switch {
 	case d.Transition != nil:
 		s.State = string(d.Transition.To)
 	case d.Action != nil:
 		s.acted = true
-	case d.Notice.Class == fsm.Wrote:
+	case d.Notice.Class == model.Wrote:
 		s.Writes = counted(s.Writes, d.Notice.Reason)
 	case d.Notice.Warning():
 		s.Warnings = counted(s.Warnings, d.Notice.Reason)
@@ -132,7 +132,7 @@ func (s *Summaries) Finish(end replay.End) []*Summary {
 	start, open := s.since.start(end.Time), openAt(end)
 	var summaries []*Summary
 	for _, summary := range s.found {
-		stillOpen := open[summary.id] && summary.State != string(fsm.Closed)
+		stillOpen := open[summary.id] && summary.State != string(model.Closed)
 		if summary.notable() && (stillOpen || !summary.Last.Before(start)) {
 			summaries = append(summaries, summary)
 		}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 // Table writes one row an operation. Its header comes once, and its columns never narrow from one Write to the next.
@@ -66,7 +66,7 @@ func (r *Report) WriteRemarks(out io.Writer) error {
 	if len(r.Operations) == 0 {
 		p.paragraph("", 0, plain, "No operations"+r.scope.where()+".")
 	}
-	if slices.ContainsFunc(r.Operations, func(op Operation) bool { return op.State == string(fsm.Refused) }) {
+	if slices.ContainsFunc(r.Operations, func(op Operation) bool { return op.State == string(model.Refused) }) {
 		p.paragraph("", 0, plain, "The state Refused means that berth has no safe repair. `berth explain` says what you can do.")
 	}
 	if hint := r.elsewhere(); hint != "" {

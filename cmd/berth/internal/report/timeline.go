@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 )
 
@@ -48,8 +48,8 @@ type Timelines struct {
 	scope   Scope
 	since   Since
 	emit    func(*Timeline) error
-	open    map[fsm.ID]*Timeline
-	actions map[uint64]fsm.ID
+	open    map[model.ID]*Timeline
+	actions map[uint64]model.ID
 	count   int
 	// held are the ended timelines that may yet turn out to be too old; shown counts those given up.
 	held  []*Timeline
@@ -58,7 +58,7 @@ type Timelines struct {
 
 // NewTimelines returns Timelines that hand each timeline of a scope to emit, if its operation was open in a period.
 func NewTimelines(scope Scope, since Since, emit func(*Timeline) error) *Timelines {
-	return &Timelines{scope: scope, since: since, emit: emit, open: map[fsm.ID]*Timeline{}, actions: map[uint64]fsm.ID{}}
+	return &Timelines{scope: scope, since: since, emit: emit, open: map[model.ID]*Timeline{}, actions: map[uint64]model.ID{}}
 }
 
 // Count returns the number of timelines begun, and the number of those that were in the period.
@@ -77,7 +77,7 @@ func (t *Timelines) Add(step *replay.Step) error {
 		}
 		delete(t.actions, result.Serial)
 	}
-	var complete []fsm.ID
+	var complete []model.ID
 	for _, d := range step.Decisions {
 		timeline := t.timelineOf(step, &d)
 		if timeline == nil {
@@ -104,7 +104,7 @@ func (t *Timelines) Add(step *replay.Step) error {
 	return t.flush()
 }
 
-func (t *Timelines) timelineOf(step *replay.Step, d *fsm.Decision) *Timeline {
+func (t *Timelines) timelineOf(step *replay.Step, d *model.Decision) *Timeline {
 	if timeline := t.open[d.Operation]; timeline != nil {
 		return timeline
 	}
@@ -117,15 +117,15 @@ func (t *Timelines) timelineOf(step *replay.Step, d *fsm.Decision) *Timeline {
 }
 
 // decidedOn returns as much of an operation as one of its decisions tells.
-func decidedOn(d *fsm.Decision) *fsm.Operation {
-	op := &fsm.Operation{ID: d.Operation, Machine: d.Machine, Subject: d.Subject}
+func decidedOn(d *model.Decision) *model.Operation {
+	op := &model.Operation{ID: d.Operation, Machine: d.Machine, Subject: d.Subject}
 	if d.Transition != nil {
 		op.Pod = d.Transition.Pod
 	}
 	return op
 }
 
-func (t *Timelines) begin(op *fsm.Operation, continued bool) *Timeline {
+func (t *Timelines) begin(op *model.Operation, continued bool) *Timeline {
 	t.count++
 	t.open[op.ID] = &Timeline{Identity: identityOf(op.ID, op.Subject, op.Machine), Continued: continued, order: t.count}
 	return t.open[op.ID]
@@ -161,7 +161,7 @@ func (t *Timelines) Finish(end replay.End) error {
 		}
 	}
 	start, stillOpen := t.since.start(end.Time), openAt(end)
-	byOrder := func(a, b fsm.ID) int { return cmp.Compare(t.open[a].order, t.open[b].order) }
+	byOrder := func(a, b model.ID) int { return cmp.Compare(t.open[a].order, t.open[b].order) }
 	for _, id := range slices.SortedFunc(maps.Keys(t.open), byOrder) {
 		if stillOpen[id] || !t.open[id].endsBefore(start) {
 			t.held = append(t.held, t.open[id])
@@ -170,7 +170,7 @@ func (t *Timelines) Finish(end replay.End) error {
 	return t.flush()
 }
 
-func unchanged(op *fsm.Operation, end replay.End) Event {
+func unchanged(op *model.Operation, end replay.End) Event {
 	text := "still " + string(op.State)
 	if op.Diagnosis != nil {
 		text += ": " + op.Diagnosis.Cause
@@ -178,7 +178,7 @@ func unchanged(op *fsm.Operation, end replay.End) Event {
 	return Event{Time: end.Time, Line: end.Line, Type: "state", Code: string(op.State), Pod: op.Pod, Node: op.Node, Text: text}
 }
 
-func eventOf(d *fsm.Decision) Event {
+func eventOf(d *model.Decision) Event {
 	switch {
 	case d.Action != nil:
 		return Event{Type: "action", Code: string(d.Action.Verb), Pod: d.Action.Pod, Node: d.Action.Node, Text: d.Action.Describe()}
@@ -248,7 +248,7 @@ func NewVerification(end replay.End, decisions int, difference *replay.Differenc
 	if v.Same {
 		return v
 	}
-	side := func(d *fsm.Decision) *Decided {
+	side := func(d *model.Decision) *Decided {
 		if d == nil {
 			return nil
 		}

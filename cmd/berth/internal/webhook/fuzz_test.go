@@ -10,6 +10,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/store"
 )
@@ -33,8 +34,8 @@ func FuzzReview(f *testing.F) {
 	).Snapshot()
 	f.Fuzz(func(t *testing.T, body string) {
 		h := newHarness(t)
-		h.Decide = func(_ context.Context, review fsm.Review) (loop.Reviewed, error) {
-			decisions, _ := fsm.Admit(fsm.DefaultSettings(), facts.With(), review)
+		h.Decide = func(_ context.Context, review model.Review) (loop.Reviewed, error) {
+			decisions, _ := fsm.Admit(model.DefaultSettings(), facts.With(), review)
 			return loop.Reviewed{At: &loop.Moment{}, Review: review, Decisions: decisions}, nil
 		}
 

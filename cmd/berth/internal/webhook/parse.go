@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
@@ -37,7 +37,7 @@ type metadata struct {
 
 // subject is an object under review: its facts, and what a patch must know of its shape.
 type subject struct {
-	review fsm.Review
+	review model.Review
 	object object
 	// template is a Job's.
 	template object
@@ -121,7 +121,7 @@ func (s *subject) addStored(converter *watchers.Converter, request *admissionv1.
 		return cmp.Or(err, errNoStoredCluster)
 	}
 	// A note that cannot be read counts as none.
-	var noted fsm.Review
+	var noted model.Review
 	if json.Unmarshal([]byte(stored.Metadata.Annotations[annotationRenamed]), &noted.Renamed) == nil {
 		s.review.Renamed = noted.Renamed
 	}

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 )
 
 // patch returns the JSON patch for a mutation, with the mark that goes with it.
-func (s *subject) patch(m *fsm.Mutation, reason fsm.Reason) []byte {
+func (s *subject) patch(m *model.Mutation, reason model.Reason) []byte {
 	var operations []jsonpatch.Operation
 	switch {
 	case s.review.Cluster != nil:
@@ -39,7 +39,7 @@ func (s *subject) patch(m *fsm.Mutation, reason fsm.Reason) []byte {
 	return encode(operations)
 }
 
-func (s *subject) changePod(pod object, at string, m *fsm.Mutation, reason fsm.Reason) []jsonpatch.Operation {
+func (s *subject) changePod(pod object, at string, m *model.Mutation, reason model.Reason) []jsonpatch.Operation {
 	operations := []jsonpatch.Operation{pod.annotate(at, annotationAdmitted, string(reason))}
 	for _, index := range slices.Backward(m.Waived) {
 		operations = append(operations, jsonpatch.NewOperation("remove", fmt.Sprintf("%s%s/%d", at, requiredAntiAffinity, index), nil))

@@ -20,7 +20,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/cmd/berth/internal/metrics"
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/admit"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/internal/protocol"
@@ -42,7 +42,7 @@ const (
 // Options connects a Handler.
 type Options struct {
 	Converter *watchers.Converter
-	Decide    func(context.Context, fsm.Review) (loop.Reviewed, error)
+	Decide    func(context.Context, model.Review) (loop.Reviewed, error)
 	// OnAnswer gets each review whose decisions the API server was told of, unless that was a server-side dry run.
 	OnAnswer func(loop.Reviewed)
 	Meter    *metrics.Admission

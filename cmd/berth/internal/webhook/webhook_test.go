@@ -20,7 +20,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/berth/berth/cmd/berth/internal/metrics"
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/internal/admit"
 	"github.com/berth/berth/internal/loop"
 	"github.com/berth/berth/watchers"
@@ -39,21 +39,21 @@ type harness struct {
 	t        *testing.T
 	log      bytes.Buffer
 	meter    *metrics.Metrics
-	asked    []fsm.Review
+	asked    []model.Review
 	answered []loop.Reviewed
 }
 
-func newHarness(t *testing.T, notices ...fsm.Notice) *harness {
+func newHarness(t *testing.T, notices ...model.Notice) *harness {
 	h := &harness{t: t, meter: metrics.New("test")}
 	h.Handler = New(Options{
 		Converter: watchers.NewConverter(nil), Meter: h.meter.TrackAdmission(func() float64 { return 0 }),
 		Log:      slog.New(slog.NewTextHandler(&h.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		OnAnswer: func(reviewed loop.Reviewed) { h.answered = append(h.answered, reviewed) },
-		Decide: func(_ context.Context, review fsm.Review) (loop.Reviewed, error) {
+		Decide: func(_ context.Context, review model.Review) (loop.Reviewed, error) {
 			h.asked = append(h.asked, review)
 			reviewed := loop.Reviewed{At: &loop.Moment{}, Review: review}
 			for i := range notices {
-				reviewed.Decisions = append(reviewed.Decisions, fsm.Decision{Notice: &notices[i]})
+				reviewed.Decisions = append(reviewed.Decisions, model.Decision{Notice: &notices[i]})
 			}
 			return reviewed, nil
 		},
@@ -62,8 +62,8 @@ func newHarness(t *testing.T, notices ...fsm.Notice) *harness {
 	return h
 }
 
-func changing(mutation fsm.Mutation) fsm.Notice {
-	return fsm.Notice{Class: fsm.Wrote, Reason: "Reason", Message: "changed", Mutation: &mutation}
+func changing(mutation model.Mutation) model.Notice {
+	return model.Notice{Class: model.Wrote, Reason: "Reason", Message: "changed", Mutation: &mutation}
 }
 
 // reviewOf is the creation of an object. More fields of the request may follow, and override.
@@ -119,22 +119,22 @@ func TestAPatchTouchesOnlyWhatWasDecided(t *testing.T) {
 	}
 	const mark = `"annotations":{"berth/admitted":"Reason"}`
 	for name, c := range map[string]struct {
-		mutation      fsm.Mutation
+		mutation      model.Mutation
 		before, after string
 	}{
-		"a pod with no maps": {fsm.Mutation{Hostname: "n2"}, pod,
+		"a pod with no maps": {model.Mutation{Hostname: "n2"}, pod,
 			`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a-db-0",` + mark + `},
 			"spec":{"nodeSelector":{"kubernetes.io/hostname":"n2"},` + containers + `}}`},
-		"a pod with both, no name, and a field from the future": {fsm.Mutation{Hostname: "n2"},
+		"a pod with both, no name, and a field from the future": {model.Mutation{Hostname: "n2"},
 			`{"apiVersion":"v1","kind":"Pod","metadata":{"generateName":"a-","annotations":{"a":"b"}},
 			"spec":{"future":1,"nodeSelector":{"disk":"ssd","kubernetes.io/hostname":"wrong"}}}`,
 			`{"apiVersion":"v1","kind":"Pod","metadata":{"generateName":"a-","annotations":{"a":"b","berth/admitted":"Reason"}},
 			"spec":{"future":1,"nodeSelector":{"disk":"ssd","kubernetes.io/hostname":"n2"}}}`},
-		"a Job whose template has no metadata": {fsm.Mutation{Waived: []int{0, 2}},
+		"a Job whose template has no metadata": {model.Mutation{Waived: []int{0, 2}},
 			`{"apiVersion":"batch/v1","kind":"Job","metadata":{"name":"j"},"spec":{"template":{"spec":{` + rules("a", "b", "c") + `}}}}`,
 			`{"apiVersion":"batch/v1","kind":"Job","metadata":{"name":"j",` + mark + `},
 			"spec":{"template":{"metadata":{` + mark + `},"spec":{` + rules("b") + `}}}}`},
-		"a Cluster": {fsm.Mutation{Edits: []fsm.Edit{{Path: "/spec/terminationPolicy", From: "old", To: `"new"`}}}, cluster,
+		"a Cluster": {model.Mutation{Edits: []model.Edit{{Path: "/spec/terminationPolicy", From: "old", To: `"new"`}}}, cluster,
 			`{"apiVersion":"apps.kubeblocks.io/v1","kind":"Cluster","spec":{"terminationPolicy":"\"new\""},
 			"metadata":{"name":"new","annotations":{"berth/renamed":"{\"namespace\":\"\",\"cluster\":\"\",\"rules\":null}"}}}`},
 	} {
@@ -162,7 +162,7 @@ func TestAnUpdateComesWithTheStoredClusterAndItsNote(t *testing.T) {
 }
 
 func TestAServerSideDryRunGetsTheSameAnswerAndLeavesNothing(t *testing.T) {
-	h := newHarness(t, changing(fsm.Mutation{Hostname: "n2"}))
+	h := newHarness(t, changing(model.Mutation{Hostname: "n2"}))
 	dry := h.review(pod, `"dryRun":true`)
 	assert.Empty(t, h.answered)
 	assert.NotEmpty(t, dry.Patch)
@@ -172,7 +172,7 @@ func TestAServerSideDryRunGetsTheSameAnswerAndLeavesNothing(t *testing.T) {
 }
 
 func TestOnlyAPersonsObjectDrawsWarnings(t *testing.T) {
-	h := newHarness(t, fsm.Notice{Class: fsm.Finding, Message: "two\nlines \x1b[31m"})
+	h := newHarness(t, model.Notice{Class: model.Finding, Message: "two\nlines \x1b[31m"})
 	assert.Equal(t, []string{"berth: two lines  [31m"}, h.review(cluster).Warnings)
 	assert.Empty(t, h.review(pod).Warnings)
 	h.assertCounted("Cluster", metrics.Warned, 1)
@@ -204,7 +204,7 @@ func TestWhatIsNoReviewGetsAnError(t *testing.T) {
 }
 
 func TestWhatBerthCannotReadOrHasNoInterestInPassesUnchanged(t *testing.T) {
-	h := newHarness(t, changing(fsm.Mutation{Hostname: "n2"}))
+	h := newHarness(t, changing(model.Mutation{Hostname: "n2"}))
 	for name, request := range map[string][]string{
 		"no object":            {"null"},
 		"a wrong type":         {strings.Replace(pod, `"spec":{`, `"spec":{"nodeSelector":"`+secret+`",`, 1)},
@@ -234,9 +234,9 @@ func TestAFailureLetsTheObjectThrough(t *testing.T) {
 		"an unsynced store": {func() error { return admit.ErrNotSynced }, metrics.NotSynced},
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := newHarness(t, changing(fsm.Mutation{Hostname: "n2"}))
+			h := newHarness(t, changing(model.Mutation{Hostname: "n2"}))
 			decide := h.Decide
-			h.Decide = func(ctx context.Context, review fsm.Review) (loop.Reviewed, error) {
+			h.Decide = func(ctx context.Context, review model.Review) (loop.Reviewed, error) {
 				reviewed, _ := decide(ctx, review)
 				return reviewed, c.fail()
 			}
@@ -252,9 +252,9 @@ func TestAFailureLetsTheObjectThrough(t *testing.T) {
 
 func TestSlowForecastsAreLeftBehindAndKeepNoPodWaiting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHarness(t, changing(fsm.Mutation{Hostname: "n2"}))
+		h := newHarness(t, changing(model.Mutation{Hostname: "n2"}))
 		decide, finish, begun := h.Decide, make(chan struct{}), 0
-		h.Decide = func(ctx context.Context, review fsm.Review) (loop.Reviewed, error) {
+		h.Decide = func(ctx context.Context, review model.Review) (loop.Reviewed, error) {
 			if review.Cluster != nil {
 				begun++
 				<-finish

@@ -8,7 +8,7 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Write is an Action while its proof is being put together. The methods that build it are no part of the public API.
+// Write is an Action while its proof is being put together.
 type Write struct{ Action }
 
 // NewWrite starts a write to an object, whose proof rests on that object.
