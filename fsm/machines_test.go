@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/model"
 )
 
 // Update and BuildMachines are shared with the external tests of this package.

@@ -31,6 +31,7 @@ type Cluster struct {
 	// Definition and Topology name its ClusterDefinition and the topology in that, if it has them.
 	Definition string `json:"definition,omitempty"`
 	Topology   string `json:"topology,omitempty"`
+	Moving
 }
 
 // Kind implements Fact.

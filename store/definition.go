@@ -29,6 +29,7 @@ type ComponentDefinition struct {
 	MinReplicas int32    `json:"minReplicas,omitempty"`
 	MaxReplicas int32    `json:"maxReplicas,omitempty"`
 	Unmodelled  []string `json:"unmodelled,omitempty"`
+	Service
 }
 
 // Kind implements Fact.
@@ -118,6 +119,8 @@ type Runtime struct {
 	Stopped     bool     `json:"stopped,omitempty"`
 	NoExporter  bool     `json:"noExporter,omitempty"`
 	HostNetwork bool     `json:"hostNetwork,omitempty"`
+	// KeepsClaims is whether the claims of a replica that is scaled in remain: whenScaled is Retain.
+	KeepsClaims bool `json:"keepsClaims,omitempty"`
 	// SharedClaims are those in spec.volumes, which every pod mounts.
 	SharedClaims []string `json:"sharedClaims,omitempty"`
 	// Unmodelled names each field that bears on its pods in a way that berth does not work out.

@@ -54,6 +54,8 @@ type Volume struct {
 	Driver string `json:"driver,omitempty"`
 	// HostPath is whether it is a hostPath volume that is tied to no node.
 	HostPath bool `json:"hostPath,omitempty"`
+	// Retained is whether it outlasts its claim: its reclaim policy is Retain.
+	Retained bool `json:"retained,omitempty"`
 	// ReleasedFrom is the claim that it had, if its phase is Released.
 	ReleasedFrom *Key `json:"releasedFrom,omitempty"`
 }

@@ -18,6 +18,7 @@ type componentDefinitionObject struct {
 	APIVersion string            `json:"apiVersion"`
 	Metadata   metav1.ObjectMeta `json:"metadata"`
 	Spec       struct {
+		ServiceKind string            `json:"serviceKind"`
 		Labels      map[string]string `json:"labels"`
 		Runtime     corev1.PodSpec    `json:"runtime"`
 		HostNetwork *struct {
@@ -55,6 +56,11 @@ func (o *componentDefinitionObject) fact() (store.Fact, error) {
 		Init:        templateSpec(&corev1.PodSpec{InitContainers: runtime.InitContainers}, resources{}).Requests,
 		HostNetwork: runtime.HostNetwork, AllocatesPorts: spec.HostNetwork != nil,
 		Ordered: spec.PodManagement != "Parallel", NoSwitchover: spec.Actions.Switchover == nil, HasVolumes: len(spec.Volumes) > 0,
+	}
+	fact.ServiceKind = strings.ToLower(spec.ServiceKind)
+	fact.ReadyHoldsData = o.Metadata.Annotations[store.AnnotationReadyHoldsData] == "true"
+	if len(runtime.Containers) > 0 {
+		fact.MainContainer = runtime.Containers[0].Name
 	}
 	if spec.Limit != nil {
 		fact.MinReplicas, fact.MaxReplicas = spec.Limit.Min, spec.Limit.Max

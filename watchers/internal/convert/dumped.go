@@ -26,6 +26,7 @@ var (
 		store.AnnotationIgnore, store.AnnotationApprove, store.AnnotationLedger, store.AnnotationPins, annotationQueue, annotationRebuiltBy,
 		annotationDefaultClass, annotationBetaDefaultClass, annotationHostNetwork, annotationShardsApart,
 		store.AnnotationRecover, store.AnnotationMoves,
+		store.AnnotationMove, store.AnnotationAllowSingleCopy, store.AnnotationReadyHoldsData, annotationArgoTracking,
 		corev1.BetaStorageClassAnnotation, volumehelper.AnnBindCompleted, volumehelper.AnnSelectedNode,
 	).with(text(reduceRestoreAnnotation), annotationRestore).with(text(reduceSnapshot), annotationSnapshot)
 
@@ -71,7 +72,7 @@ var (
 	}
 	// The attributes of a volume and the parameters of a class can hold keys and passwords.
 	volumeFields = fields{
-		"spec": attachableFields.with(nil, "storageClassName", "nodeAffinity").with(only("driver"), "csi").
+		"spec": attachableFields.with(nil, "storageClassName", "nodeAffinity", "persistentVolumeReclaimPolicy").with(only("driver"), "csi").
 			with(only("namespace", "name"), "claimRef").with(fields{}, "hostPath"),
 		"status": only("phase"),
 	}

@@ -24,6 +24,9 @@ type runtimeSpec struct {
 	Volumes    []struct {
 		Claim *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
 	} `json:"volumes"`
+	Retention struct {
+		WhenScaled string `json:"whenScaled"`
+	} `json:"persistentVolumeClaimRetentionPolicy"`
 	// Network and FlatOrdinals are new in 1.1.
 	Network struct {
 		Host      bool       `json:"hostNetwork"`
@@ -43,6 +46,7 @@ func (l *legacyRules) set() bool { return l.Affinity != nil || len(l.Tolerations
 
 func (s *partSpec) runtime() store.Runtime {
 	r := store.Runtime{Definition: s.Definition, Offline: s.Offline, Stopped: s.Stop, NoExporter: s.NoExporter, HostNetwork: s.Network.Host}
+	r.KeepsClaims = s.Retention.WhenScaled == "Retain"
 	for _, volume := range s.Volumes {
 		if volume.Claim != nil {
 			r.SharedClaims = append(r.SharedClaims, volume.Claim.ClaimName)

@@ -112,6 +112,7 @@ func (*Converter) volume(volume *corev1.PersistentVolume) *store.Volume {
 	if affinity := volume.Spec.NodeAffinity; affinity != nil {
 		fact.Affinity = detached(affinity.Required, nil)
 	}
+	fact.Retained = volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
 	fact.HostPath = volume.Spec.HostPath != nil && fact.Affinity == nil
 	return fact
 }
