@@ -73,9 +73,10 @@ func (w *Watchers) followCustom(ctx context.Context, kept store.KindSpec, emit f
 			case <-ctx.Done():
 			}
 		}
+		w.setSynced(kept.Kind, false)
 		stop()
 		served.Wait()
-		w.setSynced(kept.Kind, false)
+		w.setSynced(kept.Kind, false) // the informer may have delivered its list as it was stopped
 	}
 }
 
@@ -86,7 +87,7 @@ func (f *follower) bestOffer() offer {
 			if !found {
 				continue
 			}
-			if crd, isDefinition := cached.fact().(*definition); isDefinition && slices.Contains(crd.served, resource.Version) {
+			if crd, isDefinition := cached.fact.(*definition); isDefinition && slices.Contains(crd.served, resource.Version) {
 				return offer{resource: resource, definition: crd.UID}
 			}
 		}

@@ -2,9 +2,10 @@ package live
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,15 +14,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
 
 	"github.com/berth/berth/store"
 )
 
-// libraryVerbosity turns client-go's own remarks on a watch into debug messages.
-const libraryVerbosity = 4
+const (
+	// libraryVerbosity turns client-go's own remarks on a watch into debug messages.
+	libraryVerbosity = 4
+	// pauseAfterRefusedKind paces the tries for an optional kind, which hold nothing up.
+	pauseAfterRefusedKind = 30 * time.Second
+)
 
 // malformed holds the place of an object that has no fact.
 type malformed struct {
@@ -32,44 +38,53 @@ type malformed struct {
 
 func (m *malformed) Kind() store.Kind { return m.kind }
 
-// informer is a shared informer on one resource that emits facts.
+// informer follows one resource and emits facts. It is the store of a bare reflector: a shared informer queues its
+// changes, and cannot say when a second list has been delivered.
 type informer struct {
 	*Watchers
 	kind   store.Kind
 	from   endpoint
 	fields string
 	emit   func(store.Change)
-	shared cache.SharedIndexInformer
+	held   cache.ThreadSafeStore
+	// listed is called after each list has been emitted.
+	listed func()
 	// failing is whether a failure has been logged since the last watch that began.
-	failing atomic.Bool
+	failing bool
 	// refused, if set, takes the server's refusals, which are then no failures.
 	refused func()
 }
 
 func (w *Watchers) newInformer(kind store.Kind, from endpoint, fieldSelector string, emit func(store.Change)) *informer {
-	i := &informer{Watchers: w, kind: kind, from: from, fields: fieldSelector, emit: emit}
-	i.shared = cache.NewSharedIndexInformerWithOptions(
-		&cache.ListWatch{ListWithContextFunc: i.list, WatchFuncWithContext: i.watch},
-		nil, cache.SharedIndexInformerOptions{ObjectDescription: string(kind)})
-	// These fail only on an informer that has started.
-	utilruntime.Must(i.shared.SetTransform(func(obj any) (any, error) { return i.trim(obj) }))
-	utilruntime.Must(i.shared.SetWatchErrorHandlerWithContext(func(ctx context.Context, _ *cache.Reflector, err error) { i.failed(ctx, err) }))
-	return i
+	return &informer{Watchers: w, kind: kind, from: from, fields: fieldSelector, emit: emit, held: cache.NewThreadSafeStore(nil, nil)}
 }
 
 // run blocks until ctx has ended and the last change has been emitted. It calls synced once the initial list has been.
+// From the end of a watch that cannot be resumed until the next list has been emitted, the Watchers are not synced.
 func (i *informer) run(ctx context.Context, synced func()) {
+	i.listed = sync.OnceFunc(synced)
+	defer i.setLapsed(i, false)
 	logger := logr.FromSlogHandler(i.logger.Handler()).V(libraryVerbosity)
-	handler, err := i.shared.AddEventHandlerWithOptions(i, cache.HandlerOptions{Logger: &logger})
-	utilruntime.Must(err) // it fails only on an informer that has stopped
-	var group sync.WaitGroup
-	group.Go(func() { i.shared.RunWithContext(logr.NewContext(ctx, logger)) })
-	select {
-	case <-handler.HasSyncedChecker().Done():
-		synced()
-	case <-ctx.Done():
+	// The slowest kind holds up every decision, so the pauses stay shorter than client-go's.
+	pauses := wait.Backoff{Duration: 800 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 4, Cap: 6 * time.Second}
+	reflector := cache.NewReflectorWithOptions(&cache.ListWatch{ListWithContextFunc: i.list, WatchFuncWithContext: i.watch}, nil, i,
+		cache.ReflectorOptions{Name: string(i.kind), TypeDescription: string(i.kind), Logger: &logger, Backoff: &pauses})
+	nextPause := pauses.DelayWithReset(clock.RealClock{}, 2*time.Minute)
+	for ctx.Err() == nil {
+		err, pause := reflector.ListAndWatchWithContext(logr.NewContext(ctx, logger)), nextPause()
+		doneWithout := i.refused != nil && apierrors.IsForbidden(err)
+		i.setLapsed(i, !doneWithout)
+		if doneWithout {
+			i.refused()
+			pause = pauseAfterRefusedKind
+		} else {
+			i.failed(ctx, err)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
 	}
-	group.Wait()
 }
 
 // list trims page by page. The informer's own pager would hold every whole object until the last page.
@@ -90,32 +105,29 @@ func (i *informer) list(ctx context.Context, _ metav1.ListOptions) (runtime.Obje
 func (i *informer) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.FieldSelector = i.fields
 	stream, err := i.from.watch(ctx, options)
-	switch {
-	case err == nil:
-		if i.failing.Swap(false) {
-			i.logger.Info("watching again", "kind", i.kind)
-		}
-	case utilnet.IsConnectionRefused(err):
-		// The informer retries this one without telling its error handler.
-		i.failed(ctx, err)
+	resuming := options.SendInitialEvents == nil
+	if utilnet.IsConnectionRefused(err) || resuming && apierrors.IsTooManyRequests(err) {
+		// The reflector would retry these in silence, and nothing would show when the watch had caught up.
+		return nil, errors.New(err.Error())
+	}
+	if err == nil && i.failing {
+		i.failing = false
+		i.logger.Info("watching again", "kind", i.kind)
 	}
 	return stream, err
 }
 
 func (i *informer) failed(ctx context.Context, err error) {
-	if ctx.Err() != nil || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
-		return
-	}
-	if i.refused != nil && apierrors.IsForbidden(err) {
-		i.refused()
+	if err == nil || ctx.Err() != nil || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
 		return
 	}
 	if i.onWatchError != nil {
 		i.onWatchError(i.kind)
 	}
-	if !i.failing.Swap(true) {
+	if !i.failing {
 		i.logger.Warn("cannot watch; retrying", "kind", i.kind, "error", err.Error())
 	}
+	i.failing = true
 }
 
 // trim is idempotent. Where nothing kept has changed it reuses the cached fact, so that a relist builds no second
@@ -130,14 +142,14 @@ func (i *informer) trim(obj any) (*entry, error) {
 	}
 	cached, found := i.cached(object.GetNamespace(), object.GetName())
 	if found {
-		i.converter.Recall(cached.fact())
+		i.converter.Recall(cached.fact)
 	}
-	trimmed := newEntry(i.factOf(obj.(runtime.Object), object), object.GetResourceVersion())
-	if found && reflect.DeepEqual(cached.fact(), trimmed.fact()) {
+	trimmed := &entry{i.factOf(obj.(runtime.Object), object), object.GetResourceVersion()}
+	if found && reflect.DeepEqual(cached.fact, trimmed.fact) {
 		if cached.version == trimmed.version {
 			return cached, nil
 		}
-		trimmed.share(cached.fact())
+		trimmed.fact = cached.fact
 	}
 	return trimmed, nil
 }
@@ -159,41 +171,7 @@ func (i *informer) factOf(obj runtime.Object, object metav1.Object) store.Fact {
 }
 
 func (i *informer) cached(namespace, name string) (*entry, bool) {
-	item, _, _ := i.shared.GetStore().GetByKey(cache.NewObjectName(namespace, name).String()) // a lookup in memory cannot fail
+	item, _ := i.held.Get(cache.NewObjectName(namespace, name).String())
 	cached, found := item.(*entry)
 	return cached, found
-}
-
-// OnAdd implements cache.ResourceEventHandler.
-func (i *informer) OnAdd(obj any, _ bool) { i.put(obj.(*entry).fact()) }
-
-// OnUpdate implements cache.ResourceEventHandler. An object that was deleted and made again can arrive as one update;
-// it is emitted as the two changes that it was.
-func (i *informer) OnUpdate(oldObj, newObj any) {
-	before, after := oldObj.(*entry).fact(), newObj.(*entry).fact()
-	if reflect.DeepEqual(before, after) {
-		// In a burst, the earlier version was not yet cached when trim looked for it.
-		newObj.(*entry).share(before)
-		return
-	}
-	if before.Metadata().UID != after.Metadata().UID {
-		i.emit(store.Change{Key: store.KeyOf(before)})
-	}
-	i.put(after)
-}
-
-// OnDelete implements cache.ResourceEventHandler. It relies on the key, since a tombstone may hold no object.
-func (i *informer) OnDelete(obj any) {
-	if name, err := cache.DeletionHandlingObjectToName(obj); err == nil {
-		i.emit(store.Change{Key: store.Key{Kind: i.kind, Namespace: name.Namespace, Name: name.Name}})
-	}
-}
-
-func (i *informer) put(fact store.Fact) {
-	if bad, isMalformed := fact.(*malformed); isMalformed {
-		i.logger.Warn("ignoring an object", "kind", i.kind, "error", bad.reason)
-		i.emit(store.Change{Key: store.KeyOf(bad)})
-		return
-	}
-	i.emit(store.Put(fact))
 }

@@ -2,13 +2,13 @@ package live
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/berth/berth/store"
 )
@@ -55,7 +55,7 @@ func TestARelistEmitsOnlyWhatDiffers(t *testing.T) {
 			stop()
 			assert.Empty(t, changes)
 			cached, _ := informer.cached(touched.Namespace, touched.Name)
-			assert.Same(t, first[touched.Name], cached.fact(), "the cache and the store share one fact")
+			assert.Same(t, first[touched.Name], cached.fact, "the cache and the store share one fact")
 
 			again, err := informer.trim(cached)
 			require.NoError(t, err)
@@ -70,7 +70,7 @@ func TestAReplacementSharesTheLabelsOfAPodListedLongAgo(t *testing.T) {
 	labelsOf := func(pod *corev1.Pod) *byte {
 		trimmed, err := informer.trim(pod)
 		require.NoError(t, err)
-		return unsafe.StringData(string(trimmed.fact().(*store.Pod).Labels))
+		return unsafe.StringData(string(trimmed.fact.(*store.Pod).Labels))
 	}
 	listed := labelsOf(realisticPod(0))
 	for app := range 5000 { // More than the converter remembers.
@@ -89,25 +89,44 @@ func TestABurstOfEqualVersionsLeavesOneFactInMemory(t *testing.T) {
 	require.NoError(t, err)
 	var stored []store.Fact
 	pods := w.newInformer(store.KindPod, nil, "", func(change store.Change) { stored = append(stored, change.Fact) })
-	var queued [3]*entry
-	for i := range queued {
+	for i := range 3 {
 		pod := realisticPod(0)
 		pod.ResourceVersion = fmt.Sprint(i)
-		queued[i], err = pods.trim(pod)
-		require.NoError(t, err)
+		require.NoError(t, pods.Update(pod))
 	}
 
-	pods.OnAdd(queued[0], false)
-	pods.OnUpdate(queued[0], queued[1])
-	pods.OnUpdate(queued[1], queued[2])
-
 	require.Len(t, stored, 1)
-	assert.Same(t, stored[0], queued[2].fact())
+	cached, _ := pods.cached(realisticPod(0).Namespace, realisticPod(0).Name)
+	assert.Same(t, stored[0], cached.fact)
 }
 
-func TestAnEmptyTombstoneIsADeletion(t *testing.T) {
-	var got store.Change
-	pods := &informer{kind: store.KindPod, emit: func(change store.Change) { got = change }}
-	pods.OnDelete(cache.DeletedFinalStateUnknown{Key: "db/p"})
-	assert.Equal(t, store.Change{Key: store.Key{Kind: store.KindPod, Namespace: "db", Name: "p"}}, got)
+func TestNothingIsSyncedWhileAKindIsListedAgain(t *testing.T) {
+	for mode, streams := range listModes {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			pods := realisticPods(2)
+			server := newPodServer(t, streams, pods...)
+			var watching atomic.Pointer[informer]
+			syncedAtChange := make(chan bool, 1)
+			informer, stop := server.watchPods(t, func(store.Change) {
+				if i := watching.Load(); i != nil {
+					syncedAtChange <- i.Synced()
+				}
+			})
+			defer stop()
+			informer.mu.Lock()
+			informer.running = true
+			informer.mu.Unlock()
+			watching.Store(informer)
+			require.True(t, informer.Synced())
+
+			server.set(t, pods[1:]...)
+			server.expire <- struct{}{}
+
+			assert.False(t, <-syncedAtChange, "while the new list is emitted")
+			for !informer.Synced() {
+				<-informer.SyncChanged()
+			}
+		})
+	}
 }

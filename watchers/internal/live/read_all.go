@@ -19,7 +19,7 @@ import (
 const concurrentLists = 4
 
 // ReadAll lists every kept kind once. A kind that it may not list is in unread, with the server's refusal; an optional
-// kind never is. A malformed object is logged and left out, as by Run.
+// kind never is. The refusal of a list that was allowed before is an error. A malformed object is logged and left out, as by Run.
 func (w *Watchers) ReadAll(ctx context.Context) (facts []store.Fact, unread map[store.Kind]error, err error) {
 	r := &reading{Watchers: w}
 	if err := r.readAll(ctx); err != nil {
@@ -120,6 +120,10 @@ func (r *reading) readKind(ctx context.Context, kept store.KindSpec, resource sc
 		_, err := r.clients.eachItem(ctx, r.clients.at(resource, namespace), options, func(obj runtime.Object) error {
 			return r.visit(obj, resource.GroupVersion().WithKind(string(kept.Kind)), take)
 		})
+		if r.noteAllowed(store.Key{Kind: kept.Kind, Namespace: namespace}, err == nil) && apierrors.IsForbidden(err) {
+			// A server that is starting refuses until it has loaded its roles. The objects must not seem to have gone.
+			return fmt.Errorf("list %s, which was allowed before: %s", resource.GroupResource(), err.Error())
+		}
 		if err != nil {
 			return fmt.Errorf("list %s: %w", resource.GroupResource(), err)
 		}
@@ -136,6 +140,14 @@ func (r *reading) readKind(ctx context.Context, kept store.KindSpec, resource sc
 		err = nil
 	}
 	return refusal, err
+}
+
+// noteAllowed reports whether a list has ever been allowed.
+func (w *Watchers) noteAllowed(list store.Key, allowedNow bool) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.allowed[list] = w.allowed[list] || allowedNow
+	return w.allowed[list]
 }
 
 func (r *reading) visit(obj runtime.Object, kind schema.GroupVersionKind, take func(readObject)) error {

@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -22,9 +20,6 @@ import (
 
 // ErrNoKubeBlocks means that the server answers, but serves none of KubeBlocks's kinds.
 var ErrNoKubeBlocks = errors.New("KubeBlocks is not installed")
-
-// discoveryTimeout ends the wait for a server that accepts a connection and then says nothing.
-const discoveryTimeout = 30 * time.Second
 
 // Options configures Watchers.
 type Options struct {
@@ -49,8 +44,12 @@ type Watchers struct {
 	running bool
 	// unsynced holds the kinds whose initial list has yet to be delivered.
 	unsynced map[store.Kind]bool
+	// lapsed holds the informers that have lost their watch, and have yet to deliver a new list.
+	lapsed map[*informer]bool
 	// served holds the resource of each KubeBlocks kind, or the zero value.
 	served map[store.Kind]schema.GroupVersionResource
+	// allowed holds each kind, with its namespace if any, that the server has once let a whole read list.
+	allowed map[store.Key]bool
 }
 
 // New returns Watchers for a cluster. It makes no request.
@@ -67,6 +66,8 @@ func New(config *rest.Config, options Options) (*Watchers, error) {
 		onWatchError: options.OnWatchError,
 		syncChanged:  make(chan struct{}, 1),
 		unsynced:     map[store.Kind]bool{},
+		lapsed:       map[*informer]bool{},
+		allowed:      map[store.Key]bool{},
 		served:       map[store.Kind]schema.GroupVersionResource{},
 	}
 	return w, nil
@@ -104,7 +105,7 @@ func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
 	listed.Wait()
 	w.watchEvents(ctx, func(key store.Key) store.Fact {
 		if cached, found := builtIn[key.Kind].cached(key.Namespace, key.Name); found {
-			return cached.fact()
+			return cached.fact
 		}
 		return nil
 	}, emit)
@@ -114,10 +115,12 @@ func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
 
 // Synced reports whether Run has delivered the initial list of every kind. It turns false again before the first
 // change that comes of a KubeBlocks kind appearing, vanishing or changing version, until the last has been emitted.
+// It is also false while any kind is being listed again: the kinds come back one by one, so what one names may be
+// absent from another without having been deleted.
 func (w *Watchers) Synced() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.running && len(w.unsynced) == 0
+	return w.running && w.whole()
 }
 
 // SyncChanged signals one receiver that Synced may have changed. Signals that it has not yet taken are merged.
@@ -143,16 +146,22 @@ func (w *Watchers) end() {
 	signal(w.syncChanged)
 }
 
-func (w *Watchers) setSynced(kind store.Kind, synced bool) {
+func (w *Watchers) whole() bool { return len(w.unsynced)+len(w.lapsed) == 0 }
+
+func (w *Watchers) setSynced(kind store.Kind, synced bool) { markBehind(w, w.unsynced, kind, !synced) }
+
+func (w *Watchers) setLapsed(i *informer, lapsed bool) { markBehind(w, w.lapsed, i, lapsed) }
+
+func markBehind[K comparable](w *Watchers, behind map[K]bool, key K, isBehind bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	before := len(w.unsynced) == 0
-	if synced {
-		delete(w.unsynced, kind)
+	before := w.whole()
+	if isBehind {
+		behind[key] = true
 	} else {
-		w.unsynced[kind] = true
+		delete(behind, key)
 	}
-	if before != (len(w.unsynced) == 0) {
+	if before != w.whole() {
 		signal(w.syncChanged)
 	}
 }
@@ -194,64 +203,6 @@ func (w *Watchers) Check(ctx context.Context) error {
 		}
 	}
 	return fmt.Errorf("%w: %s serves none of the custom resources that berth follows", ErrNoKubeBlocks, w.host)
-}
-
-// discover asks which KubeBlocks kinds are served, which needs no right on their definitions.
-func (w *Watchers) discover(ctx context.Context) (map[store.Kind]schema.GroupVersionResource, error) {
-	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
-	defer cancel()
-	var groups metav1.APIGroupList
-	if err := w.clients.discover(ctx, "/apis", &groups); err != nil {
-		return nil, w.unusable(err)
-	}
-	offered := map[schema.GroupVersionResource]bool{}
-	for _, version := range customVersionsAmong(groups.Groups) {
-		var list metav1.APIResourceList
-		if err := w.clients.discover(ctx, "/apis/"+version.String(), &list); err != nil && !apierrors.IsNotFound(err) {
-			return nil, w.unusable(err)
-		}
-		for _, resource := range list.APIResources {
-			offered[version.WithResource(resource.Name)] = true
-		}
-	}
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	served := map[store.Kind]schema.GroupVersionResource{}
-	for _, kept := range keptKinds {
-		if !kept.Custom {
-			continue
-		}
-		for _, resource := range candidates(kept) {
-			if offered[resource] {
-				served[kept.Kind] = resource
-				break
-			}
-		}
-		// While Run follows the definitions, its view stands.
-		if !w.running {
-			w.served[kept.Kind] = served[kept.Kind]
-		}
-	}
-	return served, nil
-}
-
-func customVersionsAmong(groups []metav1.APIGroup) []schema.GroupVersion {
-	wanted := map[schema.GroupVersion]bool{}
-	for _, kept := range keptKinds {
-		for _, resource := range candidates(kept) {
-			wanted[resource.GroupVersion()] = kept.Custom
-		}
-	}
-	var versions []schema.GroupVersion
-	for _, group := range groups {
-		for _, listed := range group.Versions {
-			if version := (schema.GroupVersion{Group: group.Name, Version: listed.Version}); wanted[version] {
-				versions = append(versions, version)
-			}
-		}
-	}
-	return versions
 }
 
 func (w *Watchers) unusable(err error) error {
