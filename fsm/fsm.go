@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/fsm/internal/job"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/offline"
 	"github.com/berth/berth/fsm/internal/rebuild"
 	"github.com/berth/berth/fsm/internal/recovery"
 	"github.com/berth/berth/fsm/internal/request"
@@ -33,6 +34,7 @@ func machines() []machine.Machine {
 		machine.New(request.Table),
 		machine.New(component.Table),
 		machine.New(backup.Table),
+		machine.New(offline.Table),
 	}
 }
 

@@ -29,8 +29,9 @@ type Cluster struct {
 	// DeletedAt is when its deletion began.
 	DeletedAt Seconds `json:"deletedAt,omitempty"`
 	// Definition and Topology name its ClusterDefinition and the topology in that, if it has them.
-	Definition string `json:"definition,omitempty"`
-	Topology   string `json:"topology,omitempty"`
+	Definition string  `json:"definition,omitempty"`
+	Topology   string  `json:"topology,omitempty"`
+	Applied    Applied `json:"applied,omitempty"`
 	Moving
 }
 

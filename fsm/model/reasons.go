@@ -119,3 +119,12 @@ const (
 	SelectorsRenamed  Reason = "SelectorsRenamed"
 	SelectorsKept     Reason = "SelectorsKept"
 )
+
+// What an update of a Cluster would take away, and what admission keeps against it.
+const (
+	OfflineInstancesAtRisk Reason = "OfflineInstancesAtRisk"
+	ReplicasRemoved        Reason = "ReplicasRemoved"
+	OfflineInstancesKept   Reason = "OfflineInstancesKept"
+	MoveKept               Reason = "MoveKept"
+	MoveGuarded            Reason = "MoveGuarded"
+)

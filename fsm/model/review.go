@@ -1,6 +1,7 @@
 package model
 
 import (
+	"reflect"
 	"time"
 
 	"github.com/berth/berth/store"
@@ -18,6 +19,11 @@ type Review struct {
 	// Stored is, for an update, the Cluster as it is, and Renamed is what berth has noted on it.
 	Stored  *store.Cluster `json:"stored,omitempty"`
 	Renamed Renamed        `json:"renamed,omitzero"`
+}
+
+// ByMover reports whether the review is of an update that writes the record of a move, which only berth does.
+func (r Review) ByMover() bool {
+	return r.Stored != nil && r.Cluster.Move != nil && !reflect.DeepEqual(r.Cluster.Move, r.Stored.Move)
 }
 
 // Renamed records which rules of a Cluster were renamed, so that they can be kept after the Backup has gone.
@@ -39,4 +45,13 @@ type Mutation struct {
 	// Edits are for a Cluster, and Renamed is what to note on it.
 	Edits   []Edit  `json:"edits,omitempty"`
 	Renamed Renamed `json:"renamed,omitzero"`
+	// Sizes are for an updated Cluster, and Move is the record that it is to carry.
+	Sizes []Resize    `json:"sizes,omitempty"`
+	Move  *store.Move `json:"move,omitempty"`
+}
+
+// Resize gives a size to the part of a Cluster at a JSON pointer.
+type Resize struct {
+	Path string     `json:"path"`
+	Size store.Size `json:"size"`
 }

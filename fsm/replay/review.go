@@ -63,5 +63,11 @@ func outlineMutation(m *model.Mutation) string {
 	for _, edit := range m.Edits {
 		fmt.Fprintf(&text, " %s=%s->%s", edit.Path, edit.From, edit.To)
 	}
+	for _, resize := range m.Sizes {
+		fmt.Fprintf(&text, " %s replicas=%d offline=%v", resize.Path, resize.Size.Replicas, resize.Size.Offline)
+	}
+	if m.Move != nil {
+		fmt.Fprintf(&text, " move=%s", m.Move.Pod)
+	}
 	return text.String()
 }

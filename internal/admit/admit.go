@@ -3,6 +3,7 @@
 package admit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -75,12 +76,17 @@ func differences(snap *store.Snapshot, reads []model.Read, answers []protocol.An
 	return changes
 }
 
-// Mutation returns the change that some decisions call for, with its reason; or nil.
-func Mutation(decisions []model.Decision) (*model.Mutation, model.Reason) {
+// Mutation returns all that some decisions would change, with the reason of the first; or nil.
+// Only an update of a Cluster can have several, and no two of those set the same field.
+func Mutation(decisions []model.Decision) (all *model.Mutation, reason model.Reason) {
 	for _, d := range decisions {
-		if d.Notice.Mutation != nil {
-			return d.Notice.Mutation, d.Notice.Reason
+		switch m := d.Notice.Mutation; {
+		case m == nil:
+		case all == nil:
+			all, reason = new(*m), d.Notice.Reason
+		default:
+			all.Edits, all.Sizes, all.Move = slices.Concat(all.Edits, m.Edits), slices.Concat(all.Sizes, m.Sizes), cmp.Or(all.Move, m.Move)
 		}
 	}
-	return nil, ""
+	return all, reason
 }

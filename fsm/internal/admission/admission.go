@@ -39,7 +39,7 @@ func Decide(settings model.Settings, snap *store.Snapshot, review model.Review,
 	r := &reviewer{Review: review, settings: settings, snap: snap, machines: machines}
 	switch {
 	case r.Cluster != nil && r.Stored != nil:
-		r.within(r.Cluster, r.keepSelectors)
+		r.within(r.Cluster, r.updateCluster)
 	case r.Cluster != nil:
 		r.within(r.Cluster, r.createCluster)
 	case r.Request != nil:

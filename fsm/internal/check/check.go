@@ -50,6 +50,7 @@ func (c *Checker) Check(submitted store.Fact) Forecast {
 	}
 	switch submitted := submitted.(type) {
 	case *store.Cluster:
+		c.checkUpdate(&f, submitted)
 		c.cluster(&f, submitted, submission{editable: true, shown: true})
 	case *store.Request:
 		c.request(&f, submitted)

@@ -12,6 +12,7 @@ import (
 
 // checkRemovals applies safety rule 9 to what a change takes out of a Cluster: components, shards, replicas and volumes.
 func (c *Checker) checkRemovals(f *Forecast, s *kubeblocks.Submission, present *store.Cluster) {
+	c.noteDepartures(f, s.Cluster)
 	for _, before := range s.Present {
 		after := lists.Find(s.Components, func(after *store.Component) bool { return after.Name == before.Name })
 		switch {
@@ -43,7 +44,6 @@ func (c *Checker) checkRemovedReplicas(f *Forecast, s *kubeblocks.Submission, be
 	}
 	pods := lists.Filter(s.Databases, func(pod *store.Pod) bool { return pod.Owner.Name == before.Name })
 	kept := func(pod *store.Pod) bool { return slices.Contains(wanted, pod.Name) }
-	f.note("When KubeBlocks removes %s, it deletes the volumes too, unless a retention policy keeps them.", model.List(removed))
 	if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(wanted, name) && c.hasVolume(before, name) }) {
 		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoOtherCopy, "None of the present replicas of %s would remain.", before.Name)))
 		return
@@ -57,6 +57,7 @@ func (c *Checker) checkRemovedReplicas(f *Forecast, s *kubeblocks.Submission, be
 	primary := lists.Find(pods, func(pod *store.Pod) bool { return !kept(pod) && kubeblocks.ReplicasOf(c.view, pod).IsPrimary() })
 	definition := kubeblocks.DefinitionOf(c.view.Snap, before.Definition)
 	survives := func(pod *store.Pod) bool { return replicas.Available(pod) && replicas.RebuildOf(pod) == nil }
+	leads := func(pod *store.Pod) bool { return survives(pod) && replicas.HoldsTopRole(pod) }
 	switch {
 	case !slices.ContainsFunc(lists.Filter(pods, kept), survives):
 		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoOtherCopy,
@@ -64,14 +65,22 @@ func (c *Checker) checkRemovedReplicas(f *Forecast, s *kubeblocks.Submission, be
 	case !replicas.HasTopRole():
 		f.add(finding(CannotTell, model.NoOtherCopy, "This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.",
 			model.List(removed)))
+	case primary == nil && !slices.ContainsFunc(lists.Filter(pods, kept), leads):
+		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoPrimary, "No replica of %s that would remain is an available primary, "+
+			"so %s may hold the newest data.", before.Name, model.List(removed)).also("Wait until one that remains is the primary.")))
 	case primary == nil:
+	case slices.ContainsFunc(lists.Filter(pods, kept), leads):
+		f.add(finding(RisksData, model.HoldsPrimaryRole, "Pod %s is the %s, and so is a replica that would remain: each may hold writes "+
+			"that the other lacks.", primary.Name, kubeblocks.Role(primary)).also("Ask the engine which one is right."))
 	case !replicas.Available(primary), definition != nil && definition.NoSwitchover,
 		!slices.ContainsFunc(lists.Filter(pods, kept), replicas.CanTakeOver):
 		f.add(finding(RisksData, model.HoldsPrimaryRole, "Pod %s is the %s, and KubeBlocks could not hand that role over before it goes.",
 			primary.Name, kubeblocks.Role(primary)).also("Wait until a replica that remains has that role."))
 	default:
-		f.note("Pod %s is the %s. KubeBlocks asks for a switchover first, but goes on if that fails, so it is safer to switch over beforehand.",
-			primary.Name, kubeblocks.Role(primary))
+		// A Ready standby may be empty, or far behind.
+		f.add(finding(CannotTell, model.HoldsPrimaryRole, "Pod %s is the %s, and nothing shows that a replica which remains has all its data.",
+			primary.Name, kubeblocks.Role(primary)).
+			also("KubeBlocks asks for a switchover first, but goes on if that fails, so switch over beforehand."))
 	}
 }
 

@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/berth/berth/fsm/internal/check"
@@ -22,18 +23,33 @@ func TestWhatAnEditRemoves(t *testing.T) {
 	down := func(name string) func(*world, *store.Part) {
 		return func(w *world, _ *store.Part) { get[*store.Pod](w, name).Ready = false }
 	}
+	as := func(name, role string) func(*world, *store.Part) {
+		return func(w *world, _ *store.Part) {
+			pod := get[*store.Pod](w, name)
+			pod.Labels = pod.Labels.With(store.LabelRole, role)
+		}
+	}
 	none := func(w *world, part *store.Part) {
 		part.Replicas, get[*store.ComponentDefinition](w, "engine").MinReplicas = 0, 0
 	}
 	run(t, map[string]scenario{
-		"a standby":                    {2, edit(oneLess), check.EndsWell, []string{"removes orders-db-1, it deletes the volumes"}},
+		"a standby":                    {2, edit(oneLess), check.EndsWell, []string{"removes orders-db-1, it deletes the volume data-orders-db-1."}},
 		"a standby that is down":       {2, edit(oneLess, down("orders-db-1")), check.EndsWell, nil},
 		"the last one that is running": {2, edit(oneLess, down("orders-db-0")), check.RisksData, []string{"only copy", "no Completed Backup"}},
 		"a replica that never had a volume": {2, edit(oneLess, down("orders-db-0"), func(w *world, _ *store.Part) {
 			get[*store.Claim](w, "data-orders-db-1").Bound = false
 		}), check.EndsWell, nil},
-		"the primary":                   {2, edit(primaryGoes), check.EndsWell, []string{"goes on if that fails"}},
+		"the primary":                   {2, edit(primaryGoes), check.CannotTell, []string{"goes on if that fails"}},
 		"the primary, its standby down": {2, edit(primaryGoes, down("orders-db-1")), check.RisksData, []string{"only copy"}},
+		"a standby, with no primary":    {2, edit(oneLess, as("orders-db-0", "secondary")), check.RisksData, []string{"may hold the newest data"}},
+		"one of two primaries":          {2, edit(oneLess, as("orders-db-1", "primary")), check.RisksData, []string{"writes that the other lacks"}},
+		"a standby whose volume is retained": {2, edit(oneLess, func(_ *world, part *store.Part) { part.Spec.KeepsClaims = true }),
+			check.EndsWell, []string{"it leaves the volume data-orders-db-1."}},
+		"a component": {2, edit(func(_ *world, part *store.Part) { part.Name = "pg" }), check.RisksData,
+			[]string{"lacks the component db", "deletes the 2 volumes data-orders-db-0, data-orders-db-1."}},
+		"a standby, from a Cluster too large to forecast": {2, edit(func(_ *world, part *store.Part) {
+			part.Replicas, part.Spec.Offline = math.MaxInt32, []string{"orders-db-1"}
+		}), check.CannotTell, []string{"deletes the volume data-orders-db-1."}},
 		"a primary that is down, but has no successor yet": {2, edit(primaryGoes, down("orders-db-0")), check.RisksData,
 			[]string{"could not hand that role over"}},
 		"a primary that cannot switch over": {2, edit(primaryGoes, func(w *world, _ *store.Part) {

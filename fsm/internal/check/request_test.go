@@ -171,7 +171,7 @@ func TestAScalingAnExpansionOrAStart(t *testing.T) {
 			get[*store.Cluster](w, "orders").Queue = []string{"upgrade"}
 		}), check.CannotTell, []string{"upgrade"}},
 		"one goes offline": {2, changing("HorizontalScaling", store.PartChange{In: &store.ReplicaChange{Pods: []string{"orders-db-0"}}}),
-			check.EndsWell, []string{"deletes orders-db-0."}},
+			check.CannotTell, []string{"deletes orders-db-0."}},
 		"no such instance": {2, changing("HorizontalScaling", store.PartChange{In: &store.ReplicaChange{Pods: []string{"orders-db-5"}}}),
 			check.Fails, []string{"no instance orders-db-5"}},
 		"no such component": {3, changing("HorizontalScaling", oneMore, func(_ *world, r *store.Request) { r.Parts = []string{"pg"} }),

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/store"
@@ -179,9 +180,9 @@ func (s *Submission) Unwanted() []*store.Pod {
 // PodNames names the pods that a group is to have. KubeBlocks counts from 0, and passes over those that are offline.
 func (g *Group) PodNames() []string {
 	var names []string
-	stem := strings.TrimSuffix(g.Component.Name+"-"+g.Template, "-")
+	stem, offline := strings.TrimSuffix(g.Component.Name+"-"+g.Template, "-"), sets.New(g.Component.Offline...)
 	for ordinal := 0; len(names) < int(g.Replicas) && !g.Component.Stopped; ordinal++ {
-		if name := fmt.Sprintf("%s-%d", stem, ordinal); !slices.Contains(g.Component.Offline, name) {
+		if name := fmt.Sprintf("%s-%d", stem, ordinal); !offline.Has(name) {
 			names = append(names, name)
 		}
 	}

@@ -91,7 +91,7 @@ func (o *clusterObject) fact() (store.Fact, error) {
 	fact.Meta, fact.Phase, fact.Ledger = metaOf(&o.Metadata), o.Status.Phase, ledgerOf(&o.Metadata)
 	fact.Queue, fact.Stopped, fact.LastWord = queueOf(&o.Metadata), o.Spec.stopped(), lastWordOf(o.Status.Conditions)
 	fact.Unobserved, fact.Recover = o.Status.behind(&o.Metadata), o.Metadata.Annotations[store.AnnotationRecover] == "true"
-	fact.Moving = movingOf(&o.Metadata)
+	fact.Moving, fact.Applied = movingOf(&o.Metadata), appliedOf(&o.Metadata, fact.Parts)
 	if at := o.Metadata.DeletionTimestamp; at != nil {
 		fact.DeletedAt = secondsOf(*at)
 	}

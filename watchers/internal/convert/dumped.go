@@ -25,10 +25,11 @@ var (
 	annotationFields = only(
 		store.AnnotationIgnore, store.AnnotationApprove, store.AnnotationLedger, store.AnnotationPins, annotationQueue, annotationRebuiltBy,
 		annotationDefaultClass, annotationBetaDefaultClass, annotationHostNetwork, annotationShardsApart,
-		store.AnnotationRecover, store.AnnotationMoves,
+		store.AnnotationRecover, store.AnnotationMoves, store.AnnotationOfflineInManifest,
 		store.AnnotationMove, store.AnnotationAllowSingleCopy, store.AnnotationReadyHoldsData, annotationArgoTracking,
 		corev1.BetaStorageClassAnnotation, volumehelper.AnnBindCompleted, volumehelper.AnnSelectedNode,
-	).with(text(reduceRestoreAnnotation), annotationRestore).with(text(reduceSnapshot), annotationSnapshot)
+	).with(text(reduceRestoreAnnotation), annotationRestore).with(text(reduceSnapshot), annotationSnapshot).
+		with(appliedSizes{}, corev1.LastAppliedConfigAnnotation)
 
 	conditionFields = only("type", "status", "lastTransitionTime").with(freeText["reason"], "reason")
 

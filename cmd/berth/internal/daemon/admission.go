@@ -56,6 +56,9 @@ func (c *controller) serveAdmission(ctx context.Context, o Options, live protoco
 
 // afterReview posts an Event only for a change. What stands in the way, the machines tell once it has come to pass.
 func (c *controller) afterReview(ctx context.Context, meter *metrics.Admission, reviewed loop.Reviewed) {
+	if reviewed.Review.ByMover() && len(reviewed.Decisions) == 0 {
+		return // a renewal every few seconds would crowd the event log
+	}
 	c.Record(reviewed)
 	for _, d := range reviewed.Decisions {
 		meter.Decisions.WithLabelValues(string(d.Notice.Class), string(d.Notice.Reason)).Inc()

@@ -65,7 +65,9 @@ func (m *Metrics) TrackAdmission(certificateExpiry func() float64) *Admission {
 			a.reviews.WithLabelValues(kind, string(outcome))
 		}
 	}
-	for _, reason := range []string{"PodPinned", "RuleWaived", "HostnameCorrected", "SelectorsRenamed", "SelectorsKept"} {
+	for _, reason := range []string{
+		"PodPinned", "RuleWaived", "HostnameCorrected", "SelectorsRenamed", "SelectorsKept", "OfflineInstancesKept", "MoveKept", "MoveGuarded",
+	} {
 		a.Decisions.WithLabelValues("write", reason)
 	}
 	return a

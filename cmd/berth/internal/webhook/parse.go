@@ -41,6 +41,8 @@ type subject struct {
 	object object
 	// template is a Job's.
 	template object
+	// storedMove is the text of the stored Cluster's record of a move.
+	storedMove string
 }
 
 // parse returns nil for a request that berth has no interest in.
@@ -120,6 +122,7 @@ func (s *subject) addStored(converter *watchers.Converter, request *admissionv1.
 	if s.review.Stored, _ = fact.(*store.Cluster); s.review.Stored == nil {
 		return cmp.Or(err, errNoStoredCluster)
 	}
+	s.storedMove = stored.Metadata.Annotations[store.AnnotationMove]
 	// A note that cannot be read counts as none.
 	var noted model.Review
 	if json.Unmarshal([]byte(stored.Metadata.Annotations[annotationRenamed]), &noted.Renamed) == nil {

@@ -1,8 +1,10 @@
 package webhook
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
 )
 
 const (
@@ -27,16 +30,49 @@ func (s *subject) patch(m *model.Mutation, reason model.Reason) []byte {
 	var operations []jsonpatch.Operation
 	switch {
 	case s.review.Cluster != nil:
-		for _, edit := range m.Edits {
-			operations = append(operations, jsonpatch.NewOperation("replace", edit.Path, edit.To))
-		}
-		operations = append(operations, s.object.annotate("", annotationRenamed, string(encode(m.Renamed))))
+		operations = s.changeCluster(m)
 	case s.review.Job != nil:
 		operations = append(s.changePod(s.template, "/spec/template", m, reason), s.object.annotate("", annotationAdmitted, string(reason)))
 	default:
 		operations = s.changePod(s.object, "", m, reason)
 	}
 	return encode(operations)
+}
+
+func (s *subject) changeCluster(m *model.Mutation) []jsonpatch.Operation {
+	var operations []jsonpatch.Operation
+	annotate := func(key, value string) {
+		operations = append(operations, s.object.annotate("", key, value))
+		s.object.Metadata.Annotations = map[string]string{key: value} // a second one must not make the map anew
+	}
+	for _, edit := range m.Edits {
+		operations = append(operations, jsonpatch.NewOperation("replace", edit.Path, edit.To))
+	}
+	for _, resize := range m.Sizes {
+		operations = append(operations, jsonpatch.NewOperation("add", resize.Path+"/replicas", resize.Size.Replicas))
+		if len(resize.Size.Offline) > 0 {
+			operations = append(operations, jsonpatch.NewOperation("add", resize.Path+"/offlineInstances", resize.Size.Offline))
+		}
+	}
+	if m.Move != nil {
+		annotate(store.AnnotationMove, recordOf(m.Move, cmp.Or(s.object.Metadata.Annotations[store.AnnotationMove], s.storedMove)))
+	}
+	if len(m.Edits) > 0 {
+		annotate(annotationRenamed, string(encode(m.Renamed)))
+	}
+	return operations
+}
+
+// recordOf writes a move over the text that it was read from, which may have fields of a newer berth's command line.
+func recordOf(move *store.Move, text string) string {
+	if read, _ := store.ParseMove(text); reflect.DeepEqual(read, move) {
+		return text
+	}
+	var fields map[string]json.RawMessage
+	for _, layer := range []string{text, move.Annotation()} {
+		utilruntime.Must(json.Unmarshal([]byte(layer), &fields)) // both have been read as a move
+	}
+	return string(encode(fields))
 }
 
 func (s *subject) changePod(pod object, at string, m *model.Mutation, reason model.Reason) []jsonpatch.Operation {
@@ -67,6 +103,6 @@ func setEntry(path string, present map[string]string, key, value string) jsonpat
 
 func encode(value any) []byte {
 	text, err := json.Marshal(value)
-	utilruntime.Must(err) // it holds only strings
+	utilruntime.Must(err) // it holds only strings, numbers and JSON
 	return text
 }

@@ -180,9 +180,10 @@ func (h *Handler) decide(ctx context.Context, request *admissionv1.AdmissionRequ
 	return a
 }
 
-// warnings tells all that was decided about an object which a person submits. Nobody reads those of a pod.
+// warnings tells all that was decided about an object which a person submits. Nobody reads those of a pod,
+// and a mover finds its answer in the record.
 func warnings(reviewed loop.Reviewed) []string {
-	if reviewed.Review.Pod != nil {
+	if reviewed.Review.Pod != nil || reviewed.Review.ByMover() {
 		return nil
 	}
 	var lines []string

@@ -120,8 +120,10 @@ webhooks:
       - {operations: [CREATE], apiGroups: [apps.kubeblocks.io, operations.kubeblocks.io], apiVersions: ["*"], resources: [opsrequests]}
     {{- if semverCompare ">=1.30.0-0" $.Capabilities.KubeVersion.Version }}
     matchConditions:
-      - name: spec-changes
-        expression: oldObject == null || has(object.spec) && (!has(oldObject.spec) || object.spec != oldObject.spec)
+      - name: spec-or-move-changes
+        expression: >-
+          oldObject == null || has(object.spec) && (!has(oldObject.spec) || object.spec != oldObject.spec) ||
+          object.metadata.?annotations[?'berth/move'] != oldObject.metadata.?annotations[?'berth/move']
     {{- end }}
     {{- else }}
     objectSelector:
