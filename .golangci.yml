@@ -66,6 +66,8 @@ linters:
             - github.com/berth/berth/fsm/internal/kubectl$
             - github.com/berth/berth/fsm/internal/machine$
             - github.com/berth/berth/fsm/internal/kubeblocks$
+            - github.com/berth/berth/fsm/internal/copies$
+            - github.com/berth/berth/fsm/internal/relocate$
             - github.com/berth/berth/fsm/internal/diagnose$
             - github.com/berth/berth/fsm/internal/forecast$
             - github.com/berth/berth/fsm/internal/repair$
@@ -101,17 +103,23 @@ linters:
         below-kubeblocks:
           files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/kubeblocks}]
-        below-diagnose:
+        below-copies:
           files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/copies}]
+        below-relocate:
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/relocate}]
+        below-diagnose:
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/diagnose}]
         below-forecast:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,diagnose}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,diagnose}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/forecast}]
         below-repair:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,diagnose,forecast}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,diagnose,forecast}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/repair}]
         below-progress:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,diagnose,forecast,repair}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,diagnose,forecast,repair}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/progress}]
         replay:
           files: ["${base-path}/fsm/replay/**", "!$test"]

@@ -22,7 +22,8 @@ import (
 	"github.com/berth/berth/store"
 )
 
-const workers = 4
+// workers is enough for repairs to go on while some wait for database engines.
+const workers = 8
 
 // Live reads from the API server, past any cache.
 type Live interface {
@@ -35,7 +36,7 @@ type Live interface {
 // Executor carries out actions and posts Events.
 type Executor struct {
 	api       *apiServer
-	onFailure *func(model.Machine) // a pointer keeps the struct comparable, as it was released
+	onFailure func(model.Machine)
 	log       *slog.Logger
 	actions   workqueue.TypedRateLimitingInterface[*task]
 	events    workqueue.TypedRateLimitingInterface[*announcement]
@@ -57,10 +58,10 @@ func New(config *rest.Config, live Live, log *slog.Logger) (*Executor, error) {
 		return nil, err
 	}
 	return &Executor{
-		api: &apiServer{live: live, client: client.RESTClient(), lastBound: lru.New(rememberedNodes)}, log: log,
+		api: &apiServer{live: live, config: config, client: client.RESTClient(), lastBound: lru.New(rememberedNodes)}, log: log,
 		actions:   newQueue[*task](protocol.FirstPause, time.Second),
 		events:    newQueue[*announcement](100*time.Millisecond, time.Minute),
-		onFailure: new(func(model.Machine) {}),
+		onFailure: func(model.Machine) {},
 	}, nil
 }
 
@@ -70,7 +71,7 @@ func newQueue[T comparable](firstPause, lastPause time.Duration) workqueue.Typed
 
 // OnFailure has count called, from any goroutine, for each request of an action that the API server refuses or does
 // not answer. Call it before Run.
-func (x *Executor) OnFailure(count func(model.Machine)) { x.onFailure = &count }
+func (x *Executor) OnFailure(count func(model.Machine)) { x.onFailure = count }
 
 // Submit queues the action or the notice of a decision, and never blocks. Nothing is written once term has ended.
 func (x *Executor) Submit(term context.Context, d model.Decision) {
@@ -78,9 +79,9 @@ func (x *Executor) Submit(term context.Context, d model.Decision) {
 	case d.Action != nil:
 		failed := func(detail string) {
 			x.log.Debug("a request failed", "action", d.Action.Describe(), "because", detail)
-			(*x.onFailure)(d.Machine)
+			x.onFailure(d.Machine)
 		}
-		x.actions.Add(&task{Task: protocol.Task{API: x.api, Action: d.Action, OnFailure: failed}, term: term})
+		x.actions.Add(&task{Task: protocol.Task{API: x.api, Action: d.Action, OnFailure: failed, Now: time.Now}, term: term})
 	case d.Notice != nil:
 		x.announce(term, d)
 	}

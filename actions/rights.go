@@ -25,7 +25,15 @@ var (
 		{Verb: "patch", Group: "extensions.kubeblocks.io", Resource: "addons"},
 	}
 
+	// A WebSocket asks for get, and from Kubernetes 1.35 on for create too.
+	execRights = []right{{Verb: "create", Resource: "pods", Subresource: "exec"}, {Verb: "get", Resource: "pods", Subresource: "exec"}}
+	// recoveryRights also let the daemon finish a move that a person began.
 	recoveryRights = []right{
+		deletePods,
+		{Verb: "patch", Resource: "persistentvolumes"},
+		{Verb: "patch", Group: "workloads.kubeblocks.io", Resource: "instancesets"},
+		{Verb: "patch", Group: "apps.kubeblocks.io", Resource: "opsrequests"},
+		{Verb: "patch", Group: "operations.kubeblocks.io", Resource: "opsrequests"},
 		{Verb: "patch", Group: "apps.kubeblocks.io", Resource: "clusters"},
 		{Verb: "create", Group: "apps.kubeblocks.io", Resource: "opsrequests"},
 		{Verb: "create", Group: "operations.kubeblocks.io", Resource: "opsrequests"},
@@ -50,9 +58,9 @@ func Rights(settings model.Settings) []authorizationv1.ResourceAttributes {
 	for _, r := range everywhere {
 		namespaces := slices.Clone(settings.Namespaces)
 		switch r.Resource {
-		case "addons", "backuprepos":
+		case "addons", "backuprepos", "persistentvolumes":
 			namespaces = []string{metav1.NamespaceNone}
-		case "events": // those of the two kinds above go there
+		case "events": // those of addons and repositories go there
 			namespaces = append(namespaces, metav1.NamespaceDefault)
 		}
 		slices.Sort(namespaces)
@@ -82,10 +90,11 @@ func rightsAnywhere(settings model.Settings) []right {
 		need(slices.Concat(ledgerRights, rightsOf[repair])...)
 		if repair == model.Repin && settings.MoveStarted {
 			need(right{Verb: "create", Resource: "pods", Subresource: "eviction"})
+			need(execRights...)
 		}
 	}
 	if settings.RecoverAfter > 0 {
-		need(recoveryRights...)
+		need(slices.Concat(recoveryRights, execRights)...)
 	}
 	return rights
 }

@@ -32,13 +32,23 @@ const (
 // apiServer is the protocol.API of a real cluster.
 type apiServer struct {
 	live   Live
+	config *rest.Config
 	client rest.Interface
 	// lastBound holds, by node, the key of the pod that berth last tried to bind there.
 	lastBound *lru.Cache
 }
 
 func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.Object) error {
+	if a.Verb.Records() {
+		return s.recordMove(ctx, a, object)
+	}
 	switch a.Verb {
+	case model.Bar, model.LiftBar, model.HandOver, model.CorrectMembers:
+		return s.instruct(ctx, a.Execs[0])
+	case model.SetReclaimPolicy:
+		return s.setReclaimPolicy(ctx, object, a.Policy)
+	case model.EndRequest:
+		return s.endRequest(ctx, object)
 	case model.SelectNode:
 		return s.Annotate(ctx, object, protocol.Annotations{volumehelpers.AnnSelectedNode: &a.Node})
 	case model.Bind:
@@ -61,7 +71,8 @@ func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.
 	case model.DeletePod, model.DeleteRestore, model.ReplaceHelper:
 		return s.delete(ctx, object)
 	case model.CreateRequest:
-		return s.createRequest(ctx, a.Object.Namespace, a.Manifest)
+		requests := store.Key{Kind: store.KindRequest, Namespace: a.Object.Namespace}
+		return s.request(ctx, http.MethodPost, requests, "", runtime.ContentTypeJSON, a.Manifest)
 	case model.Evict:
 		return s.send(ctx, http.MethodPost, object, "eviction", &policyv1.Eviction{
 			TypeMeta:      metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "Eviction"},
@@ -70,15 +81,6 @@ func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.
 		})
 	}
 	return protocol.Finalf("berth has no write %q", a.Verb)
-}
-
-func (s *apiServer) createRequest(ctx context.Context, namespace string, manifest json.RawMessage) error {
-	return s.request(ctx, http.MethodPost, store.Key{Kind: store.KindRequest, Namespace: namespace}, "", runtime.ContentTypeJSON, manifest)
-}
-
-// CreateRequest creates an OpsRequest at once, for a caller that has just proven it on a live read.
-func (e *Executor) CreateRequest(ctx context.Context, namespace string, manifest json.RawMessage) error {
-	return e.api.createRequest(ctx, namespace, manifest)
 }
 
 func uidOf(object protocol.Object) types.UID { return object.Fact.Metadata().UID }

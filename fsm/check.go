@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/fsm/model"
 
 	"github.com/berth/berth/fsm/internal/check"
+	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/store"
 )
@@ -24,8 +25,10 @@ type (
 	NodeForecast = check.NodeForecast
 	// Selection is what is to be moved.
 	Selection = check.Selection
-	// Move is one step in clearing a node.
+	// Move is one command in clearing a node.
 	Move = check.Move
+	// Step is one thing that a Move does to a pod.
+	Step = relocate.Step
 	// Ending says how something would end.
 	Ending = check.Ending
 )
@@ -41,10 +44,13 @@ const (
 	RisksData    = check.RisksData
 )
 
-// The kinds of Move that hand the top role to another replica, and that discard volumes before there is a successor.
+// The kinds of Move.
 const (
+	Cordon         = check.Cordon
 	Switchover     = check.Switchover
+	Replace        = check.Replace
 	RebuildInPlace = check.RebuildInPlace
+	Reschedule     = check.Reschedule
 )
 
 // NewChecker returns a Checker. The settings say what the daemon may repair.

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/fsm/internal/job"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/move"
 	"github.com/berth/berth/fsm/internal/offline"
 	"github.com/berth/berth/fsm/internal/rebuild"
 	"github.com/berth/berth/fsm/internal/recovery"
@@ -25,6 +26,7 @@ import (
 // machines builds each machine. An operation belongs to the first that takes an interest in it.
 func machines() []machine.Machine {
 	return []machine.Machine{
+		machine.New(move.Table),
 		machine.New(addon.Table),
 		machine.New(database.Table),
 		machine.New(job.Table),
@@ -38,6 +40,13 @@ func machines() []machine.Machine {
 	}
 }
 
+func machinesFor(settings model.Settings) []machine.Machine {
+	if settings.OnlyMoves {
+		return []machine.Machine{machine.New(move.Table)}
+	}
+	return machines()
+}
+
 // Machines names every machine.
 func Machines() []model.Machine { return lists.Map(machines(), machine.Machine.Name) }
 
@@ -48,9 +57,9 @@ type Engine = engine.Engine
 type Memory = engine.Memory
 
 // New returns an engine that knows nothing yet.
-func New(settings model.Settings) *Engine { return engine.New(settings, machines()) }
+func New(settings model.Settings) *Engine { return engine.New(settings, machinesFor(settings)) }
 
 // Resume returns an engine that goes on from a checkpoint and the facts of its time.
 func Resume(settings model.Settings, facts []store.Fact, from Memory) *Engine {
-	return engine.Resume(settings, machines(), facts, from)
+	return engine.Resume(settings, machinesFor(settings), facts, from)
 }

@@ -2,7 +2,9 @@ package store
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -77,17 +79,23 @@ type Move struct {
 	Lost bool `json:"lost,omitempty"`
 	// Claims maps the names of the claims that are to be given up to their UIDs.
 	Claims map[string]types.UID `json:"claims,omitempty"`
+	// PodUID is that of the pod which uses those claims.
+	PodUID types.UID `json:"podUID,omitempty"`
+	// WithoutCopy is a person's word that the replica's data may go.
+	WithoutCopy bool `json:"withoutCopy,omitempty"`
 	// Copies is how many must remain beside the replica when it is given up.
 	Copies int `json:"copies,omitempty"`
 
 	// Found is the part's size as the move found it, and as it will leave it.
 	Found Size `json:"found"`
-	// Spare names the temporary replica, if the move has one, and SpareNode is where it is to run.
+	// Spare names the replica that the part gains by growing. SpareNode is where it is to run, if the move needs it.
 	Spare     string `json:"spare,omitempty"`
 	SpareNode string `json:"spareNode,omitempty"`
 	// SpareAdded and TakenOffline say how the spec differs from Found at present.
 	SpareAdded   bool `json:"spareAdded,omitempty"`
 	TakenOffline bool `json:"takenOffline,omitempty"`
+	// SpareLed is whether the spare may have taken writes that no other replica has.
+	SpareLed bool `json:"spareLed,omitempty"`
 	// Request names the OpsRequest that the move is about to make, or has made last.
 	Request string `json:"request,omitempty"`
 	// Setbacks counts the times that a step had to be begun again.
@@ -97,8 +105,8 @@ type Move struct {
 	Bars map[string]string `json:"bars,omitempty"`
 	// Filled lists the new pods that have been shown to be copies.
 	Filled []types.UID `json:"filled,omitempty"`
-	// Retained maps each volume that berth has set to Retain to the reclaim policy that it had.
-	Retained map[string]string `json:"retained,omitempty"`
+	// Retained names the volumes whose reclaim policy berth has changed from Delete to Retain.
+	Retained []string `json:"retained,omitempty"`
 	// GivenUp says why the move is being undone, if it is.
 	GivenUp string `json:"givenUp,omitempty"`
 }
@@ -133,6 +141,25 @@ func (m *Move) Size() Size {
 		size.Replicas, size.Offline = size.Replicas-1, append(slices.Clip(size.Offline), m.Pod)
 	}
 	return size
+}
+
+// leaseSpan is how long after its renewal a lease keeps other movers out.
+const leaseSpan = 20 * time.Second
+
+// LeaseEnds returns when another mover may take over. A wrong clock can only bring that about early or late: each write of
+// a mover is conditional on the record that names it.
+func (m *Move) LeaseEnds() time.Time {
+	if m.Holder == "" {
+		return time.Time{}
+	}
+	return m.Renewed.Time().Add(leaseSpan)
+}
+
+// Clone returns a copy that can be changed.
+func (m *Move) Clone() *Move {
+	c := *m
+	c.Claims, c.Bars, c.Filled, c.Retained = maps.Clone(m.Claims), maps.Clone(m.Bars), slices.Clone(m.Filled), slices.Clone(m.Retained)
+	return &c
 }
 
 type storedMove struct {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,10 +15,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/berth/berth/cmd/berth/internal/move"
 	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
+	"github.com/berth/berth/watchers"
 )
 
 // moving is one run of move.
@@ -25,66 +30,98 @@ type moving struct {
 	*viewer
 	format      *outputFormat
 	selection   fsm.Selection
+	nodeLabels  string
 	yes, dryRun bool
 	timeout     time.Duration
+	parallel    int
+	eventLog    string
 
-	mover  move.Mover
-	report *report.Moving
-	// read returns a fresh view of the cluster.
-	read func(context.Context) (*fsm.Checker, error)
+	settings model.Settings
+	cluster  *watchers.Watchers
+	report   *report.Moving
 }
 
 func newMoveCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "move (pod/NAME | node/NAME)",
-		Short: "Move a replica off its node's own disk, or every such replica off a node",
-		Long: `Move a replica whose volume is its node's own disk, or every such replica of a node, by asking KubeBlocks to rebuild it.
-
-It prints its plan and asks first. It uses your own credentials, needs no daemon, and writes nothing but OpsRequests.
-If it is interrupted, run it again: it takes up the same requests.
-
+		Use:   "move (pod/NAME | node/NAME... | -l SELECTOR)",
+		Short: "Move a replica off its node's own disk, or every such replica off some nodes",
+		Long: `Move a replica whose volume is its node's own disk, or every such replica of some nodes, and lose no row.
+It prints its plan and asks first. Before each step it asks the database engine which replicas hold the data.
+It uses your own credentials, needs no daemon, and leaves each Cluster's spec and pod names as it found them.
+If it is killed, run it again: it finishes or undoes what it began.
 Exit code: 0 if every replica has arrived, 1 if something was refused or did not arrive, 2 on an error.`,
 		Example: `  berth move node/n3 --dry-run
-  berth move node/n3
+  berth move node/n3 node/n4
+  berth move -l pool=old --parallel 4
   berth move pod/orders-db-1 -n shop --to n5 --yes`,
-		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: cobra.FixedCompletions([]string{"pod/", "node/"}, cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace),
 	}
 	m := &moving{viewer: &viewer{app: app, controls: newControls()}, format: addOutputFlag(command, "json", "yaml")}
 	flags := command.Flags()
 	flags.StringVar(&m.selection.To, "to", "", "With pod/NAME, the node to move it to; by default berth chooses")
+	flags.StringVarP(&m.nodeLabels, "selector", "l", "", "Clear the nodes that have these labels")
 	flags.BoolVarP(&m.yes, "yes", "y", false, "Do not ask first. Needed without a terminal")
-	flags.BoolVar(&m.dryRun, "dry-run", false, "Print the plan on standard error and the requests on standard output, and write nothing")
-	flags.DurationVar(&m.timeout, "timeout", 0,
-		"Stop waiting after this long, and leave the present request running; 0 waits for as long as it takes")
+	flags.BoolVar(&m.dryRun, "dry-run", false, "Print the plan, ask no database engine, and write nothing")
+	flags.DurationVar(&m.timeout, "timeout", 0, "Give up after this long, and undo what can be undone; 0 waits for as long as there is progress")
+	flags.IntVar(&m.parallel, "parallel", 2, "How many Clusters may have a replica moving at once")
+	flags.BoolVar(&m.selection.WithoutCopy, "without-copy", false,
+		"With pod/NAME of an engine that berth cannot ask: your word that the data on its volumes may go")
+	flags.StringVar(&m.eventLog, "event-log", "", "Write what the move saw and decided to this file, for berth replay")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if err := m.parse(strings.Join(args, "/")); err != nil {
+		if err := m.parse(args); err != nil {
 			return err
 		}
 		if err := m.connectMover(command.Context()); err != nil {
 			return err
 		}
-		return m.conclude(command.Context(), m.run(command.Context()))
+		if err := m.run(command.Context()); err != nil {
+			return err
+		}
+		if err := m.format.write(app.streams.Out, m.report, m.report.WriteText); err != nil || m.report.Succeeded {
+			return err
+		}
+		return errFound
 	}
 	return command
 }
 
-func (m *moving) parse(subject string) error {
-	word, name, _ := strings.Cut(subject, "/")
-	kind, _ := report.KindNamed(word)
+func (m *moving) parse(args []string) (err error) {
+	if len(args) == 2 && !strings.Contains(args[0], "/") {
+		args = []string{strings.Join(args, "/")}
+	}
 	switch {
 	case m.timeout < 0:
 		return errors.New("--timeout cannot be negative")
-	case name == "" || strings.Contains(name, "/") || kind != store.KindPod && !namesNodes(word):
-		return fmt.Errorf("%q is neither pod/NAME nor node/NAME; a namespace goes in -n", subject)
-	case kind == store.KindPod:
-		scope, err := m.scope([]string{subject})
-		m.selection.Object = store.Key{Kind: kind, Namespace: scope.Namespace, Name: name}
-		return err
+	case m.parallel < 1:
+		return errors.New("--parallel must be at least 1")
+	case (len(args) == 0) == (m.nodeLabels == ""):
+		return errors.New("say what to move: pod/NAME, one or more node/NAME, or -l SELECTOR")
+	case m.nodeLabels != "":
+		if m.selection.Labels, err = labels.Parse(m.nodeLabels); err != nil || m.selection.Labels.Empty() {
+			return fmt.Errorf("--selector: %w", cmp.Or(err, errors.New("it is empty, and would select every node")))
+		}
+	}
+	for _, subject := range args {
+		word, name, _ := strings.Cut(subject, "/")
+		switch kind, _ := report.KindNamed(word); {
+		case name == "" || strings.Contains(name, "/") || kind != store.KindPod && !namesNodes(word):
+			return fmt.Errorf("%q is neither pod/NAME nor node/NAME; a namespace goes in -n", subject)
+		case kind == store.KindPod && len(args) > 1:
+			return errors.New("name one pod, or any number of nodes")
+		case kind == store.KindPod:
+			scope, err := m.scope(args)
+			m.selection.Pod = store.Key{Kind: kind, Namespace: scope.Namespace, Name: name}
+			return err
+		case !slices.Contains(m.selection.Nodes, name):
+			m.selection.Nodes = append(m.selection.Nodes, name)
+		}
+	}
+	switch {
 	case m.selection.To != "":
 		return errors.New("--to goes with pod/NAME; for a node, berth proves a target for each replica")
+	case m.selection.WithoutCopy:
+		return errors.New("--without-copy goes with pod/NAME: it is your word about one replica's data")
 	}
-	m.selection.Object = store.Key{Kind: store.KindNode, Name: name}
 	return nil
 }
 
@@ -92,58 +129,61 @@ func namesNodes(word string) bool {
 	return slices.Contains([]string{"node", "nodes", "no"}, strings.ToLower(word))
 }
 
-// run takes up what an earlier run began, and then plans, asks and moves.
+// run plans, asks and moves. It returns an error only if nothing has been written.
 func (m *moving) run(interrupt context.Context) error {
-	m.report = report.NewMoving(m.selection)
 	ctx, cancel := m.withTimeout(interrupt)
 	defer cancel()
 	cluster, err := m.read(ctx)
 	if err != nil {
 		return err
 	}
-	if begun := cluster.Begun(m.selection); len(begun) > 0 {
-		if err := m.takeUp(ctx, begun); err != nil {
-			return err
-		}
-		if m.selection.Object.Kind == store.KindPod && m.hasArrived(begun[len(begun)-1]) {
-			return nil
-		}
-		if cluster, err = m.read(ctx); err != nil {
-			return err
-		}
-	}
 	plan, err := cluster.Plan(m.selection)
 	if err != nil {
 		return err
 	}
-	m.report.SetPlan(plan, m.selection.To)
-	if err := m.report.WritePlan(m.planOutput()); err != nil || m.dryRun || len(plan.Moves) == 0 {
+	m.report = report.NewMoving(m.selection, plan)
+	if err := m.report.WritePlan(m.planOutput()); err != nil {
 		return err
 	}
-	if err := m.confirm(ctx); err != nil {
+	if m.dryRun || len(plan.Moves) == 0 {
+		m.report.End(m.dryRun, "")
+		return nil
+	}
+	if agreed, err := m.confirm(ctx); err != nil || !agreed {
+		m.report.End(false, "The plan was not carried out.")
 		return err
 	}
-	m.selection.Agreed = plan.Moves
-	if err := m.mover.Carry(ctx, m.selection); err != nil || m.selection.Object.Kind != store.KindNode {
+	endings, err := m.carry(ctx, plan.Moves)
+	if err != nil {
 		return err
 	}
-	return m.requireCleared(ctx)
+	for _, ending := range endings {
+		m.report.SetEnding(ending.Order, ending.Failure, ending.Wrote)
+	}
+	m.report.End(false, m.lookAgain(context.WithoutCancel(ctx), plan))
+	return nil
 }
 
-// requireCleared looks for replicas that have come to the node since the plan was made, as it is not cordoned.
-func (m *moving) requireCleared(ctx context.Context) error {
+// lookAgain notes what the moves have left behind. It returns a sentence if the nodes are not shown to be clear:
+// they are not cordoned, so a replica may have come since the plan was made.
+func (m *moving) lookAgain(ctx context.Context, plan fsm.NodeForecast) string {
+	if !m.report.AllDone() {
+		return ""
+	}
 	cluster, err := m.read(ctx)
 	if err != nil {
-		return err
+		return "berth could not read the cluster after the moves. Run `berth check` to see how things stand."
 	}
-	rest, err := cluster.Plan(fsm.Selection{Object: m.selection.Object})
-	if err != nil {
-		return nil //nolint:nilerr // The node has been deleted, and no replica is left that needs it.
+	for _, done := range plan.Moves {
+		m.report.Notes = append(m.report.Notes, cluster.Aftermath(done)...)
 	}
-	if m.report.SetRest(rest); len(rest.Moves) > 0 {
-		return move.Stopped(fmt.Sprintf("Pod %s also needs to be moved now. Run this command again.", rest.Moves[0].Object.Name))
+	for _, node := range plan.Nodes {
+		rest, err := cluster.Plan(fsm.Selection{Nodes: []string{node}})
+		if m.selection.Pod.Name == "" && err == nil && m.report.AddRest(rest) {
+			return fmt.Sprintf("Pod %s also needs to be moved now. Run this command again.", rest.Moves[0].Object.Name)
+		}
 	}
-	return nil
+	return ""
 }
 
 func (m *moving) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -153,47 +193,26 @@ func (m *moving) withTimeout(ctx context.Context) (context.Context, context.Canc
 	return context.WithTimeoutCause(ctx, m.timeout, move.Stopped("The time has run out."))
 }
 
-func (m *moving) takeUp(ctx context.Context, begun []fsm.Move) error {
-	for _, earlier := range begun {
-		m.mover.Tell(fmt.Sprintf("An earlier run has made OpsRequest %s for %s.", earlier.Request, earlier.Object))
-		if m.dryRun {
-			continue
-		}
-		if err := m.mover.Finish(ctx, earlier); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// hasArrived reports whether an earlier move is the very one that is asked for, so that asking again makes no second.
-func (m *moving) hasArrived(earlier fsm.Move) bool {
-	return earlier.Kind != fsm.Switchover && (m.selection.To == "" || m.selection.To == earlier.To)
-}
-
 // planOutput leaves standard output to what a program may read.
 func (m *moving) planOutput() io.Writer {
-	if m.dryRun || m.format.value != "" {
+	if m.format.value != "" {
 		return m.app.streams.ErrOut
 	}
 	return m.app.streams.Out
 }
 
-func (m *moving) confirm(ctx context.Context) error {
+func (m *moving) confirm(ctx context.Context) (agreed bool, err error) {
 	if m.yes {
-		return nil
+		return true, nil
 	}
 	if file, isFile := m.app.streams.In.(*os.File); !isFile || !term.IsTerminal(int(file.Fd())) {
-		return errors.New("there is no terminal to ask on, so nothing was moved; give --yes to carry out this plan")
+		return false, errors.New("there is no terminal to ask on, so nothing was moved; give --yes to carry out this plan")
 	}
 	fmt.Fprint(m.app.streams.ErrOut, "\nCarry out this plan? [y/N] ")
 	var answer string
-	err := interruptible(ctx, func() error {
+	err = interruptible(ctx, func() error {
 		answer, _ = bufio.NewReader(m.app.streams.In).ReadString('\n') // the end of the input is a no
 		return nil
 	})
-	if err == nil && !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-		return move.Stopped("The plan was not carried out.")
-	}
-	return err
+	return err == nil && slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))), err
 }

@@ -7,75 +7,84 @@ import (
 	"time"
 
 	"github.com/berth/berth/actions"
-	"github.com/berth/berth/cmd/berth/internal/follow"
+	"github.com/berth/berth/cmd/berth/internal/daemon"
 	"github.com/berth/berth/cmd/berth/internal/move"
 	"github.com/berth/berth/cmd/berth/internal/report"
+	"github.com/berth/berth/cmd/berth/internal/version"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/fsm/replay"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
 
-// moveBlockedFor is longer than wait's default, since to give up here leaves the rest of a plan undone.
-const moveBlockedFor = 2 * time.Minute
-
-// connectMover gives the mover the cluster, and its output.
+// connectMover reaches the cluster. A watch that fails is tried again, so its errors would be noise.
 func (m *moving) connectMover(ctx context.Context) error {
 	settings, controllers, err := m.controls.resolve()
 	if err != nil {
 		return err
 	}
-	cluster, err := m.connect(ctx, watchers.Options{Controllers: controllers})
+	m.settings, m.settings.OnlyMoves, m.settings.Mover = settings, true, actions.NewMoverName("berth move")
+	m.cluster, err = m.connect(ctx, watchers.Options{Controllers: controllers, Logger: slog.New(slog.DiscardHandler)})
+	return err
+}
+
+func (m *moving) list(ctx context.Context) ([]store.Fact, report.View, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	return readOnce(ctx, m.cluster, m.selection.Pod.Namespace)
+}
+
+// read returns a fresh view of the cluster.
+func (m *moving) read(ctx context.Context) (*fsm.Checker, error) {
+	facts, view, err := m.list(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	return fsm.NewChecker(store.New(facts...).Snapshot(), view.Now, m.settings, fsm.Gaps{Forbidden: view.Forbidden}), nil
+}
+
+// carry runs the move machine until each order has ended.
+func (m *moving) carry(ctx context.Context, moves []fsm.Move) ([]move.Ending, error) {
 	config, err := m.app.restConfig()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	executor, err := actions.New(config, cluster, slog.New(slog.DiscardHandler))
+	executor, err := actions.New(config, m.cluster, slog.New(slog.DiscardHandler))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	m.read = func(ctx context.Context) (*fsm.Checker, error) {
-		ctx, cancel := context.WithTimeout(ctx, readTimeout)
-		defer cancel()
-		facts, view, err := readOnce(ctx, cluster, m.selection.Object.Namespace)
+	began := time.Now()
+	mover := &move.Mover{Settings: m.settings, Executor: executor, Parallel: m.parallel, Source: move.Watching{Watchers: m.cluster}}
+	mover.Tell = func(order model.Order, sentence string) {
+		if len(moves) > 1 {
+			sentence = fmt.Sprintf("%s/%s: %s", order.Cluster.Namespace, order.Pod, sentence)
+		}
+		m.app.progress(began, sentence)
+	}
+	if !daemon.MayWatch(ctx, config) {
+		mover.Source = &move.Listing{List: func(ctx context.Context) ([]store.Fact, error) {
+			facts, _, err := m.list(ctx)
+			return facts, err
+		}}
+	}
+	if m.eventLog != "" {
+		recorder, err := replay.NewRecorder(replay.RecorderOptions{
+			Path: m.eventLog, MaxBytes: 64 << 20, Keep: 4, Settings: m.settings, Version: version.String(),
+		})
 		if err != nil {
 			return nil, err
 		}
-		return fsm.NewChecker(store.New(facts...).Snapshot(), view.Now, settings, fsm.Gaps{Forbidden: view.Forbidden}), nil
+		mover.Recorder = recorder
+		defer func() {
+			if err := recorder.Close(); err != nil {
+				m.app.warn("the end of the event log is lost: " + err.Error())
+			}
+		}()
 	}
-	began := time.Now()
-	m.mover = move.Mover{
-		Read: func(ctx context.Context) (move.Cluster, error) { return m.read(ctx) },
-		Create: func(ctx context.Context, next fsm.Move) error {
-			return executor.CreateRequest(ctx, next.Object.Namespace, next.Manifest)
-		},
-		Follow: func(ctx context.Context, next fsm.Move) error { return m.follow(ctx, next, began) },
-		Tell:   func(sentence string) { m.app.progress(began, sentence) },
+	var orders []model.Order
+	for _, planned := range moves {
+		orders = append(orders, *planned.Order)
 	}
-	return nil
-}
-
-// follow is `berth wait` on a move's request.
-func (m *moving) follow(ctx context.Context, next fsm.Move, began time.Time) error {
-	waiter := &follow.Waiter{BlockedFor: moveBlockedFor}
-	scope := report.Scope{Namespace: next.Object.Namespace, Kind: store.KindRequest, Name: next.Request}
-	err := m.connectWaiter(ctx, waiter, scope, began)
-	var standing *report.Standing
-	var ending report.Ending
-	if err == nil {
-		standing, ending, err = waiter.Wait(ctx)
-	}
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err != nil:
-		return fmt.Errorf("cannot follow OpsRequest %s: %w", next.Request, err)
-	case ending == report.Succeeded:
-		return nil
-	}
-	outcome := standing.Outcome(ending)
-	m.report.Operations = outcome.Operations
-	return move.Stopped(outcome.Summary)
+	return mover.Carry(ctx, orders), nil
 }

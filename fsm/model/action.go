@@ -2,6 +2,8 @@ package model
 
 import (
 	"encoding/json"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,8 +25,44 @@ const (
 	DeletePod     Verb = "DeletePod"     // a database pod that has not started
 	ReplaceHelper Verb = "ReplaceHelper" // a bare rebuild helper; in Node the hostname label that its copy selects
 	Evict         Verb = "Evict"         // a database pod that has started
-	CreateRequest Verb = "CreateRequest" // the database pod to be rebuilt; Node, Request and Manifest
+	CreateRequest Verb = "CreateRequest" // the database pod to be rebuilt; Request and Manifest, and for a rebuild Node
 )
+
+// The verbs that change the record of a move. Each takes the Cluster, and Move; those that change the spec too take Part.
+const (
+	BeginMove   Verb = "BeginMove"
+	TakeUpMove  Verb = "TakeUpMove"
+	RenewMove   Verb = "RenewMove"
+	NoteMove    Verb = "NoteMove"
+	AddSpare    Verb = "AddSpare"
+	RemoveSpare Verb = "RemoveSpare"
+	TakeOffline Verb = "TakeOffline"
+	BringOnline Verb = "BringOnline"
+	EndMove     Verb = "EndMove" // no Move
+)
+
+// The verbs that run programs in database pods. Each takes Execs.
+const (
+	Ask            Verb = "Ask" // a Component; its Result has a Survey
+	Bar            Verb = "Bar" // a database pod, as the rest do
+	LiftBar        Verb = "LiftBar"
+	HandOver       Verb = "HandOver" // Pod is the successor
+	CorrectMembers Verb = "CorrectMembers"
+)
+
+// The other verbs of a move.
+const (
+	SetReclaimPolicy Verb = "SetReclaimPolicy" // a volume; Policy
+	EndRequest       Verb = "EndRequest"       // an OpsRequest
+)
+
+// Records reports whether a verb writes the record of a move.
+func (v Verb) Records() bool {
+	return slices.Contains([]Verb{BeginMove, TakeUpMove, RenewMove, NoteMove, AddSpare, RemoveSpare, TakeOffline, BringOnline, EndMove}, v)
+}
+
+// Recurs reports whether a verb is repeated for as long as a move lasts, and changes nothing in the database.
+func (v Verb) Recurs() bool { return v == Ask || v == RenewMove }
 
 // Action is one write, as a value. Whoever carries it out must, in this order:
 //
@@ -44,6 +82,13 @@ type Action struct {
 	// Request names the OpsRequest that Manifest is, in the namespace of Object.
 	Request  string          `json:"request,omitempty"`
 	Manifest json.RawMessage `json:"manifest,omitempty"`
+	// Move is the record as it is to be. Part is its entry in the Cluster's spec as it is, if that is to take the record's size.
+	Move   *store.Move                          `json:"move,omitempty"`
+	Part   *PartSize                            `json:"part,omitempty"`
+	Execs  []Exec                               `json:"execs,omitempty"`
+	Policy corev1.PersistentVolumeReclaimPolicy `json:"policy,omitempty"`
+	// Expires is set if the proof rests on an engine's answers. The write must not begin later.
+	Expires time.Time `json:"expires,omitzero"`
 	// Charge is set on the first action of an attempt.
 	Charge *Charge `json:"charge,omitempty"`
 
@@ -54,6 +99,14 @@ type Action struct {
 	rechecks []func(live *store.Snapshot) error
 	// slot tells repeats from further steps: an attempt uses each verb once on each slot.
 	slot string
+	// step marks a step of a move, which is no attempt at a repair.
+	step bool
+}
+
+// PartSize is the size of a part, and the JSON pointer of the spec that holds it.
+type PartSize struct {
+	Path string `json:"path"`
+	store.Size
 }
 
 // Edit replaces one string in an object.
@@ -104,4 +157,6 @@ type Result struct {
 	Charged bool `json:"charged,omitempty"`
 	// Detail says why it was not Written. It never quotes an object or the API server's message.
 	Detail string `json:"detail,omitempty"`
+	// Survey is the result of Ask.
+	Survey *Survey `json:"survey,omitempty"`
 }

@@ -25,6 +25,7 @@ type Input struct {
 	Mode    Mode
 	Changes []store.Change
 	Results []Result
+	Orders  []Order
 }
 
 // Decision is one output of a step. Exactly one of Transition, Action and Notice is set.

@@ -28,6 +28,11 @@ type History struct {
 	Hold    *Hold
 	// Selected counts, for each Selection, the signs that berth has chosen that node for that claim.
 	Selected map[string]int
+	// Survey is the engine's last, unless a step has been taken since.
+	Survey *Survey
+	// Failures counts the steps of a move that have failed in a row, and Failure says how the last did.
+	Failures int
+	Failure  string
 	Notes
 }
 
@@ -41,6 +46,8 @@ type Notes struct {
 	WaitingPod types.UID `json:"waitingPod,omitempty"`
 	// Pin is the pin that a running rebuild was seen to want.
 	Pin *store.Entry `json:"pin,omitempty"`
+	// Course is that of a move.
+	Course Course `json:"course,omitzero"`
 }
 
 // SelectionFailed is the count in Selected from which an unselected claim means that the provisioner gave up.

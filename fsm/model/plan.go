@@ -40,6 +40,8 @@ type Plan struct {
 	Pod *store.Pod
 	// Affects lists what the repair touches beside the chain, for berth/ignore.
 	Affects []store.Key
+	// Course replaces that of the observation.
+	Course *Course
 }
 
 // Hold reserves a node for a pod, from the choice until the pod is observed bound. Its JSON is part of the event log.

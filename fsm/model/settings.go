@@ -39,6 +39,10 @@ type Settings struct {
 	StaleAfter time.Duration `json:"staleAfter"`
 	// RecoverAfter is how long the node of a replica's disk must have been gone before berth has it rebuilt; 0 is never.
 	RecoverAfter time.Duration `json:"recoverAfter,omitempty"`
+	// Mover identifies this process in the lease of a move.
+	Mover string `json:"mover,omitempty"`
+	// OnlyMoves runs no machine but that of moves, as `berth move` does.
+	OnlyMoves bool `json:"onlyMoves,omitempty"`
 	// NodesPerStep bounds what one step spends on operations that only the cluster at large has woken, counted as
 	// operations times nodes. The rest follow in later steps. 0 lifts the bound.
 	NodesPerStep int `json:"nodesPerStep,omitempty"`

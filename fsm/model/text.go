@@ -48,3 +48,11 @@ func Count(number int, noun string) string {
 
 // Span writes a length of time as kubectl writes an age.
 func Span(length time.Duration) string { return duration.HumanDuration(max(length, 0)) }
+
+// Are lists names with the verb that agrees with them, as in "a and b are".
+func Are(names []string) string {
+	if len(names) == 1 {
+		return names[0] + " is"
+	}
+	return List(names) + " are"
+}

@@ -1,12 +1,15 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/store"
 )
 
-// verbs holds the words for each write, and the reason of the Event that tells of it.
+// verbs holds the words for each write, and the reason of the Event that tells of it, if one does.
 var verbs = map[Verb]struct {
 	present, past string
 	reason        Reason
@@ -22,6 +25,23 @@ var verbs = map[Verb]struct {
 	ReplaceHelper: {"replace", "Replaced", HelperReplaced},
 	Evict:         {"evict", "Evicted", PodEvicted},
 	CreateRequest: {"create", "Created", RequestCreated},
+
+	BeginMove:        {"begin", "Began", MoveBegun},
+	TakeUpMove:       {"take", "Took", MoveTakenUp},
+	RenewMove:        {present: "renew"},
+	NoteMove:         {present: "update"},
+	AddSpare:         {"add", "Added", SpareAdded},
+	RemoveSpare:      {"remove", "Removed", SpareRemoved},
+	TakeOffline:      {"take", "Took", ReplicaOffline},
+	BringOnline:      {"bring", "Brought", ReplicaOnline},
+	EndMove:          {"remove", "Removed", MoveEnded},
+	Ask:              {present: "ask"},
+	Bar:              {"bar", "Barred", PromotionBarred},
+	LiftBar:          {"allow", "Allowed", PromotionAllowed},
+	HandOver:         {"hand", "Handed", RoleHandedOver},
+	CorrectMembers:   {"correct", "Corrected", MembersCorrected},
+	SetReclaimPolicy: {"set", "Set", ReclaimPolicySet},
+	EndRequest:       {"end", "Ended", RequestEnded},
 }
 
 // Made returns the reason and the message of the Event for a write that was made, given what Describe said of it.
@@ -68,8 +88,46 @@ func (a *Action) Describe() string {
 		what = fmt.Sprintf("the helper pod %s with one that selects the hostname %s", name, a.Node)
 	case CreateRequest:
 		what = fmt.Sprintf("OpsRequest %s, which rebuilds pod %s on node %s", a.Request, name, a.Node)
+		if a.Node == "" {
+			what = fmt.Sprintf("OpsRequest %s, which hands the role of pod %s to %s", a.Request, name, a.Pod)
+		}
 	case Evict:
 		what = fmt.Sprintf("pod %s from node %s", name, a.Node)
+	default:
+		what = cmp.Or(a.describeStep(), what)
 	}
 	return verbs[a.Verb].present + " " + what
+}
+
+func (a *Action) describeStep() string {
+	name, move := a.Object.Name, cmp.Or(a.Move, new(store.Move))
+	switch a.Verb {
+	case BeginMove:
+		return fmt.Sprintf("the move of pod %s off node %s", move.Pod, move.From)
+	case TakeUpMove:
+		return fmt.Sprintf("up the unfinished move of pod %s", move.Pod)
+	case RenewMove, NoteMove, EndMove:
+		return "the record of the move on Cluster " + name
+	case AddSpare:
+		return fmt.Sprintf("the spare replica %s on node %s", move.Spare, move.SpareNode)
+	case RemoveSpare:
+		return "the spare replica " + move.Spare
+	case TakeOffline:
+		return fmt.Sprintf("pod %s offline, which deletes its volumes", move.Pod)
+	case BringOnline:
+		return fmt.Sprintf("pod %s online on node %s", move.Pod, move.To)
+	case Ask:
+		return "the database engine of " + name
+	case Bar:
+		return fmt.Sprintf("pod %s from promotion", name)
+	case LiftBar:
+		return fmt.Sprintf("pod %s to be promoted again", name)
+	case HandOver:
+		return fmt.Sprintf("the role of pod %s over to %s", name, a.Pod)
+	case CorrectMembers:
+		return fmt.Sprintf("what pod %s knows of the other servers", name)
+	case SetReclaimPolicy:
+		return fmt.Sprintf("the reclaim policy of volume %s to %s", name, a.Policy)
+	}
+	return ""
 }

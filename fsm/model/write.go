@@ -45,6 +45,15 @@ func (w *Write) InSlot(slot string) *Write {
 	return w
 }
 
+// AsStep marks a write as a step of a move. It needs no diagnosis, and counts toward no limit on attempts.
+func (w *Write) AsStep() *Write {
+	w.step = true
+	return w
+}
+
+// IsStep reports whether AsStep has marked the write.
+func (a *Action) IsStep() bool { return a.step }
+
 // Signature is equal for a write and its repeats.
 func (w *Write) Signature() string { return string(w.Verb) + " " + w.slot }
 

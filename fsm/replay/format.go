@@ -49,8 +49,9 @@ type record struct {
 	Name      string        `json:"name,omitempty"`
 	Result    *model.Result `json:"result,omitempty"`
 
-	Time time.Time  `json:"time,omitzero"`
-	Mode model.Mode `json:"mode,omitempty"`
+	Time   time.Time     `json:"time,omitzero"`
+	Mode   model.Mode    `json:"mode,omitempty"`
+	Orders []model.Order `json:"orders,omitempty"`
 	// Decisions counts the records that follow a step, which tells a log that ends early from one that differs.
 	Decisions int             `json:"decisions,omitempty"`
 	Decision  *model.Decision `json:"decision,omitempty"`

@@ -124,7 +124,7 @@ func (r *reader) add(rec *record) (entry, error) {
 			return entry{}, errors.New("a step follows a gap with no checkpoint between them")
 		}
 		r.step, r.missing = &Step{Line: r.lines.number, Input: r.takeInput()}, rec.Decisions
-		r.step.Input.Now, r.step.Input.Mode = rec.Time.UTC(), rec.Mode
+		r.step.Input.Now, r.step.Input.Mode, r.step.Input.Orders = rec.Time.UTC(), rec.Mode, rec.Orders
 	case reviewRecord:
 		if err := r.beginReview(rec); err != nil {
 			return entry{}, err

@@ -68,7 +68,7 @@ func (w *Writer) step(in model.Input, decisions []model.Decision) {
 	for i := range in.Results {
 		w.write(&record{Type: resultRecord, Result: &in.Results[i]})
 	}
-	w.write(&record{Type: stepRecord, Time: in.Now, Mode: in.Mode, Decisions: len(decisions)})
+	w.write(&record{Type: stepRecord, Time: in.Now, Mode: in.Mode, Orders: in.Orders, Decisions: len(decisions)})
 	w.decisions(decisions)
 }
 

@@ -21,7 +21,7 @@ type Recorder interface {
 	Step(*fsm.Engine, model.Input) []model.Decision
 }
 
-// Loop owns an engine. Change, Result and Wake may be called from any goroutine, and the rest from one.
+// Loop owns an engine. Change, Result, Order and Wake may be called from any goroutine, and the rest from one.
 // Set its fields before the first step; all but Engine may be nil.
 type Loop struct {
 	Engine   *fsm.Engine
@@ -63,6 +63,14 @@ func (l *Loop) Change(change store.Change) {
 func (l *Loop) Result(result model.Result) {
 	l.mu.Lock()
 	l.inbox.Results = append(l.inbox.Results, result)
+	l.mu.Unlock()
+	l.Wake()
+}
+
+// Order queues an order for the next turn.
+func (l *Loop) Order(order model.Order) {
+	l.mu.Lock()
+	l.inbox.Orders = append(l.inbox.Orders, order)
 	l.mu.Unlock()
 	l.Wake()
 }
@@ -135,7 +143,7 @@ func (l *Loop) takeInput(now time.Time) model.Input {
 
 // Due reports whether an input holds anything for the engine.
 func (l *Loop) Due(in model.Input) bool {
-	return len(in.Changes)+len(in.Results) > 0 || in.Mode != l.mode || reached(l.Engine.NextWake(), in.Now)
+	return len(in.Changes)+len(in.Results)+len(in.Orders) > 0 || in.Mode != l.mode || reached(l.Engine.NextWake(), in.Now)
 }
 
 // Step takes one step on an input that is already whole, as a log's is.

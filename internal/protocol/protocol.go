@@ -33,6 +33,8 @@ type API interface {
 	Annotate(ctx context.Context, object Object, changes Annotations) error
 	// Write makes the one request of an action's verb. For ReplaceHelper, that is the delete.
 	Write(ctx context.Context, action *model.Action, object Object) error
+	// Survey puts each question twice, the second time once all have answered the first. A fault is part of an answer.
+	Survey(ctx context.Context, questions []model.Exec) *model.Survey
 	// CopyHelper reads the whole of a helper pod, and returns the request that makes it again with another hostname.
 	CopyHelper(ctx context.Context, helper Object, hostname string) (create func(context.Context) error, err error)
 }
@@ -58,10 +60,13 @@ type Task struct {
 	Action *model.Action
 	// OnFailure is told of each request that was refused or not answered. A conflict or a missing object is no failure.
 	OnFailure func(detail string)
+	// Now is needed for an action that expires.
+	Now func() time.Time
 
 	tries  int
 	charge charge
 	doubt  doubt
+	survey *model.Survey
 }
 
 // Try makes one try. Unless it is done, the caller pauses and calls it again. Nothing is sent once term has ended.
@@ -76,6 +81,10 @@ func (t *Task) Try(term context.Context) (result model.Result, done bool) {
 
 // try puts the charge between two checks of the proof, so that the last is just before the write.
 func (t *Task) try(term context.Context) error {
+	if t.Action.Verb == model.Ask {
+		t.survey = t.API.Survey(term, t.Action.Execs)
+		return nil
+	}
 	reading, cancel := context.WithTimeout(term, readTimeout)
 	defer cancel()
 	if t.Action.Charge != nil && t.charge.state != charged {
@@ -90,6 +99,9 @@ func (t *Task) try(term context.Context) error {
 	objects, err := t.checkProof(reading, t.API.Read)
 	if err != nil {
 		return err
+	}
+	if expires := t.Action.Expires; !expires.IsZero() && t.Now().After(expires) {
+		return Stalef("the engine's answers have grown too old")
 	}
 	object := objects[t.Action.Object.Key]
 	if t.Action.Verb == model.ReplaceHelper {
@@ -194,7 +206,7 @@ func (t *Task) noted(err error) error {
 // conclude turns the error of the last try into the action's result.
 func (t *Task) conclude(term context.Context, err error) model.Result {
 	const unconfirmedWrite = "the API server did not confirm the write, which may have been made"
-	result := model.Result{Serial: t.Action.Serial, Detail: Describe(err)}
+	result := model.Result{Serial: t.Action.Serial, Detail: Describe(err), Survey: t.survey}
 	switch {
 	case err == nil:
 		result.Outcome = model.Written
@@ -206,7 +218,7 @@ func (t *Task) conclude(term context.Context, err error) model.Result {
 		result.Outcome = model.Deferred
 	case movedOn(err) || term.Err() != nil:
 		result.Outcome = model.Stale
-		if t.Action.Verb == model.CreateRequest { // it gets one attempt, which must not go on a request that was never sent
+		if t.Action.Verb == model.BeginMove { // a recovery gets one attempt, which must not go on a move that never began
 			t.refund(term)
 		}
 	default:

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,10 +17,11 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// NodeForecast says what a drain of a node, or its loss, would do. Its Object is the node.
+// NodeForecast says what a drain of some nodes, or their loss together, would do. Its Object is the first of them.
 // It Sticks if a replica would be stranded, and RisksData if a last copy would be lost.
 type NodeForecast struct {
 	Forecast
+	Nodes    []string  `json:"nodes"`
 	Replicas []Replica `json:"replicas"`
 	// Moves take replicas off the node. They are proven together, and only in this order, each after the last has ended.
 	Moves []Move `json:"moves"`
@@ -31,6 +33,7 @@ type Replica struct {
 	Name      string `json:"name"`
 	Cluster   string `json:"cluster"`
 	Role      string `json:"role,omitempty"`
+	Node      string `json:"node"`
 	// Volume is the narrowest kind of its volumes: node-local, host-path, zonal, network or none.
 	Volume string `json:"volume"`
 	// Copies names the other available replicas whose data would outlast the node.
@@ -40,6 +43,8 @@ type Replica struct {
 	// Unmoved says why there is no move for it.
 	Unmoved string `json:"unmoved,omitempty"`
 
+	// InMove is whether a recorded move has to end before anything else is planned for it.
+	InMove bool `json:"-"`
 	// pod is nil in a stopped cluster.
 	pod *store.Pod
 }
@@ -61,59 +66,86 @@ const (
 	hostPath  = "host-path"
 )
 
-// Node foresees the drain and the loss of a node. It reports false if there is neither such a node nor a replica that needs it.
-func (c *Checker) Node(name string) (NodeForecast, bool) { return c.node(name, nil) }
+// Node is Nodes for one. It reports false if there is neither such a node nor a replica that needs it.
+func (c *Checker) Node(name string) (NodeForecast, bool) {
+	f, unknown := c.nodes([]string{name}, nil)
+	return f, unknown == ""
+}
 
-func (c *Checker) node(name string, selection *Selection) (NodeForecast, bool) {
-	f := NodeForecast{Replicas: []Replica{}, Moves: []Move{}}
-	f.Object, f.Ending = store.Key{Kind: store.KindNode, Name: name}, EndsWell
+// Nodes foresees the drain and the loss of some nodes together.
+func (c *Checker) Nodes(names []string) (NodeForecast, error) {
+	f, unknown := c.nodes(names, nil)
+	if unknown != "" {
+		return f, NoSuchNode(unknown)
+	}
+	return f, nil
+}
+
+// nodes also returns a name that is neither a node's nor that of a deleted node which some replica needs, if there is one.
+func (c *Checker) nodes(names []string, selection *Selection) (f NodeForecast, unknown string) {
+	f = NodeForecast{Nodes: names, Replicas: []Replica{}, Moves: []Move{}}
+	f.Object, f.Ending = store.Key{Kind: store.KindNode, Name: cmp.Or(names...)}, EndsWell
 	if !c.sees(&f.Forecast, append(slices.Clip(placementKinds), store.KindRequest)...) {
-		return f, true
+		return f, ""
 	}
-	node := c.view.Node(name)
-	if node == nil {
-		node = &store.Node{Meta: store.Meta{Name: name}, Labels: map[string]string{corev1.LabelHostname: name}}
-		f.note("Node %s no longer exists.", name)
-	}
-	d := newDeparture(c, node)
+	d := newDeparture(c, names)
 	d.selection = selection
 	f.Replicas = append(f.Replicas, lists.Filter(d.replicas(), selection.includes)...)
 	if slices.ContainsFunc(f.Replicas, d.hasUnseenVolume) {
 		f.Replicas = f.Replicas[:0]
 		f.add(outOfView(store.KindClaim, store.KindVolume))
-		return f, true
+		return f, ""
+	}
+	for _, name := range names {
+		if c.view.Node(name) != nil {
+			continue
+		}
+		if f.note("Node %s no longer exists.", name); !slices.ContainsFunc(f.Replicas, func(r Replica) bool { return r.Node == name }) {
+			unknown = name
+		}
 	}
 	d.strandLocal(&f)
 	d.leaveData(&f)
 	d.reschedule(&f)
 	d.checkRepositories(&f)
 	f.Moves = append(f.Moves, d.moves(f.Replicas)...)
-	return f, c.view.Node(name) != nil || len(f.Replicas)+len(f.Findings) > 0
+	return f, unknown
 }
 
-// departure is a node that takes no more pods.
+// departure is some nodes that take no more pods. One that has been deleted has only its name.
 type departure struct {
 	*Checker
-	node *store.Node
-	// closed is the world in which the node is cordoned. It is not Ready either, so that no toleration leads back to it.
+	nodes   []*store.Node
+	leaving map[string]bool
+	// closed is the world in which they are cordoned. They are not Ready either, so that no toleration leads back to them.
 	closed placement.World
 	// selection is nil in a check, which covers every replica.
 	selection *Selection
 }
 
-func newDeparture(c *Checker, node *store.Node) departure {
-	d := departure{Checker: c, node: node, closed: c.view.World()}
-	if c.view.Node(node.Name) != nil {
-		closed := *node
-		closed.Cordoned, closed.Ready = true, false
-		d.closed = d.closed.WithNode(&closed)
+func newDeparture(c *Checker, names []string) departure {
+	d := departure{Checker: c, leaving: map[string]bool{}, closed: c.view.World()}
+	for _, name := range names {
+		node := c.view.Node(name)
+		if node == nil {
+			node = &store.Node{Meta: store.Meta{Name: name}, Labels: map[string]string{corev1.LabelHostname: name}}
+		} else {
+			closed := *node
+			closed.Cordoned, closed.Ready = true, false
+			d.closed = d.closed.WithNode(&closed)
+		}
+		d.nodes, d.leaving[name] = append(d.nodes, node), true
 	}
 	return d
 }
 
-// elsewhere leaves out the verdict of the departing node.
+func (d departure) names() []string {
+	return lists.Map(d.nodes, func(node *store.Node) string { return node.Name })
+}
+
+// elsewhere leaves out the verdicts of the departing nodes.
 func (d departure) elsewhere(fits view.Fits) view.Fits {
-	return lists.Filter(fits, func(fit placement.Fit) bool { return fit.Node.Name != d.node.Name })
+	return lists.Filter(fits, func(fit placement.Fit) bool { return !d.leaving[fit.Node.Name] })
 }
 
 // strandLocal covers the replicas whose volumes are on the node's own disk.

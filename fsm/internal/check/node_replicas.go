@@ -4,10 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
-
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
@@ -19,7 +15,7 @@ import (
 func (d departure) replicas() []Replica {
 	var replicas []Replica
 	for pod := range store.All[*store.Pod](d.view.Snap) {
-		if kubeblocks.IsDatabasePod(pod) && (pod.Node == d.node.Name || pod.Node == "" && d.needsOwnDisk(pod)) {
+		if kubeblocks.IsDatabasePod(pod) && (d.leaving[pod.Node] || pod.Node == "" && d.needsOwnDisk(pod)) {
 			replicas = append(replicas, d.replica(pod))
 		}
 	}
@@ -34,10 +30,10 @@ func (d departure) replicas() []Replica {
 
 func (d departure) replica(pod *store.Pod) Replica {
 	r := Replica{Namespace: pod.Namespace, Name: pod.Name, Cluster: pod.Cluster(), Role: kubeblocks.Role(pod), Copies: []string{}, pod: pod}
-	r.Volume = d.volumeKind(d.view.ClaimsOf(pod))
+	r.Volume, r.Node = d.volumeKind(d.view.ClaimsOf(pod)), cmp.Or(pod.Node, d.nodeOfDisk(d.view.ClaimsOf(pod)...))
 	replicas := kubeblocks.ReplicasOf(d.view, pod)
 	for _, peer := range replicas.Peers {
-		goesWithNode := d.needsOwnDisk(peer) || peer.Node == d.node.Name && kubeblocks.UntiedData(d.view, peer) != ""
+		goesWithNode := d.needsOwnDisk(peer) || d.leaving[peer.Node] && kubeblocks.UntiedData(d.view, peer) != ""
 		if replicas.Available(peer) && replicas.RebuildOf(peer) == nil && !goesWithNode {
 			r.Copies = append(r.Copies, peer.Name)
 		}
@@ -58,7 +54,7 @@ func (d departure) stoppedReplicas(component *store.Component) []Replica {
 			elsewhere = append(elsewhere, name)
 		case store.Get[*store.Pod](d.view.Snap, component.Namespace, name) == nil:
 			cluster := component.Labels.Get(store.LabelCluster)
-			here = append(here, Replica{Namespace: component.Namespace, Name: name, Cluster: cluster, Volume: nodeLocal})
+			here = append(here, Replica{Namespace: component.Namespace, Name: name, Cluster: cluster, Node: d.nodeOfDisk(claims...), Volume: nodeLocal})
 		}
 	}
 	for i := range here {
@@ -78,15 +74,23 @@ func (d departure) needsOwnDisk(pod *store.Pod) bool {
 	return slices.ContainsFunc(d.view.ClaimsOf(pod), d.onOwnDisk)
 }
 
-// onOwnDisk reports whether a claim's volume is tied to the node.
-func (d departure) onOwnDisk(claim *store.Claim) bool {
-	volume := d.volumeOf(claim)
-	if volume == nil || volume.Affinity == nil || d.view.World().VolumeReach(volume) != placement.NodeLocal {
-		return false
+// onOwnDisk reports whether a claim's volume is tied to one of the nodes.
+func (d departure) onOwnDisk(claim *store.Claim) bool { return d.nodeOfDisk(claim) != "" }
+
+// nodeOfDisk names the departing node to which the volume of one of some claims is tied, or is "".
+func (d departure) nodeOfDisk(claims ...*store.Claim) string {
+	for _, claim := range claims {
+		volume := d.volumeOf(claim)
+		if volume == nil || volume.Affinity == nil || d.view.World().VolumeReach(volume) != placement.NodeLocal {
+			continue
+		}
+		for _, node := range d.nodes {
+			if placement.MayReach(node, volume) || diagnose.TiedByName(d.view.Snap, volume, node) {
+				return node.Name
+			}
+		}
 	}
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: d.node.Name, Labels: d.node.Labels}}
-	matches, _ := schedulinghelpers.MatchNodeSelectorTerms(node, volume.Affinity) // an invalid affinity matches no node
-	return matches || diagnose.TiedByName(d.view.Snap, volume, d.node)
+	return ""
 }
 
 func (d departure) volumeKind(claims []*store.Claim) string {

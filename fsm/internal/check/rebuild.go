@@ -142,7 +142,7 @@ func checkPeers(f *Forecast, r rebuilt, replicas kubeblocks.Replicas) {
 	}
 	if r.InPlace && replicas.Available(r.old) && len(down) > 0 {
 		f.add(finding(CannotTell, model.ReplicaUnavailable, "The rebuild would stop %s while %s down or being rebuilt, "+
-			"and an engine that needs a majority may then stop serving.", r.old.Name, diagnose.Are(down)).
+			"and an engine that needs a majority may then stop serving.", r.old.Name, model.Are(down)).
 			also("Rebuild one replica at a time, beginning with those that are down."))
 	}
 }

@@ -73,7 +73,7 @@ func (l Loss) Cause() model.Plan {
 		"Pod %s cannot be scheduled, because its volume %s is on node %s, which no longer exists.", l.of.Pod.Name, l.Volume.Name, l.Node)
 }
 
-// Explain leads with bringing the node back, and prints a rebuild only if another replica holds the data.
+// Explain leads with bringing the node back, and prints a move only if another replica holds the data.
 func (l Loss) Explain() model.Plan {
 	const bringBack = "If the machine still has its disk, bring the node back under the same hostname, and the pod will return to it."
 	v, pod, p := l.of.view, l.of.Pod, l.Cause()
@@ -85,7 +85,7 @@ func (l Loss) Explain() model.Plan {
 		return p.Refuse(model.NoOtherCopy, "%s %s Do not ask KubeBlocks for a rebuild without a Backup: "+
 			"it would succeed, and leave this replica running on an empty volume.", bringBack, OnlyCopy(v, replicas))
 	}
-	return AdviseRebuild(v, p.Explain(model.NeedsPerson, bringBack+" If it is gone for good, rebuild this replica."), replicas)
+	return AdviseMove(v, p.Explain(model.NeedsPerson, bringBack+" If it is gone for good, move this replica."), pod, l.Node)
 }
 
 // LostNodes names the deleted nodes whose own disks are still in use, and counts the nodes that exist.

@@ -78,5 +78,5 @@ func whatIsAtStake(v *view.View, pod *store.Pod) string {
 	case replicas.IsPrimary():
 		return fmt.Sprintf("It was the %s when last heard of, and no other replica has taken that role.", kubeblocks.Role(pod))
 	}
-	return fmt.Sprintf("Of the other replicas, %s available.", Are(lists.Map(up, func(p *store.Pod) string { return p.Name })))
+	return fmt.Sprintf("Of the other replicas, %s available.", model.Are(lists.Map(up, func(p *store.Pod) string { return p.Name })))
 }

@@ -89,7 +89,7 @@ func StallOfWorkload(v *view.View, workload *store.Workload) Stall {
 			workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods))
 		if missing := kubeblocks.MissingPods(workload, pods); len(missing) > 0 {
 			p = p.Because(model.PodNotCreated, "InstanceSet %s should have %s and has %d: %s missing.",
-				workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods), Are(missing))
+				workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods), model.Are(missing))
 		}
 		p = explainNoPod(p, Reported(v, reporter))
 		if workload.LastWord.Message != "" {

@@ -23,18 +23,19 @@ func (e *Engine) act(op *tracked, look evaluation) []model.Decision {
 	decisions := op.tellRecovery(look)
 	if !look.Plan.Found() {
 		op.memory.Finding = ""
+	} else if look.noteSelections(); look.lasted() {
+		decisions = append(decisions, op.tellFinding(look.Plan)...)
+	} else if !look.stepsOn() {
 		return decisions
 	}
-	look.noteSelections()
-	if !look.lasted() {
-		return decisions
-	}
-	decisions = append(decisions, op.tellFinding(look.Plan)...)
-	if !look.Plan.Repairs() || op.memory.Flight != nil {
+	if !look.Plan.Repairs() && !look.stepsOn() || op.memory.Flight != nil {
 		return decisions
 	}
 	return append(decisions, e.advance(op, look)...)
 }
+
+// stepsOn reports whether the plan has a step of a move, or a question, which waits for no diagnosis.
+func (look evaluation) stepsOn() bool { return look.Plan.Next != nil && look.Plan.Next.IsStep() }
 
 // advance starts the planned write, unless it must wait.
 func (e *Engine) advance(op *tracked, look evaluation) []model.Decision {
@@ -47,6 +48,8 @@ func (e *Engine) advance(op *tracked, look evaluation) []model.Decision {
 		return nil
 	case write == nil || write.Signature() == m.Last && !look.Passed(m.Ended.Add(m.Pause)):
 		e.reserve(op, look.Plan.Hold)
+		return nil
+	case write.Verb.Recurs() && !look.Passed(m.Recurred.Add(recurrencePause)):
 		return nil
 	case write.Verb == model.Bind && e.binding(write.Node):
 		e.reserve(op, look.Plan.Hold)
@@ -67,6 +70,7 @@ func (e *Engine) launch(op *tracked, look evaluation) {
 	e.serial++
 	write.Serial = e.serial
 	f := &flight{Serial: e.serial, Subject: op.Subject, At: look.Now, Verb: write.Verb, Signature: write.Signature(), Text: write.Describe()}
+	f.Step = write.IsStep()
 	switch write.Verb {
 	case model.SelectNode:
 		f.Selects = model.Selection(write.Object.Name, write.Node)
@@ -95,7 +99,13 @@ func (e *Engine) conclude(result model.Result, now time.Time) []model.Decision {
 	e.due.set(op, true)
 	m, f := &op.memory, op.memory.Flight
 	m.Flight, op.Subject = nil, f.Subject
-	e.account(m, f, result)
+	if f.Verb.Recurs() {
+		m.noteRecurring(f, result, now)
+		return nil
+	}
+	if m.noteStep(f, result); !f.Step {
+		e.account(m, f, result)
+	}
 	m.pace(f.Signature, result.Outcome, now)
 
 	switch result.Outcome {
@@ -104,13 +114,16 @@ func (e *Engine) conclude(result model.Result, now time.Time) []model.Decision {
 			m.noteSelection(f.Selects, m.Selected[f.Selects]+1)
 		}
 		reason, text := model.Made(f.Verb, f.Text)
+		if reason == "" {
+			return nil
+		}
 		return []model.Decision{op.decision(model.Decision{Notice: &model.Notice{Class: model.Wrote, Reason: reason, Message: text}})}
 	case model.Deferred:
 		text := fmt.Sprintf("berth may not %s yet: %s.", f.Text, cmp.Or(result.Detail, "a disruption budget forbids it"))
 		return op.tell(digest(text), model.Notice{Class: model.Refusal, Reason: model.DisruptionBudget, Message: text})
 	case model.Failed, model.Rejected:
 		text := fmt.Sprintf("berth failed to %s: %s.", f.Text, result.Detail)
-		if result.Outcome == model.Rejected {
+		if result.Outcome == model.Rejected && !f.Step {
 			text += " It keeps trying, at least once a minute."
 		}
 		return op.tell(digest(text), model.Notice{Class: model.WriteFailed, Reason: model.RepairFailed, Message: text})

@@ -118,7 +118,7 @@ func optedOut(v *view.View, scope machine.Scope, p model.Plan) store.Fact {
 
 // opensAttempt reports whether a write is the first, or repeats one that the open attempt has made.
 func (m *memory) opensAttempt(write *model.Write) bool {
-	return write != nil && (!m.Open || slices.Contains(m.Used, write.Signature()))
+	return write != nil && !write.IsStep() && (!m.Open || slices.Contains(m.Used, write.Signature()))
 }
 
 // admit applies the cap on attempts per minute. If it is reached, the operation is woken when there is room.

@@ -87,6 +87,9 @@ func (e *Engine) Step(in model.Input) []model.Decision {
 	for _, result := range in.Results {
 		decisions = append(decisions, e.conclude(result, in.Now)...)
 	}
+	for _, order := range in.Orders {
+		e.take(order)
+	}
 	if in.Mode != e.mode {
 		e.mode = in.Mode
 		e.wakeAll()

@@ -45,6 +45,12 @@ type memory struct {
 	Selected map[string]int `json:"selected,omitempty"`
 	model.Notes
 
+	// Survey and Failures mean what they do in a History. Recurred is when the last question or renewal ended.
+	Survey   *model.Survey `json:"survey,omitempty"`
+	Failures int           `json:"failures,omitempty"`
+	Failure  string        `json:"failure,omitempty"`
+	Recurred time.Time     `json:"recurred,omitzero"`
+
 	// Finding identifies the present diagnosis, and Since is when it arose. Told lists the notices already given.
 	Finding string    `json:"finding,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
@@ -58,6 +64,7 @@ type flight struct {
 	Verb      model.Verb `json:"verb"`
 	Signature string     `json:"signature"`
 	Text      string     `json:"text"`
+	Step      bool       `json:"step,omitempty"`
 	// Binds is the node of a Bind.
 	Binds string `json:"binds,omitempty"`
 	// Selects is the key in memory.Selected of a SelectNode.
@@ -72,9 +79,10 @@ type flight struct {
 func (m *memory) history() model.History {
 	verb, _, _ := strings.Cut(m.Last, " ")
 	return model.History{
-		Shown: m.State != "", Repairing: !m.WroteSince.IsZero(), Writing: m.Flight != nil,
+		Shown: m.State != "", Repairing: !m.WroteSince.IsZero(), Writing: m.Flight != nil && !m.Flight.Verb.Recurs(),
 		LastVerb: model.Verb(verb), LastEnded: m.Ended, Attempts: m.Attempts, Refunded: m.Refunded, Request: m.Request,
 		Unspent: m.Open && len(m.Used) == 0, Hold: m.Hold, Selected: m.Selected, Notes: m.Notes,
+		Survey: m.Survey, Failures: m.Failures, Failure: m.Failure,
 	}
 }
 

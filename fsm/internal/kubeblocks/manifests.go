@@ -1,15 +1,12 @@
 package kubeblocks
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/berth/berth/fsm/internal/kubectl"
-	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -19,15 +16,15 @@ type Manifest struct {
 	JSON json.RawMessage
 }
 
-// Command returns the command by which a person creates it.
-func (m Manifest) Command() model.Command { return kubectl.Create(m.JSON) }
-
-// Marks tell a request that berth makes from one that it prints, which has none.
+// Marks tell a request that berth makes from those of others.
 type Marks struct {
 	For store.Purpose
 	// Moves is the value of store.AnnotationMoves.
 	Moves string
 }
+
+// MarksOf returns those of a move's requests.
+func MarksOf(move *store.Move) Marks { return Marks{For: move.For, Moves: move.From + "/" + move.Pod} }
 
 type requestManifest struct {
 	APIVersion string `json:"apiVersion"`
@@ -51,7 +48,7 @@ type requestSpec struct {
 
 type rebuildFrom struct {
 	ComponentName string            `json:"componentName"`
-	InPlace       *bool             `json:"inPlace,omitempty"`
+	InPlace       bool              `json:"inPlace"`
 	Instances     []rebuildInstance `json:"instances"`
 }
 
@@ -67,8 +64,8 @@ type switchover struct {
 	CandidateName   string `json:"candidateName,omitempty"`
 }
 
-// requestName is particular to one object's UID, so that asking twice makes one request. KubeBlocks puts it in labels.
-func requestName(verb string, pod *store.Pod, uid types.UID) string {
+// RequestName is particular to one UID, so that asking twice makes one request. KubeBlocks puts it in labels.
+func RequestName(verb string, pod *store.Pod, uid types.UID) string {
 	const longestStem, uidLength = 56, 5
 	stem := verb + "-" + pod.Name
 	stem = strings.TrimRight(stem[:min(len(stem), longestStem)], ".-")
@@ -93,58 +90,35 @@ func manifest(name string, component *store.Component, spec requestSpec, marks M
 
 // RebuildOptions are the choices in a rebuild request.
 type RebuildOptions struct {
-	ScaleOut, Force bool
+	Force bool
 	Marks
 }
 
-// RequestRebuild returns the command that asks for a replica to be rebuilt in place, on new volumes on a target.
-func RequestRebuild(component *store.Component, pod *store.Pod, target *store.Node) model.Command {
-	// KubeBlocks refuses to rebuild an available replica unless it is forced to.
-	return RebuildManifest(component, pod, target, RebuildOptions{Force: pod.Ready}).Command()
-}
-
-// RebuildManifest asks for any kind of rebuild.
-func RebuildManifest(component *store.Component, pod *store.Pod, target *store.Node, options RebuildOptions) Manifest {
-	return manifest(requestName("rebuild", pod, pod.UID), component, rebuildSpec(component, pod, target, options), options.Marks)
-}
-
-func rebuildSpec(component *store.Component, pod *store.Pod, target *store.Node, options RebuildOptions) requestSpec {
+// RebuildManifest asks for a replica to be rebuilt in place, on new volumes on a target.
+func RebuildManifest(name string, component *store.Component, pod *store.Pod, target *store.Node, options RebuildOptions) Manifest {
 	// KubeBlocks copies targetNodeName into a hostname selector as it is.
 	instances := []rebuildInstance{{Name: pod.Name, TargetNodeName: target.Hostname()}}
-	from := rebuildFrom{ComponentName: component.Part(), InPlace: new(!options.ScaleOut), Instances: instances}
-	if options.ScaleOut && component.MergesPolicies {
-		from.InPlace = nil // 1.0 requires the field, and 0.9.5 never starts on a request in which it is false
-	}
-	return requestSpec{Type: "RebuildInstance", ClusterName: pod.Cluster(), Force: options.Force, RebuildFrom: []rebuildFrom{from}}
+	from := rebuildFrom{ComponentName: component.Part(), InPlace: true, Instances: instances}
+	spec := requestSpec{Type: "RebuildInstance", ClusterName: pod.Cluster(), Force: options.Force, RebuildFrom: []rebuildFrom{from}}
+	return manifest(name, component, spec, options.Marks)
+}
+
+// TakesUnforcedRebuild is KubeBlocks's own test, and a request that fails it is lost.
+func TakesUnforcedRebuild(cluster *store.Cluster, component *store.Component) bool {
+	unhealthy := []string{"Updating", Failed}
+	return slices.Contains(unhealthy, component.Phase) && (slices.Contains(unhealthy, cluster.Phase) || cluster.Phase == "Abnormal")
 }
 
 // RecoveryName names the one request that the loss of a volume gets, however often its pod is made again.
 func RecoveryName(pod *store.Pod, lost *store.Volume) string {
-	return requestName("recover", pod, lost.UID)
+	return RequestName("recover", pod, lost.UID)
 }
 
-// RecoveryManifest is not forced, so KubeBlocks itself refuses it if the replica has come back.
-func RecoveryManifest(component *store.Component, pod *store.Pod, lost *store.Volume, target *store.Node) Manifest {
-	return manifest(RecoveryName(pod, lost), component, rebuildSpec(component, pod, target, RebuildOptions{}), Marks{For: store.ForRecovery})
-}
-
-// SwitchoverManifest asks for a pod's role to be handed to a candidate or, with none, to any replica.
-// A pod can have that role again after a switchover that succeeded, and the request then gets a new name.
-func SwitchoverManifest(snap *store.Snapshot, component *store.Component, pod *store.Pod, candidate string, marks Marks) Manifest {
+// SwitchoverManifest asks KubeBlocks 1.0 or later for a pod's role to be handed to a candidate.
+func SwitchoverManifest(name string, component *store.Component, pod *store.Pod, candidate string, marks Marks) Manifest {
 	entry := switchover{ComponentName: component.Part(), InstanceName: pod.Name, CandidateName: candidate}
-	switch {
-	case component.MergesPolicies:
-		// Before 1.0, instanceName is the candidate.
-		entry = switchover{ComponentName: component.Labels.Get(store.LabelComponent), InstanceName: cmp.Or(candidate, "*")}
-	case component.Labels.Has(store.LabelSharding):
+	if component.Labels.Has(store.LabelSharding) {
 		entry.ComponentName, entry.ComponentObject = "", component.Name
 	}
-	spec := requestSpec{Type: "Switchover", ClusterName: pod.Cluster(), Switchover: []switchover{entry}}
-	name := requestName("switchover", pod, pod.UID)
-	for turn := 2; hasSucceeded(store.Get[*store.Request](snap, pod.Namespace, name)); turn++ {
-		name = requestName(fmt.Sprint("switchover", turn), pod, pod.UID)
-	}
-	return manifest(name, component, spec, marks)
+	return manifest(name, component, requestSpec{Type: "Switchover", ClusterName: pod.Cluster(), Switchover: []switchover{entry}}, marks)
 }
-
-func hasSucceeded(request *store.Request) bool { return request != nil && request.Phase == Succeed }

@@ -28,6 +28,7 @@ const (
 	Completed = "Completed"
 	Failed    = "Failed"
 	Succeed   = "Succeed"
+	Aborted   = "Aborted"
 )
 
 func OwnedByKind(owner *store.Owner, kind store.Kind) bool { return owner != nil && owner.Kind == kind }

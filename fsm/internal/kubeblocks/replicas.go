@@ -16,7 +16,7 @@ import (
 // usualTopRoles are what KubeBlocks's own addons call the role that takes writes.
 var usualTopRoles = []string{"primary", "leader", "master"}
 
-// Replicas is one database pod beside the others of its component or shard. Safety rule 9 is judged here.
+// Replicas is one database pod beside the others of its component or shard. It goes by Ready and role labels.
 type Replicas struct {
 	Pod *store.Pod
 	// Peers are the others that exist.
@@ -118,7 +118,12 @@ func (r Replicas) IsPrimary() bool {
 
 // CanTakeOver reports whether a peer is available, and has a role from which it may become the primary.
 func (r Replicas) CanTakeOver(peer *store.Pod) bool {
-	return r.Available(peer) && (r.Workload == nil || !slices.Contains(r.Workload.MinorRoles, Role(peer)))
+	return r.Available(peer) && r.HasSuccessorsRole(peer)
+}
+
+// HasSuccessorsRole is false for a role such as that of a learner, from which none becomes the primary.
+func (r Replicas) HasSuccessorsRole(peer *store.Pod) bool {
+	return r.Workload == nil || !slices.Contains(r.Workload.MinorRoles, Role(peer))
 }
 
 // Survivor returns an available replica that no unfinished request will wipe, and that holds the top role if the
@@ -129,7 +134,7 @@ func (r Replicas) Survivor() *store.Pod {
 	})
 }
 
-// Copy returns the replica that is proven to hold all of the data, or nil.
+// Copy returns the replica whose label says that it holds all of the data, or nil. Only its engine can prove that.
 func (r Replicas) Copy() *store.Pod {
 	if !r.HasTopRole() {
 		return nil
@@ -137,8 +142,17 @@ func (r Replicas) Copy() *store.Pod {
 	return r.Survivor()
 }
 
-// ProvenByEngine reports whether the engine has shown a copy. berth cannot ask one yet, so nothing is proven.
-func (Replicas) ProvenByEngine() bool { return false }
+// Predecessor returns the pod that must be available for KubeBlocks to make this one, or nil.
+func (r Replicas) Predecessor() *store.Pod {
+	byOrder := func(a, b *store.Pod) int {
+		return cmp.Or(cmp.Compare(TemplateOf(a), TemplateOf(b)), Ordinal(a.Name)-Ordinal(b.Name))
+	}
+	earlier := lists.Filter(r.Peers, func(peer *store.Pod) bool { return byOrder(peer, r.Pod) < 0 && r.RebuildOf(peer) == nil })
+	if r.Workload == nil || !r.Workload.Ordered || len(earlier) == 0 {
+		return nil
+	}
+	return slices.MaxFunc(earlier, byOrder)
+}
 
 // RebuildOf returns the unfinished request that names a replica, old or new. A replica that the request has already
 // given empty volumes still counts: it may have come up, and even been elected, without copying anything.
@@ -182,7 +196,11 @@ func (r Replicas) Sole() bool {
 
 // Halted says why KubeBlocks would not make a database pod again after a rebuild, as in "being deleted"; or is "".
 func Halted(snap *store.Snapshot, pod *store.Pod) string {
-	cluster, workload := store.Get[*store.Cluster](snap, pod.Namespace, pod.Cluster()), WorkloadOf(snap, pod)
+	return HaltedCluster(store.Get[*store.Cluster](snap, pod.Namespace, pod.Cluster()), WorkloadOf(snap, pod))
+}
+
+// HaltedCluster is Halted for a Cluster and one of its workloads, either of which may be nil.
+func HaltedCluster(cluster *store.Cluster, workload *store.Workload) string {
 	switch {
 	case cluster != nil && cluster.Deleting:
 		return "being deleted"

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/view"
@@ -49,6 +50,9 @@ func (s *Scope) Link(kind store.Kind, namespace, name string) {
 // Narrowed returns the scope with the chain, the pod and the objects that a plan adds.
 func (s Scope) Narrowed(p model.Plan) Scope {
 	s.Chain, s.Affects = linked(s.Chain, p.Via...), slices.Concat(s.Affects, p.Affects)
+	if p.Course != nil {
+		s.Notes.Course, s.Wait.For = *p.Course, cmp.Or(p.Course.Waits, s.Wait.For)
+	}
 	if p.Pod != nil || len(p.Via) > 0 {
 		s.Pod = p.Pod
 	}

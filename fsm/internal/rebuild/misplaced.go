@@ -3,6 +3,7 @@ package rebuild
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
@@ -109,7 +110,36 @@ func moveStarted(v *view.View, o observation, next step) model.Plan {
 		return refusal
 	}
 	write := repair.WhileOthersAvailable(v, next(v, o.Rebuild), replicas)
-	return guardLeaving(v, p.Repair(write, repair.Repin, "pin it to the target and evict it, as its disruption budget allows"), o, pod)
+	p = guardLeaving(v, p.Repair(write, repair.Repin, "pin it to the target and evict it, as its disruption budget allows"), o, pod)
+	if !p.Repairs() {
+		return p
+	}
+	return onEnginesWord(v, p, o)
+}
+
+// onEnginesWord lets a running replica be stopped only if the engine shows that it is not the primary, and that all others are copies.
+func onEnginesWord(v *view.View, p model.Plan, o observation) model.Plan {
+	pod := o.Replacement
+	group := copies.GroupOf(v, pod.Namespace, pod.Owner.Name)
+	if refusal := group.Engine.Refusal; refusal != "" {
+		return orAccept(p.Refuse(model.EngineUnknown, "berth does not restart it. %s", refusal), o)
+	}
+	standing, ask, why := group.ConsultFor(func(s *copies.Standing) string {
+		if s.Of(pod.Name).Primary {
+			return "it is the primary"
+		}
+		return s.Shortfall(pod.Name)
+	})
+	switch {
+	case why != "":
+		p = p.Refuse(model.NotProven, "berth does not restart it yet, because %s. It keeps asking the database engine.", why)
+		p.Next = ask
+	case ask != nil:
+		p.Next = ask
+	default:
+		standing.Proves(p.Next)
+	}
+	return p
 }
 
 // refuseMove holds the guards that apply to berth and to a person alike. If all pass, the plan is empty.

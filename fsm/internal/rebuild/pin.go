@@ -62,7 +62,7 @@ func observePin(v *view.View) observation {
 	}
 	rebuilding := kubeblocks.RebuildOf(v.Snap, v.ID.Namespace, cluster, name) != nil || pin.running != nil && !pin.waiting
 	switch {
-	case workload.PinsUnreadable, rebuilding:
+	case workload.PinsUnreadable, rebuilding, isOfMove(v, cluster, name):
 		o.Interest = machine.Dormant
 	case workload.InstanceAPI:
 		o.obstacle, o.Wait = pinRejected, model.WaitFor(0, "a person to remove the pin of pod %s", name)
@@ -72,6 +72,12 @@ func observePin(v *view.View) observation {
 		return o.left(name, pin)
 	}
 	return o
+}
+
+// isOfMove reports whether a recorded move looks after the pin of a pod.
+func isOfMove(v *view.View, name, pod string) bool {
+	cluster := store.Get[*store.Cluster](v.Snap, v.ID.Namespace, name)
+	return cluster != nil && cluster.Move != nil && (cluster.Move.Pod == pod || cluster.Move.Spare == pod)
 }
 
 func (o observation) left(pod string, pin *leftPin) observation {

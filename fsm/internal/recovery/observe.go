@@ -16,6 +16,8 @@ type observation struct {
 	loss diagnose.Loss
 	// rebuild has no request unless berth's own is under way or has just succeeded.
 	rebuild kubeblocks.Rebuild
+	// moving is whether the Cluster records a move of this replica, whoever began it.
+	moving bool
 	// spent is berth's request for this loss, if that has ended and left the replica as it was.
 	spent *store.Request
 }
@@ -46,7 +48,7 @@ func opens(snap *store.Snapshot, f store.Fact) []model.ID {
 }
 
 func observe(v *view.View) observation {
-	if v.ID.Part == "" || v.Settings.RecoverAfter == 0 {
+	if v.ID.Part == "" || v.ID == model.MoveOf(v.ID.Key) || v.Settings.RecoverAfter == 0 {
 		return observation{}
 	}
 	o := observation{cluster: store.Get[*store.Cluster](v.Snap, v.ID.Namespace, v.ID.Name)}
@@ -58,7 +60,11 @@ func observe(v *view.View) observation {
 	if o.Pod != nil && kubeblocks.IsDatabasePod(o.Pod) {
 		o.loss = diagnose.LossToRecover(v, o.Pod)
 	}
+	o.moving = o.cluster.Move != nil && o.cluster.Move.Pod == v.ID.Part && o.cluster.Move.Lost
 	switch request := o.ownRequest(v); {
+	case o.moving && (request == nil || request.Ended() && nodeGone(o)):
+		o.loss, o.Wait = diagnose.Loss{}, model.WaitFor(o.cluster.Move.Began, "the move of pod %s to end", v.ID.Part)
+		return o
 	case request != nil && request.Ended() && nodeGone(o) && !o.mayLag(v, request):
 		o.spent = request
 	case request != nil:

@@ -3,7 +3,6 @@ package repair
 import (
 	"fmt"
 
-	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/view"
@@ -18,6 +17,11 @@ func pinWrite(verb model.Verb, workload *store.Workload, pod, hostname string) *
 	w := model.NewWrite(verb, workload).InSlot(pod)
 	w.Pod, w.Node = pod, hostname
 	return w
+}
+
+// Pin sends the next pod of a name to a node.
+func Pin(workload *store.Workload, pod string, node *store.Node) *model.Write {
+	return pinWrite(model.WritePin, workload, pod, node.Hostname())
 }
 
 // ReleasePin removes a pod's entry from an InstanceSet's pins.
@@ -125,7 +129,7 @@ func RefuseRestart(p model.Plan, replicas kubeblocks.Replicas) model.Plan {
 	switch down := replicas.Unavailable(); {
 	case len(down) > 0:
 		return p.Refuse(model.ReplicaUnavailable, "Do not move it yet: %s not available, and restarting a second replica could take "+
-			"the database down. Bring that back first.", diagnose.Are(down))
+			"the database down. Bring that back first.", model.Are(down))
 	case replicas.IsPrimary():
 		return p.Refuse(model.HoldsPrimaryRole, "It holds the role %s, and berth never moves a primary. Switch over first.", kubeblocks.Role(pod))
 	case replicas.HasTopRole() && kubeblocks.Role(pod) == "":
@@ -139,7 +143,7 @@ func WhileOthersAvailable(v *view.View, w *model.Write, replicas kubeblocks.Repl
 	now := v.Now
 	return w.Rechecking(func(live *store.Snapshot) error {
 		if down := replicas.In(view.New(live, now)).Unavailable(); len(down) > 0 {
-			return fmt.Errorf("%s no longer available", diagnose.Are(down))
+			return fmt.Errorf("%s no longer available", model.Are(down))
 		}
 		return nil
 	}, replicas.Reads()...)

@@ -78,12 +78,12 @@ func adviseMoving(v *view.View, p model.Plan, together []*store.Pod) model.Plan 
 	replicas := kubeblocks.ReplicasOf(v, standby)
 	switch down := replicas.Unavailable(); {
 	case len(down) > 0:
-		return p.Also("Move nothing while %s not available.", diagnose.Are(down))
+		return p.Also("Move nothing while %s not available.", model.Are(down))
 	case replicas.Copy() == nil || replicas.IsPrimary():
 		return p.Also("%s So do not rebuild it. Restore into a new cluster whose selectors name itself.", diagnose.OnlyCopy(v, replicas))
 	}
 	p = p.Also("First move %s to a node of its own, and then run `berth explain` again for the patch.", standby.Name)
-	return diagnose.AdviseRebuild(v, p, replicas)
+	return diagnose.AdviseMove(v, p, standby, standby.Node)
 }
 
 // replicasOnOneNode returns replicas that share a node although their rule, once renamed, would keep them apart.

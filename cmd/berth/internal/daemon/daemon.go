@@ -44,6 +44,7 @@ type Options struct {
 
 // Run repairs until ctx ends, and then returns nil. Only a standalone daemon that cannot start returns an error.
 func Run(ctx context.Context, o Options) error {
+	o.Settings.Mover = actions.NewMoverName("berth run")
 	meter := metrics.New(o.Version)
 	watch, err := watchers.New(o.Config, watchers.Options{Controllers: o.Controllers, Logger: o.Log, OnWatchError: meter.WatchError})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/actions"
 	"github.com/berth/berth/fsm/model"
@@ -48,6 +49,16 @@ func checkRights(ctx context.Context, o Options, client kubernetes.Interface) er
 			describeRights(denied))
 	}
 	return nil
+}
+
+// MayWatch reports whether some credentials are known to be allowed all of the daemon's reads.
+func MayWatch(ctx context.Context, config *rest.Config) bool {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return false
+	}
+	denied, err := deniedRights(ctx, client, watchers.Rights())
+	return err == nil && len(denied) == 0
 }
 
 // isAbsent tells the namespace in which no Role can exist yet.

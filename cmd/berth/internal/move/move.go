@@ -1,162 +1,183 @@
-// Package move carries out the plan of `berth move`, one request at a time. It keeps no state of its own: each turn
-// begins with a fresh read of the cluster, so a run that is interrupted can be taken up by another.
+// Package move runs the move machine in the process of `berth move`: it feeds an engine the cluster and the orders,
+// carries out its actions, and passes on what it tells.
 package move
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
+	"github.com/berth/berth/actions"
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/internal/loop"
+	"github.com/berth/berth/store"
 )
 
-const (
-	// settleFor is how long KubeBlocks and the engine get to show, in roles and availability, what a request has done.
-	settleFor = 2 * time.Minute
-	lookEvery = 2 * time.Second
-	// roleLag is how far a role label may be behind the engine. A replica that has just become the primary must not be wiped.
-	roleLag = 10 * time.Second
-)
+// undoFor is how long the moves get to undo themselves once the person has stopped waiting.
+const undoFor = 3 * time.Minute
 
-// Cluster is a fresh read of the cluster. *fsm.Checker is one.
-type Cluster interface {
-	Plan(fsm.Selection) (fsm.NodeForecast, error)
-	Awaited(fsm.Move) string
-}
-
-// Stopped is the error of a move that was refused or did not arrive.
+// Stopped is the cause with which a person's wait ends, in a sentence.
 type Stopped string
 
 func (s Stopped) Error() string { return string(s) }
 
-func stopped(why string, args ...any) error { return Stopped(fmt.Sprintf(why, args...)) }
+// Ending is how one order has ended. Failure is nil if it was carried out.
+type Ending struct {
+	Order   model.Order
+	Failure *model.Diagnosis
+	// Wrote is whether anything was written for it.
+	Wrote bool
+}
 
-// Mover makes moves.
+// Mover carries out orders: those of one Cluster in turn, and up to Parallel Clusters side by side.
 type Mover struct {
-	Read   func(context.Context) (Cluster, error)
-	Create func(context.Context, fsm.Move) error
-	// Follow returns nil once a move's request has succeeded.
-	Follow func(context.Context, fsm.Move) error
+	Settings model.Settings
+	Source   Source
+	Executor *actions.Executor
+	// Recorder may be nil.
+	Recorder loop.Recorder
+	Parallel int
 	// Tell gets each sentence of progress.
-	Tell func(string)
+	Tell func(order model.Order, sentence string)
 
-	// Done lists the moves that are complete, and Begun is the one whose request exists and has yet to be.
-	Done  []fsm.Move
-	Begun *fsm.Move
+	loop    *loop.Loop
+	waiting []model.Order
+	running map[model.ID]*errand
+	ended   []Ending
 }
 
-// Finish follows a move whose request exists until its effect is observed.
-func (m *Mover) Finish(ctx context.Context, move fsm.Move) error {
-	m.Begun = &move
-	if err := m.Follow(ctx, move); err != nil {
-		return err
-	}
-	err := m.until(ctx, func(cluster Cluster) string {
-		if awaited := cluster.Awaited(move); awaited != "" {
-			return fmt.Sprintf("OpsRequest %s has succeeded, but berth has yet to see its effect: it waits for %s.", move.Request, awaited)
+// errand is an order that the engine has been given.
+type errand struct {
+	Ending
+	// taken is set once the engine has taken it, before which the operation still tells of the last one.
+	taken    bool
+	waitsFor string
+	toldAt   time.Time
+}
+
+// Carry returns how each order that was begun has ended. When ctx ends, the moves are undone as far as they can be.
+// An order is not begun after one for the same Cluster has failed.
+func (m *Mover) Carry(ctx context.Context, orders []model.Order) []Ending {
+	var working sync.WaitGroup
+	defer working.Wait()
+	work, finish := context.WithCancel(context.WithoutCancel(ctx))
+	defer finish()
+	m.loop, m.waiting, m.running = loop.New(fsm.New(m.Settings)), slices.Clone(orders), map[model.ID]*errand{}
+	m.loop.Recorder, m.loop.Synced, m.loop.Leading = m.Recorder, m.Source.Synced, func() bool { return true }
+	var mu sync.Mutex
+	m.loop.OnStep = func(in model.Input, decisions []model.Decision) {
+		mu.Lock()
+		defer mu.Unlock()
+		m.afterStep(work, in, decisions)
+		if m.beginNext(); len(m.running) == 0 {
+			finish()
 		}
-		return ""
+	}
+	m.beginNext()
+	defer context.AfterFunc(ctx, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		m.stop(context.Cause(ctx))
+		time.AfterFunc(undoFor, finish)
+	})()
+	working.Go(func() { m.Source.Run(work, m.loop.Change, m.loop.Wake) })
+	working.Go(func() { m.Executor.Run(work, m.loop.Result) })
+	m.loop.Run(work, nil)
+
+	mu.Lock()
+	defer mu.Unlock()
+	for _, e := range m.running {
+		e.Failure = &model.Diagnosis{Reason: model.MoveInterrupted, Cause: "The move is not finished. Run this command again."}
+		m.ended = append(m.ended, e.Ending)
+	}
+	return m.ended
+}
+
+func (m *Mover) beginNext() {
+	m.waiting = slices.DeleteFunc(m.waiting, func(order model.Order) bool {
+		id := model.MoveOf(order.Cluster)
+		if len(m.running) >= m.Parallel || m.running[id] != nil {
+			return false
+		}
+		m.running[id] = &errand{Ending: Ending{Order: order}}
+		m.loop.Order(order)
+		return true
 	})
-	if err == nil {
-		m.Done, m.Begun = append(m.Done, move), nil
-	}
-	return err
 }
 
-// Carry makes the agreed moves of a selection, and stops at the first that fails.
-func (m *Mover) Carry(ctx context.Context, selection fsm.Selection) error {
-	// Whether a replica needs a switchover is decided when its turn comes.
-	selection.Agreed = slices.DeleteFunc(slices.Clone(selection.Agreed), func(move fsm.Move) bool { return move.Kind == fsm.Switchover })
-	for len(selection.Agreed) > 0 {
-		next, err := m.prove(ctx, selection)
-		if err != nil {
-			return err
-		}
-		repeats := func(done fsm.Move) bool { return done.Object == next.Object && done.Kind == next.Kind }
-		if next.Kind == fsm.Switchover && slices.ContainsFunc(m.Done, repeats) {
-			return stopped("%s has become the primary again since its switchover. Find out why before you move it.", next.Object.Name)
-		}
-		switch err := m.Create(ctx, next); {
-		case apierrors.IsAlreadyExists(err):
-			return stopped("OpsRequest %s/%s exists already, and berth makes no second request for one pod. "+
-				"If it has ended, find out why with `berth explain`, delete it, and run this command again.", next.Object.Namespace, next.Request)
-		case err != nil:
-			return fmt.Errorf("cannot create OpsRequest %s: %w", next.Request, err)
-		}
-		m.Tell(fmt.Sprintf("Created OpsRequest %s/%s.", next.Object.Namespace, next.Request))
-		if err := m.Finish(ctx, next); err != nil {
-			return err
-		}
-		if next.Kind != fsm.Switchover {
-			selection.Agreed = slices.DeleteFunc(selection.Agreed, func(move fsm.Move) bool { return move.Object == next.Object })
+func (m *Mover) stop(cause error) {
+	why, worded := cause.(Stopped) //nolint:errorlint // It is the very cause that the command gave.
+	if !worded {
+		why = "The command was interrupted."
+	}
+	m.waiting = nil
+	for _, e := range m.running {
+		m.Tell(e.Order, string(why)+" berth undoes what it can; interrupt it again to leave the move as it stands.")
+		stopping := e.Order
+		stopping.Stop = string(why)
+		m.loop.Order(stopping)
+	}
+}
+
+func (m *Mover) afterStep(work context.Context, in model.Input, decisions []model.Decision) {
+	for _, order := range in.Orders {
+		if e := m.running[model.MoveOf(order.Cluster)]; e != nil {
+			e.taken = true
 		}
 	}
-	return nil
+	for _, d := range decisions {
+		if e := m.running[d.Operation]; e != nil && e.taken {
+			m.Executor.Submit(work, d)
+			m.follow(e, d)
+		}
+	}
+	for _, op := range m.loop.Engine.Operations() {
+		switch e := m.running[op.ID]; {
+		case e == nil || !e.taken || in.Mode != model.Acting:
+		case op.State == model.Refused && op.Diagnosis != nil:
+			m.end(e, op.Diagnosis)
+		case op.WaitsFor != e.waitsFor && op.WaitsFor != "" && (in.Now.Sub(e.toldAt) >= 10*time.Second || !sameButForNumbers(op.WaitsFor, e.waitsFor)):
+			e.waitsFor, e.toldAt = op.WaitsFor, in.Now
+			m.Tell(e.Order, "Waiting for "+strings.TrimSuffix(op.WaitsFor, ".")+".")
+		}
+	}
 }
 
-// prove returns the next move. A rebuild in place deletes volumes at once, so its proof must have held for roleLag.
-func (m *Mover) prove(ctx context.Context, selection fsm.Selection) (next fsm.Move, err error) {
-	var since time.Time
-	err = m.until(ctx, func(cluster Cluster) string {
-		move, obstacle := nextMove(cluster, selection)
-		if obstacle != "" || move.Request != next.Request {
-			next, since = move, time.Now()
-		}
-		if obstacle == "" && move.Kind == fsm.RebuildInPlace && time.Since(since) < roleLag {
-			return fmt.Sprintf("berth waits to see that the roles around %s hold steady.", move.Object.Name)
-		}
-		return obstacle
-	})
-	return next, err
+var numbers = regexp.MustCompile(`[0-9.]+ (bytes|[KMGT]iB)`)
+
+func sameButForNumbers(a, b string) bool {
+	return numbers.ReplaceAllString(a, "") == numbers.ReplaceAllString(b, "")
 }
 
-// nextMove proves all the remaining moves again, and returns the first or else why there is none.
-func nextMove(cluster Cluster, selection fsm.Selection) (next fsm.Move, obstacle string) {
-	plan, err := cluster.Plan(selection)
+func (m *Mover) follow(e *errand, d model.Decision) {
 	switch {
-	case err != nil:
-		return next, "The plan no longer holds: " + err.Error() + "."
-	case len(plan.Moves) > 0:
-		return plan.Moves[0], ""
-	}
-	for _, replica := range plan.Replicas {
-		if replica.Unmoved != "" {
-			return next, fmt.Sprintf("%s cannot be moved as planned. %s", replica.Name, replica.Unmoved)
-		}
-	}
-	return next, fmt.Sprintf("%s is no longer where the plan had it.", selection.Agreed[0].Object.Name)
-}
-
-// until reads the cluster until look finds no obstacle in it. If one stays for settleFor, that is the error.
-func (m *Mover) until(ctx context.Context, look func(Cluster) (obstacle string)) error {
-	told := ""
-	for giveUp := time.Now().Add(settleFor); ; {
-		var obstacle string
-		if cluster, err := m.Read(ctx); err != nil {
-			obstacle = "berth cannot read the cluster: " + err.Error() + "."
-		} else if obstacle = look(cluster); obstacle == "" {
-			return nil
-		}
-		switch {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case time.Now().After(giveUp):
-			return Stopped(obstacle)
-		case obstacle != told:
-			m.Tell(obstacle)
-			told = obstacle
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(lookEvery):
-		}
+	case d.Transition != nil && d.Transition.To == model.Done:
+		m.end(e, nil)
+	case d.Action != nil && d.Action.Verb == model.HandOver:
+		m.Tell(e.Order, fmt.Sprintf("Handing over from %s to %s. Writes pause for a few seconds.", d.Action.Object.Name, d.Action.Pod))
+	case d.Notice != nil && d.Notice.Class != model.Finding:
+		e.Wrote = e.Wrote || d.Notice.Class == model.Wrote
+		m.Tell(e.Order, d.Notice.Message)
 	}
 }
 
-// IsStopped tells a move that was refused or did not arrive from an error.
-func IsStopped(err error) bool { return errors.As(err, new(Stopped)) }
+func (m *Mover) end(e *errand, failure *model.Diagnosis) {
+	e.Failure = failure
+	m.ended = append(m.ended, e.Ending)
+	delete(m.running, model.MoveOf(e.Order.Cluster))
+	if failure != nil {
+		m.waiting = slices.DeleteFunc(m.waiting, func(order model.Order) bool { return order.Cluster == e.Order.Cluster })
+	}
+}
+
+// Source keeps an engine's store up to date.
+type Source interface {
+	// Run calls wake whenever Synced may have changed.
+	Run(ctx context.Context, change func(store.Change), wake func())
+	Synced() bool
+}

@@ -88,17 +88,20 @@ type NodeCheck struct {
 
 // Move is one step in clearing a node, with its command quoted for a shell.
 type Move struct {
-	Kind    string `json:"kind"`
-	Object  Object `json:"object"`
-	To      string `json:"to,omitempty"`
-	Command string `json:"command"`
+	Kind    string     `json:"kind"`
+	Object  Object     `json:"object"`
+	To      string     `json:"to,omitempty"`
+	Command string     `json:"command"`
+	Steps   []fsm.Step `json:"steps,omitempty"`
 }
 
 // NewNodeCheck dates a forecast.
 func NewNodeCheck(now time.Time, forecast fsm.NodeForecast) *NodeCheck {
 	n := &NodeCheck{Time: now.UTC().Truncate(time.Second), NodeForecast: forecast, Moves: []Move{}}
 	for _, move := range forecast.Moves {
-		n.Moves = append(n.Moves, Move{Kind: string(move.Kind), Object: objectOf(move.Object), To: move.To, Command: move.Command.String()})
+		n.Moves = append(n.Moves, Move{
+			Kind: string(move.Kind), Object: objectOf(move.Object), To: move.To, Command: move.Command.String(), Steps: move.Steps,
+		})
 	}
 	return n
 }
@@ -113,21 +116,6 @@ var (
 	fates = map[string]string{"Rescheduled": "rescheduled", "Stranded": "stranded", "LastCopyLost": "last copy lost",
 		"CannotTell": "cannot tell"}
 )
-
-func (m Move) sentence() string {
-	pod := m.Object.Namespace + "/" + m.Object.Name
-	switch m.Kind {
-	case "Cordon":
-		return "Cordon the node."
-	case "Switchover":
-		return fmt.Sprintf("Switch over from %s to %s.", pod, cmp.Or(m.To, "a replica that has been moved"))
-	case "RebuildByScaleOut":
-		return fmt.Sprintf("Rebuild %s on %s. Its successor starts first, and then its own volumes are given up.", pod, m.To)
-	case "RebuildInPlace":
-		return fmt.Sprintf("Rebuild %s on %s. That discards its volumes, and the engine copies the data from the primary.", pod, m.To)
-	}
-	return fmt.Sprintf("Delete pod %s, which comes back on another node with its volumes.", pod)
-}
 
 // WriteText writes the replicas, what would become of them, and the moves.
 func (n *NodeCheck) WriteText(out io.Writer, style Style) error {
@@ -157,11 +145,12 @@ func (n *NodeCheck) WriteText(out io.Writer, style Style) error {
 	}
 	if len(n.Moves) > 0 {
 		p.space()
-		p.paragraph("", 0, bold, "Moves, in this order. Begin each when the last has ended and every replica is available.")
+		p.paragraph("", 0, bold, "Moves, in this order. Begin each when the last has ended and every replica is available. "+
+			notAskedYet+" `berth move` does that.")
 	}
 	for i, move := range n.Moves {
 		const indent = len("  99. ")
-		p.paragraph(fmt.Sprintf("%d.", i+1), max(indent, len(fmt.Sprintf("  %d. ", len(n.Moves)))), plain, move.sentence())
+		p.paragraph(fmt.Sprintf("%d.", i+1), max(indent, len(fmt.Sprintf("  %d. ", len(n.Moves)))), plain, sentenceOf(n.NodeForecast.Moves[i]))
 		p.line("", indent, faint, move.Command)
 	}
 	return p.writeTo(out)

@@ -1,16 +1,16 @@
 package report
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
 )
 
 // The states of a step of `berth move`.
@@ -22,8 +22,10 @@ const (
 
 // Moving is the plan of `berth move`, and then its result.
 type Moving struct {
-	Time   time.Time `json:"time"`
-	Object Object    `json:"object"`
+	Time time.Time `json:"time"`
+	// Object is the pod, or the first of Nodes.
+	Object Object   `json:"object"`
+	Nodes  []string `json:"nodes,omitempty"`
 	// Succeeded is whether nothing was refused and every move has arrived or, in a dry run, has been planned.
 	Succeeded bool   `json:"succeeded"`
 	Summary   string `json:"summary"`
@@ -32,21 +34,21 @@ type Moving struct {
 	Left []Left `json:"left"`
 	// Notes say what the moves have changed and left behind.
 	Notes []string `json:"notes,omitempty"`
-	// Operations explain a request that did not arrive.
+	// Operations explain each move that did not arrive.
 	Operations []Operation `json:"operations,omitempty"`
 
-	forecast fsm.NodeForecast
+	selection fsm.Selection
+	plan      fsm.NodeForecast
+	// states holds that of each pod's move, once it is past planned.
+	states map[store.Key]string
 }
 
-// Step is one request to KubeBlocks.
+// Step is one step of a replica's move. Its state is that of the whole move.
 type Step struct {
-	Kind    string `json:"kind"`
-	Object  Object `json:"object"`
-	To      string `json:"to,omitempty"`
-	Request string `json:"request"`
-	State   string `json:"state"`
-	// Manifest is the request, until it has been made.
-	Manifest json.RawMessage `json:"manifest,omitempty"`
+	Kind   string `json:"kind"`
+	Object Object `json:"object"`
+	To     string `json:"to,omitempty"`
+	State  string `json:"state"`
 }
 
 // Left is a replica that stays where it is. Unless it is Refused, a drain will move it with its volumes.
@@ -60,97 +62,137 @@ func (l Left) sentence() string {
 	return fmt.Sprintf("%s/%s stays. %s", l.Object.Namespace, l.Object.Name, l.Why)
 }
 
-func stepOf(move fsm.Move, state string) Step {
-	step := Step{Kind: string(move.Kind), Object: objectOf(move.Object), To: move.To, Request: move.Request, State: state}
-	if state == planned {
-		step.Manifest = move.Manifest
+// NewMoving starts the report on a plan.
+func NewMoving(selection fsm.Selection, plan fsm.NodeForecast) *Moving {
+	m := &Moving{Object: objectOf(plan.Object), Left: []Left{}, Notes: plan.Notes, selection: selection, plan: plan, states: map[store.Key]string{}}
+	if selection.Pod.Name != "" {
+		m.Object = objectOf(selection.Pod)
+	} else {
+		m.Nodes = plan.Nodes
 	}
-	return step
+	m.AddRest(plan)
+	return m
 }
 
-// NewMoving starts the report on a selection.
-func NewMoving(selection fsm.Selection) *Moving {
-	return &Moving{Object: objectOf(selection.Object), Steps: []Step{}, Left: []Left{}}
-}
-
-// SetPlan records a plan. A replica that must end on a chosen node is not served by a drain.
-func (m *Moving) SetPlan(plan fsm.NodeForecast, to string) {
-	m.forecast = plan
-	m.setLeft(plan, to)
-}
-
-// SetRest records what is still on a node when the plan has been carried out.
-func (m *Moving) SetRest(rest fsm.NodeForecast) { m.setLeft(rest, "") }
-
-func (m *Moving) setLeft(plan fsm.NodeForecast, to string) {
-	m.Left, m.Notes = []Left{}, plan.Notes
+// AddRest records the replicas that a plan does not move, and reports whether it moves any.
+func (m *Moving) AddRest(plan fsm.NodeForecast) bool {
+	moved := map[Object]bool{}
+	for _, move := range plan.Moves {
+		moved[objectOf(move.Object)] = move.Kind != fsm.Switchover
+	}
+	for _, left := range m.Left {
+		moved[left.Object] = true
+	}
 	for _, r := range plan.Replicas {
 		left := Left{Object: Object{Kind: "Pod", Namespace: r.Namespace, Name: r.Name}, Refused: true, Why: r.Unmoved}
-		if slices.ContainsFunc(plan.Moves, func(move fsm.Move) bool { return objectOf(move.Object) == left.Object }) {
+		if moved[left.Object] || r.InMove {
 			continue
 		}
 		if left.Why == "" {
-			left.Refused, left.Why = to != "", "Its volumes can follow it to another node, so it needs no rebuild: a drain will do."
-			if to != "" {
+			left.Refused, left.Why = m.selection.To != "", "Its volumes can follow it to another node, so it needs no new ones: a drain will do."
+			if left.Refused {
 				left.Why += " The scheduler then chooses the node."
 			}
 		}
 		m.Left = append(m.Left, left)
 	}
+	return len(plan.Moves) > 0
 }
 
-// Refused reports whether a replica cannot be moved, or berth cannot tell which there are.
-func (m *Moving) Refused() bool {
-	unseen := len(m.forecast.Replicas) == 0 && m.forecast.Ending == fsm.CannotTell
+// SetEnding records how the move of one order has ended.
+func (m *Moving) SetEnding(order model.Order, failure *model.Diagnosis, wrote bool) {
+	pod := store.Key{Kind: store.KindPod, Namespace: order.Cluster.Namespace, Name: order.Pod}
+	if failure == nil {
+		m.states[pod] = done
+		return
+	}
+	if wrote {
+		m.states[pod] = begun
+	}
+	m.Operations = append(m.Operations, Operation{
+		Identity: Identity{Object: objectOf(order.Cluster), Machine: "move"}, Blocked: true, State: string(model.Refused), Pod: order.Pod,
+		Reason: string(failure.Reason), Cause: failure.Cause, Verdict: string(model.NeedsPerson),
+	})
+}
+
+// AllDone reports whether every planned move has arrived.
+func (m *Moving) AllDone() bool {
+	return !slices.ContainsFunc(m.plan.Moves, func(move fsm.Move) bool { return m.states[move.Object] != done })
+}
+
+// refused reports whether a replica cannot be moved, or berth cannot tell which there are.
+func (m *Moving) refused() bool {
+	unseen := len(m.plan.Replicas) == 0 && m.plan.Ending == fsm.CannotTell
 	return unseen || slices.ContainsFunc(m.Left, func(left Left) bool { return left.Refused })
 }
 
-// End records how far the moves have come.
-func (m *Moving) End(complete []fsm.Move, underWay *fsm.Move, succeeded bool, summary string) {
-	m.Time, m.Succeeded, m.Summary = time.Now().UTC().Truncate(time.Second), succeeded, summary
-	m.Steps = mapped(complete, func(move fsm.Move) Step { return stepOf(move, done) })
-	if underWay != nil {
-		m.Steps = append(m.Steps, stepOf(*underWay, begun))
-	}
-	for _, move := range m.forecast.Moves {
-		overtaken := func(s Step) bool {
-			return s.Object == objectOf(move.Object) && (s.Kind == string(move.Kind) || s.Kind != "Switchover")
+// End sums up. trouble is a sentence on what else has gone wrong, if anything has.
+func (m *Moving) End(dryRun bool, trouble string) {
+	m.Time, m.Steps = time.Now().UTC().Truncate(time.Second), []Step{}
+	m.Succeeded = trouble == "" && !m.refused() && (dryRun || m.AllDone())
+	for _, move := range m.plan.Moves {
+		state := cmp.Or(m.states[move.Object], planned)
+		if len(move.Steps) == 0 {
+			m.Steps = append(m.Steps, Step{Kind: string(move.Kind), Object: objectOf(move.Object), To: move.To, State: state})
 		}
-		if !slices.ContainsFunc(m.Steps, func(s Step) bool { return s.State != planned && overtaken(s) }) {
-			m.Steps = append(m.Steps, stepOf(move, planned))
+		for _, step := range move.Steps {
+			pod := Object{Kind: "Pod", Namespace: move.Object.Namespace, Name: step.Pod}
+			m.Steps = append(m.Steps, Step{Kind: string(step.Kind), Object: pod, To: step.To, State: state})
 		}
 	}
+	m.Summary = cmp.Or(trouble, m.summary(dryRun))
 }
 
-// WritePlan writes each replica, its target, what happens to its data and which copies remain.
+func (m *Moving) summary(dryRun bool) string {
+	switch {
+	case dryRun:
+		return "This was a dry run. No database engine was asked, and nothing was written."
+	case !m.Succeeded && len(m.states) == 0:
+		return "Nothing was moved, and nothing was written."
+	case !m.Succeeded && m.selection.Pod.Name != "":
+		return "The move did not succeed."
+	case !m.Succeeded:
+		return "Some replicas were not moved."
+	case m.selection.Pod.Name == "":
+		return fmt.Sprintf("No replica needs the disk of %s. berth does not look at what other applications keep there.", nodesIn(m.Nodes))
+	case len(m.states) == 0:
+		return "Nothing needed to be moved."
+	}
+	return "The move is complete."
+}
+
+func nodesIn(names []string) string {
+	if len(names) == 1 {
+		return "node " + names[0]
+	}
+	return "the nodes " + model.List(names)
+}
+
+// WritePlan writes each replica, its target, which copies remain by their labels, and the steps.
 func (m *Moving) WritePlan(out io.Writer) error {
 	p := &page{style: StyleOf(out)}
-	rows := [][]string{{"NAMESPACE", "REPLICA", "ROLE", "VOLUME", "TARGET", "COPIES THAT REMAIN"}}
-	for _, r := range m.forecast.Replicas {
-		target := ""
-		for _, move := range m.forecast.Moves {
-			if move.Object.Namespace == r.Namespace && move.Object.Name == r.Name && move.Kind != fsm.Switchover {
-				target = move.To
-			}
-		}
+	targets := map[store.Key]string{}
+	for _, move := range m.plan.Moves {
+		targets[move.Object] = move.To
+	}
+	rows := [][]string{{"NAMESPACE", "REPLICA", "ROLE", "VOLUME", "TARGET", "OTHER REPLICAS"}}
+	for _, r := range m.plan.Replicas {
+		target := targets[store.Key{Kind: store.KindPod, Namespace: r.Namespace, Name: r.Name}]
 		rows = append(rows, []string{r.Namespace, r.Name, r.Role, r.Volume, target, fewOf(r.Copies)})
 	}
 	if len(rows) > 1 {
 		p.table(rows)
 	} else {
-		p.findings(&m.forecast.Forecast)
+		p.findings(&m.plan.Forecast)
 	}
-	if len(m.forecast.Moves) > 0 {
+	for i, move := range m.plan.Moves {
 		p.space()
+		p.paragraph(fmt.Sprintf("%d.", i+1), len(fmt.Sprintf("  %d. ", len(m.plan.Moves))), plain, sentenceOf(move))
 	}
-	for i, move := range m.forecast.Moves {
-		sentence := Move{Kind: string(move.Kind), Object: objectOf(move.Object), To: move.To}.sentence()
-		p.paragraph(fmt.Sprintf("%d.", i+1), len(fmt.Sprintf("  %d. ", len(m.forecast.Moves))), plain, strings.TrimSpace(sentence+" "+move.Why))
-	}
-	if len(m.forecast.Moves) > 0 {
+	if len(m.plan.Moves) > 0 {
 		p.space()
-		p.paragraph("", 0, plain, "Each step is proven again when its turn comes. "+
-			"A replica that has become the primary by then is switched over first.")
+		p.paragraph("", 0, plain, notAskedYet+" Each step is proven when its turn comes. "+
+			"A replica that has become the primary by then hands over first.")
 	}
 	for _, left := range m.Left {
 		p.space()
@@ -159,41 +201,52 @@ func (m *Moving) WritePlan(out io.Writer) error {
 	return p.writeTo(out)
 }
 
-// WriteRequests writes the planned requests as YAML documents.
-func (m *Moving) WriteRequests(out io.Writer) error {
-	for _, move := range m.forecast.Moves {
-		text, err := yaml.JSONToYAML(move.Manifest)
-		if err != nil {
-			return err
-		}
-		if _, err := fmt.Fprintf(out, "---\n%s", text); err != nil {
-			return err
-		}
+const notAskedYet = "No database engine has been asked yet which replicas hold the data."
+
+// sentenceOf says what a move does.
+func sentenceOf(move fsm.Move) string {
+	pod := move.Object.Namespace + "/" + move.Object.Name
+	var sentences []string
+	switch move.Kind {
+	case fsm.Cordon:
+		return fmt.Sprintf("Cordon node %s.", move.Object.Name)
+	case fsm.Reschedule:
+		return fmt.Sprintf("Delete pod %s, which comes back on another node with its volumes.", pod)
+	case fsm.Switchover:
+		return strings.TrimSpace(fmt.Sprintf("Hand the role of %s over to another replica. %s", pod, move.Why))
 	}
-	return nil
+	sentences = append(sentences, fmt.Sprintf("Move %s to %s.", pod, cmp.Or(move.To, "another node")))
+	for _, step := range move.Steps {
+		sentences = append(sentences, strings.NewReplacer("POD", step.Pod, "TO", cmp.Or(step.To, "another replica")).Replace(stepWords[string(step.Kind)]))
+	}
+	return strings.TrimSpace(strings.Join(append(sentences, move.Why), " "))
+}
+
+var stepWords = map[string]string{
+	"AddSpare":       "Add the spare replica POD on TO, and wait until it is a copy.",
+	"Switchover":     "Hand the role of POD over to TO.",
+	"Replace":        "Take POD offline, which deletes its volumes, bring it online on TO, and wait until it is a copy.",
+	"RebuildInPlace": "Have KubeBlocks rebuild POD on TO, which deletes its volumes, and wait until it is a copy.",
+	"RemoveSpare":    "Remove the spare.",
 }
 
 // WriteText writes the result.
 func (m *Moving) WriteText(out io.Writer, style Style) error {
 	p := &page{style: style}
-	for _, op := range m.Operations {
-		if op.Cause != "" {
-			p.space()
-			p.finding(&op, m.Time)
+	for _, move := range m.plan.Moves {
+		switch name := move.Object.Namespace + "/" + move.Object.Name; {
+		case m.states[move.Object] != done:
+		case move.Kind == fsm.Switchover:
+			p.paragraph("", 0, plain, name+" has handed over its role.")
+		default:
+			p.paragraph("", 0, plain, name+" has been moved.")
 		}
 	}
-	p.space()
-	for _, step := range m.Steps {
-		switch name := step.Object.Namespace + "/" + step.Object.Name; {
-		case step.State != done:
-		case step.Kind == string(fsm.Switchover):
-			p.paragraph("", 0, plain, fmt.Sprintf("%s has handed over its role (OpsRequest %s).", name, step.Request))
-		default:
-			p.paragraph("", 0, plain, fmt.Sprintf("The replacement of %s is available on %s (OpsRequest %s).", name, step.To, step.Request))
-		}
+	for _, op := range m.Operations {
+		p.paragraph("", 0, red, fmt.Sprintf("%s/%s: %s", op.Object.Namespace, op.Pod, op.Cause))
 	}
 	for _, left := range m.Left {
-		if left.Refused && slices.ContainsFunc(m.Steps, func(step Step) bool { return step.State == done }) {
+		if left.Refused && len(m.states) > 0 {
 			p.paragraph("", 0, yellow, left.sentence())
 		}
 	}

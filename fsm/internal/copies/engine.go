@@ -1,0 +1,60 @@
+// Package copies decides what counts as a copy of a database's data: a replica that the database engine, asked just now,
+// shows to hold what its primary had acknowledged. Ready and a role label show neither. Each engine has a file that says
+// how to recognise it, what to ask it, how to read the answer, and how its replicas can be moved.
+package copies
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+// Engine is one row of the table of database engines.
+type Engine struct {
+	Name string
+	// kinds are the values of serviceKind that its definitions have, in lower case.
+	kinds []string
+	// Refusal says why berth moves none of its replicas, and what a person can do. All the rest is then empty.
+	Refusal string
+
+	// container is where its programs run. A definition of the same kind with another is built otherwise.
+	container string
+	question  string
+	read      func(output string) model.Answer
+	// setPriority takes barred, or the Priority of an answer. An engine without it never promotes a replica that is no copy.
+	setPriority, barred string
+	// handOver returns the program that passes the primary's role on without losing an acknowledged write.
+	handOver func(g Group, from, to Replica) (program string, args []string)
+	// PicksSuccessor is whether a handover goes to any replica that is not barred.
+	PicksSuccessor bool
+	// watchedBy is the engine of the component that elects its primary, if there is one.
+	watchedBy *Engine
+	// Votes is whether it serves only while a majority of its replicas does.
+	Votes bool
+}
+
+var table = []*Engine{redis, sentinel, postgreSQL}
+
+// vouchedFor stands for an engine outside the table whose owner has given their word for Ready and the role label.
+var vouchedFor = &Engine{Name: "this engine"}
+
+// engineOf returns the row for a definition. One that berth does not know gets a refusal.
+func engineOf(definition *store.ComponentDefinition) *Engine {
+	for _, engine := range table {
+		fits := engine.container == "" || definition.MainContainer == "" || definition.MainContainer == engine.container
+		if slices.Contains(engine.kinds, definition.ServiceKind) && fits {
+			return engine
+		}
+	}
+	if definition.ReadyHoldsData {
+		return vouchedFor
+	}
+	return &Engine{Refusal: fmt.Sprintf("berth does not know how to ask the engine of ComponentDefinition %s which replicas hold the data. "+
+		"If you know that a Ready replica with a role holds all of it, and that an empty one fills itself, annotate that definition %s=true.",
+		definition.Name, store.AnnotationReadyHoldsData)}
+}
+
+// Asked reports whether the engine itself is asked, and not taken at its owner's word.
+func (e *Engine) Asked() bool { return e.question != "" }

@@ -1,0 +1,196 @@
+package copies
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+const (
+	// askAgainAfter is the age from which a survey leads to no new step. A step that it has led to gets until usableFor.
+	askAgainAfter = 2 * time.Second
+	usableFor     = 4 * time.Second
+	objectFor     = 10 * time.Second
+)
+
+// Group is the replicas of one component or shard, with their engine.
+type Group struct {
+	Engine     *Engine
+	Component  *store.Component
+	Workload   *store.Workload
+	Definition *store.ComponentDefinition
+	Pods       []*store.Pod
+	// watchers is the component that elects the primary, if the engine has one.
+	watchers *Group
+	view     *view.View
+}
+
+// GroupOf gathers the group of a Component. If berth cannot judge it, its engine has a Refusal.
+func GroupOf(v *view.View, namespace, component string) Group {
+	g := bareGroup(v, namespace, component)
+	if watcher := g.Engine.watchedBy; watcher != nil {
+		if g.watchers = g.sibling(watcher); g.watchers == nil {
+			g.Engine = &Engine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s, so no replica can take over from its primary, "+
+				"and one that starts empty may become the primary. To move it, take a Backup and restore that into a new Cluster.",
+				g.Engine.Name, watcher.Name)}
+		}
+	}
+	return g
+}
+
+func bareGroup(v *view.View, namespace, component string) Group {
+	g := Group{
+		Component: store.Get[*store.Component](v.Snap, namespace, component), Workload: store.Get[*store.Workload](v.Snap, namespace, component),
+		view: v,
+	}
+	if g.Component == nil || g.Workload == nil {
+		g.Engine = &Engine{Refusal: "berth sees no Component or no InstanceSet for it, without which it cannot send a pod to a chosen node."}
+		return g
+	}
+	g.Pods = store.OwnedBy[*store.Pod](v.Snap, g.Workload.UID)
+	if g.Definition = kubeblocks.DefinitionOf(v.Snap, g.Component.Definition); g.Definition != nil {
+		g.Engine = engineOf(g.Definition)
+	} else {
+		g.Engine = &Engine{Refusal: "berth does not see its ComponentDefinition, so it cannot tell which database engine this is."}
+	}
+	return g
+}
+
+// sibling returns the group of the same Cluster that runs an engine, or nil.
+func (g Group) sibling(engine *Engine) *Group {
+	for _, other := range store.OfCluster[*store.Component](g.view.Snap, g.Component.Namespace, g.Component.Labels.Get(store.LabelCluster)) {
+		if sibling := bareGroup(g.view, other.Namespace, other.Name); sibling.Engine == engine {
+			return &sibling
+		}
+	}
+	return nil
+}
+
+// Stopped reports whether a pod's server is known not to run. On a node that is not Ready, nothing is known.
+func (g Group) Stopped(pod *store.Pod) bool {
+	if pod == nil || pod.Node == "" || g.view.Node(pod.Node) == nil {
+		return true
+	}
+	if pod.Ready || !g.view.NodeReady(pod.Node) {
+		return false
+	}
+	return pod.Phase != corev1.PodRunning || pod.Status != nil && slices.ContainsFunc(pod.Status.Containers, func(c store.ContainerStatus) bool {
+		return c.Name == g.Engine.container && c.State != store.ContainerRunning
+	})
+}
+
+func (g Group) askable(pod *store.Pod) bool {
+	return !pod.Deleting && !g.Stopped(pod) && g.view.NodeReady(pod.Node)
+}
+
+func (g Group) exec(pod *store.Pod, program string, args ...string) model.Exec {
+	return model.Exec{Pod: store.RefOf(pod), Container: g.Engine.container, Program: program, Args: args}
+}
+
+// Consult returns how the group stands by the engine's fresh answers or, if there are none, the action that asks for them.
+func (g Group) Consult() (*Standing, *model.Write) {
+	if !g.Engine.Asked() {
+		return g.takeAtWord(), nil
+	}
+	if survey := g.view.History.Survey; survey != nil && !g.view.Passed(survey.At.Add(askAgainAfter)) {
+		return g.judge(survey), nil
+	}
+	ask := model.NewWrite(model.Ask, g.Component).AsStep()
+	for _, asked := range []*Group{&g, g.watchers} {
+		if asked == nil {
+			continue
+		}
+		for _, pod := range lists.Filter(asked.Pods, asked.askable) {
+			ask.Execs = append(ask.Execs, asked.exec(pod, asked.Engine.question, g.Component.Name))
+		}
+	}
+	return nil, ask
+}
+
+// ConsultFor is Consult for a machine that only needs one thing shown, and that may wait for it for days. objection says
+// why a standing does not show that. While there is an objection it stands, and the engine is asked less often.
+// A dry run asks nothing, and supposes that the labels are right.
+func (g Group) ConsultFor(objection func(*Standing) string) (standing *Standing, ask *model.Write, why string) {
+	if g.view.Settings.DryRun {
+		return g.takeAtWord(), nil, ""
+	}
+	standing, ask = g.Consult()
+	switch last := g.view.History.Survey; {
+	case standing != nil:
+		return standing, nil, objection(standing)
+	case last == nil:
+		return nil, ask, ""
+	default:
+		if why = objection(g.judge(last)); why != "" && !g.view.Passed(last.At.Add(objectFor)) {
+			ask = nil
+		}
+		return nil, ask, why
+	}
+}
+
+// takeAtWord judges by Ready and the role label, for which the definition's owner has vouched.
+func (g Group) takeAtWord() *Standing {
+	s := &Standing{Group: g}
+	if len(g.Pods) == 0 {
+		s.Doubt = "it has no pod"
+		return s
+	}
+	labelled := kubeblocks.ReplicasOf(g.view, g.Pods[0])
+	for _, pod := range g.Pods {
+		r := Replica{Pod: pod, Copy: labelled.Available(pod), Answer: model.Answer{Primary: labelled.HoldsTopRole(pod)}}
+		if !r.Copy {
+			r.Fault, r.Primary = "it is not available", false
+			r.Why = r.Fault
+		}
+		s.Replicas = append(s.Replicas, r)
+	}
+	if labelled.HasTopRole() {
+		s.elect()
+	}
+	return s.settled()
+}
+
+// Bar returns the write that bars a replica from promotion.
+func (g Group) Bar(r Replica) *model.Write { return g.setPriority(model.Bar, r, g.Engine.barred) }
+
+// LiftBar gives a replica the priority that it had.
+func (g Group) LiftBar(r Replica, priority string) *model.Write {
+	return g.setPriority(model.LiftBar, r, priority)
+}
+
+// Bars reports whether the engine has a way to bar a replica.
+func (g Group) Bars() bool { return g.Engine.setPriority != "" }
+
+func (g Group) setPriority(verb model.Verb, r Replica, priority string) *model.Write {
+	return g.instruction(verb, r.Pod, g.Engine.setPriority, priority)
+}
+
+func (g Group) instruction(verb model.Verb, pod *store.Pod, program string, args ...string) *model.Write {
+	w := model.NewWrite(verb, pod).AsStep()
+	w.Execs = []model.Exec{g.exec(pod, program, args...)}
+	return w
+}
+
+// HandOver returns the write that passes the primary's role to a copy, or nil if that is for KubeBlocks's Switchover to do.
+func (g Group) HandOver(from, to Replica) *model.Write {
+	if g.Engine.handOver == nil {
+		return nil
+	}
+	program, args := g.Engine.handOver(g, from, to)
+	w := g.instruction(model.HandOver, from.Pod, program, args...)
+	w.Pod = to.Pod.Name
+	return w
+}
+
+// CanHandOver reports whether there is any way to pass the primary's role on.
+func (g Group) CanHandOver() bool {
+	return g.Engine.handOver != nil || !g.Definition.NoSwitchover
+}

@@ -1,0 +1,68 @@
+package copies
+
+import (
+	"strings"
+
+	"github.com/berth/berth/fsm/model"
+)
+
+// sentinel elects the primary of a Redis. A Redis pod that starts empty asks the Sentinels whom to follow.
+var sentinel = &Engine{
+	Name: "Redis Sentinel", kinds: []string{"redis-sentinel"}, container: "redis-sentinel",
+	question: "sentinel-ask", read: readSentinel,
+	Refusal: "A Redis Sentinel that is rebuilt monitors nothing. Scale the Sentinels out and in by hand, and register the new one.",
+}
+
+func readSentinel(output string) model.Answer {
+	info, rest, _ := strings.Cut(output, "=MASTER\n")
+	primary, rest, _ := strings.Cut(rest, "=SLAVES\n")
+	replicas, rest, _ := strings.Cut(rest, "=SENTINELS\n")
+	peers, _, whole := strings.Cut(rest, "=END\n")
+	a, watched := model.Answer{Server: fieldsOf(info)["run_id"]}, entriesOf(primary)
+	switch {
+	case !whole || !isIdentifier(a.Server):
+	case strings.HasPrefix(primary, "ERR No such master"):
+		return a
+	case len(watched) == 1:
+		a.Watch = &model.Watch{
+			Primary: watchedOf(watched[0]).Server, Unsettled: watched[0]["flags"] != "master",
+			Replicas: watchedIn(replicas), Peers: watchedIn(peers),
+		}
+		return a
+	}
+	return model.Answer{Fault: FaultOf(output)}
+}
+
+// entriesOf reads a list of servers, in which names and values take a line each and every server begins with "name".
+func entriesOf(list string) []map[string]string {
+	var entries []map[string]string
+	lines := strings.Split(list, "\n")
+	for i := 0; i+1 < len(lines); i += 2 {
+		if lines[i] == "name" {
+			entries = append(entries, map[string]string{})
+		}
+		if len(entries) > 0 {
+			entries[len(entries)-1][lines[i]] = lines[i+1]
+		}
+	}
+	return entries
+}
+
+func watchedIn(list string) []model.Watched {
+	var servers []model.Watched
+	for _, entry := range entriesOf(list) {
+		servers = append(servers, watchedOf(entry))
+	}
+	return servers
+}
+
+func watchedOf(entry map[string]string) model.Watched {
+	w := model.Watched{
+		Down:   strings.Contains(entry["flags"], "_down") || strings.Contains(entry["flags"], "disconnected"),
+		Barred: entry["slave-priority"] == "0",
+	}
+	if isIdentifier(entry["runid"]) {
+		w.Server = entry["runid"]
+	}
+	return w
+}

@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/fsm/model"
+)
+
+// recurrencePause keeps a question or a renewal from spinning while an informer lags.
+const recurrencePause = 100 * time.Millisecond
+
+// take hands an order to the move machine of its Cluster. One that stops the present order keeps that one's course.
+func (e *Engine) take(order model.Order) {
+	op := e.track(model.MoveOf(order.Cluster))
+	if order.Stop == "" {
+		op.memory = memory{Flight: op.memory.Flight}
+	}
+	op.memory.Course.Order = &order
+	e.due.set(op, true)
+}
+
+// noteRecurring takes in a question or a renewal. Neither disturbs the pace of the write that they come between.
+func (m *memory) noteRecurring(f *flight, result model.Result, now time.Time) {
+	if m.Recurred = now; f.Verb != model.Ask {
+		return
+	}
+	survey := model.Survey{Fault: result.Detail}
+	if result.Survey != nil {
+		survey = *result.Survey
+	}
+	survey.At = now
+	m.Survey = &survey
+}
+
+// noteStep spends the engine's answers, which are good for one step, and counts failures.
+func (m *memory) noteStep(f *flight, result model.Result) {
+	m.Survey = nil
+	switch {
+	case !f.Step:
+	case result.Outcome == model.Written:
+		m.Failures, m.Failure = 0, ""
+	case result.Outcome != model.Stale:
+		m.Failures, m.Failure = m.Failures+1, fmt.Sprintf("berth failed to %s: %s.", f.Text, result.Detail)
+	}
+}

@@ -1,0 +1,240 @@
+package move
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"time"
+
+	"github.com/berth/berth/fsm/internal/copies"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+const (
+	renewEvery = 5 * time.Second
+	// A step is given up after maxFailures in a row, and a move after maxSetbacks.
+	maxFailures = 5
+	maxSetbacks = 5
+	// startFor is the patience with a pod that has yet to run, whose image may be large.
+	startFor = 15 * time.Minute
+)
+
+// mover is one look at a recorded move by the holder of its lease.
+type mover struct {
+	observation
+	view     *view.View
+	group    copies.Group
+	standing *copies.Standing
+}
+
+// step is what a mover does next: a write, or else a wait.
+type step struct {
+	write *model.Write
+	// waits completes "Waiting for". barring names the replicas that must not be promoted meanwhile.
+	waits   string
+	barring []string
+	// patience replaces the usual time that a wait may go without progress.
+	patience time.Duration
+	// fails says why the move cannot go on.
+	fails string
+}
+
+func wait(what string, args ...any) step { return step{waits: fmt.Sprintf(what, args...)} }
+
+func failing(why string, args ...any) step { return step{fails: fmt.Sprintf(why, args...)} }
+
+func do(write *model.Write) step { return step{write: write.AsStep()} }
+
+func (s step) found() bool { return s.write != nil || s.waits != "" || s.fails != "" }
+
+func (s step) whileBarring(names ...string) step {
+	s.barring = append(s.barring, names...)
+	return s
+}
+
+// stepping makes the handler of a state. Whatever the state, the lease comes first, then the spec, and then the engine.
+func stepping(next func(*mover) step) machine.Handler[observation] {
+	return func(v *view.View, o observation) model.Plan {
+		m := &mover{observation: o, view: v, group: copies.GroupOf(v, v.ID.Namespace, o.record.Component)}
+		if plan, decided := m.holdLease(); decided {
+			return plan
+		}
+		if s := m.followSpec(); s.found() {
+			return m.planOf(s)
+		}
+		if refusal := m.group.Engine.Refusal; refusal != "" && !m.record.WithoutCopy || m.group.Workload == nil {
+			return m.leave(refusal)
+		}
+		standing, ask := m.group.Consult()
+		if ask != nil {
+			return m.planOf(do(ask))
+		}
+		m.standing = standing
+		s := next(m)
+		// Bars come before any step, and also go on while the move is stalled.
+		if tending := cmp.Or(m.guardSpare(), m.tendBars(s.barring)); tending != nil && s.fails == "" {
+			s = do(tending)
+		}
+		return m.planOf(s)
+	}
+}
+
+// holdLease reports true, with the plan, unless this process holds the lease and need not renew it yet.
+func (m *mover) holdLease() (model.Plan, bool) {
+	v, record, order := m.view, m.record, m.course.Order
+	if order != nil && relocate.MayInterrupt(v, m.cluster, store.Get[*store.Pod](v.Snap, v.ID.Namespace, order.Pod)) {
+		return m.start(v), true
+	}
+	renewed := func(r *store.Move) { r.Holder, r.Renewed = v.Settings.Mover, store.Seconds(v.Now.Unix()) }
+	switch {
+	case m.isHolder() && v.Elapsed(record.Renewed, renewEvery):
+		return m.planOf(m.note(model.RenewMove, renewed)), true
+	case m.isHolder():
+		return model.Plan{}, false
+	case order != nil && order.Stop != "":
+		return m.fail(v, model.MoveInterrupted, "%s The move of pod %s is not finished: run this command again.", order.Stop, record.Pod), true
+	case !v.Passed(record.LeaseEnds()):
+		m.course.Waits, m.course.Mark = fmt.Sprintf("the move of pod %s, which %s is carrying out", record.Pod, record.Holder), "lease"
+		return model.Plan{Course: &m.course}, true
+	case order != nil && v.History.Failures >= maxFailures:
+		return m.fail(v, model.MoveInterrupted, "%s", v.History.Failure), true
+	case order != nil || m.daemonTakesUp():
+		return m.planOf(m.note(model.TakeUpMove, renewed)), true
+	}
+	return model.Blocking(model.MoveInterrupted, "The move of pod %s off node %s was interrupted, and nothing is carrying it out.",
+		record.Pod, record.From).Dated(cmp.Or(record.Renewed, record.Began)).
+		Explain(model.NeedsPerson, "%sThe command below finishes or undoes it.", m.leftBehind()).Run(m.command()), true
+}
+
+func (m *mover) isHolder() bool {
+	return m.record.Holder != "" && m.record.Holder == m.view.Settings.Mover
+}
+
+// daemonTakesUp holds where the daemon has been given the rights to move replicas, and the Cluster has opted in.
+func (m *mover) daemonTakesUp() bool {
+	settings, namespace := m.view.Settings, store.Get[*store.Namespace](m.view.Snap, "", m.cluster.Namespace)
+	return settings.RecoverAfter > 0 && m.cluster.Recover && !settings.DryRun && !m.cluster.Ignored && (namespace == nil || !namespace.Ignored)
+}
+
+func (m *mover) command() model.Command {
+	return relocate.Command(&store.Pod{Meta: store.Meta{Namespace: m.cluster.Namespace, Name: m.record.Pod}}, "")
+}
+
+// leftBehind says in whole sentences what the move has changed and not yet changed back.
+func (m *mover) leftBehind() string {
+	text := ""
+	if m.record.SpareAdded {
+		text += fmt.Sprintf("The Cluster has the spare replica %s. ", m.record.Spare)
+	}
+	if m.record.TakenOffline {
+		text += fmt.Sprintf("Pod %s is offline. ", m.record.Pod)
+	}
+	if len(m.record.Bars) > 0 {
+		text += "A replica may be barred from promotion. "
+	}
+	return text
+}
+
+// note returns the step that changes the record, and the spec with it if the record then calls for another size.
+func (m *mover) note(verb model.Verb, change func(*store.Move)) step {
+	changed := m.record.Clone()
+	change(changed)
+	w := model.NewWrite(verb, m.cluster).InSlot(markOf(changed))
+	w.Move = changed
+	if part := m.part(); verb != model.NoteMove && !changed.Size().Equal(m.record.Size()) {
+		w.Part = &model.PartSize{Path: part.Path, Size: part.Size()}
+	}
+	return do(w)
+}
+
+func (m *mover) part() store.Part { return kubeblocks.PartNamed(m.cluster, m.record.Part) }
+
+// markOf is equal for records that differ only in their lease.
+func markOf(record *store.Move) string {
+	bare := *record
+	bare.Holder, bare.Renewed = "", 0
+	sum := fnv.New64a()
+	sum.Write([]byte(bare.Annotation()))
+	return fmt.Sprintf("%x", sum.Sum64())
+}
+
+// planOf turns a step into a plan, unless the move has failed too often or has stopped making progress.
+func (m *mover) planOf(s step) model.Plan {
+	v := m.view
+	recurs := s.write != nil && s.write.Verb.Recurs()
+	if mark := m.progress(); !recurs && mark != m.course.Mark {
+		m.course.Mark, m.course.MarkedAt = mark, v.Now
+	}
+	patience := cmp.Or(s.patience, model.StallAfter)
+	switch stop := cmp.Or(m.course.Order, new(model.Order)).Stop; {
+	case recurs || !m.isHolder():
+	case s.fails != "":
+		return m.giveUp(s.fails)
+	case stop != "" && m.record.GivenUp == "" && (!m.volumesGone && !m.record.TakenOffline || replacementBound(m.observation)):
+		return m.giveUp(stop)
+	case m.record.Setbacks > maxSetbacks && m.canUndo():
+		return m.giveUp("The move has had to begin a step again too often. Something else keeps changing the Cluster or its nodes.")
+	case s.write != nil && v.History.Failures >= maxFailures && (m.course.Order != nil || m.canUndo()):
+		return m.giveUp(v.History.Failure)
+	case v.Passed(m.course.MarkedAt.Add(patience)):
+		stalled := m.giveUp(fmt.Sprintf("The move has waited %s with no progress for %s.", model.Span(patience), cmp.Or(s.waits, m.course.Waits)))
+		if stalled.Found() && s.write != nil {
+			stalled.Next = s.write.RestsOn(m.cluster)
+		}
+		return stalled
+	}
+	if s.write == nil {
+		m.course.Waits = s.waits
+		return model.Plan{Course: &m.course}
+	}
+	// The record names the holder, so no write is made by one that has lost the lease.
+	return model.Plan{Next: s.write.RestsOn(m.cluster), Course: &m.course}
+}
+
+// progress changes whenever the record does, a pod gets further, or the engine shows a copy growing.
+func (m *mover) progress() string {
+	mark := markOf(m.record)
+	for _, pod := range []*store.Pod{m.Pod, m.spare} {
+		if pod != nil {
+			mark += fmt.Sprint(" ", pod.UID, pod.Node, pod.Phase)
+		}
+	}
+	if m.standing != nil {
+		mark += m.standing.Progress()
+	}
+	return mark
+}
+
+func (m *mover) canUndo() bool {
+	return m.record.GivenUp == "" && !m.volumesGone && !m.record.TakenOffline
+}
+
+// giveUp undoes the move while the old volumes are there. After that it can only go forward.
+func (m *mover) giveUp(why string) model.Plan {
+	if m.canUndo() {
+		noted := m.note(model.NoteMove, func(r *store.Move) { r.GivenUp = why })
+		if m.view.History.Failures < 2*maxFailures {
+			return model.Plan{Next: noted.write, Course: &m.course}
+		}
+	}
+	return m.leave(why)
+}
+
+// leave ends an order and keeps the record. The daemon stays with its move, and tells of it.
+func (m *mover) leave(why string) model.Plan {
+	if m.course.Order != nil {
+		if m.record.GivenUp != "" {
+			why = m.record.GivenUp + " berth could not undo all of it. " + why
+		}
+		return m.fail(m.view, model.MoveStalled, "%s %sThe move is not finished, and `%s` takes it up again.", why, m.leftBehind(), m.command())
+	}
+	p := model.Blocking(model.MoveStalled, "The move of pod %s cannot go on. %s", m.record.Pod, why).
+		Explain(model.NeedsPerson, "%sberth goes on as soon as it can.", m.leftBehind())
+	p.Course = &m.course
+	return p
+}

@@ -1,0 +1,160 @@
+package move
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+// awaitRemoval handles Requested. The replica counts as gone, and stays barred for as long as it runs.
+func (m *mover) awaitRemoval() step {
+	return firstOf(m.recall, func() step {
+		if m.rebuilding() {
+			return step{waits: "OpsRequest " + m.request.Name + " to give pod " + m.record.Pod + " new volumes", patience: startFor}
+		}
+		return wait("KubeBlocks to remove pod %s and its claims", m.record.Pod)
+	}).whileBarring(m.record.Pod)
+}
+
+// recall takes back the request for a replacement, as far as that can be done, when what it rested on has gone.
+func (m *mover) recall() step {
+	if m.volumesGone || m.record.WithoutCopy {
+		return step{}
+	}
+	lastCopy := m.standing.Of(m.record.Pod).Primary || !m.record.Lost && m.record.Copies == 1 && m.standing.Doubt != ""
+	switch {
+	case m.record.TakenOffline && (lastCopy || m.Pod == nil && m.view.Passed(m.course.MarkedAt.Add(model.LongPatience))):
+		// KubeBlocks deletes the claims only with their pod, so those of one that had gone already would stay.
+		return m.note(model.BringOnline, func(r *store.Move) { r.TakenOffline, r.Setbacks = false, r.Setbacks+1 })
+	case m.record.TakenOffline:
+	case lastCopy:
+		return failing("Pod %s may have become the only copy after OpsRequest %s was made.", m.record.Pod, m.request.Name)
+	case m.record.To == "":
+		return m.endRequest()
+	case m.isUnfit(m.record.To) && m.record.Chosen:
+		return failing("Node %s can no longer take pod %s.", m.record.To, m.record.Pod)
+	case m.isUnfit(m.record.To):
+		return m.note(model.NoteMove, func(r *store.Move) { r.To = "" })
+	}
+	return step{}
+}
+
+func (m *mover) isUnfit(name string) bool {
+	node := m.view.Node(name)
+	return node == nil || !node.Ready || view.Leaving(node) != ""
+}
+
+// endRequest finds no step once the move's rebuild has ended.
+func (m *mover) endRequest() step {
+	switch {
+	case !m.rebuilding():
+		return step{}
+	case m.view.History.LastVerb == model.EndRequest && m.view.History.Failures == 0 && !m.view.Passed(m.view.History.LastEnded.Add(model.LongPatience)):
+		return wait("OpsRequest %s to end", m.request.Name).whileBarring(m.record.Pod)
+	}
+	return do(model.NewWrite(model.EndRequest, m.request)).whileBarring(m.record.Pod)
+}
+
+// bringBack handles OldPodGone: it sees the replacement to a node.
+func (m *mover) bringBack() step {
+	if m.record.TakenOffline {
+		return firstOf(m.awaitClaimsGone, m.bringOnline)
+	}
+	if pod := m.replacement; pod != nil && pod.Stuck() && m.view.Elapsed(pod.Created, 5*time.Second) {
+		if target := m.planner().TargetFor(m.cluster, m.group); target != nil && target.Name != m.record.To {
+			return firstOf(m.endRequest, func() step { return m.beginAgain(target) })
+		}
+	}
+	return m.awaitStart(m.record.Pod, m.Pod)
+}
+
+func (m *mover) awaitClaimsGone() step {
+	if left := m.view.Claims(m.cluster.Namespace, slices.Sorted(maps.Keys(m.record.Claims))); len(left) > 0 {
+		return wait("the claim %s to go", left[0].Name)
+	}
+	return step{}
+}
+
+func (m *mover) bringOnline() step {
+	if doubt := m.standing.Doubt; doubt != "" && !m.record.WithoutCopy {
+		return wait("a primary for the new pod to follow, because %s", doubt)
+	}
+	// The old volumes are gone, so any node that takes the replica is better than none.
+	target := m.planner().TargetFor(m.cluster, m.group)
+	if target != nil && target.Name != m.record.To {
+		return m.note(model.NoteMove, func(r *store.Move) { r.To = target.Name })
+	}
+	if target != nil {
+		if s := m.pin(m.record.Pod, target); s.found() {
+			return s
+		}
+	}
+	s := m.note(model.BringOnline, func(r *store.Move) { r.TakenOffline = false })
+	m.standing.Proves(s.write).RestsOn(m.group.Workload)
+	return s
+}
+
+// beginAgain treats a replacement that cannot run on its target as the replica to be moved.
+func (m *mover) beginAgain(target *store.Node) step {
+	return m.note(model.NoteMove, func(r *store.Move) {
+		r.To, r.Chosen, r.PodUID, r.Setbacks = target.Name, false, m.Pod.UID, r.Setbacks+1
+		r.Claims = map[string]types.UID{}
+		for name := range m.record.Claims {
+			r.Claims[name] = store.Get[*store.Claim](m.view.Snap, m.cluster.Namespace, name).UID
+		}
+		if r.Way == store.RebuildInPlace {
+			r.Lost, r.Request = true, relocate.RequestName("move", m.Pod, m.view.Now)
+		}
+	})
+}
+
+// awaitCopy handles Scheduled and Running. It waits for as long as the engine shows progress, and then clears up.
+func (m *mover) awaitCopy() step {
+	name, own := m.record.Pod, m.standing.Of(m.record.Pod)
+	switch {
+	case !runs(m.replacement):
+		return m.awaitStart(name, m.replacement)
+	case m.rebuilding():
+		return wait("OpsRequest %s to end, which takes pod %s to be available", m.request.Name, name)
+	case !own.Copy && !m.record.WithoutCopy:
+		return wait("%s to be a copy: %s", name, own.Why)
+	case !kubeblocks.ReplicasOf(m.view, m.replacement).Available(m.replacement):
+		return wait("pod %s to be available", name)
+	}
+	return firstOf(m.removeSpare, m.tidy)
+}
+
+// undo handles Undoing. If a request that berth has ended takes the old volumes all the same, the move goes on.
+func (m *mover) undo() step {
+	if m.volumesGone && !m.record.SpareLed {
+		return m.note(model.NoteMove, func(r *store.Move) { r.GivenUp = "" })
+	}
+	return firstOf(m.endRequest, m.freeOldPod, m.removeSpare, m.tidy)
+}
+
+// tidy takes back the last of what the move has changed, and removes the record.
+func (m *mover) tidy() step {
+	return firstOf(m.awaitSpareGone, m.releaseVolumes,
+		func() step { return m.unpin(m.record.Pod) }, func() step { return m.unpin(m.record.Spare) },
+		func() step {
+			if left := m.barsLeft(); len(left) > 0 && !m.record.SpareLed {
+				return wait("the engine to see that %s may be promoted", model.List(left))
+			}
+			next, done := m.standing.Forget()
+			switch {
+			case next != nil:
+				return do(next)
+			case !done && m.record.GivenUp == "":
+				return wait("the engine to know the replicas that there are")
+			}
+			return do(model.NewWrite(model.EndMove, m.cluster))
+		})
+}

@@ -1,0 +1,138 @@
+package move
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+// addSpare finds no step once the spare runs, or if the move needs none.
+func (m *mover) addSpare() step {
+	r := m.record
+	switch {
+	case r.SpareNode == "" || r.SpareAdded && runs(m.spare):
+		return step{}
+	case r.SpareAdded && m.spare != nil && m.spare.Stuck() && !r.SpareLed && m.view.Elapsed(m.spare.Created, model.LongPatience):
+		return m.note(model.RemoveSpare, func(r *store.Move) { r.SpareAdded, r.Setbacks = false, r.Setbacks+1 })
+	case r.SpareAdded:
+		return m.awaitStart(r.Spare, m.spare)
+	case r.Copies == 1 && r.Found.Replicas == 1 && m.cluster.SyncedBy != "" && !r.Kept:
+		return failing("The spare would be the only copy for a while, and %s could remove it with its next sync. "+
+			"Install berth's webhook, which keeps it, or suspend that sync and take its marks off the Cluster.", m.cluster.SyncedBy)
+	case m.standing.Shortfall(r.Pod) != "":
+		// A new replica may start as a primary while the others have none, and one that votes needs them all.
+		return wait("the other replicas to be copies, because %s", m.standing.Shortfall(r.Pod))
+	}
+	if s := m.awaitSpareGone(); s.found() {
+		return s
+	}
+	switch node := m.planner().SpareNodeFor(m.cluster, m.group); {
+	case node == nil:
+		return wait("a node that can take the spare replica")
+	case node.Name != r.SpareNode:
+		return m.note(model.NoteMove, func(r *store.Move) { r.SpareNode = node.Name })
+	default:
+		return firstOf(func() step { return m.pin(r.Spare, node) }, func() step {
+			return m.proven(m.note(model.AddSpare, func(r *store.Move) { r.SpareAdded = true }), node, m.group.Workload)
+		})
+	}
+}
+
+func (m *mover) awaitStart(name string, pod *store.Pod) step {
+	s := wait("KubeBlocks to make pod %s", name)
+	if pod != nil {
+		s = wait("%s", cmp.Or(kubeblocks.WaitOf(pod).For, "pod "+name+" to start"))
+		if pod.Node != "" {
+			s.patience = startFor
+		}
+	}
+	return s
+}
+
+func (m *mover) spareClaims() []*store.Claim {
+	return kubeblocks.ClaimsOfInstance(m.view, m.cluster.Namespace, m.cluster.Name, m.record.Spare)
+}
+
+func (m *mover) awaitSpareGone() step {
+	going := func(claim *store.Claim) bool { return claim.Deleting }
+	if slices.Contains(namesOf(m.group, m.part()), m.record.Spare) || m.spare == nil && !slices.ContainsFunc(m.spareClaims(), going) {
+		return step{}
+	}
+	return wait("the spare replica %s and its claims to go", m.record.Spare)
+}
+
+// guardSpare keeps the volumes of a spare that may be the only copy from being deleted with their claims.
+func (m *mover) guardSpare() *model.Write {
+	switch {
+	case !m.record.SpareAdded:
+		return nil
+	case !m.record.SpareLed && m.standing.Of(m.record.Spare).Primary:
+		return m.note(model.NoteMove, func(r *store.Move) { r.SpareLed = true }).write
+	case !m.record.SpareLed || m.view.History.Failures >= maxFailures:
+		return nil
+	}
+	for _, claim := range m.spareClaims() {
+		switch volume := store.Get[*store.Volume](m.view.Snap, "", claim.Volume); {
+		case volume == nil || volume.Retained:
+		case slices.Contains(m.record.Retained, volume.Name):
+			return reclaim(volume, corev1.PersistentVolumeReclaimRetain)
+		default:
+			return m.note(model.NoteMove, func(r *store.Move) { r.Retained = append(r.Retained, volume.Name) }).write
+		}
+	}
+	return nil
+}
+
+func reclaim(volume *store.Volume, policy corev1.PersistentVolumeReclaimPolicy) *model.Write {
+	w := model.NewWrite(model.SetReclaimPolicy, volume).InSlot(volume.Name + string(policy)).AsStep()
+	w.Policy = policy
+	return w
+}
+
+// removeSpare finds no step once the spec is rid of the spare. It goes only when the others hold all that it does.
+func (m *mover) removeSpare() step {
+	r := m.record
+	if !r.SpareAdded {
+		return step{}
+	}
+	spare, removal := m.standing.Of(r.Spare), m.note(model.RemoveSpare, func(r *store.Move) { r.SpareAdded, r.SpareLed = false, false })
+	if !r.SpareLed && !m.volumesGone && (m.spare == nil || m.spare.Node == "") {
+		return removal
+	}
+	needed := min(2, int(r.Found.Replicas))
+	if !spare.Copy {
+		needed = 1
+	}
+	if len(m.standing.CopiesBeside(r.Spare)) < needed {
+		return wait("%s beside the spare %s, because %s", countCopies(needed), r.Spare,
+			cmp.Or(m.standing.Shortfall(r.Spare), "a replica has no pod"))
+	}
+	return firstOf(m.unsettled, func() step { return m.passRoleFrom(r.Spare) }, func() step {
+		if !m.standing.CannotBePromoted(spare) {
+			return wait("the engine to see that %s may not be promoted", r.Spare).whileBarring(r.Spare)
+		}
+		if left := lists.Filter(m.barsLeft(), func(name string) bool { return name != r.Spare }); len(left) > 0 {
+			return wait("the engine to see that %s may be promoted", model.List(left)).whileBarring(r.Spare)
+		}
+		if m.spare != nil {
+			removal.write.RestsOn(m.spare)
+		}
+		return m.proven(removal).whileBarring(r.Spare)
+	})
+}
+
+// releaseVolumes gives the volumes of a spare that has gone their reclaim policy back, by which they go too.
+func (m *mover) releaseVolumes() step {
+	for _, name := range m.record.Retained {
+		if volume := store.Get[*store.Volume](m.view.Snap, "", name); volume != nil && volume.Retained {
+			return do(reclaim(volume, corev1.PersistentVolumeReclaimDelete))
+		}
+	}
+	return step{}
+}

@@ -1,0 +1,89 @@
+package move
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/copies"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+// followSpec brings the record into line when someone else, such as a sync from Git, has changed the part's size.
+func (m *mover) followSpec() step {
+	part := m.part()
+	switch {
+	case part.Name == "" || m.cluster.Deleting:
+		return do(model.NewWrite(model.EndMove, m.cluster))
+	case part.Size().Equal(m.record.Size()):
+		return step{}
+	}
+	return m.note(model.NoteMove, func(r *store.Move) {
+		r.Setbacks++
+		if !adoptKnownSize(r, part.Size()) {
+			adoptOtherSize(r, part.Size(), m.volumesGone)
+		}
+		if r.SpareLed && !r.SpareAdded && !slices.Contains(namesOf(m.group, part), r.Spare) {
+			r.GivenUp = fmt.Sprintf("Something else, such as a sync from Git, removed the spare replica %s while it may have been the primary. "+
+				"The newest rows may be only on its volume %s, which berth had set to Retain and leaves so. Stop writing to the database, "+
+				"and copy what it lacks from that volume.", r.Spare, model.List(r.Retained))
+			r.Retained = nil
+		}
+	})
+}
+
+// adoptKnownSize covers a spec from which the spare, the offline name or both have been taken back.
+func adoptKnownSize(r *store.Move, size store.Size) bool {
+	for _, r.TakenOffline = range []bool{false, true} {
+		for _, r.SpareAdded = range []bool{false, true} {
+			if r.Size().Equal(size) && (r.TakenOffline || !r.SpareAdded || r.SpareNode != "") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// adoptOtherSize takes a size that somebody has set on purpose for the one to leave.
+func adoptOtherSize(r *store.Move, size store.Size, volumesGone bool) {
+	r.Found, r.SpareAdded, r.SpareNode = size, false, ""
+	if r.TakenOffline = r.Way == store.Replace && slices.Contains(size.Offline, r.Pod); r.TakenOffline {
+		r.Found.Replicas++
+		r.Found.Offline = slices.DeleteFunc(slices.Clone(size.Offline), func(name string) bool { return name == r.Pod })
+	}
+	if !volumesGone && !r.TakenOffline {
+		r.GivenUp = fmt.Sprintf("Somebody has scaled the component to %s during the move.", model.Count(int(size.Replicas), "replica"))
+	}
+}
+
+// namesOf returns the pods that a part's spec calls for.
+func namesOf(group copies.Group, part store.Part) []string {
+	if group.Component == nil {
+		return nil
+	}
+	component := *group.Component
+	component.Replicas, component.Offline = part.Replicas, part.Size().Offline
+	return kubeblocks.InstanceNames(&component)
+}
+
+// unsettled waits until KubeBlocks has carried the last change of size down to the InstanceSet, and no pod is in excess.
+func (m *mover) unsettled() step {
+	if halted := kubeblocks.HaltedCluster(m.cluster, m.group.Workload); halted != "" {
+		return wait("Cluster %s, which is %s, to run again", m.cluster.Name, halted)
+	}
+	wanted := namesOf(m.group, m.part())
+	extra := lists.Find(m.group.Pods, func(pod *store.Pod) bool { return !slices.Contains(wanted, pod.Name) })
+	switch {
+	case m.group.Workload.Replicas != m.part().Replicas:
+		return wait("KubeBlocks to scale InstanceSet %s to %d", m.group.Workload.Name, m.part().Replicas)
+	case extra != nil:
+		return wait("pod %s to go", extra.Name)
+	}
+	if busy := relocate.UnfinishedRequest(m.view.Snap, m.cluster); busy != nil {
+		return wait("OpsRequest %s to end", busy.Name)
+	}
+	return step{}
+}

@@ -1,0 +1,137 @@
+// Package relocate decides whether a replica may move, by which steps, and to where. It is the only planner: explain,
+// check, `berth move` and recovery all ask it. It goes by objects alone, which can hold a move back and never prove one
+// safe; the move asks the database engine before each step.
+package relocate
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/fsm/internal/copies"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+// Wish is a replica that is to leave its node.
+type Wish struct {
+	Pod *store.Pod
+	// From is the node of its disk, which may have been deleted.
+	From string
+	// To is the target to try first. If it is Chosen, no other will do.
+	To     string
+	Chosen bool
+	// Follows is whether its volumes can follow it to another node, so that it has only its role to hand over.
+	Follows bool
+	// WithoutCopy is a person's word that its data may go.
+	WithoutCopy bool
+}
+
+// Plan is a move that has passed every guard that objects can answer.
+type Plan struct {
+	Wish
+	Cluster *store.Cluster
+	Group   copies.Group
+	Way     store.Way
+	// Lost is whether the replica is no copy to begin with.
+	Lost bool
+	// Primary is what its label says.
+	Primary bool
+	// Copies is how many the engine must show beside the replica before that is given up.
+	Copies int
+	// Target is nil for a handover, and SpareNode unless the move needs a spare.
+	Target, SpareNode *store.Node
+	Spare             string
+	// Why says what is unusual about the way, and Risk what the owner has agreed to.
+	Why, Risk string
+
+	claims      map[string]types.UID
+	replacement newcomer
+}
+
+// Refusal says why a replica stays.
+type Refusal struct {
+	Reason model.Reason
+	Text   string
+	// Fits, if there are any, are the verdicts of the nodes that could not take it.
+	Fits view.Fits
+}
+
+func refuse(reason model.Reason, text string, args ...any) *Refusal {
+	return &Refusal{Reason: reason, Text: fmt.Sprintf(text, args...)}
+}
+
+// Command returns the command by which a person has a replica moved. It plans again when it is run, and asks the engine.
+func Command(pod *store.Pod, to string) model.Command {
+	command := model.Command{"berth", "move", "pod/" + pod.Name, "--namespace=" + pod.Namespace}
+	if to != "" {
+		command = append(command, "--to="+to)
+	}
+	return command
+}
+
+// Record returns the record that begins the move, with a free lease. It takes on what an interrupted move has changed.
+func (p *Plan) Record(purpose store.Purpose, now time.Time) *store.Move {
+	component := p.Group.Component
+	m := &store.Move{Found: kubeblocks.PartNamed(p.Cluster, component.Part()).Size(), Spare: p.Spare}
+	if p.Cluster.Move != nil {
+		m = p.Cluster.Move.Clone()
+		m.Holder, m.Request, m.Setbacks, m.GivenUp = "", "", 0, ""
+	}
+	m.For, m.Began, m.Component, m.Part = purpose, store.Seconds(now.Unix()), component.Name, component.Part()
+	m.Pod, m.PodUID, m.Claims, m.From = p.Pod.Name, p.Pod.UID, p.claims, p.From
+	m.Way, m.Lost, m.Copies, m.Chosen, m.WithoutCopy = p.Way, p.Lost, p.Copies, p.Chosen, p.WithoutCopy
+	m.To, m.SpareNode = nameOf(p.Target), nameOf(p.SpareNode)
+	if p.Way == store.RebuildInPlace {
+		m.Request = RequestName("move", p.Pod, now)
+	}
+	return m
+}
+
+// RequestName names a request of a move. Each has a name of its own, since KubeBlocks runs none twice.
+func RequestName(verb string, pod *store.Pod, now time.Time) string {
+	const base, digits = 36, 36 * 36 * 36 * 36 * 36
+	return kubeblocks.RequestName(verb, pod, types.UID(strconv.FormatInt(now.Unix()%digits, base)))
+}
+
+func nameOf(node *store.Node) string { return cmp.Or(node, new(store.Node)).Name }
+
+// Unproven says why the engine's answers do not allow the plan to begin, or is "".
+func (p *Plan) Unproven(s *copies.Standing) string {
+	own := s.Of(p.Pod.Name)
+	switch {
+	case p.WithoutCopy:
+		return ""
+	case s.Doubt != "":
+		return s.Doubt
+	case p.Lost && own.Primary:
+		return p.Pod.Name + " is the primary"
+	case !own.Answered() && !s.Stopped(p.Pod) && s.Engine.Asked():
+		return fmt.Sprintf("there is no answer from %s: %s", p.Pod.Name, own.Fault)
+	case p.Lost && len(s.CopiesBeside(p.Pod.Name)) >= p.Copies:
+		return ""
+	}
+	return s.Shortfall(p.Pod.Name)
+}
+
+// Begin returns the write that records the move on its Cluster. The Cluster's version decides between two that race.
+func (p *Plan) Begin(s *copies.Standing, record *store.Move) *model.Write {
+	w := model.NewWrite(model.BeginMove, p.Cluster).RestsOn(p.Pod)
+	w.Move = record
+	return s.Proves(w)
+}
+
+// Account says what `berth move` would do, for a person who is about to run it.
+func (p *Plan) Account() string {
+	proof := "The engine has not been asked yet: the command below does that first, and goes on only if other replicas hold the data."
+	if !p.Group.Engine.Asked() {
+		proof = fmt.Sprintf("The command below takes the word of the annotation %s that the other replicas hold the data.",
+			store.AnnotationReadyHoldsData)
+	}
+	return proof + " It then gives up the replica's volumes, and has new ones filled on another node."
+}

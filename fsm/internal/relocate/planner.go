@@ -1,0 +1,226 @@
+package relocate
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/berth/berth/fsm/internal/copies"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// Planner plans moves together: the room that each takes is gone for the next.
+type Planner struct {
+	view  *view.View
+	world placement.World
+	avoid map[string]bool
+	// hostnames counts the nodes that have each hostname label.
+	hostnames func() map[string]int
+	// moved holds the node to which each replica has been planned.
+	moved map[store.Key]string
+}
+
+// New returns a planner that sends nothing to the nodes to avoid. The targets of unfinished rebuilds and moves count as
+// taken, but for that of the Cluster whose own operation is asking.
+func New(v *view.View, avoid ...string) *Planner {
+	p := &Planner{view: v, world: v.World().With(kubeblocks.ComingReplacements(v)...), avoid: map[string]bool{}, moved: map[store.Key]string{}}
+	p.hostnames = sync.OnceValue(func() map[string]int {
+		counts := map[string]int{}
+		for node := range store.All[*store.Node](v.Snap) {
+			counts[node.Hostname()]++
+		}
+		return counts
+	})
+	for _, node := range avoid {
+		p.avoid[node] = true
+	}
+	for cluster := range store.All[*store.Cluster](v.Snap) {
+		if cluster.Move != nil && store.KeyOf(cluster) != v.ID.Key {
+			p.reserveFor(cluster)
+		}
+	}
+	return p
+}
+
+// reserveFor counts the pods that a recorded move has yet to bring to their nodes.
+func (p *Planner) reserveFor(cluster *store.Cluster) {
+	m := cluster.Move
+	group := copies.GroupOf(p.view, cluster.Namespace, m.Component)
+	for _, coming := range [][2]string{{m.Pod, m.To}, {m.Spare, m.SpareNode}} {
+		node, there := p.view.Node(coming[1]), store.Get[*store.Pod](p.view.Snap, cluster.Namespace, coming[0])
+		if node != nil && len(group.Pods) > 0 && m.GivenUp == "" && (there == nil || there.Node != node.Name) {
+			n := p.newcomer(group, coming[0])
+			n.pod.Name, n.pod.UID = "the new "+n.pod.Name, ""
+			p.world = n.on(p.world, node)
+		}
+	}
+}
+
+// World is the cluster as the plans so far leave it.
+func (p *Planner) World() placement.World { return p.world }
+
+// Plan plans one move, and counts its target as taken.
+func (p *Planner) Plan(wish Wish) (*Plan, *Refusal) {
+	pod := wish.Pod
+	plan, refusal := p.guarded(wish, slices.Concat(stopGuards, moveGuards))
+	if refusal != nil {
+		return nil, refusal
+	}
+	if wish.Follows {
+		plan.Way, plan.Copies = store.HandOver, 1
+		return plan, nil
+	}
+	plan.claims = claimUIDs(p.view, pod)
+	plan.Way, plan.Why = wayOf(plan)
+	plan.Copies, plan.Spare = copiesNeeded(plan), spareName(plan.Group.Component)
+	if refusal := p.place(plan); refusal != nil {
+		return nil, refusal
+	}
+	p.moved[store.KeyOf(pod)] = plan.Target.Name
+	p.world = plan.replacement.on(p.world.Without(pod), plan.Target)
+	return plan, nil
+}
+
+// MayStop says why the pod of a replica should not be deleted, even though its volumes follow it; or is nil.
+func (p *Planner) MayStop(wish Wish) *Refusal {
+	_, refusal := p.guarded(wish, stopGuards)
+	return refusal
+}
+
+func (p *Planner) guarded(wish Wish, guards []guard) (*Plan, *Refusal) {
+	pod, replicas := wish.Pod, kubeblocks.ReplicasOf(p.view, wish.Pod)
+	plan := &Plan{
+		Wish: wish, Cluster: store.Get[*store.Cluster](p.view.Snap, pod.Namespace, pod.Cluster()),
+		Group: copies.GroupOf(p.view, pod.Namespace, pod.Owner.Name), Lost: !pod.Ready && !wish.Follows, Primary: replicas.IsPrimary(),
+	}
+	for _, guard := range guards {
+		if refusal := guard(p.view, plan, replicas); refusal != nil {
+			return nil, refusal
+		}
+	}
+	return plan, nil
+}
+
+func ownClaims(v *view.View, pod *store.Pod) []*store.Claim {
+	return lists.Filter(v.ClaimsOf(pod), func(claim *store.Claim) bool { return kubeblocks.OwnsClaim(pod, claim.Name) })
+}
+
+// wayOf prefers to take a replica offline and online. That is over in a moment, where a request stays armed until its
+// helper pod has run, and cannot be stopped reliably.
+func wayOf(plan *Plan) (store.Way, string) {
+	switch pod := plan.Pod; {
+	case plan.WithoutCopy:
+		return store.RebuildInPlace, "On your word, berth does not find out whether its data exists elsewhere."
+	case plan.Lost:
+		return store.RebuildInPlace, "It is not Ready, so there is no running replica to keep."
+	case pod.Labels.Has(store.LabelSharding):
+		return store.RebuildInPlace, "One shard cannot be scaled alone."
+	case kubeblocks.TemplateOf(pod) != "":
+		return store.RebuildInPlace, "It belongs to an instance template."
+	case plan.Group.Component.KeepsClaims:
+		return store.RebuildInPlace, "Its claims would outlast a scale-in."
+	case !allowsReplicas(plan, plan.Group.Component.Replicas-1) && plan.Group.Component.Replicas > 1:
+		return store.RebuildInPlace, "Its engine allows no fewer replicas."
+	}
+	return store.Replace, ""
+}
+
+func allowsReplicas(plan *Plan, count int32) bool {
+	definition := plan.Group.Definition
+	return definition.MaxReplicas == 0 || definition.MinReplicas <= count && count <= definition.MaxReplicas
+}
+
+// copiesNeeded is safety rule 9: never fewer than two, or than the one that was found, and never less than a majority.
+func copiesNeeded(plan *Plan) int {
+	replicas := int(plan.Group.Component.Replicas)
+	needed := min(2, replicas)
+	switch {
+	case plan.WithoutCopy:
+		return 0
+	case plan.Lost:
+		needed = 1
+	}
+	if plan.Group.Engine.Votes {
+		needed = max(needed, replicas/2+1)
+	}
+	return needed
+}
+
+// spareName names the pod that a component gains by growing.
+func spareName(component *store.Component) string {
+	grown := *component
+	grown.Replicas++
+	names := kubeblocks.InstanceNames(&grown)
+	return names[len(names)-1]
+}
+
+// place finds the target, and a node for the spare if the other replicas are too few.
+func (p *Planner) place(plan *Plan) *Refusal {
+	plan.replacement = p.newcomer(plan.Group, plan.Pod.Name)
+	if refusal := p.refuseVolumes(plan); refusal != nil {
+		return refusal
+	}
+	targets, refusal := p.targets(plan)
+	if refusal != nil {
+		return refusal
+	}
+	if plan.Target = targets[0]; plan.Lost || int(plan.Group.Component.Replicas) > plan.Copies {
+		return nil
+	}
+	obstacle := p.spareObstacle(plan)
+	for _, target := range targets {
+		if obstacle != "" {
+			break
+		}
+		if spareNode := p.spareNode(plan, target); spareNode != nil {
+			plan.Target, plan.SpareNode = target, spareNode
+			return nil
+		}
+	}
+	return goWithoutSpare(plan, obstacle)
+}
+
+// spareObstacle says why a component cannot have a spare on any node, or is "".
+func (p *Planner) spareObstacle(plan *Plan) string {
+	component := plan.Group.Component
+	left := kubeblocks.ClaimsOfInstance(p.view, component.Namespace, plan.Cluster.Name, plan.Spare)
+	switch {
+	case component.Labels.Has(store.LabelSharding):
+		return "One shard cannot have a spare alone."
+	case !allowsReplicas(plan, component.Replicas+1):
+		return "Its engine allows no further replica."
+	case component.KeepsClaims:
+		return "The spare's claims would be left behind, because whenScaled is Retain. Set that to Delete for the move."
+	case len(left) > 0:
+		return fmt.Sprintf("The spare would be given the claim %s, which is left from an earlier replica, and then delete it. "+
+			"Delete that claim yourself if its data is not needed.", left[0].Name)
+	case !slices.ContainsFunc(plan.Group.Pods, func(pod *store.Pod) bool { return kubeblocks.TemplateOf(pod) == "" }):
+		return "All of its replicas belong to instance templates, so a spare would be unlike them."
+	}
+	return ""
+}
+
+func goWithoutSpare(plan *Plan, obstacle string) *Refusal {
+	if obstacle == "" {
+		obstacle = fmt.Sprintf("Node %s can be its target, but no further node could take the spare. Add a node, or make room on one.",
+			plan.Target.Name)
+	}
+	switch {
+	case plan.Group.Component.Replicas == 1:
+		return refuse(model.NoRoomForSpare, "It is the only replica, so a spare must hold the data while it moves. %s", obstacle)
+	case plan.Group.Engine.Votes:
+		return refuse(model.NoRoomForSpare, "Without a spare replica, the move would cost the majority. %s", obstacle)
+	case !plan.Cluster.AllowSingleCopy:
+		return refuse(model.NoRoomForSpare, "Without a spare replica, the move would leave a single copy of the data for a while. %s "+
+			"To accept a single copy, annotate Cluster %s with %s=true.", obstacle, plan.Cluster.Name, store.AnnotationAllowSingleCopy)
+	}
+	plan.Copies = 1
+	plan.Risk = fmt.Sprintf("As %s allows, there is no spare: until %s has made its copy, the data is lost if the other replica's disk is.",
+		store.AnnotationAllowSingleCopy, plan.Pod.Name)
+	return nil
+}

@@ -1,0 +1,32 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/store"
+)
+
+// drainerTaints are put on a node by the programs that are about to drain it.
+var drainerTaints = []string{
+	"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption", "node.kubernetes.io/out-of-service",
+}
+
+// IsDrainerTaint reports whether a taint says that its node is about to go, so that no pod should tolerate it.
+func IsDrainerTaint(taint corev1.Taint) bool {
+	return slices.Contains(drainerTaints, taint.Key) || strings.HasPrefix(taint.Key, "aws-node-termination-handler/") ||
+		taint.Key == "eks.amazonaws.com/nodegroup" && taint.Value == "unschedulable"
+}
+
+// Leaving says by which sign a node is about to be drained, as in "is cordoned"; or is "".
+func Leaving(node *store.Node) string {
+	if at := slices.IndexFunc(node.Taints, IsDrainerTaint); at >= 0 {
+		return "has the taint " + node.Taints[at].Key
+	}
+	if node.Cordoned {
+		return "is cordoned"
+	}
+	return ""
+}

@@ -1,0 +1,77 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth/berth/store"
+)
+
+// Exec is one of berth's constant programs, to be run in a container of a database pod.
+type Exec struct {
+	Pod       store.Ref `json:"pod"`
+	Container string    `json:"container"`
+	// Program is its name. Args reach it as arguments, and never as part of its text.
+	Program string   `json:"program"`
+	Args    []string `json:"args,omitempty"`
+}
+
+// Survey is what the replicas of one component have said of themselves. Each is asked twice, so that every replica
+// answers after the primary has named its position, whichever of them that is.
+type Survey struct {
+	// At is when the engine of berth was told of it.
+	At     time.Time `json:"at,omitzero"`
+	First  []Answer  `json:"first,omitempty"`
+	Second []Answer  `json:"second,omitempty"`
+	// Fault says why nobody could be asked.
+	Fault string `json:"fault,omitempty"`
+}
+
+// Answer is what one server has said, parsed. It holds nothing of the raw output but numbers and identifiers.
+type Answer struct {
+	Pod store.Ref `json:"pod"`
+	// Fault says why there is no answer, as in "it refused the password". All else is then empty.
+	Fault string `json:"fault,omitempty"`
+	// Server identifies the server to its peers.
+	Server  string `json:"server,omitempty"`
+	Primary bool   `json:"primary,omitempty"`
+	// History names the line of writes that Position counts in. Positions in different histories cannot be compared.
+	History  string `json:"history,omitempty"`
+	Position uint64 `json:"position,omitempty"`
+	// Following is whether it is receiving a primary's writes, and Filling whether it has yet to finish a full copy.
+	Following bool `json:"following,omitempty"`
+	Filling   bool `json:"filling,omitempty"`
+	// Copied grows while a full copy is made. On a replica it counts bytes.
+	Copied uint64 `json:"copied,omitempty"`
+	// Barred is whether it may not be promoted, and Priority is the engine's setting for that.
+	Barred   bool   `json:"barred,omitempty"`
+	Priority string `json:"priority,omitempty"`
+	// Watch is set by a server that watches over others.
+	Watch *Watch `json:"watch,omitempty"`
+}
+
+// Watch is what a server that takes part in elections believes.
+type Watch struct {
+	// Primary is a Server. Unsettled is whether that seems to be down, or is being replaced.
+	Primary   string `json:"primary,omitempty"`
+	Unsettled bool   `json:"unsettled,omitempty"`
+	// Replicas are those that it might promote, and Peers those that vote beside it.
+	Replicas []Watched `json:"replicas,omitempty"`
+	Peers    []Watched `json:"peers,omitempty"`
+}
+
+// Watched is one server as another sees it.
+type Watched struct {
+	Server string `json:"server,omitempty"`
+	Down   bool   `json:"down,omitempty"`
+	Barred bool   `json:"barred,omitempty"`
+}
+
+// Lags reports whether some replica that follows a primary has yet to reach the position that this had named.
+func (s *Survey) Lags() bool {
+	return slices.ContainsFunc(s.First, func(primary Answer) bool {
+		return primary.Primary && slices.ContainsFunc(s.Second, func(replica Answer) bool {
+			return replica.Following && replica.History == primary.History && replica.Position < primary.Position
+		})
+	})
+}
