@@ -31,20 +31,24 @@ func TestANode(t *testing.T) {
 			w.hog("n2", 2000)
 		}, check.Sticks, []string{"a-db-0 network CannotTell CannotTell", "b-db-0 network Stranded Stranded"},
 			[]string{"Cordon n1", "Reschedule a-db-0"}, "once the others have moved"},
-		"primaries go last, after a switchover": {3, func(w *world) {
+		"primaries go last, after a switchover": {4, func(w *world) {
 			w.running("a", "local", "n1", "n2")
 			w.running("b", "local", "n2", "n1")
 		}, check.Sticks, []string{"a-db-0 node-local Stranded Stranded", "b-db-1 node-local Stranded Stranded"},
-			[]string{"Cordon n1", "RebuildByScaleOut b-db-1 n3", "Switchover a-db-0 a-db-1", "RebuildByScaleOut a-db-0 n3"}, ""},
+			[]string{"Cordon n1", "AddSpare b-db-2 n4", "Replace b-db-1 n3", "RemoveSpare b-db-2",
+				"AddSpare a-db-2 n4", "Switchover a-db-0", "Replace a-db-0 n3", "RemoveSpare a-db-2"}, ""},
+		"two replicas, and no node for a spare": {3, func(w *world) { w.running("a", "local", "n2", "n1") }, check.Sticks,
+			[]string{"a-db-1 node-local Stranded Stranded"}, nil, "no further node could take the spare"},
 		"two rebuilds do not count on the same room": {3, func(w *world) {
-			w.running("a", "local", "n2", "n1")
-			w.running("b", "local", "n2", "n1")
+			w.running("a", "local", "n2", "n1").AllowSingleCopy = true
+			w.running("b", "local", "n2", "n1").AllowSingleCopy = true
 			w.hog("n3", 2000)
 		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded", "b-db-1 node-local Stranded Stranded"},
-			[]string{"Cordon n1", "RebuildByScaleOut a-db-1 n3"}, "too little free cpu"},
-		"both replicas": {3, func(w *world) { w.runningUnder(store.Policy{}, "a", "local", "n1", "n1") }, check.RisksData,
+			[]string{"Cordon n1", "Replace a-db-1 n3"}, "too little free cpu"},
+		"both replicas": {4, func(w *world) { w.runningUnder(store.Policy{}, "a", "local", "n1", "n1") }, check.RisksData,
 			[]string{"a-db-0 node-local Stranded LastCopyLost", "a-db-1 node-local Stranded LastCopyLost"},
-			[]string{"Cordon n1", "RebuildByScaleOut a-db-1 n2", "Switchover a-db-0", "RebuildByScaleOut a-db-0 n3"}, ""},
+			[]string{"Cordon n1", "AddSpare a-db-2 n3", "Replace a-db-1 n2", "RemoveSpare a-db-2",
+				"AddSpare a-db-2 n4", "Switchover a-db-0", "Replace a-db-0 n3", "RemoveSpare a-db-2"}, ""},
 		"the only replica": {2, func(w *world) { w.backUp(w.running("a", "local", "n1"), "n1") }, check.RisksData,
 			[]string{"a-db-0 node-local Stranded LastCopyLost"}, nil, "are lost with it"},
 		"a peer is down": {4, func(w *world) {
@@ -99,24 +103,24 @@ func TestANode(t *testing.T) {
 			withoutRoles(w, "a-db", "a-db-0")
 			get[*store.Pod](w, "a-db-0").Claims = nil
 		}, check.EndsWell, []string{"a-db-0 none Rescheduled Rescheduled"}, []string{"Cordon n1", "Reschedule a-db-0"}, ""},
-		"a learner does not take over": {4, func(w *world) {
+		"one of two standbys is a learner": {4, func(w *world) {
 			w.running("a", "local", "n1", "n2", "n3")
 			asLearner(w, "a-db-1")
 		}, check.Sticks, []string{"a-db-0 node-local Stranded Stranded"},
-			[]string{"Cordon n1", "Switchover a-db-0 a-db-2", "RebuildByScaleOut a-db-0 n4"}, ""},
+			[]string{"Cordon n1", "Switchover a-db-0", "Replace a-db-0 n4"}, ""},
 		"only a learner is left": {3, func(w *world) {
 			w.running("a", "local", "n1", "n2")
 			asLearner(w, "a-db-1")
-		}, check.Sticks, []string{"a-db-0 node-local Stranded Stranded"}, nil, "cannot hand that role"},
-		"an old claim has the successor's name": {4, func(w *world) {
+		}, check.Sticks, []string{"a-db-0 node-local Stranded Stranded"}, nil, "no other replica can take that role"},
+		"an old claim has the spare's name": {4, func(w *world) {
 			w.running("a", "local", "n2", "n1")
 			w.claim("data-a-db-2", "local", "n4")
-		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded"}, []string{"Cordon n1", "RebuildInPlace a-db-1 n3"}, ""},
-		"an old claim has the second successor's name": {4, func(w *world) {
+		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded"}, nil, "would be given the claim data-a-db-2"},
+		"an old claim has the name of a spare that is not needed": {4, func(w *world) {
 			w.runningUnder(store.Policy{}, "a", "local", "n2", "n1", "n1")
-			w.claim("data-a-db-4", "local", "n2")
+			w.claim("data-a-db-3", "local", "n2")
 		}, check.Sticks, []string{"a-db-1 node-local Stranded Stranded", "a-db-2 node-local Stranded Stranded"},
-			[]string{"Cordon n1", "RebuildByScaleOut a-db-1 n3", "RebuildInPlace a-db-2 n4"}, ""},
+			[]string{"Cordon n1", "Replace a-db-1 n3", "Replace a-db-2 n4"}, ""},
 		"pods may not be listed": {2, func(w *world) { w.gaps.Forbidden = []store.Kind{store.KindPod} }, check.CannotTell, nil, nil, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -130,7 +134,12 @@ func TestANode(t *testing.T) {
 				f.Notes = append(f.Notes, r.Unmoved)
 			}
 			for _, m := range f.Moves {
-				moves = append(moves, strings.TrimSpace(string(m.Kind)+" "+m.Object.Name+" "+m.To))
+				if len(m.Steps) == 0 {
+					moves = append(moves, string(m.Kind)+" "+m.Object.Name)
+				}
+				for _, step := range m.Steps {
+					moves = append(moves, strings.TrimSpace(string(step.Kind)+" "+step.Pod+" "+step.To))
+				}
 			}
 			expect(t, f.Forecast, test.ending, test.says)
 			assert.Equal(t, test.replicas, replicas)

@@ -7,105 +7,105 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/fsm/internal/check"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
-var firstNode = check.Selection{Object: store.Key{Kind: store.KindNode, Name: "n1"}}
+var firstNode = check.Selection{Nodes: []string{"n1"}}
 
 func selectPod(name, to string) check.Selection {
-	return check.Selection{Object: store.Key{Kind: store.KindPod, Name: name}, To: to}
+	return check.Selection{Pod: store.Key{Kind: store.KindPod, Namespace: home, Name: name}, To: to}
 }
 
 func (w *world) plan(t *testing.T, s check.Selection) (plan check.NodeForecast, moves []string) {
 	t.Helper()
-	if s.Object.Kind == store.KindPod {
-		s.Object = store.KeyOf(get[*store.Pod](w, s.Object.Name))
-	}
 	plan, err := w.checker().Plan(s)
 	require.NoError(t, err)
 	return plan, lists.Map(plan.Moves, func(m check.Move) string { return fmt.Sprint(m.Kind, " ", m.Object.Name, " ", m.To) })
 }
 
-func TestAPlanHoldsOnlyRequestsForWhatIsSelected(t *testing.T) {
+func TestAPlanHoldsOnlyMovesOfWhatIsSelected(t *testing.T) {
 	w := newWorld(4)
 	w.running("a", "local", "n2", "n1")
 	w.running("b", "local", "n2", "n1")
-	w.running("c", "network", "n1", "n2")
+	w.running("c", "network", "n2", "n1")
 
 	plan, moves := w.plan(t, firstNode)
-	assert.Equal(t, []string{"RebuildByScaleOut a-db-1 n3", "RebuildByScaleOut b-db-1 n4"}, moves)
-	assert.Contains(t, string(plan.Moves[0].Manifest), `"labels":{"berth/made-for":"move"},"annotations":{"berth/moves":"n1/a-db-1"}`)
+	assert.Equal(t, []string{"Replace a-db-1 n3", "Replace b-db-1 n3"}, moves, "n4 is in the zone of the primaries")
+	assert.Equal(t, &model.Order{
+		Cluster: store.KeyOf(get[*store.Cluster](w, "a")), Pod: "a-db-1", Way: store.Replace, To: "n3", Avoid: []string{"n1"},
+		Claims: map[string]types.UID{"data-a-db-1": "uid-data-a-db-1"},
+	}, plan.Moves[0].Order)
 
-	assert.Contains(t, string(plan.Moves[0].Manifest), `"inPlace":false`, "KubeBlocks 1.0 requires it")
+	plan, moves = w.plan(t, selectPod("a-db-1", "n4"))
+	assert.Equal(t, []string{"Replace a-db-1 n4"}, moves)
+	assert.True(t, plan.Moves[0].Order.Chosen)
 
 	get[*store.Component](w, "a-db").MergesPolicies = true
 	plan, moves = w.plan(t, selectPod("a-db-1", "n4"))
-	assert.NotContains(t, string(plan.Moves[0].Manifest), "inPlace", "KubeBlocks 0.9 trips over it")
-	assert.Equal(t, []string{"RebuildByScaleOut a-db-1 n4"}, moves)
+	assert.Empty(t, moves)
+	assert.Contains(t, plan.Replicas[0].Unmoved, "KubeBlocks 1.0 or later")
 
-	for selection, cause := range map[*check.Selection]string{
-		{Object: store.Key{Kind: store.KindPod, Name: "x"}}:           "no pod",
-		{Object: store.Key{Kind: store.KindNode, Name: "n9"}}:         "no node",
-		{Object: store.KeyOf(get[*store.Pod](w, "a-db-1")), To: "n9"}: "no node",
-		{Object: store.KeyOf(get[*store.Pod](w, "a-db-1")), To: "n1"}: "already",
+	for cause, selection := range map[string]check.Selection{
+		"no pod":                 selectPod("x", ""),
+		`there is no node "n9",`: {Nodes: []string{"n1", "n9"}},
+		"--to: there is no node": selectPod("a-db-1", "n9"),
+		"already":                selectPod("a-db-1", "n1"),
+		"no node has the labels": {Labels: labels.SelectorFromSet(labels.Set{zone: "c"})},
 	} {
-		_, err := w.checker().Plan(*selection)
+		_, err := w.checker().Plan(selection)
 		assert.ErrorContains(t, err, cause)
 	}
 }
 
-func TestAnAgreedPlanIsNotChangedBehindTheUsersBack(t *testing.T) {
-	w := newWorld(4)
+func TestNodesThatAreClearedTogetherAreNoTargets(t *testing.T) {
+	w := newWorld(6)
 	w.running("a", "local", "n2", "n1")
-	agreed, _ := w.plan(t, firstNode)
-	selection := firstNode
-	selection.Agreed = agreed.Moves
-	w.running("later", "local", "n2", "n1")
-	_, moves := w.plan(t, selection)
-	assert.Equal(t, []string{"RebuildByScaleOut a-db-1 n3"}, moves)
+	_, moves := w.plan(t, check.Selection{Nodes: []string{"n1", "n3"}})
+	assert.Equal(t, []string{"Replace a-db-1 n5"}, moves)
 
-	get[*store.Node](w, "n3").Cordoned = true
-	plan, moves := w.plan(t, selection)
-	assert.Empty(t, moves, "n4 would do, but was not agreed")
-	assert.Contains(t, plan.Replicas[0].Unmoved, "Node n3 is cordoned")
-
-	get[*store.Node](w, "n3").Cordoned, get[*store.Pod](w, "a-db-0").Ready = false, false
-	_, moves = w.plan(t, selection)
-	assert.Empty(t, moves, "the primary has failed since")
+	plan, moves := w.plan(t, check.Selection{Labels: labels.SelectorFromSet(labels.Set{zone: "a"})})
+	assert.Empty(t, moves)
+	assert.Contains(t, plan.Replicas[0].Unmoved, "fewer zones")
 }
 
-func TestAnEarlierMoveIsFoundAndFollowedUntilItsReplicaIsAvailable(t *testing.T) {
+func TestAnEarlierMoveIsTakenUpAndNotPlannedAgain(t *testing.T) {
+	w := newWorld(4)
+	cluster := w.running("a", "local", "n2", "n3")
+	cluster.Move = &store.Move{Component: "a-db", Part: "db", Pod: "a-db-1", From: "n1", To: "n3", Way: store.Replace, SpareNode: "n4"}
+
+	for _, selection := range []check.Selection{firstNode, selectPod("a-db-1", ""), {Nodes: []string{"n4"}}} {
+		plan, moves := w.plan(t, selection)
+		require.Equal(t, []string{"Replace a-db-1 n3"}, moves)
+		assert.Contains(t, plan.Moves[0].Why, "taken up where it stands")
+	}
+	plan, moves := w.plan(t, selectPod("a-db-0", ""))
+	require.Equal(t, []string{"Replace a-db-0 "}, moves)
+	assert.Contains(t, plan.Moves[0].Why, "once the move of a-db-1 has ended")
+
+	cluster.Move.GivenUp = "It was interrupted."
+	plan, _ = w.plan(t, firstNode)
+	assert.Contains(t, plan.Moves[0].Why, "undone")
+
+	cluster.Move = nil
+	_, moves = w.plan(t, firstNode)
+	assert.Empty(t, moves, "so that it is not moved twice")
+}
+
+func TestTheVolumesThatAMoveLeavesBehindAreNamed(t *testing.T) {
 	w := newWorld(3)
 	w.running("a", "local", "n2", "n3")
-	earlier := request("RebuildInstance", "a")
-	earlier.MadeFor, earlier.Moves, earlier.Phase, earlier.Created = store.ForMove, "n1/a-db-1", "Running", 0
-	earlier.Rebuilds = []store.Rebuild{{Part: "db", Instance: "a-db-1", Target: "n3", InPlace: true}}
-	w.add(earlier)
-	pod := get[*store.Pod](w, "a-db-1")
+	w.add(&store.Volume{Meta: meta("", "pv-old"), ReleasedFrom: &store.Key{Namespace: home, Name: "data-a-db-1"}},
+		&store.Volume{Meta: meta("", "pv-other"), ReleasedFrom: &store.Key{Namespace: home, Name: "data-a-db-11"}})
 
-	begun := w.checker().Begun(firstNode)
-	require.Len(t, begun, 1)
-	assert.Equal(t, begun, w.checker().Begun(check.Selection{Object: store.KeyOf(pod)}))
-	assert.Empty(t, w.checker().Begun(check.Selection{Object: store.Key{Kind: store.KindNode, Name: "n3"}}))
-
-	earlier.Phase = "Succeed"
-	assert.Empty(t, w.checker().Awaited(begun[0]))
-	assert.Len(t, w.checker().Begun(check.Selection{Object: store.KeyOf(pod)}), 1, "so that it is not moved twice")
-	assert.Empty(t, w.checker().Begun(check.Selection{Object: store.KeyOf(pod), To: "n1"}), "but it may be moved on")
-	pod.Labels = pod.Labels.With(store.LabelRole, "")
-	assert.Contains(t, w.checker().Awaited(begun[0]), "to be available")
-
-	released := &store.Volume{Meta: meta("", "pv-old"), ReleasedFrom: &store.Key{Namespace: pod.Namespace, Name: "data-a-db-1"}}
-	w.add(released, &store.Volume{Meta: meta("", "pv-other"), ReleasedFrom: &store.Key{Namespace: pod.Namespace, Name: "data-a-db-11"}})
-	notes := strings.Join(w.checker().Aftermath(begun[0]), " ")
+	notes := strings.Join(w.checker().Aftermath(check.Move{Object: selectPod("a-db-1", "").Pod}), " ")
 	assert.Contains(t, notes, "pv-old")
 	assert.NotContains(t, notes, "pv-other")
-
-	earlier.Phase = "Failed"
-	assert.Empty(t, w.checker().Begun(firstNode))
 }
 
 func TestNothingIsMovedThatKubeBlocksWouldNotReplace(t *testing.T) {

@@ -51,7 +51,7 @@ func newWorld(nodes int) *world {
 	w.add(&store.Namespace{Meta: meta("", home)}, &store.BackupRepo{Meta: meta("", "repo"), Phase: "Ready"},
 		&store.ActionSet{Meta: meta("", "files"), PreparesData: true},
 		&store.ComponentDefinition{Meta: meta("", "engine"), Others: store.Containers{Requests: store.Resources{CPU: 500}}, MinReplicas: 1,
-			MaxReplicas: 9})
+			MaxReplicas: 9, Service: store.Service{ServiceKind: "postgresql"}})
 	return w
 }
 
