@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 30m
-  build-tags: [engines]
+  build-tags: [engines, data]
 
 linters:
   default: standard

@@ -6,7 +6,7 @@ CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager
 # Recipes go through the shell, since make itself looks programs up on the PATH that it started with.
 SHELL := /usr/bin/env bash
 
-.PHONY: build demo test test-unit test-package test-alerts record-release lint docs differential simulation fuzz bench image dist clean tools
+.PHONY: build demo test test-unit test-package test-alerts e2e-data record-release lint docs differential simulation fuzz bench image dist clean tools
 
 build: ## Build bin/berth
 	CGO_ENABLED=0 go build -o bin/berth ./cmd/berth
@@ -30,13 +30,17 @@ test-package: tools ## Build the image and an archive of berth itself, and run w
 test-alerts: ## Have Prometheus evaluate the alerts; it needs promtool, which conda-forge lacks
 	promtool test rules deploy/helm/testdata/alerts.yaml
 
+# It kills nodes of the cluster in KUBECONFIG. DATAFLAGS='-skip TestNode' leaves those trials out.
+e2e-data: ## Count rows in real databases while berth moves and repairs them; see docs/testing.md
+	go test -tags data -v -count=1 -timeout 4h -parallel 6 ./e2e/data $(DATAFLAGS)
+
 record-release: tools ## Record what this checkout promises as the release NAME
 	go test -count=1 ./e2e/release -run 'Holds?$$|StoredEventLogs' -record '$(or $(NAME),$(error give NAME=the release))'
 
 lint: ## Type-check, vet and lint all code
 	.ci/tools golangci-lint
 	go build ./...
-	go vet -tags engines ./...
+	go vet -tags engines,data ./...
 	golangci-lint run ./...
 
 docs: ## Redraw docs/machines.md from the machines' tables, and run the manual's examples
