@@ -32,7 +32,7 @@ test-alerts: ## Have Prometheus evaluate the alerts; it needs promtool, which co
 
 # It kills nodes of the cluster in KUBECONFIG. DATAFLAGS='-skip TestNode' leaves those trials out.
 e2e-data: ## Count rows in real databases while berth moves and repairs them; see docs/testing.md
-	go test -tags data -v -count=1 -timeout 4h -parallel 6 ./e2e/data $(DATAFLAGS)
+	go test -tags data -v -count=1 -timeout 4h -parallel 4 ./e2e/data $(DATAFLAGS)
 
 record-release: tools ## Record what this checkout promises as the release NAME
 	go test -count=1 ./e2e/release -run 'Holds?$$|StoredEventLogs' -record '$(or $(NAME),$(error give NAME=the release))'

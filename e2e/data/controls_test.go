@@ -49,7 +49,7 @@ func TestControls(t *testing.T) {
 	t.Parallel()
 	s := newSeries(t, shape{product: redisEngine{}})
 	s.run("a-rebuild-succeeds-while-empty", func(t *testing.T, d *database) {
-		d.engine().slowCopies(t, d, 2*slowCopy)
+		d.engine().slowCopies(t, d, slowCopy)
 
 		rebuilt := d.rebuild(t, d.standby(t), d.freeNode(t))
 
@@ -58,7 +58,7 @@ func TestControls(t *testing.T) {
 		assert.True(t, kube.Ready(rebuilt))
 		assert.Equal(t, firstRows, missing)
 		d.engine().slowCopies(t, d, 0)
-		d.requireRows(t)
+		require.NoError(t, retry(patience, func() error { return unless(len(d.missing(t, rebuilt, d.owed())) == 0, "it stays empty") }))
 	})
 	s.run("a-switchover-loses-rows", func(t *testing.T, d *database) {
 		w := d.write(t)

@@ -184,7 +184,8 @@ func (m *mover) arrive(t *testing.T) {
 	}
 	for _, pod := range m.d.pods(t) {
 		if pod.UID != m.old.UID && pod.Name == m.old.Name {
-			assert.Zero(t, len(m.d.missing(t, pod, m.d.owed()[:firstRows])), "first rows that %s lacks on arrival", pod.Name) //nolint:testifylint // Empty prints them all.
+			lacks := len(m.d.missing(t, pod, m.d.owed()[:firstRows]))
+			assert.Zero(t, lacks, "first rows that %s lacks on arrival", pod.Name)
 		}
 	}
 }

@@ -98,7 +98,7 @@ func (redisEngine) slowCopies(t *testing.T, d *database, length time.Duration) {
 	t.Helper()
 	for _, pod := range d.pods(t) {
 		if kube.Ready(pod) {
-			configureRedis(t, d, pod, "rdb-key-save-delay", strconv.FormatInt(length.Microseconds()/firstRows, 10))
+			configureRedis(t, d, pod, "rdb-key-save-delay", strconv.FormatInt(length.Microseconds()/int64(len(d.acknowledged())), 10))
 		}
 	}
 }
