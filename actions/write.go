@@ -73,6 +73,9 @@ func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.
 	case model.CreateRequest:
 		requests := store.Key{Kind: store.KindRequest, Namespace: a.Object.Namespace}
 		return s.request(ctx, http.MethodPost, requests, "", runtime.ContentTypeJSON, a.Manifest)
+	case model.CreateBackup:
+		backups := store.Key{Kind: store.KindBackup, Namespace: a.Object.Namespace}
+		return s.request(ctx, http.MethodPost, backups, "", runtime.ContentTypeJSON, a.Manifest)
 	case model.Evict:
 		return s.send(ctx, http.MethodPost, object, "eviction", &policyv1.Eviction{
 			TypeMeta:      metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "Eviction"},

@@ -98,6 +98,12 @@ type Move struct {
 	SpareLed bool `json:"spareLed,omitempty"`
 	// Request names the OpsRequest that the move is about to make, or has made last.
 	Request string `json:"request,omitempty"`
+	// Backup names the one that fills the new volumes, for an engine that needs that. It may be yet to be made.
+	Backup string `json:"backup,omitempty"`
+	// Enrolled is whether the engine has been seen to know the rebuilt replica as a new member.
+	Enrolled bool `json:"enrolled,omitempty"`
+	// HandsOver is whether a handover may have been asked for.
+	HandsOver bool `json:"handsOver,omitempty"`
 	// Setbacks counts the times that a step had to be begun again.
 	Setbacks int `json:"setbacks,omitempty"`
 

@@ -54,6 +54,7 @@ const (
 const (
 	SetReclaimPolicy Verb = "SetReclaimPolicy" // a volume; Policy
 	EndRequest       Verb = "EndRequest"       // an OpsRequest
+	CreateBackup     Verb = "CreateBackup"     // a Component; Request and Manifest
 )
 
 // Records reports whether a verb writes the record of a move.
@@ -79,7 +80,7 @@ type Action struct {
 	Node        string              `json:"node,omitempty"`
 	Edits       []Edit              `json:"edits,omitempty"`
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
-	// Request names the OpsRequest that Manifest is, in the namespace of Object.
+	// Request names the OpsRequest or the Backup that Manifest is, in the namespace of Object.
 	Request  string          `json:"request,omitempty"`
 	Manifest json.RawMessage `json:"manifest,omitempty"`
 	// Move is the record as it is to be. Part is its entry in the Cluster's spec as it is, if that is to take the record's size.

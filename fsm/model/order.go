@@ -73,4 +73,5 @@ const (
 	MembersCorrected Reason = "MembersCorrected"
 	ReclaimPolicySet Reason = "ReclaimPolicySet"
 	RequestEnded     Reason = "RequestEnded"
+	BackupCreated    Reason = "BackupCreated"
 )

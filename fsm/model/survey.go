@@ -38,6 +38,10 @@ type Answer struct {
 	// History names the line of writes that Position counts in. Positions in different histories cannot be compared.
 	History  string `json:"history,omitempty"`
 	Position uint64 `json:"position,omitempty"`
+	// Writes lists what it holds, in an engine where Position only counts that.
+	Writes []Writes `json:"writes,omitempty"`
+	// LogsSince is the time from which it could still send a replica each write.
+	LogsSince store.Seconds `json:"logsSince,omitempty"`
 	// Following is whether it is receiving a primary's writes, and Filling whether it has yet to finish a full copy.
 	Following bool `json:"following,omitempty"`
 	Filling   bool `json:"filling,omitempty"`
@@ -50,6 +54,13 @@ type Answer struct {
 	Watch *Watch `json:"watch,omitempty"`
 }
 
+// Writes is a run of transactions that one server has numbered.
+type Writes struct {
+	Source string `json:"source"`
+	First  uint64 `json:"first"`
+	Last   uint64 `json:"last"`
+}
+
 // Watch is what a server that takes part in elections believes.
 type Watch struct {
 	// Primary is a Server. Unsettled is whether that seems to be down, or is being replaced.
@@ -58,6 +69,8 @@ type Watch struct {
 	// Replicas are those that it might promote, and Peers those that vote beside it.
 	Replicas []Watched `json:"replicas,omitempty"`
 	Peers    []Watched `json:"peers,omitempty"`
+	// Others is whether it also watches over the primary of another database.
+	Others bool `json:"others,omitempty"`
 }
 
 // Watched is one server as another sees it.
@@ -65,6 +78,9 @@ type Watched struct {
 	Server string `json:"server,omitempty"`
 	Down   bool   `json:"down,omitempty"`
 	Barred bool   `json:"barred,omitempty"`
+	// Pod is set by an engine that names its members. Awaited is whether one has been added, and has never started.
+	Pod     string `json:"pod,omitempty"`
+	Awaited bool   `json:"awaited,omitempty"`
 }
 
 // Lags reports whether some replica that follows a primary has yet to reach the position that this had named.

@@ -42,6 +42,7 @@ var verbs = map[Verb]struct {
 	CorrectMembers:   {"correct", "Corrected", MembersCorrected},
 	SetReclaimPolicy: {"set", "Set", ReclaimPolicySet},
 	EndRequest:       {"end", "Ended", RequestEnded},
+	CreateBackup:     {"create", "Created", BackupCreated},
 }
 
 // Made returns the reason and the message of the Event for a write that was made, given what Describe said of it.
@@ -125,7 +126,9 @@ func (a *Action) describeStep() string {
 	case HandOver:
 		return fmt.Sprintf("the role of pod %s over to %s", name, a.Pod)
 	case CorrectMembers:
-		return fmt.Sprintf("what pod %s knows of the other servers", name)
+		return fmt.Sprintf("what pod %s knows of the other servers", cmp.Or(a.Pod, name))
+	case CreateBackup:
+		return fmt.Sprintf("the Backup %s, from which a replica of %s will be rebuilt", a.Request, name)
 	case SetReclaimPolicy:
 		return fmt.Sprintf("the reclaim policy of volume %s to %s", name, a.Policy)
 	}

@@ -6,6 +6,7 @@ package copies
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
@@ -23,6 +24,8 @@ type Engine struct {
 	container string
 	question  string
 	read      func(output string) model.Answer
+	// lagsBy is what Position counts, unless that is bytes.
+	lagsBy string
 	// setPriority takes barred, or the Priority of an answer. An engine without it never promotes a replica that is no copy.
 	setPriority, barred string
 	// handOver returns the program that passes the primary's role on without losing an acknowledged write.
@@ -33,12 +36,24 @@ type Engine struct {
 	watchedBy *Engine
 	// Votes is whether it serves only while a majority of its replicas does.
 	Votes bool
+	// admit and expel are set where KubeBlocks does not keep the engine's list of members right.
+	admit func(*Standing, Newcomer) (next *model.Write, enrolled bool)
+	expel func(member model.Watched) (program string, args []string)
+
+	// InPlace says why and how its replicas are rebuilt in place, if they are. NoSpare is whether it must not be scaled at all.
+	InPlace string
+	NoSpare bool
+	// BackupMethod is set if an empty replica must start from a Backup of that method.
+	BackupMethod  string
+	catchesUpFrom func(primary model.Answer, backup *store.Backup, lag time.Duration) bool
+	// StartsAsPrimary is whether an empty replica may run beside the primary as a second one.
+	StartsAsPrimary bool
 }
 
-var table = []*Engine{redis, sentinel, postgreSQL}
+// unmeasured, as lagsBy, says that the difference of two positions means nothing to a person.
+const unmeasured = "-"
 
-// vouchedFor stands for an engine outside the table whose owner has given their word for Ready and the role label.
-var vouchedFor = &Engine{Name: "this engine"}
+var table = []*Engine{redis, sentinel, postgreSQL, etcd, mongoDB, mySQL, redisCluster}
 
 // engineOf returns the row for a definition. One that berth does not know gets a refusal.
 func engineOf(definition *store.ComponentDefinition) *Engine {
@@ -48,8 +63,13 @@ func engineOf(definition *store.ComponentDefinition) *Engine {
 			return engine
 		}
 	}
-	if definition.ReadyHoldsData {
+	switch why := unasked[definition.ServiceKind]; {
+	case definition.ReadyHoldsData && why != "":
+		return vouchedInPlace
+	case definition.ReadyHoldsData:
 		return vouchedFor
+	case why != "":
+		return &Engine{Refusal: why}
 	}
 	return &Engine{Refusal: fmt.Sprintf("berth does not know how to ask the engine of ComponentDefinition %s which replicas hold the data. "+
 		"If you know that a Ready replica with a role holds all of it, and that an empty one fills itself, annotate that definition %s=true.",

@@ -1,6 +1,7 @@
 package copies
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -30,7 +31,9 @@ type Group struct {
 	Pods       []*store.Pod
 	// watchers is the component that elects the primary, if the engine has one.
 	watchers *Group
-	view     *view.View
+	// watched is the component whose primary this one elects, if it does that.
+	watched *Group
+	view    *view.View
 }
 
 // GroupOf gathers the group of a Component. If berth cannot judge it, its engine has a Refusal.
@@ -38,12 +41,24 @@ func GroupOf(v *view.View, namespace, component string) Group {
 	g := bareGroup(v, namespace, component)
 	if watcher := g.Engine.watchedBy; watcher != nil {
 		if g.watchers = g.sibling(watcher); g.watchers == nil {
-			g.Engine = &Engine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s, so no replica can take over from its primary, "+
-				"and one that starts empty may become the primary. To move it, take a Backup and restore that into a new Cluster.",
-				g.Engine.Name, watcher.Name)}
+			g.Engine = &Engine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s, so there is no safe handover, "+
+				"and a replica that starts empty may become the primary. %s", g.Engine.Name, watcher.Name, ByBackup(g.Component))}
+		}
+	}
+	if data := lists.Find(table, func(e *Engine) bool { return e.watchedBy == g.Engine }); data != nil {
+		if g.watched = g.sibling(data); g.watched == nil {
+			g.Engine = &Engine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s in its Cluster, so berth cannot tell a new one "+
+				"what to monitor. You would have to register it yourself.", g.Engine.Name, data.Name)}
 		}
 	}
 	return g
+}
+
+// ByBackup says how a person moves a database that berth cannot.
+func ByBackup(component *store.Component) string {
+	return fmt.Sprintf("To move it, stop its writers, run `kbcli cluster backup %[1]s --namespace=%[2]s --name=%[1]s-move`, "+
+		"and once that Backup is Completed, `kbcli cluster restore NEW-NAME --namespace=%[2]s --backup=%[1]s-move` with the node cordoned.",
+		component.Labels.Get(store.LabelCluster), component.Namespace)
 }
 
 func bareGroup(v *view.View, namespace, component string) Group {
@@ -104,12 +119,13 @@ func (g Group) Consult() (*Standing, *model.Write) {
 		return g.judge(survey), nil
 	}
 	ask := model.NewWrite(model.Ask, g.Component).AsStep()
-	for _, asked := range []*Group{&g, g.watchers} {
+	primaryName := cmp.Or(g.watched, &g).Component.Name
+	for _, asked := range []*Group{&g, g.watchers, g.watched} {
 		if asked == nil {
 			continue
 		}
 		for _, pod := range lists.Filter(asked.Pods, asked.askable) {
-			ask.Execs = append(ask.Execs, asked.exec(pod, asked.Engine.question, g.Component.Name))
+			ask.Execs = append(ask.Execs, asked.exec(pod, asked.Engine.question, primaryName))
 		}
 	}
 	return nil, ask

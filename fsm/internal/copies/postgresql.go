@@ -37,9 +37,8 @@ func readPostgreSQL(output string) model.Answer {
 		return model.Answer{Fault: "Patroni, which chooses the primary, does not answer there"}
 	}
 	a := model.Answer{Barred: patroni.Tags.NoFailover, Priority: strconv.FormatBool(patroni.Tags.NoFailover)}
-	if size, stopped := fields["kibibytes"]; stopped && (patroni.State != "running" || strings.Contains(output, "the database system is")) {
-		kibibytes, _ := strconv.ParseUint(size, 10, 53) // the folder may not be there yet
-		a.Filling, a.Copied = true, kibibytes<<10
+	if _, stopped := fields["kibibytes"]; stopped && (patroni.State != "running" || strings.Contains(output, "the database system is")) {
+		a.Filling, a.Copied = true, sizeIn(fields)
 		return a
 	}
 	if json.Unmarshal([]byte(fields["server"]), &server) != nil || server.Recovering == nil || !isIdentifier(server.System) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/berth/berth/fsm/model"
@@ -55,7 +56,7 @@ var faults = []struct {
 }{
 	{regexp.MustCompile(`NOAUTH|WRONGPASS|AUTH failed|[Aa]uthentication failed|no password supplied|Access denied`),
 		"it refused the password in its container's environment"},
-	{regexp.MustCompile(`Connection refused|Could not connect`), "its server is not accepting connections"},
+	{regexp.MustCompile(`Connection refused|Could not connect|Can't connect|ECONNREFUSED`), "its server is not accepting connections"},
 	{regexp.MustCompile(`: not found`), "its container lacks a program that berth needs"},
 	{regexp.MustCompile(`(?m)^fault:busy$`), "an earlier handover is still running there"},
 	{regexp.MustCompile(`(?m)^fault:not-primary$`), "it is no longer the primary"},
@@ -86,6 +87,12 @@ func fieldsOf(output string) map[string]string {
 		}
 	}
 	return fields
+}
+
+// sizeIn returns the bytes in a server's data folder, which may not be there yet.
+func sizeIn(fields map[string]string) uint64 {
+	kibibytes, _ := strconv.ParseUint(fields["kibibytes"], 10, 53)
+	return kibibytes << 10
 }
 
 // isIdentifier keeps all but a server's own identifiers out of an answer, and so out of the event log.

@@ -3,6 +3,7 @@ package copies
 import (
 	"strings"
 
+	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -10,7 +11,20 @@ import (
 var sentinel = &Engine{
 	Name: "Redis Sentinel", kinds: []string{"redis-sentinel"}, container: "redis-sentinel",
 	question: "sentinel-ask", read: readSentinel,
-	Refusal: "A Redis Sentinel that is rebuilt monitors nothing. Scale the Sentinels out and in by hand, and register the new one.",
+	admit: registerSentinel, Votes: true,
+	InPlace: "An empty Sentinel monitors nothing, so berth registers the primary with it, and has the others forget the old one.",
+}
+
+// registerSentinel goes on under a doubt, which a Sentinel that is half registered causes. The program checks for itself
+// that another Sentinel holds this server to be the primary.
+func registerSentinel(s *Standing, n Newcomer) (next *model.Write, enrolled bool) {
+	primaries := lists.Filter(s.overseen.Replicas, func(r Replica) bool { return r.Primary })
+	if !n.Answered() || n.Watch != nil && n.Watch.Primary != "" || len(primaries) != 1 {
+		return nil, false
+	}
+	w := s.overseen.instruction(model.CorrectMembers, primaries[0].Pod, "sentinel-register", s.overseen.Component.Name, n.Pod.Name)
+	w.Pod = n.Pod.Name
+	return w, false
 }
 
 func readSentinel(output string) model.Answer {
@@ -26,7 +40,7 @@ func readSentinel(output string) model.Answer {
 	case len(watched) == 1:
 		a.Watch = &model.Watch{
 			Primary: watchedOf(watched[0]).Server, Unsettled: watched[0]["flags"] != "master",
-			Replicas: watchedIn(replicas), Peers: watchedIn(peers),
+			Replicas: watchedIn(replicas), Peers: watchedIn(peers), Others: fieldsOf(info)["sentinel_masters"] != "1",
 		}
 		return a
 	}

@@ -21,7 +21,9 @@ type Standing struct {
 	Primary, Doubt string
 	// watches are those of the watchers that answered.
 	watches []Replica
-	expires time.Time
+	// overseen is the standing of the group whose primary this one elects.
+	overseen *Standing
+	expires  time.Time
 }
 
 // Replica is one pod, with its answer and what follows from that.
@@ -37,6 +39,9 @@ type Replica struct {
 func (r Replica) Answered() bool { return r.Pod != nil && r.Fault == "" }
 
 func (g Group) judge(survey *model.Survey) *Standing {
+	if g.watched != nil {
+		return g.judgeWatchers(survey)
+	}
 	s := &Standing{Group: g, Replicas: g.answers(survey), expires: survey.At.Add(usableFor)}
 	s.elect()
 	primary := s.Of(s.Primary)
@@ -51,7 +56,7 @@ func (g Group) judge(survey *model.Survey) *Standing {
 	}
 	for i := range s.Replicas {
 		r := &s.Replicas[i]
-		r.Why = whyNoCopy(*r, mark)
+		r.Why = g.Engine.whyNoCopy(*r, mark)
 		r.Copy = r.Why == ""
 	}
 	return s.settled()
@@ -90,7 +95,7 @@ func (s *Standing) elect() {
 	}
 }
 
-func whyNoCopy(r Replica, primary model.Answer) string {
+func (e *Engine) whyNoCopy(r Replica, primary model.Answer) string {
 	switch {
 	case !r.Answered():
 		return r.Fault
@@ -105,9 +110,21 @@ func whyNoCopy(r Replica, primary model.Answer) string {
 	case r.History != primary.History:
 		return "it follows another history than the primary's"
 	case r.Position < primary.Position:
-		return "it is " + bytesOf(primary.Position-r.Position) + " behind the primary"
+		return e.behind(primary.Position - r.Position)
+	case !holdsAll(r.Writes, primary.Writes):
+		return "it lacks some of the primary's transactions"
 	}
 	return ""
+}
+
+func (e *Engine) behind(lag uint64) string {
+	switch e.lagsBy {
+	case "":
+		return "it is " + bytesOf(lag) + " behind the primary"
+	case unmeasured:
+		return "it is behind the primary"
+	}
+	return fmt.Sprintf("it is %d %s behind the primary", lag, e.lagsBy)
 }
 
 // settled strikes off each replica that an unfinished request will wipe and, if the primary is in doubt, all of them.

@@ -27,10 +27,35 @@ func (s *Standing) hearWatchers(survey *model.Survey, primary Replica) string {
 	return ""
 }
 
+// judgeWatchers counts as a copy each watcher that bears out the primary of the group which it watches.
+func (g Group) judgeWatchers(survey *model.Survey) *Standing {
+	watched := *g.watched
+	watched.watchers = &g
+	overseen := watched.judge(survey)
+	s := &Standing{Group: g, Replicas: g.answers(survey), Doubt: overseen.Doubt, overseen: overseen, expires: overseen.expires}
+	for i := range s.Replicas {
+		r := &s.Replicas[i]
+		switch {
+		case !r.Answered():
+			r.Why = r.Fault
+		case r.Watch == nil:
+			r.Why = "it does not monitor " + watched.Component.Name
+		case r.Watch.Others:
+			s.Doubt = r.Pod.Name + " also monitors another primary, which berth could not register with a new one"
+		}
+		r.Copy = r.Why == ""
+	}
+	return s.settled()
+}
+
 func eligible(w model.Watched) bool { return !w.Down && !w.Barred }
 
 func (s *Standing) isLiving(w model.Watched) bool {
 	return slices.ContainsFunc(s.Replicas, func(r Replica) bool { return r.Answered() && r.Server == w.Server })
+}
+
+func (s *Standing) isGoneWatcher(w model.Watched) bool {
+	return !slices.ContainsFunc(s.watches, func(r Replica) bool { return r.Server == w.Server })
 }
 
 // CannotBePromoted reports whether a replica is sure not to become the primary: it is barred and the watchers know that,
@@ -58,9 +83,12 @@ func (s *Standing) CanBePromoted(r Replica) bool {
 	})
 }
 
-// Forget returns the write that has one watcher forget the replicas that are gone. While the last one to be reset is
+// Forget returns the write that has one watcher forget the servers that are gone. While the last one to be reset is
 // finding the others again there is no write, and it is not done either: they take turns, so a failover stays possible.
 func (s *Standing) Forget() (next *model.Write, done bool) {
+	if s.overseen != nil {
+		return s.overseen.Forget()
+	}
 	if s.watchers == nil || s.Shortfall("") != "" {
 		return nil, s.Doubt == "" // a replica that is down must not be forgotten
 	}
@@ -71,7 +99,9 @@ func (s *Standing) Forget() (next *model.Write, done bool) {
 		}
 	}
 	for _, watcher := range s.watches {
-		if len(watcher.Watch.Replicas) > len(s.Replicas)-1 {
+		// Nor must a watcher that is down be, since the others would then count their majority without it.
+		stalePeer := len(s.watches) == int(s.watchers.Component.Replicas) && slices.ContainsFunc(watcher.Watch.Peers, s.isGoneWatcher)
+		if len(watcher.Watch.Replicas) > len(s.Replicas)-1 || stalePeer {
 			return s.watchers.instruction(model.CorrectMembers, watcher.Pod, "sentinel-reset", s.Component.Name), false
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
@@ -81,9 +82,14 @@ func (l Loss) Explain() model.Plan {
 		return p.Explain(model.NeedsPerson, bringBack)
 	}
 	replicas := kubeblocks.ReplicasOf(v, pod)
-	if replicas.Copy() == nil {
-		return p.Refuse(model.NoOtherCopy, "%s %s Do not ask KubeBlocks for a rebuild without a Backup: "+
+	if !relocate.MayHaveCopy(v, pod) {
+		p = p.Refuse(model.NoOtherCopy, "%s %s Do not ask KubeBlocks for a rebuild without a Backup: "+
 			"it would succeed, and leave this replica running on an empty volume.", bringBack, OnlyCopy(v, replicas))
+		_, refusal := relocate.New(v).Plan(relocate.Wish{Pod: pod, From: l.Node})
+		if refusal != nil && refusal.Reason == model.EngineUnknown {
+			return p.Also("%s", refusal.Text)
+		}
+		return p
 	}
 	return AdviseMove(v, p.Explain(model.NeedsPerson, bringBack+" If it is gone for good, move this replica."), pod, l.Node)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Manifest is an OpsRequest that is ready to be created.
+// Manifest is an OpsRequest or a Backup that is ready to be created.
 type Manifest struct {
 	Name string
 	JSON json.RawMessage
@@ -50,6 +50,8 @@ type rebuildFrom struct {
 	ComponentName string            `json:"componentName"`
 	InPlace       bool              `json:"inPlace"`
 	Instances     []rebuildInstance `json:"instances"`
+	Backup        string            `json:"backupName,omitempty"`
+	BackupTarget  string            `json:"sourceBackupTargetName,omitempty"`
 }
 
 type rebuildInstance struct {
@@ -91,6 +93,8 @@ func manifest(name string, component *store.Component, spec requestSpec, marks M
 // RebuildOptions are the choices in a rebuild request.
 type RebuildOptions struct {
 	Force bool
+	// Backup fills the new volumes, if it is set.
+	Backup string
 	Marks
 }
 
@@ -98,9 +102,24 @@ type RebuildOptions struct {
 func RebuildManifest(name string, component *store.Component, pod *store.Pod, target *store.Node, options RebuildOptions) Manifest {
 	// KubeBlocks copies targetNodeName into a hostname selector as it is.
 	instances := []rebuildInstance{{Name: pod.Name, TargetNodeName: target.Hostname()}}
-	from := rebuildFrom{ComponentName: component.Part(), InPlace: true, Instances: instances}
+	from := rebuildFrom{ComponentName: component.Part(), InPlace: true, Instances: instances, Backup: options.Backup}
+	if options.Backup != "" && component.Labels.Has(store.LabelSharding) {
+		from.BackupTarget = pod.Labels.Get(store.LabelComponent)
+	}
 	spec := requestSpec{Type: "RebuildInstance", ClusterName: pod.Cluster(), Force: options.Force, RebuildFrom: []rebuildFrom{from}}
 	return manifest(name, component, spec, options.Marks)
+}
+
+// BackupManifest asks for a Backup of a component, or of its sharding, that KubeBlocks deletes again after three days.
+func BackupManifest(name, method string, component *store.Component, purpose store.Purpose) Manifest {
+	type texts = map[string]string
+	policy := component.Labels.Get(store.LabelCluster) + "-" + component.Part() + "-backup-policy"
+	text, _ := json.Marshal(map[string]any{ // it holds strings
+		"apiVersion": "dataprotection.kubeblocks.io/v1alpha1", "kind": store.KindBackup,
+		"metadata": map[string]any{"name": name, "namespace": component.Namespace, "labels": texts{store.LabelMadeFor: string(purpose)}},
+		"spec":     texts{"backupPolicyName": policy, "backupMethod": method, "deletionPolicy": "Delete", "retentionPeriod": "3d"},
+	})
+	return Manifest{name, text}
 }
 
 // TakesUnforcedRebuild is KubeBlocks's own test, and a request that fails it is lost.

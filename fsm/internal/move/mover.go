@@ -77,7 +77,7 @@ func stepping(next func(*mover) step) machine.Handler[observation] {
 		m.standing = standing
 		s := next(m)
 		// Bars come before any step, and also go on while the move is stalled.
-		if tending := cmp.Or(m.guardSpare(), m.tendBars(s.barring)); tending != nil && s.fails == "" {
+		if tending := cmp.Or(m.guardSpare(), m.tendBars(s.barring), m.admitNewcomers()); tending != nil && s.fails == "" {
 			s = do(tending)
 		}
 		return m.planOf(s)

@@ -28,7 +28,7 @@ func (m *mover) prepare() step {
 	if m.record.Way == store.HandOver {
 		return firstOf(m.unsettled, m.awaitCopies, func() step { return m.passRoleFrom(m.record.Pod) }, m.tidy)
 	}
-	return firstOf(m.requestHeld, m.stillLost, m.freeOldPod, m.unsettled, m.checkTarget, m.addSpare, m.awaitCopies,
+	return firstOf(m.requestHeld, m.stillLost, m.freeOldPod, m.unsettled, m.checkTarget, m.addSpare, m.awaitCopies, m.awaitBackup,
 		func() step { return m.passRoleFrom(m.record.Pod) }, m.awaitSuccessors,
 		func() step { return m.giveUpVolumes().whileBarring(m.record.Pod) })
 }
@@ -98,9 +98,17 @@ func (m *mover) awaitCopies() step {
 	if m.record.WithoutCopy {
 		return m.awaitWord()
 	}
-	if have := len(m.standing.CopiesBeside(m.record.Pod)); have < m.record.Copies || m.standing.Doubt != "" {
-		return wait("%s beside %s, because %s", countCopies(m.record.Copies), m.record.Pod,
-			cmp.Or(m.standing.Shortfall(m.record.Pod), "a replica has no pod"))
+	needed := m.record.Copies
+	switch m.record.Way {
+	case store.Replace:
+		needed = max(needed, m.standing.Majority(1))
+	case store.RebuildInPlace:
+		needed = max(needed, m.standing.Majority(0))
+	case store.HandOver:
+	}
+	if len(m.standing.CopiesBeside(m.record.Pod)) < needed || m.standing.Doubt != "" {
+		return wait("%s beside %s, because %s", countCopies(needed), m.record.Pod,
+			cmp.Or(m.standing.Shortfall(m.record.Pod), "a replica has no pod, or the engine counts a member that is none of them"))
 	}
 	return step{}
 }

@@ -18,7 +18,11 @@ import (
 func (m *mover) awaitRemoval() step {
 	return firstOf(m.recall, func() step {
 		if m.rebuilding() {
-			return step{waits: "OpsRequest " + m.request.Name + " to give pod " + m.record.Pod + " new volumes", patience: startFor}
+			s := wait("OpsRequest %s to give pod %s new volumes", m.request.Name, m.record.Pod)
+			if s.patience = startFor; m.record.Backup != "" {
+				s.patience = backupFor
+			}
+			return s
 		}
 		return wait("KubeBlocks to remove pod %s and its claims", m.record.Pod)
 	}).whileBarring(m.record.Pod)
@@ -66,7 +70,7 @@ func (m *mover) endRequest() step {
 // bringBack handles OldPodGone: it sees the replacement to a node.
 func (m *mover) bringBack() step {
 	if m.record.TakenOffline {
-		return firstOf(m.awaitClaimsGone, m.bringOnline)
+		return firstOf(m.awaitClaimsGone, func() step { return m.expel(m.record.Pod) }, m.bringOnline)
 	}
 	if pod := m.replacement; pod != nil && pod.Stuck() && m.view.Elapsed(pod.Created, 5*time.Second) {
 		if target := m.planner().TargetFor(m.cluster, m.group); target != nil && target.Name != m.record.To {
@@ -105,7 +109,7 @@ func (m *mover) bringOnline() step {
 // beginAgain treats a replacement that cannot run on its target as the replica to be moved.
 func (m *mover) beginAgain(target *store.Node) step {
 	return m.note(model.NoteMove, func(r *store.Move) {
-		r.To, r.Chosen, r.PodUID, r.Setbacks = target.Name, false, m.Pod.UID, r.Setbacks+1
+		r.To, r.Chosen, r.Enrolled, r.PodUID, r.Setbacks = target.Name, false, false, m.Pod.UID, r.Setbacks+1
 		r.Claims = map[string]types.UID{}
 		for name := range m.record.Claims {
 			r.Claims[name] = store.Get[*store.Claim](m.view.Snap, m.cluster.Namespace, name).UID
@@ -142,7 +146,7 @@ func (m *mover) undo() step {
 
 // tidy takes back the last of what the move has changed, and removes the record.
 func (m *mover) tidy() step {
-	return firstOf(m.awaitSpareGone, m.releaseVolumes,
+	return firstOf(m.awaitSpareGone, m.releaseVolumes, func() step { return m.expel(m.record.Spare) },
 		func() step { return m.unpin(m.record.Pod) }, func() step { return m.unpin(m.record.Spare) },
 		func() step {
 			if left := m.barsLeft(); len(left) > 0 && !m.record.SpareLed {

@@ -76,7 +76,7 @@ func askAndBegin(v *view.View, o observation, promise model.Plan, plan *relocate
 }
 
 func anotherCopy(v *view.View, o observation, _ model.Plan) model.Plan {
-	if kubeblocks.ReplicasOf(v, o.Pod).Copy() == nil {
+	if !relocate.MayHaveCopy(v, o.Pod) {
 		return o.loss.Explain()
 	}
 	return model.Plan{}

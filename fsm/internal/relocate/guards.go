@@ -3,6 +3,7 @@ package relocate
 import (
 	"slices"
 
+	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
@@ -15,7 +16,7 @@ type guard func(*view.View, *Plan, kubeblocks.Replicas) *Refusal
 // The guards are in order: each may count on those before it, and the first refusal is the one that a person reads.
 var (
 	stopGuards = []guard{dataIsTied, nodeAnswers, clusterAtWork, noOtherMove, noOtherRequest, othersAvailable}
-	moveGuards = []guard{primaryElsewhere, engineIsKnown, releaseCanPin, roleCanPass, predecessorAvailable}
+	moveGuards = []guard{primaryElsewhere, noRivalLabel, engineIsKnown, releaseCanPin, roleCanPass, predecessorAvailable}
 )
 
 func dataIsTied(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
@@ -87,6 +88,21 @@ func primaryElsewhere(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refu
 		return &Refusal{Reason: model.NoOtherCopy}
 	}
 	return nil
+}
+
+// noRivalLabel covers an engine in which the replica that seems to have taken over may be an empty one.
+func noRivalLabel(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
+	if rival := lists.Find(replicas.Peers, replicas.HoldsTopRole); p.Group.Engine.StartsAsPrimary && rival != nil && replicas.HoldsTopRole(p.Pod) {
+		return refuse(model.NoOtherCopy, "Both it and %s are labelled %s. One of them may have started empty, and this one may hold the only copy.",
+			rival.Name, kubeblocks.Role(p.Pod))
+	}
+	return nil
+}
+
+// MayHaveCopy reports whether, by the objects, an engine could show another replica to hold all that a pod's volumes do.
+func MayHaveCopy(v *view.View, pod *store.Pod) bool {
+	replicas := kubeblocks.ReplicasOf(v, pod)
+	return replicas.Copy() != nil || replicas.Survivor() != nil && copies.GroupOf(v, pod.Namespace, pod.Owner.Name).Engine.Asked()
 }
 
 func othersAvailable(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {

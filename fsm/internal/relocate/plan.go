@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -81,7 +82,7 @@ func (p *Plan) Record(purpose store.Purpose, now time.Time) *store.Move {
 	m := &store.Move{Found: kubeblocks.PartNamed(p.Cluster, component.Part()).Size(), Spare: p.Spare}
 	if p.Cluster.Move != nil {
 		m = p.Cluster.Move.Clone()
-		m.Holder, m.Request, m.Setbacks, m.GivenUp = "", "", 0, ""
+		m.Holder, m.Request, m.Backup, m.Enrolled, m.Setbacks, m.GivenUp = "", "", "", false, 0, ""
 	}
 	m.For, m.Began, m.Component, m.Part = purpose, store.Seconds(now.Unix()), component.Name, component.Part()
 	m.Pod, m.PodUID, m.Claims, m.From = p.Pod.Name, p.Pod.UID, p.claims, p.From
@@ -133,5 +134,5 @@ func (p *Plan) Account() string {
 		proof = fmt.Sprintf("The command below takes the word of the annotation %s that the other replicas hold the data.",
 			store.AnnotationReadyHoldsData)
 	}
-	return proof + " It then gives up the replica's volumes, and has new ones filled on another node."
+	return strings.TrimSpace(proof + " It then gives up the replica's volumes, and has new ones filled on another node. " + p.Group.Engine.InPlace)
 }

@@ -116,6 +116,8 @@ func wayOf(plan *Plan) (store.Way, string) {
 	switch pod := plan.Pod; {
 	case plan.WithoutCopy:
 		return store.RebuildInPlace, "On your word, berth does not find out whether its data exists elsewhere."
+	case plan.Group.Engine.InPlace != "" && (plan.Lost || !votesWithTooFew(plan)):
+		return store.RebuildInPlace, plan.Group.Engine.InPlace
 	case plan.Lost:
 		return store.RebuildInPlace, "It is not Ready, so there is no running replica to keep."
 	case pod.Labels.Has(store.LabelSharding):
@@ -128,6 +130,11 @@ func wayOf(plan *Plan) (store.Way, string) {
 		return store.RebuildInPlace, "Its engine allows no fewer replicas."
 	}
 	return store.Replace, ""
+}
+
+// votesWithTooFew holds for a sole voter. With its spare it is one of two, and must leave them before it stops.
+func votesWithTooFew(plan *Plan) bool {
+	return plan.Group.Engine.Votes && plan.Group.Component.Replicas == 1
 }
 
 func allowsReplicas(plan *Plan, count int32) bool {
@@ -192,7 +199,9 @@ func (p *Planner) spareObstacle(plan *Plan) string {
 	switch {
 	case component.Labels.Has(store.LabelSharding):
 		return "One shard cannot have a spare alone."
-	case !allowsReplicas(plan, component.Replicas+1):
+	case plan.Group.Engine.BackupMethod != "":
+		return "A spare of this engine would start empty, and might never catch up."
+	case plan.Group.Engine.NoSpare || !allowsReplicas(plan, component.Replicas+1):
 		return "Its engine allows no further replica."
 	case component.KeepsClaims:
 		return "The spare's claims would be left behind, because whenScaled is Retain. Set that to Delete for the move."
@@ -206,13 +215,15 @@ func (p *Planner) spareObstacle(plan *Plan) string {
 }
 
 func goWithoutSpare(plan *Plan, obstacle string) *Refusal {
+	otherWay := " " + copies.ByBackup(plan.Group.Component)
 	if obstacle == "" {
+		otherWay = ""
 		obstacle = fmt.Sprintf("Node %s can be its target, but no further node could take the spare. Add a node, or make room on one.",
 			plan.Target.Name)
 	}
 	switch {
 	case plan.Group.Component.Replicas == 1:
-		return refuse(model.NoRoomForSpare, "It is the only replica, so a spare must hold the data while it moves. %s", obstacle)
+		return refuse(model.NoRoomForSpare, "It is the only replica, so a spare must hold the data while it moves. %s%s", obstacle, otherWay)
 	case plan.Group.Engine.Votes:
 		return refuse(model.NoRoomForSpare, "Without a spare replica, the move would cost the majority. %s", obstacle)
 	case !plan.Cluster.AllowSingleCopy:

@@ -148,7 +148,7 @@ func (m *Mover) afterStep(work context.Context, in model.Input, decisions []mode
 	}
 }
 
-var numbers = regexp.MustCompile(`[0-9.]+ (bytes|[KMGT]iB)`)
+var numbers = regexp.MustCompile(`[0-9.]+ (bytes|[KMGT]iB|log entries|transactions)`)
 
 func sameButForNumbers(a, b string) bool {
 	return numbers.ReplaceAllString(a, "") == numbers.ReplaceAllString(b, "")
