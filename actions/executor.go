@@ -84,6 +84,12 @@ func (x *Executor) Submit(term context.Context, d model.Decision) {
 		x.actions.Add(&task{Task: protocol.Task{API: x.api, Action: d.Action, OnFailure: failed, Now: time.Now}, term: term})
 	case d.Notice != nil:
 		x.announce(term, d)
+		for _, node := range d.Notice.Nodes {
+			onNode, notice := d, *d.Notice
+			notice.Message = d.Subject.String() + ": " + notice.Message
+			onNode.Subject, onNode.Notice = node, &notice
+			x.announce(term, onNode)
+		}
 	}
 }
 

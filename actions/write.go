@@ -68,11 +68,13 @@ func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.
 			steps = append(steps, patchStep{"test", edit.Path, edit.From}, patchStep{"replace", edit.Path, edit.To})
 		}
 		return s.patch(ctx, object, steps)
-	case model.DeletePod, model.DeleteRestore, model.ReplaceHelper:
+	case model.DeletePod, model.DeleteRestore, model.ReplaceHelper, model.RemoveBudget:
 		return s.delete(ctx, object)
 	case model.CreateRequest:
 		requests := store.Key{Kind: store.KindRequest, Namespace: a.Object.Namespace}
 		return s.request(ctx, http.MethodPost, requests, "", runtime.ContentTypeJSON, a.Manifest)
+	case model.HoldPods, model.ReleasePod:
+		return s.writeBudget(ctx, a.Budget, object)
 	case model.CreateBackup:
 		backups := store.Key{Kind: store.KindBackup, Namespace: a.Object.Namespace}
 		return s.request(ctx, http.MethodPost, backups, "", runtime.ContentTypeJSON, a.Manifest)

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/backup"
 	"github.com/berth/berth/fsm/internal/component"
 	"github.com/berth/berth/fsm/internal/database"
+	"github.com/berth/berth/fsm/internal/drain"
 	"github.com/berth/berth/fsm/internal/engine"
 	"github.com/berth/berth/fsm/internal/job"
 	"github.com/berth/berth/fsm/internal/lists"
@@ -27,6 +28,7 @@ import (
 func machines() []machine.Machine {
 	return []machine.Machine{
 		machine.New(move.Table),
+		machine.New(drain.Table),
 		machine.New(addon.Table),
 		machine.New(database.Table),
 		machine.New(job.Table),

@@ -114,3 +114,10 @@ func (v *Volume) indexEntries() (e entries)     { return e.with(byClass, v.Class
 func (c *Capacity) indexEntries() (e entries)   { return e.with(byClass, c.Class) }
 func (a *Attachment) indexEntries() (e entries) { return e.with(byNode, a.Node) }
 func (v *Event) indexEntries() (e entries)      { return e.with(byObject, v.Object.String()) }
+
+func (b *Budget) indexEntries() (e entries) {
+	if b.Hold != nil {
+		return e
+	}
+	return e.with(byObject, b.Namespace)
+}

@@ -30,6 +30,8 @@ const (
 	KindRestore      Kind = "Restore"
 	KindAddon        Kind = "Addon"
 	KindEvent        Kind = "Event"
+	KindBudget       Kind = "PodDisruptionBudget"
+	KindNodeClaim    Kind = "NodeClaim"
 
 	KindComponentDefinition Kind = "ComponentDefinition"
 	KindClusterDefinition   Kind = "ClusterDefinition"
@@ -41,7 +43,7 @@ const (
 // declared is the one list of kinds. The tables, the informers, the rights and the command line all follow from it.
 // Beside its row, a kind needs only its fact, and a converter in watchers.
 var declared = []KindSpec{
-	declare[Node]("nodes", core, fetched),
+	declare[Node]("nodes", core, fetched|nameable, "no"),
 	declare[Namespace]("namespaces", core, fetched),
 	declare[Pod]("pods", core, namespaced|fetched|nameable, "po"),
 	declare[Job]("jobs", []string{"batch"}, namespaced|fetched|nameable),
@@ -65,6 +67,8 @@ var declared = []KindSpec{
 	declare[ShardingDefinition]("shardingdefinitions", apps, optional),
 	declare[SidecarDefinition]("sidecardefinitions", apps, optional),
 	declare[ActionSet]("actionsets", dataProtection, optional),
+	declare[Budget]("poddisruptionbudgets", []string{"policy"}, namespaced|fetched|optional|forDrains),
+	declare[NodeClaim]("nodeclaims", []string{"karpenter.sh"}, optional|forDrains),
 	declare[Event]("events", core, namespaced|optional),
 }
 
@@ -83,7 +87,7 @@ type KindSpec struct {
 	Groups     []string
 	ShortNames []string
 	Namespaced bool
-	// Custom kinds are KubeBlocks's: they may be absent, and their version varies.
+	// Custom kinds are KubeBlocks's, or Karpenter's: they may be absent, and their version varies.
 	Custom bool
 	// Fetched kinds are read one object at a time just before a write.
 	Fetched bool
@@ -91,6 +95,8 @@ type KindSpec struct {
 	Nameable bool
 	// Optional kinds are evidence that berth can do without.
 	Optional bool
+	// ForDrains kinds are optional ones that the daemon is given the right to read only with --on-drain.
+	ForDrains bool
 
 	blank func() Fact
 }
@@ -102,6 +108,7 @@ const (
 	fetched
 	nameable
 	optional
+	forDrains
 )
 
 func declare[T any, F interface {
@@ -110,11 +117,12 @@ func declare[T any, F interface {
 }](resource string, groups []string, use usage, shortNames ...string) KindSpec {
 	return KindSpec{
 		Kind: F(nil).Kind(), Resource: resource, Groups: groups, ShortNames: shortNames,
-		Custom:     strings.HasSuffix(groups[0], ".kubeblocks.io"),
+		Custom:     strings.HasSuffix(groups[0], ".kubeblocks.io") || groups[0] == "karpenter.sh",
 		Namespaced: use&namespaced != 0,
 		Fetched:    use&fetched != 0,
 		Nameable:   use&nameable != 0,
 		Optional:   use&optional != 0,
+		ForDrains:  use&forDrains != 0,
 		blank:      func() Fact { return F(new(T)) },
 	}
 }

@@ -22,6 +22,10 @@ type Node struct {
 	MaxPods     int64             `json:"maxPods,omitempty"`
 	// NotReadySince is when it stopped being Ready; zero while it is, or if that is unknown.
 	NotReadySince Seconds `json:"notReadySince,omitempty"`
+	// LetGo is set by AnnotationLetGo.
+	LetGo bool `json:"letGo,omitempty"`
+	// Claim names the NodeClaim that owns it, if Karpenter made it.
+	Claim string `json:"claim,omitempty"`
 }
 
 // Kind implements Fact.

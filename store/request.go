@@ -44,6 +44,7 @@ type Purpose string
 const (
 	ForRecovery Purpose = "recovery"
 	ForMove     Purpose = "move"
+	ForDrain    Purpose = "drain"
 )
 
 // Kind implements Fact.

@@ -152,6 +152,11 @@ func (s *Snapshot) PodsMounting(namespace, claim string) iter.Seq[*Pod] {
 	return indexed[*Pod](s, byClaim, path(namespace, claim))
 }
 
+// BudgetsOfOthers returns the budgets of a namespace that berth did not make.
+func (s *Snapshot) BudgetsOfOthers(namespace string) iter.Seq[*Budget] {
+	return indexed[*Budget](s, byObject, namespace)
+}
+
 // Controllers yields KubeBlocks's own controller pods.
 func (s *Snapshot) Controllers() iter.Seq[*Pod] { return indexed[*Pod](s, byTrait, traitController) }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
 )
 
 var defaultControllers = labels.SelectorFromSet(labels.Set{"app.kubernetes.io/name": "kubeblocks"})
@@ -19,10 +20,11 @@ type controls struct {
 	settings    model.Settings
 	disabled    []string
 	controllers string
+	onDrain     string
 }
 
 func newControls() *controls {
-	return &controls{settings: model.DefaultSettings(), controllers: defaultControllers.String()}
+	return &controls{settings: model.DefaultSettings(), controllers: defaultControllers.String(), onDrain: "off"}
 }
 
 func addControlFlags(flags *pflag.FlagSet) *controls {
@@ -35,6 +37,9 @@ func addControlFlags(flags *pflag.FlagSet) *controls {
 	flags.DurationVar(&s.StaleAfter, "stale-after", s.StaleAfter, "age from which a blocked rebuild needs the annotation berth/approve=true")
 	flags.DurationVar(&s.RecoverAfter, "recover-after", 0,
 		"in Clusters annotated berth/recover=true, rebuild a replica once the Node of its disk has been deleted for this long; 0 is never")
+	flags.StringVar(&c.onDrain, "on-drain", c.onDrain,
+		"off, protect or move: hold the eviction of replicas until that is safe and, with move, until each has left its node's own disk")
+	flags.IntVar(&s.MaxMoves, "max-moves", s.MaxMoves, "with --on-drain move, how many replicas may be moving at once")
 	flags.StringVar(&c.controllers, "controller-selector", defaultControllers.String(), "label selector of KubeBlocks's own controller pods")
 	return c
 }
@@ -56,8 +61,15 @@ func (c *controls) resolve() (model.Settings, labels.Selector, error) {
 		}
 		settings.Disabled = append(settings.Disabled, repair)
 	}
+	if c.onDrain != "off" {
+		settings.OnDrain = store.DrainMode(c.onDrain)
+	}
 	selector, err := labels.Parse(c.controllers)
 	switch {
+	case !slices.Contains([]string{"off", string(store.DrainProtect), string(store.DrainMove)}, c.onDrain):
+		err = fmt.Errorf("--on-drain: %q is none of off, protect and move", c.onDrain)
+	case settings.MaxMoves < 1:
+		err = errors.New("--max-moves must be at least 1")
 	case err != nil:
 		err = fmt.Errorf("--controller-selector: %w", err)
 	case selector.Empty():

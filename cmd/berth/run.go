@@ -31,7 +31,7 @@ type runner struct {
 	namespaces          []string
 	allNamespaces       bool
 	dryRun, sidecar     bool
-	listen              string
+	listen, budgetOwner string
 	webhook             daemon.Webhook
 	elect               bool
 	lease               daemon.Lease
@@ -62,6 +62,8 @@ func newRunCommand(a *app) *cobra.Command {
 	flags.StringVar(&r.listen, "listen", ":9707", `address of /healthz, /readyz and /metrics; "" serves none`)
 	flags.StringVar(&r.webhook.Listen, "webhook-listen", "", "`address` at which to serve admission over HTTPS (default: none)")
 	flags.StringVar(&r.webhook.CertDir, "webhook-cert-dir", "", "`folder` of the webhook's tls.crt and tls.key, which may change")
+	flags.StringVar(&r.budgetOwner, "budget-owner", "",
+		"`ClusterRole` whose deletion takes the budgets of --on-drain with it (default: each goes with its Cluster)")
 	flags.BoolVar(&r.sidecar, "sidecar", false, "wait out errors instead of exiting, so that the manager's pod stays ready")
 	flags.BoolVar(&r.elect, "leader-elect", false, "write only while holding a Lease; needed with more than one replica")
 	flags.StringVar(&r.lease.Namespace, "leader-elect-namespace", "", "namespace of the Lease (default: the pod's, or the context's)")
@@ -110,12 +112,12 @@ func (r *runner) start(ctx context.Context, log *slog.Logger) error {
 	if (r.webhook.Listen == "") != (r.webhook.CertDir == "") {
 		return errors.New("--webhook-listen and --webhook-cert-dir go together: give both, or neither")
 	}
-	o.Settings.DryRun = r.dryRun
+	o.Settings.DryRun, o.BudgetOwner = r.dryRun, r.budgetOwner
 	if o.Settings.Namespaces, err = r.scope(); err != nil {
 		return err
 	}
 	o.EventLog = r.eventLog
-	o.EventLog.MaxBytes, o.EventLog.Settings, o.EventLog.Version, o.EventLog.Logger = r.eventLogSize.Value(), o.Settings, o.Version, log
+	o.EventLog.MaxBytes, o.EventLog.Version, o.EventLog.Logger = r.eventLogSize.Value(), o.Version, log
 	if o.EventLog.MaxBytes <= 0 || o.EventLog.Keep < 1 {
 		return errors.New("--event-log-max-size must be positive, and --event-log-keep at least 1")
 	}

@@ -57,6 +57,13 @@ const (
 	CreateBackup     Verb = "CreateBackup"     // a Component; Request and Manifest
 )
 
+// The verbs of a drain. Each takes berth's budget, or its Component if there is none yet. The first two take Budget.
+const (
+	HoldPods     Verb = "HoldPods"
+	ReleasePod   Verb = "ReleasePod" // Pod
+	RemoveBudget Verb = "RemoveBudget"
+)
+
 // Records reports whether a verb writes the record of a move.
 func (v Verb) Records() bool {
 	return slices.Contains([]Verb{BeginMove, TakeUpMove, RenewMove, NoteMove, AddSpare, RemoveSpare, TakeOffline, BringOnline, EndMove}, v)
@@ -88,6 +95,8 @@ type Action struct {
 	Part   *PartSize                            `json:"part,omitempty"`
 	Execs  []Exec                               `json:"execs,omitempty"`
 	Policy corev1.PersistentVolumeReclaimPolicy `json:"policy,omitempty"`
+	// Budget is berth's budget as it is to be.
+	Budget *store.Budget `json:"budget,omitempty"`
 	// Expires is set if the proof rests on an engine's answers. The write must not begin later.
 	Expires time.Time `json:"expires,omitzero"`
 	// Charge is set on the first action of an attempt.

@@ -55,6 +55,8 @@ type Notice struct {
 	Message string      `json:"message"`
 	// Took is, for Recovered, the time since the operation was found blocked.
 	Took time.Duration `json:"took,omitempty"`
+	// Nodes get an Event too, beside the subject.
+	Nodes []store.Ref `json:"nodes,omitempty"`
 	// Mutation is, for a write at admission, the change to make.
 	Mutation *Mutation `json:"mutation,omitempty"`
 	// Stack is that of an InternalError, for the daemon's own log.

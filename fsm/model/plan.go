@@ -40,6 +40,8 @@ type Plan struct {
 	Pod *store.Pod
 	// Affects lists what the repair touches beside the chain, for berth/ignore.
 	Affects []store.Key
+	// Concerns lists the nodes that are told of the diagnosis too.
+	Concerns []*store.Node
 	// Course replaces that of the observation.
 	Course *Course
 }

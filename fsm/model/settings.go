@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"github.com/berth/berth/store"
+)
 
 // Repair is a kind of repair that can be switched off.
 type Repair string
@@ -39,6 +43,11 @@ type Settings struct {
 	StaleAfter time.Duration `json:"staleAfter"`
 	// RecoverAfter is how long the node of a replica's disk must have been gone before berth has it rebuilt; 0 is never.
 	RecoverAfter time.Duration `json:"recoverAfter,omitempty"`
+	// OnDrain is what berth does when a node is leaving. MaxMoves caps the moves at once, whoever began them, before it adds one.
+	OnDrain  store.DrainMode `json:"onDrain,omitempty"`
+	MaxMoves int             `json:"maxMoves,omitempty"`
+	// BudgetOwner is the ClusterRole with which Kubernetes deletes berth's budgets. Without one, each goes with its Component.
+	BudgetOwner *store.Owner `json:"budgetOwner,omitempty"`
 	// Mover identifies this process in the lease of a move.
 	Mover string `json:"mover,omitempty"`
 	// OnlyMoves runs no machine but that of moves, as `berth move` does.
@@ -50,5 +59,5 @@ type Settings struct {
 
 // DefaultSettings returns the settings of `berth run` with no flags.
 func DefaultSettings() Settings {
-	return Settings{MaxAttempts: 5, RepairsPerMinute: 30, StaleAfter: time.Hour, NodesPerStep: 1000}
+	return Settings{MaxAttempts: 5, RepairsPerMinute: 30, StaleAfter: time.Hour, MaxMoves: 2, NodesPerStep: 1000}
 }

@@ -43,6 +43,10 @@ var verbs = map[Verb]struct {
 	SetReclaimPolicy: {"set", "Set", ReclaimPolicySet},
 	EndRequest:       {"end", "Ended", RequestEnded},
 	CreateBackup:     {"create", "Created", BackupCreated},
+
+	HoldPods:     {present: "write"},
+	ReleasePod:   {"allow", "Allowed", EvictionAllowed},
+	RemoveBudget: {present: "delete"},
 }
 
 // Made returns the reason and the message of the Event for a write that was made, given what Describe said of it.
@@ -127,6 +131,10 @@ func (a *Action) describeStep() string {
 		return fmt.Sprintf("the role of pod %s over to %s", name, a.Pod)
 	case CorrectMembers:
 		return fmt.Sprintf("what pod %s knows of the other servers", cmp.Or(a.Pod, name))
+	case HoldPods:
+		return "the PodDisruptionBudget " + a.Budget.Name + ", which holds the eviction of " + List(a.Budget.Hold.Pods)
+	case ReleasePod:
+		return "the eviction of pod " + a.Pod
 	case CreateBackup:
 		return fmt.Sprintf("the Backup %s, from which a replica of %s will be rebuilt", a.Request, name)
 	case SetReclaimPolicy:

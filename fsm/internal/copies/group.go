@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// askAgainAfter is the age from which a survey leads to no new step. A step that it has led to gets until usableFor.
-	askAgainAfter = 2 * time.Second
-	usableFor     = 4 * time.Second
-	objectFor     = 10 * time.Second
+	// FreshFor is the age from which a survey leads to no new step. A step that it has led to gets until usableFor.
+	FreshFor  = 2 * time.Second
+	usableFor = 4 * time.Second
+	objectFor = 10 * time.Second
 )
 
 // Group is the replicas of one component or shard, with their engine.
@@ -115,7 +115,7 @@ func (g Group) Consult() (*Standing, *model.Write) {
 	if !g.Engine.Asked() {
 		return g.takeAtWord(), nil
 	}
-	if survey := g.view.History.Survey; survey != nil && !g.view.Passed(survey.At.Add(askAgainAfter)) {
+	if survey := g.view.History.Survey; survey != nil && !g.view.Passed(survey.At.Add(FreshFor)) {
 		return g.judge(survey), nil
 	}
 	ask := model.NewWrite(model.Ask, g.Component).AsStep()

@@ -147,7 +147,10 @@ func (s *Standing) settled() *Standing {
 
 // Of returns the replica of a name. It has no Pod if there is none.
 func (s *Standing) Of(name string) Replica {
-	return cmp.Or(lists.Find(s.Replicas, func(r Replica) bool { return r.Pod.Name == name }), Replica{Why: "it has no pod"})
+	if r := lists.Find(s.Replicas, func(r Replica) bool { return r.Pod.Name == name }); r.Pod != nil {
+		return r
+	}
+	return Replica{Why: "it has no pod"}
 }
 
 // CopiesBeside returns the copies, leaving out the replica of a name.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
 )
 
 const (
@@ -36,6 +37,9 @@ func (op *tracked) tellRecovery(look evaluation) []model.Decision {
 
 func (op *tracked) tellFinding(p model.Plan) []model.Decision {
 	notice := model.Notice{Class: model.Finding, Reason: p.Reason, Message: message(p.Diagnosis), Stack: p.Stack}
+	for _, node := range p.Concerns {
+		notice.Nodes = append(notice.Nodes, store.RefOf(node))
+	}
 	if p.Refusal != "" {
 		notice.Class, notice.Reason = model.Refusal, p.Refusal
 	}

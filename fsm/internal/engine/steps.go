@@ -44,3 +44,13 @@ func (m *memory) noteStep(f *flight, result model.Result) {
 		m.Failures, m.Failure = m.Failures+1, fmt.Sprintf("berth failed to %s: %s.", f.Text, result.Detail)
 	}
 }
+
+// beginning reports whether a move is being recorded. The next waits for that, so that its live reads count this one.
+func (e *Engine) beginning() bool {
+	for _, op := range e.inFlight {
+		if op.memory.Flight.Verb == model.BeginMove {
+			return true
+		}
+	}
+	return false
+}

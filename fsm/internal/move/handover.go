@@ -10,7 +10,6 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/relocate"
-	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -36,6 +35,9 @@ func (m *mover) passRoleFrom(name string) step {
 	if to.Pod == m.spare && m.record.SpareAdded && !m.record.SpareLed {
 		return m.note(model.NoteMove, func(r *store.Move) { r.SpareLed = true })
 	}
+	if m.record.For == store.ForDrain && !m.record.HandsOver {
+		return m.note(model.NoteMove, func(r *store.Move) { r.HandsOver = true })
+	}
 	var rivals []string
 	if m.group.Engine.PicksSuccessor {
 		rivals = lists.Filter(copies.Names(m.standing.Replicas), func(other string) bool { return other != name && other != to.Pod.Name })
@@ -54,7 +56,7 @@ func (m *mover) successorOf(from copies.Replica) copies.Replica {
 		switch {
 		case r.Pod == m.spare && m.record.SpareAdded:
 			return 2
-		case r.Pod.Node == m.record.From || slices.Contains(avoid, r.Pod.Node) || view.Leaving(m.view.Node(r.Pod.Node)) != "":
+		case r.Pod.Node == m.record.From || slices.Contains(avoid, r.Pod.Node) || m.view.Leaving(m.view.Node(r.Pod.Node)) != "":
 			return 1
 		}
 		return 0

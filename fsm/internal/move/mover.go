@@ -118,7 +118,8 @@ func (m *mover) isHolder() bool {
 // daemonTakesUp holds where the daemon has been given the rights to move replicas, and the Cluster has opted in.
 func (m *mover) daemonTakesUp() bool {
 	settings, namespace := m.view.Settings, store.Get[*store.Namespace](m.view.Snap, "", m.cluster.Namespace)
-	return settings.RecoverAfter > 0 && m.cluster.Recover && !settings.DryRun && !m.cluster.Ignored && (namespace == nil || !namespace.Ignored)
+	optedIn := settings.RecoverAfter > 0 && m.cluster.Recover || settings.OnDrain != store.DrainOff && settings.Mover != ""
+	return optedIn && !settings.DryRun && !m.cluster.Ignored && (namespace == nil || !namespace.Ignored)
 }
 
 func (m *mover) command() model.Command {
@@ -235,6 +236,9 @@ func (m *mover) leave(why string) model.Plan {
 	}
 	p := model.Blocking(model.MoveStalled, "The move of pod %s cannot go on. %s", m.record.Pod, why).
 		Explain(model.NeedsPerson, "%sberth goes on as soon as it can.", m.leftBehind())
+	if node := m.view.Node(m.record.From); node != nil && m.record.For == store.ForDrain {
+		p.Concerns = []*store.Node{node}
+	}
 	p.Course = &m.course
 	return p
 }

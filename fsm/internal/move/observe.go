@@ -1,9 +1,8 @@
 package move
 
 import (
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
@@ -59,7 +58,7 @@ func (o *observation) observeRecord(v *view.View) {
 	o.Pod, o.spare = store.Get[*store.Pod](v.Snap, namespace, m.Pod), store.Get[*store.Pod](v.Snap, namespace, m.Spare)
 	o.request = store.Get[*store.Request](v.Snap, namespace, m.Request)
 	o.Wait = model.WaitFor(m.Began, "the move of pod %s to end", m.Pod)
-	kept, renewed := claimsSince(v, m.Claims)
+	kept, renewed := relocate.ClaimsSince(v, m.Claims)
 	if o.volumesGone = kept < len(m.Claims); o.volumesGone && renewed == len(m.Claims) && !m.TakenOffline &&
 		o.Pod != nil && !o.Pod.Deleting && o.Pod.UID != m.PodUID {
 		o.replacement = o.Pod
@@ -70,20 +69,6 @@ func (o *observation) observeRecord(v *view.View) {
 	if o.request != nil {
 		o.course.Requested = o.request.Name
 	}
-}
-
-// claimsSince counts the claims that are still the same, and those that have been made anew.
-func claimsSince(v *view.View, claims map[string]types.UID) (kept, renewed int) {
-	for name, uid := range claims {
-		switch claim := store.Get[*store.Claim](v.Snap, v.ID.Namespace, name); {
-		case claim == nil || claim.Deleting:
-		case claim.UID == uid:
-			kept++
-		default:
-			renewed++
-		}
-	}
-	return kept, renewed
 }
 
 func (o observation) rebuilding() bool {

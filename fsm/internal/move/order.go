@@ -28,7 +28,7 @@ func begin(v *view.View, o observation) model.Plan {
 			store.AnnotationMove, o.cluster.Name).
 			Explain(model.NeedsPerson, "berth moves no replica of it meanwhile. Finish that move with the release that began it.")
 	}
-	_, renewed := claimsSince(v, order.Claims)
+	_, renewed := relocate.ClaimsSince(v, order.Claims)
 	switch seen := o.course.Seen; {
 	case seen != nil && seen.GivenUp != "":
 		return o.fail(v, model.MoveUndone, "%s", seen.GivenUp)
@@ -83,7 +83,7 @@ func (o observation) confirm(v *view.View) model.Plan {
 		return model.Plan{Next: ask, Course: &o.course}
 	}
 	own, handOver := standing.Of(o.Pod.Name), cmp.Or(seen.Way, order.Way) == store.HandOver
-	switch kept, _ := claimsSince(v, order.Claims); {
+	switch kept, _ := relocate.ClaimsSince(v, order.Claims); {
 	case handOver && own.Primary:
 		return o.doubt(v, model.NotProven, "Pod "+o.Pod.Name+" is still the primary.")
 	case !handOver && (kept > 0 && seen.Pod == "" || o.Pod.Node == seen.From):

@@ -26,9 +26,9 @@ func firstOf(stages ...func() step) step {
 // prepare handles Recorded and SpareRunning: all that comes before the old volumes are given up.
 func (m *mover) prepare() step {
 	if m.record.Way == store.HandOver {
-		return firstOf(m.unsettled, m.awaitCopies, func() step { return m.passRoleFrom(m.record.Pod) }, m.tidy)
+		return firstOf(m.stillLeaving, m.unsettled, m.awaitCopies, func() step { return m.passRoleFrom(m.record.Pod) }, m.tidy)
 	}
-	return firstOf(m.requestHeld, m.stillLost, m.freeOldPod, m.unsettled, m.checkTarget, m.addSpare, m.awaitCopies, m.awaitBackup,
+	return firstOf(m.requestHeld, m.stillLost, m.stillLeaving, m.freeOldPod, m.unsettled, m.checkTarget, m.addSpare, m.awaitCopies, m.awaitBackup,
 		func() step { return m.passRoleFrom(m.record.Pod) }, m.awaitSuccessors,
 		func() step { return m.giveUpVolumes().whileBarring(m.record.Pod) })
 }
@@ -59,6 +59,15 @@ func (m *mover) stillLost() step {
 		return failing("Pod %s has come back, so its volumes are not given up.", m.record.Pod)
 	case m.record.For == store.ForRecovery && m.view.Node(m.record.From) != nil && m.record.Setbacks == 0:
 		return failing("Node %s has returned, so the volumes of pod %s are not given up.", m.record.From, m.record.Pod)
+	}
+	return step{}
+}
+
+// stillLeaving ends the move for a drain that has been called off, unless a handover or a replacement has been asked for.
+func (m *mover) stillLeaving() step {
+	r, node := m.record, m.view.Node(m.record.From)
+	if r.For == store.ForDrain && !r.HandsOver && m.request == nil && node != nil && m.view.Leaving(node) == "" && m.Pod != nil && m.Pod.Ready {
+		return failing("%s", model.NodeStays)
 	}
 	return step{}
 }

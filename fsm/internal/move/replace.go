@@ -9,7 +9,6 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/relocate"
-	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -53,7 +52,7 @@ func (m *mover) recall() step {
 
 func (m *mover) isUnfit(name string) bool {
 	node := m.view.Node(name)
-	return node == nil || !node.Ready || view.Leaving(node) != ""
+	return node == nil || !node.Ready || m.view.Leaving(node) != ""
 }
 
 // endRequest finds no step once the move's rebuild has ended.
@@ -132,6 +131,8 @@ func (m *mover) awaitCopy() step {
 		return wait("%s to be a copy: %s", name, own.Why)
 	case !kubeblocks.ReplicasOf(m.view, m.replacement).Available(m.replacement):
 		return wait("pod %s to be available", name)
+	case m.record.For == store.ForDrain && !m.view.Elapsed(m.replacement.Created, relocate.DrainerRetry+model.ShortPatience):
+		return wait("the drain to see that pod %s has left", name)
 	}
 	return firstOf(m.removeSpare, m.tidy)
 }

@@ -82,7 +82,8 @@ func (p *Plan) Record(purpose store.Purpose, now time.Time) *store.Move {
 	m := &store.Move{Found: kubeblocks.PartNamed(p.Cluster, component.Part()).Size(), Spare: p.Spare}
 	if p.Cluster.Move != nil {
 		m = p.Cluster.Move.Clone()
-		m.Holder, m.Request, m.Backup, m.Enrolled, m.Setbacks, m.GivenUp = "", "", "", false, 0, ""
+		m.Holder, m.Request, m.Backup, m.GivenUp = "", "", "", ""
+		m.Enrolled, m.HandsOver, m.Setbacks = false, false, 0
 	}
 	m.For, m.Began, m.Component, m.Part = purpose, store.Seconds(now.Unix()), component.Name, component.Part()
 	m.Pod, m.PodUID, m.Claims, m.From = p.Pod.Name, p.Pod.UID, p.claims, p.From

@@ -31,7 +31,7 @@ func (p *Planner) peerNodes(plan *Plan) map[string]*store.Pod {
 
 // isFree reports whether a node is staying, has no replica of the component, and can be singled out by a pin.
 func (p *Planner) isFree(plan *Plan, peers map[string]*store.Pod, node *store.Node) bool {
-	return node.Name != plan.From && !p.avoid[node.Name] && peers[node.Name] == nil && view.Leaving(node) == "" &&
+	return node.Name != plan.From && !p.avoid[node.Name] && peers[node.Name] == nil && p.view.Leaving(node) == "" &&
 		node.Hostname() != "" && p.hostnames()[node.Hostname()] == 1
 }
 

@@ -21,12 +21,24 @@ func IsDrainerTaint(taint corev1.Taint) bool {
 }
 
 // Leaving says by which sign a node is about to be drained, as in "is cordoned"; or is "".
-func Leaving(node *store.Node) string {
+func (v *View) Leaving(node *store.Node) string {
 	if at := slices.IndexFunc(node.Taints, IsDrainerTaint); at >= 0 {
 		return "has the taint " + node.Taints[at].Key
 	}
 	if node.Cordoned {
 		return "is cordoned"
 	}
+	// Karpenter does not begin while a budget allows no eviction, so this is the only sign that it gives.
+	if claim := v.NodeClaimOf(node); claim != nil && (claim.Drifted || claim.Deleting) {
+		return "is to be replaced by Karpenter"
+	}
 	return ""
+}
+
+// NodeClaimOf returns Karpenter's record of a node, or nil.
+func (v *View) NodeClaimOf(node *store.Node) *store.NodeClaim {
+	if node.Claim == "" {
+		return nil
+	}
+	return store.Get[*store.NodeClaim](v.Snap, "", node.Claim)
 }

@@ -27,6 +27,7 @@ var (
 		annotationDefaultClass, annotationBetaDefaultClass, annotationHostNetwork, annotationShardsApart,
 		store.AnnotationRecover, store.AnnotationMoves, store.AnnotationOfflineInManifest,
 		store.AnnotationMove, store.AnnotationAllowSingleCopy, store.AnnotationReadyHoldsData, annotationArgoTracking,
+		store.AnnotationLetGo, store.AnnotationOnDrain, annotationTermination,
 		corev1.BetaStorageClassAnnotation, volumehelper.AnnBindCompleted, volumehelper.AnnSelectedNode,
 	).with(text(reduceRestoreAnnotation), annotationRestore).with(text(reduceSnapshot), annotationSnapshot).
 		with(appliedSizes{}, corev1.LastAppliedConfigAnnotation)

@@ -23,6 +23,8 @@ var conversions = map[store.Kind]conversion{
 	store.KindCapacity:     builtIn((*Converter).capacity, capacityFields),
 	store.KindAttachment:   builtIn((*Converter).attachment, attachmentFields),
 	store.KindEvent:        builtIn((*Converter).event, eventFields),
+	store.KindBudget:       builtIn((*Converter).budget, budgetFields),
+	store.KindNodeClaim:    custom((*nodeClaimObject).fact),
 	store.KindCluster:      custom((*clusterObject).fact),
 	store.KindComponent:    custom((*componentObject).fact),
 	store.KindWorkload:     custom((*workloadObject).fact),

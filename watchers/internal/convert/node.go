@@ -12,6 +12,10 @@ func (c *Converter) node(node *corev1.Node) *store.Node {
 		Cordoned:    node.Spec.Unschedulable,
 		Allocatable: store.ResourcesOf(node.Status.Allocatable),
 		MaxPods:     node.Status.Allocatable.Pods().Value(),
+		LetGo:       node.Annotations[store.AnnotationLetGo] == "true",
+	}
+	if owner := ownerOf(&node.ObjectMeta); owner != nil && owner.Kind == store.KindNodeClaim {
+		fact.Claim = owner.Name
 	}
 	for _, condition := range node.Status.Conditions {
 		switch {

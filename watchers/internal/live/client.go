@@ -7,6 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,7 +27,7 @@ const pageSize = 250
 // scheme holds the types that berth decodes into.
 var scheme = func() *runtime.Scheme {
 	s := runtime.NewScheme()
-	utilruntime.Must(errors.Join(corev1.AddToScheme(s), batchv1.AddToScheme(s), storagev1.AddToScheme(s)))
+	utilruntime.Must(errors.Join(corev1.AddToScheme(s), batchv1.AddToScheme(s), policyv1.AddToScheme(s), storagev1.AddToScheme(s)))
 	addDefinitions(s)
 	return s
 }()

@@ -33,15 +33,22 @@ type follower struct {
 	facts map[store.Key]store.Fact
 }
 
-func (w *Watchers) followCustom(ctx context.Context, kept store.KindSpec, emit func(store.Change)) {
-	f := &follower{Watchers: w, kept: kept, emit: emit, facts: map[store.Key]store.Fact{}}
-	if kept.Optional {
-		warn := sync.OnceFunc(func() { w.logger.Warn("may not list and watch a kind; berth works without it", "kind", kept.Kind) })
-		f.refused = func() {
-			warn()
-			w.setSynced(kept.Kind, true)
-		}
+// doWithout returns what takes the server's refusals of an optional kind, and nil for any other.
+func (w *Watchers) doWithout(kept store.KindSpec) func() {
+	if !kept.Optional {
+		return nil
 	}
+	warn := sync.OnceFunc(func() { w.logger.Warn("may not list and watch a kind; berth works without it", "kind", kept.Kind) })
+	return func() {
+		if !kept.ForDrains {
+			warn()
+		}
+		w.setSynced(kept.Kind, true)
+	}
+}
+
+func (w *Watchers) followCustom(ctx context.Context, kept store.KindSpec, emit func(store.Change)) {
+	f := &follower{Watchers: w, kept: kept, emit: emit, refused: w.doWithout(kept), facts: map[store.Key]store.Fact{}}
 	var running sync.WaitGroup
 	defer running.Wait()
 

@@ -92,6 +92,9 @@ func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
 			builtIn[kept.Kind] = informer
 			listed.Add(1)
 			done := sync.OnceFunc(listed.Done)
+			if informer.refused = w.doWithout(kept); kept.Optional {
+				done()
+			}
 			group.Go(func() {
 				defer done()
 				informer.run(ctx, func() {

@@ -4,10 +4,12 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -16,6 +18,7 @@ import (
 	"github.com/berth/berth/cmd/berth/internal/metrics"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
+	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
 
@@ -29,6 +32,8 @@ type Options struct {
 	Config      *rest.Config
 	Settings    model.Settings
 	Controllers labels.Selector
+	// BudgetOwner names the ClusterRole that owns berth's budgets, if one does.
+	BudgetOwner string
 	// Listen is the address of the probes and metrics; "" serves none.
 	Listen  string
 	Webhook Webhook
@@ -58,6 +63,10 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	if err := o.persist(ctx, func() error { return o.findBudgetOwner(ctx, client) }); err != nil || ctx.Err() != nil {
+		return err
+	}
+	o.EventLog.Settings = o.Settings
 	c := newController(o, watch, executor, meter)
 
 	stopServing, err := serve(o.Listen, c.ready.Load, meter.Handler(), o.Log)
@@ -100,6 +109,18 @@ func Run(ctx context.Context, o Options) error {
 	c.closeLog()
 	running.Wait()
 	o.Log.Info("stopped")
+	return nil
+}
+
+func (o *Options) findBudgetOwner(ctx context.Context, client kubernetes.Interface) error {
+	if o.BudgetOwner == "" {
+		return nil
+	}
+	role, err := client.RbacV1().ClusterRoles().Get(ctx, o.BudgetOwner, metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("--budget-owner: %w", err)
+	}
+	o.Settings.BudgetOwner = &store.Owner{Kind: "ClusterRole", Name: role.Name, UID: role.UID}
 	return nil
 }
 
