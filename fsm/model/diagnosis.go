@@ -13,6 +13,8 @@ type Diagnosis struct {
 	Cause string `json:"cause"`
 	// Blocked is false for a warning about an operation that is getting on.
 	Blocked bool `json:"blocked"`
+	// Harm is set for each operation that is blocked.
+	Harm Harm `json:"harm,omitempty"`
 	// Chain leads from the user's object down to the pod.
 	Chain []store.Key `json:"chain,omitempty"`
 	// Nodes groups the nodes by what keeps the pod off them, nearest miss first. Each node is in one group.

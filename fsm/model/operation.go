@@ -93,6 +93,14 @@ type Operation struct {
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 }
 
+// Harm is that of the diagnosis, if there is one.
+func (op *Operation) Harm() Harm {
+	if op.Diagnosis == nil {
+		return ""
+	}
+	return op.Diagnosis.Harm
+}
+
 // Wait is what an operation waits for, and since when.
 type Wait struct {
 	For   string

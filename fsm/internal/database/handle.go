@@ -36,7 +36,7 @@ func nodeAway(v *view.View, pod *store.Pod, reason model.Reason) bool {
 
 func unblock(v *view.View, o observation) model.Plan {
 	p := planFor(v, o)
-	if diagnose.Recovers(v, o.Pod) && nodeAway(v, o.Pod, p.Reason) {
+	if diagnose.Recovers(v, o.Pod) && !diagnose.NodeDeleted(v, o.Pod.Node) && nodeAway(v, o.Pod, p.Reason) {
 		p = p.Also("berth does not recover this replica by itself: it does so only when the volume is a node's own disk, " +
 			"and that Node object has been deleted.")
 	}

@@ -29,17 +29,17 @@ func opens(snap *store.Snapshot, f store.Fact) []model.ID {
 			pods = append(pods, f)
 		}
 	case *store.Node:
-		if !f.Ready {
+		if !f.Ready || snap.Get(store.KeyOf(f)) == nil {
 			pods = lists.Filter(slices.Collect(snap.PodsHolding(f.Name)), kubeblocks.IsDatabasePod)
 		}
 	}
 	return lists.Map(pods, func(pod *store.Pod) model.ID { return model.ID{Key: store.KeyOf(pod)} })
 }
 
-// worthALook also holds for a pod that still calls itself Ready on a node that has stopped answering.
+// worthALook also holds for a pod that still calls itself Ready on a node that has stopped answering, or is not to be seen.
 func worthALook(snap *store.Snapshot, pod *store.Pod) bool {
 	node := store.Get[*store.Node](snap, "", pod.Node)
-	return !pod.Started || kubeblocks.Unsettled(pod) || node != nil && !node.Ready
+	return !pod.Started || kubeblocks.Unsettled(pod) || node == nil || !node.Ready
 }
 
 func observe(v *view.View) observation {
@@ -58,6 +58,9 @@ func observe(v *view.View) observation {
 	o.stall = diagnose.StallOf(v, pod)
 	if !shown && !pod.Stuck() && !o.stall.Found() {
 		return dormant()
+	}
+	if diagnose.NodeDeleted(v, pod.Node) {
+		o.Wait = model.WaitFor(0, "pod %s to be replaced", pod.Name) // Nothing dates the deletion of a node.
 	}
 	if request := kubeblocks.RequestHeldBy(v.Snap, pod.Namespace, pod.Cluster(), kubeblocks.PartOf(pod.Labels)); request != nil {
 		o.Link(store.KindRequest, pod.Namespace, request.Name)

@@ -38,13 +38,13 @@ func Warning(v *view.View, about store.Fact, reasons ...string) *store.Event {
 	return newest
 }
 
-// Reported quotes, as a sentence, the Event about an object that says most; or is "".
+// Reported quotes, as a sentence, the Event about an object that tells its present trouble; or is "".
 func Reported(v *view.View, about store.Fact, reasons ...string) string {
 	events := eventsOf(v, about, reasons)
 	if len(events) == 0 {
 		return ""
 	}
-	best := slices.MaxFunc(events, func(a, b *store.Event) int { return cmp.Compare(len(a.Message), len(b.Message)) })
+	best := decidingEvent(events)
 	return "An Event on " + string(about.Kind()) + " " + about.Metadata().Name + " says: " + words(best.Reason, best.Message) + "."
 }
 

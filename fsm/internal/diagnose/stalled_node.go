@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
@@ -12,10 +13,66 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// stallOfNode finds a pod whose node has stopped answering. Kubernetes itself removes the pods of a node that is deleted.
+// NodeDeleted reports whether a node is absent from among the nodes. With none in view, that says nothing.
+func NodeDeleted(v *view.View, name string) bool {
+	return name != "" && v.Node(name) == nil && seesAny[*store.Node](v)
+}
+
+// NodeAway reports whether a pod's node is deleted or not Ready, so that its status is only the last that was heard.
+func NodeAway(v *view.View, pod *store.Pod) bool {
+	node := v.Node(pod.Node)
+	return node != nil && !node.Ready || NodeDeleted(v, pod.Node)
+}
+
+// seesAny tells a kind that is in view from one that a dump or narrow rights leave out, which no later change alters.
+func seesAny[F store.Fact](v *view.View) bool {
+	for range store.All[F](v.Snap.Noting(nil)) {
+		return true
+	}
+	return false
+}
+
+// stallOfDeletedNode finds a replica that still names a deleted node, as it does until Kubernetes collects it.
+func stallOfDeletedNode(v *view.View, pod *store.Pod) Stall {
+	if !kubeblocks.IsDatabasePod(pod) || !NodeDeleted(v, pod.Node) {
+		return Stall{}
+	}
+	if !pod.Started && !v.Elapsed(kubeblocks.BoundAt(pod), model.LongPatience) {
+		return Stall{} // a node that has just joined may be seen after its first pod
+	}
+	return Stall{func(v *view.View) model.Plan {
+		p := model.Blocking(model.Reason(placement.NodeMissing), "Pod %s was on node %s, which has been deleted.", pod.Name, pod.Node).
+			Explain(model.NeedsPerson, "%s", whatIsAtStake(v, pod))
+		u := ExamineIn(v, v.World().Without(pod), view.On(pod, ""))
+		switch local, elsewhere := u.diskOfDeletedNode(), u.Fits.Fitting(); {
+		case local != nil:
+			p = p.Also("Its volume %s is on that node's own disk, so keep the claim. "+
+				"If the machine still has its disk, bring the node back under the same hostname.", local.Name)
+			if replicas := kubeblocks.ReplicasOf(v, pod); replicas.Sole() {
+				return p.Also("%s", NewestBackup(v, pod))
+			} else if replicas.Copy() == nil {
+				return p.Also("%s", OnlyCopy(v, replicas))
+			}
+			return p.Also("Kubernetes removes the pod within about a minute, and `berth explain` then prints the next step.")
+		case startsEmpty(v, pod) != "":
+			return p.Also("Kubernetes removes the pod within about a minute, and %s", startsEmpty(v, pod))
+		case len(elsewhere) == 0:
+			return p.Also("Kubernetes removes the pod within about a minute, but no other node could take its successor: %s.", u.Obstacles())
+		default:
+			p.Verdict = model.Undecided
+			return p.Also("Kubernetes removes the pod within about a minute. Its volumes are kept, and a new pod would fit %s.", elsewhere.Names())
+		}
+	}}
+}
+
+// stallOfNode finds a pod whose node has been deleted or has stopped answering. A node is called not Ready only after
+// most of a minute, so berth waits no longer if that leaves the database without a replica that is up.
 func stallOfNode(v *view.View, pod *store.Pod) Stall {
 	node := v.Node(pod.Node)
-	if node == nil || node.Ready || pod.Finished() || pod.Status == nil || !v.Elapsed(node.NotReadySince, FailingFor) {
+	if node == nil {
+		return stallOfDeletedNode(v, pod)
+	}
+	if node.Ready || pod.Finished() || pod.Status == nil || !v.Elapsed(node.NotReadySince, FailingFor) && !wasLastUp(v, pod) {
 		return Stall{}
 	}
 	return stall(cmp.Or(node.NotReadySince, kubeblocks.NotReadySince(pod)), func(v *view.View) model.Plan {
@@ -27,6 +84,11 @@ func stallOfNode(v *view.View, pod *store.Pod) Stall {
 		p = p.Explain(model.NeedsPerson, "%s", whatIsAtStake(v, pod)).Also("Bring node %s back.", node.Name)
 		return adviseWithoutNode(v, p, pod)
 	})
+}
+
+func wasLastUp(v *view.View, pod *store.Pod) bool {
+	return kubeblocks.IsDatabasePod(pod) && pod.Started &&
+		!slices.ContainsFunc(kubeblocks.ReplicasOf(v, pod).Peers, func(peer *store.Pod) bool { return isUp(v, peer) })
 }
 
 // adviseWithoutNode says what is open if the node stays away. That it is not Ready says nothing of its disks.

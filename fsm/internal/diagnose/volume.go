@@ -61,6 +61,13 @@ func wantedLabels(volume *store.Volume) map[string]string {
 
 func (u Unschedulable) tiedToNode(volume *store.Volume) bool { return u.ownNode(volume) != "" }
 
+// diskOfDeletedNode returns a volume of the pod that was the own disk of a node that has been deleted, or nil.
+func (u Unschedulable) diskOfDeletedNode() *store.Volume {
+	return lists.Find(u.volumes(), func(volume *store.Volume) bool {
+		return len(u.Fits) > 0 && u.tiedToNode(volume) && NodeGone(u.view.Snap, volume, u.ownNode(volume))
+	})
+}
+
 // NodeOfOwnDisk names the node, which may have been deleted, whose own disk one of the pod's volumes is; or is "".
 func (u Unschedulable) NodeOfOwnDisk() string {
 	volume := lists.Find(u.volumes(), u.tiedToNode)

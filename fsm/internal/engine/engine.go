@@ -150,6 +150,9 @@ func shownBy(snap *store.Snapshot, edit store.Edit) store.Fact {
 	if pod, isPod := edit.Before.(*store.Pod); isPod && edit.After == nil && kubeblocks.IsDatabasePod(pod) {
 		return snap.Get(store.Key{Kind: store.KindWorkload, Namespace: pod.Namespace, Name: pod.Owner.Name})
 	}
+	if node, isNode := edit.Before.(*store.Node); isNode && edit.After == nil {
+		return node // its pods outlast it
+	}
 	return edit.After
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
@@ -76,6 +77,7 @@ func (e *Engine) stepMachine(op *tracked, v *view.View) (result machine.Result) 
 		running = m.Name()
 		if result = m.Step(v, from, controls); result.Interest != machine.Gone {
 			op.Machine, op.memory.Machine, op.memory.Notes = running, running, result.Notes
+			result.Plan.Harm = diagnose.HarmOf(v, result.Scope, result.Plan)
 			break
 		}
 	}
@@ -102,7 +104,7 @@ func internalError(id model.ID, from model.State, cause any) machine.Result {
 	result := machine.Result{Scope: machine.Scope{Interest: machine.Followed}, State: model.Refused}
 	result.Plan = model.Blocking(model.InternalError, "berth failed while looking at %s: %v.", id, cause).
 		Explain(model.Undecided, "It makes no repair here. That is a bug in berth, which its event log reproduces.")
-	result.Plan.Stack = string(debug.Stack())
+	result.Plan.Stack, result.Plan.Harm = string(debug.Stack()), model.OperationStuck
 	if from != model.Refused {
 		result.Taken = []machine.Arrow{{From: from, Event: machine.InternalError, To: model.Refused}}
 	}

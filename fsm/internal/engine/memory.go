@@ -55,6 +55,8 @@ type memory struct {
 	Finding string    `json:"finding,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
 	Told    []string  `json:"told,omitempty"`
+	// Mended is the pod that was last found blocked, until its recovery has been told.
+	Mended mended `json:"mended,omitzero"`
 }
 
 // flight is an action whose result is awaited.

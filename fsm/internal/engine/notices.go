@@ -23,16 +23,44 @@ const (
 // placedStates are those in which a pod that is on a node is where it should be.
 var placedStates = []model.State{model.Scheduled, model.Running, model.DataReady, model.OnTarget, model.Done}
 
-// tellRecovery tells that a pod has been observed in place after a repair.
+// mended names a blocked pod, and the component whose pod or helper it was.
+type mended struct {
+	Pod       string `json:"pod,omitempty"`
+	Component string `json:"component,omitempty"`
+}
+
+// tellRecovery tells that the blocked pod, or one that has taken over its work, has been observed in place after a repair.
 func (op *tracked) tellRecovery(look evaluation) []model.Decision {
 	m := &op.memory
+	if look.Plan.Repairs() && look.Pod != nil {
+		m.Mended = mended{look.Pod.Name, look.Pod.Labels.Get(store.LabelComponent)}
+	}
 	if look.Plan.Blocked || m.WroteSince.IsZero() || op.Node == "" || !slices.Contains(placedStates, look.State) {
 		return nil
 	}
+	pod := look.successorOf(m.Mended)
+	if pod == nil || pod.Node == "" {
+		return nil
+	}
 	notice := model.Notice{Class: model.Recovered, Reason: model.Repaired, Took: look.Now.Sub(m.WroteSince)}
-	notice.Message = fmt.Sprintf("Pod %s is on node %s.", op.Pod, op.Node)
-	m.WroteSince = time.Time{}
+	notice.Message = fmt.Sprintf("Pod %s is on node %s.", pod.Name, pod.Node)
+	m.WroteSince, m.Mended = time.Time{}, mended{}
 	return []model.Decision{op.decision(model.Decision{Notice: &notice})}
+}
+
+// successorOf returns the pod that shows a repair's effect, or nil. Only a restore has several pods for its state to rest
+// on: while the repaired ones are being made again, it may rest on those of a component that was never blocked.
+func (look evaluation) successorOf(blocked mended) *store.Pod {
+	if look.ID.Kind != store.KindCluster || look.ID.Part != "" || blocked.Component == "" {
+		return look.Pod
+	}
+	if same := store.Get[*store.Pod](look.Snap, look.ID.Namespace, blocked.Pod); same != nil && !same.Deleting {
+		return same
+	}
+	succeeds := func(pod *store.Pod) bool {
+		return pod.Labels.Get(store.LabelComponent) == blocked.Component && pod.Node != "" && !pod.Deleting
+	}
+	return lists.Find(slices.Concat([]*store.Pod{look.Pod}, store.OfCluster[*store.Pod](look.Snap, look.ID.Namespace, look.ID.Name)), succeeds)
 }
 
 func (op *tracked) tellFinding(p model.Plan) []model.Decision {

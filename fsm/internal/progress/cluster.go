@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
@@ -124,19 +125,17 @@ func ofPods(v *view.View, subject store.Fact, pods []*store.Pod) Progress {
 	return p
 }
 
-// serves distrusts a pod on a node that has stopped answering, whose status is the last that was heard.
+// serves distrusts a pod on a node that has been deleted or has stopped answering, whose status is the last that was heard.
 func serves(v *view.View, pod *store.Pod) bool {
 	ready := pod.Ready || pod.Status == nil && !kubeblocks.IsDatabasePod(pod) // other pods' readiness is not kept
-	return pod.Node != "" && pod.Phase == corev1.PodRunning && ready && !pod.Deleting && !nodeSilent(v, pod)
-}
-
-func nodeSilent(v *view.View, pod *store.Pod) bool {
-	node := v.Node(pod.Node)
-	return node != nil && !node.Ready
+	return pod.Node != "" && pod.Phase == corev1.PodRunning && ready && !pod.Deleting && !diagnose.NodeAway(v, pod)
 }
 
 func awaited(v *view.View, pod *store.Pod) string {
-	if nodeSilent(v, pod) {
+	switch {
+	case diagnose.NodeDeleted(v, pod.Node):
+		return fmt.Sprintf("pod %s to be replaced, since its node %s has been deleted", pod.Name, pod.Node)
+	case diagnose.NodeAway(v, pod):
 		return fmt.Sprintf("node %s, which has pod %s, to be Ready", pod.Node, pod.Name)
 	}
 	return kubeblocks.WaitOf(pod).For

@@ -182,7 +182,7 @@ func (o observation) inProgress(v *view.View) observation {
 		return o.arrived(v)
 	case o.Replacement != nil && o.Item.Target != "":
 		return o.offTarget(v)
-	case o.Replacement != nil && o.Replacement.Stuck():
+	case o.Replacement != nil && o.Replacement.Stuck() && !o.onlyAwaitsClaims(v):
 		o.obstacle = replacementUnschedulable
 	case o.Replacement != nil:
 	case o.Item.InPlace && o.HandedOver():
