@@ -71,7 +71,8 @@ func TestExplainPutsTheCauseFirstAndNamesWhatDecides(t *testing.T) {
 	assert.Equal(t, 1, p.code)
 	assert.Empty(t, p.err)
 	assert.Regexp(t, `(?s)^Pod install-redis-addon-x7k2p [^\n]*anti-affinity[^\n]*\n\n`+
-		`  Blocked  Addon redis .*InheritedControllerRule\n  Waits    for pod .* to get a node \(12m so far\)\n`+
+		`  Blocked  Addon redis .*InheritedControllerRule\n  Harm     Operation stuck\n`+
+		`  Waits    for pod .* to get a node \(12m so far\)\n`+
 		`  Chain    Addon redis\n.*Job kb-system/install-redis-addon\n.*Pod install-redis-addon-x7k2p\n`+
 		`  Nodes    2 of 3 nodes: .*n1 \(kubeblocks-n1\)\n +n2 \(kubeblocks-n2\)\n +n3 .*pool=db:NoSchedule.*`+
 		`  Origin   .*Helm value.*  Verdict  The berth daemon repairs this`, p.out)
@@ -91,6 +92,7 @@ func TestExplainAsJSONAndYAML(t *testing.T) {
 		`"state": "Blocked"`, `"pod": "orders-db-0"`, `"started": "2026-03-01T09:00:00Z"`, `"blocked": true`, `"cause": `, `"chain": [`,
 		`"reason": "InheritedControllerRule"`, `"reason": "InsufficientResources"`, `"nodes": [`, `"reasons": [`, `"summary": `, `"count": 2`,
 		`"examples": [`, `"detail": "kubeblocks-n1"`, `"origin": `, `"verdict": "Repair"`, `"verdict": "Manual"`, `"advice": `,
+		`"harm": "OperationStuck"`,
 	} {
 		assert.Contains(t, asJSON.out, field)
 	}

@@ -14,16 +14,50 @@ tests:
       - alertname: BerthOperationBlocked
         eval_time: 20m
         exp_alerts:
-          - exp_labels: {job: berth, machine: restore, namespace: shop, kubeblocks_cluster: orders, severity: warning}
+          - exp_labels: {job: berth, machine: restore, namespace: shop, kubeblocks_cluster: orders, harm: OperationStuck, severity: warning}
             exp_annotations:
               summary: An operation of the type restore on the cluster orders in the namespace shop has been blocked for 20m 0s.
               description: berth has not repaired it. `berth explain -n shop` says why, and what would work.
               runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthoperationblocked
-          - exp_labels: {job: berth, machine: rebuild, namespace: (others), severity: warning}
+          - exp_labels: {job: berth, machine: rebuild, namespace: (others), harm: OperationStuck, severity: warning}
             exp_annotations:
               summary: An operation of the type rebuild has been blocked for 20m 0s, and so many others that berth cannot name its namespace.
               description: berth has not repaired it. `berth explain -A` says why, and what would work.
               runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthoperationblocked
+
+  # Each cluster has one alert, and only the two worst harms page. A moment without a primary does not.
+  - interval: 30s
+    input_series:
+      - {series: 'berth_cluster_harm{job="berth",harm="DataAtRisk",namespace="shop",kubeblocks_cluster="a"}', values: 1x60}
+      - {series: 'berth_cluster_harm{job="berth",harm="DatabaseDown",namespace="shop",kubeblocks_cluster="b"}', values: 1x60}
+      - {series: 'berth_cluster_harm{job="berth",harm="Degraded",namespace="shop",kubeblocks_cluster="c"}', values: 1x60}
+      - {series: 'berth_cluster_harm{job="berth",harm="OperationStuck",namespace="shop",kubeblocks_cluster="d"}', values: 1x60}
+      - {series: 'berth_cluster_harm{job="berth",harm="DatabaseDown",namespace="shop",kubeblocks_cluster="e"}', values: 1 stale}
+      - {series: 'berth_blocked_operation_age_seconds{job="berth",namespace="shop",kubeblocks_cluster="b"}', values: 0+30x60}
+      - {series: 'berth_blocked_operation_age_seconds{job="berth",namespace="shop",kubeblocks_cluster="d"}', values: 0+30x60}
+      - {series: 'berth_leader{job="berth"}', values: 1x60}
+    promql_expr_test:
+      - expr: count by (kubeblocks_cluster, harm, severity) (ALERTS{alertstate="firing"})
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{kubeblocks_cluster="a",harm="DataAtRisk",severity="critical"}', value: 1}
+          - {labels: '{kubeblocks_cluster="b",harm="DatabaseDown",severity="critical"}', value: 1}
+      - expr: count by (kubeblocks_cluster, harm, severity) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{kubeblocks_cluster="a",harm="DataAtRisk",severity="critical"}', value: 1}
+          - {labels: '{kubeblocks_cluster="b",harm="DatabaseDown",severity="critical"}', value: 1}
+          - {labels: '{kubeblocks_cluster="c",harm="Degraded",severity="warning"}', value: 1}
+          - {labels: '{kubeblocks_cluster="d",harm="OperationStuck",severity="warning"}', value: 1}
+    alert_rule_test:
+      - alertname: BerthDatabaseDown
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: berth, namespace: shop, kubeblocks_cluster: b, harm: DatabaseDown, severity: critical}
+            exp_annotations:
+              summary: The cluster b in the namespace shop has a component that is down.
+              description: No replica of that component can take writes. `berth explain -n shop` says why, and what to do.
+              runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthdatabasedown
 
   # All is well for half an hour, and then everything goes wrong.
   - interval: 1m

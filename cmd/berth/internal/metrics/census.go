@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
 )
 
 var (
@@ -30,6 +31,7 @@ type census struct {
 	counts       map[cell]int
 	blockedSince map[model.Machine]time.Time
 	places       map[place]time.Time
+	harms        harms
 }
 
 // newCensus starts with zeros in the states that every machine has and that people alert on.
@@ -42,7 +44,8 @@ func newCensus() *census {
 	return &census{now: time.Now, counts: counts}
 }
 
-func (c *census) take(operations []model.Operation, places map[place]time.Time) {
+func (c *census) take(operations []model.Operation, snap *store.Snapshot) {
+	places, harms := blockedPlaces(operations, snap), harmsOf(operations, snap)
 	counts, blockedSince := map[cell]int{}, map[model.Machine]time.Time{}
 	for i := range operations {
 		op := &operations[i]
@@ -57,20 +60,23 @@ func (c *census) take(operations []model.Operation, places map[place]time.Time) 
 	for seen := range c.counts {
 		counts[seen] += 0
 	}
-	c.counts, c.blockedSince, c.places = counts, blockedSince, places
+	c.counts, c.blockedSince, c.places, c.harms = counts, blockedSince, places, harms
 }
 
 func (c *census) Describe(descs chan<- *prometheus.Desc) {
 	descs <- operationsDesc
 	descs <- oldestBlockedDesc
 	descs <- blockedDesc
+	descs <- blockedByHarmDesc
+	descs <- clusterHarmDesc
 }
 
 func (c *census) Collect(samples chan<- prometheus.Metric) {
 	c.mu.Lock()
-	counts, blockedSince, places := c.counts, c.blockedSince, c.places
+	counts, blockedSince, places, harms := c.counts, c.blockedSince, c.places, c.harms
 	c.mu.Unlock()
 
+	harms.collect(samples)
 	for cell, count := range counts {
 		samples <- prometheus.MustNewConstMetric(operationsDesc, prometheus.GaugeValue, float64(count), string(cell.machine), string(cell.state))
 	}

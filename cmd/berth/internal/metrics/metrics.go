@@ -91,7 +91,7 @@ func (m *Metrics) RequestFailed(machine model.Machine) {
 
 // SetOperations replaces the operations that are counted. It keeps neither argument.
 func (m *Metrics) SetOperations(operations []model.Operation, snap *store.Snapshot) {
-	m.operations.take(operations, blockedPlaces(operations, snap))
+	m.operations.take(operations, snap)
 }
 
 // WatchError counts a failed list or watch.

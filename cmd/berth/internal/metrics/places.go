@@ -34,7 +34,7 @@ func blockedPlaces(operations []model.Operation, snap *store.Snapshot) map[place
 	slices.SortStableFunc(blocked, func(a, b model.Operation) int { return a.BlockedSince.Compare(b.BlockedSince) })
 	places := map[place]time.Time{}
 	for _, op := range blocked {
-		at := place{op.Machine, op.ID.Namespace, cmp.Or(clusterOf(snap, op.ID.Key), clusterOf(snap, op.Subject.Key))}
+		at := place{op.Machine, op.ID.Namespace, clusterOfOperation(snap, &op)}
 		if _, named := places[at]; !named && len(places) >= maxPlaces {
 			at = place{machine: op.Machine, namespace: otherNamespaces}
 		}
@@ -43,6 +43,10 @@ func blockedPlaces(operations []model.Operation, snap *store.Snapshot) map[place
 		}
 	}
 	return places
+}
+
+func clusterOfOperation(snap *store.Snapshot, op *model.Operation) string {
+	return cmp.Or(clusterOf(snap, op.ID.Key), clusterOf(snap, op.Subject.Key))
 }
 
 func clusterOf(snap *store.Snapshot, key store.Key) string {

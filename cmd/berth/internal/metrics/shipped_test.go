@@ -30,7 +30,11 @@ func everySeries() []string {
 	m.TrackQueue("facts", func() int { return 0 })
 	m.TrackLogGaps(func() uint64 { return 0 })
 	m.TrackAdmission(func() float64 { return 0 })
-	m.SetOperations([]model.Operation{{Machine: model.Restore, BlockedSince: time.Now()}}, empty)
+	var operations []model.Operation
+	for _, harm := range model.Harms() {
+		operations = append(operations, harmed(string(harm), harm, time.Minute))
+	}
+	m.SetOperations(operations, empty)
 	return slices.Collect(maps.Keys(scrape(m)))
 }
 

@@ -35,6 +35,8 @@ func (c *Changes) After(engine *fsm.Engine, decisions []model.Decision) []Operat
 		delete(before, op.ID)
 	}
 
+	worstFirst(changed)
+
 	ends := map[model.ID]model.Transition{}
 	for _, d := range decisions {
 		if d.Transition != nil {
@@ -59,8 +61,9 @@ func (c *Changes) After(engine *fsm.Engine, decisions []model.Decision) []Operat
 type row struct {
 	state, pod, node, reason, verdict, refusal, waitsFor string
 	attempts                                             int
+	harm                                                 model.Harm
 }
 
 func rowOf(op Operation) row {
-	return row{op.State, op.Pod, op.Node, op.Reason, op.Verdict, op.Refusal, op.WaitsFor, op.Attempts}
+	return row{op.State, op.Pod, op.Node, op.Reason, op.Verdict, op.Refusal, op.WaitsFor, op.Attempts, op.Harm}
 }

@@ -97,6 +97,9 @@ func (p *page) finding(op *Operation, now time.Time) {
 		label = "Blocked"
 	}
 	p.paragraph(label, margin, plain, fmt.Sprintf("%s: %s", op.Identity, op.Reason))
+	if harm, harmful := harms[op.Harm]; harmful {
+		p.paragraph("Harm", margin, harm.colour, harm.text)
+	}
 	if op.WaitsFor != "" {
 		p.paragraph("Waits", margin, plain, "for "+op.waiting(now))
 	}
@@ -190,6 +193,7 @@ func (r *Report) summary(going []Operation) []string {
 	switch {
 	case r.Blocked > 1:
 		sentences = append(sentences, fmt.Sprintf("%d operations are blocked.", r.Blocked))
+		sentences = append(sentences, r.urgent()...)
 	case r.Blocked == 0 && len(r.Notes) == 0 && (r.Missing != nil || r.leftOut):
 		sentences = append(sentences, "Nothing is blocked"+r.scope.where()+", as far as berth was shown.")
 	case r.Blocked == 0 && len(r.Notes) == 0:
@@ -217,13 +221,6 @@ func (op *Operation) waiting(now time.Time) string {
 		return op.WaitsFor
 	}
 	return fmt.Sprintf("%s (%s so far)", op.WaitsFor, age(op.Since, now))
-}
-
-func (r *Report) elsewhere() string {
-	if r.BlockedElsewhere == 0 {
-		return ""
-	}
-	return operationsAre(r.BlockedElsewhere) + " blocked in other namespaces; -A shows all."
 }
 
 func (s Scope) where() string {

@@ -4,6 +4,7 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"github.com/berth/berth/fsm"
@@ -15,9 +16,11 @@ import (
 type Report struct {
 	Time time.Time `json:"time"`
 	// Blocked counts the blocked ones among Operations, and BlockedElsewhere those of other namespaces.
-	Blocked          int         `json:"blocked"`
-	BlockedElsewhere int         `json:"blockedElsewhere,omitempty"`
-	Operations       []Operation `json:"operations"`
+	Blocked          int `json:"blocked"`
+	BlockedElsewhere int `json:"blockedElsewhere,omitempty"`
+	// HarmElsewhere is the worst among those of other namespaces.
+	HarmElsewhere model.Harm  `json:"harmElsewhere,omitempty"`
+	Operations    []Operation `json:"operations"`
 	// Notes are sentences about a named object.
 	Notes   []string `json:"notes,omitempty"`
 	Missing *Missing `json:"missing,omitempty"`
@@ -78,6 +81,7 @@ type Operation struct {
 	Since    time.Time `json:"since,omitzero"`
 
 	Blocked bool        `json:"blocked"`
+	Harm    model.Harm  `json:"harm,omitempty"`
 	Reason  string      `json:"reason,omitempty"`
 	Cause   string      `json:"cause,omitempty"`
 	Chain   []Object    `json:"chain,omitempty"`
@@ -119,7 +123,7 @@ func operationOf(op *model.Operation) Operation {
 		return out
 	}
 	out.Blocked, out.Reason, out.Cause, out.Origin = d.Blocked, string(d.Reason), d.Cause, d.Origin
-	out.Verdict, out.Refusal, out.Advice = string(d.Verdict), string(d.Refusal), d.Advice
+	out.Harm, out.Verdict, out.Refusal, out.Advice = d.Harm, string(d.Verdict), string(d.Refusal), d.Advice
 	out.Chain = mapped(d.Chain, objectOf)
 	out.Commands = mapped(d.Commands, model.Command.String)
 	out.Nodes = mapped(d.Nodes, nodeGroupOf)
@@ -160,7 +164,7 @@ type View struct {
 	Forbidden []store.Kind
 }
 
-// New reports on a scope, blocked operations first. It fails if the scope names an object that is nowhere in view.
+// New reports on a scope, the worst first. It fails if the scope names an object that is nowhere in view.
 func New(view View, scope Scope) (*Report, error) {
 	r := operationsIn(view, scope)
 	if scope.named() {
@@ -180,6 +184,7 @@ func operationsIn(view View, scope Scope) *Report {
 		case !scope.includes(facts, &op):
 			if out.Blocked && !scope.named() {
 				r.BlockedElsewhere++
+				r.HarmElsewhere = slices.MinFunc([]model.Harm{r.HarmElsewhere, out.Harm}, model.WorstFirst)
 			}
 		case out.Blocked:
 			gaps.qualify(&out, facts)
@@ -189,6 +194,7 @@ func operationsIn(view View, scope Scope) *Report {
 		}
 	}
 	r.Blocked = len(r.Operations)
+	worstFirst(r.Operations)
 	r.Operations = append(r.Operations, others...)
 	r.Missing = gaps.missing()
 	return r

@@ -34,10 +34,12 @@ func (t *Table) Write(operations []Operation, now time.Time) error {
 	for _, op := range operations {
 		if !t.headed {
 			t.headed = true
-			t.row("NAMESPACE", []string{"KIND", "NAME", "STATE", "POD", "NODE", "AGE", "REASON"},
+			t.row("NAMESPACE", []string{"KIND", "NAME", "STATE", "POD", "NODE", "AGE", "REASON", "HARM"},
 				[]string{"TYPE", "ATTEMPTS", "VERDICT", "REFUSAL", "CAUSE"}, "WAITS FOR")
 		}
-		cells := []string{op.Subject.Kind, op.Subject.Name, op.State, cmp.Or(op.Pod, op.Instance), op.Node, age(op.Started, now), op.Reason}
+		cells := []string{
+			op.Subject.Kind, op.Subject.Name, op.State, cmp.Or(op.Pod, op.Instance), op.Node, age(op.Started, now), op.Reason, string(op.Harm),
+		}
 		t.row(op.Subject.Namespace, cells, []string{op.Machine, strconv.Itoa(op.Attempts), op.Verdict, op.Refusal, op.Cause}, op.waiting(now))
 	}
 	return t.out.Flush()

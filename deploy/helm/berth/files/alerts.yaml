@@ -1,9 +1,51 @@
 groups:
   - name: berth
     rules:
-      - alert: BerthOperationBlocked
-        expr: max by (job, machine, namespace, kubeblocks_cluster) (berth_blocked_operation_age_seconds) > 900
+      - alert: BerthDataAtRisk
+        expr: max by (job, harm, namespace, kubeblocks_cluster) (berth_cluster_harm{harm="DataAtRisk"}) > 0
+        for: 30s
         labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ with $labels.kubeblocks_cluster }}The cluster {{ . }} in the namespace {{ $labels.namespace }}{{ else }}A cluster{{ end }}
+            may lose data, or runs without it.
+          description: >-
+            Delete no claim, volume or pod yet.
+            `berth explain {{ if eq $labels.namespace "(others)" }}-A{{ else }}-n {{ $labels.namespace }}{{ end }}` says why, and what to do.
+          runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthdataatrisk
+      - alert: BerthDatabaseDown
+        expr: max by (job, harm, namespace, kubeblocks_cluster) (berth_cluster_harm{harm="DatabaseDown"}) > 0
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ with $labels.kubeblocks_cluster }}The cluster {{ . }} in the namespace {{ $labels.namespace }}{{ else }}A cluster{{ end }}
+            has a component that is down.
+          description: >-
+            No replica of that component can take writes.
+            `berth explain {{ if eq $labels.namespace "(others)" }}-A{{ else }}-n {{ $labels.namespace }}{{ end }}` says why, and what to do.
+          runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthdatabasedown
+      - alert: BerthDatabaseDegraded
+        expr: max by (job, harm, namespace, kubeblocks_cluster) (berth_cluster_harm{harm="Degraded"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ with $labels.kubeblocks_cluster }}The cluster {{ . }} in the namespace {{ $labels.namespace }}{{ else }}A cluster{{ end }}
+            has been degraded for 15 minutes.
+          description: >-
+            It still serves, but the next failure may stop it.
+            `berth explain {{ if eq $labels.namespace "(others)" }}-A{{ else }}-n {{ $labels.namespace }}{{ end }}` says why, and what to do.
+          runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthdatabasedegraded
+      - alert: BerthOperationBlocked
+        expr: >-
+          max by (job, machine, namespace, kubeblocks_cluster) (berth_blocked_operation_age_seconds) > 900
+          unless on (job, namespace, kubeblocks_cluster) berth_cluster_harm{harm!="OperationStuck", namespace!="(others)"}
+        labels:
+          harm: OperationStuck
           severity: warning
         annotations:
           summary: >-
