@@ -120,3 +120,19 @@ func TestCheckRefusesBadInput(t *testing.T) {
 		assert.Empty(t, p.out, wanted)
 	}
 }
+
+func TestAnItemWithNoKindIsNamed(t *testing.T) {
+	const item = `{"apiVersion": "v1", "metadata": {"namespace": "shop", "name": "stray"}}`
+	const node = `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n9"}}`
+	for form, list := range map[string]string{
+		"JSON":      `{"apiVersion": "v1", "kind": "List", "items": [` + node + "," + item + "]}",
+		"YAML":      "apiVersion: v1\nitems:\n- " + node + "\n- " + item + "\nkind: List\n",
+		"flow YAML": "apiVersion: v1\nkind: List\nitems: [" + node + "," + item + "]\n",
+	} {
+		for _, p := range []printed{
+			checked(t, list, "-f", "-"), checked(t, list, "backups", "--dump", "-"), printedBy(t, strings.NewReader(list), "explain", "-f", "-"),
+		} {
+			assert.Regexp(t, `item 2: .* no kind .*\(it is named shop/stray\)`, p.err, form)
+		}
+	}
+}

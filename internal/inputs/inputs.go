@@ -1,4 +1,4 @@
-// Package inputs finds the files that an argument of -f stands for.
+// Package inputs finds the files that an argument of -f stands for, and names what in them cannot be read.
 package inputs
 
 import (

@@ -55,12 +55,6 @@ func Annotate(f store.Fact, change string) model.Command {
 
 func Uncordon(node *store.Node) model.Command { return On("uncordon", store.KeyOf(node)) }
 
-// Create passes a manifest to kubectl's standard input. It is an argument of the shell and no part of its script.
-func Create(manifest any) model.Command {
-	text, _ := json.Marshal(manifest) // a manifest holds strings, numbers and booleans
-	return model.Command{"sh", "-c", `printf %s "$1" | kubectl create --filename=-`, "sh", string(text)}
-}
-
 // Step is one operation of a JSON patch.
 type Step struct {
 	Op    string `json:"op"`

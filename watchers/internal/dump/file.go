@@ -22,6 +22,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	"github.com/berth/berth/internal/inputs"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers/internal/convert"
 )
@@ -205,7 +206,7 @@ func (f *file) take(place string, value any, implied metav1.TypeMeta) {
 	case !isObject:
 		f.warn(place, "left out, because it is not an object")
 	case kind == "" || version == "":
-		f.warn(place, "left out, because it has no kind or no apiVersion")
+		f.warn(place, "left out, because it has no kind or no apiVersion"+inputs.NameOf(fields))
 	case !wellFormedKind.MatchString(kind):
 		f.warn(place, "left out, because its kind is not one capitalised word, such as Pod")
 	default:

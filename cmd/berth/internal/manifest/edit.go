@@ -73,24 +73,24 @@ func (d *document) edited() ([]byte, error) {
 	if len(d.edits) == 0 {
 		return d.text, nil
 	}
-	locate := locateInYAML
-	if d.isJSON {
-		locate = locateInJSON
-	}
+	locate := d.locator()
 	wanted, _ := d.decode(d.text) // it has been read before
 	var splices []splice
 	for _, e := range d.edits {
-		s, found := locate(d.text, e)
+		s, found := locate(e)
 		if !found || !set(wanted, e.path, e.to) {
 			return nil, errNotAlone
 		}
 		splices = append(splices, s)
 	}
-	slices.SortFunc(splices, func(a, b splice) int { return cmp.Compare(b.start, a.start) })
-	text := slices.Clone(d.text)
-	for _, s := range slices.CompactFunc(splices, func(a, b splice) bool { return a.start == b.start }) {
-		text = slices.Replace(text, s.start, s.end, []byte(s.text)...)
+	slices.SortFunc(splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
+	text, copied := make([]byte, 0, len(d.text)), 0
+	for _, s := range splices {
+		if s.start >= copied { // edits that meet in one anchor are made once
+			text, copied = append(append(text, d.text[copied:s.start]...), s.text...), s.end
+		}
 	}
+	text = append(text, d.text[copied:]...)
 	if got, err := d.decode(text); err != nil || !reflect.DeepEqual(got, wanted) {
 		return nil, errNotAlone
 	}

@@ -11,36 +11,54 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func locateInJSON(text []byte, e edit) (splice, bool) {
-	start := 0
-	for _, step := range e.path {
-		offset, member, found := jsonMember(text, step)
-		if !found {
-			return splice{}, false
-		}
-		start, text = start+offset, member
+// locator returns the function that finds an edit's place. It parses the document once, however many items a List has.
+func (d *document) locator() func(edit) (splice, bool) {
+	if d.isJSON {
+		return (&jsonText{text: d.text, members: map[span]map[string]span{}}).locate
 	}
-	return splice{start, start + len(text), quoted(e.to)}, true
+	return parseYAML(d.text).locate
 }
 
-// jsonMember returns the text of one member of an object or an array, and where it begins. Of a repeated key, the last counts.
-func jsonMember(text []byte, step string) (offset int, member []byte, found bool) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
+type span struct{ start, end int }
+
+// jsonText is a valid document, with the members of those objects and arrays that have been looked into.
+type jsonText struct {
+	text    []byte
+	members map[span]map[string]span
+}
+
+func (j *jsonText) locate(e edit) (splice, bool) {
+	at, found := span{0, len(j.text)}, false
+	for _, step := range e.path {
+		if j.members[at] == nil {
+			j.members[at] = j.membersOf(at)
+		}
+		if at, found = j.members[at][step]; !found {
+			return splice{}, false
+		}
+	}
+	return splice{at.start, at.end, quoted(e.to)}, true
+}
+
+// membersOf returns where each member of an object or an array stands. Of a repeated key, the last counts.
+func (j *jsonText) membersOf(value span) map[string]span {
+	members := map[string]span{}
+	decoder := json.NewDecoder(bytes.NewReader(j.text[value.start:value.end]))
 	opening, _ := decoder.Token() // the text is valid
 	for i := 0; decoder.More(); i++ {
-		var key json.Token = strconv.Itoa(i)
+		key := strconv.Itoa(i)
 		if opening == json.Delim('{') {
-			key, _ = decoder.Token()
+			token, _ := decoder.Token()
+			key, _ = token.(string)
 		}
 		var raw json.RawMessage
 		if decoder.Decode(&raw) != nil {
 			break
 		}
-		if key == step {
-			offset, member, found = int(decoder.InputOffset())-len(raw), raw, true
-		}
+		end := value.start + int(decoder.InputOffset())
+		members[key] = span{end - len(raw), end}
 	}
-	return offset, member, found
+	return members
 }
 
 var (
@@ -50,18 +68,37 @@ var (
 	plainName  = regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`)
 )
 
-func locateInYAML(text []byte, e edit) (splice, bool) {
-	var root yamlnodes.Node
-	if yamlnodes.Unmarshal(text, &root) != nil || len(root.Content) == 0 {
+// yamlText is a document with its tree, which is empty if it cannot be parsed.
+type yamlText struct {
+	text []byte
+	root yamlnodes.Node
+	// lines holds where each line begins, and columns where each character does, for the lines that have been asked for.
+	lines   []int
+	columns map[int][]int
+}
+
+func parseYAML(text []byte) *yamlText {
+	y := &yamlText{text: text, lines: []int{0}, columns: map[int][]int{}}
+	if yamlnodes.Unmarshal(text, &y.root) != nil {
+		y.root = yamlnodes.Node{}
+	}
+	for _, found := range lineBreak.FindAllIndex(text, -1) {
+		y.lines = append(y.lines, found[1])
+	}
+	return y
+}
+
+func (y *yamlText) locate(e edit) (splice, bool) {
+	if len(y.root.Content) == 0 {
 		return splice{}, false
 	}
-	node := root.Content[0]
+	text, node := y.text, y.root.Content[0]
 	for _, step := range e.path {
 		if node = yamlMember(node, step); node == nil {
 			return splice{}, false
 		}
 	}
-	start, old, replacement := offsetOf(text, node), e.from, e.to
+	start, old, replacement := y.offsetOf(node), e.from, e.to
 	if node.Kind == yamlnodes.AliasNode {
 		old = "*" + node.Value
 	} else {
@@ -113,14 +150,17 @@ func yamlMember(node *yamlnodes.Node, step string) *yamlnodes.Node {
 }
 
 // offsetOf turns a node's line and column, which counts characters, into bytes.
-func offsetOf(text []byte, node *yamlnodes.Node) int {
-	offset := 0
-	if breaks := lineBreak.FindAllIndex(text, node.Line-1); len(breaks) > 0 {
-		offset = breaks[len(breaks)-1][1]
+func (y *yamlText) offsetOf(node *yamlnodes.Node) int {
+	line := min(node.Line, len(y.lines)) - 1
+	columns := y.columns[line]
+	if columns == nil {
+		columns = []int{y.lines[line]}
 	}
-	for range node.Column - 1 {
-		_, size := utf8.DecodeRune(text[offset:])
-		offset += size
+	for len(columns) < node.Column {
+		offset := columns[len(columns)-1]
+		_, size := utf8.DecodeRune(y.text[offset:])
+		columns = append(columns, offset+size)
 	}
-	return offset
+	y.columns[line] = columns
+	return columns[node.Column-1]
 }

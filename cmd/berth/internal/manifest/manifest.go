@@ -123,7 +123,7 @@ func (f *File) take(d *document, place string, value any, path []string) error {
 	fields, _ := value.(map[string]any)
 	object := &Object{Unstructured: unstructured.Unstructured{Object: fields}, Place: place, document: d, path: path}
 	if object.GetKind() == "" || object.GetAPIVersion() == "" {
-		return errors.New("this is not a Kubernetes object, since it has no kind or no apiVersion")
+		return errors.New("this is not a Kubernetes object, since it has no kind or no apiVersion" + inputs.NameOf(fields))
 	}
 	if !strings.HasSuffix(object.GetKind(), "List") || !object.IsList() {
 		f.Objects = append(f.Objects, object)
@@ -131,7 +131,7 @@ func (f *File) take(d *document, place string, value any, path []string) error {
 	}
 	for i, item := range fields["items"].([]any) {
 		if err := f.take(d, place, item, slices.Concat(path, []string{"items", strconv.Itoa(i)})); err != nil {
-			return err
+			return fmt.Errorf("item %d: %w", i+1, err)
 		}
 	}
 	return nil
