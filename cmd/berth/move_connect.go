@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"time"
 
+	"k8s.io/klog/v2"
+
 	"github.com/berth/berth/actions"
 	"github.com/berth/berth/cmd/berth/internal/daemon"
 	"github.com/berth/berth/cmd/berth/internal/move"
@@ -18,12 +20,13 @@ import (
 	"github.com/berth/berth/watchers"
 )
 
-// connectMover reaches the cluster. A watch that fails is tried again, so its errors would be noise.
+// connectMover reaches the cluster. A watch or a question that fails is tried again, so its errors would be noise.
 func (m *moving) connectMover(ctx context.Context) error {
 	settings, controllers, err := m.controls.resolve()
 	if err != nil {
 		return err
 	}
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	m.settings, m.settings.OnlyMoves, m.settings.Mover = settings, true, actions.NewMoverName("berth move")
 	m.cluster, err = m.connect(ctx, watchers.Options{Controllers: controllers, Logger: slog.New(slog.DiscardHandler)})
 	return err

@@ -21,10 +21,20 @@ metadata: {generateName: by-hand-}
 spec: {clusterName: %s, %s}
 `
 
+func (d *database) submit(t *testing.T, spec string) (name string) {
+	t.Helper()
+	return kubectl(t, fmt.Sprintf(opsRequest, d.name, spec), "-n", d.namespace, "create", "-f", "-", "-o", "jsonpath={.metadata.name}")
+}
+
+func rebuildSpec(pod *corev1.Pod, node string) string {
+	return fmt.Sprintf("type: RebuildInstance, force: true, rebuildFrom: [{componentName: %s, inPlace: true, "+
+		"instances: [{name: %s, targetNodeName: %s}]}]", pod.Labels[kb.LabelComponent], pod.Name, node)
+}
+
 // request has KubeBlocks do something, and waits until it reports success.
 func (d *database) request(t *testing.T, spec string) {
 	t.Helper()
-	name := kubectl(t, fmt.Sprintf(opsRequest, d.name, spec), "-n", d.namespace, "create", "-f", "-", "-o", "jsonpath={.metadata.name}")
+	name := d.submit(t, spec)
 	var request *kb.OpsRequest
 	require.NoError(t, retry(patience, func() error {
 		request = get(t, kb.OpsRequests, d.namespace, name)
@@ -36,9 +46,7 @@ func (d *database) request(t *testing.T, spec string) {
 // rebuild returns the pod that KubeBlocks has made in place of one.
 func (d *database) rebuild(t *testing.T, pod *corev1.Pod, node string) *corev1.Pod {
 	t.Helper()
-	d.request(t, fmt.Sprintf(
-		"type: RebuildInstance, force: true, rebuildFrom: [{componentName: %s, inPlace: true, instances: [{name: %s, targetNodeName: %s}]}]",
-		d.product.name(), pod.Name, node))
+	d.request(t, rebuildSpec(pod, node))
 	rebuilt := get(t, kube.Pods, d.namespace, pod.Name)
 	require.NotEqual(t, pod.UID, rebuilt.UID)
 	return rebuilt

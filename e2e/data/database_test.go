@@ -36,8 +36,10 @@ type shape struct {
 	// onlyOn limits the replicas to some nodes, and oneOn draws one of them to a node.
 	onlyOn []string
 	oneOn  string
-	// sentinelsOn limits the Sentinels to some nodes.
+	// sentinelsOn and sentinelOn do the same for the Sentinels, and standalone leaves those out.
 	sentinelsOn []string
+	sentinelOn  string
+	standalone  bool
 }
 
 // database is a Cluster, and the rows that it has acknowledged.
@@ -61,23 +63,25 @@ func order(t *testing.T, s shape) *database {
 	if s.mayShare {
 		affinity.PodAntiAffinity = nil
 	}
-	if s.oneOn != "" {
-		affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.PreferredSchedulingTerm{
-			{Weight: 100, Preference: among(s.oneOn)},
-		}
-	}
 	var manifest strings.Builder
 	text, err := template.New("cluster.yaml").Funcs(template.FuncMap{"json": toJSON}).ParseFiles("testdata/cluster.yaml")
 	require.NoError(t, err)
 	require.NoError(t, text.Execute(&manifest, map[string]any{
 		"Name": s.name, "Annotations": s.annotations, "Engine": s.product.name(), "Version": s.product.version(),
-		"Replicas": s.replicas, "Class": s.class, "Templated": s.templated, "TLS": s.tls,
-		"Affinity": affinity, "SentinelAffinity": placement(s.sentinelsOn, s.name, "redis-sentinel"),
+		"Replicas": s.replicas, "Class": s.class, "Templated": s.templated, "TLS": s.tls, "Standalone": s.standalone,
+		"Affinity": drawnTo(s.oneOn, affinity), "SentinelAffinity": drawnTo(s.sentinelOn, placement(s.sentinelsOn, s.name, "redis-sentinel")),
 	}))
 	// A null would make each apply delete every annotation.
 	d := &database{shape: s, manifest: strings.Replace(manifest.String(), "  annotations: null\n", "", 1)}
 	d.apply(t)
 	return d
+}
+
+func drawnTo(node string, affinity *corev1.Affinity) *corev1.Affinity {
+	if node != "" {
+		affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: among(node)}}
+	}
+	return affinity
 }
 
 func among(names ...string) corev1.NodeSelectorTerm {

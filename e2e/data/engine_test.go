@@ -29,9 +29,11 @@ type product interface {
 	// account names the system account whose password connect needs, if any.
 	account() string
 	connect(ctx context.Context, d *database, host string) (server, error)
+	// leftovers lists what a move has left in the engine's own state.
+	leftovers(t *testing.T, d *database) ([]string, error)
 }
 
-// engine is a product that berth can move.
+// engine is a product that goes through every trial.
 type engine interface {
 	product
 	// longestPause is how long a healthy move may hold up writes.
@@ -41,8 +43,6 @@ type engine interface {
 	slowCopies(t *testing.T, d *database, length time.Duration)
 	// promote asks the engine's own failover for this pod, and returns its refusal, if any. It may promote another.
 	promote(t *testing.T, d *database, pod *corev1.Pod) error
-	// leftovers lists what a move has left in the engine's own state.
-	leftovers(t *testing.T, d *database) ([]string, error)
 }
 
 // payload does not compress, so that the size of a copy can be foreseen.

@@ -101,12 +101,13 @@ func (d *database) assertTidy(t *testing.T) {
 	for _, request := range list(t, kb.OpsRequests, d.namespace, "") {
 		assert.True(t, request.Ended(), "the request %s is still %s", request.Name, request.Status.Phase)
 	}
-	if e, movable := d.product.(engine); movable {
-		var leftovers []string
-		require.NoError(t, retry(settling, func() (err error) {
-			leftovers, err = e.leftovers(t, d)
-			return err
-		}))
-		assert.Empty(t, leftovers)
+	if d.standalone {
+		return
 	}
+	var leftovers []string
+	require.NoError(t, retry(settling, func() (err error) {
+		leftovers, err = d.product.leftovers(t, d)
+		return err
+	}))
+	assert.Empty(t, leftovers)
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -93,14 +94,16 @@ func configure() error {
 
 // findNodes leaves out the nodes that KubeBlocks itself runs on, since the trials need it alive.
 func findNodes() error {
-	all, nodesErr := client(kube.Nodes).List(context.Background(), "", setting("NODES", ""))
+	all, nodesErr := client(kube.Nodes).List(context.Background(), "", "")
+	chosen, selectorErr := labels.Parse(setting("NODES", ""))
 	managers, podsErr := client(kube.Pods).List(context.Background(), "", controllers)
-	if err := errors.Join(nodesErr, podsErr); err != nil {
+	if err := errors.Join(nodesErr, selectorErr, podsErr); err != nil {
 		return err
 	}
 	for _, node := range all {
 		hostnames[node.Name] = node.Labels[corev1.LabelHostname]
-		if len(node.Spec.Taints) == 0 && !slices.ContainsFunc(managers, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name }) {
+		manages := slices.ContainsFunc(managers, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
+		if chosen.Matches(labels.Set(node.Labels)) && len(node.Spec.Taints) == 0 && !manages {
 			nodes = append(nodes, node.Name)
 		}
 	}

@@ -4,6 +4,7 @@ package data
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"slices"
 	"strconv"
@@ -140,6 +141,13 @@ func (redisEngine) leftovers(t *testing.T, d *database) (found []string, err err
 		replicas, err := sentinel.Replicas(t.Context(), d.component()).Result()
 		if err != nil {
 			return nil, err
+		}
+		peers, err := sentinel.Sentinels(t.Context(), d.component()).Result()
+		if err != nil {
+			return nil, err
+		}
+		if len(peers) != 2 || slices.ContainsFunc(peers, func(peer map[string]string) bool { return peer["flags"] != "sentinel" }) {
+			found = append(found, fmt.Sprint("a Sentinel has the peers ", peers))
 		}
 		for _, replica := range replicas {
 			if pod, _, _ := strings.Cut(replica["ip"], "."); !known[pod] && !known[replica["ip"]] {

@@ -49,7 +49,7 @@ func requireRefusal(t *testing.T, d *database, cause string, flags ...string) {
 		}
 	})
 	before, w := d.observe(t), d.write(t)
-	m := d.mover(t, d.standby(t), flags...).start(t)
+	m := d.mover(t, d.pods(t)[0], flags...).start(t)
 
 	assert.Equal(t, 1, m.exitCode(t), "berth's exit code")
 	assert.Contains(t, m.run.Log(), cause)
@@ -60,9 +60,9 @@ func requireRefusal(t *testing.T, d *database, cause string, flags ...string) {
 	assert.Empty(t, list(t, kb.OpsRequests, d.namespace, ""))
 }
 
-func TestRefusesAnEngineThatCannotBeAsked(t *testing.T) {
+func TestRefusesARedisWithoutSentinel(t *testing.T) {
 	t.Parallel()
-	requireRefusal(t, order(t, shape{product: etcdProduct{}, replicas: 3}).load(t), "berth/ready-holds-data")
+	requireRefusal(t, order(t, shape{product: redisEngine{}, replicas: 1, standalone: true}).load(t), "kbcli cluster backup")
 }
 
 func TestRefusesAUserWithoutExec(t *testing.T) {

@@ -18,7 +18,7 @@ spec:
     - {name: etcd, serviceName: etcd-etcd, componentSelector: etcd, roleSelector: leader, spec: {ports: [{name: client, port: 2379}]}}
 {{- else}}
   clusterDef: {{.Engine}}
-  topology: replication
+  topology: {{if .Standalone}}standalone{{else}}replication{{end}}
 {{- end}}
   componentSpecs:
     - name: {{.Engine}}
@@ -36,7 +36,7 @@ spec:
       tls: true
       issuer: {name: KubeBlocks}
 {{- end}}
-{{- if eq .Engine "redis"}}
+{{- if and (eq .Engine "redis") (not .Standalone)}}
     - name: redis-sentinel
       serviceVersion: "{{.Version}}"
       replicas: 3

@@ -49,6 +49,9 @@ func observe(v *view.View) observation {
 	case order != nil:
 		o.Pod = store.Get[*store.Pod](v.Snap, v.ID.Namespace, order.Pod)
 	}
+	if order != nil {
+		o.Wait.For = "the database engine's answers" // the course says more, as soon as there is more to say
+	}
 	o.Notes.Course = o.course
 	return o
 }
