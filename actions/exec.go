@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,29 +32,29 @@ const (
 	maxOutput = 128 << 10
 )
 
-// Survey implements protocol.API. Those who gave no answer are not asked again, so they do not age the answers of the rest.
+// Survey implements protocol.API. A replica may have answered before its primary, so one that seems to lag is asked again.
+// If it still does, it gets a pause, after which all are asked again, but for those who gave no answer.
 func (s *apiServer) Survey(ctx context.Context, questions []model.Exec) *model.Survey {
-	survey := &model.Survey{First: s.askAll(ctx, questions)}
-	var answered []model.Exec
-	for i, answer := range survey.First {
-		if answer.Fault == "" {
-			answered = append(answered, questions[i])
-		}
-	}
-	if survey.Second = s.askAll(ctx, answered); survey.Lags() {
+	survey := &model.Survey{First: make([]model.Answer, len(questions))}
+	s.ask(ctx, questions, survey.First, func(model.Answer) bool { return true })
+	survey.Second = slices.Clone(survey.First)
+	if s.ask(ctx, questions, survey.Second, survey.Lags); slices.ContainsFunc(survey.Second, survey.Lags) {
 		select {
 		case <-ctx.Done():
 		case <-time.After(catchUpPause):
-			survey.Second = s.askAll(ctx, answered)
+			s.ask(ctx, questions, survey.Second, func(a model.Answer) bool { return a.Fault == "" })
 		}
 	}
 	return survey
 }
 
-func (s *apiServer) askAll(ctx context.Context, questions []model.Exec) []model.Answer {
-	answers := make([]model.Answer, len(questions))
+// ask replaces each answer that is due with a new one.
+func (s *apiServer) ask(ctx context.Context, questions []model.Exec, answers []model.Answer, due func(model.Answer) bool) {
 	var asking sync.WaitGroup
 	for i, question := range questions {
+		if !due(answers[i]) {
+			continue
+		}
 		asking.Go(func() {
 			output, err := s.exec(ctx, question, questionTimeout)
 			if err != nil && !errors.As(err, new(exec.CodeExitError)) {
@@ -64,7 +65,6 @@ func (s *apiServer) askAll(ctx context.Context, questions []model.Exec) []model.
 		})
 	}
 	asking.Wait()
-	return answers
 }
 
 // instruct is never tried again on the same proof, since the program may have run.

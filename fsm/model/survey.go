@@ -16,8 +16,8 @@ type Exec struct {
 	Args    []string `json:"args,omitempty"`
 }
 
-// Survey is what the replicas of one component have said of themselves. Each is asked twice, so that every replica
-// answers after the primary has named its position, whichever of them that is.
+// Survey is what the replicas of one component have said of themselves. The primary's first answer names the position to
+// reach, and Second has each one's last answer.
 type Survey struct {
 	// At is when the engine of berth was told of it.
 	At     time.Time `json:"at,omitzero"`
@@ -83,11 +83,9 @@ type Watched struct {
 	Awaited bool   `json:"awaited,omitempty"`
 }
 
-// Lags reports whether some replica that follows a primary has yet to reach the position that this had named.
-func (s *Survey) Lags() bool {
-	return slices.ContainsFunc(s.First, func(primary Answer) bool {
-		return primary.Primary && slices.ContainsFunc(s.Second, func(replica Answer) bool {
-			return replica.Following && replica.History == primary.History && replica.Position < primary.Position
-		})
+// Lags reports whether a replica that follows a primary has yet to reach the position which that named first.
+func (s *Survey) Lags(replica Answer) bool {
+	return replica.Following && slices.ContainsFunc(s.First, func(primary Answer) bool {
+		return primary.Primary && replica.History == primary.History && replica.Position < primary.Position
 	})
 }

@@ -33,7 +33,7 @@ type API interface {
 	Annotate(ctx context.Context, object Object, changes Annotations) error
 	// Write makes the one request of an action's verb. For ReplaceHelper, that is the delete.
 	Write(ctx context.Context, action *model.Action, object Object) error
-	// Survey puts each question twice, the second time once all have answered the first. A fault is part of an answer.
+	// Survey puts each question, and again to a replica that may have answered before its primary. A fault is part of an answer.
 	Survey(ctx context.Context, questions []model.Exec) *model.Survey
 	// CopyHelper reads the whole of a helper pod, and returns the request that makes it again with another hostname.
 	CopyHelper(ctx context.Context, helper Object, hostname string) (create func(context.Context) error, err error)

@@ -131,6 +131,14 @@ func (g Group) Consult() (*Standing, *model.Write) {
 	return nil, ask
 }
 
+// Lately returns how the group stood by answers that are too old for a step and younger than some age, or nil.
+func (g Group) Lately(age time.Duration) *Standing {
+	if survey := g.view.History.Survey; survey != nil && !g.view.Passed(survey.At.Add(age)) {
+		return g.judge(survey)
+	}
+	return nil
+}
+
 // ConsultFor is Consult for a machine that only needs one thing shown, and that may wait for it for days. objection says
 // why a standing does not show that. While there is an objection it stands, and the engine is asked less often.
 // A dry run asks nothing, and supposes that the labels are right.

@@ -21,6 +21,8 @@ type Standing struct {
 	Primary, Doubt string
 	// watches are those of the watchers that answered.
 	watches []Replica
+	// unheard is whether a watcher that runs has given no answer.
+	unheard bool
 	// overseen is the standing of the group whose primary this one elects.
 	overseen *Standing
 	expires  time.Time

@@ -12,6 +12,7 @@ import (
 func (s *Standing) hearWatchers(survey *model.Survey, primary Replica) string {
 	all, name := s.watchers.answers(survey), s.watchers.Engine.Name
 	s.watches = lists.Filter(all, func(r Replica) bool { return r.Watch != nil })
+	s.unheard = slices.ContainsFunc(all, func(r Replica) bool { return !r.Answered() && s.watchers.askable(r.Pod) })
 	if wanted := int(s.watchers.Component.Replicas); len(s.watches) <= wanted/2 {
 		doubt := fmt.Sprintf("only %d of the %d pods of %s name a primary", len(s.watches), wanted, name)
 		if silent := lists.Find(all, func(r Replica) bool { return !r.Answered() }); silent.Pod != nil {
@@ -54,10 +55,6 @@ func (s *Standing) isLiving(w model.Watched) bool {
 	return slices.ContainsFunc(s.Replicas, func(r Replica) bool { return r.Answered() && r.Server == w.Server })
 }
 
-func (s *Standing) isGoneWatcher(w model.Watched) bool {
-	return !slices.ContainsFunc(s.watches, func(r Replica) bool { return r.Server == w.Server })
-}
-
 // CannotBePromoted reports whether a replica is sure not to become the primary: it is barred and the watchers know that,
 // or it is stopped. A server that they could choose and that berth cannot name may be this very one.
 func (s *Standing) CannotBePromoted(r Replica) bool {
@@ -89,8 +86,13 @@ func (s *Standing) Forget() (next *model.Write, done bool) {
 	if s.overseen != nil {
 		return s.overseen.Forget()
 	}
-	if s.watchers == nil || s.Shortfall("") != "" {
-		return nil, s.Doubt == "" // a replica that is down must not be forgotten
+	switch {
+	case s.watchers == nil || s.Doubt != "":
+		return nil, s.Doubt == ""
+	case s.unheard || slices.ContainsFunc(s.Replicas, func(r Replica) bool { return !r.Copy && s.askable(r.Pod) }):
+		return nil, false
+	case s.Shortfall("") != "":
+		return nil, true // a replica that is down must not be forgotten
 	}
 	for _, watcher := range s.watches {
 		knows := lists.Filter(watcher.Watch.Replicas, s.isLiving)
@@ -100,8 +102,8 @@ func (s *Standing) Forget() (next *model.Write, done bool) {
 	}
 	for _, watcher := range s.watches {
 		// Nor must a watcher that is down be, since the others would then count their majority without it.
-		stalePeer := len(s.watches) == int(s.watchers.Component.Replicas) && slices.ContainsFunc(watcher.Watch.Peers, s.isGoneWatcher)
-		if len(watcher.Watch.Replicas) > len(s.Replicas)-1 || stalePeer {
+		stalePeer := len(s.watches) == int(s.watchers.Component.Replicas) && len(watcher.Watch.Peers) > len(s.watches)-1
+		if stalePeer || slices.ContainsFunc(watcher.Watch.Replicas, func(w model.Watched) bool { return !s.isLiving(w) && w.Down }) {
 			return s.watchers.instruction(model.CorrectMembers, watcher.Pod, "sentinel-reset", s.Component.Name), false
 		}
 	}

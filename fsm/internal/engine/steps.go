@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/fsm/model"
@@ -33,9 +34,14 @@ func (m *memory) noteRecurring(f *flight, result model.Result, now time.Time) {
 	m.Survey = &survey
 }
 
+// paperwork prepares a step, and changes nothing that a database engine could see.
+var paperwork = []model.Verb{model.BeginMove, model.NoteMove, model.WritePin, model.ReleasePin, model.HoldPods, model.ReleasePod}
+
 // noteStep spends the engine's answers, which are good for one step, and counts failures.
 func (m *memory) noteStep(f *flight, result model.Result) {
-	m.Survey = nil
+	if !slices.Contains(paperwork, f.Verb) {
+		m.Survey = nil
+	}
 	switch {
 	case !f.Step:
 	case result.Outcome == model.Written:

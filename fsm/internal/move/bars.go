@@ -16,7 +16,7 @@ func (m *mover) tendBars(barring []string) *model.Write {
 	for _, r := range m.standing.Replicas {
 		name := r.Pod.Name
 		priority, ours := m.record.Bars[name]
-		wanted := (slices.Contains(barring, name) || m.isUnproven(r)) && !r.Primary && m.group.Bars()
+		wanted := (slices.Contains(barring, name) || m.isUnproven(r) || m.isDismissed(r.Pod)) && !r.Primary && m.group.Bars()
 		switch {
 		case !r.Answered():
 		case m.isNew(r.Pod) && r.Copy && !slices.Contains(m.record.Filled, r.Pod.UID):
@@ -48,6 +48,11 @@ func (m *mover) isNew(pod *store.Pod) bool {
 // isUnproven leaves alone a new replica that has been a copy and then lost its primary: it may be the one to take over.
 func (m *mover) isUnproven(r copies.Replica) bool {
 	return m.isNew(r.Pod) && !r.Copy && (r.Filling || !slices.Contains(m.record.Filled, r.Pod.UID))
+}
+
+// isDismissed holds for a spare that has been taken out of the spec, and still runs.
+func (m *mover) isDismissed(pod *store.Pod) bool {
+	return pod == m.spare && !slices.Contains(namesOf(m.group, m.part()), pod.Name)
 }
 
 // barsLeft names the replicas that berth has barred, and that have yet to be shown free of it.

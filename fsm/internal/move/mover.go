@@ -20,6 +20,8 @@ const (
 	// A step is given up after maxFailures in a row, and a move after maxSetbacks.
 	maxFailures = 5
 	maxSetbacks = 5
+	// idleFor is how long the engine goes unasked while the move waits for Kubernetes.
+	idleFor = 10 * time.Second
 	// startFor is the patience with a pod that has yet to run, whose image may be large.
 	startFor = 15 * time.Minute
 )
@@ -40,11 +42,15 @@ type step struct {
 	barring []string
 	// patience replaces the usual time that a wait may go without progress.
 	patience time.Duration
+	// idle marks a wait that no answer of the engine could end.
+	idle bool
 	// fails says why the move cannot go on.
 	fails string
 }
 
 func wait(what string, args ...any) step { return step{waits: fmt.Sprintf(what, args...)} }
+
+func idle(what string, args ...any) step { return step{waits: fmt.Sprintf(what, args...), idle: true} }
 
 func failing(why string, args ...any) step { return step{fails: fmt.Sprintf(why, args...)} }
 
@@ -72,7 +78,7 @@ func stepping(next func(*mover) step) machine.Handler[observation] {
 		}
 		standing, ask := m.group.Consult()
 		if ask != nil {
-			return m.planOf(do(ask))
+			return m.planOf(m.idleOr(next, do(ask)))
 		}
 		m.standing = standing
 		s := next(m)
@@ -82,6 +88,17 @@ func stepping(next func(*mover) step) machine.Handler[observation] {
 		}
 		return m.planOf(s)
 	}
+}
+
+// idleOr spares the database some questions while the move waits for Kubernetes, whatever the engine would say.
+func (m *mover) idleOr(next func(*mover) step, ask step) step {
+	if m.standing = m.group.Lately(idleFor); m.standing != nil {
+		if s := next(m); s.idle {
+			return s
+		}
+	}
+	m.standing = nil
+	return ask
 }
 
 // holdLease reports true, with the plan, unless this process holds the lease and need not renew it yet.

@@ -23,7 +23,9 @@ func (m *mover) awaitRemoval() step {
 			}
 			return s
 		}
-		return wait("KubeBlocks to remove pod %s and its claims", m.record.Pod)
+		s := wait("KubeBlocks to remove pod %s and its claims", m.record.Pod)
+		s.idle = m.volumesGone // until then, an answer may recall the request
+		return s
 	}).whileBarring(m.record.Pod)
 }
 
@@ -81,7 +83,7 @@ func (m *mover) bringBack() step {
 
 func (m *mover) awaitClaimsGone() step {
 	if left := m.view.Claims(m.cluster.Namespace, slices.Sorted(maps.Keys(m.record.Claims))); len(left) > 0 {
-		return wait("the claim %s to go", left[0].Name)
+		return idle("the claim %s to go", left[0].Name)
 	}
 	return step{}
 }
@@ -132,7 +134,7 @@ func (m *mover) awaitCopy() step {
 	case !kubeblocks.ReplicasOf(m.view, m.replacement).Available(m.replacement):
 		return wait("pod %s to be available", name)
 	case m.record.For == store.ForDrain && !m.view.Elapsed(m.replacement.Created, relocate.DrainerRetry+model.ShortPatience):
-		return wait("the drain to see that pod %s has left", name)
+		return idle("the drain to see that pod %s has left", name)
 	}
 	return firstOf(m.removeSpare, m.tidy)
 }

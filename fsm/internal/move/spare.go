@@ -45,9 +45,9 @@ func (m *mover) addSpare() step {
 }
 
 func (m *mover) awaitStart(name string, pod *store.Pod) step {
-	s := wait("KubeBlocks to make pod %s", name)
+	s := idle("KubeBlocks to make pod %s", name)
 	if pod != nil {
-		s = wait("%s", cmp.Or(kubeblocks.WaitOf(pod).For, "pod "+name+" to start"))
+		s = idle("%s", cmp.Or(kubeblocks.WaitOf(pod).For, "pod "+name+" to start"))
 		if pod.Node != "" {
 			s.patience = startFor
 		}
@@ -64,7 +64,7 @@ func (m *mover) awaitSpareGone() step {
 	if slices.Contains(namesOf(m.group, m.part()), m.record.Spare) || m.spare == nil && !slices.ContainsFunc(m.spareClaims(), going) {
 		return step{}
 	}
-	return wait("the spare replica %s and its claims to go", m.record.Spare)
+	return idle("the spare replica %s and its claims to go", m.record.Spare)
 }
 
 // guardSpare keeps the volumes of a spare that may be the only copy from being deleted with their claims.

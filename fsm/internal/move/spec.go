@@ -72,15 +72,15 @@ func namesOf(group copies.Group, part store.Part) []string {
 // unsettled waits until KubeBlocks has carried the last change of size down to the InstanceSet, and no pod is in excess.
 func (m *mover) unsettled() step {
 	if halted := kubeblocks.HaltedCluster(m.cluster, m.group.Workload); halted != "" {
-		return wait("Cluster %s, which is %s, to run again", m.cluster.Name, halted)
+		return idle("Cluster %s, which is %s, to run again", m.cluster.Name, halted)
 	}
 	wanted := namesOf(m.group, m.part())
 	extra := lists.Find(m.group.Pods, func(pod *store.Pod) bool { return !slices.Contains(wanted, pod.Name) })
 	switch {
 	case m.group.Workload.Replicas != m.part().Replicas:
-		return wait("KubeBlocks to scale InstanceSet %s to %d", m.group.Workload.Name, m.part().Replicas)
+		return idle("KubeBlocks to scale InstanceSet %s to %d", m.group.Workload.Name, m.part().Replicas)
 	case extra != nil:
-		return wait("pod %s to go", extra.Name)
+		return idle("pod %s to go", extra.Name)
 	}
 	if busy := relocate.UnfinishedRequest(m.view.Snap, m.cluster); busy != nil {
 		return wait("OpsRequest %s to end", busy.Name)
