@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,8 +68,6 @@ type etcdMember struct {
 	PeerURLs  []string
 	IsLearner bool
 }
-
-var isPodName = regexp.MustCompile(`^[a-z0-9-]{1,63}$`).MatchString
 
 func (m etcdMember) pod() string {
 	name := m.Name

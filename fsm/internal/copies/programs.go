@@ -97,3 +97,5 @@ func sizeIn(fields map[string]string) uint64 {
 
 // isIdentifier keeps all but a server's own identifiers out of an answer, and so out of the event log.
 var isIdentifier = regexp.MustCompile(`^[0-9a-f]{1,64}$`).MatchString
+
+var isPodName = regexp.MustCompile(`^[a-z][a-z0-9-]{0,62}$`).MatchString

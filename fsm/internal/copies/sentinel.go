@@ -75,6 +75,9 @@ func watchedOf(entry map[string]string) model.Watched {
 		Down:   strings.Contains(entry["flags"], "_down") || strings.Contains(entry["flags"], "disconnected"),
 		Barred: entry["slave-priority"] == "0",
 	}
+	if pod, _, _ := strings.Cut(entry["ip"], "."); isPodName(pod) {
+		w.Pod = pod
+	}
 	if isIdentifier(entry["runid"]) {
 		w.Server = entry["runid"]
 	}

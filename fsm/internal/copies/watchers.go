@@ -3,6 +3,7 @@ package copies
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/model"
@@ -55,6 +56,11 @@ func (s *Standing) isLiving(w model.Watched) bool {
 	return slices.ContainsFunc(s.Replicas, func(r Replica) bool { return r.Answered() && r.Server == w.Server })
 }
 
+// isGone leaves out a replica outside the Cluster that is in good health.
+func (s *Standing) isGone(w model.Watched) bool {
+	return !s.isLiving(w) && (w.Down || strings.HasPrefix(w.Pod, s.Component.Name+"-"))
+}
+
 // CannotBePromoted reports whether a replica is sure not to become the primary: it is barred and the watchers know that,
 // or it is stopped. A server that they could choose and that berth cannot name may be this very one.
 func (s *Standing) CannotBePromoted(r Replica) bool {
@@ -103,7 +109,7 @@ func (s *Standing) Forget() (next *model.Write, done bool) {
 	for _, watcher := range s.watches {
 		// Nor must a watcher that is down be, since the others would then count their majority without it.
 		stalePeer := len(s.watches) == int(s.watchers.Component.Replicas) && len(watcher.Watch.Peers) > len(s.watches)-1
-		if stalePeer || slices.ContainsFunc(watcher.Watch.Replicas, func(w model.Watched) bool { return !s.isLiving(w) && w.Down }) {
+		if stalePeer || slices.ContainsFunc(watcher.Watch.Replicas, s.isGone) {
 			return s.watchers.instruction(model.CorrectMembers, watcher.Pod, "sentinel-reset", s.Component.Name), false
 		}
 	}
