@@ -43,6 +43,8 @@ type Engine struct {
 	// InPlace says why and how its replicas are rebuilt in place, if they are. NoSpare is whether it must not be scaled at all.
 	InPlace string
 	NoSpare bool
+	// FailsAtFirst is whether a rebuilt pod cannot start until it has been admitted, so that its request may fail.
+	FailsAtFirst bool
 	// BackupMethod is set if an empty replica must start from a Backup of that method.
 	BackupMethod  string
 	catchesUpFrom func(primary model.Answer, backup *store.Backup, lag time.Duration) bool

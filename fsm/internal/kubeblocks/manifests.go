@@ -42,6 +42,7 @@ type requestSpec struct {
 	Type        string        `json:"type"`
 	ClusterName string        `json:"clusterName"`
 	Force       bool          `json:"force,omitempty"`
+	FailedTTL   int           `json:"ttlSecondsAfterUnsuccessfulCompletion,omitempty"`
 	RebuildFrom []rebuildFrom `json:"rebuildFrom,omitempty"`
 	Switchover  []switchover  `json:"switchover,omitempty"`
 }
@@ -93,6 +94,8 @@ func manifest(name string, component *store.Component, spec requestSpec, marks M
 // RebuildOptions are the choices in a rebuild request.
 type RebuildOptions struct {
 	Force bool
+	// MayFail has KubeBlocks delete the request soon after a failure, which is to be expected and says nothing.
+	MayFail bool
 	// Backup fills the new volumes, if it is set.
 	Backup string
 	Marks
@@ -107,6 +110,9 @@ func RebuildManifest(name string, component *store.Component, pod *store.Pod, ta
 		from.BackupTarget = pod.Labels.Get(store.LabelComponent)
 	}
 	spec := requestSpec{Type: "RebuildInstance", ClusterName: pod.Cluster(), Force: options.Force, RebuildFrom: []rebuildFrom{from}}
+	if options.MayFail && !component.MergesPolicies {
+		spec.FailedTTL = 30
+	}
 	return manifest(name, component, spec, options.Marks)
 }
 

@@ -176,7 +176,7 @@ func (m *mover) requestRebuild(target *store.Node) step {
 	if m.record.Lost && !kubeblocks.TakesUnforcedRebuild(m.cluster, m.group.Component) {
 		return wait("KubeBlocks to call the Cluster and its component unhealthy, without which it rejects a rebuild")
 	}
-	w := m.create(m.Pod, relocate.RebuildRequest(m.record, m.group.Component, m.Pod, target))
+	w := m.create(m.Pod, relocate.RebuildRequest(m.record, m.group, m.Pod, target))
 	w.Node = target.Name
 	if m.record.For == store.ForRecovery && m.view.Node(m.record.From) == nil {
 		from := m.record.From

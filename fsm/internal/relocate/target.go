@@ -161,8 +161,8 @@ func (p *Planner) SpareNodeFor(cluster *store.Cluster, group copies.Group) *stor
 }
 
 // RebuildRequest returns the request by which a recorded move rebuilds its replica in place.
-func RebuildRequest(m *store.Move, component *store.Component, pod *store.Pod, target *store.Node) kubeblocks.Manifest {
+func RebuildRequest(m *store.Move, group copies.Group, pod *store.Pod, target *store.Node) kubeblocks.Manifest {
 	// KubeBlocks rebuilds an available replica only by force, so it refuses this request if a lost one has come back.
-	options := kubeblocks.RebuildOptions{Force: !m.Lost, Backup: m.Backup, Marks: kubeblocks.MarksOf(m)}
-	return kubeblocks.RebuildManifest(m.Request, component, pod, target, options)
+	options := kubeblocks.RebuildOptions{Force: !m.Lost, MayFail: group.Engine.FailsAtFirst, Backup: m.Backup, Marks: kubeblocks.MarksOf(m)}
+	return kubeblocks.RebuildManifest(m.Request, group.Component, pod, target, options)
 }
