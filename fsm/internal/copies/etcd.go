@@ -19,9 +19,9 @@ var etcd = &Engine{
 	handOver: func(_ Group, _, to Replica) (string, []string) {
 		return "etcd-change", []string{"hand-over", to.Server}
 	},
-	admit:   admitToEtcd,
-	expel:   func(member model.Watched) (string, []string) { return "etcd-change", []string{"remove", member.Server} },
-	Votes:   true,
+	admit: admitToEtcd,
+	expel: func(member model.Watched) (string, []string) { return "etcd-change", []string{"remove", member.Server} },
+	Votes: true, FailsAtFirst: true,
 	InPlace: "An empty etcd member never starts by itself, so berth removes the member and adds it again.",
 }
 
