@@ -35,7 +35,20 @@ type Backup struct {
 	Parent string `json:"parent,omitempty"`
 	// Shards is how many shards it holds; 0 for a component's.
 	Shards int32 `json:"shards,omitempty"`
+	// From and Until bound the time that its data covers.
+	From  Seconds `json:"from,omitempty"`
+	Until Seconds `json:"until,omitempty"`
+	// Base is whether a log archive can be replayed on top of it: it is a full or an incremental one.
+	Base bool `json:"base,omitempty"`
+	// SourceUID tells its Source from other Clusters that had the same name.
+	SourceUID string `json:"sourceUID,omitempty"`
+	// Request names the OpsRequest that made it.
+	Request   string  `json:"request,omitempty"`
+	DeletedAt Seconds `json:"deletedAt,omitempty"`
 }
+
+// UnreadableTime stands for a point in time that is not written as KubeBlocks expects.
+const UnreadableTime Seconds = -1
 
 // Kind implements Fact.
 func (*Backup) Kind() Kind { return KindBackup }
@@ -43,9 +56,10 @@ func (*Backup) Kind() Kind { return KindBackup }
 // BackupRepo is a KubeBlocks BackupRepo.
 type BackupRepo struct {
 	Meta
-	Phase    string   `json:"phase,omitempty"`
-	Ledger   Ledger   `json:"ledger,omitzero"`
-	LastWord LastWord `json:"lastWord,omitzero"`
+	Phase     string   `json:"phase,omitempty"`
+	Ledger    Ledger   `json:"ledger,omitzero"`
+	LastWord  LastWord `json:"lastWord,omitzero"`
+	DeletedAt Seconds  `json:"deletedAt,omitempty"`
 }
 
 // Kind implements Fact.
@@ -58,6 +72,8 @@ type Restore struct {
 	Owner  *Owner `json:"owner,omitempty"`
 	Phase  string `json:"phase,omitempty"`
 	Backup Key    `json:"backup,omitzero"`
+	// PointInTime is the moment to which it replays a log archive.
+	PointInTime Seconds `json:"pointInTime,omitempty"`
 	// PreparesData is whether it fills volumes. One that does not only acts on a running database.
 	PreparesData bool `json:"preparesData,omitempty"`
 	// Policy is prepareDataConfig.schedulingSpec.

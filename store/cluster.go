@@ -10,6 +10,8 @@ type Cluster struct {
 	Restoring map[string]Key `json:"restoring,omitempty"`
 	// RestoringSerially lists those of these parts whose volumes are to be filled one after another.
 	RestoringSerially []string `json:"restoringSerially,omitempty"`
+	// RestoringTo holds the point in time of each of these parts that names one.
+	RestoringTo map[string]Seconds `json:"restoringTo,omitempty"`
 	// RestoreUnreadable is whether that annotation is there but is not the JSON that KubeBlocks expects.
 	RestoreUnreadable bool `json:"restoreUnreadable,omitempty"`
 	// Populates is the source in spec.restore, from which the volume populator fills the claims.
@@ -26,8 +28,15 @@ type Cluster struct {
 	LastWord LastWord `json:"lastWord,omitzero"`
 	// Unobserved is whether the status still describes an earlier spec. A Component's and an Addon's mean the same.
 	Unobserved bool `json:"unobserved,omitempty"`
-	// DeletedAt is when its deletion began.
-	DeletedAt Seconds `json:"deletedAt,omitempty"`
+	// EditedAt is when it was last changed, if it is Unobserved and that is known. A Component's means the same.
+	EditedAt Seconds `json:"editedAt,omitempty"`
+	// DeletedAt is when its deletion began, and Termination is then its terminationPolicy.
+	DeletedAt   Seconds `json:"deletedAt,omitempty"`
+	Termination string  `json:"termination,omitempty"`
+	// Finalizers are kept only while it is being deleted.
+	Finalizers []string `json:"finalizers,omitempty"`
+	// OldAPI is whether AnnotationAPI leaves it to the controllers of KubeBlocks 0.9, although a later release serves it.
+	OldAPI bool `json:"oldAPI,omitempty"`
 	// Definition and Topology name its ClusterDefinition and the topology in that, if it has them.
 	Definition string  `json:"definition,omitempty"`
 	Topology   string  `json:"topology,omitempty"`
@@ -60,6 +69,8 @@ type PartSpec struct {
 	MergesPolicies bool `json:"mergesPolicies,omitempty"`
 	// ShardingDefinition matches the names of a sharding's definitions.
 	ShardingDefinition string `json:"shardingDefinition,omitempty"`
+	// InlineDefinition is componentDefRef, which names one of the ClusterDefinition's Inline.
+	InlineDefinition string `json:"inlineDefinition,omitempty"`
 	// ShardsApart is whether an annotation asks KubeBlocks to keep the pods of each shard on separate nodes.
 	ShardsApart bool `json:"shardsApart,omitempty"`
 }
@@ -106,7 +117,11 @@ type Component struct {
 	Phase          string   `json:"phase,omitempty"`
 	Unobserved     bool     `json:"unobserved,omitempty"`
 	LastWord       LastWord `json:"lastWord,omitzero"`
+	EditedAt       Seconds  `json:"editedAt,omitempty"`
+	DeletedAt      Seconds  `json:"deletedAt,omitempty"`
+	OldAPI         bool     `json:"oldAPI,omitempty"`
 	Runtime
+	Lifecycle
 }
 
 // Kind implements Fact.
@@ -165,8 +180,9 @@ type Workload struct {
 	MinorRoles []string `json:"minorRoles,omitempty"`
 	Ledger     Ledger   `json:"ledger,omitzero"`
 	// Ordered is whether each pod is made only once the one before it is available: OrderedReady, the default.
-	Ordered  bool     `json:"ordered,omitempty"`
-	LastWord LastWord `json:"lastWord,omitzero"`
+	Ordered   bool       `json:"ordered,omitempty"`
+	LastWord  LastWord   `json:"lastWord,omitzero"`
+	Newcomers []Newcomer `json:"newcomers,omitempty"`
 }
 
 // Kind implements Fact.
@@ -175,6 +191,8 @@ func (*Workload) Kind() Kind { return KindWorkload }
 // Addon is a KubeBlocks Addon.
 type Addon struct {
 	Meta
+	// Enabled is spec.install.enabled.
+	Enabled    bool     `json:"enabled,omitempty"`
 	Unobserved bool     `json:"unobserved,omitempty"`
 	Phase      string   `json:"phase,omitempty"`
 	Ledger     Ledger   `json:"ledger,omitzero"`

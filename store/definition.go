@@ -3,7 +3,12 @@ package store
 // ComponentDefinition is what a KubeBlocks ComponentDefinition adds to the pods of a component.
 type ComponentDefinition struct {
 	Meta
-	Phase string `json:"phase,omitempty"`
+	Standing
+	// Version is the version of the engine that it runs with no ComponentVersion.
+	Version string   `json:"version,omitempty"`
+	Actions []Action `json:"actions,omitempty"`
+	// Volumes names the volumes that it declares. A dump from an earlier release has only HasVolumes.
+	Volumes []string `json:"volumes,omitempty"`
 	// PodLabels is spec.labels.
 	PodLabels Labels `json:"podLabels,omitempty"`
 	// Policy holds for a component that has no schedulingPolicy.
@@ -35,6 +40,37 @@ type ComponentDefinition struct {
 // Kind implements Fact.
 func (*ComponentDefinition) Kind() Kind { return KindComponentDefinition }
 
+// Standing says whether KubeBlocks will use a definition.
+type Standing struct {
+	Phase string `json:"phase,omitempty"`
+	// Why is the message of a status that is not Available, as in a LastWord.
+	Why string `json:"why,omitempty"`
+	// Served is the API version that it was read in: v1 from KubeBlocks 1.0, and v1alpha1 before.
+	Served string `json:"served,omitempty"`
+	// OldAPI is as in a Cluster.
+	OldAPI bool `json:"oldAPI,omitempty"`
+	// Unmarked is whether it is served as v1 and has neither AnnotationAPI nor a phase.
+	Unmarked bool `json:"unmarked,omitempty"`
+}
+
+// ComponentVersion lists the versions of an engine that some ComponentDefinitions can run.
+type ComponentVersion struct {
+	Meta
+	Standing
+	Offers []VersionOffer `json:"offers,omitempty"`
+	// Serves names the definitions that KubeBlocks has matched it to.
+	Serves []string `json:"serves,omitempty"`
+}
+
+// Kind implements Fact.
+func (*ComponentVersion) Kind() Kind { return KindComponentVersion }
+
+// VersionOffer is one compatibility rule. Each of its Definitions is a name, a prefix or a regular expression.
+type VersionOffer struct {
+	Definitions []string `json:"definitions,omitempty"`
+	Versions    []string `json:"versions,omitempty"`
+}
+
 // Containers is what some containers take up together.
 type Containers struct {
 	Requests  Resources  `json:"requests,omitzero"`
@@ -46,7 +82,10 @@ type Containers struct {
 // ClusterDefinition is a KubeBlocks ClusterDefinition.
 type ClusterDefinition struct {
 	Meta
+	Standing
 	Topologies []Topology `json:"topologies,omitempty"`
+	// Inline are its componentDefs, which stood for ComponentDefinitions before KubeBlocks 1.0.
+	Inline []*ComponentDefinition `json:"inline,omitempty"`
 }
 
 // Kind implements Fact.
@@ -76,6 +115,9 @@ type ShardingDefinition struct {
 	Meta
 	// Definition matches the names of the ComponentDefinitions of its shards.
 	Definition string `json:"definition,omitempty"`
+	// MaxShards is 0 where it sets no limits.
+	MinShards int32 `json:"minShards,omitempty"`
+	MaxShards int32 `json:"maxShards,omitempty"`
 }
 
 // Kind implements Fact.
@@ -105,6 +147,8 @@ type ActionSet struct {
 	LoadsBeside bool `json:"loadsBeside,omitempty"`
 	// LoadsByExec is whether a command runs in a database pod once that is up.
 	LoadsByExec bool `json:"loadsByExec,omitempty"`
+	// NeedsNoBase is whether a log archive is restored without a full Backup.
+	NeedsNoBase bool `json:"needsNoBase,omitempty"`
 }
 
 // Kind implements Fact.
@@ -114,6 +158,10 @@ func (*ActionSet) Kind() Kind { return KindActionSet }
 type Runtime struct {
 	// Definition names its ComponentDefinition. In a Cluster it may be a prefix or a regular expression.
 	Definition string `json:"definition,omitempty"`
+	// Version is its serviceVersion.
+	Version string `json:"version,omitempty"`
+	// OverLimit names a resource of which it requests more than its limit.
+	OverLimit string `json:"overLimit,omitempty"`
 	// Offline names the pods that are not to exist.
 	Offline     []string `json:"offline,omitempty"`
 	Stopped     bool     `json:"stopped,omitempty"`
@@ -151,6 +199,11 @@ type PartChange struct {
 	Backup *Key `json:"backup,omitempty"`
 	// Requests holds the new resources of each instance template that gets any, and under "" those of the component.
 	Requests map[string]Resources `json:"requests,omitempty"`
+	// OverLimit is as in a Runtime.
+	OverLimit string `json:"overLimit,omitempty"`
+	// Definition and Version are those of an upgrade. Nil keeps the present one, and "" lets KubeBlocks choose.
+	Definition *string `json:"definition,omitempty"`
+	Version    *string `json:"version,omitempty"`
 	// Sizes holds the new size in bytes of each claim template that is expanded.
 	Sizes map[string]int64 `json:"sizes,omitempty"`
 }

@@ -37,7 +37,9 @@ const (
 	KindClusterDefinition   Kind = "ClusterDefinition"
 	KindShardingDefinition  Kind = "ShardingDefinition"
 	KindSidecarDefinition   Kind = "SidecarDefinition"
+	KindComponentVersion    Kind = "ComponentVersion"
 	KindActionSet           Kind = "ActionSet"
+	KindParameter           Kind = "Parameter"
 )
 
 // declared is the one list of kinds. The tables, the informers, the rights and the command line all follow from it.
@@ -66,9 +68,11 @@ var declared = []KindSpec{
 	declare[ClusterDefinition]("clusterdefinitions", apps, optional),
 	declare[ShardingDefinition]("shardingdefinitions", apps, optional),
 	declare[SidecarDefinition]("sidecardefinitions", apps, optional),
+	declare[ComponentVersion]("componentversions", apps, optional),
 	declare[ActionSet]("actionsets", dataProtection, optional),
 	declare[Budget]("poddisruptionbudgets", []string{"policy"}, namespaced|fetched|optional|forDrains),
 	declare[NodeClaim]("nodeclaims", []string{"karpenter.sh"}, optional|forDrains),
+	declare[Parameter]("parameters", []string{"parameters.kubeblocks.io"}, namespaced|optional),
 	declare[Event]("events", core, namespaced|optional),
 }
 

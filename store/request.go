@@ -33,8 +33,36 @@ type Request struct {
 	LastWord LastWord `json:"lastWord,omitzero"`
 	// Serial is whether a request of type Restore fills the volumes one after another.
 	Serial bool `json:"serial,omitempty"`
-	// Changes are those of a scaling or an expansion.
+	// Changes are those of a scaling, an expansion or an upgrade.
 	Changes []PartChange `json:"changes,omitempty"`
+	// PointInTime is the moment to which a request of type Restore replays a log archive.
+	PointInTime Seconds `json:"pointInTime,omitempty"`
+	// Steps are the first few entries of its progress that have not succeeded, the failed ones first.
+	Steps     []Step     `json:"steps,omitempty"`
+	Handovers []Handover `json:"handovers,omitempty"`
+}
+
+// Step is one entry of a request's progress.
+type Step struct {
+	Part string `json:"part,omitempty"`
+	// Object is the pod, claim or Job that it is about, if any.
+	Object Key `json:"object,omitzero"`
+	// Action names the action of a request of type Custom, or is PreCheck.
+	Action string `json:"action,omitempty"`
+	// Role is the one that a switchover is to move.
+	Role   string `json:"role,omitempty"`
+	Status string `json:"status,omitempty"`
+	// Message is as in a LastWord.
+	Message string `json:"message,omitempty"`
+}
+
+// PreCheck is the Action of a Step that stands for the preconditions of a request of type Custom.
+const PreCheck = "preCheck"
+
+// Handover is one entry of a request of type Switchover. To is empty if the engine is to choose.
+type Handover struct {
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
 }
 
 // Purpose is why berth made a request.

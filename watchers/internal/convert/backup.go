@@ -16,6 +16,10 @@ const (
 	// annotationSnapshot holds a copy of the Cluster that was backed up, in the version of its day.
 	annotationSnapshot = "kubeblocks.io/cluster-snapshot"
 	labelBackupType    = "dataprotection.kubeblocks.io/backup-type"
+	labelSourceUID     = "dataprotection.kubeblocks.io/cluster-uid"
+	// labelRequest was labelOldRequest before 1.0.
+	labelRequest    = "operations.kubeblocks.io/ops-name"
+	labelOldRequest = "ops.kubeblocks.io/ops-name"
 	// maxTargets bounds the claim names that one Restore expands to.
 	maxTargets = 10_000
 )
@@ -31,7 +35,12 @@ type backupObject struct {
 		Failure   string      `json:"failureReason"`
 		Claim     string      `json:"persistentVolumeClaimName"`
 		Completed metav1.Time `json:"completionTimestamp"`
-		Method    struct {
+		Started   metav1.Time `json:"startTimestamp"`
+		Range     struct {
+			Start metav1.Time `json:"start"`
+			End   metav1.Time `json:"end"`
+		} `json:"timeRange"`
+		Method struct {
 			ActionSet     string         `json:"actionSetName"`
 			Snapshots     bool           `json:"snapshotVolumes"`
 			TargetVolumes *targetVolumes `json:"targetVolumes"`
@@ -69,7 +78,13 @@ func (o *backupObject) fact() (store.Fact, error) {
 	fact.Method, fact.Repo, fact.ActionSet = o.Spec.Method, o.Status.Repo, o.Status.Method.ActionSet
 	fact.Volumes, fact.VolumeSnapshots = o.Status.Method.TargetVolumes.names(), o.Status.Method.Snapshots
 	fact.Shards = int32(len(o.Status.Targets))
-	if kind := o.Metadata.Labels[labelBackupType]; kind == "Incremental" || kind == "Differential" {
+	fact.From = cmp.Or(secondsOf(o.Status.Range.Start), secondsOf(o.Status.Started))
+	fact.Until, fact.DeletedAt = cmp.Or(secondsOf(o.Status.Range.End), fact.Completed), deletionOf(&o.Metadata)
+	labels := o.Metadata.Labels
+	fact.SourceUID, fact.Request = labels[labelSourceUID], cmp.Or(labels[labelRequest], labels[labelOldRequest])
+	kind := labels[labelBackupType]
+	fact.Base = kind == "Full" || kind == "Incremental"
+	if kind == "Incremental" || kind == "Differential" {
 		fact.Parent = o.Spec.Parent
 	}
 	fact.Parent = cmp.Or(o.Status.Parent, fact.Parent)
@@ -96,7 +111,7 @@ type repoObject struct {
 
 func (o *repoObject) fact() (store.Fact, error) {
 	fact := &store.BackupRepo{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
-	fact.LastWord = lastWordOf(o.Status.Conditions)
+	fact.LastWord, fact.DeletedAt = lastWordOf(o.Status.Conditions), deletionOf(&o.Metadata)
 	return fact, nil
 }
 
@@ -107,6 +122,7 @@ type restoreObject struct {
 			Namespace string `json:"namespace"`
 			Name      string `json:"name"`
 		} `json:"backup"`
+		Time        string       `json:"restoreTime"`
 		PrepareData *prepareData `json:"prepareDataConfig"`
 	} `json:"spec"`
 	Status struct {
@@ -152,8 +168,9 @@ func (o *restoreObject) fact() (store.Fact, error) {
 		Progressed: slices.ContainsFunc(o.Status.Actions.PrepareData, func(action restoreAction) bool {
 			return action.Status == "Completed" || action.Status == "Failed"
 		}),
-		Completed: secondsOf(o.Status.Completed),
-		LastWord:  lastWordOf(o.Status.Conditions),
+		Completed:   secondsOf(o.Status.Completed),
+		PointInTime: pointInTime(o.Spec.Time),
+		LastWord:    lastWordOf(o.Status.Conditions),
 	}
 	for _, action := range slices.Concat(o.Status.Actions.PrepareData, o.Status.Actions.PostReady) {
 		if job, isJob := strings.CutPrefix(action.ObjectKey, "Job/"); isJob && action.Status == "Failed" {

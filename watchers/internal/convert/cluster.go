@@ -32,6 +32,7 @@ type clusterSpec struct {
 	DefinitionRef string `json:"clusterDefinitionRef"`
 	Topology      string `json:"topology"`
 	RuntimeClass  string `json:"runtimeClassName"`
+	Termination   string `json:"terminationPolicy"`
 	legacyRules
 	Policy     *store.Policy `json:"schedulingPolicy"`
 	Components []partSpec    `json:"componentSpecs"`
@@ -92,11 +93,14 @@ func (o *clusterObject) fact() (store.Fact, error) {
 	fact.Queue, fact.Stopped, fact.LastWord = queueOf(&o.Metadata), o.Spec.stopped(), lastWordOf(o.Status.Conditions)
 	fact.Unobserved, fact.Recover = o.Status.behind(&o.Metadata), o.Metadata.Annotations[store.AnnotationRecover] == "true"
 	fact.Moving, fact.Applied = movingOf(&o.Metadata), appliedOf(&o.Metadata, fact.Parts)
-	if at := o.Metadata.DeletionTimestamp; at != nil {
-		fact.DeletedAt = secondsOf(*at)
+	fact.OldAPI = leftOnOldAPI(o.APIVersion, &o.Metadata)
+	if fact.Unobserved {
+		fact.EditedAt = editedAt(&o.Metadata)
 	}
-	restoring, serial, readable := restoringOf(&o.Metadata)
-	fact.Restoring, fact.RestoringSerially, fact.RestoreUnreadable = restoring, serial, !readable
+	if fact.Deleting {
+		fact.DeletedAt, fact.Termination, fact.Finalizers = deletionOf(&o.Metadata), o.Spec.Termination, o.Metadata.Finalizers
+	}
+	readRestoreAnnotation(&o.Metadata, fact)
 	if source := o.Spec.Restore.Source; source != nil {
 		fact.Populates = &store.Key{Kind: source.Kind, Namespace: cmp.Or(source.Namespace, fact.Namespace), Name: source.Name}
 	}
@@ -182,25 +186,27 @@ func (o *clusterObject) layout() (parts []store.Part, policies []store.PlacedPol
 	return parts, policies
 }
 
-// restoringOf reads the restore annotation with the type that KubeBlocks reads it with, and keeps only the Backups.
-func restoringOf(object *metav1.ObjectMeta) (backups map[string]store.Key, serial []string, readable bool) {
+// readRestoreAnnotation reads it with the type that KubeBlocks reads it with, and keeps only what is restored, and how.
+func readRestoreAnnotation(object *metav1.ObjectMeta, fact *store.Cluster) {
 	text := object.Annotations[annotationRestore]
 	if text == "" {
-		return nil, nil, true
+		return
 	}
 	var sources map[string]map[string]string
-	if json.Unmarshal([]byte(text), &sources) != nil {
-		return nil, nil, false
+	if fact.RestoreUnreadable = json.Unmarshal([]byte(text), &sources) != nil; fact.RestoreUnreadable {
+		return
 	}
-	backups = make(map[string]store.Key, len(sources))
+	fact.Restoring, fact.RestoringTo = map[string]store.Key{}, map[string]store.Seconds{}
 	for part, source := range sources {
-		backups[part] = store.Key{Kind: store.KindBackup, Namespace: cmp.Or(source["namespace"], object.Namespace), Name: source["name"]}
+		fact.Restoring[part] = store.Key{Kind: store.KindBackup, Namespace: cmp.Or(source["namespace"], object.Namespace), Name: source["name"]}
 		if source["volumeRestorePolicy"] == "Serial" {
-			serial = append(serial, part)
+			fact.RestoringSerially = append(fact.RestoringSerially, part)
+		}
+		if at := pointInTime(source["restoreTime"]); at != 0 {
+			fact.RestoringTo[part] = at
 		}
 	}
-	slices.Sort(serial)
-	return backups, serial, true
+	slices.Sort(fact.RestoringSerially)
 }
 
 type componentObject struct {
@@ -229,7 +235,11 @@ func (o *componentObject) fact() (store.Fact, error) {
 		LastWord:  lastWordOf(o.Status.Conditions),
 	}
 	fact.MergesPolicies, fact.Unobserved = mergesPolicies(o.APIVersion), o.Status.behind(&o.Metadata)
-	fact.Runtime = spec.Runtime
+	fact.Runtime, fact.Lifecycle = spec.Runtime, lifecycleOf(&o.Metadata, o.Status.Conditions)
+	fact.DeletedAt, fact.OldAPI = deletionOf(&o.Metadata), leftOnOldAPI(o.APIVersion, &o.Metadata)
+	if fact.Unobserved {
+		fact.EditedAt = editedAt(&o.Metadata)
+	}
 	fact.Definition = o.Spec.CompDef
 	fact.HostNetwork = fact.HostNetwork || listsName(o.Metadata.Annotations[annotationHostNetwork], fact.Labels.Get(store.LabelComponent))
 	return fact, nil
@@ -237,11 +247,16 @@ func (o *componentObject) fact() (store.Fact, error) {
 
 type addonObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
-	Status   phaseStatus       `json:"status"`
+	Spec     struct {
+		Install struct {
+			Enabled bool `json:"enabled"`
+		} `json:"install"`
+	} `json:"spec"`
+	Status phaseStatus `json:"status"`
 }
 
 func (o *addonObject) fact() (store.Fact, error) {
-	fact := &store.Addon{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
+	fact := &store.Addon{Meta: metaOf(&o.Metadata), Enabled: o.Spec.Install.Enabled, Phase: o.Status.Phase, Ledger: ledgerOf(&o.Metadata)}
 	fact.LastWord, fact.Unobserved = lastWordOf(o.Status.Conditions), o.Status.behind(&o.Metadata)
 	return fact, nil
 }

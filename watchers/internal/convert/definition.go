@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/store"
 )
@@ -19,6 +20,7 @@ type componentDefinitionObject struct {
 	Metadata   metav1.ObjectMeta `json:"metadata"`
 	Spec       struct {
 		ServiceKind string            `json:"serviceKind"`
+		Version     string            `json:"serviceVersion"`
 		Labels      map[string]string `json:"labels"`
 		Runtime     corev1.PodSpec    `json:"runtime"`
 		HostNetwork *struct {
@@ -27,19 +29,19 @@ type componentDefinitionObject struct {
 		Exporter struct {
 			Container string `json:"containerName"`
 		} `json:"exporter"`
-		Actions struct {
-			Switchover *struct{} `json:"switchover"`
-		} `json:"lifecycleActions"`
-		Volumes       []struct{} `json:"volumes"`
-		PodManagement string     `json:"podManagementPolicy"`
+		Actions       lifecycleActions `json:"lifecycleActions"`
+		Volumes       []namedVolume    `json:"volumes"`
+		PodManagement string           `json:"podManagementPolicy"`
 		Limit         *struct {
 			Min int32 `json:"minReplicas"`
 			Max int32 `json:"maxReplicas"`
 		} `json:"replicasLimit"`
 	} `json:"spec"`
-	Status struct {
-		Phase string `json:"phase"`
-	} `json:"status"`
+	Status definitionStatus `json:"status"`
+}
+
+type namedVolume struct {
+	Name string `json:"name"`
 }
 
 type allocatedPorts struct {
@@ -47,11 +49,14 @@ type allocatedPorts struct {
 	Ports     []string `json:"ports"`
 }
 
-func (o *componentDefinitionObject) fact() (store.Fact, error) {
+func (o *componentDefinitionObject) fact() (store.Fact, error) { return o.definition(), nil }
+
+func (o *componentDefinitionObject) definition() *store.ComponentDefinition {
 	spec, runtime := &o.Spec, &o.Spec.Runtime
 	whole := templateSpec(runtime, resources{})
 	fact := &store.ComponentDefinition{
-		Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, PodLabels: store.LabelsOf(spec.Labels),
+		Meta: metaOf(&o.Metadata), Standing: o.Status.standing(o.APIVersion, &o.Metadata), PodLabels: store.LabelsOf(spec.Labels),
+		Version: spec.Version, Actions: spec.Actions.defined(),
 		Policy: whole.Policy, Unmodelled: whole.Unmodelled,
 		Init:        templateSpec(&corev1.PodSpec{InitContainers: runtime.InitContainers}, resources{}).Requests,
 		HostNetwork: runtime.HostNetwork, AllocatesPorts: spec.HostNetwork != nil,
@@ -59,6 +64,11 @@ func (o *componentDefinitionObject) fact() (store.Fact, error) {
 	}
 	fact.ServiceKind = strings.ToLower(spec.ServiceKind)
 	fact.ReadyHoldsData = o.Metadata.Annotations[store.AnnotationReadyHoldsData] == "true"
+	for _, volume := range spec.Volumes {
+		if volume.Name != "" {
+			fact.Volumes = append(fact.Volumes, volume.Name)
+		}
+	}
 	if len(runtime.Containers) > 0 {
 		fact.MainContainer = runtime.Containers[0].Name
 	}
@@ -80,7 +90,7 @@ func (o *componentDefinitionObject) fact() (store.Fact, error) {
 		}
 		addContainer(sum, *container, allocated)
 	}
-	return fact, nil
+	return fact
 }
 
 func addContainer(sum *store.Containers, container corev1.Container, allocated []allocatedPorts) {
@@ -96,10 +106,17 @@ func addContainer(sum *store.Containers, container corev1.Container, allocated [
 }
 
 type clusterDefinitionObject struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
+	APIVersion string            `json:"apiVersion"`
+	Metadata   metav1.ObjectMeta `json:"metadata"`
+	Spec       struct {
 		Topologies []topology `json:"topologies"`
+		Inline     []struct {
+			Name    string         `json:"name"`
+			Pod     corev1.PodSpec `json:"podSpec"`
+			Volumes []namedVolume  `json:"volumeTypes"`
+		} `json:"componentDefs"`
 	} `json:"spec"`
+	Status definitionStatus `json:"status"`
 }
 
 type topology struct {
@@ -131,7 +148,12 @@ func namesIn(list string) []string {
 }
 
 func (o *clusterDefinitionObject) fact() (store.Fact, error) {
-	fact := &store.ClusterDefinition{Meta: metaOf(&o.Metadata)}
+	fact := &store.ClusterDefinition{Meta: metaOf(&o.Metadata), Standing: o.Status.standing(o.APIVersion, &o.Metadata)}
+	for _, inline := range o.Spec.Inline {
+		like := componentDefinitionObject{APIVersion: o.APIVersion, Metadata: metav1.ObjectMeta{Name: inline.Name}}
+		like.Spec.Runtime, like.Spec.Volumes = inline.Pod, inline.Volumes
+		fact.Inline = append(fact.Inline, like.definition())
+	}
 	for _, t := range o.Spec.Topologies {
 		kept := store.Topology{Name: t.Name, Default: t.Default}
 		for _, c := range t.Components {
@@ -151,11 +173,17 @@ type shardingDefinitionObject struct {
 		Template struct {
 			Definition string `json:"compDef"`
 		} `json:"template"`
+		Limit struct {
+			Min int32 `json:"minShards"`
+			Max int32 `json:"maxShards"`
+		} `json:"shardsLimit"`
 	} `json:"spec"`
 }
 
 func (o *shardingDefinitionObject) fact() (store.Fact, error) {
-	return &store.ShardingDefinition{Meta: metaOf(&o.Metadata), Definition: o.Spec.Template.Definition}, nil
+	return &store.ShardingDefinition{
+		Meta: metaOf(&o.Metadata), Definition: o.Spec.Template.Definition, MinShards: o.Spec.Limit.Min, MaxShards: o.Spec.Limit.Max,
+	}, nil
 }
 
 type sidecarDefinitionObject struct {
@@ -183,6 +211,7 @@ type actionSetObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
 		Restore struct {
+			NeedsBase   *bool     `json:"baseBackupRequired"`
 			PrepareData *struct{} `json:"prepareData"`
 			PostReady   []struct {
 				Job *struct {
@@ -196,6 +225,7 @@ type actionSetObject struct {
 
 func (o *actionSetObject) fact() (store.Fact, error) {
 	fact := &store.ActionSet{Meta: metaOf(&o.Metadata), PreparesData: o.Spec.Restore.PrepareData != nil}
+	fact.NeedsNoBase = !ptr.Deref(o.Spec.Restore.NeedsBase, true)
 	for _, action := range o.Spec.Restore.PostReady {
 		fact.LoadsByExec = fact.LoadsByExec || action.Exec != nil
 		if action.Job != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -29,8 +30,9 @@ var (
 		store.AnnotationMove, store.AnnotationAllowSingleCopy, store.AnnotationReadyHoldsData, annotationArgoTracking,
 		store.AnnotationLetGo, store.AnnotationOnDrain, annotationTermination,
 		corev1.BetaStorageClassAnnotation, volumehelper.AnnBindCompleted, volumehelper.AnnSelectedNode,
+		store.AnnotationAPI, store.AnnotationSkipPreTerminate, annotationProvisioned, annotationPreTerminated,
 	).with(text(reduceRestoreAnnotation), annotationRestore).with(text(reduceSnapshot), annotationSnapshot).
-		with(appliedSizes{}, corev1.LastAppliedConfigAnnotation)
+		with(text(reduceReplicasAnnotation), annotationReplicas).with(appliedSizes{}, corev1.LastAppliedConfigAnnotation)
 
 	conditionFields = only("type", "status", "lastTransitionTime").with(freeText["reason"], "reason")
 
@@ -88,14 +90,15 @@ var (
 			with(freeText["message"], "message")
 )
 
-// reduceRestoreAnnotation keeps the names of the Backups, and not the encrypted passwords or the env values beside them.
+// reduceRestoreAnnotation keeps what is restored and how, and not the encrypted passwords or the env values beside them.
 func reduceRestoreAnnotation(text string) string {
 	var sources map[string]map[string]string
 	if json.Unmarshal([]byte(text), &sources) != nil {
 		return ""
 	}
+	kept := []string{"name", "namespace", "volumeRestorePolicy", "restoreTime"}
 	for _, source := range sources {
-		maps.DeleteFunc(source, func(key, _ string) bool { return key != "name" && key != "namespace" && key != "volumeRestorePolicy" })
+		maps.DeleteFunc(source, func(key, _ string) bool { return !slices.Contains(kept, key) })
 	}
 	return encoded(sources)
 }

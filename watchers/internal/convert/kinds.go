@@ -38,6 +38,8 @@ var conversions = map[store.Kind]conversion{
 	store.KindClusterDefinition:   custom((*clusterDefinitionObject).fact),
 	store.KindShardingDefinition:  custom((*shardingDefinitionObject).fact),
 	store.KindSidecarDefinition:   custom((*sidecarDefinitionObject).fact),
+	store.KindComponentVersion:    custom((*componentVersionObject).fact),
+	store.KindParameter:           custom((*parameterObject).fact),
 	store.KindActionSet:           custom((*actionSetObject).fact),
 }
 

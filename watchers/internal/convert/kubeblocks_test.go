@@ -146,7 +146,7 @@ func TestWhatABackupIsOf(t *testing.T) {
 		return convert[*store.Backup](t, manifest("dataprotection", "v1alpha1", store.KindBackup, "labels: {"+labels+"}",
 			"status: {completionTimestamp: '1970-01-01T00:01:00Z'}"))
 	}
-	assert.Equal(t, &store.Backup{Meta: store.Meta{Namespace: "db", Name: "x"}, Component: "sql", Continuous: true, Completed: 60},
+	assert.Equal(t, &store.Backup{Meta: store.Meta{Namespace: "db", Name: "x"}, Component: "sql", Continuous: true, Completed: 60, Until: 60},
 		with(store.LabelComponent+": sql, dataprotection.kubeblocks.io/backup-type: Continuous"))
 	assert.Equal(t, "shard", with(store.LabelComponent+": shard-abc, "+store.LabelSharding+": shard").Component)
 }

@@ -28,7 +28,11 @@ func Reduce(obj runtime.Object, kind schema.GroupVersionKind) ([]byte, error) {
 		return nil, err
 	}
 	reduced := conversions[store.Kind(kind.Kind)].dumped.apply(whole).(map[string]any)
-	reduced["metadata"] = metadataFields.apply(whole["metadata"])
+	metadata := metadataFields
+	if kind.Kind == string(store.KindCluster) || kind.Kind == string(store.KindComponent) {
+		metadata = metadata.with(only("time", "subresource"), "managedFields").with(nil, "finalizers")
+	}
+	reduced["metadata"] = metadata.apply(whole["metadata"])
 	reduced["apiVersion"], reduced["kind"] = kind.ToAPIVersionAndKind()
 	return json.Marshal(reduced)
 }
@@ -97,7 +101,7 @@ func (t text) apply(value any) any {
 }
 
 // freeText gives the rule of each field of a shape that can hold another program's words.
-var freeText = fields{"message": text(message.Keep), "failureReason": text(message.Keep), "reason": text(message.Code)}
+var freeText = fields{"reason": text(message.Code)}.with(text(message.Keep), "message", "failureReason", "errMessage")
 
 // fieldsOf returns the rule that keeps what a shape decodes.
 func fieldsOf(shape reflect.Type) rule {
@@ -109,7 +113,8 @@ func fieldsOf(shape reflect.Type) rule {
 	case shape == reflect.TypeFor[corev1.PodSpec]():
 		return podSpecFields
 	case shape == reflect.TypeFor[progress]():
-		return only("objectKey", "status").with(text(knownProgress), "message")
+		return only("objectKey", "status", "group", "actionName").with(text(reduceProgress), "message").
+			with(fieldsOf(reflect.TypeFor[actionTask]()), "actionTasks")
 	case shape.Kind() == reflect.Pointer || shape.Kind() == reflect.Slice:
 		return fieldsOf(shape.Elem())
 	case shape.Kind() == reflect.Map && fieldsOf(shape.Elem()) != nil:

@@ -29,11 +29,9 @@ type requestObject struct {
 	} `json:"spec"`
 	Status struct {
 		phaseStatus
-		Started    metav1.Time `json:"startTimestamp"`
-		Completed  metav1.Time `json:"completionTimestamp"`
-		Components map[string]struct {
-			Details []progress `json:"progressDetails"`
-		} `json:"components"`
+		Started           metav1.Time                 `json:"startTimestamp"`
+		Completed         metav1.Time                 `json:"completionTimestamp"`
+		Components        map[string]requestComponent `json:"components"`
 		LastConfiguration struct {
 			Components map[string]lastScale `json:"components"`
 		} `json:"lastConfiguration"`
@@ -55,9 +53,11 @@ type namedParts struct {
 	Switchover  []struct {
 		namedPart
 		Object string `json:"componentObjectName"`
+		From   string `json:"instanceName"`
+		To     string `json:"candidateName"`
 	} `json:"switchover"`
 	Upgrade struct {
-		Components []namedPart `json:"components"`
+		Components []upgrade `json:"components"`
 	} `json:"upgrade"`
 	Custom struct {
 		Components []namedPart `json:"components"`
@@ -82,6 +82,9 @@ type restoreSource struct {
 	Name      string `json:"backupName"`
 	Namespace string `json:"backupNamespace"`
 	Order     string `json:"volumeRestorePolicy"`
+	Time      string `json:"restorePointInTime"`
+	// OldTime is the name of Time in 0.8.
+	OldTime string `json:"restoreTimeStr"`
 }
 
 type lastScale struct {
@@ -91,9 +94,12 @@ type lastScale struct {
 }
 
 type progress struct {
-	ObjectKey string `json:"objectKey"`
-	Status    string `json:"status"`
-	Message   string `json:"message"`
+	ObjectKey string       `json:"objectKey"`
+	Status    string       `json:"status"`
+	Message   string       `json:"message"`
+	Group     string       `json:"group"`
+	Action    string       `json:"actionName"`
+	Tasks     []actionTask `json:"actionTasks"`
 }
 
 func (o *requestObject) fact() (store.Fact, error) {
@@ -114,6 +120,7 @@ func (o *requestObject) fact() (store.Fact, error) {
 		Pending:   o.pending(),
 		LastWord:  o.lastWord(),
 		Changes:   o.changes(),
+		Steps:     o.steps(),
 	}
 	// KubeBlocks reads only the section that belongs to the type.
 	switch o.Spec.Type {
@@ -123,6 +130,11 @@ func (o *requestObject) fact() (store.Fact, error) {
 		if source := cmp.Or(o.Spec.Restore, o.Spec.RestoreSpec); source != nil {
 			fact.Backup = &store.Key{Kind: store.KindBackup, Namespace: cmp.Or(source.Namespace, fact.Namespace), Name: source.Name}
 			fact.Serial = source.Order == "Serial"
+			fact.PointInTime = pointInTime(cmp.Or(source.Time, source.OldTime), requestTimeLayout)
+		}
+	case "Switchover":
+		for _, s := range o.Spec.Switchover {
+			fact.Handovers = append(fact.Handovers, store.Handover{From: s.From, To: s.To})
 		}
 	case "HorizontalScaling", "VerticalScaling":
 		fact.Previous = o.previous()
@@ -142,7 +154,7 @@ func (o *requestObject) parts() []string {
 	spec := &o.Spec
 	sections := map[string][]namedPart{
 		"Start": spec.Start, "Stop": spec.Stop, "Restart": spec.Restart, "Expose": spec.Expose,
-		"Reconfiguring": append(spec.Reconfigures, spec.Reconfigure), "Upgrade": spec.Upgrade.Components, "Custom": spec.Custom.Components,
+		"Reconfiguring": append(spec.Reconfigures, spec.Reconfigure), "Custom": spec.Custom.Components,
 	}
 	for _, change := range o.changes() {
 		sections[spec.Type] = append(sections[spec.Type], namedPart{change.Part})
@@ -171,9 +183,8 @@ func (o *requestObject) pending() []store.Key {
 	var keys []store.Key
 	for _, component := range slices.Sorted(maps.Keys(o.Status.Components)) {
 		for _, detail := range o.Status.Components[component].Details {
-			word, name, _ := strings.Cut(detail.ObjectKey, "/")
-			if kind, known := progressKinds[word]; known && detail.Status != "Succeed" {
-				keys = append(keys, store.Key{Kind: kind, Namespace: o.Metadata.Namespace, Name: name})
+			if key := progressKey(detail.ObjectKey, o.Metadata.Namespace); key.Kind != "" && detail.Status != "Succeed" {
+				keys = append(keys, key)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -19,6 +20,8 @@ const (
 // runtimeSpec is the part of a component's spec that becomes a store.Runtime.
 type runtimeSpec struct {
 	Definition string   `json:"componentDef"`
+	Inline     string   `json:"componentDefRef"`
+	Version    string   `json:"serviceVersion"`
 	Offline    []string `json:"offlineInstances"`
 	NoExporter bool     `json:"disableExporter"`
 	Volumes    []struct {
@@ -38,15 +41,28 @@ type runtimeSpec struct {
 
 // legacyRules stood where schedulingPolicy does now. KubeBlocks made rules of them by its own settings.
 type legacyRules struct {
-	Affinity    *struct{}           `json:"affinity"`
+	Affinity    *legacyAffinity     `json:"affinity"`
 	Tolerations []corev1.Toleration `json:"tolerations"`
 }
 
-func (l *legacyRules) set() bool { return l.Affinity != nil || len(l.Tolerations) > 0 }
+type legacyAffinity struct {
+	Strength     string            `json:"podAntiAffinity"`
+	TopologyKeys []string          `json:"topologyKeys"`
+	NodeLabels   map[string]string `json:"nodeLabels"`
+	Tenancy      string            `json:"tenancy"`
+}
+
+// binding reports whether a component's rules decide which nodes its pods may have. A preference does not.
+// The component's affinity replaces the Cluster's.
+func (l *legacyRules) binding(cluster *legacyRules) bool {
+	a := cmp.Or(l.Affinity, cluster.Affinity, new(legacyAffinity))
+	return a.Strength == "Required" && len(a.TopologyKeys) > 0 || len(a.NodeLabels) > 0 || a.Tenancy == "DedicatedNode" ||
+		len(l.Tolerations)+len(cluster.Tolerations) > 0
+}
 
 func (s *partSpec) runtime() store.Runtime {
 	r := store.Runtime{Definition: s.Definition, Offline: s.Offline, Stopped: s.Stop, NoExporter: s.NoExporter, HostNetwork: s.Network.Host}
-	r.KeepsClaims = s.Retention.WhenScaled == "Retain"
+	r.Version, r.OverLimit, r.KeepsClaims = s.Version, s.Resources.overLimit(), s.Retention.WhenScaled == "Retain"
 	for _, volume := range s.Volumes {
 		if volume.Claim != nil {
 			r.SharedClaims = append(r.SharedClaims, volume.Claim.ClaimName)
@@ -58,13 +74,13 @@ func (s *partSpec) runtime() store.Runtime {
 // completePart adds what the rest of a Cluster says of one of its parts. The sharding is nil for a component.
 func (o *clusterObject) completePart(kept *store.PartSpec, name string, spec *partSpec, sharding *sharding) {
 	kept.HostNetwork = kept.HostNetwork || listsName(o.Metadata.Annotations[annotationHostNetwork], name)
-	kept.MergesPolicies = mergesPolicies(o.APIVersion)
+	kept.MergesPolicies, kept.InlineDefinition = mergesPolicies(o.APIVersion), spec.Inline
 	if sharding != nil {
 		kept.ShardingDefinition, kept.ShardsApart = sharding.Definition, listsName(o.Metadata.Annotations[annotationShardsApart], name)
 	}
 	numbered := func(t instanceTemplate) bool { return len(t.Ordinals.Ranges)+len(t.Ordinals.Discrete) > 0 }
 	unmodelled := map[string]bool{
-		"affinity or tolerations outside a schedulingPolicy": spec.Policy == nil && o.Spec.Policy == nil && (spec.set() || o.Spec.set()),
+		"affinity or tolerations outside a schedulingPolicy": spec.Policy == nil && o.Spec.Policy == nil && spec.binding(&o.Spec.legacyRules),
 		"runtimeClassName":    o.Spec.RuntimeClass != "",
 		"network.hostPorts":   len(spec.Network.HostPorts) > 0,
 		"flatInstanceOrdinal": spec.FlatOrdinals,

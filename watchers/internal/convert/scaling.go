@@ -70,7 +70,7 @@ type verticalScaling struct {
 }
 
 func (v *verticalScaling) change() store.PartChange {
-	change := store.PartChange{Part: v.Name}
+	change := store.PartChange{Part: v.Name, OverLimit: v.overLimit()}
 	if asked := v.effective(); len(asked) > 0 {
 		put(&change.Requests, "", store.ResourcesOf(asked))
 	}
@@ -96,6 +96,12 @@ func (v *volumeExpansion) change() store.PartChange {
 	return change
 }
 
+type upgrade struct {
+	namedPart
+	Definition *string `json:"componentDefinitionName"`
+	Version    *string `json:"serviceVersion"`
+}
+
 // changes reads only the section that belongs to the request's type, as KubeBlocks does.
 func (o *requestObject) changes() []store.PartChange {
 	var changes []store.PartChange
@@ -107,6 +113,10 @@ func (o *requestObject) changes() []store.PartChange {
 	case "VerticalScaling":
 		for _, scaling := range o.Spec.VerticalScaling {
 			changes = append(changes, scaling.change())
+		}
+	case "Upgrade":
+		for _, u := range o.Spec.Upgrade.Components {
+			changes = append(changes, store.PartChange{Part: u.Name, Definition: u.Definition, Version: u.Version})
 		}
 	case "VolumeExpansion":
 		for _, expansion := range o.Spec.VolumeExpansion {

@@ -83,6 +83,11 @@ func TestWhatARequestWaitsFor(t *testing.T) {
 	assert.Equal(t, &store.Request{
 		Meta: store.Meta{Namespace: "db", Name: "x"}, Started: 60, Cancel: true, LastWord: store.LastWord{Reason: "Second"},
 		Pending: []store.Key{{Kind: store.KindClaim, Namespace: "db", Name: "data"}, {Kind: store.KindPod, Namespace: "db", Name: "b-1"}},
+		Steps: []store.Step{
+			{Part: "b", Object: store.Key{Kind: store.KindPod, Namespace: "db", Name: "b-1"}, Status: "Failed"},
+			{Part: "a", Object: store.Key{Kind: store.KindClaim, Namespace: "db", Name: "data"}, Status: "Processing"},
+			{Part: "b"},
+		},
 	}, request(`spec: {cancel: true}
 status: {startTimestamp: @1, conditions: [{type: First, status: "False"}, {type: Second, status: "True"}], components: {
   b: {progressDetails: [{objectKey: Pod/b-0, status: Succeed}, {objectKey: Pod/b-1, status: Failed}, {objectKey: Switchover/b}]},

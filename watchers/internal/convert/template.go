@@ -123,6 +123,16 @@ func (r resources) effective() corev1.ResourceList {
 	return list
 }
 
+// overLimit names the first resource whose request is above its limit; or is "".
+func (r resources) overLimit() string {
+	for _, name := range slices.Sorted(maps.Keys(r.Requests)) {
+		if limit, set := r.Limits[name]; set && limit.Cmp(r.Requests[name]) < 0 {
+			return string(name)
+		}
+	}
+	return ""
+}
+
 // with applies an instance template's resources as KubeBlocks does: only CPU and memory, each on its own.
 func (r resources) with(override resources) resources {
 	merge := func(base, over corev1.ResourceList) corev1.ResourceList {

@@ -59,6 +59,7 @@ func (o *workloadObject) fact() (store.Fact, error) {
 		MinReadySeconds: spec.MinReadySeconds,
 		Ordered:         spec.PodManagement != "Parallel",
 		LastWord:        lastWordOf(o.Status.Conditions),
+		Newcomers:       newcomersOf(&o.Metadata),
 		PrimaryRoles:    primaryRoles(spec.Roles),
 		MinorRoles:      minorRoles(spec.Roles),
 		Ledger:          ledgerOf(&o.Metadata),

@@ -40,9 +40,12 @@ rules:
   - apiGroups: [extensions.kubeblocks.io]
     resources: [addons]
     verbs: [get, list, watch]
-  # berth starts without these two rules. A forecast then knows less of pods that do not exist yet.
+  # berth starts without these three rules. It then knows less of pods that do not exist yet, and of why KubeBlocks waits.
+  - apiGroups: [parameters.kubeblocks.io]
+    resources: [parameters]
+    verbs: [list, watch]
   - apiGroups: [apps.kubeblocks.io]
-    resources: [clusterdefinitions, componentdefinitions, shardingdefinitions, sidecardefinitions]
+    resources: [clusterdefinitions, componentdefinitions, componentversions, shardingdefinitions, sidecardefinitions]
     verbs: [list, watch]
   - apiGroups: [dataprotection.kubeblocks.io]
     resources: [actionsets]
@@ -58,9 +61,11 @@ rules:
       - clusters.apps.kubeblocks.io
       - componentdefinitions.apps.kubeblocks.io
       - components.apps.kubeblocks.io
+      - componentversions.apps.kubeblocks.io
       - instancesets.workloads.kubeblocks.io
       - opsrequests.apps.kubeblocks.io
       - opsrequests.operations.kubeblocks.io
+      - parameters.parameters.kubeblocks.io
       - restores.dataprotection.kubeblocks.io
       - shardingdefinitions.apps.kubeblocks.io
       - sidecardefinitions.apps.kubeblocks.io
