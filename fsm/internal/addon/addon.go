@@ -1,4 +1,4 @@
-// Package addon is the machine for an Addon: the Job that installs or uninstalls it, or a pod of its Helm chart.
+// Package addon is the machine for an Addon: the Job that installs or uninstalls it, a pod of its Helm chart, or its failure.
 package addon
 
 import (
@@ -11,10 +11,11 @@ import (
 
 // Table is the machine.
 var Table = machine.Table[observation]{
-	Name: model.AddonInstall, Kinds: []store.Kind{store.KindJob, store.KindPod}, Opens: opens, Observe: observe,
+	Name: model.AddonInstall, Kinds: []store.Kind{store.KindJob, store.KindPod, store.KindAddon}, Opens: opens, Observe: observe,
 	Initial: model.Waiting,
 	Rows: []machine.Row[observation]{
 		{From: model.Waiting, Event: "pod unschedulable", To: model.Blocked, When: podUnschedulable},
+		{From: model.Waiting, Event: "Addon failed", To: model.Blocked, When: addonFailed},
 		{From: model.Waiting, Event: "pod bound", To: model.Scheduled, When: podBound},
 		{From: model.Waiting, Event: "no pod is scheduled", To: model.Blocked, When: stalled},
 		{From: model.Scheduled, Event: "pod stalled", To: model.Blocked, When: stalled},
@@ -31,6 +32,8 @@ var Table = machine.Table[observation]{
 }
 
 func podUnschedulable(o observation) bool { return !o.ended && o.Pod != nil && o.Pod.Stuck() }
+
+func addonFailed(o observation) bool { return o.failed }
 
 func stalled(o observation) bool { return !o.ended && o.stall.Found() }
 

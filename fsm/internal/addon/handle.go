@@ -11,6 +11,9 @@ import (
 )
 
 func unblock(v *view.View, o observation) model.Plan {
+	if o.failed {
+		return explainFailure(v, o.addon)
+	}
 	if o.Pod == nil || !o.Pod.Stuck() {
 		return o.stall.Explain(v)
 	}

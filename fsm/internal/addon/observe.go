@@ -18,12 +18,17 @@ type observation struct {
 	job   *store.Job
 	stall diagnose.Stall
 	ended bool
+	// failed is whether the operation is about the Addon itself, which has failed.
+	failed bool
 }
 
 func opens(_ *store.Snapshot, f store.Fact) []model.ID {
 	var ids []model.ID
 	if pod, isPod := f.(*store.Pod); isPod && kubeblocks.Unsettled(pod) && addonOf(pod) != "" {
 		ids = append(ids, model.ID{Key: store.KeyOf(pod)})
+	}
+	if addon, isAddon := f.(*store.Addon); isAddon && hasFailed(addon) {
+		ids = append(ids, model.ID{Key: store.KeyOf(addon)})
 	}
 	if job := kubeblocks.JobShownBy(f); job.Name != "" {
 		ids = append(ids, model.ID{Key: job})
@@ -33,6 +38,8 @@ func opens(_ *store.Snapshot, f store.Fact) []model.ID {
 
 func observe(v *view.View) observation {
 	switch f := v.Snap.Get(v.ID.Key).(type) {
+	case *store.Addon:
+		return observeAddon(v, f)
 	case *store.Job:
 		return observeJob(v, f)
 	case *store.Pod:

@@ -1,5 +1,5 @@
 // Package backup is the machine for a Backup, a BackupRepo or a user's own Restore that is unfinished and has no Job to
-// speak for it. It only explains.
+// speak for it. That includes a BackupRepo that has failed, and a deletion that hangs. It only explains.
 package backup
 
 import (
@@ -51,6 +51,9 @@ func begun(backup *store.Backup) bool { return backup.Phase != "" && backup.Phas
 
 // unfinished holds for a continuous Backup as long as it is meant to run. A Restore with an owner or a cluster is theirs to tell of.
 func unfinished(object store.Fact) bool {
+	if deletedAt(object) != 0 || failedRepo(object) != nil {
+		return true
+	}
 	switch f := object.(type) {
 	case *store.Backup:
 		return !f.Deleting && (f.Phase == kubeblocks.Running || f.Phase == "InProgress" || !begun(f))
@@ -86,6 +89,14 @@ func observe(v *view.View) observation {
 	case !unfinished(object):
 	case slices.ContainsFunc(jobs, func(job *store.Job) bool { return !job.Finished }), backup != nil && hasPodAtWork(v, backup):
 		o.Interest = machine.Dormant
+	case deletedAt(object) != 0:
+		o.Wait = model.WaitFor(deletedAt(object), "KubeBlocks to delete it")
+		if o.overdue = deletionHangs(v, object); !o.overdue {
+			o.Interest = machine.Dormant
+		}
+	case failedRepo(object) != nil:
+		o.Wait = model.WaitFor(max(since, lastWord(object).At), "a person, since it has failed")
+		o.overdue = v.Elapsed(object.Metadata().Created, diagnose.FailingFor)
 	case backup == nil:
 		o.Wait = model.WaitFor(max(since, lastWord(object).At), "KubeBlocks to take its next step")
 		o.overdue = v.Elapsed(o.Wait.Since, diagnose.SilentFor)
@@ -122,6 +133,12 @@ func hasPodAtWork(v *view.View, backup *store.Backup) bool {
 }
 
 func explain(v *view.View, o observation) model.Plan {
+	if deletedAt(o.object) != 0 {
+		return explainDeletion(v, o.object)
+	}
+	if repo := failedRepo(o.object); repo != nil {
+		return diagnose.ExplainRepo(repo)
+	}
 	if o.backup == nil {
 		return diagnose.Unrecognised(v, o.object, lastWord(o.object), o.Wait.Since, "%s is unfinished, and no Job is at work on it.", v.ID.Key).
 			Also("A data-protection controller that is not running is one cause.")
@@ -138,6 +155,10 @@ func explain(v *view.View, o observation) model.Plan {
 			return p.Also("That Job has failed, so do not count on this Backup.")
 		}
 		return p
+	}
+	if repo := failedRepo(v.Snap.Get(store.Key{Kind: store.KindBackupRepo, Name: o.backup.Repo})); repo != nil {
+		cause := diagnose.ExplainRepo(repo)
+		return cause.Because(cause.Reason, "Backup %s does not begin. %s", o.backup.Name, cause.Cause)
 	}
 	return diagnose.Unrecognised(v, o.backup, o.backup.LastWord, o.backup.Created,
 		"Backup %s is still %s, so no backup is being taken.", o.backup.Name, cmp.Or(o.backup.Phase, "without a phase")).

@@ -1,5 +1,6 @@
 // Package component is the machine for a component of a Cluster that is not as it should be, while no pod, restore or
-// request shows why: it lacks pods or a primary, or it stands still. It only explains.
+// request shows why: KubeBlocks refuses it, a lifecycle action fails, it lacks pods or a primary, or it stands still.
+// It only explains.
 package component
 
 import (
@@ -13,6 +14,7 @@ var Table = machine.Table[observation]{
 	Name: "component", Kinds: []store.Kind{store.KindComponent}, Opens: opens, Observe: observe,
 	Initial: model.Waiting,
 	Rows: []machine.Row[observation]{
+		{From: model.Waiting, Event: "held by KubeBlocks", To: model.Blocked, When: held},
 		{From: model.Waiting, Event: "pods missing", To: model.Blocked, When: lacksPods},
 		{From: model.Waiting, Event: "standing still", To: model.Blocked, When: standsStill},
 		{From: model.Blocked, Event: machine.NoSafeRepair, To: model.Refused},
@@ -21,6 +23,8 @@ var Table = machine.Table[observation]{
 	Returns:  machine.ExplainingReturns(model.Waiting),
 	Handlers: map[model.State]machine.Handler[observation]{model.Blocked: explain},
 }
+
+func held(o observation) bool { return o.hold.Found() }
 
 func lacksPods(o observation) bool { return o.missingPods.Found() }
 

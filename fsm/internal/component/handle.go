@@ -10,6 +10,9 @@ import (
 )
 
 func explain(v *view.View, o observation) model.Plan {
+	if o.hold.Found() {
+		return o.hold.Explain(v)
+	}
 	if o.missingPods.Found() {
 		return o.missingPods.Explain(v)
 	}

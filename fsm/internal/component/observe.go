@@ -24,6 +24,8 @@ type observation struct {
 	// settled is whether it is Running or Stopped, with the pods that it should have.
 	settled     bool
 	missingPods diagnose.Stall
+	// hold is what keeps KubeBlocks from the Cluster or the Component: a definition, a lifecycle action or a deletion.
+	hold        diagnose.Stall
 	standsStill bool
 	// whole is what holds up the Cluster as a whole, of which only its first part tells.
 	whole clusterStall
@@ -49,7 +51,7 @@ func opens(snap *store.Snapshot, f store.Fact) []model.ID {
 			names = append(names, f.Owner.Name)
 		}
 	case *store.Cluster:
-		if atRest(f.Phase) && !stallOf(f).found() {
+		if atRest(f.Phase) && !f.Unobserved && !stallOf(f).found() {
 			return nil
 		}
 		names = lists.Map(f.Parts, func(part store.Part) string { return f.Name + "-" + part.Name })
@@ -82,11 +84,19 @@ func observe(v *view.View) observation {
 	o.Link(store.KindComponent, namespace, name)
 	// The phase is KubeBlocks's last word, which stays Running if its controller is down.
 	incomplete := o.workload != nil && !o.workload.Paused && len(o.pods) < int(o.workload.Replicas) && o.phase() != "Stopped"
+	unapplied := o.component != nil && kubeblocks.Unapplied(v.Snap, o.component)
 	if speaksFor(o.cluster, name) {
-		o.whole = stallOf(o.cluster)
+		o.whole, o.hold, unapplied = stallOf(o.cluster), diagnose.HoldOnCluster(v, o.cluster), unapplied || o.cluster.Unobserved
+	}
+	if !o.hold.Found() && o.component != nil {
+		o.hold = diagnose.HoldOnComponent(v, o.cluster, o.component)
+	}
+	if o.hold.Found() {
+		o.Wait = cmp.Or(o.whole.wait, model.WaitFor(o.lastProgress(), "KubeBlocks to go on with it"))
+		return o
 	}
 	o.leaderless = !incomplete && hasNoPrimary(v, o.pods)
-	if o.settled = atRest(o.phase()) && !incomplete && !o.cluster.Deleting && !o.whole.found() && !o.leaderless; o.settled {
+	if o.settled = atRest(o.phase()) && !incomplete && !unapplied && !o.cluster.Deleting && !o.whole.found() && !o.leaderless; o.settled {
 		return o
 	}
 	if o.whole.found() {
@@ -125,7 +135,7 @@ func clusterOf(v *view.View, o observation) (*store.Cluster, string) {
 	}
 	for at := strings.LastIndex(v.ID.Name, "-"); at > 0; at = strings.LastIndex(v.ID.Name[:at], "-") {
 		cluster, part := store.Get[*store.Cluster](v.Snap, v.ID.Namespace, v.ID.Name[:at]), v.ID.Name[at+1:]
-		if cluster != nil && speaksFor(cluster, v.ID.Name) && stallOf(cluster).found() {
+		if cluster != nil && speaksFor(cluster, v.ID.Name) && (cluster.Unobserved || stallOf(cluster).found()) {
 			return cluster, part
 		}
 		if cluster == nil || cluster.Deleting || kubeblocks.PartNamed(cluster, part).Name == "" {
@@ -177,7 +187,7 @@ func spokenFor(v *view.View, o observation) bool {
 	restored := kubeblocks.GatherRestore(v.Snap, namespace, cluster)
 	pinned := o.workload != nil && (o.workload.PinsUnreadable || o.workload.InstanceAPI && len(o.workload.Pins) > 0)
 	return pinned || restored != nil && (restored.UnderWay() || slices.ContainsFunc(restored.RestorePods(), unfinished)) ||
-		o.cluster.Deleting ||
+		o.cluster.Deleting || diagnose.HoldOnCluster(v, o.cluster).Found() ||
 		diagnose.Troubled(v, o.pods) != nil ||
 		slices.ContainsFunc(store.OfCluster[*store.Request](v.Snap, namespace, cluster), running) ||
 		slices.ContainsFunc(store.OfCluster[*store.Component](v.Snap, namespace, cluster), earlier) ||
@@ -185,9 +195,9 @@ func spokenFor(v *view.View, o observation) bool {
 }
 
 func (o observation) lastProgress() store.Seconds {
-	last := max(o.cluster.Created, o.cluster.LastWord.At, kubeblocks.LastChange(o.pods))
+	last := max(o.cluster.Created, o.cluster.EditedAt, o.cluster.LastWord.At, kubeblocks.LastChange(o.pods))
 	if o.component != nil {
-		last = max(last, o.component.Created, o.component.LastWord.At)
+		last = max(last, o.component.Created, o.component.EditedAt, o.component.DeletedAt, o.component.LastWord.At)
 	}
 	if o.workload != nil {
 		last = max(last, o.workload.Created, o.workload.LastWord.At)
@@ -203,6 +213,8 @@ func (o observation) awaited() model.Wait {
 	switch since := o.lastProgress(); {
 	case o.component == nil && o.workload == nil:
 		return model.WaitFor(since, "KubeBlocks to make the Component")
+	case o.component != nil && o.component.Deleting:
+		return model.WaitFor(since, "KubeBlocks to delete it")
 	case len(o.pods) == 0 || o.workload != nil && len(o.pods) < int(o.workload.Replicas):
 		return model.WaitFor(since, "KubeBlocks to make its pods")
 	case roleless != nil && o.workload != nil && len(o.workload.Roles) > 0:

@@ -40,12 +40,28 @@ func Warning(v *view.View, about store.Fact, reasons ...string) *store.Event {
 
 // Reported quotes, as a sentence, the Event about an object that tells its present trouble; or is "".
 func Reported(v *view.View, about store.Fact, reasons ...string) string {
-	events := eventsOf(v, about, reasons)
+	return ReportedSince(v, about, 0, reasons...)
+}
+
+// ReportedSince is Reported for the Events that were last seen at or after a moment.
+func ReportedSince(v *view.View, about store.Fact, since store.Seconds, reasons ...string) string {
+	events := lists.Filter(eventsOf(v, about, reasons), func(event *store.Event) bool {
+		// KubeBlocks gives any error the reason Warning, which says nothing.
+		return event.Last >= since && (event.Message != "" || event.Reason != "Warning" && event.Reason != "Requeue")
+	})
 	if len(events) == 0 {
 		return ""
 	}
 	best := decidingEvent(events)
 	return "An Event on " + string(about.Kind()) + " " + about.Metadata().Name + " says: " + words(best.Reason, best.Message) + "."
+}
+
+// after returns a stall once it has lasted.
+func after(v *view.View, since store.Seconds, patience time.Duration, explain func(*view.View) model.Plan) Stall {
+	if !v.Elapsed(since, patience) {
+		return Stall{}
+	}
+	return stall(since, explain)
 }
 
 // eventsOf returns those about this very object. With no reasons, any will do.
@@ -68,7 +84,7 @@ func words(reason, message string) string {
 	switch {
 	case message == "":
 		return reason
-	case reason == "":
+	case reason == "", reason == "Warning":
 		return message
 	}
 	return reason + " (" + message + ")"
@@ -78,7 +94,7 @@ func words(reason, message string) string {
 func Unrecognised(v *view.View, about store.Fact, word store.LastWord, since store.Seconds, cause string, args ...any) model.Plan {
 	return model.Blocking(model.Unrecognised, cause, args...).
 		Explain(model.Undecided, "berth does not recognise the cause.").
-		Also("%s", LastWord(about, word)).Also("%s", Reported(v, about)).
+		Also("%s", LastWord(about, word)).Also("%s", ReportedSince(v, about, since)).
 		Also("Its full status, and the log of KubeBlocks's controller, may say more.").
 		Run(kubectl.Describe(about)).Dated(since).After(model.ShortPatience)
 }

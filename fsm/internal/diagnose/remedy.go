@@ -237,10 +237,13 @@ func (u Unschedulable) explainByRemedies() model.Plan {
 	case placement.RepelledByPod:
 		p = p.From("The rule belongs to pod %s, not to this one.", model.ListPods(u.Pod.Namespace, b.Pods))
 	}
-	p = p.Explain(model.NeedsPerson, "%s", u.tieSentence())
+	p = p.Explain(model.NeedsPerson, "%s", u.tieSentence()).Also("%s", u.boundTooEarly())
 	remedy, mendable := u.Remedy()
 	if mendable {
 		p = p.Also("%s", remedy.Sentence()).Run(remedy.Commands...)
+	}
+	if !mendable && u.boundTooEarly() != "" {
+		p = p.Run(model.Command{"kubectl", "get", "storageclasses"})
 	}
 	if b.Reason == placement.RepelledByPod && !kubeblocks.IsDatabasePod(u.Pod) && slices.ContainsFunc(b.Pods, kubeblocks.IsDatabasePod) {
 		p = p.Also("The label %s=kubeblocks tells database pods from backup pods.", store.LabelManagedBy)

@@ -59,7 +59,9 @@ func stallOfContainer(v *view.View, pod *store.Pod) Stall {
 		}
 		// A container that is Ready for a moment before each crash keeps renewing the pod's timestamp.
 		if c.Restarts >= restartsOfALoop && c.Reason == crashLoopBackOff || v.Elapsed(since, FailingFor) {
-			return stall(since, func(v *view.View) model.Plan { return explain(v, pod, c).Also("%s", whatIsAtStake(v, pod)) })
+			return stall(since, func(v *view.View) model.Plan {
+				return explain(v, pod, c).Also("%s", awaitedActions(v, pod)).Also("%s", whatIsAtStake(v, pod))
+			})
 		}
 	}
 	return Stall{}

@@ -108,7 +108,8 @@ func reporterFor(v *view.View, workload *store.Workload) store.Fact {
 	if component == nil || Reported(v, workload) != "" {
 		return workload
 	}
-	if event := Warning(v, component); event == nil || event.Message == "" {
+	// A healthy Component reports errors for a moment, until it has what it needs to make the workload.
+	if event := Warning(v, component); event == nil || event.Message == "" || event.Last <= workload.Created {
 		return workload
 	}
 	return component

@@ -118,7 +118,8 @@ func (u Unschedulable) explainClaim(b placement.Blocker) model.Plan {
 		return p.Explain(model.NeedsPerson, "No other node would help. Find out what happened to the claim before you make another, "+
 			"because a new claim is empty.")
 	case placement.ClassMissing:
-		return p.Explain(model.NeedsPerson, "No other node would help. Create that StorageClass, since a claim's class cannot be changed.")
+		return p.Explain(model.NeedsPerson, "No other node would help. Create that StorageClass, since a claim's class cannot be changed.").
+			Also("%s", classesInstalled(u.view)).Run(model.Command{"kubectl", "get", "storageclasses"})
 	case placement.ClaimUnbound:
 		if claim := u.world.Claim(b.Object.Namespace, b.Object.Name); claim != nil {
 			return adviseOnClaim(u.view, p, claim)

@@ -31,10 +31,12 @@ func Matching[F store.Fact](snap *store.Snapshot, pattern string) []F {
 }
 
 func matcher(pattern string) func(name string) bool {
-	expression, err := regexp.Compile(pattern)
-	isExpression := err == nil && regexp.QuoteMeta(pattern) != pattern
+	var expression *regexp.Regexp
+	if regexp.QuoteMeta(pattern) != pattern {
+		expression, _ = regexp.Compile(pattern) // one that does not compile can still be a prefix
+	}
 	return func(name string) bool {
-		return strings.HasPrefix(name, pattern) || isExpression && expression.MatchString(name)
+		return strings.HasPrefix(name, pattern) || expression != nil && expression.MatchString(name)
 	}
 }
 
@@ -46,9 +48,14 @@ func Sees[F store.Fact](snap *store.Snapshot) bool {
 	return false
 }
 
-// DefinitionOf returns the ComponentDefinition that a pattern means, or nil. KubeBlocks chooses among several by their
-// service versions, which berth does not read; so several count only if they all make the same pods.
+// DefinitionOf returns the ComponentDefinition that a pattern means, or nil.
+// Several count only if they all make the same pods.
 func DefinitionOf(snap *store.Snapshot, pattern string) *store.ComponentDefinition {
+	if name, inner, isInline := strings.Cut(pattern, inlineMark); isInline {
+		if parent := store.Get[*store.ClusterDefinition](snap, "", name); parent != nil {
+			return lists.Find(parent.Inline, func(d *store.ComponentDefinition) bool { return d.Name == inner })
+		}
+	}
 	matching := Matching[*store.ComponentDefinition](snap, pattern)
 	if len(matching) == 0 {
 		return nil
@@ -56,7 +63,7 @@ func DefinitionOf(snap *store.Snapshot, pattern string) *store.ComponentDefiniti
 	last := matching[len(matching)-1]
 	samePods := func(other *store.ComponentDefinition) bool {
 		like := *other
-		like.Meta, like.Phase = last.Meta, last.Phase
+		like.Meta, like.Standing, like.Version, like.Actions, like.Volumes = last.Meta, last.Standing, last.Version, last.Actions, last.Volumes
 		return reflect.DeepEqual(&like, last)
 	}
 	if lists.Every(matching, samePods) {
@@ -90,19 +97,52 @@ func inTopology(topology *store.Topology, part store.Part) store.TopologyPart {
 	})
 }
 
-// definitionPattern returns what a part's ComponentDefinition must match: its own word, or that of its other definitions.
+// definitionPattern returns what a part's ComponentDefinition must match, which is its very name if berth can tell.
 func definitionPattern(snap *store.Snapshot, cluster *store.Cluster, part store.Part) string {
+	pattern := writtenPattern(snap, cluster, part)
+	isNew := store.Get[*store.Cluster](snap, cluster.Namespace, cluster.Name) == nil
+	if inline := inlinePattern(cluster, part); pattern == "" && isNew && DefinitionOf(snap, inline) != nil {
+		return inline
+	}
+	if isNew || part.Spec.Version != "" {
+		if chosen := chosenDefinition(snap, pattern, part.Spec.Version); chosen != nil {
+			return chosen.Name
+		}
+	}
+	return pattern
+}
+
+// writtenPattern is a part's own word for its ComponentDefinition, or that of its other definitions.
+func writtenPattern(snap *store.Snapshot, cluster *store.Cluster, part store.Part) string {
 	if part.Spec.Definition != "" {
 		return part.Spec.Definition
 	}
-	entry := inTopology(TopologyOf(snap, cluster), part)
 	if part.Shards == 0 {
-		return entry.Definition
+		return inTopology(TopologyOf(snap, cluster), part).Definition
 	}
-	if matching := Matching[*store.ShardingDefinition](snap, cmp.Or(part.Spec.ShardingDefinition, entry.Definition)); len(matching) > 0 {
-		return matching[len(matching)-1].Definition
+	if _, definition := shardingDefinitionOf(snap, cluster, part); definition != nil {
+		return definition.Definition
 	}
 	return ""
+}
+
+// inlineMark joins the names of a ClusterDefinition and of a definition inside it. No object's name can hold it.
+const inlineMark = "/"
+
+func inlinePattern(cluster *store.Cluster, part store.Part) string {
+	return cluster.Definition + inlineMark + part.Spec.InlineDefinition
+}
+
+// shardingDefinitionOf returns what a sharding's definition must match, and the one that KubeBlocks takes, if any.
+func shardingDefinitionOf(snap *store.Snapshot, cluster *store.Cluster, part store.Part) (string, *store.ShardingDefinition) {
+	if part.Shards == 0 {
+		return "", nil
+	}
+	pattern := cmp.Or(part.Spec.ShardingDefinition, inTopology(TopologyOf(snap, cluster), part).Definition)
+	if matching := Matching[*store.ShardingDefinition](snap, pattern); len(matching) > 0 {
+		return pattern, matching[len(matching)-1]
+	}
+	return pattern, nil
 }
 
 // Footprint returns what a pod of a component takes up by its spec and its definitions, with no rules. beside are the

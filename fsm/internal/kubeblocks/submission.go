@@ -63,7 +63,7 @@ func (s *Submission) PresentAs(component *store.Component) *store.Component {
 // componentsOf keeps the shards that exist. KubeBlocks gives the others random names; here they are "new1" and so on.
 func (s *Submission) componentsOf(part store.Part) []*store.Component {
 	present := s.presentOf(part.Name)
-	components := make([]*store.Component, max(part.Shards, 1))
+	components, pattern := make([]*store.Component, max(part.Shards, 1)), definitionPattern(s.snap, s.Cluster, part)
 	for i := range components {
 		name := part.Name
 		if part.Shards > 0 && i < len(present) {
@@ -72,7 +72,7 @@ func (s *Submission) componentsOf(part store.Part) []*store.Component {
 			name = fmt.Sprintf("%s-new%d", part.Name, i-len(present)+1)
 		}
 		component := componentNamed(s.Cluster, part, name)
-		component.Definition = definitionPattern(s.snap, s.Cluster, part)
+		component.Definition = pattern
 		// A Component keeps its definition while that still matches.
 		if len(present) > 0 && present[0].Definition != "" && matcher(component.Definition)(present[0].Definition) {
 			component.Definition = present[0].Definition

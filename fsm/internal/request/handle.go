@@ -18,11 +18,7 @@ func explain(v *view.View, o observation) model.Plan {
 	request := o.request
 	switch o.obstacle {
 	case failed:
-		return model.Blocking(model.RequestFailed, "OpsRequest %s (%s) has failed, and KubeBlocks never retries one.",
-			request.Name, request.Type).
-			Explain(model.CannotFinish, "%s", diagnose.LastWord(request, request.LastWord)).
-			Also("What it had already changed in the Cluster stays. Remove the cause, and make a new request.").
-			Run(kubectl.Describe(request))
+		return o.explainFailure(v)
 	case queued:
 		return explainQueued(v, o)
 	case notBegun:
@@ -50,17 +46,20 @@ func (w work) explainWork(v *view.View) model.Plan {
 	case w.troubled != nil:
 		return diagnose.CauseOf(v, w.troubled)
 	}
+	if p := w.explainStandstill(v); p.Found() {
+		return p
+	}
 	p := diagnose.Unrecognised(v, request, request.LastWord, w.lastProgress(),
 		"OpsRequest %s (%s) waits for %s, and has shown no progress for a long time.", request.Name, request.Type, w.awaited().For)
-	return w.withWordsOfComponents(v, p)
+	return w.withWordsOfComponents(v, p.Also("%s", progressOf(request)))
 }
 
 // withWordsOfComponents quotes the first component of the request that reports trouble. A request's own status seldom does.
 func (w work) withWordsOfComponents(v *view.View, p model.Plan) model.Plan {
 	for _, component := range store.OfCluster[*store.Component](v.Snap, w.request.Namespace, w.request.Cluster) {
-		words := []string{diagnose.LastWord(component, component.LastWord), diagnose.Reported(v, component)}
+		words := []string{diagnose.LastWord(component, component.LastWord), diagnose.ReportedSince(v, component, w.startedAt())}
 		if workload := store.Get[*store.Workload](v.Snap, component.Namespace, component.Name); workload != nil {
-			words = append(words, diagnose.LastWord(workload, workload.LastWord), diagnose.Reported(v, workload))
+			words = append(words, diagnose.LastWord(workload, workload.LastWord), diagnose.ReportedSince(v, workload, w.startedAt()))
 		}
 		words = lists.Filter(words, func(sentence string) bool { return sentence != "" })
 		if len(words) > 0 && kubeblocks.Concerns(w.request, component.Part()) {
@@ -112,14 +111,23 @@ func explainNotBegun(v *view.View, request *store.Request) model.Plan {
 	p := diagnose.Unrecognised(v, request, request.LastWord, request.Created,
 		"KubeBlocks has not started on OpsRequest %s (%s), although no other request is ahead of it.", request.Name, request.Type)
 	cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster)
-	switch {
+	switch unfit, hold := misfit(v, request), holdOn(v, request); {
 	case lacksBackup(v, request):
 		return diagnose.ExplainBackup(v, *request.Backup, "OpsRequest "+request.Name).Dated(request.Created)
+	case unfit != nil:
+		return diagnose.Objected(unfit, request, request.LastWord).Also("Delete this request, and make a new one.").Dated(request.Created)
+	case request.Phase != "" && hold.Found():
+		cause := hold.Explain(v)
+		return cause.Because(cause.Reason, "OpsRequest %s (%s) does not begin. %s", request.Name, request.Type, cause.Cause)
 	case request.Phase == "":
 		return p.Also("It has no phase at all, so check that the controller is running.")
 	case cluster != nil && cluster.Phase != kubeblocks.Running && cluster.Phase != "":
 		return p.Explain(model.Undecided, "Cluster %s is %s, and most requests wait until it is Running.", cluster.Name, cluster.Phase).
 			Also("%s", diagnose.LastWord(request, request.LastWord)).Run(p.Commands...).After(p.Patience)
+	}
+	if event := diagnose.Warning(v, request); event != nil && event.Message != "" {
+		return p.Because(model.RequestStalled, "KubeBlocks cannot start on OpsRequest %s (%s): %s.", request.Name, request.Type, event.Message).
+			Explain(model.NotScheduling, "It keeps trying. Remove the cause, or delete the request.").Run(kubectl.Describe(request))
 	}
 	return p
 }

@@ -40,7 +40,7 @@ func doesNotBegin(v *view.View, request *store.Request) bool {
 	for _, other := range store.OfCluster[*store.Request](v.Snap, request.Namespace, request.Cluster) {
 		since = max(since, other.Completed)
 	}
-	if lacksBackup(v, request) {
+	if lacksBackup(v, request) || misfit(v, request) != nil {
 		return v.Elapsed(since, model.LongPatience)
 	}
 	return v.Elapsed(since, model.StallAfter) || diagnose.Warning(v, request) != nil && v.Elapsed(since, diagnose.FailingFor)

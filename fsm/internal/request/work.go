@@ -71,6 +71,10 @@ func workOf(v *view.View, request *store.Request) work {
 		}
 		return w
 	}
+	if hold := holdOn(v, request); hold.Found() {
+		w.stall, w.spokenFor = hold.Stall, kubeblocks.RequestHeldBy(v.Snap, namespace, request.Cluster, hold.part) == request
+		return w
+	}
 	for _, workload := range store.OfCluster[*store.Workload](v.Snap, namespace, request.Cluster) {
 		if !w.held() && kubeblocks.Concerns(request, kubeblocks.PartOf(workload.Labels)) {
 			w.stall = diagnose.StallOfWorkload(v, workload)
@@ -78,6 +82,33 @@ func workOf(v *view.View, request *store.Request) work {
 		}
 	}
 	return w
+}
+
+// hold is what keeps KubeBlocks from a Cluster or a Component, with the part whose operation tells of it.
+type hold struct {
+	diagnose.Stall
+	part string
+}
+
+// holdOn covers all components for a request that has not begun, since that waits for the Cluster to be Running.
+func holdOn(v *view.View, request *store.Request) hold {
+	cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster)
+	if cluster == nil || len(cluster.Parts) == 0 || request.Type == "Backup" && kubeblocks.Begun(request) {
+		return hold{}
+	}
+	if found := diagnose.HoldOnCluster(v, cluster); found.Found() {
+		return hold{found, cluster.Parts[0].Name}
+	}
+	for _, component := range store.OfCluster[*store.Component](v.Snap, cluster.Namespace, cluster.Name) {
+		awaited := component.Phase != kubeblocks.Running && !kubeblocks.Begun(request) || kubeblocks.Concerns(request, component.Part())
+		// A Component that is Running, with its spec applied, holds no request up.
+		if awaited && (component.Phase != kubeblocks.Running || component.Unobserved || component.Deleting) {
+			if found := diagnose.HoldOnComponent(v, cluster, component); found.Found() {
+				return hold{found, component.Part()}
+			}
+		}
+	}
+	return hold{}
 }
 
 // mayUseBackups keeps a scheduled backup from passing for the work of a request that has no use for one.
@@ -148,7 +179,7 @@ func (w work) standsStill(v *view.View) bool {
 		return backup.Phase == kubeblocks.Running && !backup.Continuous && backup.Created >= request.Created && mayUseBackups(request)
 	})
 	helping := slices.ContainsFunc(store.OwnedBy[*store.Pod](v.Snap, request.UID), (*store.Pod).Occupies)
-	return len(w.jobs) == 0 && !backingUp && !helping && v.Elapsed(w.lastProgress(), diagnose.SilentFor)
+	return w.parameterFails(v) || len(w.jobs) == 0 && !backingUp && !helping && v.Elapsed(w.lastProgress(), diagnose.SilentFor)
 }
 
 // awaited names the first thing that a request under way is seen to wait for.

@@ -19,7 +19,7 @@ func unblock(v *view.View, o observation) model.Plan {
 			o.Cluster.Name).
 			Explain(model.NotScheduling, "Correct it. Do not remove it, because the database would then start on empty volumes.")
 	case restoreFailed:
-		return explainFailed(o)
+		return explainFailed(v, o)
 	case jobStalled:
 		return explainStalledJob(v, o)
 	case strayStalled:
@@ -29,6 +29,9 @@ func unblock(v *view.View, o observation) model.Plan {
 		return explainHeldOpen(v, o)
 	case backupUnusable:
 		return diagnose.ExplainBackup(v, o.unusableBackup(v), "Cluster "+o.Cluster.Name).
+			Also("Do not just remove the request for the restore from the Cluster: its database would start empty.").Dated(o.Cluster.Created)
+	case backupMisfit:
+		return diagnose.Objected(o.misfit(v), o.Cluster, o.Cluster.LastWord).
 			Also("Do not just remove the request for the restore from the Cluster: its database would start empty.").Dated(o.Cluster.Created)
 	case standingStill:
 		return explainStandstill(v, o)

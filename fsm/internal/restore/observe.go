@@ -30,6 +30,7 @@ const (
 	jobStalled
 	heldOpen
 	backupUnusable
+	backupMisfit
 	standingStill
 	// neverRestored is a database that runs although no Restore was made.
 	neverRestored
@@ -138,7 +139,9 @@ func obstacleOf(v *view.View, o observation) obstacle {
 		return neverRestored
 	case o.unusableBackup(v).Name != "":
 		return backupUnusable
-	case o.standsStill(v):
+	case o.misfit(v) != nil:
+		return backupMisfit
+	case o.standsStill(v) && !o.held(v):
 		return standingStill
 	case len(o.staleEdits) > 0 && len(o.together) > 0 && !o.UnderWay():
 		return replicasTogether

@@ -56,7 +56,7 @@ func claimsOfFailedRuns(v *view.View, r *kubeblocks.RestoredCluster) []*store.Cl
 	return claims
 }
 
-func explainFailed(o observation) model.Plan {
+func explainFailed(v *view.View, o observation) model.Plan {
 	run := o.failedRun()
 	if run == nil {
 		return model.Blocking(model.RestoreFailed, "The restore of Cluster %s has failed, and KubeBlocks never retries one.", o.Cluster.Name).
@@ -74,12 +74,14 @@ func explainFailed(o observation) model.Plan {
 		p = p.Because(model.RestoreFailed, "Pod %s has been started on a volume that may be empty or half written: Restore %s, "+
 			"which was to fill it, has failed.", o.halfFilled(run).Name, run.Name)
 		advice = "Keep clients away, even if the Cluster is Running. KubeBlocks never retries a Restore."
+	case run.LastWord.Reason == "ValidateFailed" && len(run.Jobs) == 0 && !run.Progressed:
+		advice = "KubeBlocks refused it before it wrote anything."
 	case run.Phase != kubeblocks.Failed:
 		p = p.Because(model.RestoreFailed, "Job %s has failed for good, so Restore %s cannot succeed.", job, run.Name)
 		advice = "Do not wait for its other Jobs: KubeBlocks fails the Restore when they end."
 	}
-	p = p.Explain(model.CannotFinish, "%s", advice).Also("%s", diagnose.LastWord(run, run.LastWord)).
-		Also("Find the cause, then restore into a new cluster.").Run(kubectl.Describe(run))
+	p = p.Explain(model.CannotFinish, "%s", advice).Also("%s", diagnose.LastWord(run, run.LastWord)).Run(kubectl.Describe(run))
+	p = withMisfit(v, p, run).Also("Remove the cause, then restore into a new cluster.")
 	pod := lists.Find(run.Pods, func(pod *store.Pod) bool { return pod.Finished() && pod.Owner.Name == failedJobOf(run) })
 	if pod != nil {
 		p = p.Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))

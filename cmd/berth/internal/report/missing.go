@@ -92,6 +92,7 @@ func saidToBeAbsent(op *Operation) store.Kind {
 var selfReported = []string{
 	"ImagePullFailed", "ContainerNotCreated", "ContainerCrashing", "VolumeNotMounted", "PodFailed", "PodNotCreated",
 	"RequestFailed", "ExpansionFailed", string(model.RestoreFailed),
+	"DefinitionMissing", "DefinitionUnavailable", "VersionMissing", "OldAPIVersion", "SpecRefused", "AddonFailed", "BackupRepoFailed",
 }
 
 // kindsBehind lists the kinds that a verdict on the operation's pod rests on.

@@ -1,0 +1,219 @@
+package request
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+// explainFailure follows a failed request to what failed. The objects decide, and a message is only quoted, since its
+// wording changes between releases.
+func (w work) explainFailure(v *view.View) model.Plan {
+	request := w.request
+	p := model.Blocking(model.RequestFailed, "OpsRequest %s (%s) has failed.", request.Name, request.Type).
+		Explain(model.CannotFinish, "")
+	step := lists.Find(request.Steps, func(s store.Step) bool { return s.Status == kubeblocks.Failed })
+	refused := request.LastWord.Reason != "OpsRequestFailed" && request.Started == 0 && len(request.Steps) == 0
+	found := w.missingTarget(v, p)
+	if step.Status != "" {
+		found = w.failedStep(v, p, step)
+	}
+	if found.Cause == p.Cause {
+		found = w.failedElsewhere(v, p)
+	}
+	if found.Cause == p.Cause && request.LastWord.Message != "" {
+		found = w.failedAs(p, "%s.", request.LastWord.Message)
+	}
+	if found.Cause == p.Cause {
+		found = w.unmetCondition(v, p)
+	}
+	if found.Cause == p.Cause && refused {
+		found = w.failedAs(p, "KubeBlocks refused it before it changed anything.").Also("Its last condition has KubeBlocks's words.")
+	}
+	if p = found.Also("%s", progressOf(request)); request.LastWord.Message != "" || step.Status == "" {
+		p = p.Also("%s", diagnose.LastWord(request, request.LastWord))
+	}
+	if !refused && !slices.Contains([]string{"Switchover", "Backup"}, request.Type) {
+		p = p.Also("What it had already changed in the Cluster stays.")
+	}
+	if !w.handedOverSince(v, step) {
+		p = p.Also("KubeBlocks never retries a request. Remove the cause, and make a new one.")
+	}
+	return p.Run(append(p.Commands, kubectl.Describe(request))...)
+}
+
+// handedOverSince holds for a switchover whose candidates got their role after KubeBlocks had given up.
+func (w work) handedOverSince(v *view.View, step store.Step) bool {
+	return step.Role != "" && len(w.request.Handovers) > 0 && lists.Every(w.request.Handovers, func(h store.Handover) bool {
+		to := store.Get[*store.Pod](v.Snap, w.request.Namespace, h.To)
+		return to != nil && kubeblocks.Role(to) == step.Role
+	})
+}
+
+func (w work) failedAs(p model.Plan, how string, args ...any) model.Plan {
+	return p.Because(model.RequestFailed, "OpsRequest %s (%s) has failed: %s", w.request.Name, w.request.Type, fmt.Sprintf(how, args...))
+}
+
+// progressOf quotes the first entry of a request's progress that has something to say; or is "".
+func progressOf(request *store.Request) string {
+	step := lists.Find(request.Steps, func(s store.Step) bool { return s.Message != "" })
+	if step.Message == "" {
+		return ""
+	}
+	return fmt.Sprintf("Its progress for %s says: %s.", step.Part, step.Message)
+}
+
+// missingTarget finds something that the request names and that does not exist.
+func (w work) missingTarget(v *view.View, p model.Plan) model.Plan {
+	request := w.request
+	cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster)
+	if cluster == nil || len(cluster.Parts) == 0 || request.Started != 0 {
+		return p
+	}
+	components := store.OfCluster[*store.Component](v.Snap, cluster.Namespace, cluster.Name)
+	for _, name := range request.Parts {
+		isShard := slices.ContainsFunc(components, func(c *store.Component) bool { return c.Name == cluster.Name+"-"+name })
+		if kubeblocks.PartNamed(cluster, name).Name == "" && !isShard {
+			return w.failedAs(p, "Cluster %s has no component %s.", cluster.Name, name).
+				Also("It has %s.", model.List(lists.Map(cluster.Parts, func(part store.Part) string { return part.Name })))
+		}
+	}
+	return p
+}
+
+func (w work) failedStep(v *view.View, p model.Plan, step store.Step) model.Plan {
+	object := v.Snap.Get(step.Object)
+	switch {
+	case w.request.Type == "Switchover" && step.Object.Kind != store.KindJob:
+		return w.failedSwitchover(v, p, step)
+	case step.Action == store.PreCheck:
+		return w.failedAs(p, "the component %s does not meet a precondition of its OpsDefinition.", step.Part)
+	case step.Action != "":
+		p = w.failedAs(p, "its action %s failed for the component %s.", step.Action, step.Part)
+	case step.Object.Kind == store.KindClaim:
+		p = w.failedAs(p, "the claim %s did not grow.", step.Object.Name).Also("The volume keeps its data, so keep the claim.")
+	case step.Object.Kind == store.KindPod:
+		p = w.failedAs(p, "pod %s did not come through it.", step.Object.Name)
+	case step.Object.Name != "":
+		p = w.failedAs(p, "%s %s failed.", step.Object.Kind, step.Object.Name)
+	default:
+		return w.failedAs(p, "its step for the component %s failed.", step.Part)
+	}
+	switch object := object.(type) {
+	case *store.Claim:
+		return p.Also("%s", diagnose.LastWord(object, object.LastWord)).Also("%s", diagnose.Reported(v, object, resizeFailures...)).
+			Run(kubectl.Describe(object))
+	case *store.Job:
+		return diagnose.WithJobLog(v, p, []*store.Job{object})
+	case *store.Pod:
+		return w.withStateOf(v, p, object)
+	}
+	return p
+}
+
+// withStateOf says how a pod is now. It may have recovered since the request failed.
+func (w work) withStateOf(v *view.View, p model.Plan, pod *store.Pod) model.Plan {
+	restores := store.OwnedBy[*store.Restore](v.Snap, w.request.UID)
+	restore := lists.Find(restores, func(r *store.Restore) bool { return r.Phase == kubeblocks.Failed })
+	switch {
+	case restore != nil:
+		return p.Also("Restore %s, which was to fill its volume, has failed.", restore.Name).
+			Also("%s", diagnose.LastWord(restore, restore.LastWord)).Run(kubectl.Describe(restore))
+	case !kubeblocks.IsDatabasePod(pod):
+		return p.Also("The log of pod %s says why.", pod.Name).Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))
+	case diagnose.Troubled(v, []*store.Pod{pod}) != nil:
+		cause := diagnose.CauseOf(v, pod)
+		return p.Also("%s", cause.Cause).Run(model.Command{"berth", "explain", "pod/" + pod.Name, "--namespace=" + pod.Namespace})
+	case pod.Ready && kubeblocks.Role(pod) == "" && kubeblocks.ReplicasOf(v, pod).HasRoles():
+		return diagnose.WithAgentLogs(p.Also("It is Ready, but its roleProbe action reports no role."), store.Action{}, nil, []*store.Pod{pod})
+	case pod.Ready:
+		return p.Also("That pod is Ready by now, so see whether the Cluster has reached what was asked.").Run(kubectl.Describe(pod))
+	}
+	return p.Also("That pod is not Ready.").Also("%s", diagnose.Reported(v, pod)).Run(kubectl.Describe(pod))
+}
+
+// failedSwitchover goes by the roles that the pods have now.
+func (w work) failedSwitchover(v *view.View, p model.Plan, step store.Step) model.Plan {
+	podNamed := func(name string) *store.Pod { return store.Get[*store.Pod](v.Snap, w.request.Namespace, name) }
+	handover := lists.Find(w.request.Handovers, func(h store.Handover) bool {
+		from := podNamed(h.From)
+		return len(w.request.Handovers) == 1 || from != nil && kubeblocks.PartOf(from.Labels) == step.Part
+	})
+	from, to, role := podNamed(handover.From), podNamed(handover.To), step.Role
+	switch {
+	case role == "":
+		p = w.failedAs(p, "the switchover action of the component %s did not move the role.", step.Part)
+	case to != nil && kubeblocks.Role(to) == role:
+		return w.failedAs(p, "%s did not become the %s in time, though it has that role now.", to.Name, role).
+			Also("Do not repeat the switchover.")
+	case handover.To != "":
+		p = w.failedAs(p, "the switchover action did not make %s the %s.", handover.To, role)
+	default:
+		p = w.failedAs(p, "the switchover action did not take the role %s from %s.", role, handover.From)
+	}
+	if from == nil {
+		return p
+	}
+	if role != "" && kubeblocks.Role(from) == role {
+		p = p.Also("%s is still labelled the %s.", from.Name, role)
+	}
+	p = p.Also("Ask the engine who leads, and whether the candidate has caught up.")
+	component := store.Get[*store.Component](v.Snap, from.Namespace, from.Cluster()+"-"+from.Labels.Get(store.LabelComponent))
+	if component == nil || component.MergesPolicies {
+		return p
+	}
+	return diagnose.WithAgentLogs(p, kubeblocks.ActionOf(v.Snap, component, store.Switchover), kubeblocks.PodsOf(v.Snap, component),
+		[]*store.Pod{from})
+}
+
+// failedElsewhere covers the types whose work another object does, and whose own status says little.
+func (w work) failedElsewhere(v *view.View, p model.Plan) model.Plan {
+	request := w.request
+	if backup := backupMadeBy(v, request); backup != nil && backup.Phase == kubeblocks.Failed {
+		p = w.failedAs(p, "Backup %s has failed, so do not count on it.", backup.Name).
+			Also("%s", diagnose.LastWord(backup, backup.LastWord)).Also("%s", diagnose.RepoTrouble(v, backup)).Run(kubectl.Describe(backup))
+		return diagnose.WithJobLog(v, p, store.OwnedBy[*store.Job](v.Snap, backup.UID))
+	}
+	if request.Type == reconfiguring && request.Started != 0 {
+		return w.withParameter(v, w.failedAs(p, "its parameters were not applied."))
+	}
+	if o := misfit(v, request); o != nil && store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster) == nil {
+		return w.failedAs(p, "it cannot be restored as asked. %s", o.Cause).Also("%s", o.Advice).Run(o.Next)
+	}
+	for _, restore := range store.OfCluster[*store.Restore](v.Snap, request.Namespace, request.Cluster) {
+		if restore.Phase == kubeblocks.Failed && restore.Created >= request.Created && mayUseBackups(request) {
+			return w.failedAs(p, "Restore %s has failed.", restore.Name).Also("%s", diagnose.LastWord(restore, restore.LastWord)).
+				Run(kubectl.Describe(restore))
+		}
+	}
+	if pod := diagnose.Troubled(v, w.pods); pod != nil && request.Started != 0 && request.LastWord.Message == "" {
+		return w.withStateOf(v, w.failedAs(p, "pod %s is not well.", pod.Name), pod)
+	}
+	return p
+}
+
+func backupMadeBy(v *view.View, request *store.Request) *store.Backup {
+	if request.Type != "Backup" {
+		return nil
+	}
+	backups := store.BackupsOf(v.Snap, request.Namespace, request.Cluster)
+	return lists.Find(backups, func(b *store.Backup) bool { return b.Request == request.Name })
+}
+
+// misfit returns why the Backup of a restore cannot give what is asked of it, or nil.
+func misfit(v *view.View, request *store.Request) *kubeblocks.Objection {
+	if request.Backup == nil {
+		return nil
+	}
+	if backup, exists := v.Snap.Get(*request.Backup).(*store.Backup); exists {
+		return kubeblocks.Misfit(v.Snap, backup, request.PointInTime)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package request
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+const reconfiguring = "Reconfiguring"
+
+// explainStandstill names what a request of its type waits for, where no pod, Job or component shows a fault.
+// The plan is empty if berth knows of nothing.
+func (w work) explainStandstill(v *view.View) model.Plan {
+	request := w.request
+	stalled := func(awaited string, args ...any) model.Plan {
+		return model.Blocking(model.RequestStalled, "OpsRequest %s (%s) has long waited for "+awaited+".",
+			append([]any{request.Name, request.Type}, args...)...).Explain(model.NotScheduling, "%s", progressOf(request)).Dated(w.lastProgress())
+	}
+	step := lists.Find(request.Steps, func(s store.Step) bool { return s.Action != "" })
+	switch backup := backupMadeBy(v, request); {
+	case request.Type == reconfiguring:
+		return w.withParameter(v, stalled("its parameters to be applied"))
+	case request.Type == "Expose":
+		return stalled("its Service to be made, or to get an address").
+			Also("berth does not read Services. One of the type LoadBalancer stays pending if the cluster has no controller for " +
+				"load balancers, or if the cloud refuses it. Its Events say which.").
+			Run(model.Command{"kubectl", "describe", "services", "--namespace=" + request.Namespace,
+				"--selector=" + store.LabelCluster + "=" + request.Cluster})
+	case backup != nil && backup.Phase != kubeblocks.Completed:
+		return stalled("Backup %s, which is %s", backup.Name, cmp.Or(backup.Phase, "New")).
+			Also("%s", diagnose.RepoTrouble(v, backup)).Also("%s", diagnose.Reported(v, backup)).Run(kubectl.Describe(backup))
+	case step.Action == store.PreCheck:
+		return stalled("the component %s to meet a precondition of its OpsDefinition", step.Part).Run(kubectl.Describe(request))
+	case step.Action != "":
+		return stalled("its action %s on the component %s", step.Action, step.Part).Also("%s", diagnose.Reported(v, request)).
+			Run(kubectl.Describe(request))
+	case len(request.Handovers) > 0:
+		return w.withHandover(v, stalled("the switchover action to move the role of %s", request.Handovers[0].From))
+	}
+	for _, workload := range store.OfCluster[*store.Workload](v.Snap, request.Namespace, request.Cluster) {
+		if why := whyNotUpdated(v, workload); why != "" && kubeblocks.Concerns(request, kubeblocks.PartOf(workload.Labels)) {
+			return stalled("InstanceSet %s to update its pods", workload.Name).Also("%s", why).Run(kubectl.Describe(workload))
+		}
+	}
+	return model.Plan{}
+}
+
+func (w work) withHandover(v *view.View, p model.Plan) model.Plan {
+	from := store.Get[*store.Pod](v.Snap, w.request.Namespace, w.request.Handovers[0].From)
+	if from == nil {
+		return p.Also("That pod does not exist.").Run(kubectl.Describe(w.request))
+	}
+	return diagnose.WithAgentLogs(p.Also("%s", diagnose.Reported(v, w.request)), store.Action{}, nil, []*store.Pod{from})
+}
+
+// whyNotUpdated says why an InstanceSet leaves its pods as they are on purpose; or is "".
+func whyNotUpdated(v *view.View, workload *store.Workload) string {
+	component := store.Get[*store.Component](v.Snap, workload.Namespace, workload.Name)
+	switch {
+	case workload.LastWord.Reason == "InstanceUpdateRestricted":
+		return "Its podUpdatePolicy is StrictInPlace, and this change needs new pods. Set the policy to PreferInPlace in the Cluster, " +
+			"which restarts them, or take the change back."
+	case workload.Held:
+		return "Its update strategy is OnDelete, or covers only some replicas. Change the strategy in the Cluster, " +
+			"or delete the outdated pods yourself: one at a time, and the primary last."
+	case workload.Paused && component != nil && !component.Stopped && component.Phase != "Stopped":
+		return "It is paused, and changes no pod while it stays so."
+	}
+	return ""
+}
+
+// parameterOf returns the Parameter that carries a request out, or nil.
+func parameterOf(v *view.View, request *store.Request) *store.Parameter {
+	if request.Type != reconfiguring {
+		return nil
+	}
+	return store.Get[*store.Parameter](v.Snap, request.Namespace, request.Name)
+}
+
+// parameterFails holds once the Parameter has had time to get over an error.
+func (w work) parameterFails(v *view.View) bool {
+	parameter := parameterOf(v, w.request)
+	return parameter != nil && strings.Contains(parameter.LastWord.Reason, "Failed") && v.Elapsed(w.lastProgress(), model.StallAfter)
+}
+
+// withParameter points at the objects that hold the reason why a change of parameters has not taken effect.
+func (w work) withParameter(v *view.View, p model.Plan) model.Plan {
+	request := w.request
+	part := lists.Find(request.Parts, func(string) bool { return true })
+	parameter := parameterOf(v, request)
+	if parameter != nil {
+		p, part = p.Also("%s", diagnose.LastWord(parameter, parameter.LastWord)), cmp.Or(parameter.Component, part)
+	}
+	components := store.OfCluster[*store.Component](v.Snap, request.Namespace, request.Cluster)
+	component := lists.Find(components, func(c *store.Component) bool { return c.Part() == part || c.Name == request.Cluster+"-"+part })
+	describe := func(resource, name string) model.Command {
+		return model.Command{"kubectl", "describe", resource + "/" + name, "--namespace=" + request.Namespace}
+	}
+	commands := []model.Command{describe("parameters.parameters.kubeblocks.io", request.Name)}
+	switch {
+	case component == nil:
+		return p.Also("The Parameter of the same name holds the reason.").Run(commands...)
+	case component.MergesPolicies:
+		p, commands = p.Also("Configuration %s holds the reason.", component.Name),
+			[]model.Command{describe("configurations.apps.kubeblocks.io", component.Name)}
+	default:
+		p = p.Also("Parameter %s and ComponentParameter %s hold the reason.", request.Name, component.Name)
+		commands = append(commands, describe("componentparameters.parameters.kubeblocks.io", component.Name))
+	}
+	if parameter != nil && slices.Contains([]string{parameter.Phase, parameter.LastWord.Reason}, "MergeFailed") {
+		return p.Also("KubeBlocks has refused a name or a value.").Run(commands...)
+	}
+	if pods := kubeblocks.PodsOf(v.Snap, component); len(pods) > 0 {
+		p = p.Also("Some replicas may have the new values and others the old. If the engine reloads them without a restart, "+
+			"the container %s in each pod does that, and its log says why it did not.", kubeblocks.Reloader)
+		commands = append(commands, kubectl.Logs(pods[0], kubeblocks.Reloader, false))
+	}
+	return p.Run(commands...)
+}
