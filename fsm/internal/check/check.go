@@ -33,7 +33,8 @@ var requestTypes = []string{restoreType, rebuildType, "HorizontalScaling", "Vert
 // Covers reports whether Check can foresee an object: a Cluster, or an OpsRequest of a type that makes pods or grows volumes.
 func Covers(f store.Fact) bool {
 	if request, is := f.(*store.Request); is {
-		return slices.Contains(requestTypes, request.Type)
+		// An upgrade by clusterVersionRef, before 1.0, has no Changes.
+		return slices.Contains(requestTypes, request.Type) || request.Type == upgradeType && len(request.Changes) > 0
 	}
 	return f.Kind() == store.KindCluster
 }
@@ -54,6 +55,9 @@ func (c *Checker) Check(submitted store.Fact) Forecast {
 		c.cluster(&f, submitted, submission{editable: true, shown: true})
 	case *store.Request:
 		c.request(&f, submitted)
+	}
+	if f.Ending.proven() {
+		f.note(notLookedAt)
 	}
 	return f
 }

@@ -45,6 +45,7 @@ func (c *Checker) cluster(f *Forecast, cluster *store.Cluster, how submission) {
 		return
 	}
 	s := c.submit(cluster, how)
+	c.checkAPI(f, cluster, how)
 	c.checkSpec(f, s)
 	c.checkRestore(f, s)
 	c.checkEdit(f, s)

@@ -17,12 +17,14 @@ const (
 	rebuildType   = "RebuildInstance"
 	expansionType = "VolumeExpansion"
 	startType     = "Start"
+	upgradeType   = "Upgrade"
 )
 
 // startsFrom holds the phases of a Cluster in which KubeBlocks takes a request that is not forced. An expansion has none.
 var startsFrom = map[string][]string{
 	"HorizontalScaling": {"Running", "Abnormal", "Failed"},
 	"VerticalScaling":   {"Running", "Abnormal", "Failed"},
+	upgradeType:         {"Running", "Abnormal", "Failed"},
 	rebuildType:         {"Updating", "Abnormal", "Failed"},
 	startType:           {"Stopped", "Stopping", "Running", "Updating", "Abnormal", "Failed"},
 }
@@ -56,6 +58,9 @@ func (c *Checker) request(f *Forecast, request *store.Request) {
 		f.add(finding(Fails, wrongPhase, "Cluster %s is being deleted.", cluster.Name))
 		return
 	}
+	if cluster.OldAPI {
+		f.add(leftToOldControllers(cluster))
+	}
 	c.checkTurn(f, request, cluster)
 	switch request.Type {
 	case rebuildType:
@@ -86,6 +91,10 @@ func (c *Checker) restoreRequest(f *Forecast, request *store.Request, how submis
 			also("Restore it with a Cluster manifest instead."))
 	default:
 		restored := kubeblocks.RestoredByRequest(request, backup)
+		restored.RestoringTo = map[string]store.Seconds{}
+		for part := range restored.Restoring {
+			restored.RestoringTo[part] = request.PointInTime
+		}
 		c.cluster(f, restored, how)
 		c.checkOtherParts(f, backup, restored)
 	}

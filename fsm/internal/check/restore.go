@@ -24,7 +24,7 @@ func (c *Checker) checkRestore(f *Forecast, s *kubeblocks.Submission) {
 		f.add(finding(Sticks, model.RestoreUnreadable, "The restore annotation is not the JSON that KubeBlocks expects."))
 	}
 	if cluster.Populates != nil && len(s.Present) == 0 {
-		c.usableBackup(f, *cluster.Populates, cluster.Namespace, Sticks)
+		doubtUnreadTime(f, c.usableBackup(f, *cluster.Populates, cluster.Namespace, Sticks))
 	}
 	for _, name := range slices.Sorted(maps.Keys(cluster.Restoring)) {
 		part := kubeblocks.PartNamed(cluster, name)
@@ -38,7 +38,9 @@ func (c *Checker) checkRestore(f *Forecast, s *kubeblocks.Submission) {
 			continue
 		}
 		if backup := c.usableBackup(f, cluster.Restoring[name], cluster.Namespace, Sticks); backup != nil {
+			c.checkPointInTime(f, backup, cluster.RestoringTo[name], cluster.Namespace)
 			c.checkBackupFits(f, backup, part)
+			c.checkSameEngine(f, backup, cluster, part)
 			c.checkFilledVolumes(f, s, backup, part)
 		}
 	}
@@ -83,9 +85,8 @@ func (c *Checker) usableBackup(f *Forecast, key store.Key, namespace string, end
 		f.add(finding(CannotTell, model.FactsMissing, "The repository of Backup %s has no claim in the namespace %s yet, so berth cannot tell "+
 			"which nodes could read it, or whether that claim would hold the Backup.", backup.Name, namespace))
 	}
-	c.checkParents(f, backup)
-	if backup.Continuous {
-		f.note("berth has not checked the point in time, or the full Backup that the log archive %s starts from.", backup.Name)
+	if o := kubeblocks.MissingParent(snap, backup); o != nil {
+		f.add(objected(Fails, o))
 	}
 	return backup
 }

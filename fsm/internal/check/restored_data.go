@@ -2,27 +2,13 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
-
-// checkParents follows an incremental Backup back to the full one that it builds on.
-func (c *Checker) checkParents(f *Forecast, backup *store.Backup) {
-	seen := map[string]bool{}
-	for child := backup; child.Parent != ""; {
-		seen[child.Name] = true
-		parent := store.Get[*store.Backup](c.view.Snap, child.Namespace, child.Parent)
-		if !kubeblocks.Restorable(parent) || seen[parent.Name] {
-			f.add(finding(Fails, model.BackupUnusable, "Backup %s holds only the changes since Backup %s, which does not exist or "+
-				"cannot be restored.", child.Name, child.Parent))
-			return
-		}
-		child = parent
-	}
-}
 
 // givesVolumes reports whether a Backup's data is in the volumes before the database starts.
 func (c *Checker) givesVolumes(backup *store.Backup) bool {
@@ -31,10 +17,7 @@ func (c *Checker) givesVolumes(backup *store.Backup) bool {
 
 // checkBackupFits finds why none of a Backup's data would reach a component.
 func (c *Checker) checkBackupFits(f *Forecast, backup *store.Backup, part store.Part) {
-	if part.Shards > 0 && backup.Shards > part.Shards {
-		f.add(finding(Sticks, invalid, "Backup %s holds %s, and the sharding %s has only %d.",
-			backup.Name, model.Count(int(backup.Shards), "shard"), part.Name, part.Shards))
-	}
+	checkShards(f, backup, part)
 	held := func(claim store.ClaimTemplate) bool { return kubeblocks.Holds(backup, claim.Name) }
 	switch actions := store.Get[*store.ActionSet](c.view.Snap, "", backup.ActionSet); {
 	case c.givesVolumes(backup):
@@ -45,6 +28,46 @@ func (c *Checker) checkBackupFits(f *Forecast, backup *store.Backup, part store.
 	case actions != nil && !backup.Continuous && !actions.Loads && !actions.LoadsByExec:
 		f.add(finding(Fails, model.DataNotRestored, "The method of Backup %s fills no volume, and its ActionSet %s loads no data afterwards, "+
 			"so the database would start empty.", backup.Name, actions.Name))
+	}
+}
+
+// checkShards follows KubeBlocks, which gives each shard of a Backup to one shard of a sharding, and skips the rest.
+func checkShards(f *Forecast, backup *store.Backup, part store.Part) {
+	switch o := kubeblocks.TooFewShards(backup, part); {
+	case o != nil:
+		f.add(finding(Sticks, invalid, "%s", o.Cause).also("%s", o.Advice))
+	case part.Shards == 0 && backup.Shards > 1:
+		f.add(finding(CannotTell, model.DataNotRestored, "Backup %s holds %d shards, and %s is no sharding, so it has no place for them all.",
+			backup.Name, backup.Shards, part.Name).also("Restore it into a sharding with as many shards."))
+	case part.Shards > backup.Shards && part.Spec.MergesPolicies:
+		f.add(finding(CannotTell, model.DataNotRestored, "Backup %s holds fewer shards than %s has, and berth does not know what "+
+			"KubeBlocks before 1.0 gives the others.", backup.Name, part.Name))
+	case part.Shards > 0 && backup.Shards == 0:
+		f.add(finding(Fails, model.DataNotRestored, "Backup %s holds no shards, so each shard of %s would start empty.", backup.Name, part.Name))
+	case part.Shards > backup.Shards:
+		f.note("Backup %s holds %s, so the other shards of %s start empty.", backup.Name, model.Count(int(backup.Shards), "shard"), part.Name)
+	}
+}
+
+// checkSameEngine compares a component with the one that was backed up, which KubeBlocks does not.
+func (c *Checker) checkSameEngine(f *Forecast, backup *store.Backup, cluster *store.Cluster, part store.Part) {
+	if backup.Cluster == nil {
+		return
+	}
+	source := kubeblocks.PartNamed(backup.Cluster, backup.Component)
+	if source.Spec == nil {
+		return
+	}
+	was, _ := kubeblocks.EngineOf(c.view.Snap, backup.Cluster, source)
+	kind, version := kubeblocks.EngineOf(c.view.Snap, cluster, part)
+	major := func(version string) string { return strings.Split(strings.TrimPrefix(version, "v"), ".")[0] }
+	switch from := source.Spec.Version; {
+	case was != "" && kind != "" && was != kind:
+		f.add(finding(CannotTell, model.DataNotRestored, "Backup %s is of %s, and the component %s runs %s.", backup.Name, was, part.Name, kind).
+			also("KubeBlocks does not compare the two. See whether this is the Backup that you mean."))
+	case from != "" && version != "" && major(from) != major(version) && c.givesVolumes(backup):
+		f.add(finding(CannotTell, model.DataNotRestored, "Backup %s holds the files of version %s, and the component %s would run %s, "+
+			"which may not start on them.", backup.Name, from, part.Name, version).also("Give it the serviceVersion %s.", from))
 	}
 }
 

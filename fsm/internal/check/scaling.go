@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// scaling foresees a request that only changes a Cluster's spec: a scaling or a start.
+// scaling foresees a request that only changes a Cluster's spec: a scaling, an upgrade or a start.
 func (c *Checker) scaling(f *Forecast, request *store.Request, cluster *store.Cluster) {
 	how := submission{shown: true, fills: map[string]*store.Backup{}}
 	cluster.Parts = slices.Clone(cluster.Parts)
@@ -24,11 +25,13 @@ func (c *Checker) scaling(f *Forecast, request *store.Request, cluster *store.Cl
 		for _, change := range lists.Filter(request.Changes, func(change store.PartChange) bool { return change.Part == part.Name }) {
 			resize(f, part, change)
 			rescale(f, cluster.Name, part, change)
-			if _, whole := change.Requests[""]; whole {
+			upgrade(cluster, part, change)
+			if _, whole := change.Requests[""]; whole || request.Type == upgradeType {
 				how.restarted = append(how.restarted, part.Name)
 			}
 			if change.Backup != nil && c.sees(f, store.KindBackup, store.KindBackupRepo) {
 				how.fills[part.Name] = c.usableBackup(f, *change.Backup, cluster.Namespace, Fails)
+				doubtUnreadTime(f, how.fills[part.Name])
 			}
 		}
 	}
@@ -49,14 +52,27 @@ func templateIn(f *Forecast, part *store.Part, name string) *store.InstanceTempl
 	return &part.Spec.Templates[at]
 }
 
+// upgrade applies an upgrade. Without a clusterDef, KubeBlocks has nothing to choose a definition from.
+func upgrade(cluster *store.Cluster, part *store.Part, change store.PartChange) {
+	if to := change.Definition; to != nil && (*to != "" || cluster.Definition != "") {
+		part.Spec.Definition = *to
+	}
+	if change.Version != nil {
+		part.Spec.Version = *change.Version
+	}
+}
+
 // resize applies a vertical scaling.
 func resize(f *Forecast, part *store.Part, change store.PartChange) {
+	if change.OverLimit != "" {
+		f.add(overLimit(Fails, part.Name, change.OverLimit))
+	}
 	if len(change.Requests) == 0 {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(change.Requests)) {
 		if name == "" {
-			part.Spec.Requests = change.Requests[name]
+			part.Spec.Requests, part.Spec.OverLimit = change.Requests[name], ""
 		} else {
 			template := templateIn(f, part, name)
 			template.Detail = new(detailOf(template))
@@ -79,6 +95,9 @@ func detailOf(template *store.InstanceTemplate) store.TemplateDetail {
 
 // rescale applies a horizontal scaling.
 func rescale(f *Forecast, cluster string, part *store.Part, change store.PartChange) {
+	if why := malformedScaling(part, change); why != "" {
+		f.add(finding(Fails, invalid, "KubeBlocks refuses the scaling of %s, because %s.", part.Name, why))
+	}
 	switch {
 	case change.Shards != nil && (part.Shards == 0 || *change.Shards < 1):
 		f.add(finding(Fails, invalid, "The request gives %s %d shards, but only a sharding has any, and it has at least one.", part.Name,
@@ -108,6 +127,30 @@ func rescale(f *Forecast, cluster string, part *store.Part, change store.PartCha
 	if part.Replicas < 0 {
 		f.add(finding(Fails, invalid, "The request removes more replicas than %s has.", part.Name))
 	}
+}
+
+// malformedScaling says why the fields of a horizontal scaling do not go together; or is "".
+func malformedScaling(part *store.Part, change store.PartChange) string {
+	in, out := cmp.Or(change.In, new(store.ReplicaChange)), cmp.Or(change.Out, new(store.ReplicaChange))
+	tooMany := func(r *store.ReplicaChange) bool { return r.Count != nil && len(r.Pods) > int(*r.Count) }
+	switch {
+	case change.Shards != nil && (change.In != nil || change.Out != nil):
+		return "it has shards beside scaleIn or scaleOut"
+	case part.Shards > 0 && len(in.Pods)+len(out.Pods) > 0:
+		return "it names instances of a sharding"
+	case part.Shards > 0 && change.Backup != nil:
+		return "a sharding cannot be scaled out from a Backup"
+	case tooMany(in) || tooMany(out):
+		return "it names more instances than its replicaChanges"
+	case slices.ContainsFunc(in.Pods, func(pod string) bool { return slices.Contains(out.Pods, pod) }):
+		return "it takes one instance both offline and online"
+	}
+	for _, added := range change.NewTemplates {
+		if slices.ContainsFunc(part.Spec.Templates, func(t store.InstanceTemplate) bool { return t.Name == added.Name }) {
+			return "the instance template " + added.Name + " exists already"
+		}
+	}
+	return ""
 }
 
 // shift changes the sizes of a part's instance templates, and returns by how many replicas the part changes.

@@ -33,11 +33,17 @@ func (c *Checker) checkSpec(f *Forecast, s *kubeblocks.Submission) {
 	if len(cluster.Parts) == 0 && cluster.Definition == "" {
 		f.add(finding(Fails, invalid, "The Cluster has no componentSpecs and no shardings."))
 	}
-	c.checkTopology(f, cluster)
+	for _, objection := range kubeblocks.ObjectionsTo(c.view.Snap, cluster) {
+		f.add(objected(Sticks, objection))
+	}
+	c.noteUnseen(f, cluster)
 	for _, part := range cluster.Parts {
 		if unmodelled := part.Spec.Unmodelled; len(unmodelled) > 0 {
 			f.add(finding(CannotTell, model.Unrecognised, "berth does not work out what %s does to the pods of %s.", model.List(unmodelled),
 				part.Name))
+		}
+		if part.Spec.OverLimit != "" {
+			f.add(overLimit(Sticks, part.Name, part.Spec.OverLimit))
 		}
 		var templated int32
 		for _, template := range part.Spec.Templates {
@@ -50,62 +56,30 @@ func (c *Checker) checkSpec(f *Forecast, s *kubeblocks.Submission) {
 	}
 	for _, component := range s.Components {
 		c.checkDefinition(f, s, component)
+		c.noteLostData(f, s, component)
 	}
 	for _, g := range s.Groups {
 		c.checkClaims(f, s, g)
 	}
 }
 
-func (c *Checker) checkTopology(f *Forecast, cluster *store.Cluster) {
-	snap := c.view.Snap
-	if cluster.Definition == "" || kubeblocks.Before1(cluster) && cluster.Topology == "" || !kubeblocks.Sees[*store.ClusterDefinition](snap) {
-		return
-	}
-	definition, topology := store.Get[*store.ClusterDefinition](snap, "", cluster.Definition), kubeblocks.TopologyOf(snap, cluster)
-	switch {
-	case definition == nil:
-		f.add(finding(Sticks, notFound, "ClusterDefinition %s does not exist.", cluster.Definition).also("See whether its addon is enabled."))
-		return
-	case topology == nil:
-		names := lists.Map(definition.Topologies, func(t store.Topology) string { return t.Name })
-		f.add(finding(Sticks, notFound, "ClusterDefinition %s has no topology %s.", definition.Name, cluster.Topology).
-			also("It has %s.", model.List(names)))
-		return
-	}
-	for _, part := range cluster.Parts {
-		if !kubeblocks.InTopology(topology, part) {
-			f.add(finding(Sticks, invalid, "The topology %s has no component %s.", topology.Name, part.Name))
-		}
-	}
-	// KubeBlocks makes what the Cluster leaves out, with no replicas.
-	for _, entry := range topology.Parts {
-		definition := kubeblocks.DefinitionOf(snap, entry.Definition)
-		if !entry.Prefix && !entry.Sharded && kubeblocks.PartNamed(cluster, entry.Name).Name == "" && definition != nil &&
-			definition.MinReplicas > 0 {
-			f.add(finding(Sticks, invalid, "The topology %s has the component %s, and the Cluster gives it no replicas.", topology.Name, entry.Name))
-		}
-	}
-}
-
 func (c *Checker) checkDefinition(f *Forecast, s *kubeblocks.Submission, component *store.Component) {
 	snap, part := c.view.Snap, component.Part()
+	objection := kubeblocks.ObjectionToComponent(snap, component)
+	if objection != nil {
+		f.add(objected(Sticks, objection))
+	}
 	matching := kubeblocks.Matching[*store.ComponentDefinition](snap, component.Definition)
 	switch definition := kubeblocks.DefinitionOf(snap, component.Definition); {
 	case definition != nil:
-		if definition.Phase == "Unavailable" {
-			f.add(finding(Sticks, wrongPhase, "ComponentDefinition %s is Unavailable.", definition.Name))
-		}
-		if definition.MaxReplicas > 0 && (component.Replicas < definition.MinReplicas || component.Replicas > definition.MaxReplicas) {
-			f.add(finding(Sticks, invalid, "The component %s would have %s, and ComponentDefinition %s allows from %d to %d.",
-				part, model.Count(int(component.Replicas), "replica"), definition.Name, definition.MinReplicas, definition.MaxReplicas))
+		if definition.OldAPI {
+			f.add(leftToOldControllers(definition))
 		}
 		if len(definition.Unmodelled) > 0 {
 			f.add(finding(CannotTell, model.Unrecognised, "berth does not work out what %s in ComponentDefinition %s does to a pod.",
 				model.List(definition.Unmodelled), definition.Name))
 		}
-	case len(matching) == 0 && component.Definition != "" && kubeblocks.Sees[*store.ComponentDefinition](snap):
-		f.add(finding(Sticks, notFound, "No ComponentDefinition matches %s, which the component %s needs.", component.Definition, part).
-			also("See whether its addon is enabled."))
+	case f.Ending.rank() >= Sticks.rank(): // no pod will be made
 	case c.hasModel(s, component):
 	case len(matching) > 1:
 		f.add(finding(CannotTell, model.Unrecognised, "Several ComponentDefinitions match %s, and their pods differ.", component.Definition).
@@ -172,6 +146,7 @@ func (c *Checker) checkEdit(f *Forecast, s *kubeblocks.Submission) {
 	if present == nil {
 		return
 	}
+	checkImmutable(f, present, s.Cluster)
 	if present.Deleting {
 		f.add(finding(Fails, wrongPhase, "Cluster %s is being deleted.", present.Name))
 	}
