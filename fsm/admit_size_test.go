@@ -3,6 +3,7 @@ package fsm_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -195,8 +196,10 @@ func TestOfflineInstancesThatAManifestMayLackAreExplained(t *testing.T) {
 	})
 	variants(t, leftByAScaleOut, map[string]func(*scenario){
 		"a manifest with room for the name": applied(sized(3)),
-		"a name that a move has taken offline": func(s *scenario) {
-			get[*store.Cluster](s, "a").Move = &store.Move{Part: "db", Pod: "a-db-1", Found: sized(2), SpareAdded: true, TakenOffline: true}
+		"a name that a running move has taken offline": func(s *scenario) {
+			get[*store.Cluster](s, "a").Move = &store.Move{
+				Holder: "another", Renewed: at(time.Minute), Part: "db", Pod: "a-db-1", Found: sized(2), SpareAdded: true, TakenOffline: true,
+			}
 		},
 	}, func(s *scenario, change func(*scenario)) {
 		change(s)

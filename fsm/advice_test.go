@@ -89,6 +89,7 @@ func restoredOnto(t *testing.T, class string, policy store.Policy, nodes ...stri
 	s.restore().Phase, s.restore().Progressed = "Completed", true
 	s.remove(s.claim("data-new-db-0"))
 	workload := s.addDatabase("new", class, policy, nodes...)
+	s.runsPostgreSQL("new")
 	workload.Roles = []string{"primary", "secondary"}
 	for i, role := range workload.Roles {
 		pod := s.pod(fmt.Sprint("new-db-", i))
@@ -110,20 +111,21 @@ func TestReplicasThatAnInheritedRuleLetOntoOneNode(t *testing.T) {
 	policies := map[string]store.Policy{"required": apartFrom("old"), "preferred": preferred, "spread": spreadOver(hostname, "old")}
 	for name, policy := range policies {
 		t.Run(name, func(t *testing.T) {
-			rebuilt := together("!"+patch, rebuildRequest, `"force":true`, `{"name":"new-db-1","targetNodeName":"n3"}`)
+			rebuilt := together("!"+patch, moveCommand+"new-db-1", "!kubectl")
 			s := restoredOnto(t, "local", policy, "n2", "n2")
-			s.node("n1").Cordoned = true
 			assert.True(t, s.explains(rebuilt).Blocked)
-			assert.True(t, restoredOnto(t, "network", policy, "n2", "n2").explains(together(patch, "!"+rebuildRequest)).Blocked)
+			s.node("n1").Cordoned = true
+			s.explains(together("!"+patch, "!"+moveCommand, "no further node could take the spare"))
+			assert.True(t, restoredOnto(t, "network", policy, "n2", "n2").explains(together(patch, "!"+moveCommand)).Blocked)
 			assert.False(t, restoredOnto(t, "local", policy, "n2", "n3").explains(manual(model.StaleSelector, patch)).Blocked)
 		})
 	}
 	variants(t, func(t *testing.T) *scenario { return restoredOnto(t, "local", apartFrom("old"), "n2", "n2") }, map[string]variant{
-		"the primary is down": {func(s *scenario) { s.pod("new-db-0").Ready = false }, together("!kubectl")},
+		"the primary is down": {func(s *scenario) { s.pod("new-db-0").Ready = false }, together("!kubectl", "!"+moveCommand)},
 		"the engine has no roles": {func(s *scenario) {
 			get[*store.Workload](s, "new-db").Roles = nil
 			s.pod("new-db-0").Labels, s.pod("new-db-1").Labels = databaseLabels("new"), databaseLabels("new")
-		}, together("only copy", "!kubectl")},
+		}, together("only copy", "!kubectl", "!"+moveCommand)},
 	}, explained)
 }
 

@@ -2,6 +2,8 @@ package fsm_test
 
 import (
 	"fmt"
+	"path"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,7 +17,7 @@ import (
 
 // These are the tests of safety rule 9: no write and no advice loses a volume unless another copy is seen.
 
-const rebuildRequest = `"type":"RebuildInstance"`
+const moveCommand = "berth move pod/"
 
 func (s *scenario) removePeer() {
 	s.remove(s.pod("a-db-0"))
@@ -143,22 +145,32 @@ func lostNode(t *testing.T) *scenario {
 	s.provision(s.claim(s.pending(apartFrom("a"), "n1").Claims[0]), "n3")
 	s.remove(s.node("n3"))
 	s.giveRoles("writer", "")
+	s.runsPostgreSQL("a")
 	return s
 }
 
-func TestRebuildIsAdvisedOnlyWithAPrimaryElsewhere(t *testing.T) {
-	onlyCopy := refusal("NodeMissing", model.NoOtherCopy, "bring the node back", "only copy", "!"+rebuildRequest)
+func TestAMoveIsAdvisedOnlyWithAPrimaryElsewhere(t *testing.T) {
+	onlyCopy := refusal("NodeMissing", model.NoOtherCopy, "bring the node back", "only copy", "!"+moveCommand)
 	variants(t, lostNode, map[string]variant{
-		"the primary is available": {func(*scenario) {}, manual("NodeMissing", rebuildRequest, "operations.kubeblocks.io/v1alpha1",
-			`"clusterName":"a"`, `"componentName":"db","inPlace":true`, `{"name":"a-db-1","targetNodeName":"n2"}`, "!force")},
+		"the primary is available": {func(*scenario) {}, manual("NodeMissing", moveCommand+"a-db-1", "has not been asked yet", "!kubectl")},
 		"the release is 0.9": {
-			func(s *scenario) { get[*store.Component](s, "a-db").MergesPolicies = true },
-			manual("NodeMissing", rebuildRequest, "apps.kubeblocks.io/v1alpha1"),
+			func(s *scenario) { get[*store.Component](s, "a-db").MergesPolicies = true }, manual("NodeMissing", moveCommand),
 		},
-		"the target's label is not its name": {
-			func(s *scenario) { s.node("n2").Labels[hostname] = "ip-2" }, manual("NodeMissing", `"targetNodeName":"ip-2"`),
+		"the engine is unknown": {
+			func(s *scenario) { get[*store.ComponentDefinition](s, "pg").ServiceKind = "other" },
+			manual("NodeMissing", store.AnnotationReadyHoldsData, "--without-copy", "!\n"+moveCommand),
 		},
-		"no node would take it":  {func(s *scenario) { s.node("n2").Cordoned = true }, manual("NodeMissing", "!"+rebuildRequest)},
+		"its owner vouches for an unknown engine": {
+			func(s *scenario) {
+				get[*store.ComponentDefinition](s, "pg").Service = store.Service{ReadyHoldsData: true}
+			},
+			manual("NodeMissing", "\n"+moveCommand, "takes the word of"),
+		},
+		"requests are out of view": {
+			func(s *scenario) { s.settings.Forbidden = []store.Kind{store.KindRequest} },
+			manual("NodeMissing", "every OpsRequest", "!"+moveCommand),
+		},
+		"no node would take it":  {func(s *scenario) { s.node("n2").Cordoned = true }, manual("NodeMissing", "!"+moveCommand)},
 		"it is the only replica": {(*scenario).removePeer, onlyCopy},
 		"the primary is down":    {func(s *scenario) { s.pod("a-db-0").Ready = false }, onlyCopy},
 		"the peer is a standby":  {func(s *scenario) { s.giveRoles("reader") }, onlyCopy},
@@ -170,11 +182,11 @@ func TestRebuildIsAdvisedOnlyWithAPrimaryElsewhere(t *testing.T) {
 			s.add(newNode("n3", "b"))
 			s.provision(newClaim(home, "data-a-db-1", "zonal"), "n3")
 			s.remove(s.node("n3"))
-		}, manual("NodeMissing", zone+"=b", "keep the claim", "!"+rebuildRequest)},
+		}, manual("NodeMissing", zone+"=b", "keep the claim", "!"+moveCommand)},
 		"the node is only not Ready": {func(s *scenario) {
 			s.add(newNode("n3", "b"))
 			s.node("n3").Ready = false
-		}, manual("NodeNotReady", "n3", "!"+rebuildRequest)},
+		}, manual("NodeNotReady", "n3", "!"+moveCommand)},
 	}, explained)
 }
 
@@ -204,11 +216,31 @@ func thirdOfThree(t *testing.T, moveStarted bool) *scenario {
 	return s
 }
 
+func TestRunningReplicaIsStoppedOnlyOnTheEnginesWord(t *testing.T) {
+	variants(t, func(t *testing.T) *scenario { return thirdOfThree(t, true) }, map[string]func(*model.Answer){
+		"a-db-2 is no copy":            of("a-db-2", isEmpty),
+		"no answer from a-db-0":        of("a-db-0", isSilent),
+		"because it is the primary":    func(a *model.Answer) { a.Primary = a.Pod.Name == "a-db-1" },
+		"each claim to be the primary": of("a-db-2", func(a *model.Answer) { a.Primary = true }),
+	}, func(s *scenario, change func(*model.Answer)) {
+		s.giveRoles("writer", "reader", "reader")
+		s.step()
+		s.answers(change)
+		assert.Empty(s.t, s.actions)
+		assert.Equal(s.t, model.NotProven, s.operation().Diagnosis.Refusal)
+		assert.Contains(s.t, s.operation().Diagnosis.Advice, strings.ReplaceAll(path.Base(s.t.Name()), "_", " "))
+	})
+}
+
 func TestEvictionIsCheckedLive(t *testing.T) {
 	variants(t, func(t *testing.T) *scenario {
 		s := thirdOfThree(t, true)
+		s.giveRoles("writer", "reader", "reader")
 		s.step()
+		s.answers()
 		s.writes(model.WritePin, "a-db", s.pin)
+		s.after(time.Second)
+		s.answers()
 		s.action(model.Evict, "a-db-1")
 		return s
 	}, map[string]func(*scenario){

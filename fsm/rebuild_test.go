@@ -193,6 +193,7 @@ func TestPodDeletionIsCheckedLive(t *testing.T) {
 func startedElsewhere(t *testing.T) *scenario {
 	s := misplaced(t)
 	run(s.pod("a-db-1"), "n3")
+	s.runsPostgreSQL("a")
 	s.request().Phase, s.request().Completed, s.request().Rebuilds[0].Stage = "Succeed", store.Seconds(epoch.Unix()), store.StageSucceeded
 	return s
 }
@@ -202,10 +203,15 @@ func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
 
 	s := startedElsewhere(t)
 	s.settings.MoveStarted = true
+	s.giveRoles("writer", "reader")
 	s.step()
+	s.answers()
 	s.writes(model.WritePin, "a-db", s.pin)
+	s.after(time.Second)
+	s.answers()
 	s.finish(s.action(model.Evict, "a-db-1"), model.Deferred)
 	s.after(time.Second)
+	s.answers()
 	s.writes(model.Evict, "a-db-1", func(*model.Action) { s.pod("a-db-1").Deleting = true })
 	s.after(time.Second)
 	assert.Empty(t, s.actions, "the pin stays for the next pod")
@@ -220,7 +226,10 @@ func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
 		"data may still be loading": {func(s *scenario) { s.request().Phase, s.request().Rebuilds[0].Stage = "Running", store.StageHandedOver },
 			finding{model.WrongNode, "", model.Undecided, nil}},
 		"the only replica": {func(s *scenario) { s.workload().Replicas = 1 }, refusal(model.WrongNode, model.HoldsPrimaryRole)},
-		"long ago":         {func(s *scenario) { s.now = s.now.Add(2 * time.Hour) }, refusal(model.WrongNode, model.NeedsApproval)},
+		"an unknown engine": {
+			func(s *scenario) { get[*store.ComponentDefinition](s, "pg").ServiceKind = "other" }, refusal(model.WrongNode, model.EngineUnknown),
+		},
+		"long ago": {func(s *scenario) { s.now = s.now.Add(2 * time.Hour) }, refusal(model.WrongNode, model.NeedsApproval)},
 	}, explained)
 }
 

@@ -2,6 +2,7 @@ package fsm_test
 
 import (
 	"fmt"
+	"maps"
 	"testing"
 	"time"
 
@@ -18,10 +19,11 @@ const recoverAfter = 15 * time.Minute
 // lostNodeOf has the node of a cluster's standby deleted, and the standby Pending on its volume. Only n3 is free.
 func lostNodeOf(t *testing.T, class string) *scenario {
 	s := newScenario(t, threeNodes()...)
-	s.settings.RecoverAfter = recoverAfter
+	s.settings.RecoverAfter, s.settings.Mover = recoverAfter, "daemon"
 	s.node("n2").Labels[zone] = "c"
 	s.addDatabase("a", class, apartFrom("a"), "n1", "n2")
 	s.giveRoles("writer")
+	s.runsPostgreSQL("a")
 	s.addReplica(s.workload(), 1, class)
 	s.remove(s.node("n2"))
 	cluster := get[*store.Cluster](s, "a")
@@ -49,6 +51,16 @@ func (s *scenario) recovery() model.Operation {
 	return model.Operation{}
 }
 
+// beginsMove lets the due recovery begin its move, up to the request.
+func (s *scenario) beginsMove() *model.Action {
+	s.t.Helper()
+	s.answers()
+	s.records(model.BeginMove)
+	s.records(model.TakeUpMove)
+	s.answers()
+	return s.action(model.CreateRequest, "a-db-1")
+}
+
 // recovers lets the due request be made, and returns it.
 func (s *scenario) recovers() (request *store.Request) {
 	s.t.Helper()
@@ -70,18 +82,21 @@ func TestALostReplicaIsRebuiltAfterTheWaitAndFollowedToItsEnd(t *testing.T) {
 	assert.Empty(t, s.actions)
 	assert.Equal(t, model.WillRepair, s.operation().Diagnosis.Verdict, "a wait that is longer than a stall is no stall")
 	require.Len(t, s.notices, 1)
-	assert.Contains(t, s.notices[0].Message, "rebuild it on n3 once the node has been gone for 15m")
+	assert.Contains(t, s.notices[0].Message, "once the node has been gone for 15m")
+	assert.Contains(t, s.notices[0].Message, "rebuild this replica on n3")
 
 	s.after(time.Second)
-	a := s.action(model.CreateRequest, "a-db-1")
+	a := s.beginsMove()
 	assert.JSONEq(t, fmt.Sprintf(`{"apiVersion": "operations.kubeblocks.io/v1alpha1", "kind": "OpsRequest",
-		"metadata": {"name": %q, "namespace": "default", "labels": {"berth/made-for": "recovery"}},
+		"metadata": {"name": %q, "namespace": "default", "labels": {"berth/made-for": "recovery"},
+			"annotations": {"berth/moves": "n2/a-db-1"}},
 		"spec": {"type": "RebuildInstance", "clusterName": "a", "rebuildFrom": [
 			{"componentName": "db", "inPlace": true, "instances": [{"name": "a-db-1", "targetNodeName": "n3"}]}]}}`, a.Request), string(a.Manifest))
 	request := s.recovers()
 	assert.Equal(t, model.Requested, s.recovery().State)
 
 	request.Rebuilds[0].Stage = store.StageHandedOver
+	s.claim("data-a-db-1").UID = "new"
 	s.provision(s.claim("data-a-db-1"), "n3")
 	pod := bind(s.recreate(1, "rebuilt"), "n3")
 	pod.Created = request.Created
@@ -89,8 +104,17 @@ func TestALostReplicaIsRebuiltAfterTheWaitAndFollowedToItsEnd(t *testing.T) {
 	assert.Equal(t, model.OnTarget, s.recovery().State)
 
 	run(pod, "n3")
+	s.giveRoles("writer", "reader")
 	request.Phase, get[*store.Cluster](s, "a").Phase, get[*store.Component](s, "a-db").Phase = "Succeed", "Running", "Running"
-	s.step()
+	s.after(time.Second)
+	s.answers(of("a-db-1", isSilent))
+	assert.Empty(t, s.actions, "Ready and a role do not end it")
+	s.after(2 * time.Second)
+	s.answers()
+	s.records(model.NoteMove)
+	s.after(time.Second)
+	s.answers()
+	s.records(model.EndMove)
 	assert.Empty(t, s.engine.Operations())
 	assert.Empty(t, s.actions)
 	s.transcribed("recovery")
@@ -109,7 +133,7 @@ func TestANodeThatReturnsCancelsTheWait(t *testing.T) {
 	s.after(recoverAfter - time.Minute)
 	assert.Empty(t, s.actions, "the wait began again")
 	s.after(2 * time.Minute)
-	s.action(model.CreateRequest, "a-db-1")
+	s.beginsMove()
 }
 
 func TestANewPodBeginsTheWaitAgain(t *testing.T) {
@@ -121,7 +145,7 @@ func TestANewPodBeginsTheWaitAgain(t *testing.T) {
 	s.after(recoverAfter - time.Minute)
 	assert.Empty(t, s.actions)
 	s.after(2 * time.Minute)
-	s.action(model.CreateRequest, "a-db-1")
+	s.beginsMove()
 }
 
 // withAnotherLostNode adds an application whose own disk was on the deleted node n9.
@@ -135,11 +159,11 @@ func withAnotherLostNode(s *scenario) {
 }
 
 func TestWhatRecoveryLeavesToAPerson(t *testing.T) {
-	const gone, request = model.Reason("NodeMissing"), `"targetNodeName":"n3"`
+	const gone, command = model.Reason("NodeMissing"), moveCommand + "a-db-1"
 	cluster := func(s *scenario) *store.Cluster { return get[*store.Cluster](s, "a") }
 	variants(t, lostDisk, map[string]variant{
-		"the daemon has not opted in":  {func(s *scenario) { s.settings.RecoverAfter = 0 }, manual(gone, request)},
-		"the Cluster has not opted in": {func(s *scenario) { cluster(s).Recover = false }, manual(gone, request)},
+		"the daemon has not opted in":  {func(s *scenario) { s.settings.RecoverAfter = 0 }, manual(gone, command)},
+		"the Cluster has not opted in": {func(s *scenario) { cluster(s).Recover = false }, manual(gone, command)},
 		"the primary is down":          {func(s *scenario) { s.pod("a-db-0").Ready = false }, refusal(gone, model.NoOtherCopy, "only copy")},
 		"no replica is the primary":    {func(s *scenario) { s.giveRoles("reader") }, refusal(gone, model.NoOtherCopy)},
 		"no top role":                  {func(s *scenario) { s.workload().PrimaryRoles = nil }, refusal(gone, model.NoOtherCopy, "no primary")},
@@ -154,7 +178,10 @@ func TestWhatRecoveryLeavesToAPerson(t *testing.T) {
 			},
 			refusal(gone, model.ClusterBusy, "OpsRequest grow"),
 		},
-		"two nodes of four have gone": {withAnotherLostNode, refusal(gone, model.TooManyNodesGone, "n2 and n9", request)},
+		"an unknown engine": {
+			func(s *scenario) { get[*store.ComponentDefinition](s, "pg").ServiceKind = "other" }, refusal(gone, model.EngineUnknown),
+		},
+		"two nodes of four have gone": {withAnotherLostNode, refusal(gone, model.TooManyNodesGone, "n2 and n9", command)},
 		"no target":                   {func(s *scenario) { s.node("n3").Cordoned = true }, refusal(gone, model.DatabaseWouldNotFit)},
 		"ignored":                     {func(s *scenario) { cluster(s).Ignored = true }, refusal(gone, model.Ignored)},
 		"KubeBlocks would reject it":  {func(s *scenario) { cluster(s).Phase = "Running" }, refusal(gone, model.RepairStalled, "unhealthy")},
@@ -191,7 +218,7 @@ func TestARefusalThatLapsesForAMomentStillHolds(t *testing.T) {
 	s.after(10 * time.Second)
 	assert.Empty(t, s.actions, "its StatefulSet may be about to make it again")
 	s.after(time.Minute)
-	s.action(model.CreateRequest, "a-db-1")
+	s.beginsMove()
 }
 
 func TestTwoNodesOfManyAreNotTooMany(t *testing.T) {
@@ -202,7 +229,23 @@ func TestTwoNodesOfManyAreNotTooMany(t *testing.T) {
 	}
 	s.step()
 	s.after(recoverAfter)
-	s.action(model.CreateRequest, "a-db-1")
+	s.beginsMove()
+}
+
+func TestRecoveryWaitsForTheEngineToShowAPrimary(t *testing.T) {
+	variants(t, dueForRecovery, map[string]func(*model.Answer){
+		"it is silent":     isSilent,
+		"it is empty":      func(a *model.Answer) { isEmpty(a); a.Primary = false },
+		"it is no primary": func(a *model.Answer) { a.Primary = false },
+	}, func(s *scenario, change func(*model.Answer)) {
+		s.answers(change)
+		assert.Empty(s.t, s.actions)
+		assert.Equal(s.t, model.NotProven, s.recovery().Diagnosis.Refusal)
+		s.after(10 * time.Second)
+		s.answers()
+		s.after(time.Minute)
+		s.beginsMove()
+	})
 }
 
 func TestRecoveryIsProvenAgainLive(t *testing.T) {
@@ -214,21 +257,56 @@ func TestRecoveryIsProvenAgainLive(t *testing.T) {
 		s.after(recoverAfter)
 		return s
 	}
-	variants(t, withSpareNode, map[string]func(*scenario){
-		"the node returns":          func(s *scenario) { s.add(newNode("n2", "c")) },
-		"another node goes":         func(s *scenario) { s.remove(s.node("spare")) },
+	both := map[string]func(*scenario){
+		"the node returns":       func(s *scenario) { s.add(newNode("n2", "c")) },
+		"the primary fails":      func(s *scenario) { s.pod("a-db-0").Ready = false },
+		"the primary steps down": func(s *scenario) { s.giveRoles("reader") },
+		"the target is cordoned": func(s *scenario) { s.node("n3").Cordoned = true },
+		"the opt-in is removed":  func(s *scenario) { get[*store.Cluster](s, "a").Recover = false },
+	}
+	beforeTheMove := map[string]func(*scenario){
+		"another node goes":           func(s *scenario) { s.remove(s.node("spare")) },
+		"a sibling's recovery begins": func(s *scenario) { get[*store.Cluster](s, "a").Move = &store.Move{Pod: "a-proxy-0"} },
+	}
+	beforeTheRequest := map[string]func(*scenario){
 		"the InstanceSet is paused": func(s *scenario) { s.workload().Paused = true },
 		"the component is well":     func(s *scenario) { get[*store.Component](s, "a-db").Phase = "Running" },
-		"the primary fails":         func(s *scenario) { s.pod("a-db-0").Ready = false },
-		"the primary steps down":    func(s *scenario) { s.giveRoles("reader") },
-		"the target is cordoned":    func(s *scenario) { s.node("n3").Cordoned = true },
-		"the opt-in is removed":     func(s *scenario) { get[*store.Cluster](s, "a").Recover = false },
 		"a request is made":         func(s *scenario) { s.add(&store.Request{Meta: meta(home, "theirs"), Cluster: "a"}) },
-		"a sibling's recovery begins": func(s *scenario) {
-			entry := store.Entry{Attempts: 1, At: store.Seconds(s.now.Unix())}
-			get[*store.Cluster](s, "a").Ledger = store.Ledger{}.With("Cluster/a/a-proxy-0", entry)
-		},
-	}, failsLiveCheck)
+	}
+	maps.Copy(beforeTheMove, both)
+	maps.Copy(beforeTheRequest, both)
+	variants(t, withSpareNode, beforeTheMove, func(s *scenario, change func(*scenario)) {
+		s.answers()
+		s.action(model.BeginMove, "a")
+		failsLiveCheck(s, change)
+	})
+	variants(t, withSpareNode, beforeTheRequest, func(s *scenario, change func(*scenario)) {
+		s.beginsMove()
+		failsLiveCheck(s, change)
+	})
+}
+
+func TestARecoveryThatIsNoLongerWantedIsUndone(t *testing.T) {
+	variants(t, dueForRecovery, map[string]func(*scenario){
+		"the opt-in is removed":  func(s *scenario) { get[*store.Cluster](s, "a").Recover = false },
+		"the Cluster is ignored": func(s *scenario) { get[*store.Cluster](s, "a").Ignored = true },
+		"the node returns":       func(s *scenario) { s.add(newNode("n2", "c")) },
+	}, func(s *scenario, change func(*scenario)) {
+		request := s.beginsMove()
+		change(s)
+		s.finish(request, model.Stale)
+		s.undoesMove()
+	})
+}
+
+// undoesMove expects that the move is given up and its record removed, with no other write.
+func (s *scenario) undoesMove() {
+	s.t.Helper()
+	for _, verb := range []model.Verb{model.NoteMove, model.EndMove} {
+		s.after(time.Second)
+		s.answers()
+		s.records(verb)
+	}
 }
 
 func TestEachLossGetsOneRequest(t *testing.T) {
@@ -240,7 +318,9 @@ func TestEachLossGetsOneRequest(t *testing.T) {
 			request.Phase, get[*store.Cluster](s, "a").Ledger = "Failed", store.Ledger{}
 		},
 	}, func(s *scenario, end func(*scenario, *store.Request)) {
+		s.beginsMove()
 		end(s, s.recovers())
+		s.undoesMove()
 		for range 2 {
 			s.step()
 			s.after(2 * time.Hour)

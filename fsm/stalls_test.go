@@ -128,7 +128,7 @@ func (s *scenario) silence(node string) {
 
 func TestReplicaOnANodeThatIsNotReady(t *testing.T) {
 	down := func(says ...string) finding {
-		return manual("NodeNotReady", append(says, "!"+rebuildRequest, "!kubectl delete")...)
+		return manual("NodeNotReady", append(says, "!"+moveCommand, "!RebuildInstance", "!kubectl delete")...)
 	}
 	variants(t, anHourOn, map[string]variant{
 		"a standby":   {func(s *scenario) { s.silence("n2") }, down("a-db-1", "n2", "a-db-0 is available", "switched off")},

@@ -106,6 +106,7 @@ func stepped(view report.View, facts []store.Fact, settings model.Settings) repo
 	for i, f := range facts {
 		changes[i] = store.Put(f)
 	}
+	settings.Forbidden = view.Forbidden
 	view.Engine, view.Settings = fsm.New(settings), settings
 	view.Engine.Step(model.Input{Now: view.Now, Mode: model.Standby, Changes: changes})
 	return view

@@ -52,6 +52,8 @@ type Settings struct {
 	Mover string `json:"mover,omitempty"`
 	// OnlyMoves runs no machine but that of moves, as `berth move` does.
 	OnlyMoves bool `json:"onlyMoves,omitempty"`
+	// Forbidden lists the kinds that a command which only reads was not allowed to list.
+	Forbidden []store.Kind `json:"forbidden,omitempty"`
 	// NodesPerStep bounds what one step spends on operations that only the cluster at large has woken, counted as
 	// operations times nodes. The rest follow in later steps. 0 lifts the bound.
 	NodesPerStep int `json:"nodesPerStep,omitempty"`

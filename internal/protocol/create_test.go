@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -25,10 +26,12 @@ type lostNode struct {
 	API
 	facts   []store.Fact
 	cluster *store.Cluster
-	// afterCharge runs after each write of the ledger, and create answers each create.
+	// version is the Cluster's.
+	version int
+	// afterCharge runs after each write of the ledger, and write answers each other write.
 	afterCharge func()
-	create      func() error
-	creates     int
+	write       func() error
+	writes      int
 	// unreadable fails each read of one request by name.
 	unreadable bool
 }
@@ -39,11 +42,13 @@ func newLostNode() *lostNode {
 	owner, spec := &store.Owner{Kind: store.KindWorkload, Name: "a-db", UID: "a-db"}, &store.PodSpec{}
 	onN2 := []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{"n2"}}}
 	return &lostNode{
-		cluster: &store.Cluster{Meta: meta("a"), Phase: "Updating", Recover: true}, afterCharge: func() {},
+		cluster:     &store.Cluster{Meta: meta("a"), Phase: "Updating", Recover: true, Parts: []store.Part{{Name: "db", Replicas: 2}}},
+		afterCharge: func() {},
 		facts: []store.Fact{
 			readyNode("n1"), readyNode("n3"),
 			&store.StorageClass{Meta: store.Meta{Name: "local"}, Provisioner: "disks.example.com", WaitsForPod: true},
-			&store.Component{Meta: meta("a-db"), Labels: labels, Phase: "Updating", Replicas: 2},
+			&store.ComponentDefinition{Meta: store.Meta{Name: "pg"}, Service: store.Service{ServiceKind: "postgresql"}},
+			&store.Component{Meta: meta("a-db"), Labels: labels, Phase: "Updating", Replicas: 2, Runtime: store.Runtime{Definition: "pg"}},
 			&store.Workload{Meta: meta("a-db"), Labels: labels, Replicas: 2, Pod: spec, PrimaryRoles: []string{"primary"}},
 			&store.Volume{
 				Meta: store.Meta{Name: "pv", UID: "pv"}, Class: "local",
@@ -68,20 +73,51 @@ func readyNode(name string) *store.Node {
 
 func (l *lostNode) all() []store.Fact { return append(slices.Clip(l.facts), l.cluster) }
 
-// action returns the engine's own, once the wait is over.
-func (l *lostNode) action(t *testing.T) *model.Action {
+var afterTheWait = time.Unix(1060, 0)
+
+// task has the engine recover the standby, as far as its first action of a verb.
+func (l *lostNode) task(t *testing.T, verb model.Verb) *Task {
 	settings := model.DefaultSettings()
-	settings.RecoverAfter = time.Minute
-	engine, in := fsm.New(settings), model.Input{Now: time.Unix(1000, 0), Mode: model.Acting}
+	settings.RecoverAfter, settings.Mover = time.Minute, "daemon"
+	engine, in := fsm.New(settings), model.Input{Now: afterTheWait.Add(-time.Minute), Mode: model.Acting}
 	for _, fact := range l.all() {
 		in.Changes = append(in.Changes, store.Put(fact))
 	}
 	engine.Step(in)
-	decisions := engine.Step(model.Input{Now: in.Now.Add(time.Minute), Mode: model.Acting})
-	at := slices.IndexFunc(decisions, func(d model.Decision) bool { return d.Action != nil })
-	require.GreaterOrEqual(t, at, 0, "the engine plans no action")
-	require.Equal(t, model.CreateRequest, decisions[at].Action.Verb)
-	return decisions[at].Action
+	for in = (model.Input{Now: afterTheWait, Mode: model.Acting}); ; {
+		decisions := engine.Step(in)
+		at := slices.IndexFunc(decisions, func(d model.Decision) bool { return d.Action != nil })
+		require.GreaterOrEqual(t, at, 0, "the engine plans no action")
+		task := &Task{API: l, Action: decisions[at].Action, Now: func() time.Time { return afterTheWait }}
+		if l.writes = 0; task.Action.Verb == verb {
+			return task
+		}
+		l.write = func() error { l.store(task.Action); return nil }
+		in.Results = []model.Result{finish(t, task)}
+		in.Changes = []store.Change{store.Put(l.cluster)}
+	}
+}
+
+func finish(t *testing.T, task *Task) model.Result {
+	for {
+		if result, done := task.Try(t.Context()); done {
+			return result
+		}
+	}
+}
+
+func (l *lostNode) store(a *model.Action) {
+	if a.Verb == model.CreateRequest {
+		l.facts = append(l.facts, &store.Request{Meta: store.Meta{Namespace: "shop", Name: a.Request}, Cluster: "a"})
+		return
+	}
+	l.cluster, l.version = new(*l.cluster), l.version+1
+	l.cluster.Move = a.Move
+}
+
+func (l *lostNode) Survey(_ context.Context, questions []model.Exec) *model.Survey {
+	answers := []model.Answer{{Pod: questions[0].Pod, Primary: true}}
+	return &model.Survey{First: answers, Second: answers}
 }
 
 func (l *lostNode) ReadAhead(ctx context.Context, reads []model.Read) ([]Answer, error) {
@@ -94,6 +130,7 @@ func (l *lostNode) Read(_ context.Context, reads []model.Read) ([]Answer, error)
 		if l.unreadable && read.Key.Kind == store.KindRequest && read.Key.Name != "" {
 			return nil, io.ErrUnexpectedEOF
 		}
+		answers[i].Version = strconv.Itoa(l.version)
 		answers[i].Facts = slices.DeleteFunc(l.all(), func(f store.Fact) bool {
 			return f.Kind() != read.Key.Kind || read.Key.Name != "" && store.KeyOf(f) != read.Key
 		})
@@ -112,56 +149,77 @@ func (l *lostNode) Annotate(_ context.Context, _ Object, changes Annotations) er
 }
 
 func (l *lostNode) Write(context.Context, *model.Action, Object) error {
-	l.creates++
-	return l.create()
+	l.writes++
+	return l.write()
 }
 
-func TestARecoverySpendsItsAttemptOnlyIfItsRequestMayExist(t *testing.T) {
-	forbidden := apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no"))
-	broken := apierrors.NewInternalError(errors.New("etcd"))
-	for name, test := range map[string]struct {
-		// answer is that to each create, and stored is whether the request is made.
-		answer                          error
-		stored, nodeReturns, unreadable bool
+// ending is what the API server does with a write, and what must come of it.
+type ending struct {
+	// answer is that to each try, and stored is whether the write is made.
+	answer                          error
+	stored, nodeReturns, unreadable bool
+	takes                           time.Duration
 
-		outcome model.Outcome
-		creates int
-		charged bool
-	}{
-		"it is made":                        {stored: true, outcome: model.Written, creates: 1, charged: true},
-		"it is forbidden":                   {answer: forbidden, outcome: model.Rejected, creates: 1},
-		"it is throttled":                   {answer: apierrors.NewTooManyRequests("", 1), outcome: model.Rejected, creates: MaxTries},
-		"its kind is not served":            {answer: apierrors.NewNotFound(schema.GroupResource{}, ""), outcome: model.Stale, creates: 1},
-		"the node returns after the charge": {nodeReturns: true, outcome: model.Stale},
-		"an error, and no request":          {answer: broken, outcome: model.Rejected, creates: MaxTries},
-		"an error, and the request exists":  {answer: broken, stored: true, outcome: model.Failed, creates: 1, charged: true},
-		"an error, and it cannot be read":   {answer: broken, unreadable: true, outcome: model.Failed, creates: MaxTries, charged: true},
-		"no answer, and the request exists": {answer: io.ErrUnexpectedEOF, stored: true, outcome: model.Failed, creates: 1, charged: true},
-		"no answer, so it may yet be made":  {answer: io.ErrUnexpectedEOF, outcome: model.Failed, creates: MaxTries, charged: true},
-	} {
+	outcome model.Outcome
+	writes  int
+}
+
+var (
+	errForbidden = apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no"))
+	errBroken    = apierrors.NewInternalError(errors.New("etcd"))
+
+	endings = map[string]ending{
+		"it is made":                       {stored: true, outcome: model.Written, writes: 1},
+		"it is forbidden":                  {answer: errForbidden, outcome: model.Rejected, writes: 1},
+		"it is throttled":                  {answer: apierrors.NewTooManyRequests("", 1), outcome: model.Rejected, writes: MaxTries},
+		"its kind is not served":           {answer: apierrors.NewNotFound(schema.GroupResource{}, ""), outcome: model.Stale, writes: 1},
+		"the node returns":                 {nodeReturns: true, outcome: model.Stale},
+		"the engine's answers grow old":    {takes: 5 * time.Second, outcome: model.Stale},
+		"an error, and it is not made":     {answer: errBroken, outcome: model.Rejected, writes: MaxTries},
+		"an error, and it is made":         {answer: errBroken, stored: true, outcome: model.Failed, writes: 1},
+		"no answer, and it is made":        {answer: io.ErrUnexpectedEOF, stored: true, outcome: model.Failed, writes: 1},
+		"no answer, so it may yet be made": {answer: io.ErrUnexpectedEOF, outcome: model.Failed, writes: MaxTries},
+	}
+)
+
+func (e ending) befalls(t *testing.T, verb model.Verb) (*lostNode, model.Result) {
+	api := newLostNode()
+	task := api.task(t, verb)
+	api.unreadable, task.Now = e.unreadable, func() time.Time { return afterTheWait.Add(e.takes) }
+	api.write = func() error {
+		if e.stored {
+			api.store(task.Action)
+		}
+		return e.answer
+	}
+	if e.nodeReturns {
+		api.afterCharge = func() { api.facts = append(api.facts, readyNode("n2")) }
+	}
+	if task.Action.Charge == nil {
+		api.afterCharge()
+	}
+
+	result := finish(t, task)
+
+	assert.Equal(t, e.outcome, result.Outcome, result.Detail)
+	assert.Equal(t, e.writes, api.writes)
+	return api, result
+}
+
+func TestARecoverySpendsItsAttemptOnlyIfItsMoveMayHaveBegun(t *testing.T) {
+	for name, e := range endings {
 		t.Run(name, func(t *testing.T) {
-			api := newLostNode()
-			task := &Task{API: api, Action: api.action(t)}
-			api.unreadable = test.unreadable
-			api.create = func() error {
-				if test.stored {
-					api.facts = append(api.facts, &store.Request{Meta: store.Meta{Namespace: "shop", Name: task.Action.Request}, Cluster: "a"})
-				}
-				return test.answer
-			}
-			if test.nodeReturns {
-				api.afterCharge = func() { api.facts = append(api.facts, readyNode("n2")) }
-			}
-
-			result, done := task.Try(t.Context())
-			for !done {
-				result, done = task.Try(t.Context())
-			}
-
-			assert.Equal(t, test.outcome, result.Outcome, result.Detail)
-			assert.Equal(t, test.creates, api.creates)
-			assert.Equal(t, test.charged, result.Charged)
-			assert.Equal(t, test.charged, len(api.cluster.Ledger.Operations) > 0, "the ledger")
+			api, result := e.befalls(t, model.BeginMove)
+			spent := e.outcome == model.Written || e.outcome == model.Failed
+			assert.Equal(t, spent, result.Charged)
+			assert.Equal(t, spent, len(api.cluster.Ledger.Operations) > 0, "the ledger")
 		})
 	}
+}
+
+func TestARequestIsCalledRejectedOnlyIfItCannotExist(t *testing.T) {
+	for name, e := range endings {
+		t.Run(name, func(t *testing.T) { e.befalls(t, model.CreateRequest) })
+	}
+	ending{answer: errBroken, unreadable: true, outcome: model.Failed, writes: MaxTries}.befalls(t, model.CreateRequest)
 }

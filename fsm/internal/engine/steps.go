@@ -15,7 +15,7 @@ const recurrencePause = 100 * time.Millisecond
 func (e *Engine) take(order model.Order) {
 	op := e.track(model.MoveOf(order.Cluster))
 	if order.Stop == "" {
-		op.memory = memory{Flight: op.memory.Flight}
+		op.memory = memory{State: op.memory.State, Flight: op.memory.Flight}
 	}
 	op.memory.Course.Order = &order
 	e.due.set(op, true)

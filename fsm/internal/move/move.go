@@ -36,6 +36,7 @@ var Table = machine.Table[observation]{
 	Returns: []machine.Return{
 		{From: underWay, Event: "record removed", To: model.Waiting},
 		{From: []model.State{undoing}, Event: "record removed", To: model.Waiting},
+		{From: []model.State{model.Refused}, Event: "new order", To: model.Waiting},
 		{From: underWay[1:], Event: "step begun again", To: recorded},
 		{From: []model.State{model.Scheduled, model.Running}, Event: "new pod gone", To: model.OldPodGone},
 		{From: []model.State{model.Running}, Event: "new pod stopped", To: model.Scheduled},

@@ -57,6 +57,8 @@ func (m *mover) stillLost() step {
 	switch {
 	case m.record.Lost && m.Pod != nil && m.Pod.Ready:
 		return failing("Pod %s has come back, so its volumes are not given up.", m.record.Pod)
+	case m.record.For == store.ForRecovery && m.course.Order == nil && !m.daemonTakesUp():
+		return failing("Recovery has been switched off for Cluster %s.", m.cluster.Name)
 	case m.record.For == store.ForRecovery && m.view.Node(m.record.From) != nil && m.record.Setbacks == 0:
 		return failing("Node %s has returned, so the volumes of pod %s are not given up.", m.record.From, m.record.Pod)
 	}
@@ -187,7 +189,7 @@ func (m *mover) requestRebuild(target *store.Node) step {
 			return nil
 		}, model.Read{Key: store.Key{Kind: store.KindNode, Name: from}})
 	}
-	return m.proven(do(w), target)
+	return m.proven(do(w), target, m.group.Component, m.group.Workload)
 }
 
 func (m *mover) create(pod *store.Pod, request kubeblocks.Manifest) *model.Write {

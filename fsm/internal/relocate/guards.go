@@ -75,6 +75,9 @@ func UnfinishedRequest(snap *store.Snapshot, cluster *store.Cluster) *store.Requ
 }
 
 func noOtherRequest(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
+	if slices.Contains(v.Settings.Forbidden, store.KindRequest) {
+		return refuse(model.FactsMissing, "berth was not shown every OpsRequest, and one of them may be rebuilding another replica.")
+	}
 	if busy := UnfinishedRequest(v.Snap, p.Cluster); busy != nil {
 		return refuse(model.ClusterBusy, "OpsRequest %s must end first. If that is itself waiting for this replica, end it; "+
 			"`berth explain` on it says how.", busy.Name)

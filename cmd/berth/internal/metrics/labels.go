@@ -12,6 +12,8 @@ var (
 	writeReasons = []model.Reason{
 		model.ClaimNodeSelected, model.PodBound, model.TolerationAdded, model.PolicyRewritten, model.RestoreReplaced,
 		model.PinWritten, model.PinReleased, model.PodReplaced, model.HelperReplaced, model.PodEvicted, model.RequestCreated,
+		model.MoveBegun, model.MoveTakenUp, model.MoveEnded, model.SpareAdded, model.SpareRemoved, model.ReplicaOffline, model.ReplicaOnline,
+		model.PromotionBarred, model.PromotionAllowed, model.RoleHandedOver, model.MembersCorrected, model.ReclaimPolicySet, model.RequestEnded,
 	}
 
 	refusalReasons = []model.Reason{
@@ -20,7 +22,7 @@ var (
 		model.WouldRollPods, model.RestoreWouldNotFit, model.DatabaseWouldNotFit, model.HoldsPrimaryRole,
 		model.InstanceHealthy, model.NeedsApproval, model.NodeUnreachable, model.UpdateHeld, model.DisruptionBudget,
 		model.RequestDeleted, model.RepairStalled, model.PinUnsupported, model.NoOtherCopy, model.ReplicaUnavailable, model.ProofTooLarge,
-		model.ClusterBusy, model.RecoveryFailed, model.TooManyNodesGone,
+		model.ClusterBusy, model.RecoveryFailed, model.TooManyNodesGone, model.EngineUnknown, model.NotProven, model.VolumeWouldDiffer,
 	}
 )
 

@@ -21,14 +21,14 @@ items:
 - apiVersion: apps.kubeblocks.io/v1
   kind: ComponentDefinition
   metadata: {name: postgresql-16, creationTimestamp: "2026-01-01T09:00:00Z"}
-  spec: {podManagementPolicy: Parallel, lifecycleActions: {switchover: {}}, runtime: {containers: [{name: db}]}}
+  spec: {serviceKind: postgresql, podManagementPolicy: Parallel, lifecycleActions: {switchover: {}}, runtime: {containers: [{name: postgresql}]}}
 - apiVersion: dataprotection.kubeblocks.io/v1alpha1
   kind: ActionSet
   metadata: {name: files}
   spec: {restore: {prepareData: {}}}
 - apiVersion: apps.kubeblocks.io/v1
   kind: Cluster
-  metadata: {name: orders, namespace: shop}
+  metadata: {name: orders, namespace: shop, annotations: {berth/allow-single-copy: "true"}}
   spec:
     componentSpecs:
     - name: db
@@ -54,7 +54,7 @@ items:
   spec:
     replicas: 2
     roles: [{name: primary, updatePriority: 2}, {name: secondary, updatePriority: 1}]
-    template: {spec: {affinity: *affinity, containers: [{name: db}]}}
+    template: {spec: {affinity: *affinity, containers: [{name: postgresql}]}}
 - apiVersion: v1
   kind: Pod
   metadata:
@@ -63,7 +63,7 @@ items:
     uid: 7c1e0
     labels: {<<: *labels, kubeblocks.io/role: primary}
     ownerReferences: [{kind: InstanceSet, name: orders-db, uid: set}]
-  spec: {nodeName: n1, affinity: *affinity, containers: [{name: db}], volumes: [{persistentVolumeClaim: {claimName: data-orders-db-0}}]}
+  spec: {nodeName: n1, affinity: *affinity, containers: [{name: postgresql}], volumes: [{persistentVolumeClaim: {claimName: data-orders-db-0}}]}
   status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
 - apiVersion: v1
   kind: PersistentVolumeClaim
@@ -84,7 +84,7 @@ items:
     uid: 7c1e1
     labels: {<<: *labels, kubeblocks.io/role: secondary}
     ownerReferences: [{kind: InstanceSet, name: orders-db, uid: set}]
-  spec: {nodeName: n2, affinity: *affinity, containers: [{name: db}], volumes: [{persistentVolumeClaim: {claimName: data-orders-db-1}}]}
+  spec: {nodeName: n2, affinity: *affinity, containers: [{name: postgresql}], volumes: [{persistentVolumeClaim: {claimName: data-orders-db-1}}]}
   status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
 - apiVersion: v1
   kind: PersistentVolumeClaim
