@@ -113,8 +113,10 @@ func TestReplicasThatAnInheritedRuleLetOntoOneNode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			rebuilt := together("!"+patch, moveCommand+"new-db-1", "!kubectl")
 			s := restoredOnto(t, "local", policy, "n2", "n2")
-			assert.True(t, s.explains(rebuilt).Blocked)
 			s.node("n1").Cordoned = true
+			s.add(newNode("n4", "b"))
+			assert.True(t, s.explains(rebuilt).Blocked)
+			s.remove(s.node("n4"))
 			s.explains(together("!"+patch, "!"+moveCommand, "no further node could take the spare"))
 			assert.True(t, restoredOnto(t, "network", policy, "n2", "n2").explains(together(patch, "!"+moveCommand)).Blocked)
 			assert.False(t, restoredOnto(t, "local", policy, "n2", "n3").explains(manual(model.StaleSelector, patch)).Blocked)

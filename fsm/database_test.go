@@ -16,6 +16,11 @@ func (s *scenario) runsPostgreSQL(cluster string) {
 	get[*store.Component](s, cluster+"-db").Definition = "pg"
 }
 
+// isVouchedFor makes that engine one that berth cannot ask, and whose owner vouches for its labels.
+func (s *scenario) isVouchedFor() {
+	get[*store.ComponentDefinition](s, "pg").Service = store.Service{ReadyHoldsData: true}
+}
+
 // answers replies to the question that is under way. Unless a change says otherwise, the replica labelled writer is
 // the primary and the others have all its rows.
 func (s *scenario) answers(changes ...func(*model.Answer)) {

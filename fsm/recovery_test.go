@@ -216,6 +216,7 @@ func TestARefusalThatLapsesForAMomentStillHolds(t *testing.T) {
 	s.remove(s.facts[store.Key{Kind: store.KindPod, Namespace: "other", Name: "cache-0"}])
 	s.after(time.Second)
 	s.after(10 * time.Second)
+	s.answers()
 	assert.Empty(t, s.actions, "its StatefulSet may be about to make it again")
 	s.after(time.Minute)
 	s.beginsMove()

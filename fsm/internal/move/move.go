@@ -32,6 +32,8 @@ var Table = machine.Table[observation]{
 		{From: model.Requested, Event: "old pod gone", To: model.OldPodGone, When: oldPodGone},
 		{From: model.OldPodGone, Event: "new pod bound", To: model.Scheduled, When: replacementBound},
 		{From: model.Scheduled, Event: "new pod running", To: model.Running, When: replacementRuns},
+
+		{From: machine.Any, Event: machine.Ended, To: model.Closed},
 	},
 	Returns: []machine.Return{
 		{From: underWay, Event: "record removed", To: model.Waiting},

@@ -180,6 +180,14 @@ func (m *mover) requestRebuild(target *store.Node) step {
 	}
 	w := m.create(m.Pod, relocate.RebuildRequest(m.record, m.group, m.Pod, target))
 	w.Node = target.Name
+	if cluster, name := m.cluster, m.group.Component.Name; m.record.Lost {
+		w.Rechecking(func(live *store.Snapshot) error {
+			if !kubeblocks.TakesUnforcedRebuild(cluster, store.Get[*store.Component](live, cluster.Namespace, name)) {
+				return errors.New("the component is well again")
+			}
+			return nil
+		})
+	}
 	if m.record.For == store.ForRecovery && m.view.Node(m.record.From) == nil {
 		from := m.record.From
 		w.Rechecking(func(live *store.Snapshot) error {
