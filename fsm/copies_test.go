@@ -161,9 +161,7 @@ func TestAMoveIsAdvisedOnlyWithAPrimaryElsewhere(t *testing.T) {
 			manual("NodeMissing", store.AnnotationReadyHoldsData, "--without-copy", "!\n"+moveCommand),
 		},
 		"its owner vouches for an unknown engine": {
-			func(s *scenario) {
-				get[*store.ComponentDefinition](s, "pg").Service = store.Service{ReadyHoldsData: true}
-			},
+			(*scenario).isVouchedFor,
 			manual("NodeMissing", "\n"+moveCommand, "takes the word of"),
 		},
 		"requests are out of view": {
@@ -174,7 +172,8 @@ func TestAMoveIsAdvisedOnlyWithAPrimaryElsewhere(t *testing.T) {
 		"it is the only replica": {(*scenario).removePeer, onlyCopy},
 		"the primary is down":    {func(s *scenario) { s.pod("a-db-0").Ready = false }, onlyCopy},
 		"the peer is a standby":  {func(s *scenario) { s.giveRoles("reader") }, onlyCopy},
-		"the engine has no roles": {func(s *scenario) {
+		"an engine that is not asked has no roles": {func(s *scenario) {
+			s.isVouchedFor()
 			s.workload().Roles, s.workload().PrimaryRoles = nil, nil
 			s.pod("a-db-0").Labels = databaseLabels("a")
 		}, onlyCopy},
@@ -239,8 +238,6 @@ func TestEvictionIsCheckedLive(t *testing.T) {
 		s.step()
 		s.answers()
 		s.writes(model.WritePin, "a-db", s.pin)
-		s.after(time.Second)
-		s.answers()
 		s.action(model.Evict, "a-db-1")
 		return s
 	}, map[string]func(*scenario){

@@ -207,8 +207,6 @@ func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
 	s.step()
 	s.answers()
 	s.writes(model.WritePin, "a-db", s.pin)
-	s.after(time.Second)
-	s.answers()
 	s.finish(s.action(model.Evict, "a-db-1"), model.Deferred)
 	s.after(time.Second)
 	s.answers()

@@ -112,8 +112,6 @@ func TestALostReplicaIsRebuiltAfterTheWaitAndFollowedToItsEnd(t *testing.T) {
 	s.after(2 * time.Second)
 	s.answers()
 	s.records(model.NoteMove)
-	s.after(time.Second)
-	s.answers()
 	s.records(model.EndMove)
 	assert.Empty(t, s.engine.Operations())
 	assert.Empty(t, s.actions)
@@ -166,7 +164,9 @@ func TestWhatRecoveryLeavesToAPerson(t *testing.T) {
 		"the Cluster has not opted in": {func(s *scenario) { cluster(s).Recover = false }, manual(gone, command)},
 		"the primary is down":          {func(s *scenario) { s.pod("a-db-0").Ready = false }, refusal(gone, model.NoOtherCopy, "only copy")},
 		"no replica is the primary":    {func(s *scenario) { s.giveRoles("reader") }, refusal(gone, model.NoOtherCopy)},
-		"no top role":                  {func(s *scenario) { s.workload().PrimaryRoles = nil }, refusal(gone, model.NoOtherCopy, "no primary")},
+		"no top role": {
+			func(s *scenario) { s.isVouchedFor(); s.workload().PrimaryRoles = nil }, refusal(gone, model.NoOtherCopy, "no primary"),
+		},
 		"the only replica": {
 			func(s *scenario) { s.remove(s.pod("a-db-0")); s.workload().Replicas = 1 }, refusal(gone, model.NoOtherCopy, "only replica"),
 		},
@@ -260,6 +260,7 @@ func TestRecoveryIsProvenAgainLive(t *testing.T) {
 	}
 	both := map[string]func(*scenario){
 		"the node returns":       func(s *scenario) { s.add(newNode("n2", "c")) },
+		"it has another name":    returnsRenamed,
 		"the primary fails":      func(s *scenario) { s.pod("a-db-0").Ready = false },
 		"the primary steps down": func(s *scenario) { s.giveRoles("reader") },
 		"the target is cordoned": func(s *scenario) { s.node("n3").Cordoned = true },
@@ -292,6 +293,7 @@ func TestARecoveryThatIsNoLongerWantedIsUndone(t *testing.T) {
 		"the opt-in is removed":  func(s *scenario) { get[*store.Cluster](s, "a").Recover = false },
 		"the Cluster is ignored": func(s *scenario) { get[*store.Cluster](s, "a").Ignored = true },
 		"the node returns":       func(s *scenario) { s.add(newNode("n2", "c")) },
+		"it has another name":    returnsRenamed,
 	}, func(s *scenario, change func(*scenario)) {
 		request := s.beginsMove()
 		change(s)
@@ -300,14 +302,39 @@ func TestARecoveryThatIsNoLongerWantedIsUndone(t *testing.T) {
 	})
 }
 
+func returnsRenamed(s *scenario) {
+	back := newNode("renamed", "c")
+	back.Labels[hostname] = "n2"
+	s.add(back)
+}
+
+func TestAnOutageDoesNotCostARecoveryItsMove(t *testing.T) {
+	s := dueForRecovery(t)
+	s.beginsMove()
+	for s.now.Sub(epoch) < recoverAfter+3*time.Minute {
+		s.finish(s.action(model.CreateRequest, "a-db-1"), model.Rejected)
+		for len(s.actions) == 0 || s.actions[0].Verb != model.CreateRequest {
+			switch {
+			case len(s.actions) == 0:
+				s.after(time.Second)
+			case s.actions[0].Verb == model.Ask:
+				s.answers()
+			default:
+				s.records(model.RenewMove)
+			}
+		}
+	}
+	s.recovers()
+	assert.Equal(t, model.Requested, s.recovery().State)
+}
+
 // undoesMove expects that the move is given up and its record removed, with no other write.
 func (s *scenario) undoesMove() {
 	s.t.Helper()
-	for _, verb := range []model.Verb{model.NoteMove, model.EndMove} {
-		s.after(time.Second)
-		s.answers()
-		s.records(verb)
-	}
+	s.after(2 * time.Second)
+	s.answers()
+	s.records(model.NoteMove)
+	s.records(model.EndMove)
 }
 
 func TestEachLossGetsOneRequest(t *testing.T) {

@@ -66,6 +66,11 @@ func TiedByName(snap *store.Snapshot, volume *store.Volume, node *store.Node) bo
 	return named && !slices.ContainsFunc(slices.Collect(store.All[*store.Node](snap)), reaches)
 }
 
+// NodeExists reports whether a node has a name, or has it for a hostname as one that registers again may.
+func NodeExists(snap *store.Snapshot, name string) bool {
+	return slices.ContainsFunc(slices.Collect(store.All[*store.Node](snap)), func(node *store.Node) bool { return goesBy(node, name) })
+}
+
 func goesBy(node *store.Node, name string) bool { return node.Name == name || node.Hostname() == name }
 
 // Cause states the loss, with no verdict.

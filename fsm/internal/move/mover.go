@@ -197,7 +197,7 @@ func (m *mover) planOf(s step) model.Plan {
 		return m.giveUp(stop)
 	case m.record.Setbacks > maxSetbacks && m.canUndo():
 		return m.giveUp("The move has had to begin a step again too often. Something else keeps changing the Cluster or its nodes.")
-	case s.write != nil && v.History.Failures >= maxFailures && (m.course.Order != nil || m.canUndo()):
+	case s.write != nil && v.History.Failures >= maxFailures && m.course.Order != nil: // the daemon sits out an outage
 		return m.giveUp(v.History.Failure)
 	case v.Passed(m.course.MarkedAt.Add(patience)):
 		stalled := m.giveUp(fmt.Sprintf("The move has waited %s with no progress for %s.", model.Span(patience), cmp.Or(s.waits, m.course.Waits)))
@@ -236,7 +236,7 @@ func (m *mover) canUndo() bool {
 func (m *mover) giveUp(why string) model.Plan {
 	if m.canUndo() {
 		noted := m.note(model.NoteMove, func(r *store.Move) { r.GivenUp = why })
-		if m.view.History.Failures < 2*maxFailures {
+		if m.view.History.Failures < 2*maxFailures || m.course.Order == nil {
 			return model.Plan{Next: noted.write, Course: &m.course}
 		}
 	}

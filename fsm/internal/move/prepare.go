@@ -59,7 +59,7 @@ func (m *mover) stillLost() step {
 		return failing("Pod %s has come back, so its volumes are not given up.", m.record.Pod)
 	case m.record.For == store.ForRecovery && m.course.Order == nil && !m.daemonTakesUp():
 		return failing("Recovery has been switched off for Cluster %s.", m.cluster.Name)
-	case m.record.For == store.ForRecovery && m.view.Node(m.record.From) != nil && m.record.Setbacks == 0:
+	case m.record.For == store.ForRecovery && diagnose.NodeExists(m.view.Snap, m.record.From) && m.record.Setbacks == 0:
 		return failing("Node %s has returned, so the volumes of pod %s are not given up.", m.record.From, m.record.Pod)
 	}
 	return step{}
@@ -188,14 +188,14 @@ func (m *mover) requestRebuild(target *store.Node) step {
 			return nil
 		})
 	}
-	if m.record.For == store.ForRecovery && m.view.Node(m.record.From) == nil {
+	if m.record.For == store.ForRecovery && !diagnose.NodeExists(m.view.Snap, m.record.From) {
 		from := m.record.From
 		w.Rechecking(func(live *store.Snapshot) error {
-			if store.Get[*store.Node](live, "", from) != nil {
+			if diagnose.NodeExists(live, from) {
 				return fmt.Errorf("node %s has returned", from)
 			}
 			return nil
-		}, model.Read{Key: store.Key{Kind: store.KindNode, Name: from}})
+		}, model.Read{Key: store.Key{Kind: store.KindNode}})
 	}
 	return m.proven(do(w), target, m.group.Component, m.group.Workload)
 }

@@ -14,6 +14,7 @@ var (
 		model.PinWritten, model.PinReleased, model.PodReplaced, model.HelperReplaced, model.PodEvicted, model.RequestCreated,
 		model.MoveBegun, model.MoveTakenUp, model.MoveEnded, model.SpareAdded, model.SpareRemoved, model.ReplicaOffline, model.ReplicaOnline,
 		model.PromotionBarred, model.PromotionAllowed, model.RoleHandedOver, model.MembersCorrected, model.ReclaimPolicySet, model.RequestEnded,
+		model.BackupCreated,
 	}
 
 	refusalReasons = []model.Reason{
