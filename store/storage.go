@@ -40,6 +40,9 @@ type ClaimSpec struct {
 	Bytes       int64                               `json:"bytes,omitempty"`
 	// Selective is whether it has a label selector, which only an existing volume can satisfy.
 	Selective bool `json:"selective,omitempty"`
+	// Block is whether its volumeMode is Block, and Attributes is its VolumeAttributesClass.
+	Block      bool   `json:"block,omitempty"`
+	Attributes string `json:"attributes,omitempty"`
 }
 
 // Volume is a PersistentVolume.
@@ -58,6 +61,18 @@ type Volume struct {
 	Retained bool `json:"retained,omitempty"`
 	// ReleasedFrom is the claim that it had, if its phase is Released.
 	ReleasedFrom *Key `json:"releasedFrom,omitempty"`
+	// Offer is set while its phase is Available.
+	Offer *Offer `json:"offer,omitempty"`
+}
+
+// Offer is what an Available volume has for a claim. Its fields mean what a ClaimSpec's do.
+type Offer struct {
+	Bytes       int64                               `json:"bytes,omitempty"`
+	AccessModes []corev1.PersistentVolumeAccessMode `json:"accessModes,omitempty"`
+	Block       bool                                `json:"block,omitempty"`
+	Attributes  string                              `json:"attributes,omitempty"`
+	// For is the claim that it is reserved for, if any.
+	For *Ref `json:"for,omitempty"`
 }
 
 // Kind implements Fact.
@@ -114,10 +129,20 @@ type Capacity struct {
 	Topology *metav1.LabelSelector `json:"topology,omitempty"`
 	// Bytes is the largest volume that can be made: maximumVolumeSize if set, else capacity.
 	Bytes int64 `json:"bytes,omitempty"`
+	// Total is capacity, if maximumVolumeSize is set too.
+	Total *int64 `json:"total,omitempty"`
 }
 
 // Kind implements Fact.
 func (*Capacity) Kind() Kind { return KindCapacity }
+
+// Free is how much is known to be left for all new volumes together.
+func (c *Capacity) Free() int64 {
+	if c.Total != nil {
+		return *c.Total
+	}
+	return c.Bytes
+}
 
 // Attachment is a VolumeAttachment. It counts against a node's limit even after its pod has gone.
 type Attachment struct {

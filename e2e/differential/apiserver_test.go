@@ -46,7 +46,13 @@ func createNamespaces(t *testing.T, client kubernetes.Interface) {
 func (c *cluster) create(t *testing.T, client kubernetes.Interface) {
 	ctx, core, storage := t.Context(), client.CoreV1(), client.StorageV1()
 	create(t, core.Nodes().Create, c.nodes...)
-	create(t, core.PersistentVolumes().Create, c.volumes...)
+	for _, volume := range c.volumes {
+		create(t, core.PersistentVolumes().Create, volume)
+		if volume.Status.Phase != "" {
+			_, err := core.PersistentVolumes().UpdateStatus(ctx, volume, metav1.UpdateOptions{})
+			require.NoError(t, err)
+		}
+	}
 	create(t, storage.CSINodes().Create, c.csiNodes...)
 	create(t, storage.CSIDrivers().Create, c.drivers...)
 	create(t, storage.StorageClasses().Create, c.classes...)

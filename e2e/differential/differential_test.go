@@ -39,6 +39,8 @@ type tally struct {
 	pairs, fit, disagreements int
 	// decided counts the pairs in which a reason stood alone: only there would a fault in it change the answer.
 	decided map[placement.Reason]int
+	// matched counts, by the answer, the pairs that turned on matching Available volumes.
+	matched map[bool]int
 }
 
 func TestPlacementAgreesWithTheScheduler(t *testing.T) {
@@ -52,7 +54,7 @@ func TestPlacementAgreesWithTheScheduler(t *testing.T) {
 	cp := controlplane.ForTest(t, controlplane.Options{APIServerFlags: []string{"--disable-admission-plugins=StorageObjectInUseProtection"}})
 	createNamespaces(t, cp.Client)
 
-	total := &tally{decided: map[placement.Reason]int{}}
+	total := &tally{decided: map[placement.Reason]int{}, matched: map[bool]int{}}
 	for seed := uint64(1); total.pairs < wanted; seed++ {
 		c := randomCluster(seed)
 		c.create(t, cp.Client)
@@ -63,6 +65,8 @@ func TestPlacementAgreesWithTheScheduler(t *testing.T) {
 
 	t.Logf("%d pairs, %d fit, %d do not, %d disagreements; decided alone by: %v",
 		total.pairs, total.fit, total.pairs-total.fit, total.disagreements, total.decided)
+	t.Logf("Available volumes matched in %d pairs, and lacked in %d", total.matched[true], total.matched[false])
+	assert.Positive(t, min(total.matched[true], total.matched[false]))
 	assert.Greater(t, min(total.fit, total.pairs-total.fit), total.pairs/5, "both answers must be common")
 	for _, reason := range slices.Concat(filters, cautions) {
 		assert.Positive(t, total.decided[reason], "no pair turned on %s alone", reason)
@@ -85,7 +89,8 @@ func (total *tally) compare(t *testing.T, seed uint64, c *cluster, facts []store
 			about := fmt.Sprintf("seed %d, %s on %s", seed, pod.Name, fit.Node.Name)
 			assert.Equal(t, found, reasons(imagined.Check(fromTemplate, fit.Node.Name)), "%s: a what-if differs from the same thing stored", about)
 
-			blocking := slices.DeleteFunc(slices.Clone(found), func(r placement.Reason) bool { return slices.Contains(cautions, r) })
+			fit.Blockers = slices.DeleteFunc(fit.Blockers, func(b placement.Blocker) bool { return b.Summed || slices.Contains(cautions, b.Reason) })
+			blocking := reasons(fit)
 			if ours := len(blocking) == 0; ours != theirs {
 				total.disagreements++
 				t.Errorf("%s: the scheduler says fits=%t, but berth finds %v", about, theirs, found)
@@ -93,6 +98,9 @@ func (total *tally) compare(t *testing.T, seed uint64, c *cluster, facts []store
 			total.pairs++
 			if theirs {
 				total.fit++
+			}
+			if c.matched[pod.Name] && (theirs || slices.Equal(blocking, []placement.Reason{placement.StorageCapacity})) {
+				total.matched[theirs]++
 			}
 			if len(blocking) == 1 {
 				total.decided[blocking[0]]++

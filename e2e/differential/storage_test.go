@@ -19,8 +19,9 @@ const (
 	zonalClass     = "zonal"
 	localClass     = "local"
 	immediateClass = "immediate"
-	// staticClass has no volumes. Given one that matched, the scheduler would accept what berth calls not proven.
-	staticClass = "static"
+	// Neither has a provisioner. staticClass has no volumes, and stockedClass has Available ones.
+	staticClass  = "static"
+	stockedClass = "stocked"
 
 	// holdFinalizer marks a claim that is to be terminating.
 	holdFinalizer = "example.com/hold"
@@ -38,6 +39,7 @@ func (c *cluster) addClasses() {
 	add(localClass, localDriver, waiting)
 	add(immediateClass, diskDriver, storagev1.VolumeBindingImmediate)
 	add(staticClass, volumehelper.NotSupportedProvisioner, waiting)
+	add(stockedClass, volumehelper.NotSupportedProvisioner, waiting)
 	add(zonalClass, diskDriver, waiting,
 		corev1.TopologySelectorTerm{MatchLabelExpressions: allowed{{Key: zone, Values: []string{pick(c, zones...)}}}},
 		corev1.TopologySelectorTerm{MatchLabelExpressions: allowed{{Key: zone, Values: some(c, zones...)}, {Key: rack, Values: []string{"1"}}}})
@@ -61,6 +63,43 @@ func (c *cluster) addClasses() {
 		if c.chance(35) {
 			c.attach(c.addVolume(), node.Name)
 		}
+		for range c.IntN(4) {
+			c.addOffer(node)
+		}
+	}
+}
+
+// addOffer adds an Available volume, most often on one node.
+func (c *cluster) addOffer(node *corev1.Node) {
+	volume := c.addVolume()
+	volume.Labels, volume.Status.Phase, volume.Spec.StorageClassName = nil, corev1.VolumeAvailable, stockedClass
+	volume.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: "/" + volume.Name}}
+	volume.Spec.Capacity[corev1.ResourceStorage] = c.amount("1Gi", "2Gi", "3Gi", "4Gi")
+	hosts := []string{node.Labels[host]}
+	switch c.IntN(10) {
+	case 0:
+		hosts = append(hosts, c.anyNode().Labels[host])
+	case 1:
+		volume.Spec.VolumeMode = new(corev1.PersistentVolumeBlock)
+	case 2:
+		volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: "blue", Name: "another"}
+	case 3:
+		volume.Status.Phase = corev1.VolumeReleased
+	case 4, 5:
+		volume.Spec.AccessModes = append(volume.Spec.AccessModes, corev1.ReadWriteMany)
+	}
+	volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: host, Operator: corev1.NodeSelectorOpIn, Values: hosts}},
+	}}}}
+}
+
+// mountStockedClaims gives a pod's claims different sizes, since the scheduler takes equal ones in no fixed order.
+func (c *cluster) mountStockedClaims(pod *corev1.Pod) {
+	c.matched[pod.Name] = true
+	for _, size := range pick(c, []string{"1Gi"}, []string{"3Gi"}, []string{"2Gi", "1Gi"}) {
+		claim := c.mountNewClaim(pod, stockedClass)
+		claim.Spec.Resources.Requests[corev1.ResourceStorage] = c.amount(size)
+		claim.Spec.AccessModes[0] = pick(c, corev1.ReadWriteOnce, corev1.ReadWriteOnce, corev1.ReadWriteOnce, corev1.ReadWriteMany)
 	}
 }
 
@@ -169,7 +208,10 @@ func (c *cluster) waitingClaims() []func(*corev1.Pod) {
 		c.mountNewClaim(pod, pick(c, diskClass, localClass))
 		c.mountSoundClaim(pod)
 	}
-	return []func(*corev1.Pod){of(diskClass), of(zonalClass), of(zonalClass), of(localClass), of(localClass), selected, two, two, c.shareClaim}
+	return []func(*corev1.Pod){
+		of(diskClass), of(zonalClass), of(zonalClass), of(localClass), of(localClass), selected, two, two, c.shareClaim,
+		c.mountStockedClaims, c.mountStockedClaims,
+	}
 }
 
 func (c *cluster) brokenClaims() []func(*corev1.Pod) {

@@ -19,6 +19,8 @@ type Review struct {
 	// Stored is, for an update, the Cluster as it is, and Renamed is what berth has noted on it.
 	Stored  *store.Cluster `json:"stored,omitempty"`
 	Renamed Renamed        `json:"renamed,omitzero"`
+	// Done, if set, is closed once nobody waits for the answer. The work then ends early, and its decisions are worthless.
+	Done <-chan struct{} `json:"-"`
 }
 
 // ByMover reports whether the review is of an update that writes the record of a move, which only berth does.

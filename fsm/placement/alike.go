@@ -19,6 +19,9 @@ type Group struct {
 	Nodes []*store.Node
 	// Holds is how many of the pods each node has room for, whichever of them they are.
 	Holds int
+	// ShortOfVolumes is whether the pods could use up the Available volumes or the published capacity of a node,
+	// and SharesVolumes whether they could do so from other nodes. Holds leaves the latter out.
+	ShortOfVolumes, SharesVolumes bool
 }
 
 // Alike groups the nodes so that, wherever the pods and their new volumes are put, swapping two nodes of a group
@@ -34,7 +37,7 @@ func (w World) Alike(pods []*store.Pod) []Group {
 	for i, pod := range distinct {
 		verdicts[i] = w.Diagnose(pod)
 	}
-	labels, room := w.labelTraits(distinct), w.newRoomTraits(pods)
+	labels, room, demands := w.labelTraits(distinct), w.newRoomTraits(pods), w.demands(pods)
 	var groups []Group
 	var traits []byte
 	at := map[string]int{}
@@ -48,10 +51,16 @@ func (w World) Alike(pods []*store.Pod) []Group {
 		}
 		holds := 0
 		traits, holds = room.appendTo(traits, i, node)
+		short, shares := false, false
+		for _, d := range demands {
+			s := d.stockAt(node, len(pods))
+			traits, holds = append(append(traits, s.trait...), 0), min(holds, s.holds)
+			short, shares = short || s.trait != "", shares || s.shared
+		}
 		number, seen := at[string(traits)]
 		if !seen {
 			number, at[string(traits)] = len(groups), len(groups)
-			groups = append(groups, Group{Holds: holds})
+			groups = append(groups, Group{Holds: holds, ShortOfVolumes: short, SharesVolumes: shares})
 		}
 		group := &groups[number]
 		group.Nodes, group.Holds = append(group.Nodes, node), min(group.Holds, holds)

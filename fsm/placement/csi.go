@@ -6,69 +6,10 @@ import (
 	"math"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/store"
 )
-
-// classHasCapacity weighs each claim by itself, as the scheduler does.
-func (p *probe) classHasCapacity(m mount) {
-	if !m.provisionsForPod() || m.claim.Bytes == 0 {
-		return
-	}
-	if driver := store.Get[*store.CSIDriver](p.snap, "", m.class.Provisioner); driver == nil || !driver.PublishesCapacity {
-		return
-	}
-	var enough topologies
-	for capacity := range store.OfClass[*store.Capacity](p.snap, m.class.Name) {
-		if capacity.Bytes >= m.claim.Bytes && capacity.Topology != nil && wellFormed(capacity.Topology) {
-			enough.add(capacity.Topology)
-		}
-	}
-	p.block(Blocker{
-		Reason: StorageCapacity, Object: store.KeyOf(m.class),
-		Summary: "has no " + quantity(corev1.ResourceStorage, m.claim.Bytes) + " free in the StorageClass " + m.class.Name +
-			" for the claim " + m.key.Name,
-	}, func(node *store.Node) bool { return !enough.selectsAny(node) })
-}
-
-// topologies is a set of node selectors. A local driver publishes one for every node, so each is filed under a label
-// that it needs, and a node is tried only against those filed under its own labels.
-type topologies struct {
-	keys    []string
-	byLabel map[domain][]*metav1.LabelSelector
-	others  []*metav1.LabelSelector
-}
-
-func (t *topologies) add(selector *metav1.LabelSelector) {
-	// The emptiest file keeps selectors that share a zone but not a node apart.
-	var best domain
-	for key, value := range selector.MatchLabels {
-		label := domain{key, value}
-		if best.key == "" || cmp.Or(cmp.Compare(len(t.byLabel[label]), len(t.byLabel[best])), cmp.Compare(key, best.key)) < 0 {
-			best = label
-		}
-	}
-	if best.key == "" {
-		t.others = append(t.others, selector)
-		return
-	}
-	if t.byLabel == nil {
-		t.byLabel = map[domain][]*metav1.LabelSelector{}
-	}
-	t.byLabel[best] = append(t.byLabel[best], selector)
-	if !slices.Contains(t.keys, best.key) {
-		t.keys = append(t.keys, best.key)
-	}
-}
-
-func (t *topologies) selectsAny(node *store.Node) bool {
-	selects := func(selector *metav1.LabelSelector) bool { return matchesNode(selector, node) }
-	return slices.ContainsFunc(t.others, selects) || slices.ContainsFunc(t.keys, func(key string) bool {
-		return slices.ContainsFunc(t.byLabel[domain{key, node.Labels[key]}], selects)
-	})
-}
 
 func matchesNode(selector *metav1.LabelSelector, node *store.Node) bool {
 	for key, wanted := range selector.MatchLabels {

@@ -26,12 +26,12 @@ const (
 	ClassMissing Reason = "StorageClassMissing"
 	// ClaimUnbound is a claim that should bind without waiting for a pod, and has not.
 	ClaimUnbound Reason = "ClaimUnbound"
-	// StaticVolume is a waiting claim that only an existing volume can satisfy. berth does not match those: not proven.
+	// StaticVolume is a waiting claim that only an existing volume can satisfy, and to which berth can match none on any node.
 	StaticVolume    Reason = "StaticVolume"
 	VolumeElsewhere Reason = "VolumeElsewhere" // a volume's node affinity or zone labels
 	ClaimSelected   Reason = "ClaimSelected"   // an unbound claim is being provisioned for another node
 	ClassTopology   Reason = "StorageClassTopology"
-	StorageCapacity Reason = "StorageCapacity"
+	StorageCapacity Reason = "StorageCapacity" // too little published capacity, or no Available volume left, on this node
 	AttachLimit     Reason = "AttachLimit"
 	ClaimInUse      Reason = "ClaimInUse" // ReadWriteOncePod
 	// AttachedElsewhere is berth's own caution: the scheduler would bind the pod, which could then not attach a
@@ -79,6 +79,8 @@ type Blocker struct {
 	Taint  *corev1.Taint
 	// Short is, for Insufficient, what is lacking on this node, as in "cpu: needs 2, 500m free".
 	Short string
+	// Summed marks, for StorageCapacity, berth's own caution: each claim fits alone, which is all that the scheduler asks.
+	Summed bool
 }
 
 // Reach is how widely the volumes of a StorageClass can be used.
@@ -87,8 +89,10 @@ type Reach string
 // The reaches, narrowest first.
 const (
 	NodeLocal Reach = "node-local"
-	Zonal     Reach = "zonal"
-	Free      Reach = "free"
+	// Listed is for volumes that each name several nodes, which need have nothing in common.
+	Listed Reach = "tied to some nodes"
+	Zonal  Reach = "zonal"
+	Free   Reach = "free"
 )
 
 // ClassReach is what is known of where a StorageClass's volumes can be used.

@@ -30,7 +30,7 @@ func (w World) reachByEvidence(name string) ClassReach {
 		if w.DiffersByNode(volume) {
 			return ClassReach{Reach: NodeLocal, Evidence: store.KeyOf(volume), DiffersByNode: true}
 		}
-		if known = w.narrowed(known, volume, tieKeys(volume.Affinity, volume.Zones)); known.Reach == NodeLocal {
+		if known = w.narrowedByVolume(known, volume); known.Reach == NodeLocal {
 			return known
 		}
 	}
@@ -65,7 +65,46 @@ func (w World) DiffersByNode(volume *store.Volume) bool {
 
 // VolumeReach returns how widely one volume can be used.
 func (w World) VolumeReach(volume *store.Volume) Reach {
-	return w.narrowed(ClassReach{}, volume, tieKeys(volume.Affinity, volume.Zones)).Reach
+	return w.narrowedByVolume(ClassReach{}, volume).Reach
+}
+
+// narrowedByVolume takes a tie to the hostnames of several nodes, as Longhorn makes, for no node's own disk.
+func (w World) narrowedByVolume(r ClassReach, volume *store.Volume) ClassReach {
+	listed := false
+	keys := slices.DeleteFunc(tieKeys(volume.Affinity, volume.Zones), func(key string) bool {
+		count := w.nodesListed(volume.Affinity, key)
+		listed = listed || count > 1 && count < len(w.tables.allNodes(w.snap).rows)
+		return count > 1
+	})
+	if r = w.narrowed(r, volume, keys); listed && r.Reach != NodeLocal && r.Reach != Listed {
+		return ClassReach{Reach: Listed, Evidence: store.KeyOf(volume)}
+	}
+	return r
+}
+
+// nodesListed counts the existing nodes that an affinity lists by a label that each has a value of its own for.
+// It is 0 for any other label, and for a list of one.
+func (w World) nodesListed(nodes *corev1.NodeSelector, key string) (count int) {
+	if nodes == nil {
+		return 0
+	}
+	var values []string
+	for _, term := range nodes.NodeSelectorTerms {
+		for _, requirement := range term.MatchExpressions {
+			if requirement.Key == key && requirement.Operator == corev1.NodeSelectorOpIn {
+				values = append(values, requirement.Values...)
+			}
+		}
+	}
+	if len(values) < 2 || w.namesSeveralNodes(key) {
+		return 0
+	}
+	slices.Sort(values)
+	existing := w.tables.allNodes(w.snap).labelCounts(key)
+	for _, value := range slices.Compact(values) {
+		count += min(existing[value], 1)
+	}
+	return count
 }
 
 // narrowed takes in one piece of evidence: the node labels that an object is tied by.
@@ -78,6 +117,7 @@ func (w World) narrowed(r ClassReach, evidence store.Fact, keys []string) ClassR
 		case r.Reach == NodeLocal || slices.Contains(r.Keys, key):
 		case !w.namesSeveralNodes(key):
 			r = ClassReach{Reach: NodeLocal, Evidence: store.KeyOf(evidence)}
+		case r.Reach == Listed:
 		case r.Reach == Free:
 			r = ClassReach{Reach: Zonal, Keys: []string{key}, Evidence: store.KeyOf(evidence)}
 		default:
@@ -164,18 +204,29 @@ func (r ClassReach) nodesAround(node *store.Node) *corev1.NodeSelector {
 	return &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}
 }
 
-// Provisioned returns the world as if a claim were bound to a volume made for a node, which can be used as widely
-// as the Reach of its class says. With no node, every node can use it.
+// Provisioned returns the world as if a claim were bound to a volume for a node. Of a static class that uses up the
+// Available volume which the scheduler would choose. Any other is made anew, out of the node's published capacity, and
+// can be used as widely as the Reach of its class says. With no node, every node can use it.
+//
+// To replace the claim again, with WithClaim or Provisioned, gives back what it took.
 func (w World) Provisioned(c *store.Claim, node *store.Node) World {
-	volume := &store.Volume{
-		// No real volume has such a name.
-		Meta:     store.Meta{Name: "(planned for " + c.Namespace + "/" + c.Name + ")"},
-		Class:    c.Class,
-		Affinity: w.Reach(c.Class).nodesAround(node),
-		Driver:   driverOf(store.Get[*store.StorageClass](w.snap, "", c.Class)),
+	if earlier := w.claims[nameOf(&c.Meta)]; earlier != nil && earlier.Bound {
+		w = w.WithClaim(new(*c))
 	}
 	bound := *c
-	bound.Volume, bound.Bound, bound.Lost = volume.Name, true, false
-	w.volumes = withEntry(w.volumes, volume.Name, volume)
+	bound.Bound, bound.Lost = true, false
+	if o := w.offerFor(c, node); o != nil {
+		bound.Volume = o.Name
+	} else {
+		// No real volume has such a name.
+		bound.Volume = "(planned for " + c.Namespace + "/" + c.Name + ")"
+		w.volumes = withEntry(w.volumes, bound.Volume, &store.Volume{
+			Meta: store.Meta{Name: bound.Volume}, Class: c.Class, Affinity: w.Reach(c.Class).nodesAround(node),
+			Driver: driverOf(store.Get[*store.StorageClass](w.snap, "", c.Class)),
+		})
+	}
+	if s := w.supplyOf(c.Class); node != nil && (s.static || s.metered) {
+		w.planned = append(slices.Clip(w.planned), planned{&bound, node})
+	}
 	return w.WithClaim(&bound)
 }

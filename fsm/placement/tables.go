@@ -18,6 +18,7 @@ type tables struct {
 	pods, far   kept[*store.Pod]
 	byNamespace map[string]*namespacePods
 	reaches     map[string]ClassReach
+	supplies    map[string]*supply
 	// valid holds the selectors that have been checked.
 	valid map[*metav1.LabelSelector]bool
 	// changedNode, if set, is all that sets the nodes apart from those of base.
@@ -28,7 +29,7 @@ type tables struct {
 func newTables() *tables {
 	return &tables{
 		Cache: new(Cache), byNamespace: map[string]*namespacePods{},
-		reaches: map[string]ClassReach{}, valid: map[*metav1.LabelSelector]bool{},
+		reaches: map[string]ClassReach{}, supplies: map[string]*supply{}, valid: map[*metav1.LabelSelector]bool{},
 	}
 }
 

@@ -46,7 +46,8 @@ func (p *probe) filterVolumes() {
 		}
 	}
 	each(p.claimExists, p.classExists, p.claimBinds, p.classProvisions)
-	each(p.volumeReaches, p.claimNotSelectedElsewhere, p.classAllows, p.classHasCapacity)
+	each(p.volumeReaches, p.claimNotSelectedElsewhere, p.classAllows)
+	p.filterSupplies(mounts)
 	p.filterAttachLimits(mounts)
 	each(p.claimNotInUse, p.claimNotAttachedElsewhere)
 }
@@ -88,7 +89,7 @@ func (p *probe) claimBinds(m mount) {
 }
 
 func (p *probe) classProvisions(m mount) {
-	if m.waitsForPod() && (!m.class.Dynamic() || m.claim.Selective) {
+	if m.waitsForPod() && p.lacksAnyVolume(m) {
 		p.block(Blocker{
 			Reason: StaticVolume, Object: m.key,
 			Summary: "is not proven to have a volume for the claim " + m.key.Name +

@@ -26,6 +26,7 @@ type World struct {
 	edits   []podEdit
 	claims  map[name]*store.Claim
 	volumes map[string]*store.Volume
+	planned []planned
 }
 
 type name struct{ namespace, name string }

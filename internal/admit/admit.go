@@ -40,10 +40,14 @@ func (r *Reviewer) Decide(ctx context.Context, review model.Review) (loop.Review
 	if result.At == nil {
 		return result, ErrNotSynced
 	}
+	review.Done = ctx.Done()
 	var done []model.Read
 	for range maxRounds {
 		snap := result.At.Snapshot(result.Live...)
 		decisions, reads := fsm.Admit(r.Settings, snap, review)
+		if err := ctx.Err(); err != nil {
+			return result, err
+		}
 		reads = slices.DeleteFunc(reads, func(read model.Read) bool { return slices.Contains(done, read) })
 		answers, err := r.Read(ctx, reads)
 		if err != nil {

@@ -67,7 +67,7 @@ func (r *reviewer) view(id model.ID, facts ...store.Fact) *view.View {
 		snap = snap.With(store.Put(f))
 	}
 	v := view.New(snap, r.Now)
-	v.Settings, v.ID = r.settings, id
+	v.Settings, v.ID, v.Done = r.settings, id, r.Done
 	return v
 }
 

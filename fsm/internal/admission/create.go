@@ -96,7 +96,7 @@ func (r *reviewer) willRenameFor(request *store.Request) bool {
 		return false
 	}
 	later := &reviewer{settings: r.settings, snap: r.snap}
-	later.Now, later.Cluster = r.Now, kubeblocks.RestoredByRequest(request, backup)
+	later.Now, later.Done, later.Cluster = r.Now, r.Done, kubeblocks.RestoredByRequest(request, backup)
 	return later.rename(later.clusterOperation(), later.forecast(later.Cluster))
 }
 

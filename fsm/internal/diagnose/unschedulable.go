@@ -125,7 +125,7 @@ func (u Unschedulable) explainClaim(b placement.Blocker) model.Plan {
 			return adviseOnClaim(u.view, p, claim)
 		}
 	case placement.StaticVolume:
-		return p.Explain(model.NeedsPerson, "The class makes no volumes, and berth does not check which existing ones match the claim. "+
+		return p.Explain(model.NeedsPerson, "The claim needs an existing volume, and berth sees no Available one that it can match to it. "+
 			"See that an unused one exists on a node where the pod may run.")
 	}
 	return p.Explain(model.Undecided, "The scheduler's Events on the pod say more.").Run(kubectl.Describe(u.Pod))

@@ -204,6 +204,9 @@ func (s *search) numberShapes(base placement.World) []int {
 	selected = lists.SortedUnique(selected)
 	shapes := make([]int, len(s.Replicas))
 	for i, r := range s.Replicas {
+		if s.view.Abandoned() {
+			break
+		}
 		parts := []any{r.Component, r.Later, r.Stage, r.Turn, r.Restore, r.Serial, r.RestoreTurn}
 		for _, claim := range r.Claims {
 			parts = append(parts, claim.ClaimSpec, claim.Bound, claim.UID == "")

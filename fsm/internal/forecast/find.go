@@ -62,7 +62,7 @@ func (f finder) after(a arrangement) *Completion {
 			continue
 		}
 		for _, next := range m.next {
-			if found := f.after(next); found != nil {
+			if found := f.after(next()); found != nil || *f.budget < 0 {
 				return found
 			}
 		}

@@ -45,7 +45,7 @@ func (s *search) moveOf(a arrangement, i int, nodes []string) move {
 	}
 	// Until the pod is back, one of another component can take its place.
 	if s.awaitsRoll(a, i) {
-		return move{next: []arrangement{s.withoutOutgoing(a, i)}}
+		return move{next: []func() arrangement{func() arrangement { return s.withoutOutgoing(a, i) }}}
 	}
 	return s.scheduleDatabase(a, i, nodes)
 }
@@ -57,7 +57,7 @@ func (s *search) bindClaim(a arrangement, i, claim int, nodes []string) move {
 	allows := a.world.ClassAllows(r.Claims[claim].Class)
 	for _, name := range nodes {
 		if node := s.view.Node(name); allows(node) {
-			m.next = append(m.next, s.provisioned(a, i, claim, node))
+			m.next = append(m.next, func() arrangement { return s.provisioned(a, i, claim, node) })
 		}
 	}
 	return m
@@ -87,8 +87,8 @@ func (s *search) scheduleRestorePod(a arrangement, i int, nodes []string) move {
 	if len(options) == 0 {
 		m.failure = s.failure(a, RestorePodUnschedulable, i, pod, world)
 	}
-	for _, fit := range options {
-		m.next = append(m.next, s.withRestorePod(a, i, fit.Node))
+	for _, node := range nodesOf(options) {
+		m.next = append(m.next, func() arrangement { return s.withRestorePod(a, i, node) })
 	}
 	return m
 }
@@ -105,10 +105,14 @@ func (s *search) scheduleDatabase(a arrangement, i int, nodes []string) move {
 		return move{failure: failure, fatal: true}
 	}
 	var m move
-	for _, fit := range options {
-		m.next = append(m.next, s.withDatabase(a, i, fit.Node))
+	for _, node := range nodesOf(options) {
+		m.next = append(m.next, func() arrangement { return s.withDatabase(a, i, node) })
 	}
 	return m
+}
+
+func nodesOf(fits view.Fits) []*store.Node {
+	return lists.Map(fits, func(fit placement.Fit) *store.Node { return fit.Node })
 }
 
 // beyondPopulator returns one of a database pod's options from which the repository cannot be read, or the zero Fit.

@@ -138,8 +138,9 @@ func (s *search) candidates(used []string) []string {
 
 // move is one pod's or one claim's turn.
 type move struct {
-	// next holds the arrangements that it may lead to. With none, the pod waits.
-	next []arrangement
+	// next holds the arrangements that it may lead to. With none, the pod waits. Each is a copy of the world,
+	// so it is made only when its turn comes: a search holds one for each replica, and not one for each replica and node.
+	next []func() arrangement
 	// byBerth is whether berth picks among them, and not the scheduler.
 	byBerth bool
 	// failure is certain if next is not empty or fatal is set. Otherwise it comes true only if no other pod can move.
@@ -205,6 +206,9 @@ func (s *search) worthMoving(a arrangement, footprints []footprint, i int) bool 
 // spend charges one move to the budget, and reports whether that covers it.
 func (s *search) spend() bool {
 	*s.budget -= 1 + len(s.groupOf)/100
+	if s.view.Abandoned() {
+		*s.budget = -1
+	}
 	return *s.budget >= 0
 }
 
@@ -212,7 +216,7 @@ func (s *search) spend() bool {
 func (s *search) after(m move) Answer {
 	var all, first Answer
 	for i, next := range m.next {
-		answer := s.from(next)
+		answer := s.from(next())
 		switch {
 		case answer.Undecided:
 			return answer

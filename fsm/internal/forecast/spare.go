@@ -17,15 +17,21 @@ import (
 // hasRoomToSpare proves a large restore without a search: each pod has more nodes, wherever its volumes are made,
 // than all the others together could keep it off. False proves nothing.
 func (s *search) hasRoomToSpare() bool {
-	if s.Populator != nil || slices.ContainsFunc(s.distinguishing(), needsSearch) {
+	if s.Populator != nil || slices.ContainsFunc(s.distinguishing(), needsSearch) || s.volumesDefyCounting() {
 		return false
 	}
 	for i, r := range s.Replicas {
-		if r.Outgoing != nil || s.sharesAttachment(r) || !s.replicaHasRoom(i) {
+		if s.view.Abandoned() || r.Outgoing != nil || s.sharesAttachment(r) || !s.replicaHasRoom(i) {
 			return false
 		}
 	}
 	return true
+}
+
+// volumesDefyCounting holds if a volume can be used up by something other than a database pod on its own node.
+func (s *search) volumesDefyCounting() bool {
+	restores := slices.ContainsFunc(s.Replicas, func(r Replica) bool { return r.RestorePod != nil })
+	return slices.ContainsFunc(s.groups, func(g placement.Group) bool { return g.SharesVolumes || g.ShortOfVolumes && restores })
 }
 
 // needsSearch holds for a pod with constraints that counting cannot bound.
@@ -181,6 +187,9 @@ func (s *search) independentParts() [][]Replica {
 	}
 	var parts [][]Replica
 	for _, r := range s.Replicas {
+		if s.view.Abandoned() {
+			return nil
+		}
 		if slices.ContainsFunc(r.Claims, s.bindsByItself) {
 			return nil // its pods fit no node yet, so the room that they need has not been checked
 		}

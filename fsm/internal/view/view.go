@@ -21,6 +21,8 @@ type View struct {
 	History  model.History
 	// World returns the cluster with the placements that other operations have chosen and not yet seen.
 	World func() placement.World
+	// Done, if set, is closed once nobody waits for the answer.
+	Done <-chan struct{}
 
 	wake        time.Time
 	shortOfRoom bool
@@ -29,6 +31,16 @@ type View struct {
 // New returns a view of a snapshot with no operation in mind.
 func New(snap *store.Snapshot, now time.Time) *View {
 	return &View{Snap: snap, Now: now, World: sync.OnceValue(func() placement.World { return placement.On(snap) })}
+}
+
+// Abandoned reports whether a long search may stop. What is then returned must be thrown away.
+func (v *View) Abandoned() bool {
+	select {
+	case <-v.Done:
+		return true
+	default:
+		return false
+	}
 }
 
 // Passed reports whether a moment has come, and otherwise asks to be woken at it.

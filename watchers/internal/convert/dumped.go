@@ -77,7 +77,8 @@ var (
 	// The attributes of a volume and the parameters of a class can hold keys and passwords.
 	volumeFields = fields{
 		"spec": attachableFields.with(nil, "storageClassName", "nodeAffinity", "persistentVolumeReclaimPolicy").with(only("driver"), "csi").
-			with(only("namespace", "name"), "claimRef").with(fields{}, "hostPath"),
+			with(nil, "capacity", "accessModes", "volumeMode", "volumeAttributesClassName").
+			with(only("namespace", "name", "uid"), "claimRef").with(fields{}, "hostPath"),
 		"status": only("phase"),
 	}
 	storageClassFields = only("provisioner", "volumeBindingMode", "allowedTopologies", "allowVolumeExpansion")

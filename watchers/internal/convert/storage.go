@@ -24,6 +24,8 @@ func claimSpecOf(spec *corev1.PersistentVolumeClaimSpec) store.ClaimSpec {
 		AccessModes: append([]corev1.PersistentVolumeAccessMode(nil), spec.AccessModes...),
 		Bytes:       spec.Resources.Requests.Storage().Value(),
 		Selective:   spec.Selector != nil,
+		Block:       ptr.Deref(spec.VolumeMode, "") == corev1.PersistentVolumeBlock,
+		Attributes:  ptr.Deref(spec.VolumeAttributesClassName, ""),
 	}
 }
 
@@ -114,7 +116,21 @@ func (*Converter) volume(volume *corev1.PersistentVolume) *store.Volume {
 	}
 	fact.Retained = volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
 	fact.HostPath = volume.Spec.HostPath != nil && fact.Affinity == nil
+	if volume.Status.Phase == corev1.VolumeAvailable {
+		fact.Offer = offerOf(&volume.Spec)
+	}
 	return fact
+}
+
+func offerOf(spec *corev1.PersistentVolumeSpec) *store.Offer {
+	offer := &store.Offer{
+		Bytes: spec.Capacity.Storage().Value(), AccessModes: append([]corev1.PersistentVolumeAccessMode(nil), spec.AccessModes...),
+		Block: ptr.Deref(spec.VolumeMode, "") == corev1.PersistentVolumeBlock, Attributes: ptr.Deref(spec.VolumeAttributesClassName, ""),
+	}
+	if claim := spec.ClaimRef; claim != nil {
+		offer.For = &store.Ref{Key: store.Key{Kind: store.KindClaim, Namespace: claim.Namespace, Name: claim.Name}, UID: claim.UID}
+	}
+	return offer
 }
 
 func driverOf(source *corev1.PersistentVolumeSource) string {
@@ -186,6 +202,9 @@ func (*Converter) capacity(capacity *storagev1.CSIStorageCapacity) *store.Capaci
 	}
 	if largest := cmp.Or(capacity.MaximumVolumeSize, capacity.Capacity); largest != nil {
 		fact.Bytes = largest.Value()
+	}
+	if capacity.MaximumVolumeSize != nil && capacity.Capacity != nil {
+		fact.Total = new(capacity.Capacity.Value())
 	}
 	return fact
 }

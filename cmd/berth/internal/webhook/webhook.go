@@ -33,8 +33,8 @@ const (
 	maxBody = 8 << 20
 	// The API server says how long it waits. usualTimeout is the chart's, and longestTimeout the most that Kubernetes allows.
 	usualTimeout, longestTimeout = 2 * time.Second, 30 * time.Second
-	// maxForecasts and maxOthers bound the reviews being decided. A forecast cannot be interrupted, so one that is late
-	// still counts. It has its own bound so that it never holds up a pod.
+	// maxForecasts and maxOthers bound the reviews being decided. Each stops soon after its request has ended, and counts
+	// until it has. Forecasts have their own bound so that they never hold up a pod.
 	maxForecasts = 4
 	maxOthers    = 64
 )
