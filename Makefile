@@ -43,8 +43,8 @@ lint: ## Type-check, vet and lint all code
 	go vet -tags engines,data ./...
 	golangci-lint run ./...
 
-docs: ## Redraw docs/machines.md from the machines' tables, and run the manual's examples
-	go test ./fsm ./cmd/berth -run 'TestDiagramsAreCurrent|TestTheManualShowsWhatBerthPrints' -update
+docs: ## Redraw docs/machines.md from the machines' tables, run the manual's examples, and copy berth's scripts into the chart
+	go test ./deploy/helm ./fsm ./cmd/berth -run 'TestTheChartsScriptsAreCurrent|TestDiagramsAreCurrent|TestTheManualShowsWhatBerthPrints' -update
 
 differential: tools ## Compare placement with the real scheduler on 20,000 pairs of pod and node
 	BERTH_DIFFERENTIAL_PAIRS=20000 go test -v -count=1 -timeout 60m ./e2e/differential

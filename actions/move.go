@@ -47,8 +47,14 @@ func (s *apiServer) recordMove(ctx context.Context, a *model.Action, cluster pro
 
 // setReclaimPolicy is conditional on the UID alone, since volumes are listed and so come with no version.
 func (s *apiServer) setReclaimPolicy(ctx context.Context, volume protocol.Object, policy corev1.PersistentVolumeReclaimPolicy) error {
-	steps := []patchStep{{"test", "/metadata/uid", uidOf(volume)}, {"add", "/spec/persistentVolumeReclaimPolicy", policy}}
-	return s.request(ctx, http.MethodPatch, store.KeyOf(volume.Fact), "", string(types.JSONPatchType), steps)
+	mark := protocol.Annotations{store.AnnotationRetained: nil}
+	if policy == corev1.PersistentVolumeReclaimRetain {
+		mark[store.AnnotationRetained] = new("true")
+	}
+	body := map[string]map[string]any{
+		"metadata": {"uid": uidOf(volume), "annotations": mark}, "spec": {"persistentVolumeReclaimPolicy": policy},
+	}
+	return s.request(ctx, http.MethodPatch, store.KeyOf(volume.Fact), "", string(types.MergePatchType), body)
 }
 
 // endRequest uses the only way that KubeBlocks has to stop a running rebuild. One that is yet to run ends as soon as it does.

@@ -18,6 +18,8 @@ const (
 	// AnnotationReadyHoldsData, with the value "true" on a ComponentDefinition, is its owner's word that a Ready replica
 	// with a role holds all the data, and that an empty one fills itself.
 	AnnotationReadyHoldsData = "berth/ready-holds-data"
+	// AnnotationRetained marks a volume that a move has set to Retain. The write policy lets berth set no other to Delete.
+	AnnotationRetained = "berth/retained"
 )
 
 const moveVersion = 1

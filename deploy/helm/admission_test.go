@@ -60,6 +60,12 @@ func TestTheWebhookFailsOpenAndTrustsTheChartsCertificate(t *testing.T) {
 	}
 }
 
+func TestAKSLeavesTheWebhooksSelectorsAlone(t *testing.T) {
+	for _, values := range []string{"", "admission: {certManager: {enabled: true}}"} {
+		assert.Equal(t, "true", render(t, values)["MutatingWebhookConfiguration/berth"].GetAnnotations()["admissions.enforcer/disabled"])
+	}
+}
+
 func TestOnlyKubeBlocksPodsAreReviewedAndEachOnce(t *testing.T) {
 	const (
 		managed    = "app.kubernetes.io/managed-by=kubeblocks"

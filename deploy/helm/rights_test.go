@@ -116,7 +116,7 @@ func TestFollowedNamespacesGetTheWritesByARoleEach(t *testing.T) {
 
 	clusterWide := granted(as[rbacv1.ClusterRole](t, objects["ClusterRole/berth"]).Rules)
 	assert.Equal(t, needed(settings), clusterWide)
-	assert.Equal(t, []string{"patch addons.extensions.kubeblocks.io", "patch backuprepos.dataprotection.kubeblocks.io"},
+	assert.Equal(t, []string{"patch addons.extensions.kubeblocks.io", "patch backuprepos.dataprotection.kubeblocks.io", "patch persistentvolumes"},
 		slices.DeleteFunc(clusterWide, regexp.MustCompile(`^(get|list|watch) `).MatchString))
 	want, got := map[string][]string{}, map[string][]string{}
 	for _, r := range actions.Rights(settings) {
@@ -141,10 +141,10 @@ func TestTheWritePolicyIsThereWhereItCanBe(t *testing.T) {
 	assert.NotContains(t, render(t, "", "--api-versions=v1/Pod"), policy, "a cluster that lists its kinds, and not this one")
 }
 
-// The two tests below hold even if the code and the chart are widened together.
+// The tests below hold even if the code and the chart are widened together.
 
 func TestADryRunCanWriteOnlyEvents(t *testing.T) {
-	for _, rule := range as[rbacv1.ClusterRole](t, render(t, "{dryRun: true, moveStarted: true}")["ClusterRole/berth"]).Rules {
+	for _, rule := range as[rbacv1.ClusterRole](t, render(t, "{dryRun: true, moveStarted: true, recoverAfter: 1h}")["ClusterRole/berth"]).Rules {
 		if slices.Equal(rule.Resources, []string{"events"}) {
 			assert.Subset(t, []string{"create", "list", "watch"}, rule.Verbs)
 		} else {
@@ -154,13 +154,16 @@ func TestADryRunCanWriteOnlyEvents(t *testing.T) {
 }
 
 func TestNoValuesGrantTheWorstRights(t *testing.T) {
-	rights := granted(as[rbacv1.ClusterRole](t, render(t, "moveStarted: true")["ClusterRole/berth"]).Rules)
+	rights := granted(as[rbacv1.ClusterRole](t, render(t, "{moveStarted: true, recoverAfter: 1h}")["ClusterRole/berth"]).Rules)
 	require.Contains(t, rights, "delete pods")
 	for _, right := range rights {
-		assert.NotRegexp(t, `\*|secrets|configmaps|/(exec|log|status|finalizers)`, right)
+		assert.NotRegexp(t, `\*|secrets|configmaps|/(attach|log|status|finalizers)`, right)
 		if right != "delete pods" && right != "delete restores.dataprotection.kubeblocks.io" {
 			assert.NotRegexp(t, `^delete`, right)
 		}
-		assert.NotRegexp(t, `^(create|update|patch) (nodes|persistentvolumes)\b`, right)
+		assert.NotRegexp(t, `^(create|update|patch) nodes|^create persistentvolumes`, right)
+	}
+	for _, right := range granted(as[rbacv1.ClusterRole](t, render(t, "")["ClusterRole/berth"]).Rules) {
+		assert.NotRegexp(t, `/(exec|eviction)|^patch persistentvolumes$|^create opsrequests`, right, "by default")
 	}
 }

@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth/berth/e2e/internal/controlplane"
 	"github.com/berth/berth/e2e/internal/lab"
 	"github.com/berth/berth/e2e/internal/process"
 	"github.com/berth/berth/e2e/internal/standin"
@@ -67,7 +66,7 @@ func (n namespace) requirePinPolicyIsRefused() {
 
 func TestAdmissionLifetime(t *testing.T) {
 	t.Parallel()
-	cp := controlplane.ForTest(t, controlplane.Options{APIServerFlags: lab.PolicyFlags})
+	cp := startControlPlane(t, lab.PolicyFlags...)
 	require.NoError(t, cp.CreateCRDs(t.Context(), standin.CRDs()))
 	n := newNamespace(t, cp, "ops", nil)
 	trusted := func() []byte {

@@ -31,6 +31,12 @@ const (
 
 func TestMain(m *testing.M) { lab.Main(m) }
 
+// startControlPlane has the API server call a webhook at its Service's endpoints. No pod runs, so it dials nothing.
+func startControlPlane(t *testing.T, flags ...string) *controlplane.ControlPlane {
+	t.Helper()
+	return controlplane.ForTest(t, controlplane.Options{APIServerFlags: append([]string{"--enable-aggregator-routing=true"}, flags...)})
+}
+
 // namespace is a namespace of a control plane, and the test that works in it.
 type namespace struct {
 	*controlplane.ControlPlane

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/e2e/internal/controlplane"
 	"github.com/berth/berth/e2e/internal/standin"
 )
 
@@ -32,7 +31,7 @@ func TestSidecar(t *testing.T) {
 	for method, flags := range methods {
 		t.Run(method, func(t *testing.T) {
 			t.Parallel()
-			cp := controlplane.ForTest(t, controlplane.Options{})
+			cp := startControlPlane(t)
 			if *managerChart == standInChart {
 				require.NoError(t, cp.CreateCRDs(t.Context(), standin.CRDs()))
 			} else {

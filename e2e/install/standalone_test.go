@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth/berth/e2e/internal/controlplane"
 	"github.com/berth/berth/e2e/internal/standin"
 )
 
@@ -20,7 +19,7 @@ const everyControl = "namespaces={a,b},disable={tolerate,replace},moveStarted=tr
 
 func TestStandalone(t *testing.T) {
 	t.Parallel()
-	cp := controlplane.ForTest(t, controlplane.Options{})
+	cp := startControlPlane(t)
 	monitoring := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}
 	require.NoError(t, cp.CreateCRDs(t.Context(), append(standin.CRDs(),
 		standin.OpenCRD(monitoring.WithResource("servicemonitors"), "ServiceMonitor"),

@@ -2,6 +2,9 @@ package install_test
 
 import (
 	"fmt"
+	"maps"
+	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/assert"
@@ -39,6 +42,14 @@ var targets = map[string]string{
 	"cluster": `{apiVersion: apps.kubeblocks.io/v1, kind: Cluster, spec: {terminationPolicy: Delete, schedulingPolicy: ` + inherited + `,
 		componentSpecs: [{name: a, replicas: 3}, {name: b, instances: [{name: large, schedulingPolicy: ` + inherited + `}]}],
 		shardings: [{name: s, shards: 3, template: {schedulingPolicy: ` + inherited + `}}]}}`,
+	"willing": `{apiVersion: apps.kubeblocks.io/v1, kind: Cluster, metadata: {annotations: {berth/recover: "true"}},
+		spec: {componentSpecs: [{name: a, replicas: 3}]}}`,
+	"moving": `{apiVersion: apps.kubeblocks.io/v1, kind: Cluster, metadata: {annotations: {berth/move: begun}},
+		spec: {componentSpecs: [{name: a, replicas: 3}, {name: b, replicas: 2, offlineInstances: [b-0, b-1]}, {name: c, replicas: 1}],
+		shardings: [{name: s, shards: 3, template: {replicas: 2}}]}}`,
+	"ours": `{apiVersion: operations.kubeblocks.io/v1alpha1, kind: OpsRequest, metadata: {labels: {berth/made-for: move}},
+		spec: {type: RebuildInstance}}`,
+	"theirs":   `{apiVersion: operations.kubeblocks.io/v1alpha1, kind: OpsRequest, spec: {type: RebuildInstance}}`,
 	"workload": `{apiVersion: workloads.kubeblocks.io/v1, kind: InstanceSet, spec: {replicas: 3}}`,
 	"backup":   `{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Backup, spec: {retentionPeriod: 7d}}`,
 	"stuck":    `{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Restore, spec: {prepareDataConfig: {}}}`,
@@ -46,16 +57,16 @@ var targets = map[string]string{
 		spec: {prepareDataConfig: {}}, status: {phase: Completed}}`,
 }
 
-// write is "create MANIFEST", "delete TARGET" or "patch TARGET PATH JSON".
+// write is "create MANIFEST", "delete TARGET" or "patch TARGET PATH JSON …". The JSON null removes a field.
 type write string
 
 func helperPod(spec string) write {
 	return write(`create {apiVersion: v1, kind: Pod, metadata: {name: new, ` + ownedBy("OpsRequest") + `}, spec: {` + spec + `}}`)
 }
 
-func request(spec string) write {
+func request(purpose, spec string) write {
 	return write(`create {apiVersion: operations.kubeblocks.io/v1alpha1, kind: OpsRequest,
-		metadata: {name: new, labels: {berth/made-for: recovery}}, spec: ` + spec + `}`)
+		metadata: {name: new, labels: {berth/made-for: ` + purpose + `}}, spec: ` + spec + `}`)
 }
 
 var ownWrites = []write{
@@ -69,7 +80,6 @@ var ownWrites = []write{
 	`patch cluster /spec/shardings/0/template/schedulingPolicy/affinity/podAntiAffinity/selects "new"`,
 	`patch workload /metadata/annotations {"workloads.kubeblocks.io/node-selector-once":"{}"}`,
 	helperPod(container + `, volumes: [{name: data, persistentVolumeClaim: {claimName: rebuild-1}}]`),
-	request(`{type: RebuildInstance, rebuildFrom: [{inPlace: true}]}`),
 }
 
 // foreignWrites are within berth's rights. Each has a part of the message with which the policy refuses it.
@@ -102,9 +112,7 @@ var foreignWrites = map[write]string{
 	helperPod(`containers: [{name: a, image: a, envFrom: [{secretRef: {name: a}}]}]`):                   "default service account",
 	helperPod(container + `, hostPID: true`):                                                            "no access to its host",
 	helperPod(`containers: [{name: a, image: a, securityContext: {capabilities: {add: [SYS_ADMIN]}}}]`): "no access to its host",
-	request(`{type: Stop}`):                         "only an unforced rebuild",
-	request(`{type: RebuildInstance, force: true}`): "only an unforced rebuild",
-	`create {apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: other}}`: "only its own Lease",
+	`create {apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: other}}`:                 "only its own Lease",
 }
 
 func (n namespace) objects(client dynamic.Interface, manifest string) (dynamic.ResourceInterface, *unstructured.Unstructured) {
@@ -145,7 +153,15 @@ func (n namespace) try(client dynamic.Interface, w write) (err error) {
 	if verb == "delete" {
 		return objects.Delete(ctx, words[0], metav1.DeleteOptions{DryRun: dryRun})
 	}
-	patch := fmt.Appendf(nil, `[{"op":"add","path":%q,"value":%s}]`, words[1], words[2])
+	var steps []string
+	for pair := range slices.Chunk(words[1:], 2) {
+		op := "add"
+		if pair[1] == "null" {
+			op = "remove"
+		}
+		steps = append(steps, fmt.Sprintf(`{"op":%q,"path":%q,"value":%s}`, op, pair[0], pair[1]))
+	}
+	patch := []byte("[" + strings.Join(steps, ",") + "]")
 	_, err = objects.Patch(ctx, words[0], types.JSONPatchType, patch, metav1.PatchOptions{DryRun: dryRun})
 	return err
 }
@@ -166,22 +182,35 @@ func (n namespace) requireWritesAreHeld(outside namespace) {
 		return err != nil && strings.Contains(err.Error(), foreignWrites[probe])
 	}, patience, pace, "the policy is in force")
 
-	for _, w := range ownWrites {
+	for _, w := range slices.Concat(ownWrites, movesWrites) {
 		require.NoError(t, n.try(berth, w), w)
 		require.ErrorContains(t, outside.try(berth, w), `cannot `, "in a namespace that is not followed: %s", w)
 	}
-	for w, message := range foreignWrites {
+	foreign := maps.Clone(foreignWrites)
+	maps.Copy(foreign, foreignToMoves)
+	for w, message := range foreign {
 		err := n.try(berth, w)
 		require.ErrorContains(t, err, message, w)
 		assert.True(t, apierrors.IsForbidden(err), w)
 		require.NoError(t, n.try(n.Dynamic, w), "the policy binds nobody else: %s", w)
 	}
 
+	refusedVolumes := n.requireVolumesAreHeld(berth, outside)
+	n.requireScriptsAreHeld(account, outside)
+	n.requireMovesAreOptedInto(berth, account)
+
 	t.Log("the control: RBAC alone allows each of them")
-	notes = n.helm("upgrade", "held", chart, "--reuse-values", "--set", "writePolicy.enabled=false")
+	notes = n.helm("upgrade", "held", chart, "--reuse-values", "--set", "writePolicy.enabled=false,recoverAfter=30m")
 	assert.Contains(t, notes, "Only RBAC limits those writes")
 	require.Eventually(t, func() bool { return n.try(berth, probe) == nil }, patience, pace, "the policy is gone")
-	for w := range foreignWrites {
+	n.requireRight("held-berth", patchVolumes, true)
+	for w := range foreign {
 		require.NoError(t, n.try(berth, w), w)
+	}
+	for _, patch := range refusedVolumes {
+		require.NoError(t, patch())
+	}
+	for _, command := range foreignCommands() {
+		require.ErrorContains(t, n.exec(account, http.MethodPost, command), admitted)
 	}
 }

@@ -14,10 +14,10 @@ dryRun: false
 namespaces: []
 # Repairs to switch off, and to withhold the rights for: place, rewrite, repin, tolerate, replace.
 disable: []
-# Evict a rebuilt pod that has already started on the wrong node.
+# Evict a rebuilt pod that has already started on the wrong node. berth asks the database first, so this grants pods/exec.
 moveStarted: false
 # Rebuild a replica once the Node of its disk has been deleted for this long, such as 30m, in Clusters that are
-# annotated berth/recover: "true". Only this grants the right to create OpsRequests. "" is never.
+# annotated berth/recover: "true". This grants the rights of a move, pods/exec among them. "" is never.
 recoverAfter: ""
 # Attempts on one operation, across restarts.
 maxAttempts: 5

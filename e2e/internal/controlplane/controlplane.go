@@ -120,7 +120,8 @@ func (cp *ControlPlane) start(ctx context.Context, opts Options) error {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + cp.path(signingKey),
 		"--service-account-signing-key-file=" + cp.path(signingKey),
-		"--service-cluster-ip-range=10.96.0.0/16",
+		// The API server dials a webhook at its Service's address, which in any other range could be a stranger's.
+		"--service-cluster-ip-range=127.96.0.0/16",
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--enable-priority-and-fairness=false",
 		"--profiling=false",

@@ -1,6 +1,7 @@
 package controlplane_test
 
 import (
+	"net"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,6 +26,16 @@ func TestATokenSurvivesARestartAndGrantsNothing(t *testing.T) {
 
 	_, err = kubernetes.NewForConfigOrDie(config).CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})
 	require.True(t, apierrors.IsForbidden(err), "want Forbidden, got %v", err)
+}
+
+func TestAServiceHasAnAddressOnLoopback(t *testing.T) {
+	t.Parallel()
+	cp := controlplane.ForTest(t, controlplane.Options{})
+	service, err := cp.Client.CoreV1().Services("kube-system").Create(t.Context(), &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: "webhook"}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 443}}},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	require.True(t, net.ParseIP(service.Spec.ClusterIP).IsLoopback(), service.Spec.ClusterIP)
 }
 
 func TestAMissingProgramIsNamed(t *testing.T) {

@@ -7,6 +7,15 @@
 {{- if not .Values.dryRun }}{{ join " " $repairs }}{{ end }}
 {{- end }}
 
+{{- /* Whether berth moves replicas. The rights of a move and their part of the write policy both follow from this. */ -}}
+{{- define "berth.moves" -}}
+{{- if and .Values.recoverAfter (not .Values.dryRun) }}true{{ end }}
+{{- end }}
+
+{{- define "berth.evicts" -}}
+{{- if and .Values.moveStarted (has "repin" (include "berth.repairs" . | splitList " ")) }}true{{ end }}
+{{- end }}
+
 {{- /* The followed namespaces that Helm can see do not exist. A Role in one of them would fail the install. */ -}}
 {{- define "berth.absentNamespaces" -}}
 {{- $absent := list }}
@@ -27,9 +36,10 @@
 {{- /* The writes to objects that are in a namespace. */ -}}
 {{- define "berth.namespacedWrites" -}}
 {{- $repairs := include "berth.repairs" . | splitList " " | compact }}
+{{- $moves := include "berth.moves" . }}
 {{- include "berth.eventRule" . }}
-{{- if $repairs }}
-# Any repair: the count of attempts. Also rewrite (clusters) and repin (instancesets).
+{{- if or $repairs $moves }}
+# Any repair: the count of attempts. Also rewrite (clusters) and repin (instancesets). A move: its record, size and pins, and ending its request.
 - apiGroups: [apps.kubeblocks.io]
   resources: [clusters, opsrequests]
   verbs: [patch]
@@ -39,6 +49,8 @@
 - apiGroups: [workloads.kubeblocks.io]
   resources: [instancesets]
   verbs: [patch]
+{{- end }}
+{{- if $repairs }}
 - apiGroups: [dataprotection.kubeblocks.io]
   resources: [backups]
   verbs: [patch]
@@ -58,8 +70,8 @@
   resources: [restores]
   verbs: [delete]
 {{- end }}
-{{- if or (has "rewrite" $repairs) (has "repin" $repairs) (has "replace" $repairs) }}
-# rewrite, repin, replace
+{{- if or (has "rewrite" $repairs) (has "repin" $repairs) (has "replace" $repairs) $moves }}
+# rewrite, repin, replace, and a move
 - apiGroups: [""]
   resources: [pods]
   verbs: [delete]
@@ -76,20 +88,23 @@
   resources: [pods]
   verbs: [create]
 {{- end }}
-{{- if and .Values.moveStarted (has "repin" $repairs) }}
+{{- if include "berth.evicts" . }}
 # repin, with moveStarted
 - apiGroups: [""]
   resources: [pods/eviction]
   verbs: [create]
 {{- end }}
-{{- if and .Values.recoverAfter (not .Values.dryRun) }}
-# recoverAfter: the rebuild request, and the record that it has been made.
+{{- if or $moves (include "berth.evicts" .) }}
+# Asking the database engine. A WebSocket asks for get.
+- apiGroups: [""]
+  resources: [pods/exec]
+  verbs: [create, get]
+{{- end }}
+{{- if $moves }}
+# A move: its rebuild or switchover.
 - apiGroups: [apps.kubeblocks.io, operations.kubeblocks.io]
   resources: [opsrequests]
   verbs: [create]
-- apiGroups: [apps.kubeblocks.io]
-  resources: [clusters]
-  verbs: [patch]
 {{- end }}
 {{- end }}
 

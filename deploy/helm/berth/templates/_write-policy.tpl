@@ -45,3 +45,36 @@ size({{ .new }}) == size({{ .old }}) && {{ .new }}.all({{ $key }}, {{ $key }} in
 {{- $_ := set $spec "shardingSpecs" (list (dict "template" $component)) }}
 {{- include "berth.differsOnlyIn" (dict "new" "variables.spec" "old" "variables.oldSpec" "shape" $spec "depth" 0) }}
 {{- end }}
+
+{{- /* CEL that holds if two maps are equal but for some fields. It takes a list: the two maps, and then those fields. */ -}}
+{{- define "berth.sameBut" -}}
+{{- $new := index . 0 }}
+{{- $old := index . 1 -}}
+[{{ $new }}, {{ $old }}].all(side, side.all(field, field in {{ slice . 2 | toJson }} || {{ $new }}[?field] == {{ $old }}[?field]))
+{{- end }}
+
+{{- /*
+CEL that holds if one component has gained or lost one replica and still has one, and nothing else has changed but that
+the name of that replica has left or joined offlineInstances.
+*/ -}}
+{{- define "berth.resizesByOne" -}}
+{{ include "berth.sameBut" (list "variables.spec" "variables.oldSpec" "componentSpecs") }} &&
+variables.spec.?componentSpecs.orValue([]).map(c, c.name) == variables.oldSpec.?componentSpecs.orValue([]).map(c, c.name) &&
+[variables.spec.?componentSpecs.orValue([]).filter(c, !(c in variables.oldSpec.componentSpecs))].all(changed, size(changed) == 1 &&
+changed.all(now, variables.oldSpec.componentSpecs.exists(was, was.name == now.name && now.?replicas.orValue(1) >= 1 &&
+{{ include "berth.sameBut" (list "now" "was" "replicas" "offlineInstances") }} &&
+[[now, was], [was, now]].exists(pair, pair[0].?replicas.orValue(1) == pair[1].?replicas.orValue(1) + 1 &&
+pair[0].?offlineInstances.orValue([]).all(name, name in pair[1].?offlineInstances.orValue([])) &&
+size(pair[1].?offlineInstances.orValue([]).filter(name, !(name in pair[0].?offlineInstances.orValue([])))) <= 1))))
+{{- end }}
+
+{{- /* The scripts that berth may run, as a list in CEL. An eviction needs only the questions. `make docs` writes the files. */ -}}
+{{- define "berth.scripts" -}}
+{{- $scripts := list }}
+{{- range $path, $text := .Files.Glob "files/programs/*.sh" }}
+{{- if or (include "berth.moves" $) (and (include "berth.evicts" $) (hasSuffix "-ask.sh" $path)) }}
+{{- $scripts = append $scripts (toString $text) }}
+{{- end }}
+{{- end }}
+{{- toRawJson $scripts }}
+{{- end }}

@@ -82,6 +82,12 @@ rules:
     resources: [addons]
     verbs: [patch]
   {{- end }}
+  {{- if include "berth.moves" . }}
+  # A move: the reclaim policy of its spare's volume.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [patch]
+  {{- end }}
   {{- if not .Values.namespaces }}
   {{- include "berth.namespacedWrites" . | nindent 2 }}
   {{- end }}

@@ -81,8 +81,10 @@ metadata:
   name: {{ $name }}
   labels:
     {{- include "berth.labels" . | nindent 4 }}
-  {{- if $admission.certManager }}
   annotations:
+    {{- /* AKS would otherwise add to each namespaceSelector, and the next server-side upgrade would conflict with that. */}}
+    admissions.enforcer/disabled: "true"
+  {{- if $admission.certManager }}
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}-webhook
   {{- end }}
 {{- /*

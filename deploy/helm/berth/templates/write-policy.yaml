@@ -1,6 +1,7 @@
 {{- /* RBAC says which kinds berth may write. This says which objects and fields. See docs/security.md. */ -}}
 {{- if not (include "berth.whyNoWritePolicy" .) }}
 {{- $name := include "berth.name" . }}
+{{- $moves := include "berth.moves" . }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -23,6 +24,8 @@ spec:
       - {operations: [UPDATE], apiGroups: [dataprotection.kubeblocks.io], apiVersions: ["*"], resources: [backups, backuprepos]}
       - {operations: [DELETE], apiGroups: [dataprotection.kubeblocks.io], apiVersions: ["*"], resources: [restores]}
       - {operations: [UPDATE], apiGroups: [extensions.kubeblocks.io], apiVersions: ["*"], resources: [addons]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: ["*"], resources: [persistentvolumes]}
+      - {operations: [CONNECT], apiGroups: [""], apiVersions: ["*"], resources: [pods/exec]}
   matchConditions:
     - name: by-berth
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
@@ -43,12 +46,22 @@ spec:
       expression: >-
         variables.resource == 'pods' ? [] :
         variables.resource == 'persistentvolumeclaims' ? ['volume.kubernetes.io/selected-node'] :
+        variables.resource == 'persistentvolumes' ? ['berth/retained'] :
         variables.resource == 'instancesets' ? ['berth/repairs', 'workloads.kubeblocks.io/node-selector-once'] :
-        variables.resource == 'clusters' ? ['berth/repairs', 'berth/renamed'] : ['berth/repairs']
+        variables.resource == 'clusters' ? ['berth/repairs', 'berth/renamed', 'berth/move'] : ['berth/repairs']
     - name: podOfKubeBlocks
       expression: >-
         variables.oldLabels[?'app.kubernetes.io/managed-by'].orValue('') in ['kubeblocks', 'kubeblocks-dataprotection'] ||
         'OpsRequest' in variables.oldOwners
+    - {name: changesMove, expression: "variables.annotations[?'berth/move'] != variables.oldAnnotations[?'berth/move']"}
+    # A move that has begun must be able to end, even once its Cluster has opted out.
+    - name: mayMove
+      expression: >-
+        {{ not (empty $moves) }} &&
+        ('berth/move' in variables.oldAnnotations || variables.oldAnnotations[?'berth/recover'].orValue('') == 'true')
+    - name: resizesByOne
+      expression: >-
+        {{- include "berth.resizesByOne" . | nindent 8 }}
   validations:
     - message: berth changes no label, owner or finalizer
       reason: Forbidden
@@ -62,10 +75,19 @@ spec:
         key in variables.ownAnnotations || variables.annotations[?key] == variables.oldAnnotations[?key]))
     - message: berth does not change the spec of this kind
       reason: Forbidden
-      expression: request.operation != 'UPDATE' || variables.resource in ['pods', 'clusters'] || variables.spec == variables.oldSpec
-    - message: in the spec of a Cluster, berth changes only pod affinity, pod anti-affinity and spread constraints
+      expression: >-
+        request.operation != 'UPDATE' || variables.resource in ['pods', 'clusters', 'persistentvolumes'] ||
+        variables.spec == variables.oldSpec ||
+        {{ not (empty $moves) }} && variables.resource == 'opsrequests' && 'berth/made-for' in variables.oldLabels &&
+        variables.spec.?timeoutSeconds.orValue(0) == 1 &&
+        {{ include "berth.sameBut" (list "variables.spec" "variables.oldSpec" "timeoutSeconds") }}
+    - message: in the spec of a Cluster, berth changes only pod affinity, pod anti-affinity and spread constraints, or one replica for a move
       reason: Forbidden
-      expression: variables.write != 'UPDATE clusters' || {{ include "berth.onlyRulesDiffer" . }}
+      expression: >-
+        variables.write != 'UPDATE clusters' ||
+        variables.changesMove && 'berth/move' in variables.annotations && 'berth/move' in variables.oldAnnotations &&
+        variables.resizesByOne ||
+        {{ include "berth.onlyRulesDiffer" . }}
     - message: berth selects a node only for a claim that has no volume
       reason: Forbidden
       expression: variables.write != 'UPDATE persistentvolumeclaims' || variables.oldSpec.?volumeName.orValue('') == ''
@@ -75,8 +97,7 @@ spec:
       expression: >-
         variables.write != 'UPDATE pods' || (variables.podOfKubeBlocks || 'Job' in variables.oldOwners) &&
         variables.oldSpec.?nodeName.orValue('') == '' &&
-        [variables.spec, variables.oldSpec].all(side, side.all(field,
-        field == 'tolerations' || variables.spec[?field] == variables.oldSpec[?field]))
+        {{ include "berth.sameBut" (list "variables.spec" "variables.oldSpec" "tolerations") }}
     - message: berth deletes only a database pod or a rebuild's helper, and only while it is Pending
       reason: Forbidden
       expression: >-
@@ -112,15 +133,39 @@ spec:
         (variables.spec.containers + variables.spec.?initContainers.orValue([])).all(container,
         !container.?securityContext.?privileged.orValue(false) && !container.?securityContext.?capabilities.?add.hasValue() &&
         !container.?securityContext.?windowsOptions.hasValue() && !has(container.ports))
-    - message: berth creates only an unforced rebuild for a recovery
+    - message: berth creates only the switchover of a move, or its rebuild in place, which for a recovery is unforced
       reason: Forbidden
       expression: >-
-        variables.write != 'CREATE opsrequests' || variables.meta.?labels[?'berth/made-for'].orValue('') == 'recovery' &&
-        variables.spec.?type.orValue('') == 'RebuildInstance' && !variables.spec.?force.orValue(false) &&
-        variables.spec.?rebuildFrom.orValue([]).all(from, !has(from.backupName) && !has(from.restoreEnv))
+        variables.write != 'CREATE opsrequests' || variables.meta.?labels[?'berth/made-for'].orValue('') in ['recovery', 'move'] &&
+        variables.spec.?type.orValue('') in ['RebuildInstance', 'Switchover'] &&
+        (!variables.spec.?force.orValue(false) ||
+        variables.spec.type == 'RebuildInstance' && variables.meta.labels['berth/made-for'] != 'recovery') &&
+        variables.spec.?rebuildFrom.orValue([]).all(from, from.?inPlace.orValue(false) && size(from.?instances.orValue([])) == 1 &&
+        !has(from.backupName) && !has(from.restoreEnv))
     - message: berth creates only its own Lease
       reason: Forbidden
       expression: variables.write != 'CREATE leases' || request.name == '{{ $name }}'
+    - message: berth records a move only in a Cluster that has opted in
+      reason: Forbidden
+      expression: variables.write != 'UPDATE clusters' || !variables.changesMove || variables.mayMove
+    # The mark keeps berth from deleting a volume that somebody else has retained.
+    - message: berth only sets a volume to Retain and marks it, or sets a marked one back, and only for a namespace that it follows
+      reason: Forbidden
+      expression: >-
+        variables.write != 'UPDATE persistentvolumes' ||
+        {{- with .Values.namespaces }}
+        variables.oldSpec.?claimRef.?namespace.orValue('') in {{ toJson . }} &&
+        {{- end }}
+        {{ include "berth.sameBut" (list "variables.spec" "variables.oldSpec" "persistentVolumeReclaimPolicy") }} &&
+        (variables.spec == variables.oldSpec && variables.annotations == variables.oldAnnotations ||
+        variables.oldSpec.persistentVolumeReclaimPolicy == 'Delete' && variables.spec.persistentVolumeReclaimPolicy == 'Retain' ||
+        variables.spec.persistentVolumeReclaimPolicy == 'Delete' && 'berth/retained' in variables.oldAnnotations)
+    - message: in a pod, berth runs only its own scripts, with no input; its image and its chart must be of one version
+      reason: Forbidden
+      expression: >-
+        request.operation != 'CONNECT' || !dyn(object).?stdin.orValue(false) && !dyn(object).?tty.orValue(false) &&
+        [dyn(object).?command.orValue([])].all(words, size(words) >= 4 && words[0] == 'sh' && words[1] == '-c' && words[3] == 'berth' &&
+        words[2] in {{ include "berth.scripts" . }})
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
