@@ -89,6 +89,8 @@ type StorageClass struct {
 	Default bool `json:"default,omitempty"`
 	// Expandable is allowVolumeExpansion.
 	Expandable bool `json:"expandable,omitempty"`
+	// MadeOnAttach is whether a volume gets its disk on the node where it is first used, as with Longhorn's strict-local.
+	MadeOnAttach bool `json:"madeOnAttach,omitempty"`
 }
 
 // Kind implements Fact.
@@ -112,6 +114,7 @@ func (*CSIDriver) Kind() Kind { return KindCSIDriver }
 // CSINode is a CSINode, which has its node's name.
 type CSINode struct {
 	Meta
+	Drivers []string `json:"drivers,omitempty"`
 	// Limits is the most volumes that each driver attaches. A driver with no limit is absent.
 	Limits map[string]int32 `json:"limits,omitempty"`
 	// TopologyKeys holds, for each driver that registers any, the node labels by which it places volumes.

@@ -65,26 +65,26 @@ func (p *probe) whereCounts(other *store.Pod, stored bool) (node *store.Node, no
 
 // visitNeighbours visits, once each, the pods that terms could select or whose own rules could select the pod.
 func (p *probe) visitNeighbours(terms []*term, visit func(other *store.Pod, stored bool)) {
-	p.visitStored(terms, visit)
-	for other := range p.added() {
-		visit(other, false)
-	}
-}
-
-func (p *probe) visitStored(terms []*term, visit func(other *store.Pod, stored bool)) {
-	namespaces, bounded := p.namespacesOf(terms)
-	if !bounded {
-		for _, other := range p.tables.allPods(p.snap) {
-			visit(other, true)
-		}
-		return
-	}
 	var selectors []*metav1.LabelSelector
 	for _, t := range terms {
 		selectors = append(selectors, t.rule.LabelSelector)
 	}
 	for _, s := range p.spreads {
 		selectors = append(selectors, s.selector)
+	}
+	p.visitStored(terms, selectors, visit)
+	for other := range p.added(p.settled.concerning(p.pod, selectors)) {
+		visit(other, false)
+	}
+}
+
+func (p *probe) visitStored(terms []*term, selectors []*metav1.LabelSelector, visit func(other *store.Pod, stored bool)) {
+	namespaces, bounded := p.namespacesOf(terms)
+	if !bounded {
+		for _, other := range p.tables.allPods(p.snap) {
+			visit(other, true)
+		}
+		return
 	}
 	for _, namespace := range namespaces {
 		for _, other := range p.tables.podsIn(p.snap, namespace).concerning(p.pod, selectors) {

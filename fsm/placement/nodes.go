@@ -13,6 +13,7 @@ type nodeTable struct {
 	rows    []*store.Node
 	columns map[string][]label
 	counts  map[string]map[string]int
+	shared  map[string]bool
 }
 
 type label struct {
@@ -68,4 +69,16 @@ func (t *nodeTable) labelCounts(key string) map[string]int {
 		t.counts = withEntry(t.counts, key, counts)
 	}
 	return t.counts[key]
+}
+
+// sharesValue reports whether two nodes have the same value of a label.
+func (t *nodeTable) sharesValue(key string) bool {
+	shared, known := t.shared[key]
+	if !known {
+		for _, count := range t.labelCounts(key) {
+			shared = shared || count > 1
+		}
+		t.shared = withEntry(t.shared, key, shared)
+	}
+	return shared
 }

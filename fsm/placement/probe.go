@@ -43,22 +43,27 @@ func (w World) Check(pod *store.Pod, node string) Fit { return w.CheckEach(pod, 
 
 // CheckEach is Check for several nodes. It works out the pod's constraints only once.
 func (w World) CheckEach(pod *store.Pod, nodes []string) []Fit {
-	p := newProbe(w, pod)
-	fits := make([]Fit, len(nodes))
+	judge, fits := w.Judge(pod), make([]Fit, len(nodes))
 	for i, name := range nodes {
+		fits[i] = judge(name)
+	}
+	return fits
+}
+
+// Judge is CheckEach for a caller that picks each node after the last verdict.
+func (w World) Judge(pod *store.Pod) func(node string) Fit {
+	p := newProbe(w, pod)
+	return func(name string) Fit {
 		node := p.node(name)
 		if node == nil {
-			fits[i].Node = &store.Node{Meta: store.Meta{Name: name}}
-			fits[i].Blockers = []Blocker{{Reason: NodeMissing, Summary: "does not exist"}}
-			continue
+			return Fit{Node: &store.Node{Meta: store.Meta{Name: name}}, Blockers: []Blocker{{Reason: NodeMissing, Summary: "does not exist"}}}
 		}
 		if p.filters == nil {
 			p.prepare()
 		}
 		blockers := p.judge(node, new(p.snap.Load(name)), nil)
-		fits[i] = Fit{Node: node, Blockers: blockers, Headroom: p.headroom(node)}
+		return Fit{Node: node, Blockers: blockers, Headroom: p.headroom(node)}
 	}
-	return fits
 }
 
 // A filter appends the blockers that one constraint puts on a node.

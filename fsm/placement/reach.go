@@ -152,12 +152,7 @@ func (w World) namesSeveralNodes(key string) bool {
 	case strings.HasSuffix(key, "/zone"), strings.HasSuffix(key, "/region"):
 		return true
 	}
-	for _, count := range w.tables.allNodes(w.snap).labelCounts(key) {
-		if count > 1 {
-			return true
-		}
-	}
-	return false
+	return w.tables.allNodes(w.snap).sharesValue(key)
 }
 
 // Domain returns a text that is equal for nodes that can use the same volume.
@@ -210,7 +205,7 @@ func (r ClassReach) nodesAround(node *store.Node) *corev1.NodeSelector {
 //
 // To replace the claim again, with WithClaim or Provisioned, gives back what it took.
 func (w World) Provisioned(c *store.Claim, node *store.Node) World {
-	if earlier := w.claims[nameOf(&c.Meta)]; earlier != nil && earlier.Bound {
+	if earlier := w.addedClaim(nameOf(&c.Meta)); earlier != nil && earlier.Bound {
 		w = w.WithClaim(new(*c))
 	}
 	bound := *c

@@ -29,8 +29,8 @@ func (p *probe) seatGuests() {
 		}
 	}
 	for _, e := range p.edits {
-		if stored := store.Get[*store.Pod](p.quiet, e.name.namespace, e.name.name); stored != nil && stored.Occupies() {
-			shift(stored.Node, stored, -1)
+		if node, replaced := p.seatedBeneath(e.name); replaced != nil {
+			shift(node, replaced, -1)
 		}
 		if e.pod != nil {
 			welcome(e.pod)
@@ -49,10 +49,12 @@ func (p *probe) loadOf(node string, stored *store.Load) store.Load {
 	if stored != nil {
 		load = *stored
 	}
-	if shift, shifted := p.shifts[node]; shifted {
-		load.Pods += shift.Pods
-		load.Mounts += shift.Mounts
-		load.Requested = load.Requested.Plus(shift.Requested, 1)
+	for _, shifts := range [...]map[string]store.Load{p.settled.shifts, p.shifts} {
+		if shift, shifted := shifts[node]; shifted {
+			load.Pods += shift.Pods
+			load.Mounts += shift.Mounts
+			load.Requested = load.Requested.Plus(shift.Requested, 1)
+		}
 	}
 	return load
 }
@@ -64,7 +66,7 @@ func (p *probe) holders(node string, pods []*store.Pod) []*store.Pod {
 			pods = append(pods, pod)
 		}
 	}
-	return append(pods, p.guests[node]...)
+	return append(p.unedited(pods, p.settled.guests[node]), p.guests[node]...)
 }
 
 // headroom must follow judge for the same node.

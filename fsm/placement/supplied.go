@@ -35,20 +35,25 @@ func (p *probe) lacksAnyVolume(m mount) bool {
 	if m.claim.Selective || m.class.Dynamic() {
 		return m.claim.Selective
 	}
-	return m.claim.SelectedNode != "" || !slices.ContainsFunc(p.supplyOf(m.class.Name).offers, func(o *offer) bool { return o.suits(m.claim) })
+	for _, o := range slices.Backward(p.supplyOf(m.class.Name).offers) {
+		if o.suits(m.claim) {
+			return m.claim.SelectedNode != ""
+		}
+	}
+	return true
 }
 
 // matchOffers does as the scheduler does: from the smallest claim up, each takes the smallest volume that is left.
 func (p *probe) matchOffers(s *supply, class string, claims []*store.Claim) {
 	slices.SortStableFunc(claims, func(a, b *store.Claim) int { return cmp.Compare(a.Bytes, b.Bytes) })
-	taken := p.taken(class)
+	taken := p.taken()
 	wanted, blockers := make([]func(*offer) bool, len(claims)), make([]Blocker, len(claims))
 	for i, c := range claims {
 		wanted[i] = s.wanted(c)
 		blockers[i] = shortOf(class, "has no Available volume of "+quantity(corev1.ResourceStorage, c.Bytes), "the claim "+c.Name)
 	}
 	p.filters = append(p.filters, func(node *store.Node, found []Blocker) []Blocker {
-		left := slices.DeleteFunc(s.offersAt(node), func(o *offer) bool { return taken[o.Name] })
+		left := slices.DeleteFunc(s.offersAt(node), taken)
 		for i := range claims {
 			if at := slices.IndexFunc(left, wanted[i]); at >= 0 {
 				left = slices.Delete(left, at, at+1)
@@ -62,11 +67,11 @@ func (p *probe) matchOffers(s *supply, class string, claims []*store.Claim) {
 
 // weighClaims weighs each claim by itself, as the scheduler does, and then their sum, which the scheduler leaves to fail.
 func (p *probe) weighClaims(s *supply, class string, claims []*store.Claim) {
-	spent := p.spent(class)
+	spent := p.spent()
 	holds := func(node *store.Node, largest, sum int64) bool {
 		return slices.ContainsFunc(s.poolsAt(node), func(pool *store.Capacity) bool {
-			alone := sum == largest && spent[pool] == 0
-			return pool.Bytes >= largest && (alone || pool.Free()-spent[pool] >= sum)
+			alone := sum == largest && spent(pool) == 0
+			return pool.Bytes >= largest && (alone || pool.Free()-spent(pool) >= sum)
 		})
 	}
 	var largest, sum int64
@@ -97,8 +102,8 @@ type demand struct {
 	// mostClaims and mostBytes are the most that one pod asks for.
 	mostClaims int
 	mostBytes  int64
-	taken      map[string]bool
-	spent      map[*store.Capacity]int64
+	taken      func(*offer) bool
+	spent      func(*store.Capacity) int64
 	// users counts the nodes that can use each volume or pool.
 	users map[store.Key]int
 }
@@ -124,7 +129,7 @@ func (w World) demands(pods []*store.Pod) []*demand {
 	var demands []*demand
 	for _, class := range slices.Sorted(maps.Keys(byClass)) {
 		d := byClass[class]
-		d.taken, d.spent, d.users = w.taken(class), w.spent(class), map[store.Key]int{}
+		d.taken, d.spent, d.users = w.taken(), w.spent(), map[store.Key]int{}
 		for _, node := range w.tables.allNodes(w.snap).rows {
 			for _, o := range d.offersAt(node) {
 				d.users[store.KeyOf(o.Volume)]++
@@ -157,7 +162,7 @@ func (d *demand) stockAt(node *store.Node, pods int) stock {
 		s.trait += fmt.Sprintln(shape...)
 	}
 	suitAll := 0
-	for _, o := range slices.DeleteFunc(d.offersAt(node), func(o *offer) bool { return d.taken[o.Name] }) {
+	for _, o := range slices.DeleteFunc(d.offersAt(node), d.taken) {
 		note(o.Volume, o.Offer.For != nil, *o.Offer)
 		if !slices.ContainsFunc(d.claims, func(c *store.Claim) bool { return !o.suits(c) }) {
 			suitAll++
@@ -165,7 +170,7 @@ func (d *demand) stockAt(node *store.Node, pods int) stock {
 	}
 	s.holds = suitAll / d.mostClaims
 	for _, pool := range d.poolsAt(node) {
-		free := pool.Free() - d.spent[pool]
+		free := pool.Free() - d.spent(pool)
 		note(pool, false, pool.Bytes, free)
 		if !slices.ContainsFunc(d.claims, func(c *store.Claim) bool { return c.Bytes > pool.Bytes }) {
 			s.holds = max(s.holds, int(min(int64(pods), free/max(d.mostBytes, 1))))

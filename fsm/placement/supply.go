@@ -17,6 +17,7 @@ type supply struct {
 	static, metered bool
 	// offers has the smallest first.
 	offers   []*offer
+	reserved map[store.Key][]*offer
 	offersOn byNode[*offer]
 	poolsOn  byNode[*store.Capacity]
 }
@@ -69,6 +70,9 @@ func (s *supply) addOffers(snap *store.Snapshot, class string) {
 		if o.rank = rank; o.Affinity != nil {
 			o.nodes = nodeaffinity.NewLazyErrorNodeSelector(o.Affinity)
 		}
+		if to := o.Offer.For; to != nil {
+			s.reserved = appendAt(s.reserved, to.Key, o)
+		}
 		s.offersOn.add(o, neededLabels(o.Affinity))
 	}
 }
@@ -118,24 +122,84 @@ func (o *offer) reservedFor(c *store.Claim) bool {
 
 // wanted returns the test for the volumes that a claim may take: the one that is reserved for it, or else any that suits it.
 func (s *supply) wanted(c *store.Claim) func(*offer) bool {
-	reserved := slices.ContainsFunc(s.offers, func(o *offer) bool { return o.reservedFor(c) && o.suits(c) })
+	reserved := slices.ContainsFunc(s.reserved[store.KeyOf(c)], func(o *offer) bool { return o.reservedFor(c) && o.suits(c) })
 	return func(o *offer) bool { return o.suits(c) && (!reserved || o.reservedFor(c)) }
 }
 
-// plannedIn returns the volumes of a class that this world has made, and whose claims it has not since replaced.
-func (w *World) plannedIn(class string) []planned {
-	return slices.DeleteFunc(slices.Clone(w.planned), func(p planned) bool {
-		return p.claim.Class != class || w.claims[nameOf(&p.claim.Meta)] != p.claim
-	})
+// ReservedFor returns an Available volume to which the next claim of the same name and class would be bound, or nil.
+func (w World) ReservedFor(c *store.Claim) *store.Volume {
+	for _, o := range w.supplyOf(c.Class).reserved[store.KeyOf(c)] {
+		if o.Offer.For.UID == "" {
+			return o.Volume
+		}
+	}
+	return nil
 }
 
-// taken returns the Available volumes of a class that this world has given to claims.
-func (w *World) taken(class string) map[string]bool {
-	taken := map[string]bool{}
-	for _, p := range w.plannedIn(class) {
-		taken[p.claim.Volume] = true
+// use is what planned volumes take: how many have each Available volume, and how many bytes of each pool.
+type use struct {
+	volumes map[string]int64
+	pools   map[*store.Capacity]int64
+}
+
+func (u *use) add(more use) {
+	for volume, count := range more.volumes {
+		u.volumes = addAt(u.volumes, volume, count)
 	}
-	return taken
+	for pool, bytes := range more.pools {
+		u.pools = addAt(u.pools, pool, bytes)
+	}
+}
+
+func addAt[K comparable](sums map[K]int64, key K, amount int64) map[K]int64 {
+	if sums == nil {
+		sums = map[K]int64{}
+	}
+	sums[key] += amount
+	return sums
+}
+
+// standingPlans returns the volumes made since the world was settled, whose claims it has not since replaced.
+func (w *World) standingPlans() []planned {
+	return slices.DeleteFunc(slices.Clone(w.planned), func(p planned) bool { return w.claims[nameOf(&p.claim.Meta)] != p.claim })
+}
+
+// useOfEdits returns how the use differs from the settled one. Which of a node's pools a driver will take is unknown,
+// so each is charged.
+func (w *World) useOfEdits() use {
+	var u use
+	charge := func(p planned, times int64) {
+		if s := w.supplyOf(p.claim.Class); s.static {
+			u.volumes = addAt(u.volumes, p.claim.Volume, times)
+		} else {
+			for _, pool := range s.poolsAt(p.node) {
+				u.pools = addAt(u.pools, pool, times*p.claim.Bytes)
+			}
+		}
+	}
+	for _, p := range w.standingPlans() {
+		charge(p, +1)
+	}
+	if len(w.settled.planned) > 0 {
+		for claim := range w.claims {
+			if replaced, found := w.settled.planned[claim]; found {
+				charge(replaced, -1)
+			}
+		}
+	}
+	return u
+}
+
+// taken returns the test for the Available volumes that this world has given to claims.
+func (w *World) taken() func(*offer) bool {
+	settled, edits := w.settled.use.volumes, w.useOfEdits().volumes
+	return func(o *offer) bool { return settled[o.Name]+edits[o.Name] > 0 }
+}
+
+// spent returns how much of a pool this world's planned volumes take.
+func (w *World) spent() func(*store.Capacity) int64 {
+	settled, edits := w.settled.use.pools, w.useOfEdits().pools
+	return func(pool *store.Capacity) int64 { return settled[pool] + edits[pool] }
 }
 
 // offerFor returns the volume that the scheduler would give a claim on a node, or nil.
@@ -144,25 +208,13 @@ func (w *World) offerFor(c *store.Claim, node *store.Node) *offer {
 	if !s.static || node == nil || c.Selective {
 		return nil
 	}
-	wanted, taken := s.wanted(c), w.taken(c.Class)
+	wanted, taken := s.wanted(c), w.taken()
 	for _, o := range s.offersAt(node) {
-		if wanted(o) && !taken[o.Name] {
+		if wanted(o) && !taken(o) {
 			return o
 		}
 	}
 	return nil
-}
-
-// spent returns how much of each pool the planned volumes of a class take. Which of a node's pools a driver will use
-// is unknown, so each is charged.
-func (w *World) spent(class string) map[*store.Capacity]int64 {
-	spent := map[*store.Capacity]int64{}
-	for _, p := range w.plannedIn(class) {
-		for _, pool := range w.supplyOf(class).poolsAt(p.node) {
-			spent[pool] += p.claim.Bytes
-		}
-	}
-	return spent
 }
 
 // byNode holds things that each select some nodes. A local driver has one for every node, so each is filed under a

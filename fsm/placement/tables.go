@@ -48,6 +48,11 @@ func (t *tables) node(snap *store.Snapshot, name string) *store.Node {
 		return store.Get[*store.Node](snap, "", name)
 	case t.changedNode.Name == name:
 		return t.changedNode
+	case t.nodes != nil: // it spares a walk through every change
+		if at, found := t.allNodes(snap).find(name); found {
+			return t.nodes.rows[at]
+		}
+		return nil
 	}
 	return t.base.node(snap, name)
 }

@@ -42,7 +42,7 @@ func (w World) selectedAlike(a, b *store.Pod) bool {
 		return true
 	}
 	keys := map[string]bool{}
-	others := slices.Concat(w.tables.farRepellers(w.snap), slices.Collect(w.added()), slices.Collect(w.snap.NominatedPods()))
+	others := slices.Concat(w.tables.farRepellers(w.snap), slices.Collect(w.added(w.settled.all())), slices.Collect(w.snap.NominatedPods()))
 	for _, pod := range append(others, a) {
 		for _, term := range slices.Concat(pod.Spec.Repulsions(), pod.Spec.Attractions()) {
 			noteKeys(keys, term.LabelSelector, term.MatchLabelKeys, term.MismatchLabelKeys)

@@ -210,7 +210,7 @@ func (p *probe) users(m mount) []*store.Pod {
 			users = append(users, other)
 		}
 	}
-	for other := range p.added() {
+	for other := range p.added(p.settled.mounting[name{m.key.Namespace, m.key.Name}]) {
 		if other.Namespace == m.key.Namespace && slices.Contains(other.Claims, m.key.Name) {
 			users = append(users, other)
 		}

@@ -22,6 +22,8 @@ type World struct {
 	quiet *store.Snapshot
 	// tables is shared by all the worlds that come from one call of On.
 	tables *tables
+	// settled lies between the snapshot and the changes below.
+	settled *settled
 	// edits is sorted by name, with one entry for each.
 	edits   []podEdit
 	claims  map[name]*store.Claim
@@ -45,7 +47,7 @@ type podEdit struct {
 
 // On returns the world as a snapshot has it.
 func On(snap *store.Snapshot) World {
-	return World{snap: snap, quiet: snap.Noting(nil), tables: newTables()}
+	return World{snap: snap, quiet: snap.Noting(nil), tables: newTables(), settled: unsettled}
 }
 
 // With returns the world with pods on the nodes that they name. Each replaces any pod of its namespace and name.
@@ -80,13 +82,19 @@ func (w *World) findEdit(n name) (int, bool) {
 
 // replaced reports whether a stored pod is no part of this world.
 func (w *World) replaced(stored *store.Pod) bool {
-	_, found := w.findEdit(nameOf(&stored.Meta))
-	return found
+	_, edited := w.findEdit(nameOf(&stored.Meta))
+	_, settled := w.settled.pods[nameOf(&stored.Meta)]
+	return edited || settled
 }
 
-// added yields the hypothetical pods.
-func (w *World) added() iter.Seq[*store.Pod] {
+// added yields the hypothetical pods, but of the settled ones only those given.
+func (w *World) added(settled []*store.Pod) iter.Seq[*store.Pod] {
 	return func(yield func(*store.Pod) bool) {
+		for _, pod := range w.unedited(nil, settled) {
+			if !yield(pod) {
+				return
+			}
+		}
 		for _, e := range w.edits {
 			if e.pod != nil && !yield(e.pod) {
 				return
@@ -113,14 +121,16 @@ func (w World) Claim(namespace, claim string) *store.Claim {
 }
 
 func (w *World) claimIn(view *store.Snapshot, n name) *store.Claim {
-	if c, found := w.claims[n]; found {
+	if c := w.addedClaim(n); c != nil {
 		return c
 	}
 	return store.Get[*store.Claim](view, n.namespace, n.name)
 }
 
+func (w *World) addedClaim(n name) *store.Claim { return cmp.Or(w.claims[n], w.settled.claims[n]) }
+
 func (w *World) volumeIn(view *store.Snapshot, volume string) *store.Volume {
-	if v, found := w.volumes[volume]; found {
+	if v := cmp.Or(w.volumes[volume], w.settled.volumes[volume]); v != nil {
 		return v
 	}
 	return store.Get[*store.Volume](view, "", volume)

@@ -57,6 +57,7 @@ func kindOf(way store.Way) MoveKind {
 type clearing struct {
 	departure
 	planner *relocate.Planner
+	avoid   []string
 	list    []Move
 }
 
@@ -65,7 +66,7 @@ type clearing struct {
 func (d departure) moves(replicas []Replica) []Move {
 	closed := *d.view
 	closed.World = func() placement.World { return d.closed }
-	p := &clearing{departure: d, planner: relocate.New(&closed, d.names()...)}
+	p := &clearing{departure: d, planner: relocate.New(&closed, d.names()...), avoid: d.names()}
 	var replaced, rescheduled []*Replica
 	for i := range replicas {
 		switch r := &replicas[i]; {
@@ -130,7 +131,7 @@ func (p *clearing) plan(r *Replica) *relocate.Plan {
 }
 
 func (p *clearing) moveOf(plan *relocate.Plan) Move {
-	order := plan.Order(p.names())
+	order := plan.Order(p.avoid)
 	return Move{
 		Kind: kindOf(plan.Way), Object: store.KeyOf(plan.Pod), To: order.To, Command: relocate.Command(plan.Pod, order.To),
 		Steps: plan.Steps(), Order: &order, Why: strings.TrimSpace(plan.Why + " " + plan.Risk),
@@ -145,7 +146,7 @@ func (p *clearing) waitsForRecordedMove(r *Replica) bool {
 	}
 	wish := p.wish(r)
 	if r.Name != cluster.Move.Pod && r.Name != cluster.Move.Spare && (!wish.Follows || kubeblocks.ReplicasOf(p.view, r.pod).IsPrimary()) {
-		order := relocate.Queued(p.view, wish, p.names())
+		order := relocate.Queued(p.view, wish, p.avoid)
 		p.list = append(p.list, Move{
 			Kind: kindOf(order.Way), Object: r.key(), To: order.To, Order: &order,
 			Why: fmt.Sprintf("It is planned once the move of %s has ended.", cluster.Move.Pod),

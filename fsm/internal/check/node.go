@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -117,6 +118,8 @@ type departure struct {
 	*Checker
 	nodes   []*store.Node
 	leaving map[string]bool
+	// named holds the nodes by their names and by the values of their labels.
+	named map[string][]*store.Node
 	// closed is the world in which they are cordoned. They are not Ready either, so that no toleration leads back to them.
 	closed placement.World
 	// selection is nil in a check, which covers every replica.
@@ -124,7 +127,7 @@ type departure struct {
 }
 
 func newDeparture(c *Checker, names []string) departure {
-	d := departure{Checker: c, leaving: map[string]bool{}, closed: c.view.World()}
+	d := departure{Checker: c, leaving: map[string]bool{}, named: map[string][]*store.Node{}, closed: c.view.World()}
 	for _, name := range names {
 		node := c.view.Node(name)
 		if node == nil {
@@ -135,6 +138,9 @@ func newDeparture(c *Checker, names []string) departure {
 			d.closed = d.closed.WithNode(&closed)
 		}
 		d.nodes, d.leaving[name] = append(d.nodes, node), true
+		for _, value := range lists.SortedUnique(append(slices.Collect(maps.Values(node.Labels)), name)) {
+			d.named[value] = append(d.named[value], node)
+		}
 	}
 	return d
 }

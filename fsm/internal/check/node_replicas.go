@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
@@ -84,13 +86,32 @@ func (d departure) nodeOfDisk(claims ...*store.Claim) string {
 		if volume == nil || volume.Affinity == nil || d.view.World().VolumeReach(volume) != placement.NodeLocal {
 			continue
 		}
-		for _, node := range d.nodes {
+		for _, node := range d.mentionedBy(volume.Affinity) {
 			if placement.MayReach(node, volume) || diagnose.TiedByName(d.view.Snap, volume, node) {
 				return node.Name
 			}
 		}
 	}
 	return ""
+}
+
+// mentionedBy leaves out departing nodes that an affinity cannot select.
+func (d departure) mentionedBy(affinity *corev1.NodeSelector) []*store.Node {
+	var nodes []*store.Node
+	for _, term := range affinity.NodeSelectorTerms {
+		listing := lists.Filter(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool {
+			return r.Operator == corev1.NodeSelectorOpIn
+		})
+		if len(listing) == 0 {
+			return d.nodes
+		}
+		for _, r := range listing {
+			for _, value := range r.Values {
+				nodes = append(nodes, d.named[value]...)
+			}
+		}
+	}
+	return nodes
 }
 
 func (d departure) volumeKind(claims []*store.Claim) string {

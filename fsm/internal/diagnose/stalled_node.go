@@ -101,7 +101,8 @@ func adviseWithoutNode(v *view.View, p model.Plan, pod *store.Pod) model.Plan {
 		if replicas := kubeblocks.ReplicasOf(v, pod); replicas.Copy() == nil {
 			return p.Also("%s", OnlyCopy(v, replicas))
 		}
-		return p.Also("If the machine is lost for good, delete its Node object, and `berth explain` then prints the next step.")
+		return p.Also("If the machine is lost for good, delete its Node object, and `berth explain` then prints the next step.%s",
+			kubeblocks.CostOfDeletingNode(v, pod))
 	case startsEmpty(v, pod) != "":
 		return p.Also("Do not force the pod's deletion: %s", startsEmpty(v, pod))
 	case len(elsewhere) == 0:

@@ -34,3 +34,15 @@ func declaresVolumes(snap *store.Snapshot, pod *store.Pod) bool {
 	definition := DefinitionOf(snap, component.Definition)
 	return definition != nil && definition.HasVolumes
 }
+
+// CostOfDeletingNode warns, in sentences that each begin with a space, if deleting a pod's Node would delete its claim.
+func CostOfDeletingNode(v *view.View, pod *store.Pod) string {
+	for _, claim := range v.ClaimsOf(pod) {
+		volume := store.Get[*store.Volume](v.Snap, "", claim.Volume)
+		if volume != nil && (volume.Driver == "topolvm.io" || volume.Driver == "topolvm.cybozu.com") {
+			return " TopoLVM deletes the claim " + claim.Name + " with the Node, unless it runs with --skip-node-finalize, and KubeBlocks " +
+				"then starts the pod on an empty volume. So first see that each database on that node has its primary and its data elsewhere."
+		}
+	}
+	return ""
+}

@@ -29,7 +29,7 @@ func dataIsTied(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
 func nodeAnswers(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
 	if node := v.Node(p.From); node != nil && !node.Ready {
 		return refuse(model.NodeUnreachable, "The node is not Ready, and may come back. "+
-			"Bring it back, or delete the Node once you are sure that it is gone for good.")
+			"Bring it back, or delete the Node once you are sure that it is gone for good.%s", kubeblocks.CostOfDeletingNode(v, p.Pod))
 	}
 	if p.Pod.Node != "" && v.Node(p.Pod.Node) == nil {
 		return refuse(model.NodeUnreachable, "Its node has been deleted, and Kubernetes has yet to remove the pod. That takes about a minute.")

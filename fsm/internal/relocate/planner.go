@@ -21,14 +21,18 @@ type Planner struct {
 	avoid map[string]bool
 	// hostnames counts the nodes that have each hostname label.
 	hostnames func() map[string]int
-	// moved holds the node to which each replica has been planned.
-	moved map[store.Key]string
+	drivers   func() map[string]bool
+	// moved holds the node to which each replica has been planned, and targeted has those nodes in order.
+	moved    map[store.Key]string
+	targeted []string
+	rankings map[podSize]*ranking
 }
 
 // New returns a planner that sends nothing to the nodes to avoid. The targets of unfinished rebuilds and moves count as
 // taken, but for that of the Cluster whose own operation is asking.
 func New(v *view.View, avoid ...string) *Planner {
-	p := &Planner{view: v, world: v.World().With(kubeblocks.ComingReplacements(v)...), avoid: map[string]bool{}, moved: map[store.Key]string{}}
+	p := &Planner{view: v, world: v.World(), avoid: map[string]bool{}, moved: map[store.Key]string{}, rankings: map[podSize]*ranking{}}
+	p.drivers = sync.OnceValue(func() map[string]bool { return registeredDrivers(v.Snap) })
 	p.hostnames = sync.OnceValue(func() map[string]int {
 		counts := map[string]int{}
 		for node := range store.All[*store.Node](v.Snap) {
@@ -39,12 +43,31 @@ func New(v *view.View, avoid ...string) *Planner {
 	for _, node := range avoid {
 		p.avoid[node] = true
 	}
+	for _, coming := range kubeblocks.ComingReplacements(v) {
+		p.reserveForRebuild(coming)
+	}
 	for cluster := range store.All[*store.Cluster](v.Snap) {
 		if cluster.Move != nil && store.KeyOf(cluster) != v.ID.Key {
 			p.reserveFor(cluster)
 		}
 	}
 	return p
+}
+
+// reserveForRebuild counts a pod that a request is bringing to a node, and its volumes, unless that is a recorded move's.
+func (p *Planner) reserveForRebuild(coming *store.Pod) {
+	if !kubeblocks.IsDatabasePod(coming) {
+		return
+	}
+	group := copies.GroupOf(p.view, coming.Namespace, coming.Owner.Name)
+	if old := lists.Find(group.Pods, func(pod *store.Pod) bool { return pod.UID == coming.UID }); old != nil {
+		cluster := store.Get[*store.Cluster](p.view.Snap, old.Namespace, old.Cluster())
+		if cluster != nil && cluster.Move != nil && cluster.Move.Pod == old.Name && cluster.Move.GivenUp == "" {
+			return
+		}
+		p.world = p.newcomer(group, old.Name).volumesOn(p.world, p.view.Node(coming.Node))
+	}
+	p.world = p.world.With(coming)
 }
 
 // reserveFor counts the pods that a recorded move has yet to bring to their nodes.
@@ -61,7 +84,7 @@ func (p *Planner) reserveFor(cluster *store.Cluster) {
 	}
 }
 
-// World is the cluster as the plans so far leave it.
+// World is the cluster as the plans so far leave it. It is good until the next plan.
 func (p *Planner) World() placement.World { return p.world }
 
 // Plan plans one move, and counts its target as taken.
@@ -81,8 +104,12 @@ func (p *Planner) Plan(wish Wish) (*Plan, *Refusal) {
 	if refusal := p.place(plan); refusal != nil {
 		return nil, refusal
 	}
-	p.moved[store.KeyOf(pod)] = plan.Target.Name
-	p.world = plan.replacement.on(p.world.Without(pod), plan.Target)
+	if p.helperNeedsDaemon(plan, plan.Target) {
+		plan.Why += " Its rules keep the rebuild's helper pod off the target while the old pod is there, so before KubeBlocks 1.1 " +
+			"this needs berth's daemon, which places that helper."
+	}
+	p.moved[store.KeyOf(pod)], p.targeted = plan.Target.Name, append(p.targeted, plan.Target.Name)
+	p.world = plan.replacement.on(p.afterSpare(plan).Without(pod), plan.Target).Settled()
 	return plan, nil
 }
 
@@ -172,24 +199,22 @@ func (p *Planner) place(plan *Plan) *Refusal {
 	if refusal := p.refuseVolumes(plan); refusal != nil {
 		return refusal
 	}
-	targets, refusal := p.targets(plan)
-	if refusal != nil {
-		return refusal
+	if plan.Target = first(p.targets(plan)); plan.Target == nil {
+		return p.whyNoTarget(plan)
 	}
-	if plan.Target = targets[0]; plan.Lost || int(plan.Group.Component.Replicas) > plan.Copies {
+	if plan.Lost || int(plan.Group.Component.Replicas) > plan.Copies {
 		return nil
 	}
-	obstacle := p.spareObstacle(plan)
-	for _, target := range targets {
-		if obstacle != "" {
-			break
-		}
+	if obstacle := p.spareObstacle(plan); obstacle != "" {
+		return goWithoutSpare(plan, obstacle)
+	}
+	for target := range atMost(maxTargetsTried, p.targets(plan)) {
 		if spareNode := p.spareNode(plan, target); spareNode != nil {
 			plan.Target, plan.SpareNode = target, spareNode
 			return nil
 		}
 	}
-	return goWithoutSpare(plan, obstacle)
+	return goWithoutSpare(plan, "")
 }
 
 // spareObstacle says why a component cannot have a spare on any node, or is "".

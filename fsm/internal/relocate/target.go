@@ -2,9 +2,8 @@ package relocate
 
 import (
 	"cmp"
+	"iter"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
@@ -35,93 +34,147 @@ func (p *Planner) isFree(plan *Plan, peers map[string]*store.Pod, node *store.No
 		node.Hostname() != "" && p.hostnames()[node.Hostname()] == 1
 }
 
-// targets returns a few nodes that are proven to take the replacement, best first.
-func (p *Planner) targets(plan *Plan) ([]*store.Node, *Refusal) {
+// targets yields the nodes that are proven to take the replacement: the wished-for one first, and then those in the
+// zones with the fewest replicas.
+func (p *Planner) targets(plan *Plan) iter.Seq[*store.Node] {
 	n, peers := plan.replacement, p.peerNodes(plan)
 	world := n.in(p.world.Without(plan.Pod))
-	var fits view.Fits = lists.Filter(p.view.Fits(world, n.pod), func(fit placement.Fit) bool {
-		return fit.Node.Name != plan.From && !p.avoid[fit.Node.Name] && (!plan.Chosen || fit.Node.Name == plan.To)
-	})
-	free := view.Fits(lists.Filter(fits.Fitting().BestFirst(n.pod), func(fit placement.Fit) bool { return p.isFree(plan, peers, fit.Node) }))
-	spread := p.keepingSpread(plan, peers, free)
-	var targets []*store.Node
-	for _, fit := range spread {
-		if len(targets) < maxTargetsTried && p.takesHelper(plan, fit.Node) {
-			targets = append(targets, fit.Node)
+	s := p.search(world, n.pod)
+	inZone, most := p.spread(plan, peers)
+	return func(yield func(*store.Node) bool) {
+		offer := func(wanted func(ranked) bool) (more bool) {
+			for node := range s.fitting(func(r ranked) bool { return wanted(r) && p.isFree(plan, peers, r.node) }) {
+				if p.volumeObstacle(world, n, node) == "" && p.takesHelper(plan, node) && !yield(node) {
+					return false
+				}
+			}
+			return true
+		}
+		if plan.To != "" && !offer(func(r ranked) bool { return r.node.Name == plan.To && inZone[r.zone] <= most }) || plan.Chosen {
+			return
+		}
+		for count := 0; count <= most; count++ {
+			exists := slices.ContainsFunc(s.zones, func(zone string) bool { return inZone[zone] == count })
+			if exists && !offer(func(r ranked) bool { return inZone[r.zone] == count && r.node.Name != plan.To }) {
+				return
+			}
 		}
 	}
-	switch peer := peers[plan.To]; {
-	case len(targets) > 0:
-		return targets, nil
-	case plan.Chosen && peer != nil:
-		return nil, refuse(model.TargetUnfit, "Node %s has %s, and berth does not put two replicas of a component on one node.", plan.To, peer.Name)
-	case plan.Chosen && (len(fits) == 0 || fits.Any()):
-		return nil, refuse(model.TargetUnfit, "Node %s is leaving, or is not proven to take it.", plan.To)
-	case len(spread) > 0:
-		return nil, refuse(model.DatabaseWouldNotFit, "The rebuild needs a helper pod on the target while the old pod is still there, "+
-			"and its rules allow that on no node.")
-	case len(free) > 0:
-		return nil, refuse(model.DatabaseWouldNotFit, "Only %s could take it, which would leave its replicas in fewer zones, or more of them "+
-			"in one. Add a node in its zone, or name a target with --to.", free.Names())
-	case len(fits) == 0 || fits.Any():
-		return nil, refuse(model.DatabaseWouldNotFit, "No node without another of its replicas is proven to take it.")
-	}
-	return nil, &Refusal{Reason: model.DatabaseWouldNotFit, Text: "No node could take it", Fits: fits}
 }
 
-// keepingSpread puts the wished-for target first, and then the zones with the fewest replicas. Unless a person has
-// chosen the target, a running replica goes to no zone that has more of its peers than its own has.
-func (p *Planner) keepingSpread(plan *Plan, peers map[string]*store.Pod, free view.Fits) view.Fits {
-	zoneOf := func(node *store.Node) string { return cmp.Or(node, new(store.Node)).Labels[corev1.LabelTopologyZone] }
-	inZone := map[string]int{}
+// spread counts the peers in each zone, and says how many the target's may have. Unless a person has chosen the target,
+// a running replica goes to no zone that has more of them than its own has.
+func (p *Planner) spread(plan *Plan, peers map[string]*store.Pod) (inZone map[string]int, most int) {
+	inZone = map[string]int{}
 	for name, peer := range peers {
 		if plan.Cluster.Move == nil || peer.Name != plan.Cluster.Move.Spare {
 			inZone[zoneOf(p.view.Node(name))]++
 		}
 	}
 	if own := zoneOf(p.view.Node(plan.From)); own != "" && !plan.Chosen && !plan.Lost {
-		free = lists.Filter(free, func(fit placement.Fit) bool { return inZone[zoneOf(fit.Node)] <= inZone[own] })
+		return inZone, inZone[own]
 	}
-	rank := func(fit placement.Fit) int {
-		if fit.Node.Name == plan.To {
-			return -1
-		}
-		return inZone[zoneOf(fit.Node)]
+	return inZone, len(peers)
+}
+
+// whyNoTarget names the last test that any node came as far as.
+func (p *Planner) whyNoTarget(plan *Plan) *Refusal {
+	n, peers := plan.replacement, p.peerNodes(plan)
+	world := n.in(p.world.Without(plan.Pod))
+	var fits view.Fits = lists.Filter(p.view.Fits(world, n.pod), func(fit placement.Fit) bool {
+		return fit.Node.Name != plan.From && !p.avoid[fit.Node.Name] && (!plan.Chosen || fit.Node.Name == plan.To)
+	})
+	free := view.Fits(lists.Filter(fits.Fitting().BestFirst(n.pod), func(fit placement.Fit) bool { return p.isFree(plan, peers, fit.Node) }))
+	inZone, most := p.spread(plan, peers)
+	spread := lists.Filter(free, func(fit placement.Fit) bool { return inZone[zoneOf(fit.Node)] <= most })
+	reason := model.DatabaseWouldNotFit
+	if plan.Chosen {
+		reason = model.TargetUnfit
 	}
-	return slices.SortedStableFunc(slices.Values(free), func(a, b placement.Fit) int { return rank(a) - rank(b) })
+	switch peer := peers[plan.To]; {
+	case plan.Chosen && peer != nil:
+		return refuse(reason, "Node %s has %s, and berth does not put two replicas of a component on one node.", plan.To, peer.Name)
+	case slices.ContainsFunc(spread, func(fit placement.Fit) bool { return p.volumeObstacle(world, n, fit.Node) == "" }):
+		return refuse(reason, "The rebuild needs a helper pod on the target while the old pod is still there, and its rules do not allow that.")
+	case len(spread) > 0:
+		node := spread[0].Node
+		return refuse(reason, "No node with room for it could give it its volumes. Node %s %s.", node.Name, p.volumeObstacle(world, n, node))
+	case plan.Chosen && (len(fits) == 0 || fits.Any()):
+		return refuse(reason, "Node %s is leaving, or is not proven to take it.", plan.To)
+	case len(free) > 0:
+		return refuse(reason, "Only %s could take it, which would leave its replicas in fewer zones, or more of them "+
+			"in one. Add a node in its zone, or name a target with --to.", free.Names())
+	case len(fits) == 0 || fits.Any():
+		return refuse(reason, "No node without another of its replicas is proven to take it.")
+	}
+	return &Refusal{Reason: model.DatabaseWouldNotFit, Text: "No node could take it", Fits: fits}
 }
 
 // takesHelper covers the helper pod of a rebuild in place. It has the old pod's rules, and runs while that is still there.
+// If only the old pod is in its way, the daemon places it.
 func (p *Planner) takesHelper(plan *Plan, node *store.Node) bool {
-	if plan.Way != store.RebuildInPlace {
-		return true
-	}
+	places := !slices.Contains(p.view.Settings.Disabled, model.Place)
+	return !p.helperNeedsDaemon(plan, node) || places && p.helperFits(plan, p.world.Without(plan.Pod), node)
+}
+
+func (p *Planner) helperNeedsDaemon(plan *Plan, node *store.Node) bool {
+	return plan.Way == store.RebuildInPlace && !p.helperFits(plan, p.world, node)
+}
+
+func (p *Planner) helperFits(plan *Plan, world placement.World, node *store.Node) bool {
 	old := plan.Pod
 	helper := view.WithSpec(plan.replacement.pod, func(spec *store.PodSpec) {
 		*spec = store.PodSpec{Policy: store.Policy{Affinity: old.Spec.Affinity, Spread: old.Spec.Spread, Tolerations: old.Spec.Tolerations}}
 	})
 	helper.Name, helper.Labels = "the helper of "+old.Name, ""
-	return p.view.Check(plan.replacement.in(p.world), helper, node.Name).OK()
+	return p.view.Check(plan.replacement.in(world), helper, node.Name).OK()
 }
 
 // spareNode returns a node that takes the spare beside all present replicas, and leaves the target able to take the
-// replacement; or nil.
+// replacement; or nil. That of a recorded move comes first.
 func (p *Planner) spareNode(plan *Plan, target *store.Node) *store.Node {
 	spare, peers := p.newcomer(plan.Group, plan.Spare), p.peerNodes(plan)
 	if present := store.Get[*store.Pod](p.view.Snap, plan.Pod.Namespace, plan.Spare); present != nil {
 		delete(peers, present.Node)
 	}
-	fits := lists.Filter(p.view.Fits(spare.in(p.world), spare.pod).Fitting().BestFirst(spare.pod), func(fit placement.Fit) bool {
-		return fit.Node != target && p.isFree(plan, peers, fit.Node)
-	})
-	if m := plan.Cluster.Move; m != nil {
-		isRecorded := func(fit placement.Fit) bool { return fit.Node.Name == m.SpareNode }
-		fits = slices.Concat(lists.Filter(fits, isRecorded), fits)
+	world := spare.in(p.world)
+	s := p.search(world, spare.pod)
+	among := func(only string) *store.Node {
+		wanted := func(r ranked) bool {
+			return (only == "" || r.node.Name == only) && r.node.Name != target.Name && p.isFree(plan, peers, r.node) &&
+				p.volumeObstacle(world, spare, r.node) == ""
+		}
+		for node := range atMost(maxTargetsTried, s.fitting(wanted)) {
+			if p.view.Check(plan.replacement.in(spare.on(p.world, node).Without(plan.Pod)), plan.replacement.pod, target.Name).OK() {
+				return node
+			}
+		}
+		return nil
 	}
-	return lists.Find(lists.First(fits, maxTargetsTried), func(fit placement.Fit) bool {
-		world := plan.replacement.in(spare.on(p.world, fit.Node).Without(plan.Pod))
-		return p.view.Check(world, plan.replacement.pod, target.Name).OK()
-	}).Node
+	if m := plan.Cluster.Move; m != nil && m.SpareNode != "" {
+		if node := among(m.SpareNode); node != nil {
+			return node
+		}
+	}
+	return among("")
+}
+
+func first(nodes iter.Seq[*store.Node]) *store.Node {
+	for node := range nodes {
+		return node
+	}
+	return nil
+}
+
+func atMost(count int, nodes iter.Seq[*store.Node]) iter.Seq[*store.Node] {
+	return func(yield func(*store.Node) bool) {
+		left := count
+		for node := range nodes {
+			if left--; !yield(node) || left == 0 {
+				return
+			}
+		}
+	}
 }
 
 // resumed returns the plan of a recorded move, as far as placing its pods needs. It is nil if the group has no pod.
@@ -144,8 +197,8 @@ func (p *Planner) TargetFor(cluster *store.Cluster, group copies.Group) *store.N
 	}
 	// The recorded target has been judged for its zone already, or is a person's choice.
 	for _, plan.Chosen = range []bool{true, false} {
-		if targets, refusal := p.targets(plan); refusal == nil {
-			return targets[0]
+		if target := first(p.targets(plan)); target != nil {
+			return target
 		}
 	}
 	return nil

@@ -81,11 +81,12 @@ var (
 			with(only("namespace", "name", "uid"), "claimRef").with(fields{}, "hostPath"),
 		"status": only("phase"),
 	}
-	storageClassFields = only("provisioner", "volumeBindingMode", "allowedTopologies", "allowVolumeExpansion")
-	driverFields       = fields{"spec": only("storageCapacity")}
-	csiNodeFields      = fields{"spec": fields{"drivers": only("name", "allocatable", "topologyKeys")}}
-	capacityFields     = only("storageClassName", "nodeTopology", "capacity", "maximumVolumeSize")
-	attachmentFields   = fields{"spec": only("attacher", "nodeName").with(only("persistentVolumeName"), "source")}
+	storageClassFields = only("provisioner", "volumeBindingMode", "allowedTopologies", "allowVolumeExpansion").
+				with(only("dataLocality"), "parameters")
+	driverFields     = fields{"spec": only("storageCapacity")}
+	csiNodeFields    = fields{"spec": fields{"drivers": only("name", "allocatable", "topologyKeys")}}
+	capacityFields   = only("storageClassName", "nodeTopology", "capacity", "maximumVolumeSize")
+	attachmentFields = fields{"spec": only("attacher", "nodeName").with(only("persistentVolumeName"), "source")}
 
 	eventFields = only("type", "reason", "involvedObject", "count", "firstTimestamp", "lastTimestamp", "eventTime", "series").
 			with(freeText["message"], "message")

@@ -30,12 +30,13 @@ type runtimeSpec struct {
 	Retention struct {
 		WhenScaled string `json:"whenScaled"`
 	} `json:"persistentVolumeClaimRetentionPolicy"`
-	// Network and FlatOrdinals are new in 1.1.
+	// Network, Ordinals and FlatOrdinals are new in 1.1.
 	Network struct {
 		Host      bool       `json:"hostNetwork"`
 		HostPorts []struct{} `json:"hostPorts"`
 	} `json:"network"`
-	FlatOrdinals bool `json:"flatInstanceOrdinal"`
+	Ordinals     ordinals `json:"ordinals"`
+	FlatOrdinals bool     `json:"flatInstanceOrdinal"`
 	legacyRules
 }
 
@@ -78,13 +79,13 @@ func (o *clusterObject) completePart(kept *store.PartSpec, name string, spec *pa
 	if sharding != nil {
 		kept.ShardingDefinition, kept.ShardsApart = sharding.Definition, listsName(o.Metadata.Annotations[annotationShardsApart], name)
 	}
-	numbered := func(t instanceTemplate) bool { return len(t.Ordinals.Ranges)+len(t.Ordinals.Discrete) > 0 }
+	numbered := func(t instanceTemplate) bool { return t.Ordinals.set() }
 	unmodelled := map[string]bool{
 		"affinity or tolerations outside a schedulingPolicy": spec.Policy == nil && o.Spec.Policy == nil && spec.binding(&o.Spec.legacyRules),
 		"runtimeClassName":    o.Spec.RuntimeClass != "",
 		"network.hostPorts":   len(spec.Network.HostPorts) > 0,
 		"flatInstanceOrdinal": spec.FlatOrdinals,
-		"ordinals":            slices.ContainsFunc(spec.Instances, numbered),
+		"ordinals":            spec.Ordinals.set() || slices.ContainsFunc(spec.Instances, numbered),
 		"shardTemplates":      sharding != nil && len(sharding.ShardTemplates) > 0,
 	}
 	for _, field := range slices.Sorted(maps.Keys(unmodelled)) {

@@ -166,6 +166,7 @@ func (*Converter) storageClass(class *storagev1.StorageClass) *store.StorageClas
 		Provisioner:       class.Provisioner,
 		WaitsForPod:       ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer,
 		Expandable:        ptr.Deref(class.AllowVolumeExpansion, false),
+		MadeOnAttach:      class.Provisioner == "driver.longhorn.io" && class.Parameters["dataLocality"] == "strict-local",
 		AllowedTopologies: class.AllowedTopologies,
 		Default:           class.Annotations[annotationDefaultClass] == "true" || class.Annotations[annotationBetaDefaultClass] == "true",
 	}, nil)
@@ -178,6 +179,7 @@ func (*Converter) driver(driver *storagev1.CSIDriver) *store.CSIDriver {
 func (*Converter) csiNode(node *storagev1.CSINode) *store.CSINode {
 	fact := &store.CSINode{Meta: metaOf(&node.ObjectMeta)}
 	for _, driver := range node.Spec.Drivers {
+		fact.Drivers = append(fact.Drivers, driver.Name)
 		if driver.Allocatable != nil && driver.Allocatable.Count != nil {
 			put(&fact.Limits, driver.Name, *driver.Allocatable.Count)
 		}

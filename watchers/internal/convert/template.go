@@ -22,11 +22,15 @@ type instanceTemplate struct {
 	Resources *resources        `json:"resources"`
 	Labels    map[string]string `json:"labels"`
 	Claims    []claimTemplate   `json:"volumeClaimTemplates"`
-	Ordinals  struct {
-		Ranges   []struct{} `json:"ranges"`
-		Discrete []int32    `json:"discrete"`
-	} `json:"ordinals"`
+	Ordinals  ordinals          `json:"ordinals"`
 }
+
+type ordinals struct {
+	Ranges   []struct{} `json:"ranges"`
+	Discrete []int32    `json:"discrete"`
+}
+
+func (o ordinals) set() bool { return len(o.Ranges)+len(o.Discrete) > 0 }
 
 // UnmarshalJSON leaves the template nameless for a string: in 0.8 the field "instances" lists the names of pods.
 func (t *instanceTemplate) UnmarshalJSON(text []byte) error {

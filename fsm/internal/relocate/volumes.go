@@ -1,0 +1,121 @@
+package relocate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+// refuseVolumes keeps a replica whose new volumes would not be like the old, or would not be made where the pod goes.
+func (p *Planner) refuseVolumes(plan *Plan) *Refusal {
+	if len(plan.replacement.claims) == 0 {
+		return refuse(model.VolumeWouldDiffer, "It has no claim of its own, so KubeBlocks would not make it a new volume.")
+	}
+	for _, fresh := range plan.replacement.claims {
+		why := p.difference(plan, fresh.like, fresh.ClaimSpec)
+		// A rebuild in place goes by the component's templates, even for the pod of an instance template.
+		if common, found := p.specOf(plan.Group.Component.Claims, plan.Pod, fresh.like); why == "" && found && plan.Way == store.RebuildInPlace {
+			why = p.difference(plan, fresh.like, common)
+		}
+		if why == "" {
+			why = p.whyElsewhere(fresh)
+		}
+		if why != "" {
+			return refuse(model.VolumeWouldDiffer, "%s", why)
+		}
+	}
+	return nil
+}
+
+// difference lets a replica that is down come back on a larger volume, which is better than none.
+func (p *Planner) difference(plan *Plan, old *store.Claim, fresh store.ClaimSpec) string {
+	switch {
+	case fresh.Class != old.Class:
+		return fmt.Sprintf("Its claim %s has the StorageClass %q, and a new one would have %q. "+
+			"Name the class in the Cluster's volumeClaimTemplates.", old.Name, old.Class, fresh.Class)
+	case fresh.Bytes < old.Bytes:
+		return fmt.Sprintf("Its claim %s is larger than the component's volumeClaimTemplate, so a new one would be smaller. "+
+			"Raise the size in the Cluster first.", old.Name)
+	case fresh.Bytes > max(old.Bytes, old.Capacity) && !plan.Lost:
+		return fmt.Sprintf("Its claim %s is smaller than the component's volumeClaimTemplate, so a new one would be larger. "+
+			"Let its expansion end first, or set the size in the Cluster back.", old.Name)
+	}
+	return ""
+}
+
+func (p *Planner) whyElsewhere(fresh newClaim) string {
+	if class := p.classOf(fresh.Claim); fresh.Class == "" || class != nil && !class.WaitsForPod && !class.MadeOnAttach {
+		return fmt.Sprintf("With the StorageClass %q a claim is bound at once, so the new volume could be on any node. "+
+			"It needs a class with volumeBindingMode WaitForFirstConsumer.", fresh.Class)
+	}
+	if reserved := p.world.ReservedFor(fresh.like); reserved != nil {
+		return fmt.Sprintf("The volume %s is reserved for the name %s, so the new claim would get it wherever the pod goes. "+
+			"Remove that volume's claimRef.", reserved.Name, fresh.like.Name)
+	}
+	return ""
+}
+
+func (p *Planner) classOf(claim *store.Claim) *store.StorageClass {
+	return store.Get[*store.StorageClass](p.view.Snap, "", claim.Class)
+}
+
+// volumeObstacle says what the scheduler overlooks on a node that it would give the newcomer, or is "".
+func (p *Planner) volumeObstacle(world placement.World, n newcomer, node *store.Node) string {
+	for _, claim := range n.claims {
+		class := p.classOf(claim.Claim)
+		switch {
+		case class == nil:
+		case class.Dynamic() && p.lacksDriver(node, class.Provisioner):
+			return "does not run the storage driver " + class.Provisioner
+		case !class.Dynamic():
+			// A static volume is often far larger than its claim, and so may the data be.
+			world = world.Provisioned(claim.Claim, node)
+			if volume := p.volumeOf(world, claim); volume != nil && volume.Offer.Bytes < claim.least {
+				return fmt.Sprintf("would give it the volume %s, which is smaller than that of %s", volume.Name, claim.like.Name)
+			}
+		}
+	}
+	return ""
+}
+
+// volumeOf returns the Available volume that a world has given a claim, or nil.
+func (p *Planner) volumeOf(world placement.World, claim newClaim) *store.Volume {
+	return store.Get[*store.Volume](p.view.Snap, "", world.Claim(claim.Namespace, claim.Name).Volume)
+}
+
+// lacksDriver is false for a provisioner that no node has registered, since that is no CSI driver.
+func (p *Planner) lacksDriver(node *store.Node, driver string) bool {
+	csi := store.Get[*store.CSINode](p.view.Snap, "", node.Name)
+	return (csi == nil || !slices.Contains(csi.Drivers, driver)) && p.drivers()[driver]
+}
+
+func registeredDrivers(snap *store.Snapshot) map[string]bool {
+	drivers := map[string]bool{}
+	for csi := range store.All[*store.CSINode](snap) {
+		for _, driver := range csi.Drivers {
+			drivers[driver] = true
+		}
+	}
+	return drivers
+}
+
+// afterSpare returns the world without the Available volumes that a plan's spare uses and leaves Released.
+func (p *Planner) afterSpare(plan *Plan) placement.World {
+	world := p.world
+	if plan.SpareNode == nil {
+		return world
+	}
+	for _, claim := range p.newcomer(plan.Group, plan.Spare).claims {
+		if class := p.classOf(claim.Claim); class == nil || class.Dynamic() {
+			continue
+		}
+		claim.Name += " beside " + plan.Pod.Name
+		if used := world.Provisioned(claim.Claim, plan.SpareNode); p.volumeOf(used, claim) != nil && p.volumeOf(used, claim).Retained {
+			world = used
+		}
+	}
+	return world
+}
