@@ -164,8 +164,8 @@ spec:
       reason: Forbidden
       expression: >-
         request.operation != 'CONNECT' || !dyn(object).?stdin.orValue(false) && !dyn(object).?tty.orValue(false) &&
-        [dyn(object).?command.orValue([])].all(words, size(words) >= 4 && words[0] == 'sh' && words[1] == '-c' && words[3] == 'berth' &&
-        words[2] in {{ include "berth.scripts" . }})
+        [dyn(object).command].all(words, words != null && size(words) >= 4 && words[0] == 'sh' && words[1] == '-c' &&
+        words[3] == 'berth' && words[2] in {{ include "berth.scripts" . }})
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
