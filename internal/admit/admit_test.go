@@ -78,6 +78,14 @@ func TestALiveReadOverrulesTheInformers(t *testing.T) {
 	}
 }
 
+func TestAReviewEndsWithItsRequest(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	reviewed, err := newReviewer(nil, request("Running"), request("Running")).Decide(ctx, review)
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Empty(t, reviewed.Decisions)
+}
+
 func TestNothingIsDecidedWithoutTheFacts(t *testing.T) {
 	r, refused := newReviewer(nil, request("Running")), errors.New("refused")
 	r.Read = func(context.Context, []model.Read) ([]protocol.Answer, error) { return nil, refused }

@@ -202,3 +202,15 @@ func TestAnswerIsUndecidedPastTheBudget(t *testing.T) {
 	tooLittle := (Budget - left) / 2
 	assert.Equal(t, Answer{Undecided: true}, ask(v, q, &tooLittle))
 }
+
+func TestASearchEndsOnceNobodyWaitsForIt(t *testing.T) {
+	e := example{Nodes: unevenNodes(9, 2)}
+	e.Components = []exampleComponent{{Replicas: 3, CPU: 1, Class: network, Rules: []rule{{Spread: true, ByZone: true}}}}
+	require.True(t, Ask(e.question()).Proven())
+
+	v, q := e.question()
+	done := make(chan struct{})
+	close(done)
+	v.Done = done
+	assert.Equal(t, Answer{Undecided: true}, Ask(v, q))
+}

@@ -63,7 +63,7 @@ func TestBuiltInKinds(t *testing.T) {
 		},
 		"a driver's topology": {
 			`{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: x}, spec: {drivers: [{name: a, topologyKeys: [zone]}, {name: b}]}}`,
-			&store.CSINode{Meta: named, TopologyKeys: map[string][]string{"a": {"zone"}}},
+			&store.CSINode{Meta: named, Drivers: []string{"a", "b"}, TopologyKeys: map[string][]string{"a": {"zone"}}},
 		},
 		"ignore set to false": {
 			`{apiVersion: v1, kind: Namespace, metadata: {name: x, annotations: {berth/ignore: "false"}}}`,
@@ -157,12 +157,24 @@ func TestBuiltInKinds(t *testing.T) {
 		},
 		"a limit of zero is a limit": {
 			`{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: x}, spec: {drivers: [{name: a, allocatable: {count: 0}}, {name: b}]}}`,
-			&store.CSINode{Meta: named, Limits: map[string]int32{"a": 0}},
+			&store.CSINode{Meta: named, Drivers: []string{"a", "b"}, Limits: map[string]int32{"a": 0}},
 		},
 		"the largest volume comes before the capacity": {
 			`{apiVersion: storage.k8s.io/v1, kind: CSIStorageCapacity, metadata: {name: x, namespace: db}, storageClassName: c,
 			  nodeTopology: {}, capacity: 4Ki, maximumVolumeSize: 1Ki}`,
-			&store.Capacity{Meta: inDB, Class: "c", Topology: &metav1.LabelSelector{}, Bytes: 1024},
+			&store.Capacity{Meta: inDB, Class: "c", Topology: &metav1.LabelSelector{}, Bytes: 1024, Total: new(int64(4096))},
+		},
+		"Longhorn's strict-local": {
+			`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: x}, provisioner: driver.longhorn.io,
+			  parameters: {dataLocality: strict-local, key: ` + secret + `}}`,
+			&store.StorageClass{Meta: named, Provisioner: "driver.longhorn.io", MadeOnAttach: true},
+		},
+		"an Available volume": {
+			`{apiVersion: v1, kind: PersistentVolume, metadata: {name: x}, status: {phase: Available},
+			  spec: {capacity: {storage: 1Ki}, volumeMode: Block, claimRef: {namespace: db, name: c}}}`,
+			&store.Volume{Meta: named, Offer: &store.Offer{
+				Bytes: 1024, Block: true, For: &store.Ref{Key: store.Key{Kind: store.KindClaim, Namespace: "db", Name: "c"}},
+			}},
 		},
 		"an attachment": {
 			`{apiVersion: storage.k8s.io/v1, kind: VolumeAttachment, metadata: {name: x},

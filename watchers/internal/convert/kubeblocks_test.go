@@ -176,6 +176,18 @@ func TestComponent(t *testing.T) {
 	assert.Empty(t, old.Templates, "in 0.8 instances are names of pods")
 }
 
+func TestOrdinalsAreUnmodelledWhereverTheyStand(t *testing.T) {
+	for component, want := range map[string][]string{
+		`ordinals: {}`:                                      nil,
+		`ordinals: {discrete: [3]}`:                         {"ordinals"},
+		`ordinals: {ranges: [{start: 1, end: 2}]}`:          {"ordinals"},
+		`instances: [{name: a, ordinals: {discrete: [3]}}]`: {"ordinals"},
+	} {
+		cluster := convert[*store.Cluster](t, manifest("apps", "v1", store.KindCluster, "", "spec: {componentSpecs: [{name: db, "+component+"}]}"))
+		assert.Equal(t, want, cluster.Parts[0].Spec.Unmodelled, component)
+	}
+}
+
 func workload(t *testing.T, version, metadata, body string) *store.Workload {
 	t.Helper()
 	return convert[*store.Workload](t, manifest("workloads", version, store.KindWorkload, metadata, body))
