@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
 )
 
 type right = authorizationv1.ResourceAttributes
@@ -27,8 +28,8 @@ var (
 
 	// A WebSocket asks for get, and from Kubernetes 1.35 on for create too.
 	execRights = []right{{Verb: "create", Resource: "pods", Subresource: "exec"}, {Verb: "get", Resource: "pods", Subresource: "exec"}}
-	// recoveryRights also let the daemon finish a move that a person began.
-	recoveryRights = []right{
+	// moveRights also let the daemon finish a move that a person began.
+	moveRights = []right{
 		deletePods,
 		{Verb: "patch", Resource: "persistentvolumes"},
 		{Verb: "patch", Group: "workloads.kubeblocks.io", Resource: "instancesets"},
@@ -37,6 +38,12 @@ var (
 		{Verb: "patch", Group: "apps.kubeblocks.io", Resource: "clusters"},
 		{Verb: "create", Group: "apps.kubeblocks.io", Resource: "opsrequests"},
 		{Verb: "create", Group: "operations.kubeblocks.io", Resource: "opsrequests"},
+		{Verb: "create", Group: "dataprotection.kubeblocks.io", Resource: "backups"},
+	}
+	budgetRights = []right{
+		{Verb: "create", Group: "policy", Resource: "poddisruptionbudgets"},
+		{Verb: "update", Group: "policy", Resource: "poddisruptionbudgets"},
+		{Verb: "delete", Group: "policy", Resource: "poddisruptionbudgets"},
 	}
 
 	rightsOf = map[model.Repair][]right{
@@ -93,8 +100,11 @@ func rightsAnywhere(settings model.Settings) []right {
 			need(execRights...)
 		}
 	}
-	if settings.RecoverAfter > 0 {
-		need(slices.Concat(recoveryRights, execRights)...)
+	if settings.RecoverAfter > 0 || settings.OnDrain != store.DrainOff {
+		need(slices.Concat(moveRights, execRights)...)
+	}
+	if settings.OnDrain != store.DrainOff {
+		need(budgetRights...)
 	}
 	return rights
 }

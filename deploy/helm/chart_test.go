@@ -15,6 +15,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -104,6 +105,18 @@ extraEnv: [{name: GOMEMLIMIT, value: 232MiB}]
 	assert.NotNil(t, pod.Volumes[0].EmptyDir)
 }
 
+func TestTheOwnerOfTheBudgetsExistsOnlyWhileBerthKeepsThem(t *testing.T) {
+	objects := render(t, "{onDrain: move, maxMoves: 3}")
+	assert.Empty(t, as[rbacv1.ClusterRole](t, objects["ClusterRole/berth-budgets"]).Rules)
+	assert.Subset(t, as[appsv1.Deployment](t, objects["Deployment/berth"]).Spec.Template.Spec.Containers[0].Args,
+		[]string{"--on-drain=move", "--max-moves=3", "--budget-owner=berth-budgets"})
+	for _, values := range []string{"onDrain: off", "{onDrain: null, maxMoves: null}", "{onDrain: move, dryRun: true}"} {
+		manifest, err := template(t, values)
+		require.NoError(t, err)
+		assert.NotContains(t, string(manifest), "berth-budgets", values)
+	}
+}
+
 func TestMistakesInValuesAreNamed(t *testing.T) {
 	for values, want := range map[string]string{
 		`dryrun: true`:                           "dryrun",
@@ -112,6 +125,7 @@ func TestMistakesInValuesAreNamed(t *testing.T) {
 		`disable: [plaice]`:                      "disable",
 		`disable: place`:                         "disable",
 		`namespaces: ["a,b"]`:                    "namespaces",
+		`onDrain: on`:                            "onDrain",
 		`maxAttempts: 0`:                         "maxAttempts",
 		`staleAfter: 1d`:                         "staleAfter",
 		`image: {tag: 1.10}`:                     "tag",

@@ -61,6 +61,12 @@ func granted(rules []rbacv1.PolicyRule) (rights []string) {
 func needed(settings model.Settings) (rights []string) {
 	// berth starts without the optional kinds.
 	for _, kind := range store.Kinds() {
+		if kind.ForDrains && settings.OnDrain == store.DrainOff {
+			continue
+		}
+		if kind.ForDrains && kind.Fetched {
+			rights = append(rights, right("get", kind.Groups[0], kind.Resource, ""))
+		}
 		for _, verb := range []string{"list", "watch"} {
 			if kind.Optional {
 				rights = append(rights, right(verb, kind.Groups[0], kind.Resource, ""))
@@ -69,6 +75,9 @@ func needed(settings model.Settings) (rights []string) {
 				rights = append(rights, right(verb, "apiextensions.k8s.io", "customresourcedefinitions", kind.Resource+"."+kind.Groups[0]))
 			}
 		}
+	}
+	if settings.OnDrain != store.DrainOff && !settings.DryRun {
+		rights = append(rights, right("get", rbacv1.GroupName, "clusterroles", "berth-budgets"))
 	}
 	for _, r := range slices.Concat(watchers.Rights(), actions.Rights(settings)) {
 		if r.Namespace == "" {
@@ -85,6 +94,8 @@ func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
 		{RecoverAfter: time.Hour},
 		{RecoverAfter: time.Hour, DryRun: true},
 		{RecoverAfter: time.Hour, Disabled: model.Repairs()},
+		{OnDrain: store.DrainMove, DryRun: true},
+		{OnDrain: store.DrainProtect, Disabled: model.Repairs()},
 		{MoveStarted: true, DryRun: true},
 		{MoveStarted: true, Disabled: model.Repairs()},
 	}
@@ -97,6 +108,9 @@ func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
 		values := fmt.Sprintf("{dryRun: %t, moveStarted: %t, disable: %s}", settings.DryRun, settings.MoveStarted, disabled)
 		if settings.RecoverAfter > 0 {
 			values = fmt.Sprintf("{recoverAfter: %s, %s", settings.RecoverAfter, values[1:])
+		}
+		if settings.OnDrain != store.DrainOff {
+			values = fmt.Sprintf("{onDrain: %s, %s", settings.OnDrain, values[1:])
 		}
 		t.Run(values, func(t *testing.T) {
 			objects := render(t, values)
@@ -111,12 +125,13 @@ func TestTheChartGrantsWhatTheCodeNeedsAndNoMore(t *testing.T) {
 }
 
 func TestFollowedNamespacesGetTheWritesByARoleEach(t *testing.T) {
-	settings := model.Settings{Namespaces: []string{"shop", "ops", "shop"}, MoveStarted: true, RecoverAfter: time.Hour}
-	objects := render(t, "{namespaces: [shop, ops, shop], moveStarted: true, recoverAfter: 1h}")
+	settings := model.Settings{Namespaces: []string{"shop", "ops", "shop"}, MoveStarted: true, OnDrain: store.DrainMove}
+	objects := render(t, "{namespaces: [shop, ops, shop], moveStarted: true, onDrain: move}")
 
 	clusterWide := granted(as[rbacv1.ClusterRole](t, objects["ClusterRole/berth"]).Rules)
 	assert.Equal(t, needed(settings), clusterWide)
-	assert.Equal(t, []string{"patch addons.extensions.kubeblocks.io", "patch backuprepos.dataprotection.kubeblocks.io", "patch persistentvolumes"},
+	assert.Equal(t,
+		[]string{"patch addons.extensions.kubeblocks.io", "patch backuprepos.dataprotection.kubeblocks.io", "patch persistentvolumes"},
 		slices.DeleteFunc(clusterWide, regexp.MustCompile(`^(get|list|watch) `).MatchString))
 	want, got := map[string][]string{}, map[string][]string{}
 	for _, r := range actions.Rights(settings) {
@@ -144,7 +159,8 @@ func TestTheWritePolicyIsThereWhereItCanBe(t *testing.T) {
 // The tests below hold even if the code and the chart are widened together.
 
 func TestADryRunCanWriteOnlyEvents(t *testing.T) {
-	for _, rule := range as[rbacv1.ClusterRole](t, render(t, "{dryRun: true, moveStarted: true, recoverAfter: 1h}")["ClusterRole/berth"]).Rules {
+	objects := render(t, "{dryRun: true, moveStarted: true, recoverAfter: 1h, onDrain: move}")
+	for _, rule := range as[rbacv1.ClusterRole](t, objects["ClusterRole/berth"]).Rules {
 		if slices.Equal(rule.Resources, []string{"events"}) {
 			assert.Subset(t, []string{"create", "list", "watch"}, rule.Verbs)
 		} else {
@@ -154,11 +170,11 @@ func TestADryRunCanWriteOnlyEvents(t *testing.T) {
 }
 
 func TestNoValuesGrantTheWorstRights(t *testing.T) {
-	rights := granted(as[rbacv1.ClusterRole](t, render(t, "{moveStarted: true, recoverAfter: 1h}")["ClusterRole/berth"]).Rules)
+	rights := granted(as[rbacv1.ClusterRole](t, render(t, "{moveStarted: true, recoverAfter: 1h, onDrain: move}")["ClusterRole/berth"]).Rules)
 	require.Contains(t, rights, "delete pods")
 	for _, right := range rights {
 		assert.NotRegexp(t, `\*|secrets|configmaps|/(attach|log|status|finalizers)`, right)
-		if right != "delete pods" && right != "delete restores.dataprotection.kubeblocks.io" {
+		if !slices.Contains([]string{"delete pods", "delete restores.dataprotection.kubeblocks.io", "delete poddisruptionbudgets.policy"}, right) {
 			assert.NotRegexp(t, `^delete`, right)
 		}
 		assert.NotRegexp(t, `^(create|update|patch) nodes|^create persistentvolumes`, right)

@@ -23,6 +23,7 @@ const (
 	record    = ` /metadata/annotations/berth~1move "next"`
 	step      = `patch moving` + record + ` `
 	inPlace   = `rebuildFrom: [{inPlace: true, instances: [{name: a-0}]}]`
+	holding   = `{minAvailable: 2, selector: {matchLabels: {workloads.kubeblocks.io/instance: a}}}`
 	onlyOwn   = "only the switchover of a move"
 	onlySpec  = "spec of a Cluster"
 	noScripts = "only its own scripts"
@@ -32,7 +33,18 @@ const (
 
 var patchVolumes = authorizationv1.ResourceAttributes{Verb: "patch", Resource: "persistentvolumes"}
 
+func made(kind, purpose, spec string) write {
+	return write(`create {` + kind + `, metadata: {name: new, labels: {berth/made-for: ` + purpose + `}}, spec: ` + spec + `}`)
+}
+
+const (
+	backup = "apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Backup"
+	budget = "apiVersion: policy/v1, kind: PodDisruptionBudget"
+)
+
 var movesWrites = []write{
+	made(backup, "drain", `{backupPolicyName: p, backupMethod: m, deletionPolicy: Delete, retentionPeriod: 3d}`),
+	request("drain", `{type: RebuildInstance, force: true, rebuildFrom: [{inPlace: true, backupName: b, instances: [{name: a-0}]}]}`),
 	`patch willing` + record,
 	step,
 	step + `/spec/componentSpecs/0/replicas 4`,
@@ -63,6 +75,8 @@ var foreignToMoves = map[write]string{
 	step + `/spec/shardings/0/template/replicas 1`:                                                  onlySpec,
 	`patch theirs /spec/timeoutSeconds 1`:                                                           "spec of this kind",
 	`patch ours /spec/timeoutSeconds 1 /spec/force true`:                                            "spec of this kind",
+	made(backup, "other", `{backupMethod: m}`):                                                      "only a plain Backup",
+	made(backup, "move", `{parameters: []}`):                                                        "only a plain Backup",
 	request("move", `{type: Stop}`):                                                                 onlyOwn,
 	request("other", `{type: Switchover}`):                                                          onlyOwn,
 	request("move", `{type: Switchover, force: true}`):                                              onlyOwn,
@@ -150,10 +164,35 @@ func (n namespace) requireScriptsAreHeld(account *rest.Config, outside namespace
 	}
 }
 
+func (n namespace) requireBudgetsAreHeld(berth dynamic.Interface) {
+	t := n.t
+	const anyCluster = `patch cluster /metadata/annotations {"berth/move":"begun"}`
+	require.ErrorContains(t, n.try(berth, "delete hold"), "cannot ")
+	n.helm("upgrade", "held", chart, "--reuse-values", "--set", "onDrain=move")
+	require.Eventually(t, func() bool {
+		return n.try(berth, anyCluster) == nil && n.try(berth, "delete hold") == nil
+	}, patience, pace, "the wider policy and Role are in force")
+	require.NoError(t, n.try(berth, made(budget, "drain", holding)))
+	for _, w := range []write{"delete budget", made(budget, "other", holding), made(budget, "drain", `{minAvailable: 2, selector: {}}`)} {
+		require.ErrorContains(t, n.try(berth, w), "only its own PodDisruptionBudgets", w)
+	}
+	for name, allowed := range map[string]bool{"hold": true, "budget": false} {
+		budgets, replacement := n.objects(berth, strings.Replace(targets["hold"], "minAvailable: 2", "minAvailable: 1", 1))
+		stored, err := budgets.Get(t.Context(), name, metav1.GetOptions{})
+		require.NoError(t, err)
+		replacement.SetName(name)
+		replacement.SetResourceVersion(stored.GetResourceVersion())
+		replacement.SetAnnotations(map[string]string{"berth/on-drain": "move"})
+		_, err = budgets.Update(t.Context(), replacement, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}})
+		require.Equal(t, allowed, err == nil, "%s: %v", name, err)
+	}
+	n.requireBerthWorks(n.template("held-berth").Spec, "held-berth")
+}
+
 // requireMovesAreOptedInto covers the rights that a move shares with the repairs: only the policy withholds those.
 func (n namespace) requireMovesAreOptedInto(berth dynamic.Interface, account *rest.Config) {
 	t := n.t
-	n.helm("upgrade", "held", chart, "--reuse-values", "--set", "moveStarted=true,recoverAfter=")
+	n.helm("upgrade", "held", chart, "--reuse-values", "--set", "moveStarted=true,recoverAfter=,onDrain=off")
 	n.requireRight("held-berth", patchVolumes, false)
 	require.Eventually(t, func() bool {
 		return n.try(berth, step) != nil && n.try(berth, request("move", `{type: Switchover}`)) != nil

@@ -50,6 +50,8 @@ var targets = map[string]string{
 	"ours": `{apiVersion: operations.kubeblocks.io/v1alpha1, kind: OpsRequest, metadata: {labels: {berth/made-for: move}},
 		spec: {type: RebuildInstance}}`,
 	"theirs":   `{apiVersion: operations.kubeblocks.io/v1alpha1, kind: OpsRequest, spec: {type: RebuildInstance}}`,
+	"hold":     `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {labels: {berth/made-for: drain}}, spec: ` + holding + `}`,
+	"budget":   `{apiVersion: policy/v1, kind: PodDisruptionBudget, spec: ` + holding + `}`,
 	"workload": `{apiVersion: workloads.kubeblocks.io/v1, kind: InstanceSet, spec: {replicas: 3}}`,
 	"backup":   `{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Backup, spec: {retentionPeriod: 7d}}`,
 	"stuck":    `{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Restore, spec: {prepareDataConfig: {}}}`,
@@ -197,6 +199,7 @@ func (n namespace) requireWritesAreHeld(outside namespace) {
 
 	refusedVolumes := n.requireVolumesAreHeld(berth, outside)
 	n.requireScriptsAreHeld(account, outside)
+	n.requireBudgetsAreHeld(berth)
 	n.requireMovesAreOptedInto(berth, account)
 
 	t.Log("the control: RBAC alone allows each of them")

@@ -19,6 +19,11 @@ moveStarted: false
 # Rebuild a replica once the Node of its disk has been deleted for this long, such as 30m, in Clusters that are
 # annotated berth/recover: "true". This grants the rights of a move, pods/exec among them. "" is never.
 recoverAfter: ""
+# What to do about the replicas on a node that is being drained: "off", protect or move. Both modes grant the rights of
+# a move, and keep a PodDisruptionBudget for each component. See docs/drains.md.
+onDrain: "off"
+# How many replicas may be moving at once in the mode move.
+maxMoves: 2
 # Attempts on one operation, across restarts.
 maxAttempts: 5
 # Attempts started in any minute; 0 lifts the cap.

@@ -20,9 +20,9 @@ func chartValues(flags []string) (string, error) {
 	set.ParseErrorsAllowlist.UnknownFlags = true
 	dryRun, moveStarted := set.Bool("dry-run", false, ""), set.Bool("move-started", false, "")
 	disable, recoverAfter := set.StringSlice("disable", nil, ""), set.String("recover-after", "", "")
-	namespaces := set.StringSlice("namespaces", nil, "")
+	namespaces, onDrain := set.StringSlice("namespaces", nil, ""), set.String("on-drain", "off", "")
 	err := set.Parse(flags)
-	values := fmt.Sprintf("dryRun=%t,moveStarted=%t", *dryRun, *moveStarted)
+	values := fmt.Sprintf("dryRun=%t,moveStarted=%t,onDrain=%s", *dryRun, *moveStarted, *onDrain)
 	if *recoverAfter != "" {
 		values += ",recoverAfter=" + *recoverAfter
 	}

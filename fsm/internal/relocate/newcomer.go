@@ -40,12 +40,13 @@ func (p *Planner) newcomer(group copies.Group, name string) newcomer {
 	n := newcomer{pod: pod}
 	templates := (&kubeblocks.Group{Component: group.Component, Template: kubeblocks.TemplateOf(like)}).ClaimTemplates(new(store.Cluster))
 	for _, old := range ownClaims(p.view, like) {
-		claim := newClaim{Claim: view.EmptyClaim(old, "the new "+old.Name+" of "+name), like: old, least: old.Capacity}
+		prefix := strings.TrimSuffix(old.Name, like.Name)
+		claim := newClaim{Claim: view.EmptyClaim(old, prefix+name+" (new)"), like: old, least: old.Capacity}
 		if spec, found := p.specOf(templates, like, old); found {
 			claim.ClaimSpec = spec
 		}
 		if like.Name != name {
-			claim.least = p.smallest(group, strings.TrimSuffix(old.Name, like.Name))
+			claim.least = p.smallest(group, prefix)
 		}
 		class := p.classOf(claim.Claim)
 		claim.bindsAnywhere = class != nil && class.MadeOnAttach && !class.WaitsForPod

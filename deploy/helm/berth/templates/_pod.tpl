@@ -107,6 +107,13 @@ containers:
 {{- with .Values.recoverAfter }}
 - --recover-after={{ . }}
 {{- end }}
+{{- with include "berth.onDrain" . }}
+- --on-drain={{ . }}
+- --max-moves={{ $.Values.maxMoves | default 2 | int }}
+{{- end }}
+{{- with include "berth.budgetOwner" . }}
+- --budget-owner={{ . }}
+{{- end }}
 {{- if .Values.moveStarted }}
 - --move-started
 {{- end }}

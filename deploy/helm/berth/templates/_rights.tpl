@@ -7,9 +7,19 @@
 {{- if not .Values.dryRun }}{{ join " " $repairs }}{{ end }}
 {{- end }}
 
+{{- /* The mode, unless it is off. YAML reads a bare off as false. */ -}}
+{{- define "berth.onDrain" -}}
+{{- if has .Values.onDrain (list "protect" "move") }}{{ .Values.onDrain }}{{ end }}
+{{- end }}
+
+{{- /* The ClusterRole that owns berth's PodDisruptionBudgets, if it keeps any. Kubernetes deletes them with it. */ -}}
+{{- define "berth.budgetOwner" -}}
+{{- if and (include "berth.onDrain" .) (not .Values.dryRun) }}{{ include "berth.name" . }}-budgets{{ end }}
+{{- end }}
+
 {{- /* Whether berth moves replicas. The rights of a move and their part of the write policy both follow from this. */ -}}
 {{- define "berth.moves" -}}
-{{- if and .Values.recoverAfter (not .Values.dryRun) }}true{{ end }}
+{{- if and (or .Values.recoverAfter (include "berth.onDrain" .)) (not .Values.dryRun) }}true{{ end }}
 {{- end }}
 
 {{- define "berth.evicts" -}}
@@ -101,10 +111,19 @@
   verbs: [create, get]
 {{- end }}
 {{- if $moves }}
-# A move: its rebuild or switchover.
+# A move: its rebuild or switchover, and the Backup that some engines are rebuilt from.
 - apiGroups: [apps.kubeblocks.io, operations.kubeblocks.io]
   resources: [opsrequests]
   verbs: [create]
+- apiGroups: [dataprotection.kubeblocks.io]
+  resources: [backups]
+  verbs: [create]
+{{- end }}
+{{- if include "berth.budgetOwner" . }}
+# onDrain
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [create, update, delete]
 {{- end }}
 {{- end }}
 

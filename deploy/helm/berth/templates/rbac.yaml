@@ -73,6 +73,25 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]
+  {{- if include "berth.onDrain" . }}
+  # onDrain
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [nodeclaims.karpenter.sh]
+    verbs: [list, watch]
+  {{- end }}
+  {{- with include "berth.budgetOwner" . }}
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [{{ . }}]
+    verbs: [get]
+  {{- end }}
   {{- if include "berth.repairs" . }}
   # Any repair: the count of attempts, on the two kinds that have no namespace.
   - apiGroups: [dataprotection.kubeblocks.io]
@@ -129,6 +148,16 @@ roleRef:
   name: {{ include "berth.name" . }}
 subjects:
   - {{ include "berth.subject" . | indent 4 | trim }}
+{{- with include "berth.budgetOwner" . }}
+---
+# It grants nothing. It owns berth's PodDisruptionBudgets, so that they go with the mode or the release.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ . }}
+  labels:
+    {{- include "berth.labels" $ | nindent 4 }}
+{{- end }}
 {{- $name := printf "%s-writes" (include "berth.name" .) }}
 {{- $absent := include "berth.absentNamespaces" . | splitList " " }}
 {{- range uniq (.Values.namespaces | default list) }}

@@ -26,6 +26,8 @@ spec:
       - {operations: [UPDATE], apiGroups: [extensions.kubeblocks.io], apiVersions: ["*"], resources: [addons]}
       - {operations: [UPDATE], apiGroups: [""], apiVersions: ["*"], resources: [persistentvolumes]}
       - {operations: [CONNECT], apiGroups: [""], apiVersions: ["*"], resources: [pods/exec]}
+      - {operations: [CREATE], apiGroups: [dataprotection.kubeblocks.io], apiVersions: ["*"], resources: [backups]}
+      - {operations: [CREATE, UPDATE, DELETE], apiGroups: [policy], apiVersions: ["*"], resources: [poddisruptionbudgets]}
   matchConditions:
     - name: by-berth
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
@@ -57,8 +59,11 @@ spec:
     # A move that has begun must be able to end, even once its Cluster has opted out.
     - name: mayMove
       expression: >-
-        {{ not (empty $moves) }} &&
-        ('berth/move' in variables.oldAnnotations || variables.oldAnnotations[?'berth/recover'].orValue('') == 'true')
+        {{ not (empty $moves) }} && ({{ not (empty (include "berth.onDrain" .)) }} ||
+        'berth/move' in variables.oldAnnotations || variables.oldAnnotations[?'berth/recover'].orValue('') == 'true')
+    # berth's own budgets are replaced whole.
+    - {name: patches, expression: "request.operation == 'UPDATE' && variables.resource != 'poddisruptionbudgets'"}
+    - {name: madeFor, expression: "variables.meta.?labels[?'berth/made-for'].orValue('')"}
     - name: resizesByOne
       expression: >-
         {{- include "berth.resizesByOne" . | nindent 8 }}
@@ -66,17 +71,17 @@ spec:
     - message: berth changes no label, owner or finalizer
       reason: Forbidden
       expression: >-
-        request.operation != 'UPDATE' || ['labels', 'ownerReferences', 'finalizers'].all(field,
+        !variables.patches || ['labels', 'ownerReferences', 'finalizers'].all(field,
         variables.meta[?field] == variables.oldMeta[?field])
     - message: berth changes only the annotations that its repairs need
       reason: Forbidden
       expression: >-
-        request.operation != 'UPDATE' || [variables.annotations, variables.oldAnnotations].all(side, side.all(key,
+        !variables.patches || [variables.annotations, variables.oldAnnotations].all(side, side.all(key,
         key in variables.ownAnnotations || variables.annotations[?key] == variables.oldAnnotations[?key]))
     - message: berth does not change the spec of this kind
       reason: Forbidden
       expression: >-
-        request.operation != 'UPDATE' || variables.resource in ['pods', 'clusters', 'persistentvolumes'] ||
+        !variables.patches || variables.resource in ['pods', 'clusters', 'persistentvolumes'] ||
         variables.spec == variables.oldSpec ||
         {{ not (empty $moves) }} && variables.resource == 'opsrequests' && 'berth/made-for' in variables.oldLabels &&
         variables.spec.?timeoutSeconds.orValue(0) == 1 &&
@@ -136,12 +141,12 @@ spec:
     - message: berth creates only the switchover of a move, or its rebuild in place, which for a recovery is unforced
       reason: Forbidden
       expression: >-
-        variables.write != 'CREATE opsrequests' || variables.meta.?labels[?'berth/made-for'].orValue('') in ['recovery', 'move'] &&
+        variables.write != 'CREATE opsrequests' || variables.madeFor in ['recovery', 'move', 'drain'] &&
         variables.spec.?type.orValue('') in ['RebuildInstance', 'Switchover'] &&
         (!variables.spec.?force.orValue(false) ||
-        variables.spec.type == 'RebuildInstance' && variables.meta.labels['berth/made-for'] != 'recovery') &&
+        variables.spec.type == 'RebuildInstance' && variables.madeFor != 'recovery') &&
         variables.spec.?rebuildFrom.orValue([]).all(from, from.?inPlace.orValue(false) && size(from.?instances.orValue([])) == 1 &&
-        !has(from.backupName) && !has(from.restoreEnv))
+        !has(from.restoreEnv))
     - message: berth creates only its own Lease
       reason: Forbidden
       expression: variables.write != 'CREATE leases' || request.name == '{{ $name }}'
@@ -160,6 +165,18 @@ spec:
         (variables.spec == variables.oldSpec && variables.annotations == variables.oldAnnotations ||
         variables.oldSpec.persistentVolumeReclaimPolicy == 'Delete' && variables.spec.persistentVolumeReclaimPolicy == 'Retain' ||
         variables.spec.persistentVolumeReclaimPolicy == 'Delete' && 'berth/retained' in variables.oldAnnotations)
+    - message: berth creates only a plain Backup for a move
+      reason: Forbidden
+      expression: >-
+        variables.write != 'CREATE backups' || variables.madeFor in ['recovery', 'move', 'drain'] &&
+        variables.spec.all(field, field in ['backupPolicyName', 'backupMethod', 'deletionPolicy', 'retentionPeriod'])
+    - message: berth writes only its own PodDisruptionBudgets, which select the replicas of one component
+      reason: Forbidden
+      expression: >-
+        variables.resource != 'poddisruptionbudgets' ||
+        (request.operation == 'CREATE' || variables.oldLabels[?'berth/made-for'].orValue('') == 'drain') &&
+        (request.operation == 'DELETE' || variables.madeFor == 'drain' &&
+        variables.spec.?selector.?matchLabels[?'workloads.kubeblocks.io/instance'].hasValue())
     - message: in a pod, berth runs only its own scripts, with no input; its image and its chart must be of one version
       reason: Forbidden
       expression: >-
