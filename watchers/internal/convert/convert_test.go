@@ -117,7 +117,7 @@ func TestBuiltInKinds(t *testing.T) {
 		"a migrated volume": {
 			`{apiVersion: v1, kind: PersistentVolume, metadata: {name: x, labels: {topology.kubernetes.io/zone: a__b, other: c}},
 			  spec: {storageClassName: gp2, awsElasticBlockStore: {volumeID: v}}, status: {phase: Available}}`,
-			&store.Volume{Meta: named, Class: "gp2", Zones: "topology.kubernetes.io/zone=a__b", Driver: "ebs.csi.aws.com"},
+			&store.Volume{Meta: named, Offer: &store.Offer{}, Class: "gp2", Zones: "topology.kubernetes.io/zone=a__b", Driver: "ebs.csi.aws.com"},
 		},
 		"a local volume": {
 			`{apiVersion: v1, kind: PersistentVolume, metadata: {name: x}, spec: {local: {path: /d},
