@@ -33,7 +33,7 @@ func theirBudget(v *view.View, group copies.Group) *store.Budget {
 
 // heldPods names each pod that exists or is about to, but for one that may go.
 func (o observation) heldPods(release string) []string {
-	if o.cluster == nil || o.theirs != nil || o.cluster.Stopped && len(o.group.Pods) == 0 {
+	if o.cluster == nil || o.theirs != nil || o.isStopped() {
 		return nil
 	}
 	names := kubeblocks.InstanceNames(o.group.Component)
@@ -113,7 +113,7 @@ func (o observation) renewedPod(v *view.View) string {
 
 // keepBudget handles Waiting, in which no replica is on a leaving node.
 func keepBudget(v *view.View, o observation) model.Plan {
-	return o.holding(v, model.Plan{}, o.renewedPod(v))
+	return o.holding(v, o.unguardedDisk(v), o.renewedPod(v))
 }
 
 // holding puts the write of the budget, if one is needed, before whatever a plan would do.
@@ -124,6 +124,6 @@ func (o observation) holding(v *view.View, p model.Plan, release string) model.P
 			Explain(model.NeedsPerson, "%s Drain no node of this Cluster until that is mended.", v.History.Failure)
 	}
 	p.Next = cmp.Or(w, p.Next)
-	p.Concerns = o.nodes()
+	p.Concerns = append(p.Concerns, o.nodes()...)
 	return p
 }

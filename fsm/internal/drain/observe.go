@@ -68,7 +68,13 @@ func observe(v *view.View) observation {
 	if component != nil && o.mode != store.DrainOff {
 		o.observeComponent(v, component)
 	}
-	if o.Interest = machine.Followed; len(o.leaving) == 0 && o.budgetWrite(v, o.renewedPod(v)) == nil {
+	switch o.Interest = machine.Followed; {
+	case len(o.leaving) > 0:
+	case o.unguardedDisk(v).Found():
+		o.Wait.For = "the Cluster to be started"
+	case o.budgetWrite(v, o.renewedPod(v)) != nil:
+		o.Wait.For = "berth's budget to be brought up to date"
+	default:
 		o.Interest = machine.Dormant
 	}
 	return o

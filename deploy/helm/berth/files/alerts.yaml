@@ -58,6 +58,16 @@ groups:
             berth has not repaired it.
             `berth explain {{ if eq $labels.namespace "(others)" }}-A{{ else }}-n {{ $labels.namespace }}{{ end }}` says why, and what would work.
           runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthoperationblocked
+      - alert: BerthDrainBlocked
+        expr: max by (job, namespace, kubeblocks_cluster) (berth_blocked_operation_age_seconds{machine=~"drain|move"}) > 120
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            A replica{{ with $labels.kubeblocks_cluster }} of the cluster {{ . }} in the namespace {{ $labels.namespace }}{{ end }}
+            cannot leave its node.
+          description: A drain waits for it, and may force its way. The Events of the Node say why, and what to do.
+          runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthdrainblocked
       - alert: BerthAttemptsExhausted
         expr: sum by (job) (increase(berth_refusals_total{reason="AttemptsExhausted"}[30m])) > 0
         labels:

@@ -1,0 +1,41 @@
+package drain
+
+import (
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
+)
+
+func (o observation) isStopped() bool {
+	return (o.cluster.Stopped || o.group.Component.Stopped) && len(o.group.Pods) == 0
+}
+
+// unguardedDisk tells of a stopped component that has a volume on a leaving node. A budget can hold only a pod.
+func (o observation) unguardedDisk(v *view.View) model.Plan {
+	if o.cluster == nil || o.mode != store.DrainMove || !o.isStopped() {
+		return model.Plan{}
+	}
+	for node := range store.All[*store.Node](v.Snap) {
+		if node.LetGo || v.Leaving(node) == "" {
+			continue
+		}
+		for _, name := range kubeblocks.InstanceNames(o.group.Component) {
+			for _, claim := range kubeblocks.ClaimsOfInstance(v, o.cluster.Namespace, o.cluster.Name, name) {
+				volume := store.Get[*store.Volume](v.Snap, "", claim.Volume)
+				if volume == nil || v.World().VolumeReach(volume) != placement.NodeLocal || !placement.MayReach(node, volume) {
+					continue
+				}
+				p := model.Blocking(model.DrainUnguarded, "Node %s %s and has the volume of the claim %s, whose Cluster is stopped.",
+					node.Name, v.Leaving(node), claim.Name).
+					Explain(model.NeedsPerson, "There is no pod whose eviction berth could hold, so the data goes if the node does. "+
+						"Stop the drain, uncordon the node, and start the Cluster before you drain it again.").Run(kubectl.Uncordon(node))
+				p.Concerns, p.Via = []*store.Node{node}, []store.Key{store.KeyOf(node)}
+				return p
+			}
+		}
+	}
+	return model.Plan{}
+}
