@@ -179,7 +179,7 @@ func TestAStandbyIsReleasedOnlyWhileTheOthersAreCopies(t *testing.T) {
 	p.behind, p.node("n2").Cordoned = []string{"a-db-2"}, true
 	p.goOn(45)
 	assert.Equal(t, allOfA, p.held("a"))
-	assert.Regexp(t, "a-db-2 is no copy.*kubectl annotate node n2 berth/let-go=true", p.toldNode("n2", model.NotProven))
+	assert.Regexp(t, "a-db-2 is no copy.*kubectl annotate .*n2.* berth/let-go=true", p.toldNode("n2", model.NotProven))
 
 	p.behind = nil
 	p.goOn(15)

@@ -70,8 +70,8 @@ func TestNodesThatAreClearedTogetherAreNoTargets(t *testing.T) {
 	assert.Equal(t, []string{"Replace a-db-1 n5"}, moves)
 
 	plan, moves := w.plan(t, check.Selection{Labels: labels.SelectorFromSet(labels.Set{zone: "a"})})
-	assert.Empty(t, moves)
-	assert.Contains(t, plan.Replicas[0].Unmoved, "fewer zones")
+	require.Len(t, moves, 1, "no node is left in its zone")
+	assert.Contains(t, plan.Moves[0].Why, "less well spread, with 2 replicas in the zone b")
 }
 
 func TestAnEarlierMoveIsTakenUpAndNotPlannedAgain(t *testing.T) {

@@ -88,7 +88,7 @@ func (o observation) beginMove(v *view.View, d departure, plan *relocate.Plan) m
 		p.Course = &model.Course{}
 		return p
 	}
-	p := o.waiting(v, d, "ask the database engine and, if other replicas hold the data, %s", intentOf(plan))
+	p := o.waiting(v, d, "ask the database engine and, if other replicas hold the data, %s", intentOf(plan)).Also("%s", plan.Risk)
 	if course.Mark == "" {
 		course = model.Course{Mark: "turn", MarkedAt: v.Now}
 	}

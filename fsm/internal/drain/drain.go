@@ -26,6 +26,8 @@ var Table = machine.Table[observation]{
 		{From: held, Event: "move recorded", To: moving, When: moveRecorded},
 		{From: held, Event: "pod released", To: released, When: podReleased},
 		{From: held, Event: machine.NoSafeRepair, To: model.Refused},
+
+		{From: machine.Any, Event: machine.Ended, To: model.Closed},
 	},
 	Returns: []machine.Return{
 		{From: []model.State{held, moving, released, model.Refused}, Event: "no pod on a leaving node", To: model.Waiting},

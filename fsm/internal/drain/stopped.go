@@ -3,6 +3,7 @@ package drain
 import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
+	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
@@ -23,7 +24,8 @@ func (o observation) unguardedDisk(v *view.View) model.Plan {
 			continue
 		}
 		for _, name := range kubeblocks.InstanceNames(o.group.Component) {
-			for _, claim := range kubeblocks.ClaimsOfInstance(v, o.cluster.Namespace, o.cluster.Name, name) {
+			names := lists.Map(o.group.Component.Claims, func(t store.ClaimTemplate) string { return t.Name + "-" + name })
+			for _, claim := range v.Claims(o.cluster.Namespace, names) {
 				volume := store.Get[*store.Volume](v.Snap, "", claim.Volume)
 				if volume == nil || v.World().VolumeReach(volume) != placement.NodeLocal || !placement.MayReach(node, volume) {
 					continue

@@ -48,7 +48,7 @@ type Plan struct {
 	// Target is nil for a handover, and SpareNode unless the move needs a spare.
 	Target, SpareNode *store.Node
 	Spare             string
-	// Why says what is unusual about the way, and Risk what the owner has agreed to.
+	// Why says what is unusual about the way, and Risk what the move puts at risk.
 	Why, Risk string
 
 	claims      map[string]types.UID

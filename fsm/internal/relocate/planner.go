@@ -3,6 +3,7 @@ package relocate
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/berth/berth/fsm/internal/copies"
@@ -104,6 +105,7 @@ func (p *Planner) Plan(wish Wish) (*Plan, *Refusal) {
 	if refusal := p.place(plan); refusal != nil {
 		return nil, refusal
 	}
+	plan.Risk = strings.TrimSpace(plan.Risk + " " + p.narrowing(plan))
 	if p.helperNeedsDaemon(plan, plan.Target) {
 		plan.Why += " Its rules keep the rebuild's helper pod off the target while the old pod is there, so before KubeBlocks 1.1 " +
 			"this needs berth's daemon, which places that helper."

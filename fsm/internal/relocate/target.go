@@ -2,6 +2,7 @@ package relocate
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -40,7 +41,7 @@ func (p *Planner) targets(plan *Plan) iter.Seq[*store.Node] {
 	n, peers := plan.replacement, p.peerNodes(plan)
 	world := n.in(p.world.Without(plan.Pod))
 	s := p.search(world, n.pod)
-	inZone, most := p.spread(plan, peers)
+	inZone := p.peersByZone(plan, peers)
 	return func(yield func(*store.Node) bool) {
 		offer := func(wanted func(ranked) bool) (more bool) {
 			for node := range s.fitting(func(r ranked) bool { return wanted(r) && p.isFree(plan, peers, r.node) }) {
@@ -50,10 +51,10 @@ func (p *Planner) targets(plan *Plan) iter.Seq[*store.Node] {
 			}
 			return true
 		}
-		if plan.To != "" && !offer(func(r ranked) bool { return r.node.Name == plan.To && inZone[r.zone] <= most }) || plan.Chosen {
+		if plan.To != "" && !offer(func(r ranked) bool { return r.node.Name == plan.To }) || plan.Chosen {
 			return
 		}
-		for count := 0; count <= most; count++ {
+		for count := 0; count <= len(peers); count++ {
 			exists := slices.ContainsFunc(s.zones, func(zone string) bool { return inZone[zone] == count })
 			if exists && !offer(func(r ranked) bool { return inZone[r.zone] == count && r.node.Name != plan.To }) {
 				return
@@ -62,19 +63,25 @@ func (p *Planner) targets(plan *Plan) iter.Seq[*store.Node] {
 	}
 }
 
-// spread counts the peers in each zone, and says how many the target's may have. Unless a person has chosen the target,
-// a running replica goes to no zone that has more of them than its own has.
-func (p *Planner) spread(plan *Plan, peers map[string]*store.Pod) (inZone map[string]int, most int) {
-	inZone = map[string]int{}
+func (p *Planner) peersByZone(plan *Plan, peers map[string]*store.Pod) map[string]int {
+	inZone := map[string]int{}
 	for name, peer := range peers {
 		if plan.Cluster.Move == nil || peer.Name != plan.Cluster.Move.Spare {
 			inZone[zoneOf(p.view.Node(name))]++
 		}
 	}
-	if own := zoneOf(p.view.Node(plan.From)); own != "" && !plan.Chosen && !plan.Lost {
-		return inZone, inZone[own]
+	return inZone
+}
+
+// narrowing says how a plan leaves the replicas less well spread, or is "". It comes to that only if no better node
+// takes the replica, and its own rules allow it. To refuse would leave the replica on a node that is about to go.
+func (p *Planner) narrowing(plan *Plan) string {
+	inZone, own, next := p.peersByZone(plan, p.peerNodes(plan)), zoneOf(p.view.Node(plan.From)), zoneOf(plan.Target)
+	if own == "" || inZone[next] <= inZone[own] {
+		return ""
 	}
-	return inZone, len(peers)
+	return fmt.Sprintf("That leaves the component less well spread, with %d replicas in the zone %s. "+
+		"To keep the spread, add a node in the zone %s, and move the replica there.", inZone[next]+1, next, own)
 }
 
 // whyNoTarget names the last test that any node came as far as.
@@ -85,8 +92,6 @@ func (p *Planner) whyNoTarget(plan *Plan) *Refusal {
 		return fit.Node.Name != plan.From && !p.avoid[fit.Node.Name] && (!plan.Chosen || fit.Node.Name == plan.To)
 	})
 	free := view.Fits(lists.Filter(fits.Fitting().BestFirst(n.pod), func(fit placement.Fit) bool { return p.isFree(plan, peers, fit.Node) }))
-	inZone, most := p.spread(plan, peers)
-	spread := lists.Filter(free, func(fit placement.Fit) bool { return inZone[zoneOf(fit.Node)] <= most })
 	reason := model.DatabaseWouldNotFit
 	if plan.Chosen {
 		reason = model.TargetUnfit
@@ -94,16 +99,13 @@ func (p *Planner) whyNoTarget(plan *Plan) *Refusal {
 	switch peer := peers[plan.To]; {
 	case plan.Chosen && peer != nil:
 		return refuse(reason, "Node %s has %s, and berth does not put two replicas of a component on one node.", plan.To, peer.Name)
-	case slices.ContainsFunc(spread, func(fit placement.Fit) bool { return p.volumeObstacle(world, n, fit.Node) == "" }):
+	case slices.ContainsFunc(free, func(fit placement.Fit) bool { return p.volumeObstacle(world, n, fit.Node) == "" }):
 		return refuse(reason, "The rebuild needs a helper pod on the target while the old pod is still there, and its rules do not allow that.")
-	case len(spread) > 0:
-		node := spread[0].Node
+	case len(free) > 0:
+		node := free[0].Node
 		return refuse(reason, "No node with room for it could give it its volumes. Node %s %s.", node.Name, p.volumeObstacle(world, n, node))
 	case plan.Chosen && (len(fits) == 0 || fits.Any()):
 		return refuse(reason, "Node %s is leaving, or is not proven to take it.", plan.To)
-	case len(free) > 0:
-		return refuse(reason, "Only %s could take it, which would leave its replicas in fewer zones, or more of them "+
-			"in one. Add a node in its zone, or name a target with --to.", free.Names())
 	case len(fits) == 0 || fits.Any():
 		return refuse(reason, "No node without another of its replicas is proven to take it.")
 	}
