@@ -70,3 +70,14 @@ func TestAScheduledBackupDoesNotHideAStuckRequest(t *testing.T) {
 	s.step()
 	assert.Equal(t, model.Unrecognised, s.about("r").Reason)
 }
+
+func TestADatabaseThatAPolicyKeepsFromDeletionCanStillBeDown(t *testing.T) {
+	for policy, harm := range map[string]model.Harm{"DoNotTerminate": model.DatabaseDown, "Delete": model.OperationStuck} {
+		s := anHourOn(t)
+		cluster := get[*store.Cluster](s, "a")
+		cluster.Deleting, cluster.DeletedAt, cluster.Termination = true, at(time.Minute), policy
+		report(s.pod("a-db-0"), crashing("db"))
+		s.step()
+		assert.Equal(t, harm, s.engine.Operations()[0].Diagnosis.Harm, policy)
+	}
+}

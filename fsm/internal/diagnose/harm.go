@@ -121,7 +121,9 @@ func (c harmed) phase() string {
 }
 
 func (c harmed) meantToBeOff() bool {
-	return strings.HasPrefix(c.phase(), "Stop") || c.cluster != nil && (c.cluster.Deleting || c.cluster.Stopped) ||
+	// A Cluster whose policy holds its deletion back may still be in use.
+	deleted := c.cluster != nil && c.cluster.Deleting && c.cluster.Termination != doNotTerminate
+	return strings.HasPrefix(c.phase(), "Stop") || deleted || c.cluster != nil && c.cluster.Stopped ||
 		c.component != nil && c.component.Deleting || c.workload != nil && c.workload.Replicas == 0
 }
 

@@ -18,12 +18,14 @@ const KeepFinalizers = "Do not remove finalizers: that skips the clean-up, and l
 // clusterFinalizer is KubeBlocks's own, which it removes when it has deleted all that a Cluster owns.
 const clusterFinalizer = "cluster.kubeblocks.io/finalizer"
 
+const doNotTerminate = "DoNotTerminate"
+
 // holdOnDeletion follows KubeBlocks's own order: the policy, the definition, each Component, and last the Backups.
 func holdOnDeletion(v *view.View, cluster *store.Cluster) Stall {
 	if len(cluster.Finalizers) > 0 && !slices.Contains(cluster.Finalizers, clusterFinalizer) {
 		return after(v, cluster.DeletedAt, model.StallAfter, func(*view.View) model.Plan { return explainFinalizers(cluster) })
 	}
-	if cluster.Termination == "DoNotTerminate" {
+	if cluster.Termination == doNotTerminate {
 		return after(v, cluster.DeletedAt, model.LongPatience, func(*view.View) model.Plan { return explainProtected(cluster) })
 	}
 	components := store.OfCluster[*store.Component](v.Snap, cluster.Namespace, cluster.Name)

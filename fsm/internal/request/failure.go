@@ -28,7 +28,8 @@ func (w work) explainFailure(v *view.View) model.Plan {
 	if found.Cause == p.Cause {
 		found = w.failedElsewhere(v, p)
 	}
-	if found.Cause == p.Cause && request.LastWord.Message != "" {
+	quoted := found.Cause == p.Cause && request.LastWord.Message != ""
+	if quoted {
 		found = w.failedAs(p, "%s.", request.LastWord.Message)
 	}
 	if found.Cause == p.Cause {
@@ -37,7 +38,7 @@ func (w work) explainFailure(v *view.View) model.Plan {
 	if found.Cause == p.Cause && refused {
 		found = w.failedAs(p, "KubeBlocks refused it before it changed anything.").Also("Its last condition has KubeBlocks's words.")
 	}
-	if p = found.Also("%s", progressOf(request)); request.LastWord.Message != "" || step.Status == "" {
+	if p = found.Also("%s", progressOf(request)); !quoted && (request.LastWord.Message != "" || step.Status == "") {
 		p = p.Also("%s", diagnose.LastWord(request, request.LastWord))
 	}
 	if !refused && !slices.Contains([]string{"Switchover", "Backup"}, request.Type) {

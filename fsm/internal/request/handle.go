@@ -111,23 +111,29 @@ func explainNotBegun(v *view.View, request *store.Request) model.Plan {
 	p := diagnose.Unrecognised(v, request, request.LastWord, request.Created,
 		"KubeBlocks has not started on OpsRequest %s (%s), although no other request is ahead of it.", request.Name, request.Type)
 	cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster)
+	event := diagnose.Warning(v, request)
 	switch unfit, hold := misfit(v, request), holdOn(v, request); {
 	case lacksBackup(v, request):
 		return diagnose.ExplainBackup(v, *request.Backup, "OpsRequest "+request.Name).Dated(request.Created)
 	case unfit != nil:
 		return diagnose.Objected(unfit, request, request.LastWord).Also("Delete this request, and make a new one.").Dated(request.Created)
+	case event != nil && event.Message != "":
+		return p.Because(model.RequestStalled, "KubeBlocks cannot start on OpsRequest %s (%s): %s.", request.Name, request.Type, event.Message).
+			Explain(model.NotScheduling, "It keeps trying. Remove the cause, or delete the request.").Run(kubectl.Describe(request))
+	case event != nil && request.Phase == kubeblocks.Creating:
+		return p.Because(model.RequestStalled, "KubeBlocks has accepted OpsRequest %s (%s), and keeps failing to start on it.",
+			request.Name, request.Type).
+			Explain(model.NotScheduling, "Its Event %s has the error. Remove the cause, or delete the request.", event.Reason).
+			Run(kubectl.Describe(request))
 	case request.Phase != "" && hold.Found():
 		cause := hold.Explain(v)
 		return cause.Because(cause.Reason, "OpsRequest %s (%s) does not begin. %s", request.Name, request.Type, cause.Cause)
 	case request.Phase == "":
 		return p.Also("It has no phase at all, so check that the controller is running.")
+	case request.Phase == kubeblocks.Creating: // it is past the check of the Cluster's phase
 	case cluster != nil && cluster.Phase != kubeblocks.Running && cluster.Phase != "":
 		return p.Explain(model.Undecided, "Cluster %s is %s, and most requests wait until it is Running.", cluster.Name, cluster.Phase).
 			Also("%s", diagnose.LastWord(request, request.LastWord)).Run(p.Commands...).After(p.Patience)
-	}
-	if event := diagnose.Warning(v, request); event != nil && event.Message != "" {
-		return p.Because(model.RequestStalled, "KubeBlocks cannot start on OpsRequest %s (%s): %s.", request.Name, request.Type, event.Message).
-			Explain(model.NotScheduling, "It keeps trying. Remove the cause, or delete the request.").Run(kubectl.Describe(request))
 	}
 	return p
 }

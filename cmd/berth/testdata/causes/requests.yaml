@@ -205,6 +205,22 @@ Backup stalls:
     BackupRepo/bucket: {metadata: {creationTimestamp: $THEN}, status: {phase: PreChecking}}
   reason: RequestStalled
   says: [Backup b, BackupRepo bucket is PreChecking]
+Backup stalls on its method, whatever the Cluster's phase:
+  change:
+    OpsRequest/r: {spec: {type: Backup}, status: {phase: Creating}}
+    Cluster/orders: {status: {phase: Updating}}
+    Event/e:
+      involvedObject: &request {kind: OpsRequest, namespace: shop, name: r}
+      reason: DoActionFailed
+      message: "Failed to process the operation of OpsRequest: backup method typo is not supported, please check"
+  reason: RequestStalled
+  says: [backup method typo is not supported, "!until it is Running"]
+Backup stalls on an error in other words:
+  change:
+    OpsRequest/r: {spec: {type: Backup}, status: {phase: Creating}}
+    Event/e: {involvedObject: *request, reason: DoActionFailed, message: other words}
+  reason: RequestStalled
+  says: [keeps failing to start, DoActionFailed]
 Restore fails on its time:
   change:
     OpsRequest/r:
