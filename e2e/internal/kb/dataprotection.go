@@ -90,10 +90,11 @@ type BackupSpec struct {
 }
 
 type BackupStatus struct {
-	Phase                     string        `json:"phase,omitempty"`
-	BackupRepoName            string        `json:"backupRepoName,omitempty"`
-	PersistentVolumeClaimName string        `json:"persistentVolumeClaimName,omitempty"`
-	BackupMethod              *BackupMethod `json:"backupMethod,omitempty"`
+	Phase                     string         `json:"phase,omitempty"`
+	BackupRepoName            string         `json:"backupRepoName,omitempty"`
+	PersistentVolumeClaimName string         `json:"persistentVolumeClaimName,omitempty"`
+	BackupMethod              *BackupMethod  `json:"backupMethod,omitempty"`
+	Targets                   []BackupTarget `json:"targets,omitempty"`
 }
 
 type Restore struct {

@@ -126,7 +126,7 @@ func (m *Manager) startBackup(backup *kb.Backup, policy *kb.BackupPolicy) {
 	}
 	if backup.Annotations[kb.AnnotationSnapshot] != "" {
 		m.backups.EditStatus(backup, func(b *kb.Backup) {
-			b.Status = kb.BackupStatus{Phase: kb.Running, BackupRepoName: repo.Name}
+			b.Status = kb.BackupStatus{Phase: kb.Running, BackupRepoName: repo.Name, Targets: policy.Spec.Targets}
 			for _, method := range policy.Spec.BackupMethods {
 				if method.Name == b.Spec.BackupMethod {
 					b.Status.BackupMethod = &method
