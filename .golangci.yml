@@ -68,6 +68,7 @@ linters:
             - github.com/berth/berth/fsm/internal/kubeblocks$
             - github.com/berth/berth/fsm/internal/copies$
             - github.com/berth/berth/fsm/internal/relocate$
+            - github.com/berth/berth/fsm/internal/outage$
             - github.com/berth/berth/fsm/internal/diagnose$
             - github.com/berth/berth/fsm/internal/forecast$
             - github.com/berth/berth/fsm/internal/repair$
@@ -109,17 +110,20 @@ linters:
         below-relocate:
           files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/relocate}]
-        below-diagnose:
+        below-outage:
           files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/outage}]
+        below-diagnose:
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/diagnose}]
         below-forecast:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,diagnose}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/forecast}]
         below-repair:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,diagnose,forecast}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/repair}]
         below-progress:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,diagnose,forecast,repair}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast,repair}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/progress}]
         replay:
           files: ["${base-path}/fsm/replay/**", "!$test"]

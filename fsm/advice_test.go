@@ -114,6 +114,7 @@ func TestReplicasThatAnInheritedRuleLetOntoOneNode(t *testing.T) {
 			rebuilt := together("!"+patch, moveCommand+"new-db-1", "!kubectl")
 			s := restoredOnto(t, "local", policy, "n2", "n2")
 			s.node("n1").Cordoned = true
+			s.meantToBeFragile("old")
 			s.add(newNode("n4", "b"))
 			assert.True(t, s.explains(rebuilt).Blocked)
 			s.remove(s.node("n4"))

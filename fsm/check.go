@@ -23,6 +23,16 @@ type (
 	BackupForecast = check.BackupForecast
 	// NodeForecast says what the drain or the loss of a node would do, and how to clear it.
 	NodeForecast = check.NodeForecast
+	// Fleet says what one failure would cost each database.
+	Fleet = check.Fleet
+	// ClusterForecast is one database of a Fleet.
+	ClusterForecast = check.ClusterForecast
+	// Exposure is the worst that the loss of one node or zone would do.
+	Exposure = check.Exposure
+	// Weakness is one way in which a database would come off badly.
+	Weakness = check.Weakness
+	// WeaknessKind sorts weaknesses.
+	WeaknessKind = check.WeaknessKind
 	// Selection is what is to be moved.
 	Selection = check.Selection
 	// Move is one command in clearing a node.
@@ -41,6 +51,7 @@ const (
 	EndsTogether = check.EndsTogether
 	Sticks       = check.Sticks
 	Fails        = check.Fails
+	GoesDown     = check.GoesDown
 	RisksData    = check.RisksData
 )
 
@@ -62,3 +73,9 @@ func NewChecker(snap *store.Snapshot, now time.Time, settings model.Settings, ga
 
 // Checks reports whether a Checker can foresee an object: a Cluster, or an OpsRequest that makes pods or grows volumes.
 func Checks(f store.Fact) bool { return check.Covers(f) }
+
+// DefaultMaxAge is the age from which a Backup does not count.
+const DefaultMaxAge = check.DefaultMaxAge
+
+// WeaknessKinds lists the kinds of weakness, worst first.
+func WeaknessKinds() []WeaknessKind { return check.WeaknessKinds() }

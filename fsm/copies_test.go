@@ -131,7 +131,9 @@ func TestOtherCopyIsCheckedLive(t *testing.T) {
 
 func TestAdviceDoesNotClearTheWayToLosingTheOnlyCopy(t *testing.T) {
 	variants(t, func(t *testing.T) *scenario { s := repelledHelper(t); s.removePeer(); return s }, map[string]variant{
-		"the target is cordoned": {func(s *scenario) { s.node("n2").Cordoned = true }, refusal(model.TargetUnfit, model.NoOtherCopy, "!uncordon")},
+		"the target is cordoned": {
+			func(s *scenario) { s.node("n2").Cordoned = true; s.meantToBeFragile("a") }, refusal(model.TargetUnfit, model.NoOtherCopy, "!uncordon"),
+		},
 		"the helper has failed": {
 			func(s *scenario) { bind(s.pod(rebuildHelper), "n2").Phase = corev1.PodFailed },
 			refusal(model.HelperFailed, model.NoOtherCopy, "!kubectl delete"),

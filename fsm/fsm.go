@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/fsm/internal/drain"
 	"github.com/berth/berth/fsm/internal/engine"
 	"github.com/berth/berth/fsm/internal/job"
+	"github.com/berth/berth/fsm/internal/leaving"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/move"
@@ -29,6 +30,7 @@ func machines() []machine.Machine {
 	return []machine.Machine{
 		machine.New(move.Table),
 		machine.New(drain.Table),
+		machine.New(leaving.Table),
 		machine.New(addon.Table),
 		machine.New(database.Table),
 		machine.New(job.Table),

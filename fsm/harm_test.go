@@ -38,7 +38,7 @@ func (s *scenario) primary() *store.Pod { return s.pod("a-db-0") }
 // alone leaves the primary as the only replica, with its volume of a class.
 func (s *scenario) alone(class string) {
 	s.remove(s.standby())
-	s.workload().Replicas = 1
+	s.workload().Replicas, get[*store.Component](s, "a-db").Replicas = 1, 1
 	s.provision(newClaim(home, "data-a-db-0", class), "n1")
 }
 

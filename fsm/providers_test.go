@@ -143,6 +143,7 @@ func backupOnTaintedNodes(t *testing.T, taint corev1.Taint, tolerations ...corev
 	s := plain(t)
 	s.taintAll(taint)
 	s.addDatabase("a", "local", store.Policy{Tolerations: tolerations}, "n1")
+	s.meantToBeFragile("a")
 	backup := s.addBackup("Running")
 	backup.Component = "db"
 	s.addJob(home, "backup", labelled(store.LabelCluster, "a", store.LabelManagedBy, "kubeblocks-dataprotection"), backup, store.Policy{})

@@ -195,7 +195,9 @@ func TestRewriteIsRefused(t *testing.T) {
 			func(s *scenario) { s.pod("old-db-0").Spec.Requests.CPU = 3000 },
 			hopeless("too little free cpu"),
 		},
-		"the repository's node is cordoned": {func(s *scenario) { s.node("n1").Cordoned = true }, manual("NodeCordoned")},
+		"the repository's node is cordoned": {
+			func(s *scenario) { s.node("n1").Cordoned = true; s.meantToBeFragile("old") }, manual("NodeCordoned"),
+		},
 		"another component runs on the same policy": {func(s *scenario) {
 			cluster := get[*store.Cluster](s, "new")
 			cluster.Policies[0].Place, get[*store.Backup](s, "nightly").Policies[0].Place = store.Place{}, store.Place{}

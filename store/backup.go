@@ -16,6 +16,8 @@ type Backup struct {
 	RepoClaim string `json:"repoClaim,omitempty"`
 	// Component is the component or sharding that was backed up, if the Backup names one.
 	Component string `json:"component,omitempty"`
+	// Schedule names the BackupSchedule that made it.
+	Schedule string `json:"schedule,omitempty"`
 	// Continuous marks a log archive, which KubeBlocks restores from in any phase.
 	Continuous bool `json:"continuous,omitempty"`
 	// Completed is when it ended.

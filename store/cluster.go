@@ -23,6 +23,8 @@ type Cluster struct {
 	Queue []string `json:"queue,omitempty"`
 	// Recover is set by AnnotationRecover.
 	Recover bool `json:"recover,omitempty"`
+	// Fragile is AnnotationFragile.
+	Fragile []Fragility `json:"fragile,omitempty"`
 	// Stopped is whether every part has stop set.
 	Stopped  bool     `json:"stopped,omitempty"`
 	LastWord LastWord `json:"lastWord,omitzero"`
@@ -176,6 +178,8 @@ type Workload struct {
 	MinReadySeconds int32 `json:"minReadySeconds,omitempty"`
 	// PrimaryRoles are the roles that rank above the others. Roles of equal priority have none.
 	PrimaryRoles []string `json:"primaryRoles,omitempty"`
+	// VotingRoles are those with participatesInQuorum.
+	VotingRoles []string `json:"votingRoles,omitempty"`
 	// MinorRoles rank below the role that is next to the primary's, as a learner does below a follower.
 	MinorRoles []string `json:"minorRoles,omitempty"`
 	Ledger     Ledger   `json:"ledger,omitzero"`

@@ -55,3 +55,6 @@ type NodeClaim struct {
 
 // Kind implements Fact.
 func (*NodeClaim) Kind() Kind { return KindNodeClaim }
+
+// BudgetPrefix and a Component's name make the name of the budget that berth keeps for it.
+const BudgetPrefix = "berth-"

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	prommodel "github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/cmd/berth/internal/report"
@@ -18,62 +19,103 @@ import (
 // checking is one run of check. Its viewer's files are the dumps.
 type checking struct {
 	*viewer
-	format         *outputFormat
-	manifests      []string
-	recursive, fix bool
+	format                     *outputFormat
+	manifests                  []string
+	recursive, fix, oneReplica bool
+	maxAge                     prommodel.Duration
 }
 
 func newCheckCommand(app *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "check (-f MANIFEST | backups | node/NAME)",
+		Use:   "check (-f MANIFEST | clusters | backups | node/NAME... | zone/NAME)",
 		Short: "Say how a restore, a rebuild or a drain will end, before it is begun",
 		Long: `Say how something would end if it were begun now. It only reads, and needs no daemon.
 
 With -f, it checks each Cluster and OpsRequest of a manifest, as kubectl apply would take it.
+With clusters, it says of each database which one node or zone it would not outlive, and what to do.
 With backups, it checks a restore of each cluster's newest Completed Backup under a new name.
-With node/NAME, it says what a drain or the loss of that node would do, and how to clear it.
+With node/NAME, it says what a drain or the loss of those nodes together would do, and how to clear them.
+With zone/NAME, it says what the loss of that zone would do.
 
 Exit code: 0 if all would end well as it stands, 1 if not or if berth cannot tell, 2 on an error.`,
 		Example: `  berth check -f restore.yaml
   berth check -f restore.yaml --fix > fixed.yaml
-  berth check backups -A
-  berth check node/n3 --dump dump.yaml`,
-		Args: cobra.MaximumNArgs(2),
-		ValidArgsFunction: cobra.FixedCompletions([]string{"backups", "node/"},
+  berth check clusters -A
+  berth check backups -A --max-age 2d
+  berth check node/n3 node/n4 --dump dump.yaml`,
+		ValidArgsFunction: cobra.FixedCompletions([]string{"clusters", "backups", "node/", "zone/"},
 			cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace),
 	}
 	c := &checking{viewer: &viewer{app: app, controls: newControls()}, format: addOutputFlag(command, "json", "yaml")}
+	c.maxAge = prommodel.Duration(fsm.DefaultMaxAge)
 	flags := command.Flags()
+	flags.Var(&c.maxAge, "max-age", "With clusters or backups, a Backup whose data is older than this, such as 36h or 2d, does not count")
+	flags.BoolVar(&c.oneReplica, "one-replica", false, "Like --fix, and give one replica to a restore that can fit only so")
 	flags.StringArrayVarP(&c.manifests, "filename", "f", nil,
 		"Check this manifest: a file, a folder, or - for standard input. May be repeated")
 	flags.BoolVarP(&c.recursive, "recursive", "R", false, "With -f, also read the folders below a folder")
 	flags.BoolVar(&c.fix, "fix", false, "With -f, print the manifest with inherited selectors renamed, and the report on standard error")
 	flags.StringArrayVar(&c.files, "dump", nil, "Read this output of berth dump or kubectl get -o yaml instead of a cluster. May be repeated")
-	flags.BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "With backups, check the clusters of all namespaces")
+	flags.BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "With clusters or backups, check the clusters of all namespaces")
 	flags.StringSliceVar(&c.controls.disabled, "disable", nil, "Repairs that your daemon has switched off: "+repairNames())
 	command.RunE = func(command *cobra.Command, args []string) error {
-		return c.run(command.Context(), strings.Join(args, "/"))
+		c.fix = c.fix || c.oneReplica
+		return c.run(command.Context(), args, flags.Changed("max-age"))
 	}
 	return command
 }
 
-func (c *checking) run(ctx context.Context, subject string) error {
-	word, name, _ := strings.Cut(subject, "/")
-	switch word = strings.ToLower(word); {
-	case len(c.manifests) > 0 && subject != "":
-		return errors.New("give either -f, or backups, or node/NAME; give each manifest its own -f")
+const checkSubjects = "-f MANIFEST, clusters, backups, node/NAME or zone/NAME"
+
+var subjectWords = map[string]string{
+	"clusters": "clusters", "cluster": "clusters", "backups": "backups", "backup": "backups",
+	"node": "node", "nodes": "node", "no": "node", "zone": "zone", "zones": "zone",
+}
+
+// parseSubject reads KIND NAME... or KIND/NAME..., as kubectl does. The kind is "" unless all are of one that can be checked.
+func parseSubject(args []string) (kind string, names []string) {
+	for i, arg := range args {
+		word, name, qualified := strings.Cut(arg, "/")
+		switch word = subjectWords[strings.ToLower(word)]; {
+		case i == 0:
+			kind = word
+		case !qualified:
+			name, qualified = arg, true
+		case word != kind:
+			return "", nil
+		}
+		if qualified && name == "" {
+			return "", nil
+		}
+		if qualified && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return kind, names
+}
+
+func (c *checking) run(ctx context.Context, args []string, aged bool) error {
+	kind, names := parseSubject(args)
+	whole := (kind == "clusters" || kind == "backups") && len(names) == 0
+	switch {
+	case len(c.manifests) > 0 && len(args) > 0:
+		return errors.New("give either " + checkSubjects + "; give each manifest its own -f")
+	case aged && (!whole || c.maxAge <= 0):
+		return errors.New("--max-age goes with clusters or backups, and must be more than 0")
 	case len(c.manifests) > 0:
 		return c.checkManifests(ctx)
-	case isFileName(subject):
-		return fmt.Errorf("%q looks like a file: put -f before it", subject)
+	case len(args) > 0 && isFileName(args[len(args)-1]):
+		return fmt.Errorf("%q looks like a file: put -f before it", args[len(args)-1])
 	case c.fix || c.recursive:
-		return errors.New("--fix and -R go with -f")
-	case slices.Contains([]string{"backups", "backup"}, word) && name == "":
-		return c.checkBackups(ctx)
-	case slices.Contains([]string{"node", "nodes", "no"}, word) && name != "":
-		return c.checkNode(ctx, name)
+		return errors.New("--fix, --one-replica and -R go with -f")
+	case whole:
+		return c.checkEach(ctx, kind)
+	case kind == "node" && len(names) > 0:
+		return c.checkLoss(ctx, func(checker *fsm.Checker) (fsm.NodeForecast, error) { return checker.Nodes(names) })
+	case kind == "zone" && len(names) == 1:
+		return c.checkLoss(ctx, func(checker *fsm.Checker) (fsm.NodeForecast, error) { return checker.Zone(names[0]) })
 	}
-	return errors.New("say what to check: -f MANIFEST, backups, or node/NAME")
+	return errors.New("say what to check: " + checkSubjects)
 }
 
 // checker reads the cluster or the dumps.
@@ -110,7 +152,8 @@ func (c *checking) checker(ctx context.Context, namespace string) (*fsm.Checker,
 	return fsm.NewChecker(all.Snapshot(), view.Now, settings, gaps), view.Now, nil
 }
 
-func (c *checking) checkBackups(ctx context.Context) error {
+// checkEach checks the clusters of a namespace or of all, or only their Backups.
+func (c *checking) checkEach(ctx context.Context, what string) error {
 	scope, err := c.scope(nil)
 	if err != nil {
 		return err
@@ -119,18 +162,22 @@ func (c *checking) checkBackups(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found := report.NewBackupsCheck(now, scope, checker.Backups(scope.Namespace))
+	if what == "clusters" {
+		found := report.NewFleetCheck(now, scope, checker.Fleet(strings.Fields(scope.Namespace), time.Duration(c.maxAge)))
+		return ended(found.Ending, c.format.write(c.app.streams.Out, found, found.WriteText))
+	}
+	found := report.NewBackupsCheck(now, scope, checker.Backups(scope.Namespace, time.Duration(c.maxAge)))
 	return ended(found.Ending, c.format.write(c.app.streams.Out, found, found.WriteText))
 }
 
-func (c *checking) checkNode(ctx context.Context, name string) error {
+func (c *checking) checkLoss(ctx context.Context, foresee func(*fsm.Checker) (fsm.NodeForecast, error)) error {
 	checker, now, err := c.checker(ctx, "")
 	if err != nil {
 		return err
 	}
-	forecast, exists := checker.Node(name)
-	if !exists {
-		return fmt.Errorf("there is no node %q, and no replica has a volume on such a node", name)
+	forecast, err := foresee(checker)
+	if err != nil {
+		return err
 	}
 	found := report.NewNodeCheck(now, forecast)
 	return ended(found.Ending, c.format.write(c.app.streams.Out, found, found.WriteText))

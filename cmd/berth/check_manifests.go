@@ -31,7 +31,7 @@ func (c *checking) checkManifests(ctx context.Context) error {
 		return errors.New("-f and --dump cannot both be standard input")
 	}
 	if c.allNamespaces {
-		return errors.New("-A goes with backups; the objects of a manifest have their own namespaces")
+		return errors.New("-A goes with clusters and backups; the objects of a manifest have their own namespaces")
 	}
 	var files []*manifest.File
 	err := interruptible(ctx, func() (err error) {
@@ -54,9 +54,16 @@ func (c *checking) checkManifests(ctx context.Context) error {
 		return err
 	}
 	found := report.NewManifestCheck(now, passedOver, c.fix)
+	reduced := false
 	for _, s := range objects {
 		forecast := checker.Check(s.fact)
 		found.Add(s.object.Place, forecast)
+		if route := forecast.Route; c.oneReplica && route != nil && s.fact.Kind() == store.KindCluster {
+			reduced, forecast.Renames = true, route.Renames
+			for _, pointer := range route.Replicas {
+				s.object.SetCount(pointer, 1)
+			}
+		}
 		for _, rename := range forecast.Renames {
 			s.object.Replace(rename.Path, rename.From, rename.To)
 		}
@@ -66,6 +73,9 @@ func (c *checking) checkManifests(ctx context.Context) error {
 	}
 	if err := c.format.write(c.app.streams.ErrOut, found, found.WriteText); err != nil {
 		return err
+	}
+	if c.oneReplica && !reduced {
+		return errors.New("--one-replica: the manifest has no Cluster whose restore needs one replica first, and is proven to end well so")
 	}
 	return ended(found.Ending, manifest.Write(c.app.streams.Out, files))
 }

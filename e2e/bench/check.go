@@ -65,7 +65,8 @@ func backedUp(namespace, name, topologyKey string, firstNode, nodes int) []store
 		&store.Component{Meta: workload.Meta, Labels: labels, Replicas: 3, Policy: spec.Policy, Requests: part.Requests, Runtime: part.Runtime},
 		&store.Backup{
 			Meta: meta(name), Phase: "Completed", Source: store.KeyOf(cluster), HasVolumes: true, HasSnapshot: true,
-			Policies: cluster.Policies, Cluster: &store.Cluster{Parts: cluster.Parts},
+			Completed: store.Seconds(time.Now().Unix()),
+			Policies:  cluster.Policies, Cluster: &store.Cluster{Parts: cluster.Parts},
 		},
 	}
 	for i := range 3 {
@@ -144,7 +145,7 @@ func (b *bench) backups(layout string, namespace func(cluster int) string) row {
 		}
 		snap := empty.With(changes...)
 		return processorTime(1, func() {
-			for _, row := range checkerOf(snap).Backups("") {
+			for _, row := range checkerOf(snap).Backups("", fsm.DefaultMaxAge) {
 				expectEnding(row.Forecast, fsm.EndsWell)
 			}
 		}) / float64(clusters)

@@ -111,3 +111,6 @@ type Wait struct {
 func WaitFor(since store.Seconds, what string, args ...any) Wait {
 	return Wait{fmt.Sprintf(what, args...), since}
 }
+
+// LeavingPart is the Part of the operation that tells of an InstanceSet's leaving nodes. The other Parts there name pods.
+const LeavingPart = "leaving"

@@ -130,6 +130,12 @@ const (
 	SelectorsKept     Reason = "SelectorsKept"
 )
 
+// What the drain of a leaving node would take.
+const (
+	LastCopyLeaving Reason = "LastCopyLeaving"
+	MajorityLeaving Reason = "MajorityLeaving"
+)
+
 // What an update of a Cluster would take away, and what admission keeps against it.
 const (
 	OfflineInstancesAtRisk Reason = "OfflineInstancesAtRisk"

@@ -84,3 +84,22 @@ tests:
           - {labels: '{alertname="BerthEventLogGaps"}', value: 1}
           - {labels: '{alertname="BerthWebhookNotReached"}', value: 1}
           - {labels: '{alertname="BerthWebhookCertificateExpiring"}', value: 1}
+
+  # A weakness must last before it is told of, and a rebuild's does not.
+  - interval: 1m
+    input_series:
+      - {series: 'berth_cluster_weakness{job="berth",weakness="LastCopyOnNode",namespace="shop",kubeblocks_cluster="a"}', values: 1x1500}
+      - {series: 'berth_cluster_weakness{job="berth",weakness="LastCopyOnNode",namespace="shop",kubeblocks_cluster="b"}', values: 1x20 stale}
+      - {series: 'berth_cluster_weakness{job="berth",weakness="StaleBackup",namespace="shop",kubeblocks_cluster="c"}', values: 1x1500}
+      - {series: 'berth_cluster_weakness{job="berth",weakness="BackupsFailing",namespace="shop",kubeblocks_cluster="d"}', values: 1x1500}
+      - {series: 'berth_cluster_weakness{job="berth",weakness="NoBackup",namespace="shop",kubeblocks_cluster="e"}', values: 1x1500}
+      - {series: 'berth_cluster_weakness{job="berth",weakness="Unmovable",namespace="shop",kubeblocks_cluster="f"}', values: 1x1500}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing",weakness!=""}', eval_time: 50m}
+      - expr: count by (alertname, kubeblocks_cluster) (ALERTS{alertstate="firing",weakness!=""})
+        eval_time: 1450m
+        exp_samples:
+          - {labels: '{alertname="BerthLastCopyOnOneDisk",kubeblocks_cluster="a"}', value: 1}
+          - {labels: '{alertname="BerthBackupStale",kubeblocks_cluster="c"}', value: 1}
+          - {labels: '{alertname="BerthBackupStale",kubeblocks_cluster="d"}', value: 1}
+          - {labels: '{alertname="BerthNoBackup",kubeblocks_cluster="e"}', value: 1}

@@ -23,10 +23,14 @@ type Gaps struct {
 type Checker struct {
 	view *view.View
 	gaps Gaps
+	// endingWell holds the shapes of the restores that have been found to end well.
+	endingWell map[string]bool
 }
 
 // New returns a Checker. The view's settings say what the daemon may repair.
-func New(v *view.View, gaps Gaps) *Checker { return &Checker{view: v, gaps: gaps} }
+func New(v *view.View, gaps Gaps) *Checker {
+	return &Checker{view: v, gaps: gaps, endingWell: map[string]bool{}}
+}
 
 var requestTypes = []string{restoreType, rebuildType, "HorizontalScaling", "VerticalScaling", expansionType, startType}
 
@@ -53,6 +57,7 @@ func (c *Checker) Check(submitted store.Fact) Forecast {
 	case *store.Cluster:
 		c.checkUpdate(&f, submitted)
 		c.cluster(&f, submitted, submission{editable: true, shown: true})
+		c.findRoute(&f, submitted, submission{editable: true})
 	case *store.Request:
 		c.request(&f, submitted)
 	}

@@ -19,6 +19,8 @@ type submission struct {
 	editable bool
 	// shown is whether the forecast is to show where the pods can go.
 	shown bool
+	// routed is whether a restore that cannot fit is to get a Route, and trial whether it is one of many that berth makes up.
+	routed, trial bool
 	// fills and restarted are as in kubeblocks.Submission, for what a request asks beyond the Cluster's spec.
 	fills     map[string]*store.Backup
 	restarted []string
@@ -53,15 +55,19 @@ func (c *Checker) cluster(f *Forecast, cluster *store.Cluster, how submission) {
 	ifRenamed := f.Ending
 	if f.Ending.rank() < Sticks.rank() {
 		q := forecast.Submitted(c.view, s)
-		if len(renames) == 0 {
+		switch {
+		case len(renames) == 0 && how.trial:
+			f.add(c.outlookOnce(s, q)...)
+		case len(renames) == 0:
 			f.add(c.outlook(s, q)...)
-		} else {
+		default:
 			after := c.outlookOf(c.submit(renamed, how))
 			ifRenamed = worst(slices.Concat(f.Findings, after))
 			f.add(c.withInheritedRules(s, q, renamed, after, how)...)
 		}
 		noteRules(f, s, len(renames) > 0)
 		noteChanges(f, s, q)
+		noteNoRule(f, s, q)
 		if how.shown {
 			c.showPlaces(f, q)
 		}

@@ -25,11 +25,13 @@ const (
 	Sticks Ending = "Sticks"
 	// Fails: KubeBlocks refuses it.
 	Fails Ending = "Fails"
+	// GoesDown: a database would lose its majority, or every replica that is up.
+	GoesDown Ending = "GoesDown"
 	// RisksData: it would delete the volumes of a primary or of the last copy.
 	RisksData Ending = "RisksData"
 )
 
-var bestFirst = []Ending{EndsWell, NeedsDaemon, CannotTell, EndsTogether, Sticks, Fails, RisksData}
+var bestFirst = []Ending{EndsWell, NeedsDaemon, CannotTell, EndsTogether, Sticks, Fails, GoesDown, RisksData}
 
 func (e Ending) rank() int { return slices.Index(bestFirst, e) }
 
@@ -46,6 +48,9 @@ const (
 	volumeRemoved    model.Reason = "VolumeRemoved"
 	dataStays        model.Reason = "DataStaysOnNode"
 	noBackup         model.Reason = "NoBackup"
+	staleBackup      model.Reason = "StaleBackup"
+	majorityLost     model.Reason = "MajorityLost"
+	everyReplicaLost model.Reason = "EveryReplicaLost"
 )
 
 // Forecast says how a Cluster or an OpsRequest would end if it were submitted now.
@@ -63,6 +68,8 @@ type Forecast struct {
 	// For a Cluster that exists there are none unless that is proven, since they may restart its pods.
 	Renames []model.Edit `json:"renames,omitempty"`
 	Renamed Ending       `json:"endingIfRenamed,omitempty"`
+	// Route is set for a restore that cannot fit as it is, and can with one replica and a scale-out.
+	Route *Route `json:"route,omitempty"`
 }
 
 // Finding is one reason why something would not simply end well.

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/fsm/internal/forecast"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/outage"
 	"github.com/berth/berth/fsm/internal/view"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
@@ -19,11 +20,13 @@ import (
 )
 
 // NodeForecast says what a drain of some nodes, or their loss together, would do. Its Object is the first of them.
-// It Sticks if a replica would be stranded, and RisksData if a last copy would be lost.
+// It Sticks if a replica would be stranded, and RisksData if a last copy would be lost. It GoesDown if a majority would.
 type NodeForecast struct {
 	Forecast
 	Nodes    []string  `json:"nodes"`
 	Replicas []Replica `json:"replicas"`
+	// Databases has each component with data or a vote that would lose a replica, the worst off first.
+	Databases []Database `json:"databases"`
 	// Moves take replicas off the node. They are proven together, and only in this order, each after the last has ended.
 	Moves []Move `json:"moves"`
 }
@@ -47,7 +50,8 @@ type Replica struct {
 	// InMove is whether a recorded move has to end before anything else is planned for it.
 	InMove bool `json:"-"`
 	// pod is nil in a stopped cluster.
-	pod *store.Pod
+	pod   *store.Pod
+	group outage.Group
 }
 
 // Fate is what becomes of a replica.
@@ -82,17 +86,22 @@ func (c *Checker) Nodes(names []string) (NodeForecast, error) {
 	return f, nil
 }
 
+func newNodeForecast(object store.Key, nodes []string) NodeForecast {
+	f := NodeForecast{Nodes: nodes, Replicas: []Replica{}, Databases: []Database{}, Moves: []Move{}}
+	f.Object, f.Ending = object, EndsWell
+	return f
+}
+
 // nodes also returns a name that is neither a node's nor that of a deleted node which some replica needs, if there is one.
 func (c *Checker) nodes(names []string, selection *Selection) (f NodeForecast, unknown string) {
-	f = NodeForecast{Nodes: names, Replicas: []Replica{}, Moves: []Move{}}
-	f.Object, f.Ending = store.Key{Kind: store.KindNode, Name: cmp.Or(names...)}, EndsWell
+	f = newNodeForecast(store.Key{Kind: store.KindNode, Name: cmp.Or(names...)}, names)
 	if !c.sees(&f.Forecast, append(slices.Clip(placementKinds), store.KindRequest)...) {
 		return f, ""
 	}
 	d := newDeparture(c, names)
 	d.selection = selection
 	f.Replicas = append(f.Replicas, lists.Filter(d.replicas(), selection.includes)...)
-	if slices.ContainsFunc(f.Replicas, d.hasUnseenVolume) {
+	if slices.ContainsFunc(f.Replicas, func(r Replica) bool { return r.pod != nil && c.hasUnseenVolume(r.pod) }) {
 		f.Replicas = f.Replicas[:0]
 		f.add(outOfView(store.KindClaim, store.KindVolume))
 		return f, ""
@@ -108,6 +117,7 @@ func (c *Checker) nodes(names []string, selection *Selection) (f NodeForecast, u
 	d.strandLocal(&f)
 	d.leaveData(&f)
 	d.reschedule(&f)
+	d.judgeDatabases(&f)
 	d.checkRepositories(&f)
 	f.Moves = append(f.Moves, d.moves(f.Replicas)...)
 	return f, unknown
@@ -149,6 +159,14 @@ func (d departure) names() []string {
 	return lists.Map(d.nodes, func(node *store.Node) string { return node.Name })
 }
 
+// place names one of the nodes in a sentence.
+func (d departure) place(node string) string {
+	if len(d.nodes) == 1 {
+		return "this node"
+	}
+	return "node " + node
+}
+
 // elsewhere leaves out the verdicts of the departing nodes.
 func (d departure) elsewhere(fits view.Fits) view.Fits {
 	return lists.Filter(fits, func(fit placement.Fit) bool { return !d.leaving[fit.Node.Name] })
@@ -162,8 +180,8 @@ func (d departure) strandLocal(f *NodeForecast) {
 			continue
 		}
 		r.Drain, r.Loss = Stranded, Stranded
-		found := finding(Sticks, model.Reason(placement.VolumeElsewhere), "The volume of %s/%s is on this node, so it can run nowhere else.",
-			r.Namespace, r.Name)
+		found := finding(Sticks, model.Reason(placement.VolumeElsewhere), "The volume of %s/%s is on %s, so it can run nowhere else.",
+			r.Namespace, r.Name, d.place(r.Node))
 		switch {
 		case r.pod == nil && len(r.Copies) > 0:
 			found = found.also("Its cluster is stopped, so berth cannot tell whether the other volumes are up to date.")
@@ -174,7 +192,7 @@ func (d departure) strandLocal(f *NodeForecast) {
 			r.Loss, found.Ending, found.Reason = LastCopyLost, RisksData, model.NoOtherCopy
 			found = found.also("No replica elsewhere is available, so this node may hold the only copy of the data. %s",
 				diagnose.NewestBackup(d.view, r.pod))
-		case !kubeblocks.ReplicasOf(d.view, r.pod).HasTopRole():
+		case !r.group.Replicated:
 			r.Loss = FateUnknown
 			found = found.also("This engine has no primary, so berth cannot tell whether the other replicas hold the same data.")
 		}
@@ -211,9 +229,9 @@ func (d departure) leaveData(f *NodeForecast) {
 }
 
 // evicted returns the pod that takes the place of one that is evicted, with the same volumes.
-func (d departure) evicted(pod *store.Pod) forecast.Replica {
+func (c *Checker) evicted(pod *store.Pod) forecast.Replica {
 	next := view.Pinned(pod, "")
-	if workload := kubeblocks.WorkloadOf(d.view.Snap, pod); workload != nil {
+	if workload := kubeblocks.WorkloadOf(c.view.Snap, pod); workload != nil {
 		next = kubeblocks.Remade(pod, workload)
 		if pin := workload.Pins[pod.Name]; pin != "" {
 			next = view.Pinned(next, pin)
@@ -326,8 +344,8 @@ func (d departure) checkRepositories(f *NodeForecast) {
 		}
 		judged[key] = true
 		if claim, found := d.view.Snap.Get(key).(*store.Claim); found && d.onOwnDisk(claim) {
-			f.note("The Backups in the claim %s/%s are on this node's disk. They cannot be restored while it is cordoned, and are lost with it.",
-				claim.Namespace, claim.Name)
+			f.note("The Backups in the claim %s/%s are on %s's disk. They cannot be restored while it is cordoned, and are lost with it.",
+				claim.Namespace, claim.Name, d.place(d.nodeOfDisk(claim)))
 		}
 	}
 }

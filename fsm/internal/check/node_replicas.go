@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/outage"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
 )
@@ -31,45 +32,38 @@ func (d departure) replicas() []Replica {
 }
 
 func (d departure) replica(pod *store.Pod) Replica {
-	r := Replica{Namespace: pod.Namespace, Name: pod.Name, Cluster: pod.Cluster(), Role: kubeblocks.Role(pod), Copies: []string{}, pod: pod}
+	r := Replica{Namespace: pod.Namespace, Name: pod.Name, Cluster: pod.Cluster(), Role: kubeblocks.Role(pod), pod: pod}
 	r.Volume, r.Node = d.volumeKind(d.view.ClaimsOf(pod)), cmp.Or(pod.Node, d.nodeOfDisk(d.view.ClaimsOf(pod)...))
-	replicas := kubeblocks.ReplicasOf(d.view, pod)
-	for _, peer := range replicas.Peers {
-		goesWithNode := d.needsOwnDisk(peer) || d.leaving[peer.Node] && kubeblocks.UntiedData(d.view, peer) != ""
-		if replicas.Available(peer) && replicas.RebuildOf(peer) == nil && !goesWithNode {
-			r.Copies = append(r.Copies, peer.Name)
-		}
-	}
+	return d.among(r, pod.Owner.Name)
+}
+
+// among gives a replica its group, and the copies of its data that would be left.
+func (d departure) among(r Replica, component string) Replica {
+	r.group = outage.Of(d.view, r.Namespace, r.Cluster, component)
+	r.Copies = slices.DeleteFunc(r.group.CopiesAfter(d.failure()), func(name string) bool { return name == r.Name })
 	return r
 }
 
 // stoppedReplicas returns those of a component that have no pod at present, and a volume on the node's disk.
 func (d departure) stoppedReplicas(component *store.Component) []Replica {
 	var here []Replica
-	elsewhere := []string{}
 	for _, name := range kubeblocks.InstanceNames(component) {
 		names := lists.Map(component.Claims, func(t store.ClaimTemplate) string { return t.Name + "-" + name })
 		claims := d.view.Claims(component.Namespace, names)
-		switch {
-		case len(claims) == 0:
-		case !slices.ContainsFunc(claims, d.onOwnDisk):
-			elsewhere = append(elsewhere, name)
-		case store.Get[*store.Pod](d.view.Snap, component.Namespace, name) == nil:
-			cluster := component.Labels.Get(store.LabelCluster)
-			here = append(here, Replica{Namespace: component.Namespace, Name: name, Cluster: cluster, Node: d.nodeOfDisk(claims...), Volume: nodeLocal})
+		if slices.ContainsFunc(claims, d.onOwnDisk) && store.Get[*store.Pod](d.view.Snap, component.Namespace, name) == nil {
+			r := Replica{Namespace: component.Namespace, Name: name, Cluster: component.Labels.Get(store.LabelCluster), Volume: nodeLocal}
+			r.Node = d.nodeOfDisk(claims...)
+			here = append(here, d.among(r, component.Name))
 		}
-	}
-	for i := range here {
-		here[i].Copies = elsewhere
 	}
 	return here
 }
 
-func (d departure) volumeOf(claim *store.Claim) *store.Volume {
+func (c *Checker) volumeOf(claim *store.Claim) *store.Volume {
 	if !claim.Bound {
 		return nil
 	}
-	return store.Get[*store.Volume](d.view.Snap, "", claim.Volume)
+	return store.Get[*store.Volume](c.view.Snap, "", claim.Volume)
 }
 
 func (d departure) needsOwnDisk(pod *store.Pod) bool {
@@ -132,11 +126,12 @@ func (d departure) volumeKind(claims []*store.Claim) string {
 	return kind
 }
 
-// hasUnseenVolume holds for a replica on the node with a claim or a volume that the snapshot lacks.
-func (d departure) hasUnseenVolume(r Replica) bool {
-	if r.pod == nil || !d.unlisted(store.KindClaim) && !d.unlisted(store.KindVolume) {
+// hasUnseenVolume holds for a pod with a claim or a volume that the snapshot lacks.
+func (c *Checker) hasUnseenVolume(pod *store.Pod) bool {
+	if !c.unlisted(store.KindClaim) && !c.unlisted(store.KindVolume) {
 		return false
 	}
-	claims := d.view.ClaimsOf(r.pod)
-	return len(claims) < len(r.pod.Claims) || slices.ContainsFunc(claims, func(c *store.Claim) bool { return c.Bound && d.volumeOf(c) == nil })
+	claims := c.view.ClaimsOf(pod)
+	return len(claims) < len(pod.Claims) ||
+		slices.ContainsFunc(claims, func(claim *store.Claim) bool { return claim.Bound && c.volumeOf(claim) == nil })
 }

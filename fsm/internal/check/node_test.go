@@ -166,10 +166,10 @@ func TestEachClustersNewestBackup(t *testing.T) {
 	w.backUp(w.running("local", "local", "n3", "n4", "n5"), "n3")
 	w.running("none", "local", "n6")
 
-	rows := w.checker().Backups("")
+	rows := w.checker().Backups("", check.DefaultMaxAge)
 	assert.Equal(t, []string{"good good-nightly EndsWell", "local local-nightly Sticks", "none  Fails"},
 		lists.Map(rows, func(row check.BackupForecast) string {
 			return row.Object.Name + " " + row.Backup + " " + string(row.Ending)
 		}))
-	assert.Empty(t, w.checker().Backups("elsewhere"))
+	assert.Empty(t, w.checker().Backups("elsewhere", check.DefaultMaxAge))
 }

@@ -40,7 +40,7 @@ func (c *Checker) request(f *Forecast, request *store.Request) {
 		return
 	}
 	if request.Type == restoreType {
-		c.restoreRequest(f, request, submission{shown: true})
+		c.restoreRequest(f, request, submission{shown: true, routed: true})
 		return
 	}
 	key := store.Key{Kind: store.KindCluster, Namespace: request.Namespace, Name: request.Cluster}
@@ -96,6 +96,10 @@ func (c *Checker) restoreRequest(f *Forecast, request *store.Request, how submis
 			restored.RestoringTo[part] = request.PointInTime
 		}
 		c.cluster(f, restored, how)
+		if written := *restored; how.routed {
+			written.Policies = backup.Policies
+			c.findRoute(f, &written, how)
+		}
 		c.checkOtherParts(f, backup, restored)
 	}
 }

@@ -21,7 +21,7 @@ func HarmOf(v *view.View, scope machine.Scope, p model.Plan) model.Harm {
 	switch {
 	case !p.Blocked:
 		return ""
-	case wipesLastCopy(v, p), runsWithoutItsData(v, p):
+	case p.Reason == model.LastCopyLeaving, wipesLastCopy(v, p), runsWithoutItsData(v, p):
 		return model.DataAtRisk
 	}
 	harm := model.OperationStuck
@@ -193,6 +193,11 @@ func storageInDanger(v *view.View, pod *store.Pod) bool {
 	claims := v.ClaimsOf(pod)
 	if len(claims) < len(pod.Claims) && seesAny[*store.Claim](v) {
 		return true
+	}
+	if pod.Stuck() {
+		if node := v.Node(Examine(v, pod).NodeOfOwnDisk()); node != nil && slices.ContainsFunc(node.Taints, view.IsDrainerTaint) {
+			return true
+		}
 	}
 	return slices.ContainsFunc(claims, func(claim *store.Claim) bool { return claim.Lost || claim.Deleting }) ||
 		(pod.Node == "" || NodeDeleted(v, pod.Node)) && Examine(v, view.On(pod, "")).diskOfDeletedNode() != nil

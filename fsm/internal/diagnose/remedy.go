@@ -249,7 +249,9 @@ func (u Unschedulable) explainByRemedies() model.Plan {
 		p = p.Also("The label %s=kubeblocks tells database pods from backup pods.", store.LabelManagedBy)
 	}
 	newNode := u.NewNode()
-	switch {
+	switch home := u.view.Node(u.NodeOfOwnDisk()); {
+	case home != nil && home.Ready && u.view.Leaving(home) != "" && kubeblocks.IsDatabasePod(u.Pod):
+		p = u.adviseLeaving(p, home, mendable)
 	case newNode != "" && mendable:
 		p = p.Also("It would also fit %s.", newNode)
 	case newNode != "":

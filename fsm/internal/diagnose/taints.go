@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/internal/view"
 )
 
-// leavingTaints begin the keys by which autoscalers and clouds mark a node that is about to go.
+// leavingTaints begin the keys, beside those of drainers, that mark a node that may be about to go.
 var leavingTaints = []string{
-	"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "karpenter.sh/disrupt",
-	"cloud.google.com/impending-node-termination", "aws-node-termination-handler/",
-	"node.cloudprovider.kubernetes.io/shutdown", corev1.TaintNodeOutOfService,
+	"DeletionCandidateOfClusterAutoscaler", "cloud.google.com/impending-node-termination", "node.cloudprovider.kubernetes.io/shutdown",
 }
 
 // stateTaints begin the keys that mark a node that is unwell, or not yet fully set up.
@@ -26,7 +26,9 @@ func keyBegins(taint *corev1.Taint, prefixes []string) bool {
 }
 
 // SaysLeaving holds for a taint that says that its node is being removed.
-func SaysLeaving(taint *corev1.Taint) bool { return keyBegins(taint, leavingTaints) }
+func SaysLeaving(taint *corev1.Taint) bool {
+	return view.IsDrainerTaint(*taint) || keyBegins(taint, leavingTaints)
+}
 
 // SaysState holds for a taint that says how its node is, and not whose it is. Cilium and several CSI drivers
 // taint a node with "…/agent-not-ready" until their agent runs there.

@@ -12,9 +12,6 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// budgetPrefix and a Component's name make the name of its budget.
-const budgetPrefix = "berth-"
-
 type observation struct {
 	machine.Scope
 	mode store.DrainMode
@@ -38,7 +35,7 @@ type departure struct {
 func opens(_ *store.Snapshot, f store.Fact) []model.ID {
 	switch f := f.(type) {
 	case *store.Component:
-		return []model.ID{{Key: store.Key{Kind: store.KindBudget, Namespace: f.Namespace, Name: budgetPrefix + f.Name}}}
+		return []model.ID{{Key: store.Key{Kind: store.KindBudget, Namespace: f.Namespace, Name: store.BudgetPrefix + f.Name}}}
 	case *store.Budget:
 		if f.Hold != nil {
 			return []model.ID{{Key: store.KeyOf(f)}}
@@ -61,7 +58,7 @@ func observe(v *view.View) observation {
 	case o.budget.Hold.Owner != nil && o.budget.Hold.Owner.Kind != store.KindComponent:
 		return observation{} // it is an installed daemon's, and goes with that one's rights
 	}
-	component := store.Get[*store.Component](v.Snap, v.ID.Namespace, strings.TrimPrefix(v.ID.Name, budgetPrefix))
+	component := store.Get[*store.Component](v.Snap, v.ID.Namespace, strings.TrimPrefix(v.ID.Name, store.BudgetPrefix))
 	if component == nil && o.budget == nil {
 		return observation{}
 	}

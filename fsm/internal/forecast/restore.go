@@ -97,6 +97,8 @@ func (o Outlook) Why() string {
 
 func (o Outlook) fits() view.Fits { return o.view.Fits(o.Failure.World, o.Failure.Pod) }
 
+const oneReplica = "one replica"
+
 // working names the other ways to restore for which the forecast does succeed.
 func (o Outlook) working() []string {
 	var working []string
@@ -108,7 +110,7 @@ func (o Outlook) working() []string {
 		{"volumeRestorePolicy Serial", Serially},
 		{"a backup repository that every node can mount", withSharedRepository},
 		{"a StorageClass of network volumes", WithNetworkVolumes},
-		{"one replica", withOneReplica},
+		{oneReplica, withOneReplica},
 	} {
 		if Ask(o.view, other.change(o.question)).Proven() {
 			working = append(working, other.name)
@@ -121,6 +123,9 @@ func (o Outlook) alternatives() string {
 	sentence := ""
 	if working := o.working(); len(working) > 0 {
 		sentence = "What would work: restore into a new cluster whose rules name itself, with " + strings.Join(working, ", or with ") + "."
+		if slices.Contains(working, oneReplica) {
+			sentence += " `berth check backups` prints the steps to restore one replica and then scale out."
+		}
 	}
 	if node := diagnose.ExamineIn(o.view, o.Failure.World, o.Failure.Pod).NewNode(); node != "" && o.Failure.Node.Node == nil {
 		sentence = strings.TrimSpace(fmt.Sprintf("That pod would fit %s. %s", node, sentence))

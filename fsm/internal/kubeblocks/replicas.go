@@ -233,5 +233,7 @@ func Usable(backup *store.Backup) bool {
 	return backup != nil && (backup.Phase == Completed || backup.Continuous)
 }
 
-// BackupTime is when a Backup ended or, if it does not say, when it was made.
-func BackupTime(backup *store.Backup) store.Seconds { return max(backup.Completed, backup.Created) }
+// BackupTime is the time of the data that a Backup holds. The object may be much younger, as when it has been imported.
+func BackupTime(backup *store.Backup) store.Seconds {
+	return cmp.Or(backup.Until, backup.Completed, backup.Created)
+}

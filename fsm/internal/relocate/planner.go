@@ -27,6 +27,8 @@ type Planner struct {
 	moved    map[store.Key]string
 	targeted []string
 	rankings map[podSize]*ranking
+	// trial marks one that shares its rankings and its settled world with others, and so leaves those alone.
+	trial bool
 }
 
 // New returns a planner that sends nothing to the nodes to avoid. The targets of unfinished rebuilds and moves count as
@@ -110,8 +112,10 @@ func (p *Planner) Plan(wish Wish) (*Plan, *Refusal) {
 		plan.Why += " Its rules keep the rebuild's helper pod off the target while the old pod is there, so before KubeBlocks 1.1 " +
 			"this needs berth's daemon, which places that helper."
 	}
-	p.moved[store.KeyOf(pod)], p.targeted = plan.Target.Name, append(p.targeted, plan.Target.Name)
-	p.world = plan.replacement.on(p.afterSpare(plan).Without(pod), plan.Target).Settled()
+	p.moved[store.KeyOf(pod)], p.world = plan.Target.Name, plan.replacement.on(p.afterSpare(plan).Without(pod), plan.Target)
+	if !p.trial {
+		p.world, p.targeted = p.world.Settled(), append(p.targeted, plan.Target.Name)
+	}
 	return plan, nil
 }
 

@@ -71,6 +71,7 @@ func (t *targetVolumes) names() []string {
 
 func (o *backupObject) fact() (store.Fact, error) {
 	fact := &store.Backup{Meta: metaOf(&o.Metadata), Phase: o.Status.Phase, RepoClaim: o.Status.Claim, Ledger: ledgerOf(&o.Metadata)}
+	fact.Schedule = o.Metadata.Labels["dataprotection.kubeblocks.io/backup-schedule"]
 	fact.HasVolumes = o.Status.Method.TargetVolumes != nil
 	fact.Component = cmp.Or(o.Metadata.Labels[store.LabelSharding], o.Metadata.Labels[store.LabelComponent])
 	fact.Continuous = o.Metadata.Labels[labelBackupType] == "Continuous"

@@ -92,6 +92,7 @@ func (o *clusterObject) fact() (store.Fact, error) {
 	fact.Meta, fact.Phase, fact.Ledger = metaOf(&o.Metadata), o.Status.Phase, ledgerOf(&o.Metadata)
 	fact.Queue, fact.Stopped, fact.LastWord = queueOf(&o.Metadata), o.Spec.stopped(), lastWordOf(o.Status.Conditions)
 	fact.Unobserved, fact.Recover = o.Status.behind(&o.Metadata), o.Metadata.Annotations[store.AnnotationRecover] == "true"
+	fact.Fragile = store.ParseFragile(o.Metadata.Annotations[store.AnnotationFragile])
 	fact.Moving, fact.Applied = movingOf(&o.Metadata), appliedOf(&o.Metadata, fact.Parts)
 	fact.OldAPI = leftOnOldAPI(o.APIVersion, &o.Metadata)
 	if fact.Unobserved {

@@ -26,7 +26,7 @@ var (
 	annotationFields = only(
 		store.AnnotationIgnore, store.AnnotationApprove, store.AnnotationLedger, store.AnnotationPins, annotationQueue, annotationRebuiltBy,
 		annotationDefaultClass, annotationBetaDefaultClass, annotationHostNetwork, annotationShardsApart,
-		store.AnnotationRecover, store.AnnotationMoves, store.AnnotationOfflineInManifest,
+		store.AnnotationRecover, store.AnnotationFragile, store.AnnotationMoves, store.AnnotationOfflineInManifest,
 		store.AnnotationMove, store.AnnotationAllowSingleCopy, store.AnnotationReadyHoldsData, annotationArgoTracking,
 		store.AnnotationLetGo, store.AnnotationOnDrain, annotationTermination,
 		corev1.BetaStorageClassAnnotation, volumehelper.AnnBindCompleted, volumehelper.AnnSelectedNode,

@@ -66,6 +66,9 @@ func (o *workloadObject) fact() (store.Fact, error) {
 	}
 	for _, role := range spec.Roles {
 		fact.Roles = append(fact.Roles, role.Name)
+		if role.InQuorum {
+			fact.VotingRoles = append(fact.VotingRoles, role.Name)
+		}
 	}
 	if text, set := o.Metadata.Annotations[store.AnnotationPins]; set {
 		pins, err := store.ParsePins(text)
@@ -137,6 +140,7 @@ type role struct {
 	AccessMode     string `json:"accessMode"`
 	UpdatePriority int64  `json:"updatePriority"`
 	IsExclusive    bool   `json:"isExclusive"`
+	InQuorum       bool   `json:"participatesInQuorum"`
 }
 
 var primaryNames = []string{"primary", "leader", "master"}

@@ -98,6 +98,9 @@ func Run(ctx context.Context, o Options) error {
 		}
 	})
 	running.Go(func() { executor.Run(ctx, c.Result) })
+	if o.Listen != "" {
+		go c.watchFleet(ctx, o.Settings) // it only reads, so the exit need not wait for it
+	}
 	if o.Lease == nil {
 		c.lead(ctx)
 	} else {

@@ -13,10 +13,18 @@ import (
 	"strings"
 )
 
-// edit replaces the string at a path.
+// edit replaces the string at a path or, if count is set, the number.
 type edit struct {
 	path     []string
 	from, to string
+	count    *int64
+}
+
+func (e edit) value() any {
+	if e.count != nil {
+		return *e.count
+	}
+	return e.to
 }
 
 // splice replaces some bytes of a document.
@@ -26,12 +34,20 @@ type splice struct {
 }
 
 // Replace changes the string at a JSON pointer, for Write.
-func (o *Object) Replace(pointer, from, to string) {
+func (o *Object) Replace(pointer, from, to string) { o.change(pointer, edit{from: from, to: to}) }
+
+// SetCount changes the number at a JSON pointer, for Write.
+func (o *Object) SetCount(pointer string, count int64) {
+	o.change(pointer, edit{to: strconv.FormatInt(count, 10), count: &count})
+}
+
+func (o *Object) change(pointer string, e edit) {
 	path := slices.Clone(o.path)
 	for _, step := range strings.Split(pointer, "/")[1:] {
 		path = append(path, strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
 	}
-	o.document.edits = append(o.document.edits, edit{path, from, to})
+	e.path = path
+	o.document.edits = append(o.document.edits, e)
 }
 
 // Write writes files as one stream, in UTF-8. All but the strings that were replaced stays byte for byte.
@@ -66,7 +82,7 @@ func Write(out io.Writer, files []*File) error {
 	return err
 }
 
-var errNotAlone = errors.New("a selector shares its text with something else, as through a YAML anchor; rename it by hand")
+var errNotAlone = errors.New("a value shares its text with something else, as through a YAML anchor; change it by hand")
 
 // edited returns the document's new text, once it has read that back as the old value with the edits and no more.
 func (d *document) edited() ([]byte, error) {
@@ -78,7 +94,7 @@ func (d *document) edited() ([]byte, error) {
 	var splices []splice
 	for _, e := range d.edits {
 		s, found := locate(e)
-		if !found || !set(wanted, e.path, e.to) {
+		if !found || !set(wanted, e.path, e.value()) {
 			return nil, errNotAlone
 		}
 		splices = append(splices, s)
@@ -98,7 +114,7 @@ func (d *document) edited() ([]byte, error) {
 }
 
 // set reports whether the path exists.
-func set(value any, path []string, to string) bool {
+func set(value any, path []string, to any) bool {
 	switch value := value.(type) {
 	case map[string]any:
 		if _, exists := value[path[0]]; exists && len(path) == 1 {
@@ -120,7 +136,7 @@ func set(value any, path []string, to string) bool {
 	return false
 }
 
-func quoted(text string) string {
-	encoded, _ := json.Marshal(text) // a string always encodes
+func quoted(value any) string {
+	encoded, _ := json.Marshal(value) // a string or a number always encodes
 	return string(encoded)
 }

@@ -37,7 +37,7 @@ func (j *jsonText) locate(e edit) (splice, bool) {
 			return splice{}, false
 		}
 	}
-	return splice{at.start, at.end, quoted(e.to)}, true
+	return splice{at.start, at.end, quoted(e.value())}, true
 }
 
 // membersOf returns where each member of an object or an array stands. Of a repeated key, the last counts.
@@ -99,12 +99,15 @@ func (y *yamlText) locate(e edit) (splice, bool) {
 		}
 	}
 	start, old, replacement := y.offsetOf(node), e.from, e.to
+	if e.count != nil {
+		old = node.Value
+	}
 	if node.Kind == yamlnodes.AliasNode {
 		old = "*" + node.Value
 	} else {
 		start += len(properties.Find(text[start:]))
 	}
-	if node.Style&^yamlnodes.TaggedStyle == 0 && !staysText(replacement) {
+	if e.count == nil && node.Style&^yamlnodes.TaggedStyle == 0 && !staysText(replacement) {
 		replacement = quoted(replacement)
 	}
 	at := bytes.Index(text[start:], []byte(old))

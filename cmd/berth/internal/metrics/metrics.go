@@ -1,5 +1,5 @@
 // Package metrics serves the daemon's Prometheus metrics.
-// Every label takes its values from a list in the code, but for the few series that name blocked operations.
+// Every label takes its values from a list in the code, but for the few series that name clusters.
 package metrics
 
 import (
@@ -19,6 +19,7 @@ import (
 type Metrics struct {
 	registry   *prometheus.Registry
 	operations *census
+	fleet      fleet
 
 	repairs, refusals, failures, dryRuns, watchErrors *prometheus.CounterVec
 	timeToRepair                                      *prometheus.HistogramVec
@@ -53,7 +54,8 @@ func New(version string) *Metrics {
 		Help:        "Always 1. The labels name the build.",
 		ConstLabels: prometheus.Labels{"version": version, "goversion": runtime.Version()},
 	}).Set(1)
-	registry.MustRegister(m.operations, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(m.operations, &m.fleet)
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.startAtZero()
 	return m
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
+	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -35,6 +36,7 @@ func everySeries() []string {
 		operations = append(operations, harmed(string(harm), harm, time.Minute))
 	}
 	m.SetOperations(operations, empty)
+	m.SetFleet(fsm.Fleet{Clusters: []fsm.ClusterForecast{weak("orders", fsm.WeaknessKinds()...)}}, time.Now())
 	return slices.Collect(maps.Keys(scrape(m)))
 }
 

@@ -23,6 +23,7 @@ var endings = []struct {
 	{fsm.EndsTogether, "ends with replicas together", red},
 	{fsm.Sticks, "sticks", red},
 	{fsm.Fails, "fails", red},
+	{fsm.GoesDown, "takes a database down", red},
 	{fsm.RisksData, "puts data at risk", red},
 }
 
@@ -138,6 +139,16 @@ func (p *page) findings(f *fsm.Forecast) {
 	}
 	for _, note := range f.Notes {
 		p.paragraph("Note", margin, plain, note)
+	}
+	if f.Route == nil {
+		return
+	}
+	p.paragraph("Route", margin, green, "It ends well with one replica first, and then a scale-out:")
+	for i, step := range f.Route.Steps {
+		p.paragraph("", margin, plain, fmt.Sprintf("%d. %s", i+1, step.Text))
+		if step.Command != "" {
+			p.line("", margin+len("1. "), faint, step.Command)
+		}
 	}
 }
 

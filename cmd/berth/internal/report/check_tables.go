@@ -10,6 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/store"
 )
 
 // table writes rows under their header, which is the first.
@@ -21,65 +22,7 @@ func (p *page) table(rows [][]string) {
 	_ = out.Flush() // it writes to memory
 }
 
-// BackupsCheck is the output of check backups.
-type BackupsCheck struct {
-	Time time.Time `json:"time"`
-	// Ending is the worst of those of the clusters.
-	Ending   fsm.Ending           `json:"ending"`
-	Clusters []fsm.BackupForecast `json:"clusters"`
-
-	scope Scope
-}
-
-// NewBackupsCheck sums up the rows.
-func NewBackupsCheck(now time.Time, scope Scope, rows []fsm.BackupForecast) *BackupsCheck {
-	b := &BackupsCheck{Time: now.UTC().Truncate(time.Second), Ending: fsm.EndsWell, Clusters: []fsm.BackupForecast{}, scope: scope}
-	for _, row := range rows {
-		b.Clusters, b.Ending = append(b.Clusters, row), worse(b.Ending, row.Ending)
-	}
-	return b
-}
-
-// WriteText writes one row a cluster, and then the reasons.
-func (b *BackupsCheck) WriteText(out io.Writer, style Style) error {
-	p := &page{style: style}
-	switch {
-	case len(b.Clusters) == 0 && b.scope.Namespace != "":
-		p.paragraph("", 0, plain, "There is no Cluster"+b.scope.where()+"; -A checks all namespaces.")
-		return p.writeTo(out)
-	case len(b.Clusters) == 0:
-		p.paragraph("", 0, plain, "There is no Cluster.")
-		return p.writeTo(out)
-	case b.Clusters[0].Object.Name == "":
-		p.paragraph("", 0, yellow, "berth cannot tell which clusters there are.")
-		p.findings(&b.Clusters[0].Forecast)
-		return p.writeTo(out)
-	}
-	rows, well := [][]string{{"NAMESPACE", "CLUSTER", "BACKUP", "AGE", "RESTORE"}}, 0
-	hasNone := func(row fsm.BackupForecast) bool { return row.Backup == "" && row.Ending == fsm.Fails }
-	for _, row := range b.Clusters {
-		text := endingText(&row.Forecast)
-		if hasNone(row) {
-			text = "no Completed Backup"
-		} else if row.Ending == fsm.EndsWell {
-			well++
-		}
-		rows = append(rows, []string{row.Object.Namespace, row.Object.Name, row.Backup, age(row.Completed, b.Time), text})
-	}
-	p.table(rows)
-	for _, row := range b.Clusters {
-		if !hasNone(row) && len(row.Findings)+len(row.Notes) > 0 {
-			p.space()
-			p.paragraph("", 0, endings[rank(row.Ending)].colour, fmt.Sprintf("A restore of %s: %s.", row.Object, endingText(&row.Forecast)))
-			p.findings(&row.Forecast)
-		}
-	}
-	p.space()
-	p.paragraph("", 0, plain, fmt.Sprintf("Proven to restore as things stand: %d of %d.", well, len(b.Clusters)))
-	return p.writeTo(out)
-}
-
-// NodeCheck is the output of check node/NAME.
+// NodeCheck is the output of check node/NAME and of check zone/NAME.
 type NodeCheck struct {
 	Time time.Time `json:"time"`
 	fsm.NodeForecast
@@ -111,24 +54,51 @@ var (
 		fsm.EndsWell:   "every replica would get another node",
 		fsm.CannotTell: "berth cannot tell what a drain would do",
 		fsm.Sticks:     "a drain would leave a replica stranded",
+		fsm.GoesDown:   "a database would go down with it",
 		fsm.RisksData:  "it may hold the last copy of some data",
+	}
+	zoneEndings = map[fsm.Ending]string{
+		fsm.EndsWell:   "every database would outlive its loss",
+		fsm.CannotTell: "berth cannot tell what its loss would do",
 	}
 	fates = map[string]string{"Rescheduled": "rescheduled", "Stranded": "stranded", "LastCopyLost": "last copy lost",
 		"CannotTell": "cannot tell"}
 )
 
+func (n *NodeCheck) headline() string {
+	subject, text := n.Object.String(), nodeEndings[n.Ending]
+	switch {
+	case n.Object.Kind != store.KindNode:
+		text = cmp.Or(zoneEndings[n.Ending], text)
+	case n.Ending == fsm.EndsWell && len(n.Replicas) == 0:
+		text = "no replica runs on it or needs its disk"
+	}
+	if n.Object.Kind == store.KindNode && len(n.Nodes) > 1 {
+		subject = "The set of nodes " + fewOf(n.Nodes)
+	}
+	return subject + ": " + text + "."
+}
+
 // WriteText writes the replicas, what would become of them, and the moves.
 func (n *NodeCheck) WriteText(out io.Writer, style Style) error {
 	p := &page{style: style}
-	text := nodeEndings[n.Ending]
-	if n.Ending == fsm.EndsWell && len(n.Replicas) == 0 {
-		text = "no replica runs on it or needs its disk"
-	}
-	p.paragraph("", 0, endings[rank(n.Ending)].colour, fmt.Sprintf("%s: %s.", n.Object, text))
+	p.paragraph("", 0, endings[rank(n.Ending)].colour, n.headline())
 	if len(n.Replicas) > 0 {
-		rows := [][]string{{"NAMESPACE", "REPLICA", "ROLE", "VOLUME", "OTHER COPIES", "DRAIN", "LOSS"}}
+		rows := [][]string{{"NAMESPACE", "REPLICA", "ROLE", "VOLUME", "OTHER COPIES", "DRAIN", "LOSS", "NODE"}}
 		for _, r := range n.Replicas {
-			rows = append(rows, []string{r.Namespace, r.Name, r.Role, r.Volume, fewOf(r.Copies), fates[string(r.Drain)], fates[string(r.Loss)]})
+			drain, loss := fates[string(r.Drain)], fates[string(r.Loss)]
+			rows = append(rows, []string{r.Namespace, r.Name, r.Role, r.Volume, fewOf(r.Copies), drain, loss, r.Node})
+		}
+		if len(n.Nodes) == 1 {
+			rows = mapped(rows, func(row []string) []string { return row[:len(row)-1] })
+		}
+		p.space()
+		p.table(rows)
+	}
+	if len(n.Databases) > 0 {
+		rows := [][]string{{"NAMESPACE", "COMPONENT", "LOST", "STILL UP", "THE DATABASE"}}
+		for _, d := range n.Databases {
+			rows = append(rows, []string{d.Namespace, d.Component, fewOf(d.Lost), fewOf(d.Left), losses[string(d.Verdict)]})
 		}
 		p.space()
 		p.table(rows)

@@ -55,6 +55,9 @@ type Identity struct {
 }
 
 func identityOf(id model.ID, subject store.Ref, machine model.Machine) Identity {
+	if id.Part == model.LeavingPart {
+		id.Part = ""
+	}
 	return Identity{Subject: objectOf(subject.Key), Object: objectOf(id.Key), Instance: id.Part, Machine: string(machine)}
 }
 

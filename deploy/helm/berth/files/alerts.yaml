@@ -139,3 +139,45 @@ groups:
           summary: The certificate of berth's webhook is missing, or ends within 14 days.
           description: Without one, faults are repaired but no longer prevented.
           runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthwebhookcertificateexpiring
+      - alert: BerthLastCopyOnOneDisk
+        expr: >-
+          max by (job, weakness, namespace, kubeblocks_cluster)
+          (berth_cluster_weakness{weakness="LastCopyOnNode"}) > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ with $labels.kubeblocks_cluster }}The cluster {{ . }} in the namespace {{ $labels.namespace }}{{ else }}A cluster{{ end }}
+            has the last copy of its data on one node's disk.
+          description: >-
+            `berth check clusters {{ if eq $labels.namespace "(others)" }}-A{{ else }}-n {{ $labels.namespace }}{{ end }}` says more.
+          runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthlastcopyononedisk
+      - alert: BerthBackupStale
+        expr: >-
+          max by (job, weakness, namespace, kubeblocks_cluster)
+          (berth_cluster_weakness{weakness="StaleBackup"} or berth_cluster_weakness{weakness="BackupsFailing"}) > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ with $labels.kubeblocks_cluster }}The cluster {{ . }} in the namespace {{ $labels.namespace }}{{ else }}A cluster{{ end }}
+            has no recent Backup, or its Backups have begun to fail.
+          description: >-
+            `berth check backups {{ if eq $labels.namespace "(others)" }}-A{{ else }}-n {{ $labels.namespace }}{{ end }}` says more.
+          runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthbackupstale
+      - alert: BerthNoBackup
+        expr: >-
+          max by (job, weakness, namespace, kubeblocks_cluster)
+          (berth_cluster_weakness{weakness="NoBackup"}) > 0
+        for: 24h
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ with $labels.kubeblocks_cluster }}The cluster {{ . }} in the namespace {{ $labels.namespace }}{{ else }}A cluster{{ end }}
+            has no Completed Backup.
+          description: >-
+            `berth check backups {{ if eq $labels.namespace "(others)" }}-A{{ else }}-n {{ $labels.namespace }}{{ end }}` says more.
+          runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthnobackup

@@ -1,0 +1,161 @@
+// Package leaving is the machine for a component whose last copy, or whose majority, is on nodes that are about to be
+// drained. It only tells.
+package leaving
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/outage"
+	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+// Table is the machine. Its operations hang on the InstanceSet, and end when the nodes stay or the replicas have left.
+var Table = machine.Table[observation]{
+	Name: "leaving-node", Kinds: []store.Kind{store.KindWorkload}, Opens: opens, Observe: observe,
+	Initial:  model.Waiting,
+	Rows:     []machine.Row[observation]{{From: machine.Any, Event: machine.Ended, To: model.Closed, When: outlivesDrain}},
+	Returns:  []machine.Return{{From: []model.State{model.Refused}, Event: "verdict changed", To: model.Waiting}},
+	Handlers: map[model.State]machine.Handler[observation]{model.Waiting: tell},
+}
+
+func outlivesDrain(o observation) bool {
+	return o.Verdict != outage.LosesLastCopy && o.Verdict != outage.LosesMajority
+}
+
+type observation struct {
+	machine.Scope
+	outage.Outcome
+}
+
+func isLeaving(v *view.View, node *store.Node) bool {
+	return node != nil && !node.LetGo && v.Leaving(node) != ""
+}
+
+func opens(snap *store.Snapshot, f store.Fact) []model.ID {
+	v := &view.View{Snap: snap}
+	switch f := f.(type) {
+	case *store.Pod:
+		if kubeblocks.IsDatabasePod(f) && isLeaving(v, v.Node(f.Node)) {
+			return []model.ID{idOf(f.Namespace, f.Owner.Name)}
+		}
+	case *store.Node:
+		return opensByNode(v, f)
+	case *store.NodeClaim:
+		if !f.Drifted && !f.Deleting {
+			return nil
+		}
+		for node := range store.All[*store.Node](snap) {
+			if node.Claim == f.Name {
+				return opensByNode(v, node)
+			}
+		}
+	}
+	return nil
+}
+
+func opensByNode(v *view.View, node *store.Node) []model.ID {
+	if !isLeaving(v, node) {
+		return nil
+	}
+	var ids []model.ID
+	for pod := range v.Snap.PodsHolding(node.Name) {
+		if kubeblocks.IsDatabasePod(pod) {
+			ids = append(ids, idOf(pod.Namespace, pod.Owner.Name))
+		}
+	}
+	// No index leads from a node to a replica that has no pod, or no claim.
+	for component := range store.All[*store.Component](v.Snap) {
+		if component.Stopped || component.Phase == "Stopped" || len(component.Claims) == 0 {
+			ids = append(ids, idOf(component.Namespace, component.Name))
+		}
+	}
+	return ids
+}
+
+func idOf(namespace, workload string) model.ID {
+	return model.ID{Key: store.Key{Kind: store.KindWorkload, Namespace: namespace, Name: workload}, Part: model.LeavingPart}
+}
+
+func observe(v *view.View) observation {
+	if v.ID.Part != model.LeavingPart {
+		return observation{}
+	}
+	over := observation{Scope: machine.Scope{Interest: machine.Followed}}
+	workload := store.Get[*store.Workload](v.Snap, v.ID.Namespace, v.ID.Name)
+	if workload == nil {
+		return over
+	}
+	name := workload.Labels.Get(store.LabelCluster)
+	g := outage.Of(v, workload.Namespace, name, workload.Name)
+	nodes := lists.Filter(g.Nodes(), func(node string) bool { return isLeaving(v, v.Node(node)) })
+	if len(nodes) == 0 {
+		return over
+	}
+	o := observation{Scope: machine.Scope{Interest: machine.Followed}, Outcome: g.After(outage.Failure{Nodes: nodes})}
+	o.Link(store.KindCluster, workload.Namespace, name)
+	o.Link(store.KindWorkload, workload.Namespace, workload.Name)
+	o.Wait = model.WaitFor(0, "its replicas to leave %s", o.Failure)
+	cluster := store.Get[*store.Cluster](v.Snap, workload.Namespace, name)
+	if outlivesDrain(o) || cluster != nil && (isExpected(cluster, o) || isHeld(v, cluster, o)) || spokenFor(v, o) {
+		o.Interest = machine.Dormant
+	}
+	return o
+}
+
+// isExpected holds for a Cluster that has no data yet, is going, is meant to be fragile, or whose replica is on its way.
+func isExpected(cluster *store.Cluster, o observation) bool {
+	moving := cluster.Move != nil && cluster.Move.GivenUp == "" && cluster.Move.Component == o.Group.Name &&
+		slices.Contains(o.Failure.Nodes, cluster.Move.From) && o.Verdict == outage.LosesMajority
+	return cluster.Deleting || cluster.Phase == kubeblocks.Creating || cluster.Accepts(store.FragileNode) || moving
+}
+
+// isHeld holds where --on-drain covers the replicas, whose own machine then tells what a drain waits for.
+func isHeld(v *view.View, cluster *store.Cluster, o observation) bool {
+	budget := store.Get[*store.Budget](v.Snap, cluster.Namespace, store.BudgetPrefix+o.Group.Name)
+	namespace := store.Get[*store.Namespace](v.Snap, "", cluster.Namespace)
+	ignored := cluster.Ignored || namespace != nil && namespace.Ignored
+	return budget != nil && budget.Hold != nil || v.Settings.OnDrain != store.DrainOff && !ignored
+}
+
+// spokenFor holds once every replica concerned has been evicted or has lost its node: the operations of those pods tell of it.
+func spokenFor(v *view.View, o observation) bool {
+	return lists.Every(lists.Filter(o.Group.Members, o.Failure.Hits), func(m outage.Member) bool {
+		return m.Pod != nil && (m.Pod.Stuck() || diagnose.NodeAway(v, m.Pod))
+	})
+}
+
+func tell(v *view.View, o observation) model.Plan {
+	first := o.Failure.Nodes[0]
+	signs, removal := fmt.Sprintf("Node %s %s", first, v.Leaving(v.Node(first))), "its removal"
+	if rest := o.Failure.Nodes[1:]; len(rest) > 0 {
+		signs, removal = signs+", "+model.Are(rest)+" leaving too", "their removal"
+	}
+	if o.Verdict == outage.LosesMajority {
+		return model.Warning(model.MajorityLeaving, "%s, and a drain would take %s.", signs, o.Takes()).
+			Explain(model.NeedsPerson, "Unless a PodDisruptionBudget holds it, a drain does not wait for one replica to be back before "+
+				"it evicts the next. The command lists the moves that take them off one at a time.").
+			Run(append(model.Command{"berth", "check"}, lists.Map(o.Failure.Nodes, func(node string) string { return "node/" + node })...))
+	}
+	p := model.Blocking(model.LastCopyLeaving, "%s, and %s would take %s.", signs, removal, o.Takes()).
+		Explain(model.NeedsPerson, "Unless the node will come back with its disk, stop whatever is removing it until the data is elsewhere too.")
+	// One that is down must move first, since the others wait for it.
+	losing := lists.Filter(o.Group.Members, o.Failure.TakesData)
+	m := append(lists.Filter(losing, func(m outage.Member) bool { return !m.Up }), losing...)[0]
+	if m.Pod == nil {
+		return p.Also("%s has no pod. Start its cluster, and then move it.", m.Name)
+	}
+	if p = p.Also("%s", diagnose.NewestBackup(v, m.Pod)); m.Untied {
+		return p.Also("Its data is in %s, so even an eviction leaves that behind.", kubeblocks.UntiedData(v, m.Pod))
+	}
+	if m.Disk == "" {
+		return p.Also("Have its storage keep the volume on a node that is staying.")
+	}
+	return diagnose.AdviseMove(v, p, m.Pod, m.Disk)
+}

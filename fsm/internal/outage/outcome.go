@@ -1,0 +1,168 @@
+package outage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/model"
+)
+
+// Failure is the loss of some nodes with their disks, or of a zone with its nodes and volumes.
+type Failure struct {
+	Nodes []string
+	Zone  string
+}
+
+func (f Failure) has(node, zone string) bool {
+	return node != "" && slices.Contains(f.Nodes, node) || zone != "" && zone == f.Zone
+}
+
+// Stops reports whether a replica's pod would go.
+func (f Failure) Stops(m Member) bool { return f.has(m.Node, m.Zone) }
+
+// TakesData reports whether a replica's data would go.
+func (f Failure) TakesData(m Member) bool {
+	return f.has(m.Disk, m.DataZone) || len(m.Mirrors) > 0 && lists.Every(m.Mirrors, func(node string) bool { return f.has(node, "") })
+}
+
+// Hits reports whether either would.
+func (f Failure) Hits(m Member) bool { return f.Stops(m) || f.TakesData(m) }
+
+func (f Failure) String() string {
+	switch {
+	case f.Zone != "":
+		return "zone " + f.Zone
+	case len(f.Nodes) == 1:
+		return "node " + f.Nodes[0]
+	}
+	return "nodes " + model.List(f.Nodes)
+}
+
+// Verdict is what a failure does to a group.
+type Verdict string
+
+// The verdicts, best first.
+const (
+	// Outlives: a replica that is up remains, with the data, and with a majority if it needs one.
+	Outlives Verdict = "Outlives"
+	// CannotTell: data goes, and the engine has no primary, so the other replicas may hold other data.
+	CannotTell Verdict = "CannotTell"
+	// LosesEveryReplica: none stays up, but the data remains.
+	LosesEveryReplica Verdict = "LosesEveryReplica"
+	LosesMajority     Verdict = "LosesMajority"
+	LosesLastCopy     Verdict = "LosesLastCopy"
+)
+
+var bestFirst = []Verdict{Outlives, CannotTell, LosesEveryReplica, LosesMajority, LosesLastCopy}
+
+// Compare is positive if the verdict is worse than another.
+func (v Verdict) Compare(other Verdict) int {
+	return slices.Index(bestFirst, v) - slices.Index(bestFirst, other)
+}
+
+// Outcome is one failure's verdict on one group.
+type Outcome struct {
+	Group   Group
+	Failure Failure
+	Verdict Verdict
+}
+
+// CopiesAfter names the replicas whose data would outlast a failure, and can be counted on.
+func (g Group) CopiesAfter(f Failure) []string {
+	return g.Names(func(m Member) bool { return m.Copy && !f.TakesData(m) })
+}
+
+// UpAfter names the replicas that would stay up.
+func (g Group) UpAfter(f Failure) []string {
+	return g.Names(func(m Member) bool { return m.Up && !f.Hits(m) })
+}
+
+// DownBeside names the replicas that a failure spares, and that are no help.
+func (g Group) DownBeside(f Failure) []string {
+	return g.Names(func(m Member) bool { return !m.Copy && !f.Hits(m) })
+}
+
+func (g Group) voters(f Failure) (left, all int) {
+	return len(g.Names(func(m Member) bool { return m.Votes && m.Up && !f.Hits(m) })), len(g.Names(func(m Member) bool { return m.Votes }))
+}
+
+// After judges a failure. A replica that is down already is neither a copy nor a vote.
+func (g Group) After(f Failure) Outcome {
+	takesData := g.HoldsData && slices.ContainsFunc(g.Members, f.TakesData)
+	stopped := lists.Filter(g.Members, func(m Member) bool { return m.Up && f.Hits(m) })
+	left, voters := g.voters(f)
+	o := Outcome{g, f, Outlives}
+	switch {
+	case takesData && len(g.CopiesAfter(f)) == 0:
+		o.Verdict = LosesLastCopy
+	case g.Votes && voters > 1 && 2*left <= voters && slices.ContainsFunc(stopped, func(m Member) bool { return m.Votes }):
+		o.Verdict = LosesMajority
+	case len(stopped) > 0 && len(g.UpAfter(f)) == 0:
+		o.Verdict = LosesEveryReplica
+	case takesData && !g.Replicated:
+		o.Verdict = CannotTell
+	}
+	return o
+}
+
+// Scope is the sort of thing that fails.
+type Scope string
+
+// The scopes.
+const (
+	Node Scope = "node"
+	Zone Scope = "zone"
+)
+
+// PlaceOf names the node or zone of a replica, or is "".
+func (s Scope) PlaceOf(m Member) string {
+	if s == Zone {
+		return cmp.Or(m.Zone, m.DataZone)
+	}
+	return cmp.Or(m.Node, m.Disk)
+}
+
+// Worst returns the outcomes of those single failures in a scope that do the most harm, in order of name.
+// There are none if the group outlives each.
+func (g Group) Worst(scope Scope) []Outcome {
+	var worst []Outcome
+	verdict := CannotTell
+	for _, place := range lists.SortedUnique(lists.Map(g.Members, scope.PlaceOf)) {
+		failure := Failure{Nodes: []string{place}}
+		if scope == Zone {
+			failure = Failure{Zone: place}
+		}
+		switch o := g.After(failure); {
+		case o.Verdict == verdict:
+			worst = append(worst, o)
+		case o.Verdict.Compare(verdict) > 0:
+			worst, verdict = []Outcome{o}, o.Verdict
+		}
+	}
+	return worst
+}
+
+// Takes words the loss as the object of "would take", for any verdict but Outlives.
+func (o Outcome) Takes() string {
+	g, f, text := o.Group, o.Failure, ""
+	switch o.Verdict {
+	case LosesLastCopy:
+		if text = "the last copy of " + g.Name + ", which is the data of " + model.List(g.Names(f.TakesData)); len(g.Members) == 1 {
+			text += ", its only replica"
+		}
+	case LosesMajority:
+		left, voters := g.voters(f)
+		text = fmt.Sprintf("the majority of %s, leaving %d of %d voters", g.Name, left, voters)
+	case LosesEveryReplica:
+		text = "down every replica of " + g.Name + " that is up, though not its data"
+	default:
+		text = "the data of " + model.List(g.Names(f.TakesData)) + "; that engine has no primary, so berth cannot tell whether " +
+			"the other replicas hold the same"
+	}
+	if down := g.DownBeside(f); len(down) > 0 {
+		text += "; " + model.Are(down) + " already down or being rebuilt"
+	}
+	return text
+}
