@@ -270,6 +270,7 @@ func TestARestoreThatCannotFitHasARoute(t *testing.T) {
 		require.NotNil(t, found)
 		assert.Equal(t, []string{"/spec/componentSpecs/0/replicas"}, found.Replicas)
 		assert.Contains(t, found.Steps[0].Command, `{"op":"add","path":"/spec/componentSpecs/0/replicas","value":1}`)
+		assert.Contains(t, found.Steps[0].Command, `apiVersion: apps.kubeblocks.io/v1{"\n"}kind: Cluster`)
 		assert.Contains(t, found.Steps[len(found.Steps)-1].Command, `"op":"replace","path":"/spec/componentSpecs/0/replicas","value":2`)
 	}
 	assert.Nil(t, route(2, apartFrom("a"), func(w *world) { w.hog("n2", 2000) }), "the scale-out would not fit")

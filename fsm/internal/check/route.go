@@ -142,7 +142,13 @@ func manifestFromBackup(route *Route, cluster *store.Cluster, backup *store.Back
 	}
 	patch, _ := json.Marshal(steps) // it holds only strings and numbers
 	file := "./" + cluster.Name + ".yaml"
-	read := kubectl.On("get", store.KeyOf(backup), `--output=jsonpath={.metadata.annotations.kubeblocks\.io/cluster-snapshot}`)
+	// The copy often lacks its kind, without which kubectl reads nothing. A merge key of YAML lays that over it.
+	version := "v1"
+	if kubeblocks.Before1(backup.Cluster) {
+		version = "v1alpha1"
+	}
+	read := kubectl.On("get", store.KeyOf(backup), `--output=jsonpath=<<: {.metadata.annotations.kubeblocks\.io/cluster-snapshot}{"\n"}`+
+		`apiVersion: apps.kubeblocks.io/`+version+`{"\n"}kind: Cluster{"\n"}`)
 	change := model.Command{"kubectl", "patch", "--local", "--filename=-", "--output=yaml", "--type=json", "--patch=" + string(patch)}
 	// The copy may hold the record of a move, which is not the new Cluster's to finish.
 	mark := model.Command{"kubectl", "annotate", "--local", "--filename=-", "--output=yaml", "--overwrite",
