@@ -54,7 +54,7 @@ var faults = []struct {
 	pattern *regexp.Regexp
 	words   string
 }{
-	{regexp.MustCompile(`NOAUTH|WRONGPASS|AUTH failed|[Aa]uthentication failed|no password supplied|Access denied`),
+	{regexp.MustCompile(`NOAUTH|WRONGPASS|AUTH failed|[Aa]uthentication failed|no password supplied|Access denied|requires authentication`),
 		"it refused the password in its container's environment"},
 	{regexp.MustCompile(`Connection refused|Could not connect|Can't connect|ECONNREFUSED`), "its server is not accepting connections"},
 	{regexp.MustCompile(`: not found`), "its container lacks a program that berth needs"},
