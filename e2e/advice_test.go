@@ -33,7 +33,9 @@ func TestRolesAdviceRebuildsALostReplicaButNeverTheOnlyOne(t *testing.T) {
 	requireAllStuck(t, l, waitPodStuck(l, lost.Name), waitPodStuck(l, "sole-db-0"))
 
 	assert.Empty(t, explainLive(t, l, "cluster/sole").Commands)
-	runCommands(t, l, explainLive(t, l, "cluster/a"))
+	advice := explainLive(t, l, "cluster/a")
+	assert.Equal(t, []string{"berth move pod/" + lost.Name + " --namespace=default"}, advice.Commands)
+	runCommands(t, l, advice)
 
 	requests := l.Ops.List("")
 	require.Len(t, requests, 1)
@@ -105,10 +107,10 @@ func TestRolesAdvicePartsReplicasThatShareANode(t *testing.T) {
 	kept := volumeOf(l, primary)
 
 	t.Log("first the secondary moves")
+	assert.Empty(t, explainLive(t, l, "cluster/new").Commands, "its rule leaves one free node, and the spare needs another")
+	l.Clusters.Annotate("new", "berth/allow-single-copy", "true")
 	followExplanation(t, l, "cluster/new", "StaleSelector")
-	requests := l.Ops.List("")
-	require.Len(t, requests, 1)
-	l.WaitSucceed(requests[0].Name)
+	require.Len(t, nodesOf(l, "new"), 2)
 	l.Clusters.WaitPhase("new", kb.Running)
 	l.Settle()
 

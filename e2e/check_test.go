@@ -81,12 +81,14 @@ func TestRolesCheckForeseesARestoreAndADrain(t *testing.T) {
 
 	t.Log("the moves clear the standby's node")
 	node := "node/" + standby.Spec.NodeName
+	assert.Contains(t, requireExit(t, l, 1, "check", node), "allow-single-copy")
+	l.Nodes.Create(sim.Node("n4", "zone-1"))
 	var drain struct{ Moves []struct{ Command string } }
 	require.NoError(t, json.Unmarshal([]byte(requireExit(t, l, 1, "check", node, "-o", "json")), &drain))
 	require.Len(t, drain.Moves, 2)
 	for _, move := range drain.Moves {
 		runInShell(t, l, move.Command)
 	}
-	l.WaitSucceed(l.Ops.List("")[0].Name)
+	assert.NotEqual(t, standby.Spec.NodeName, l.NodeOf(standby.Name))
 	assert.Contains(t, requireExit(t, l, 0, "check", node), "no replica")
 }

@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -114,7 +115,7 @@ func TestEngineCheckSeesAClaimUnderTheSuccessorsName(t *testing.T) {
 
 	assert.Contains(t, warningOf(t, l, kb.OpsRequests, request), "of the claim data-a-postgresql-2")
 	plan := l.Command("move", "pod/"+standby.Name, "--dry-run")
-	assert.Contains(t, plan.Stdout+plan.Stderr, "which is left from an earlier replica")
+	assert.Contains(t, strings.Join(strings.Fields(plan.Stdout), " "), "which is left from an earlier replica")
 
 	l.Ops.Create(request)
 	l.RequireStuck(waitPodStuck(l, "a-postgresql-2"))

@@ -17,11 +17,14 @@ import (
 	"github.com/berth/berth/e2e/internal/lab"
 )
 
-// shell runs a command that berth printed, as a person who pastes it would.
+// shell runs a command that berth printed, as a person who pastes it would. They agree to the plan of a move.
 func shell(t *testing.T, l *lab.Lab, command string) (output string, err error) {
 	t.Helper()
 	berth, err := lab.Binary()
 	require.NoError(t, err)
+	if strings.HasPrefix(command, "berth move ") {
+		command += " --yes"
+	}
 	sh := exec.CommandContext(t.Context(), "sh", "-c", command)
 	sh.Env = append(os.Environ(), "KUBECONFIG="+l.Kubeconfig, "KUBECACHEDIR="+filepath.Join(l.Dir, "kubectl"),
 		"PATH="+filepath.Dir(berth)+string(filepath.ListSeparator)+os.Getenv("PATH"))

@@ -176,8 +176,12 @@ spec:
 	waitReadyOn(l, manual.Name, manual.Spec.NodeName)
 	b.Stop()
 
-	t.Log("the flag yields to a disruption budget and to a primary")
+	t.Log("the flag yields to an unknown engine, to a disruption budget and to a primary")
+	l.Vouch(lab.ParallelDatabase, false)
 	b = l.StartBerth("--move-started")
+	waitWarning(t, l, "OpsRequest/"+budget.Name, "EngineUnknown", lab.ReadyHoldsData)
+	require.Empty(t, written(b))
+	l.Vouch(lab.ParallelDatabase, true)
 	waitWarning(t, l, "OpsRequest/"+budget.Name, "DisruptionBudget")
 	refusal := waitWarning(t, l, "OpsRequest/"+lead.Name, "HoldsPrimaryRole")
 	assert.NotContains(t, refusal.Message, "kubectl delete")

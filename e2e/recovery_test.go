@@ -18,7 +18,7 @@ import (
 // and then be rebuilt by one request, although the API server turns down the first tries and berth restarts.
 func requireRecovered(t *testing.T, l *lab.Lab, cluster, workload string, role string) {
 	t.Helper()
-	lost := l.WaitRole(cluster, role)
+	lost, found := l.WaitRole(cluster, role), footprintOf(l, cluster)
 	var survivors []string
 	for _, pod := range l.Pods.List(kb.LabelWorkload + "=" + workload) {
 		if pod.Name != lost.Name {
@@ -49,8 +49,10 @@ func requireRecovered(t *testing.T, l *lab.Lab, cluster, workload string, role s
 	assert.False(t, request.Spec.Force)
 	l.WaitSucceed(request.Name)
 	requireReplicasOn(t, l, workload, append(survivors, request.Spec.RebuildFrom[0].Instances[0].TargetNodeName)...)
+	l.Eventually("the restarted berth has ended the move", func() bool { return footprintOf(l, cluster).Record == "" })
 	l.Settle()
 	assert.Len(t, l.Ops.List(""), 1)
+	assert.Equal(t, found, footprintOf(l, cluster))
 }
 
 func TestRolesRecoveryRebuildsALostReplicaOnceAndNeverTheOnlyOne(t *testing.T) {

@@ -71,7 +71,10 @@ type ComponentDefinition struct {
 		ServiceVersion      string                         `json:"serviceVersion,omitempty"`
 		Runtime             corev1.PodSpec                 `json:"runtime"`
 		PodManagementPolicy appsv1.PodManagementPolicyType `json:"podManagementPolicy,omitempty"`
-		Availability        `json:",inline"`
+		LifecycleActions    struct {
+			Switchover *struct{} `json:"switchover,omitempty"`
+		} `json:"lifecycleActions,omitzero"`
+		Availability `json:",inline"`
 	} `json:"spec"`
 	Status Status `json:"status,omitzero"`
 }

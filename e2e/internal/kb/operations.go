@@ -8,9 +8,10 @@ import (
 
 // The types of OpsRequest.
 const (
-	OpsRestore = "Restore"
-	OpsRebuild = "RebuildInstance"
-	OpsScale   = "HorizontalScaling"
+	OpsRestore    = "Restore"
+	OpsRebuild    = "RebuildInstance"
+	OpsScale      = "HorizontalScaling"
+	OpsSwitchover = "Switchover"
 )
 
 type OpsRequest struct {
@@ -32,7 +33,14 @@ type OpsSpec struct {
 	Restore        *RestoreFrom  `json:"restore,omitempty"`
 	RebuildFrom    []RebuildFrom `json:"rebuildFrom,omitempty"`
 	Scaling        []Scaling     `json:"horizontalScaling,omitempty"`
+	Switchover     []Switchover  `json:"switchover,omitempty"`
 	Cancel         bool          `json:"cancel,omitempty"`
+}
+
+type Switchover struct {
+	ComponentName string `json:"componentName"`
+	InstanceName  string `json:"instanceName"`
+	CandidateName string `json:"candidateName,omitempty"`
 }
 
 type Scaling struct {
@@ -87,6 +95,7 @@ type ComponentProgress struct {
 
 type Progress struct {
 	ObjectKey string      `json:"objectKey"`
+	Group     string      `json:"group,omitempty"`
 	Status    string      `json:"status"`
 	Message   string      `json:"message,omitempty"`
 	StartTime metav1.Time `json:"startTime,omitzero"`

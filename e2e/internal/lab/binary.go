@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/berth/berth/e2e/internal/process"
 )
 
 // moduleRoot is the checkout that the test or demo runs in.
@@ -67,6 +69,17 @@ func (l *Lab) Command(args ...string) Result {
 	result, err := Run(l.t.Context(), l.Kubeconfig, args...)
 	l.must(err)
 	return result
+}
+
+// StartCommand is Command for one that the test interrupts or kills.
+func (l *Lab) StartCommand(args ...string) *process.Process {
+	l.t.Helper()
+	binary, err := Binary()
+	l.must(err)
+	started, err := process.Start(filepath.Join(l.Dir, args[0]+".log"), []string{"KUBECONFIG=" + l.Kubeconfig, exitAtOnce}, binary, args...)
+	l.must(err)
+	l.t.Cleanup(started.Kill)
+	return started
 }
 
 // Run runs a one-off command. Whatever its exit code, the error is nil if it started.

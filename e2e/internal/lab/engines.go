@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth/berth/e2e/internal/controlplane"
 	"github.com/berth/berth/e2e/internal/kb"
@@ -27,6 +28,7 @@ type Engine struct {
 	// BackupMethod copies the files of a volume to the repository.
 	BackupMethod string
 
+	vouched    bool
 	topology   string
 	definition string
 	// beside are the topology's other components.
@@ -58,6 +60,13 @@ var (
 	}
 )
 
+// Vouched is the engine with definitions that berth does not recognise, and takes at their owner's word.
+// No server runs in a lab, so one that berth would ask gives no answer.
+func (e Engine) Vouched() Engine {
+	e.vouched = true
+	return e
+}
+
 // InstallEngines applies the engines' definitions, lets their pods take roles, and gives sim.Network snapshots. Call it once.
 func (l *Lab) InstallEngines(engines ...Engine) {
 	l.t.Helper()
@@ -74,6 +83,10 @@ func (l *Lab) InstallEngines(engines ...Engine) {
 		for _, object := range objects {
 			if object.GetKind() == "ConfigMap" { // An addon's other kinds have no namespace.
 				object.SetNamespace(kb.Namespace)
+			}
+			if object.GetKind() == kb.ComponentDefinitions.Name && engine.vouched {
+				unstructured.RemoveNestedField(object.Object, "spec", "serviceKind")
+				l.must(unstructured.SetNestedField(object.Object, "true", "metadata", "annotations", ReadyHoldsData))
 			}
 			l.create(object)
 		}

@@ -32,12 +32,15 @@ func (l *Lab) applyDefinitions(providers string) {
 	}
 }
 
+// ReadyHoldsData is the annotation without which berth moves no replica of an engine that it cannot ask.
+const ReadyHoldsData = "berth/ready-holds-data"
+
 const componentDefinition = `
 apiVersion: %[1]s
 kind: ComponentDefinition
 metadata:
   name: %[2]s
-  annotations: {kubeblocks.io/crd-api-version: %[1]s}
+  annotations: {kubeblocks.io/crd-api-version: %[1]s, ` + ReadyHoldsData + `: "true"}
 spec:
   serviceVersion: 1.0.0
   podManagementPolicy: %[3]s

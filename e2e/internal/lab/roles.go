@@ -3,6 +3,7 @@ package lab
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,8 +17,10 @@ import (
 const (
 	// ReplicatedDatabase is a component definition with two roles, whose pods start together.
 	ReplicatedDatabase = "replicated"
-	Primary            = "primary"
-	Secondary          = "secondary"
+	// SwitchingDatabase is the same with a switchover action.
+	SwitchingDatabase = "switching"
+	Primary           = "primary"
+	Secondary         = "secondary"
 	// MinReadySeconds is how long its replicas must be Ready to be available.
 	MinReadySeconds = 2
 	// Monitor is a component with no roles. In a Monitored cluster it must be Running before the database is made.
@@ -30,14 +33,19 @@ const (
 	rolesUnwritten = "has no fixture with roles"
 )
 
-const replicatedDefinitions = `
+const twoRoles = `
   minReadySeconds: %[1]d
   roles:
   - {name: primary, updatePriority: 2}
   - {name: secondary, updatePriority: 1}
   lifecycleActions:
     roleProbe: {exec: {command: [role]}}
----
+`
+
+const switchoverAction = `    switchover: {exec: {command: [switch]}}
+`
+
+const replicatedDefinitions = `
 apiVersion: apps.kubeblocks.io/v1
 kind: ClusterDefinition
 metadata:
@@ -64,9 +72,13 @@ spec:
 func (l *Lab) DefineReplicated() {
 	l.t.Helper()
 	l.playEngines()
-	definition := fmt.Sprintf(componentDefinition, kb.ComponentDefinitions.Resource.GroupVersion(), ReplicatedDatabase, "Parallel")
-	l.Apply(definition + fmt.Sprintf(replicatedDefinitions, MinReadySeconds))
-	Of(l, kb.ComponentDefinitions, metav1.NamespaceNone).WaitPhase(ReplicatedDatabase, kb.Available)
+	version, roles := kb.ComponentDefinitions.Resource.GroupVersion(), fmt.Sprintf(twoRoles, MinReadySeconds)
+	l.Apply(fmt.Sprintf(componentDefinition, version, ReplicatedDatabase, "Parallel") + roles)
+	l.Apply(fmt.Sprintf(componentDefinition, version, SwitchingDatabase, "Parallel") + roles + switchoverAction)
+	l.Apply(replicatedDefinitions)
+	for _, name := range []string{ReplicatedDatabase, SwitchingDatabase} {
+		Of(l, kb.ComponentDefinitions, metav1.NamespaceNone).WaitPhase(name, kb.Available)
+	}
 	Of(l, kb.ClusterDefinitions, metav1.NamespaceNone).WaitPhase("monitored", kb.Available)
 }
 
@@ -94,6 +106,18 @@ func (l *Lab) promote(namespace, name string) {
 func Replicated(cluster *kb.Cluster) *kb.Cluster {
 	cluster.Spec.ComponentSpecs[0].ComponentDef = ReplicatedDatabase
 	return cluster
+}
+
+// Switching is Replicated for an engine whose primary KubeBlocks can ask to hand over.
+func Switching(cluster *kb.Cluster) *kb.Cluster {
+	cluster.Spec.ComponentSpecs[0].ComponentDef = SwitchingDatabase
+	return cluster
+}
+
+// Vouch gives or takes back the word of a definition's owner that a Ready replica holds the data.
+func (l *Lab) Vouch(definition string, holdsData bool) {
+	l.t.Helper()
+	Of(l, kb.ComponentDefinitions, metav1.NamespaceNone).Annotate(definition, ReadyHoldsData, strconv.FormatBool(holdsData))
 }
 
 // Monitored is Replicated with one replica of Monitor, as Redis has its sentinels.

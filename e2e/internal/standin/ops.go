@@ -42,6 +42,8 @@ func (m *Manager) syncRequest(ops *kb.OpsRequest) {
 		m.setRequestPhase(ops, kb.Aborted) // Its pins stay.
 	case ops.Spec.Type == kb.OpsRebuild:
 		m.rebuild(ops, cluster)
+	case ops.Spec.Type == kb.OpsSwitchover:
+		m.switchOver(ops, cluster)
 	case cluster.Status.Phase == kb.Running:
 		m.setRequestPhase(ops, kb.Succeed)
 	}
@@ -57,6 +59,9 @@ func (m *Manager) adopt(ops *kb.OpsRequest, cluster *kb.Cluster) {
 
 // admit gives the phase that follows Pending. Requests for one cluster queue, unless forced.
 func (m *Manager) admit(ops *kb.OpsRequest, cluster *kb.Cluster) string {
+	if ops.Spec.Type == kb.OpsSwitchover && cluster.Status.Phase != kb.Running {
+		return kb.Failed
+	}
 	if ops.Spec.Type != kb.OpsRebuild {
 		return kb.Running
 	}
