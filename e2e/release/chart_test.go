@@ -21,7 +21,11 @@ const chart = "../../deploy/helm/berth"
 
 func TestChartValuesHold(t *testing.T) {
 	t.Parallel()
-	requireKept(t, "chart", describeChart(t, chart))
+	today := describeChart(t, chart)
+	requireKept(t, "chart", today)
+	for _, values := range find(t, "testdata/values/*.yaml") {
+		require.Contains(t, strings.Join(today.UnsortedList(), "\n"), filepath.Base(values)+" gives ")
+	}
 
 	for _, change := range []struct{ file, from, to, breaks string }{
 		{"values.yaml", "maxAttempts: 5", "maxAttempts: 3", "maxAttempts is by default 5"},

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/e2e/internal/lab"
+	"github.com/berth/berth/e2e/internal/sim"
 )
 
 // withJSON are command lines that between them print the JSON fields.
@@ -39,6 +40,12 @@ var withJSON = []string{
 	"replay $ROTATED_LOG",
 	"replay $OWN_LOG --verify",
 	"replay $ALTERED_LOG --verify",
+	"check node/$NODE_OF_STANDBY --kubeconfig $KUBECONFIG",
+	"check backups --kubeconfig $KUBECONFIG",
+	"check -f testdata/astray.yaml --kubeconfig $KUBECONFIG",
+	"move pod/$STANDBY --dry-run --kubeconfig $KUBECONFIG",
+	"move pod/$PRIMARY --yes --kubeconfig $KUBECONFIG",
+	"wait cluster/a --kubeconfig $KUBECONFIG",
 }
 
 var withoutJSON = []string{
@@ -53,6 +60,10 @@ var withoutJSON = []string{
 	"status -f testdata/cluster.yaml -o yaml",
 	"replay testdata/cluster.yaml",
 	"run --max-attempts 0",
+	"check node/nonesuch --kubeconfig $KUBECONFIG",
+	"move pod/$STANDBY --kubeconfig $KUBECONFIG",
+	"move pod/nonesuch --yes --kubeconfig $KUBECONFIG",
+	"dump --kubeconfig $KUBECONFIG",
 }
 
 // readerRights let a user list pods, and nothing else that berth reads.
@@ -71,18 +82,22 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: reader}]
 
 func TestOutputHolds(t *testing.T) {
 	t.Parallel()
-	l := lab.New(t, lab.Options{})
+	l := lab.New(t, lab.Options{Nodes: lab.Nodes(4)})
 	l.Apply(readerRights)
 	ownLog := filepath.Join(t.TempDir(), "own.jsonl")
 	daemon := l.StartBerth("--event-log", ownLog)
 	status, metrics := daemon.Get("/metrics")
 	require.Equal(t, http.StatusOK, status)
 	daemon.Stop()
+	l.DefineReplicated()
+	l.RunCluster(lab.Replicated(lab.Database("a", 2, sim.Local, lab.OneReplicaPerNode("a"))))
+	primary, standby := l.WaitRole("a", lab.Primary), l.WaitRole("a", lab.Secondary)
 	releasedLog := filepath.Join(releases, "eb02ce6", "events.jsonl")
 	log := read(t, releasedLog)
 	files := splitRuns(log)
 	berth := berthWith(t, strings.NewReplacer(
 		"$KUBECONFIG", l.Kubeconfig,
+		"$PRIMARY", primary.Name, "$STANDBY", standby.Name, "$NODE_OF_STANDBY", standby.Spec.NodeName,
 		"$OWN_LOG", ownLog,
 		"$RELEASED_LOG", releasedLog,
 		"$ROTATED_LOG", tempFile(t, files[len(files)-1]),
@@ -139,6 +154,9 @@ func describeJSON(t *testing.T, berth program) promises {
 			walkJSON("", document, func(path string, value any) {
 				if value != nil {
 					described.Insert(command + " " + path + " " + jsonType(value))
+				}
+				if path == "steps[].kind" || path == "moves[].kind" {
+					described.Insert(fmt.Sprint(command, " ", path, " can be ", value))
 				}
 			})
 		}

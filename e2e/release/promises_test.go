@@ -21,7 +21,8 @@ var record = flag.String("record", "", "record this checkout as the release of t
 
 func TestMain(m *testing.M) { lab.Main(m) }
 
-// promises are statements about berth that users may rely on, one a line. A later release may only add to them.
+// promises are statements about berth that users may rely on, one a line. A later release adds to them, and
+// withdraws one only with an upgrade step.
 type promises = sets.Set[string]
 
 func readPromises(t *testing.T, path string) promises {
@@ -39,14 +40,10 @@ func requireKept(t *testing.T, part string, today promises) {
 	}
 	for _, release := range find(t, releases+"/*") {
 		path := filepath.Join(release, part+".txt")
-		reportBroken(t, path, broken(readPromises(t, path), today))
-	}
-}
-
-func reportBroken(t *testing.T, path string, lines []string) {
-	t.Helper()
-	if len(lines) > 0 {
-		t.Errorf("these lines of %s no longer hold:\n%s", path, strings.Join(lines, "\n"))
+		lines, changelog := broken(readPromises(t, path), today), string(read(t, "../../CHANGELOG.md"))
+		for _, fault := range faultsOf(part, lines, readWithdrawals(t, release), changelog) {
+			t.Errorf("a line of %s %s", path, fault)
+		}
 	}
 }
 

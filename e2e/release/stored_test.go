@@ -67,6 +67,7 @@ type logRecord struct {
 	Fact     store.Fact      `json:"fact,omitempty"`
 	Result   *model.Result   `json:"result,omitempty"`
 	Decision *model.Decision `json:"decision,omitempty"`
+	Review   *model.Review   `json:"review,omitempty"`
 	Memory   *fsm.Memory     `json:"memory,omitempty"`
 }
 
@@ -88,7 +89,11 @@ func lostFromLog(t *testing.T, log []byte) (losses []string) {
 		return losses
 	}
 	for recordType, count := range counted {
-		if stored := bytes.Count(log, fmt.Appendf(nil, `{"type":%q`, recordType)); count != stored {
+		stored := bytes.Count(log, fmt.Appendf(nil, `{"type":%q`, recordType))
+		if recordType == "step" { // A review is played as one.
+			stored += bytes.Count(log, []byte(`{"type":"review"`))
+		}
+		if count != stored {
 			losses = append(losses, fmt.Sprintf("%d of %d %s records were read", count, stored, recordType))
 		}
 	}
@@ -147,9 +152,10 @@ func recordStoredData(t *testing.T) {
 
 	// A file that is full at once is followed by one that begins with a checkpoint.
 	path := filepath.Join(t.TempDir(), "events")
-	daemon := l.StartBerth("--event-log", path, "--event-log-max-size", "1", "--event-log-keep", "9")
+	daemon := l.StartAdmitting("--event-log", path, "--event-log-max-size", "1", "--event-log-keep", "9")
 	l.Clusters.WaitPhase("new", kb.Running)
 	l.WaitSucceed("out")
+	recordRenaming(t, l, backup)
 	daemon.Stop()
 
 	var log []byte
@@ -160,4 +166,5 @@ func recordStoredData(t *testing.T) {
 	cluster, instanceSet := l.Clusters.Get("new"), l.InstanceSets.Get("out-db")
 	save(t, "annotations.jsonl", fmt.Appendf(nil, "%s\n%s\n",
 		cluster.Annotations[store.AnnotationLedger], instanceSet.Annotations[store.AnnotationLedger]))
+	recordDump(t, l)
 }
