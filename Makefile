@@ -3,6 +3,8 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 CONTROL_PLANE := etcd kube-apiserver kube-scheduler kube-controller-manager
+# What e2e/servers runs.
+SERVERS := redis-server postgres mysqld mongod
 # Recipes go through the shell, since make itself looks programs up on the PATH that it started with.
 SHELL := /usr/bin/env bash
 
@@ -71,7 +73,7 @@ clean: ## Remove what was built or installed
 	rm -rf bin dist .tools
 
 tools:
-	@.ci/tools $(CONTROL_PLANE) kubectl helm golangci-lint
+	@.ci/tools $(CONTROL_PLANE) $(SERVERS) kubectl helm golangci-lint
 
 bench: tools ## Measure berth against the targets in docs/performance.md; BENCHFLAGS='-only heap -scale 0.1' is quicker
 	go run ./e2e/bench $(BENCHFLAGS)
