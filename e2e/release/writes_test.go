@@ -22,11 +22,12 @@ import (
 
 // TestWritesAreThoseOfTheRelease replays what release eb02ce6 logged in the scenarios. States and notices may differ.
 // That release also helped to rebuild the last copy of the data, which now takes an approval, so such a request has one here.
+// And it restarted a replica of any engine, which now takes the engine's word or its owner's.
 func TestWritesAreThoseOfTheRelease(t *testing.T) {
 	for _, path := range find(t, "testdata/scenarios/*.jsonl.gz") {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".jsonl.gz"), func(t *testing.T) {
 			t.Parallel()
-			recorded, replayed := replayWrites(t, approved(unzip(t, path)))
+			recorded, replayed := replayWrites(t, vouched(approved(unzip(t, path))))
 			assert.Equal(t, recorded, replayed, "to see both timelines: gzip -dc e2e/release/%s | berth replay -", path)
 		})
 	}
@@ -46,6 +47,26 @@ func approved(log []byte) []byte {
 		}
 	}
 	return log
+}
+
+// vouched gives each Component a definition with the owner's word, in the runs that may restart a replica.
+func vouched(log []byte) (changed []byte) {
+	const definition = `{"type":"put","kind":"ComponentDefinition","fact":{"name":"db","phase":"Available","readyHoldsData":true}}` + "\n"
+	const component = `{"type":"put","kind":"Component","fact":{`
+	for _, run := range splitRuns(log) {
+		if bytes.Contains(run, []byte(`"moveStarted":true`)) {
+			run = bytes.ReplaceAll(run, []byte(component), []byte(component+`"definition":"db",`))
+			run = bytes.Replace(run, []byte(`{"type":"put"`), []byte(definition+`{"type":"put"`), 1)
+		}
+		changed = append(changed, run...)
+	}
+	return changed
+}
+
+func TestAReplicaOfAnUnknownEngineIsNoLongerRestarted(t *testing.T) {
+	recorded, replayed := replayWrites(t, unzip(t, "testdata/scenarios/RebuiltPodThatStartedOnTheWrongNodeMovesOnlyWhenAsked.jsonl.gz"))
+	assert.NotEmpty(t, recorded)
+	assert.Empty(t, replayed)
 }
 
 func TestTheLastCopyIsNoLongerRebuiltUnasked(t *testing.T) {
