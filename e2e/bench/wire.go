@@ -41,7 +41,7 @@ var wires = func() map[string]wire {
 		}
 	}
 	for kind := range scheme.Scheme.AllKnownTypes() {
-		if kind.Version == "v1" && slices.Contains([]string{"", "batch", "storage.k8s.io"}, kind.Group) {
+		if kind.Version == "v1" && slices.Contains([]string{"", "batch", "policy", "storage.k8s.io"}, kind.Group) {
 			resource, _ := meta.UnsafeGuessKindToResource(kind)
 			all[resource.Resource] = wire{GroupVersionKind: kind}
 		}

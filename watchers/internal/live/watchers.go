@@ -29,6 +29,8 @@ type Options struct {
 	Logger *slog.Logger
 	// OnWatchError, if set, is called from any goroutine for each failed attempt to list or watch a kind.
 	OnWatchError func(store.Kind)
+	// NoDrains has Run leave out the kinds that only drains need, and that the daemon then has no right to read.
+	NoDrains bool
 }
 
 // Watchers reads one cluster. It is safe for concurrent use.
@@ -36,6 +38,7 @@ type Watchers struct {
 	host         string
 	clients      *clients
 	converter    *convert.Converter
+	noDrains     bool
 	logger       *slog.Logger
 	onWatchError func(store.Kind)
 	syncChanged  chan struct{}
@@ -63,6 +66,7 @@ func New(config *rest.Config, options Options) (*Watchers, error) {
 		clients:      clients,
 		converter:    convert.New(options.Controllers),
 		logger:       cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		noDrains:     options.NoDrains,
 		onWatchError: options.OnWatchError,
 		syncChanged:  make(chan struct{}, 1),
 		unsynced:     map[store.Kind]bool{},
@@ -85,6 +89,8 @@ func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
 	builtIn := map[store.Kind]*informer{}
 	for _, kept := range keptKinds {
 		switch {
+		case kept.ForDrains && w.noDrains:
+			w.setSynced(kept.Kind, true)
 		case kept.Custom:
 			group.Go(func() { w.followCustom(ctx, kept, emit) })
 		case kept.Kind != store.KindEvent:

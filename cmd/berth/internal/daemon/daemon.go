@@ -51,7 +51,9 @@ type Options struct {
 func Run(ctx context.Context, o Options) error {
 	o.Settings.Mover = actions.NewMoverName("berth run")
 	meter := metrics.New(o.Version)
-	watch, err := watchers.New(o.Config, watchers.Options{Controllers: o.Controllers, Logger: o.Log, OnWatchError: meter.WatchError})
+	watch, err := watchers.New(o.Config, watchers.Options{
+		Controllers: o.Controllers, Logger: o.Log, OnWatchError: meter.WatchError, NoDrains: o.Settings.OnDrain == store.DrainOff,
+	})
 	if err != nil {
 		return err
 	}
