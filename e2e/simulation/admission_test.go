@@ -35,7 +35,7 @@ func (w *world) deployEarly() {
 		w.planFaults()
 		w.startBerth()
 		w.berth.synced = true
-		w.turn()
+		w.berth.turn()
 	}
 }
 
@@ -186,9 +186,9 @@ func (w *world) checkNothingToPrevent(pod *store.Pod, truth podTruth) {
 // define gives a Cluster's components a definition, without which their pods cannot be foreseen.
 func (w *world) define(cluster *store.Cluster) {
 	if w.webhook {
-		definition := create(w, &store.ComponentDefinition{Meta: store.Meta{Name: "engine"}, Phase: "Available"})
+		create(w, &store.ComponentDefinition{Meta: store.Meta{Name: definition}})
 		for _, part := range cluster.Parts {
-			part.Spec.Definition = definition.Name
+			part.Spec.Definition = definition
 		}
 	}
 }

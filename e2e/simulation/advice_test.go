@@ -12,14 +12,13 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// rebuildVerb stands for the creation of a RebuildInstance request.
-const rebuildVerb = "rebuild"
+// moveVerb stands for `berth move`.
+const moveVerb = "move"
 
-// command is what a printed command does. For a rebuild, name is the instance.
+// command is what a printed command does.
 type command struct {
 	verb, resource, name string
 	patch                string
-	rebuild              rebuildSpec
 }
 
 type rebuildSpec struct {
@@ -34,24 +33,18 @@ type rebuildSpec struct {
 
 // parseCommand fails the seed on a command that it cannot read, which would otherwise escape the checks.
 func (w *world) parseCommand(words model.Command) (c command) {
-	if words[0] == "kubectl" {
-		c.verb = words[1]
-		c.resource, c.name, _ = strings.Cut(words[2], "/")
-		for _, word := range words {
-			if patch, found := strings.CutPrefix(word, "--patch="); found {
-				c.patch = patch
-			}
-		}
-		return c
-	}
-	var manifest struct{ Spec rebuildSpec }
-	err := json.Unmarshal([]byte(words[len(words)-1]), &manifest)
-	from := manifest.Spec.RebuildFrom
-	if err != nil || manifest.Spec.Type != "RebuildInstance" || len(from) != 1 || len(from[0].Instances) != 1 {
+	if len(words) < 3 || words[0] != "kubectl" && (words[0] != "berth" || words[1] != moveVerb) {
 		w.fail(adviceWorks, "the simulation cannot read the command %s", words)
 		return c
 	}
-	return command{verb: rebuildVerb, name: from[0].Instances[0].Name, rebuild: manifest.Spec}
+	c.verb = words[1]
+	c.resource, c.name, _ = strings.Cut(words[2], "/")
+	for _, word := range words {
+		if patch, found := strings.CutPrefix(word, "--patch="); found {
+			c.patch = patch
+		}
+	}
+	return c
 }
 
 // diagnosisOf returns the diagnosis that says that a pod is blocked, or nil.
@@ -113,11 +106,12 @@ func (w *world) runCommand(c command) bool {
 	case c.verb == "patch" && c.resource == "clusters.apps.kubeblocks.io" && c.name == rebuilt && len(tolerations) > 0:
 		w.saw(tolerationFollowed)
 		r.tolerate(tolerations)
-	case c.verb == rebuildVerb && c.rebuild.ClusterName == rebuilt && c.rebuild.RebuildFrom[0].ComponentName == part:
+	case c.verb == moveVerb && c.resource == "pod":
 		w.saw(rebuildFollowed)
-		from := c.rebuild.RebuildFrom[0]
-		r.old, r.target, r.inPlace, r.force = c.name, from.Instances[0].TargetNodeName, from.InPlace, c.rebuild.Force
-		r.ask()
+		w.goal.forbidden = ""
+		m := r.takingRequests()
+		w.startController(m.reportPhase)
+		m.person("one", c.name).comes(0).runsLeft = 1
 	default:
 		w.fail(adviceWorks, "the simulation cannot run %s on %s/%s %s", c.verb, c.resource, c.name, c.patch)
 	}

@@ -134,6 +134,7 @@ func (w *world) deletePod(pod *store.Pod) bool {
 func (w *world) commit(change store.Change) {
 	w.tables[change.Key.Kind].put(change.Key.Name, change.Fact)
 	w.touch(change.Key)
+	w.lastNews = w.now
 	if change.Fact == nil {
 		delete(w.versions, change.Key)
 	}

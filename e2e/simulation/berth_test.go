@@ -1,7 +1,9 @@
 package simulation
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,6 +19,7 @@ type daemon struct {
 	// process is nil while it is down.
 	*process
 	deployed bool
+	lives    int
 	// crashes and writeFaults are probabilities, for each step and each write.
 	crashes, writeFaults float64
 	restartsLeft         int
@@ -25,12 +28,20 @@ type daemon struct {
 	interruptIn  int
 }
 
-// process is one life of berth: the real loop and engine, with informers that lag.
+// process is one life of the daemon or of `berth move`: the real loop and engine, with informers that lag.
 type process struct {
 	*loop.Loop
-	world  *world
+	world    *world
+	settings model.Settings
+	// person is nil for the daemon.
+	person *person
+	// log is added to the world's when the process ends, so that those of two processes do not mix.
+	log    bytes.Buffer
 	writer *replay.Writer
 	synced bool
+	// askedAt is when its last survey began.
+	askedAt       time.Time
+	rowsWhenAsked int
 	// published is the operations as the metrics would show them, and decided counts the decisions.
 	published []model.Operation
 	decided   int
@@ -71,8 +82,16 @@ func (w *world) planFaults() {
 }
 
 func (w *world) startBerth() {
+	w.berth.lives++
+	settings := w.settings
+	settings.Mover = fmt.Sprint("daemon ", w.berth.lives)
+	w.tracef("berth starts")
+	w.berth.process = w.startProcess(settings)
+}
+
+func (w *world) startProcess(settings model.Settings) *process {
 	p := &process{
-		Loop: loop.New(fsm.New(w.settings)), world: w, informers: map[store.Kind]*informer{}, pace: w.somePace(),
+		Loop: loop.New(fsm.New(settings)), world: w, settings: settings, informers: map[store.Kind]*informer{}, pace: w.somePace(),
 		resumeIn: w.rng.IntN(30), lifeRecord: newLifeRecord(),
 	}
 	p.Synced = func() bool { return p.synced }
@@ -80,31 +99,35 @@ func (w *world) startBerth() {
 	p.Recorder, p.OnStep = p, p.afterStep
 	p.OnOperations = func(operations []model.Operation) { p.published = operations }
 	if w.log != nil {
-		p.writer = replay.NewWriter(w.log, w.settings, "simulation")
+		p.writer = replay.NewWriter(&p.log, settings, "simulation")
 	}
-	w.berth.process = p
-	w.tracef("berth starts")
+	w.processes = append(w.processes, p)
 	for _, kind := range w.kinds {
 		for _, f := range w.list(kind) {
 			p.Change(store.Put(f))
 		}
 	}
-	w.turn()
+	p.turn()
 	w.within(p, w.upTo(2*p.pace), func() {
 		p.synced = true
-		w.turn()
+		p.turn()
 	})
+	return p
 }
 
 // within runs something later, unless the process has died by then. It may die just before.
 func (w *world) within(p *process, delay time.Duration, do func()) {
 	w.after(delay, func() {
 		switch {
-		case w.berth.process != p:
+		case !slices.Contains(w.processes, p):
 		case w.berth.restartsLeft > 0 && w.inject(restarted, w.berth.crashes):
 			w.berth.restartsLeft--
 			if w.setbacks++; len(p.inFlight) > 0 {
 				w.saw(restartedMidway)
+			}
+			if p.person != nil {
+				p.person.kill()
+				return
 			}
 			w.stopBerth()
 			w.after(w.upTo(pick(w, 10*time.Millisecond, 3*time.Second)), w.startBerth)
@@ -115,18 +138,26 @@ func (w *world) within(p *process, delay time.Duration, do func()) {
 }
 
 func (w *world) stopBerth() {
-	p := w.berth.process
-	if p == nil {
-		return
+	if p := w.berth.process; p != nil {
+		w.berth.process = nil
+		p.stop()
 	}
-	w.berth.process = nil
+}
+
+func (p *process) stop() {
+	w := p.world
+	w.processes = where(w.processes, func(other *process) bool { return other != p })
 	for _, t := range p.inFlight {
 		t.kill()
 	}
 	if p.writer == nil {
 		return
 	}
-	if err := p.writer.Flush(); err != nil {
+	err := p.writer.Flush()
+	if err == nil {
+		_, err = p.log.WriteTo(w.log)
+	}
+	if err != nil {
 		w.fail(replays, "the event log: %v", err)
 	}
 }
@@ -145,17 +176,15 @@ func (w *world) broadcast(change store.Change) {
 	for _, r := range w.restores {
 		r.noteStart(change.Fact)
 	}
-	p := w.berth.process
-	if p == nil {
-		return
-	}
-	in := p.informers[change.Key.Kind]
-	if in == nil {
-		in = &informer{pace: w.somePace()}
-		p.informers[change.Key.Kind] = in
-	}
-	if in.backlog = append(in.backlog, watched{change, w.latest}); len(in.backlog) == 1 {
-		w.deliverSoon(p, in)
+	for _, p := range w.processes {
+		in := p.informers[change.Key.Kind]
+		if in == nil {
+			in = &informer{pace: w.somePace()}
+			p.informers[change.Key.Kind] = in
+		}
+		if in.backlog = append(in.backlog, watched{change, w.latest}); len(in.backlog) == 1 {
+			w.deliverSoon(p, in)
+		}
 	}
 }
 
@@ -183,13 +212,13 @@ func (w *world) deliverSoon(p *process, in *informer) {
 				w.tracef("  sees %s at version %d of %d", change.Key, change.version, w.versions[change.Key])
 			}
 		}
-		w.turn()
+		p.turn()
 	})
 }
 
 // turn does for the loop what its Run does on the wall clock.
-func (w *world) turn() {
-	p := w.berth.process
+func (p *process) turn() {
+	w := p.world
 	next := p.Turn(w.now)
 	if next.IsZero() || !p.tickAt.IsZero() && !next.Before(p.tickAt) {
 		return
@@ -198,7 +227,7 @@ func (w *world) turn() {
 	w.within(p, max(0, next.Sub(w.now))+w.upTo(time.Millisecond), func() {
 		if p.tickAt.Equal(next) {
 			p.tickAt = time.Time{}
-			w.turn()
+			p.turn()
 		}
 	})
 }
@@ -232,6 +261,9 @@ func (p *process) afterStep(_ model.Input, decisions []model.Decision) {
 			p.world.startTask(p, d)
 		}
 	}
+	if p.person != nil {
+		p.person.follow(decisions)
+	}
 }
 
 func (w *world) resume(p *process) {
@@ -239,7 +271,7 @@ func (w *world) resume(p *process) {
 	if err := json.Unmarshal([]byte(asJSON(p.Engine.Checkpoint())), &memory); err != nil {
 		w.fail(replays, "the checkpoint: %v", err)
 	}
-	p.resumed = fsm.Resume(w.settings, slices.Collect(p.Engine.Snapshot().Facts()), memory)
+	p.resumed = fsm.Resume(p.settings, slices.Collect(p.Engine.Snapshot().Facts()), memory)
 }
 
 func asJSON(value any) string {

@@ -95,8 +95,9 @@ func (w *world) checkCommandKeepsCopies(command model.Command) {
 	case parsed.verb == "delete" && strings.HasPrefix(parsed.resource, "persistentvolume"):
 		w.fail(copyKept, "berth advises to delete a volume: %s", command)
 	case s == nil:
-	case parsed.verb == rebuildVerb && (len(s.roles.top) == 0 || !s.survivor(pod.Name, s.databasePods())):
-		w.fail(copyKept, "berth advises to rebuild %s, and no available primary has a copy", pod.Name)
+	case parsed.verb == moveVerb && get[*store.Cluster](w, s.cluster).Move != nil: // it takes up the move that is recorded
+	case parsed.verb == moveVerb && (len(s.roles.top) == 0 || !s.survivor(pod.Name, s.databasePods())):
+		w.fail(copyKept, "berth advises to move %s, and no available primary has a copy", pod.Name)
 	case parsed.verb == "delete" && pod.Started && !pod.Deleting && !s.othersAvailable(pod.Name, s.databasePods()):
 		w.fail(copyKept, "berth advises to delete %s while another replica is unavailable", pod.Name)
 	}

@@ -65,7 +65,7 @@ func (w *world) startTask(p *process, d model.Decision) {
 }
 
 func (t *task) carryOut(term context.Context) model.Result {
-	executor := protocol.Task{API: t, Action: t.action}
+	executor := protocol.Task{API: t, Action: t.action, Now: func() time.Time { return t.now }}
 	for pause := protocol.FirstPause; ; pause *= 2 {
 		result, done := executor.Try(term)
 		if done || !t.wait(pause) {
@@ -78,6 +78,9 @@ func (t *task) then(pause time.Duration, do func()) {
 	t.within(t.process, pause+t.lag(t.process.pace, executorStalled), func() {
 		if t.berth.interruptIn--; t.berth.interruption != nil && t.berth.interruptIn < 0 {
 			t.berth.interruption()
+		}
+		if t.data != nil && t.chance(0.3) {
+			t.data.writeRow()
 		}
 		do()
 	})
@@ -92,7 +95,7 @@ func (t *task) report(result model.Result) {
 	t.kill()
 	delete(t.process.inFlight, t.operation)
 	t.process.Result(result)
-	t.turn()
+	t.process.turn()
 }
 
 // requestKind orders requests by how much of an outage it takes to stop them.

@@ -21,6 +21,8 @@ type instanceSet struct {
 	noFailover bool
 	// ordered makes a pod only once those before it are Ready; replacesOutdated is what releases from 0.9.4 do.
 	ordered, replacesOutdated bool
+	// deletesClaims has a pod that is scaled in take its claim with it.
+	deletesClaims bool
 	// overlooks is how many more pods it may make from a cache that has yet to show their pin.
 	overlooks int
 	// laggingClears is how many more times it may clear the pin of the pod in cleared, going by an old view of that pod.
@@ -122,6 +124,9 @@ func (s *instanceSet) reconcilePods() bool {
 		replaceable := s.replacesOutdated && pod.Node == "" && len(pods) == len(workload.Revisions)
 		outdated := replaceable && revision != pod.Labels.Get(store.LabelRevision)
 		if (!wanted || outdated || pod.Finished()) && s.deletePod(pod) {
+			if !wanted && s.deletesClaims {
+				edit(s.world, s.claimsOf(pod)[0], func(c *store.Claim) { c.Deleting = true })
+			}
 			return true
 		}
 	}
@@ -137,8 +142,11 @@ func (s *instanceSet) reconcilePods() bool {
 }
 
 func (s *instanceSet) makePod(name string) bool {
-	if get[*store.Claim](s.world, dataClaim(name)) == nil {
+	switch claim := get[*store.Claim](s.world, dataClaim(name)); {
+	case claim == nil:
 		create(s.world, newClaim(namespace, dataClaim(name), s.class))
+	case claim.Deleting:
+		return false
 	}
 	pod := s.podFor(name)
 	switch hostname := s.workload().Pins[name]; {

@@ -130,6 +130,9 @@ func (w *world) reportStart(pod *store.Pod) {
 	w.later(pod, w.upTo(2*w.kubelets.workTime), func(pod *store.Pod) {
 		switch {
 		case pod.Deleting:
+		case truth.purpose == database && w.data != nil:
+			truth.worked = true
+			w.wakeControllers()
 		case truth.purpose == database:
 			w.setReady(pod, true)
 		case truth.fails:

@@ -21,12 +21,12 @@ type mutant struct {
 	// statements of the value after that line.
 	file    string
 	inserts map[string]string
-	// scenario has the seeds that must catch it.
+	// scenario has the seeds that must catch it. It is empty in a further entry of the same name.
 	scenario string
 	caughtBy rule
 }
 
-var mutants = []mutant{
+var mutants = append([]mutant{
 	{
 		name: "release the pin on the node's name alone", scenario: "rebuild: pin cleared early", caughtBy: pinKept,
 		file: "fsm/internal/rebuild/pin.go",
@@ -54,18 +54,14 @@ var mutants = []mutant{
 		inserts: map[string]string{"func (r Replicas) Copy(": "return r.Pod"},
 	},
 	{
-		name: "repeat the request of a recovery", scenario: "recovery: the request fails", caughtBy: oneRequest,
+		name: "recover a replica twice", scenario: "recovery: the request fails", caughtBy: oneRequest,
 		file:    "fsm/internal/recovery/handle.go",
-		inserts: map[string]string{"func requestRebuild(": "o.LedgerOn, v.History.Attempts = nil, 0"},
+		inserts: map[string]string{"func beginMove(": "o.LedgerOn, v.History.Attempts = nil, 0"},
 	},
 	{
 		name: "recover without the wait", scenario: "recovery: gone for good", caughtBy: onlyWhenLost,
 		file:    "fsm/internal/recovery/handle.go",
-		inserts: map[string]string{"func requestRebuild(": "o.Notes.NodeGone = time.Time{}"},
-	},
-	{
-		name: "move the primary with no switchover", scenario: "move", caughtBy: primaryKept,
-		file: "fsm/internal/check/moves.go", inserts: map[string]string{"func (p *clearing) switchover(": "return nil, true"},
+		inserts: map[string]string{"func beginMove(": "o.Notes.NodeGone = time.Time{}"},
 	},
 	{
 		name: "pass on the API server's message", scenario: "addon", caughtBy: noSecret,
@@ -94,7 +90,7 @@ var mutants = []mutant{
 		name: "keep the charge of a rejected write", scenario: "addon", caughtBy: rejectionFree,
 		file: "internal/protocol/ledger.go", inserts: map[string]string{"func (t *Task) refund(": "return"},
 	},
-}
+}, moveMutants...)
 
 // mutantVariable switches on one of the mutants, which are all built into one program.
 const mutantVariable = "BERTH_SIMULATION_MUTANT"
@@ -157,13 +153,13 @@ func buildMutants(t *testing.T) (program string) {
 
 func TestMutantsAreCaught(t *testing.T) {
 	program := buildMutants(t)
-	for _, m := range mutants {
+	for _, m := range where(mutants, func(m mutant) bool { return m.scenario != "" }) {
 		t.Run(m.name, func(t *testing.T) {
 			dir := t.TempDir()
 			// TestSeeds runs these same seeds with no mutant.
 			run := exec.CommandContext(t.Context(), program, "-test.run", "^TestSeeds$")
 			run.Env = append(os.Environ(), mutantVariable+"="+m.name, scenarioVariable+"="+m.scenario,
-				seedsVariable+"=", seedVariable+"=", "TMPDIR="+dir)
+				untilVariable+"="+string(m.caughtBy), seedsVariable+"=", seedVariable+"=", "TMPDIR="+dir)
 			output, err := run.CombinedOutput()
 			require.Error(t, err, "the mutant survived")
 			require.Contains(t, string(output), " breaks "+string(m.caughtBy))

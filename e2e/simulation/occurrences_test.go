@@ -50,7 +50,7 @@ var (
 
 	uncordonFollowed   = fault("a person follows the advice to uncordon a node")
 	tolerationFollowed = fault("a person follows the advice to add a toleration")
-	rebuildFollowed    = fault("a person follows the advice to rebuild a replica")
+	rebuildFollowed    = fault("a person follows the advice to move a replica")
 
 	restoreStartedUnseen = window("a Restore starts between the live read and its delete")
 	boundUnseen          = window("a database pod is bound between the live read and the rewrite")

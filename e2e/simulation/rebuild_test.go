@@ -15,6 +15,7 @@ import (
 const (
 	rebuilt     = "ledger"
 	requestName = "rebuild"
+	definition  = "engine"
 )
 
 // rebuildModel is KubeBlocks rebuilding one instance, in place or by scale-out.
@@ -59,7 +60,10 @@ func (r *rebuildModel) settle() {
 		Meta: store.Meta{Namespace: namespace, Name: rebuilt}, Phase: "Running", Parts: []store.Part{entry},
 		Policies: []store.PlacedPolicy{{Place: store.Place{Part: part}, Path: entry.Path + "/schedulingPolicy", Policy: r.policy}},
 	})
+	// Unless the database is given rows, its labels are the truth.
+	create(w, &store.ComponentDefinition{Meta: store.Meta{Name: definition}, Service: store.Service{ReadyHoldsData: true}})
 	r.createComponent(r.replicas, r.policy)
+	edit(w, r.component(), func(c *store.Component) { c.Definition = definition })
 	r.create(r.replicas, r.policy)
 	for i := range r.replicas {
 		name := member(rebuilt, i)

@@ -8,8 +8,7 @@ import (
 
 const (
 	onlyWhenLost rule = "a recovery waits for a deleted node's own disk, for the whole wait, and for a Cluster at rest"
-	oneRequest   rule = "each loss gets one request"
-	primaryKept  rule = "no move rebuilds the primary"
+	oneRequest   rule = "each loss gets one move, and one request"
 )
 
 var (
@@ -19,28 +18,32 @@ var (
 	rolesSwitched = fault("a healthy primary hands over its role")
 	clusterTurned = fault("a Cluster gets a request, is stopped or opts out midway")
 
-	roleUnreported = window("the engine has promoted the replica that is moved, and its label has yet to say so")
+	requestMadeAgain = window("a recovery's request is deleted before this berth has seen it, and is made again")
+	recoveryUndone   = window("a recovery's one move is undone, because its Cluster is stopped or opts out for a while")
 )
 
-// checkRecovery judges the creation of a request for a pod.
-func (t *task) checkRecovery(pod *store.Pod) {
-	m, request := t.recovery, t.parseRequest(t.action.Manifest)
-	if len(request.Rebuilds) != 1 || request.Rebuilds[0].Instance != pod.Name || !request.Rebuilds[0].InPlace || request.Force {
-		t.fail(onlyWhenLost, "the request is not one unforced rebuild of %s in place: %s", pod.Name, t.action.Manifest)
-		return
-	}
-	if m.asked[pod.Name]++; m.asked[pod.Name] > 1 {
-		t.fail(oneRequest, "berth asks again for a rebuild of %s", pod.Name)
-	}
-	switch {
-	case m.primaryHasCopy(pod.Name, m.databasePods(), all[*store.Node](t.world)):
-	case m.primaryHasCopy(pod.Name, t.replicasAsRead(), t.nodesAsRead()):
-		t.saw(guardTurnedUnseen)
-	default:
-		t.fail(copyKept, "berth asks for a rebuild of %s, and no available primary has a copy", pod.Name)
+func (t *task) checkRecoveryBegins(pod *store.Pod) {
+	m := t.recovery
+	if m.begun[pod.Name]++; m.begun[pod.Name] > 1 {
+		t.fail(oneRequest, "berth begins again to recover %s", pod.Name)
 	}
 	t.checkNodeIsLost(m.homes[pod.Name])
 	t.checkLostAlone(pod)
+}
+
+// checkRecovery judges the creation of a recovery's request, beyond what holds for that of any move.
+func (t *task) checkRecovery(pod *store.Pod, request *store.Request) {
+	m := t.recovery
+	switch m.asked[pod.Name]++; {
+	case request.Force:
+		t.fail(onlyWhenLost, "the request is forced: %s", t.action.Manifest)
+	case m.asked[pod.Name] == 1:
+	case t.seen[requestDeleted] && !t.process.sawRequest:
+		t.saw(requestMadeAgain)
+	default:
+		t.fail(oneRequest, "berth asks again for a rebuild of %s", pod.Name)
+	}
+	t.checkNodeIsLost(m.homes[pod.Name])
 	t.checkClusterAtRest()
 }
 

@@ -67,9 +67,8 @@ func (m *recoveryModel) leading() *store.Pod {
 
 // switchRoles promotes any Ready standby.
 func (m *recoveryModel) switchRoles() {
-	if standbys := where(m.databasePods(), func(p *store.Pod) bool { return p.Ready && !m.pods[p.UID].leads }); len(standbys) > 0 {
+	if anyOf(m.world, m.databasePods(), m.data.switchTo) {
 		m.saw(rolesSwitched)
-		m.promote(pick(m.world, standbys...))
 	}
 }
 
@@ -77,9 +76,9 @@ func (m *recoveryModel) switchRoles() {
 func (m *recoveryModel) failPrimary(returns bool) {
 	if pod := m.leading(); pod != nil {
 		m.saw(peerWentDown)
-		m.setReady(pod, false)
+		m.data.crash(pod)
 		if returns {
-			m.later(pod, m.upTo(time.Minute), func(pod *store.Pod) { m.setReady(pod, true) })
+			m.later(pod, m.upTo(time.Minute), m.data.restart)
 		}
 	}
 }
@@ -100,7 +99,7 @@ func recoveryRolesChange(w *world) goal {
 	if returns || failsOver {
 		return m.recovered()
 	}
-	return m.recoveredUnless(model.NoOtherCopy)
+	return m.recoveredUnless(model.NoOtherCopy, model.NotProven, model.MoveStalled, model.RecoveryFailed)
 }
 
 func recoveryWithoutCopy(w *world) goal {

@@ -30,15 +30,22 @@ type recoveryModel struct {
 	// homes holds the hostname of each replica's first node, and goneAt when each hostname last had a Node.
 	homes  map[string]string
 	goneAt map[string]time.Time
-	// asked counts the requests that berth has made for each replica.
-	asked map[string]int
+	// begun and asked count the moves and the requests that recovery has made for each replica.
+	begun, asked map[string]int
+	engine       string
+	// undone is whether a move has been given up.
+	undone bool
+	// triggers are told of each step of a move, until they report that they have fired.
+	triggers []func(model.Verb) bool
 	// rejects has KubeBlocks fail each request at once.
 	rejects bool
 }
 
 // newRecovery has two or three replicas from n1 on, of five nodes. Either of the first two is the primary.
-func newRecovery(w *world, class string) *recoveryModel {
-	w.addNodes(5, class)
+func newRecovery(w *world, class string) *recoveryModel { return newDatabase(w, class, 5) }
+
+func newDatabase(w *world, class string, nodes int) *recoveryModel {
+	w.addNodes(nodes, class)
 	r := &rebuildModel{
 		instanceSet: instanceSet{world: w, class: class, roles: withPrimary, minReadySeconds: pick[int32](w, 0, 0, 10)},
 		replicas:    pick(w, 2, 3), old: member(rebuilt, 1), ready: true, leader: member(rebuilt, w.rng.IntN(2)),
@@ -46,7 +53,15 @@ func newRecovery(w *world, class string) *recoveryModel {
 	if w.chance(0.5) {
 		r.spread()
 	}
-	w.recovery = &recoveryModel{rebuildModel: r, homes: map[string]string{}, goneAt: map[string]time.Time{}, asked: map[string]int{}}
+	return r.takingRequests()
+}
+
+func (r *rebuildModel) takingRequests() *recoveryModel {
+	w := r.world
+	w.recovery = &recoveryModel{
+		rebuildModel: r, engine: anyEngine(w),
+		homes: map[string]string{}, goneAt: map[string]time.Time{}, begun: map[string]int{}, asked: map[string]int{},
+	}
 	return w.recovery
 }
 
@@ -57,6 +72,10 @@ func (m *recoveryModel) start() {
 		m.homes[pod.Name] = pod.Node
 	}
 	m.startController(m.reportPhase)
+	if len(m.roles.top) > 0 {
+		m.holdData(m.engine)
+		m.startScaling()
+	}
 }
 
 // optIn starts the database with recovery on, and makes the faults last until berth is due to act.
@@ -107,6 +126,9 @@ func (w *world) nodeWithHostname(hostname string) *store.Node {
 // lose deletes a Node, and returns it. Its pods may look Ready until they are collected.
 func (m *recoveryModel) lose(hostname string) *store.Node {
 	node := m.nodeWithHostname(hostname)
+	for _, pod := range where(m.databasePods(), func(p *store.Pod) bool { return p.Node == node.Name && m.data != nil }) {
+		m.data.beforeFailure(pod)
+	}
 	m.remove(node)
 	m.goneAt[hostname] = m.now
 	for _, pod := range where(all[*store.Pod](m.world), func(p *store.Pod) bool { return p.Node == node.Name }) {
@@ -142,7 +164,7 @@ func (m *recoveryModel) nearDeadline(happen func()) {
 		m.after(m.settings.RecoverAfter+m.upTo(podGC), once)
 		return
 	}
-	m.berth.interruption, m.berth.interruptIn = once, m.rng.IntN(7)
+	m.berth.interruption, m.berth.interruptIn = once, m.rng.IntN(pick(m.world, 12, 30))
 	m.after(m.settings.RecoverAfter+2*time.Minute, once)
 }
 
@@ -158,7 +180,10 @@ func (t *task) createRequest(pod store.Fact) error {
 		return apierrors.NewInternalError(errQuoting)
 	case get[*store.Request](t.world, request.Name) != nil:
 		return apierrors.NewAlreadyExists(schema.GroupResource{}, request.Name)
-	case t.judge(pod):
+	case !t.judge(pod):
+	case request.Type == "Switchover":
+		t.recovery.switchOver(request, t.action.Manifest)
+	default:
 		t.recovery.submit(request)
 	}
 	if t.inject(replyLost, t.berth.writeFaults) {
@@ -216,12 +241,16 @@ func (w *world) endRequest(name, phase string) {
 // recovered is the goal of a replica that berth must rebuild. A recovery has one attempt, which a setback after its charge can use up.
 func (m *recoveryModel) recovered() goal {
 	return goal{reached: m.finished, calledOff: func() bool {
-		counted := len(m.clusterFact().Ledger.Operations) > len(m.asked)
+		counted := len(m.clusterFact().Ledger.Operations) > len(m.begun)
 		spent := counted && m.setbacks > m.setbacksAtCharge && m.berth.warned[model.RecoveryFailed]
 		if spent {
 			m.saw(attemptsSpent)
 		}
-		return spent
+		undone := m.undone && m.seen[clusterTurned] && m.berth.warned[model.RecoveryFailed]
+		if undone {
+			m.saw(recoveryUndone)
+		}
+		return spent || undone
 	}}
 }
 

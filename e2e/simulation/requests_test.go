@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -141,8 +142,11 @@ func (t *task) applyPins(workload *store.Workload, text *string) {
 }
 
 func (t *task) Write(_ context.Context, _ *model.Action, object protocol.Object) error {
-	if t.action.Verb == model.CreateRequest {
+	switch {
+	case t.action.Verb == model.CreateRequest:
 		return t.createRequest(object.Fact)
+	case len(t.action.Execs) > 0:
+		return t.instruct(object.Fact)
 	}
 	return t.send(writeRequest, object, func(current store.Fact) {
 		if t.judge(current) {
@@ -228,6 +232,12 @@ func (t *task) apply(object store.Fact) {
 		edit(w, object.(*store.Restore), func(r *store.Restore) { r.Deleting = true })
 	case model.DeletePod, model.Evict, model.ReplaceHelper:
 		w.deletePod(object.(*store.Pod))
+	case model.SetReclaimPolicy:
+		edit(w, object.(*store.Volume), func(v *store.Volume) { v.Retained = a.Policy == corev1.PersistentVolumeReclaimRetain })
+	case model.EndRequest:
+		w.recovery.timeOut(a.Object.Name)
+	default:
+		w.recovery.recordMove(a)
 	}
 }
 

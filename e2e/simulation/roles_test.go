@@ -51,6 +51,9 @@ func (s *instanceSet) probeRoles() bool {
 
 // failOver has the engine promote a Ready replica when its primary is down or gone.
 func (s *instanceSet) failOver() bool {
+	if s.data != nil {
+		return false // it elects by its rows
+	}
 	ready := where(s.databasePods(), func(p *store.Pod) bool { return p.Ready })
 	led := slices.ContainsFunc(ready, func(p *store.Pod) bool { return s.pods[p.UID].leads })
 	if s.noFailover || len(s.roles.top) == 0 || len(ready) == 0 || led {

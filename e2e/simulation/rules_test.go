@@ -102,6 +102,8 @@ type lifeRecord struct {
 	attempts []time.Time
 	// sawPin is whether the process has seen the rebuild's pin and its request together.
 	sawPin bool
+	// sawRequest is whether it has seen the request of the recorded move.
+	sawRequest bool
 }
 
 func newLifeRecord() lifeRecord {
@@ -116,11 +118,16 @@ func (w *world) setBack(cause occurrence) {
 }
 
 func (w *world) noteView(p *process) {
+	if m := w.recovery; m != nil && !p.sawRequest && p.synced {
+		view := p.Engine.Snapshot()
+		cluster := store.Get[*store.Cluster](view, namespace, rebuilt)
+		p.sawRequest = cluster != nil && cluster.Move != nil && store.Get[*store.Request](view, namespace, cluster.Move.Request) != nil
+	}
 	if r := w.rebuild; r != nil && !p.sawPin && p.synced {
 		view := p.Engine.Snapshot()
 		request := store.Get[*store.Request](view, namespace, cmp.Or(r.request.Name, requestName))
 		workload := store.Get[*store.Workload](view, namespace, rebuilt+"-"+part)
-		p.sawPin = request != nil && request.Rebuilds[0].NewPod != "" && workload != nil && workload.Pins[r.successor] != ""
+		p.sawPin = request != nil && len(request.Rebuilds) > 0 && request.Rebuilds[0].NewPod != "" && workload != nil && workload.Pins[r.successor] != ""
 	}
 }
 

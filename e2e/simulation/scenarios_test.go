@@ -73,7 +73,17 @@ var scenarios = []scenario{
 	{"recovery: several nodes go", recoverySeveralNodes, alwaysBroken},
 	{"recovery: the Cluster is busy", recoveryClusterBusy, alwaysBroken},
 	{"recovery: the request fails or is deleted", recoveryRequestLost, alwaysBroken},
-	{"move: off a node", moveOffNode, alwaysBroken},
+
+	{"move: healthy, under writes", moveHealthy, alwaysBroken},
+	{"move: a slow copy", moveSlowCopy, alwaysBroken},
+	{"move: the primary's machine dies", movePrimaryDies, alwaysBroken},
+	{"move: a sync from Git", moveSynced, alwaysBroken},
+	{"move: promoted midway", movePromoted, alwaysBroken},
+	{"move: two at once", moveTwoAtOnce, alwaysBroken},
+	{"move: killed or interrupted", moveKilled, alwaysBroken},
+	{"move: the target is cordoned", moveTargetCordoned, alwaysBroken},
+	{"move: the daemon gets there first", moveAfterRecovery, alwaysBroken},
+	{"move: the engine shows no copy", moveUnproven, alwaysBroken},
 }
 
 func scenarioOf(seed uint64) scenario { return scenarios[seed%uint64(len(scenarios))] }
@@ -81,7 +91,7 @@ func scenarioOf(seed uint64) scenario { return scenarios[seed%uint64(len(scenari
 // simulate runs one seed to its end.
 func simulate(seed uint64, o options) *world {
 	w := newWorld(seed, o)
-	w.webhook = hasWebhook(seed) && !o.control
+	w.round, w.webhook = int(seed/uint64(len(scenarios))), hasWebhook(seed) && !o.control
 	w.goal = scenarioOf(seed).build(w)
 	w.checkRenameWasAllowed()
 	if !o.control {
@@ -90,6 +100,8 @@ func simulate(seed uint64, o options) *world {
 	if w.run(); w.failure == nil && !o.control {
 		w.checkEnding()
 	}
-	w.stopBerth()
+	for _, p := range w.processes {
+		p.stop()
+	}
 	return w
 }

@@ -23,9 +23,10 @@ import (
 )
 
 const (
-	defaultSeeds = 1320
+	// defaultSeeds is 24 for each scenario.
+	defaultSeeds = 1488
 	// sampledSeeds is how many are also run through the log and through a checkpoint.
-	sampledSeeds = 88
+	sampledSeeds = 62
 
 	seedsVariable = "BERTH_SIMULATION_SEEDS"
 	seedVariable  = "BERTH_SIMULATION_SEED"
@@ -33,6 +34,8 @@ const (
 	firstVariable = "BERTH_SIMULATION_FIRST"
 	// scenarioVariable keeps the seeds of the scenarios whose name holds its value.
 	scenarioVariable = "BERTH_SIMULATION_SCENARIO"
+	// untilVariable names a rule, after whose first breach no further seed is run.
+	untilVariable = "BERTH_SIMULATION_UNTIL"
 )
 
 func TestMain(m *testing.M) {
@@ -140,9 +143,13 @@ func TestSeeds(t *testing.T) {
 	}
 	only := os.Getenv(scenarioVariable)
 	first, _ := number(t, firstVariable)
+	var breached atomic.Bool
 	eachSeed(count, func(offset uint64) {
-		if seed := first + offset; strings.Contains(scenarioOf(seed).name, only) {
-			s.add(seed, simulate(seed, options{}))
+		if seed := first + offset; strings.Contains(scenarioOf(seed).name, only) && !breached.Load() {
+			w := simulate(seed, options{})
+			if s.add(seed, w); w.failure != nil && w.failure.rule == rule(os.Getenv(untilVariable)) {
+				breached.Store(true)
+			}
 		}
 	})
 	require.NotEmpty(t, s.seeds, "no seed has a scenario that matches %s=%q", scenarioVariable, only)
@@ -164,6 +171,8 @@ func TestSeeds(t *testing.T) {
 	for _, verb := range []model.Verb{
 		model.SelectNode, model.Bind, model.AddToleration, model.RewritePolicy, model.DeleteRestore,
 		model.WritePin, model.ReleasePin, model.DeletePod, model.ReplaceHelper, model.Evict, model.CreateRequest,
+		model.BeginMove, model.TakeUpMove, model.AddSpare, model.RemoveSpare, model.TakeOffline, model.BringOnline, model.EndMove,
+		model.Bar, model.LiftBar, model.HandOver, model.CorrectMembers, model.SetReclaimPolicy, model.EndRequest,
 	} {
 		assert.Positive(t, s.verbs[verb], "in no seed: %s", verb)
 	}
@@ -190,6 +199,20 @@ func TestControlsStayBrokenWithoutBerth(t *testing.T) {
 		case neverBroken:
 			assert.Zero(t, broken, c.name)
 		}
+	}
+}
+
+func TestMovesThatGoByLabelsLoseRows(t *testing.T) {
+	const runs = 8
+	for _, name := range []string{"move: healthy, under writes", "move: a slow copy"} {
+		first, lost := slices.IndexFunc(scenarios, func(c scenario) bool { return c.name == name }), 0
+		for run := range runs {
+			if w := simulate(uint64(first+run*len(scenarios)), options{byLabel: true}); w.failure != nil && w.failure.rule == rowsKept {
+				lost++
+			}
+		}
+		t.Logf("%d of %d lose rows: %s", lost, runs, name)
+		assert.Positive(t, lost, name)
 	}
 }
 

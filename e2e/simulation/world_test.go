@@ -15,16 +15,18 @@ import (
 
 const (
 	// maxSteps is many times what any seed needs. A run that reaches it is going round in circles.
-	maxSteps = 30_000
+	maxSteps = 100_000
 	maxStall = 5 * time.Second
 )
 
 var epoch = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 
-// options say how a seed is run. Only control and compareResumed change its course.
+// options say how a seed is run. Only control, byLabel and compareResumed change its course.
 type options struct {
 	// control leaves berth out.
 	control bool
+	// byLabel has the owner of an engine vouch, wrongly, for Ready and the role label, so that berth asks nothing.
+	byLabel bool
 	// compareResumed resumes a second engine from a checkpoint, and compares the two from then on.
 	compareResumed bool
 	// log gets the event log, and trace a line for each write and decision.
@@ -38,11 +40,17 @@ type world struct {
 	rng   *rand.Rand
 	now   time.Time
 	steps int
+	// round counts the earlier seeds of the same scenario.
+	round int
 	// queue is sorted with the next event last.
 	queue       []event
 	controllers []*controller
 	// faultsEnd is when the injected faults stop.
 	faultsEnd time.Time
+	// lastNews is when something last changed, apart from a lease, and askingSince the first survey after that.
+	lastNews, askingSince time.Time
+	// keepsAsking is set once that is beyond the horizon.
+	keepsAsking bool
 
 	goal     goal
 	settings model.Settings
@@ -55,7 +63,9 @@ type world struct {
 	instanceSets []*instanceSet
 	rebuild      *rebuildModel
 	recovery     *recoveryModel
+	data         *dataModel
 	berth        daemon
+	processes    []*process
 	// webhook is whether the API server asks berth about each object that is created.
 	webhook bool
 	outage  outage
@@ -89,7 +99,7 @@ func newWorld(seed uint64, o options) *world {
 
 // run runs the world until nothing is left to happen, or a rule is broken.
 func (w *world) run() {
-	for len(w.queue) > 0 && w.failure == nil {
+	for len(w.queue) > 0 && w.failure == nil && !w.keepsAsking {
 		if w.steps++; w.steps > maxSteps {
 			w.fail(fallsSilent, "still busy after %d steps", maxSteps)
 			return
@@ -113,10 +123,11 @@ type controller struct {
 	due       bool
 }
 
-func (w *world) startController(reconcile func() bool) {
+func (w *world) startController(reconcile func() bool) *controller {
 	c := &controller{reconcile: reconcile, pace: w.somePace()}
 	w.controllers = append(w.controllers, c)
 	w.wake(c)
+	return c
 }
 
 func (w *world) wake(c *controller) {
@@ -202,6 +213,9 @@ func (w *world) upTo(limit time.Duration) time.Duration {
 }
 
 func pick[T any](w *world, among ...T) T { return among[w.rng.IntN(len(among))] }
+
+// inTurn gives each of a scenario's variants its share of any run of seeds, which a mutant can count on.
+func inTurn[T any](w *world, among ...T) T { return among[w.round%len(among)] }
 
 // anyOf tries a move on each element, from a random one on, until one is made.
 func anyOf[T any](w *world, list []T, move func(T) bool) bool {

@@ -21,12 +21,14 @@ func (t *task) checkWrite(object store.Fact) {
 		t.applied = true
 		t.repeats[same]++
 	}
-	if t.repeats[same] > t.charges[t.operation] {
+	if t.repeats[same] > t.charges[t.operation] && !a.IsStep() {
 		t.fail(capped, "%s has made this write %d times in %d attempts: %s",
 			t.operation, t.repeats[same], t.charges[t.operation], a.Describe())
 	}
 	pod, _ := object.(*store.Pod)
 	switch kind := object.Kind(); {
+	case t.recovery != nil && (a.IsStep() || a.Verb == model.BeginMove):
+		t.checkStep(object)
 	case a.Verb == model.SelectNode && kind == store.KindClaim:
 		t.checkSelection(object.(*store.Claim))
 	case a.Verb == model.Bind && pod != nil:
@@ -45,8 +47,6 @@ func (t *task) checkWrite(object store.Fact) {
 		t.checkVolumeMayGo()
 	case (a.Verb == model.DeletePod || a.Verb == model.Evict) && pod != nil && t.pods[pod.UID].purpose == database:
 		t.checkPodRemoval(pod)
-	case a.Verb == model.CreateRequest && pod != nil && t.recovery != nil:
-		t.checkRecovery(pod)
 	default:
 		t.fail(nothingDestroyed, "berth may not %s", a.Describe())
 	}
