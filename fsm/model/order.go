@@ -40,6 +40,8 @@ type Course struct {
 	Waits    string    `json:"waits,omitempty"`
 	Mark     string    `json:"mark,omitempty"`
 	MarkedAt time.Time `json:"markedAt,omitzero"`
+	// Stalled says why the daemon's move cannot go on. It stands while the engine is asked again.
+	Stalled string `json:"stalled,omitempty"`
 	// Proven is whether the engine has shown that the order is carried out. Failure says why it will not be.
 	Proven  bool       `json:"proven,omitempty"`
 	Failure *Diagnosis `json:"failure,omitempty"`

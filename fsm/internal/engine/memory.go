@@ -110,6 +110,8 @@ type storedMemory struct {
 type remembered struct {
 	ID     model.ID `json:"id"`
 	Memory memory   `json:"memory"`
+	// Subject may be an object that has gone by the time that the operation is closed.
+	Subject store.Ref `json:"subject,omitzero"`
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -133,7 +135,7 @@ func (e *Engine) Checkpoint() Memory {
 	}
 	stored := storedMemory{Mode: e.mode, Serial: e.serial, Started: slices.Clone(e.started)}
 	for _, op := range e.due.sorted() {
-		stored.Operations = append(stored.Operations, remembered{ID: op.ID, Memory: op.memory.clone()})
+		stored.Operations = append(stored.Operations, remembered{ID: op.ID, Memory: op.memory.clone(), Subject: op.Subject})
 	}
 	return Memory{stored: stored}
 }
@@ -152,7 +154,7 @@ func Resume(settings model.Settings, machines []machine.Machine, facts []store.F
 	e.mode, e.serial, e.started = from.stored.Mode, from.stored.Serial, slices.Clone(from.stored.Started)
 	for _, r := range from.stored.Operations {
 		op := e.track(r.ID)
-		op.memory = r.Memory.clone()
+		op.memory, op.Subject = r.Memory.clone(), r.Subject
 		op.Machine = cmp.Or(op.memory.Machine, e.firstMachineFor(r.ID))
 		e.holding.set(op, op.memory.Hold != nil)
 		if op.memory.Flight != nil {

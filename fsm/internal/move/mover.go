@@ -188,8 +188,15 @@ func (m *mover) planOf(s step) model.Plan {
 	if mark := m.progress(); !recurs && mark != m.course.Mark {
 		m.course.Mark, m.course.MarkedAt = mark, v.Now
 	}
+	if !recurs {
+		m.course.Stalled = ""
+	}
 	patience := cmp.Or(s.patience, model.StallAfter)
 	switch stop := cmp.Or(m.course.Order, new(model.Order)).Stop; {
+	case m.course.Stalled != "":
+		stalled := m.leave(m.course.Stalled)
+		stalled.Next = s.write.RestsOn(m.cluster)
+		return stalled
 	case recurs || !m.isHolder():
 	case s.fails != "":
 		return m.giveUp(s.fails)
@@ -256,6 +263,6 @@ func (m *mover) leave(why string) model.Plan {
 	if node := m.view.Node(m.record.From); node != nil && m.record.For == store.ForDrain {
 		p.Concerns = []*store.Node{node}
 	}
-	p.Course = &m.course
+	m.course.Stalled, p.Course = why, &m.course
 	return p
 }
