@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -92,8 +93,9 @@ func (s *apiServer) exec(ctx context.Context, e model.Exec, timeout time.Duratio
 	if err != nil {
 		return "", err
 	}
+	var refused *httpstream.UpgradeFailureError
 	either, err := remotecommand.NewFallbackExecutor(webSocket, spdy, func(err error) bool {
-		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+		return errors.As(err, &refused) || httpstream.IsHTTPSProxyError(err)
 	})
 	if err != nil {
 		return "", err
@@ -112,6 +114,10 @@ func (s *apiServer) exec(ctx context.Context, e model.Exec, timeout time.Duratio
 	}
 	if output.overflowed {
 		return "", io.ErrShortBuffer
+	}
+	// SPDY keeps only the text of a refusal. The WebSocket that was refused before it has the status, such as a missing right.
+	if refused != nil && err != nil && strings.Contains(err.Error(), "unable to upgrade connection") {
+		return "", refused.Cause
 	}
 	return output.kept.String(), err
 }
