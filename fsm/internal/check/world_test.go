@@ -177,7 +177,9 @@ func request(kind, cluster string) *store.Request {
 	return &store.Request{Meta: store.Meta{Namespace: home, Name: "request"}, Type: kind, Cluster: cluster, Parts: []string{"db"}}
 }
 
-func (w *world) checker() *check.Checker {
+func (w *world) checker() *check.Checker { return check.New(w.view(), w.gaps) }
+
+func (w *world) view() *view.View {
 	facts := store.New()
 	var changes []store.Change
 	for _, f := range w.facts {
@@ -186,7 +188,7 @@ func (w *world) checker() *check.Checker {
 	facts.Apply(changes)
 	v := view.New(facts.Snapshot(), noon)
 	v.Settings = w.settings
-	return check.New(v, w.gaps)
+	return v
 }
 
 // scenario makes a world's facts what it needs, and returns what is submitted.
