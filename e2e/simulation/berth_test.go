@@ -83,6 +83,7 @@ func (w *world) planFaults() {
 
 func (w *world) startBerth() {
 	w.berth.lives++
+	w.lastNews = w.now
 	settings := w.settings
 	settings.Mover = fmt.Sprint("daemon ", w.berth.lives)
 	w.tracef("berth starts")

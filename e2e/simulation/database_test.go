@@ -183,13 +183,24 @@ func (d *dataModel) copying() bool { return d.longestCopy > model.StallAfter-tim
 func (d *dataModel) reportReady(pod *store.Pod) bool {
 	s := d.serverOf(pod)
 	ready := s != nil && d.pods[pod.UID].worked && !pod.Deleting && (s.filled || d.engine == redis)
-	if pod.Ready == ready || get[*store.Node](d.world, pod.Node) == nil {
+	switch crashed := d.servers[pod.UID] != nil && s == nil; {
+	case get[*store.Node](d.world, pod.Node) == nil:
 		return false
-	}
-	if ready && !s.filled {
+	case pod.Ready == ready:
+		return crashed != (pod.Status != nil) && d.reportCrash(pod, crashed)
+	case ready && !s.filled:
 		d.saw(readyAndEmpty)
 	}
 	return d.setReady(pod, ready)
+}
+
+func (d *dataModel) reportCrash(pod *store.Pod, crashed bool) bool {
+	return edit(d.world, pod, func(p *store.Pod) {
+		if p.Status = nil; crashed {
+			container := store.ContainerStatus{Name: d.engine, State: store.ContainerWaiting, Reason: "CrashLoopBackOff"}
+			p.Status = &store.PodStatus{Scheduled: p.Created, NotReadySince: d.second(), Containers: []store.ContainerStatus{container}}
+		}
+	})
 }
 
 // eligible reports whether the engine might promote a pod.

@@ -173,10 +173,10 @@ func moveKilled(w *world) goal {
 }
 
 func moveTargetCordoned(w *world) goal {
-	when := inTurn(w, "any step", "the spare", "the request", "any step")
-	m := newMove(w, anyEngine(w), 2, when == "the request")
+	when, replicas := inTurn(w, "the request", "the spare", "any step"), inTurn(w, 3, 2, 2, 2)
+	m := newMove(w, anyEngine(w), replicas, when == "the request")
 	p := m.person("one", m.anyMember()).comes(time.Second)
-	if w.chance(0.5) {
+	if replicas == 3 || w.chance(0.4) {
 		p.to = "n5"
 	}
 	cordon := func() {
