@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// The indexes. All but byID are sparse: a bystander pod with no claim, port or far-reaching rule is in none of them,
-// and an index entry costs more memory than the fact itself.
+// The indexes. All but byID are sparse: a bystander pod with no far-reaching rule is in none that memdb holds,
+// where an entry costs more memory than the fact itself.
 const (
 	byID      = "id"
 	byOwner   = "owner"
@@ -44,6 +44,13 @@ func entriesOf(f Fact) entries {
 	return nil
 }
 
+func rowEntriesOf(f Fact) entries {
+	if pod, isPod := f.(*Pod); isPod {
+		return pod.rowEntries()
+	}
+	return entriesOf(f)
+}
+
 func (e entries) with(index, value string) entries {
 	if value == "" {
 		return e
@@ -65,9 +72,9 @@ func (e entries) withOwner(owner *Owner) entries {
 	return e.with(byOwner, string(owner.UID))
 }
 
-func (p *Pod) indexEntries() (e entries) {
-	e = e.withOwner(p.Owner).withCluster(p.Namespace, p.Cluster())
-	if p.Occupies() && len(p.Claims)+len(p.Spec.HostPorts) > 0 {
+func (p *Pod) indexEntries() entries {
+	e := p.rowEntries()
+	if p.holds() {
 		e = e.with(byNode, p.Node)
 	}
 	for i, claim := range p.Claims {
@@ -75,6 +82,12 @@ func (p *Pod) indexEntries() (e entries) {
 			e = e.with(byClaim, path(p.Namespace, claim))
 		}
 	}
+	return e
+}
+
+// rowEntries are those that memdb holds. The others are in podTrees.
+func (p *Pod) rowEntries() (e entries) {
+	e = e.withOwner(p.Owner).withCluster(p.Namespace, p.Cluster())
 	if p.Controller {
 		e = e.with(byTrait, traitController)
 	}

@@ -20,10 +20,12 @@ type podTrees struct {
 	// byNamespace has the namespaces under their paths, so that pods are in the order of every other kind.
 	byNamespace btree.Map[string, podsByName]
 	loads       btree.Map[string, *Load]
+	// holding is by node, and mounting by the name of a claim.
+	holding, mounting holdings
 }
 
 func newPodTrees() *podTrees {
-	return &podTrees{*btree.NewMap[string, podsByName](treeDegree), *btree.NewMap[string, *Load](treeDegree)}
+	return &podTrees{*btree.NewMap[string, podsByName](treeDegree), *btree.NewMap[string, *Load](treeDegree), newHoldings(), newHoldings()}
 }
 
 func (t *podTrees) get(namespace, name string) Fact {
@@ -83,7 +85,14 @@ func (t *podTrees) after(edits []Edit) *podTrees {
 	if len(namespaces) == 0 {
 		return t
 	}
-	next := &podTrees{*copyOf(t.byNamespace), *copyOf(t.loads)}
+	next := &podTrees{*copyOf(t.byNamespace), *copyOf(t.loads), t.holding, t.mounting}
+	next.holding, next.mounting = *next.holding.Copy(), *next.mounting.Copy()
+	for _, edit := range edits {
+		before, _ := edit.Before.(*Pod)
+		after, _ := edit.After.(*Pod)
+		next.fileHoldings(before, (*holdings).Delete)
+		next.fileHoldings(after, (*holdings).Set)
+	}
 	for namespace, pods := range namespaces {
 		if pods.tree.Len() > 0 {
 			next.byNamespace.Set(path(namespace, ""), pods)

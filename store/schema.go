@@ -56,7 +56,7 @@ type sparseIndexer struct {
 
 func (sparseIndexer) FromObject(row any) (bool, [][]byte, error) {
 	var keys [][]byte
-	for _, entry := range entriesOf(row.(Fact)) {
+	for _, entry := range rowEntriesOf(row.(Fact)) {
 		keys = append(keys, terminated(path(entry.index, entry.value)))
 	}
 	return len(keys) > 0, keys, nil

@@ -149,7 +149,8 @@ func (s *Snapshot) PodsIn(namespace string) iter.Seq[*Pod] {
 
 // PodsMounting yields the pods, bound or not, that mount a claim.
 func (s *Snapshot) PodsMounting(namespace, claim string) iter.Seq[*Pod] {
-	return indexed[*Pod](s, byClaim, path(namespace, claim))
+	s.note(indexTopic(KindPod, byClaim, path(namespace, claim)))
+	return s.pods.mountingIn(namespace, claim)
 }
 
 // BudgetsOfOthers returns the budgets of a namespace that berth did not make.
@@ -175,7 +176,7 @@ func (s *Snapshot) Loads() iter.Seq[*Load] { return values(&s.pods.loads) }
 
 // PodsHolding yields the pods that occupy a node and have a host port or a claim.
 func (s *Snapshot) PodsHolding(node string) iter.Seq[*Pod] {
-	return rows[*Pod](s, KindPod, secondary, path(byNode, node))
+	return s.pods.holdingOn(node)
 }
 
 // Attachments yields a node's volume attachments.

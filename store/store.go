@@ -100,7 +100,7 @@ func (s *Store) write(edits []Edit) {
 
 // asRow returns a fact if memdb holds it, and otherwise nil.
 func asRow(f Fact) Fact {
-	if pod, isPod := f.(*Pod); isPod && len(pod.indexEntries()) == 0 {
+	if pod, isPod := f.(*Pod); isPod && len(pod.rowEntries()) == 0 {
 		return nil
 	}
 	return f

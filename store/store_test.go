@@ -199,6 +199,16 @@ func TestLoadsAndIndexesFollowRandomEdits(t *testing.T) {
 			require.Equal(t, want, [5]int64{load.Pods, load.Requested.CPU, load.Requested.Memory, load.Requested.Storage, load.Requested.Other[gpu]})
 			require.Equal(t, holders, slices.Collect(snap.PodsHolding(node)))
 		}
+		for _, claim := range []string{"a", "b"} {
+			var users []*store.Pod
+			for p := range store.All[*store.Pod](snap) {
+				if slices.Contains(p.Claims, claim) {
+					users = append(users, p)
+				}
+			}
+			require.Equal(t, users, slices.Collect(snap.PodsMounting(pod("p", "").Namespace, claim)))
+			require.Empty(t, slices.Collect(snap.PodsMounting("another", claim)))
+		}
 	}
 }
 

@@ -83,6 +83,11 @@ func (c *cluster) register(name, url string, authority []byte) {
 			Rules: []registrationv1.RuleWithOperations{{
 				Operations: []registrationv1.OperationType{registrationv1.Create},
 				Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+			}, {
+				Operations: []registrationv1.OperationType{registrationv1.Create},
+				Rule: registrationv1.Rule{
+					APIGroups: []string{kb.Clusters.Resource.Group}, APIVersions: []string{"*"}, Resources: []string{kb.Clusters.Resource.Resource},
+				},
 			}},
 		}},
 	}, metav1.CreateOptions{}))

@@ -9,12 +9,28 @@ import (
 	"github.com/berth/berth/e2e/internal/kb"
 )
 
-// crowdedAPIServer takes the measures that need many pods on the real API server, since making them is slow.
-func (b *bench) crowdedAPIServer() []row {
-	programs, crds := os.Getenv("KUBEBLOCKS_BIN"), os.Getenv("KUBEBLOCKS_CRDS")
+func realManager() (programs, crds string) {
+	programs, crds = os.Getenv("KUBEBLOCKS_BIN"), os.Getenv("KUBEBLOCKS_CRDS")
 	if (programs == "") != (crds == "") {
 		check(errors.New("set both KUBEBLOCKS_BIN and KUBEBLOCKS_CRDS to compare with the real manager, or neither"))
 	}
+	return programs, crds
+}
+
+// waitingPods is the shape of unrelated pod that costs the manager least, and berth most.
+func (b *bench) waitingPods() []row {
+	programs, crds := realManager()
+	c, f := b.newCluster(crds), newFleet(b.sized(10_000, 30))
+	defer c.Stop()
+	f.waiting = true
+	growth := c.residentGrowth(f, programs)[1]
+	growth.measure += ", each bound, Pending and mounting a claim"
+	return []row{growth}
+}
+
+// crowdedAPIServer takes the measures that need many pods on the real API server, since making them is slow.
+func (b *bench) crowdedAPIServer() []row {
+	programs, crds := realManager()
 	c, f := b.newCluster(crds), newFleet(b.sized(10_000, 30))
 	defer c.Stop()
 	rows := c.residentGrowth(f, programs)

@@ -29,6 +29,8 @@ var epoch = metav1.NewTime(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 // fleet is nodes full of pods that are nothing to do with KubeBlocks. Every tenth app has anti-affinity and claims.
 type fleet struct {
 	nodes, pods int
+	// waiting has every pod mount a claim, and stay Pending on its node.
+	waiting bool
 	// apps holds what the replicas of each app share.
 	apps map[int]*corev1.Pod
 }
@@ -80,7 +82,10 @@ func (f *fleet) pod(i, generation int) *corev1.Pod {
 	pod.Namespace, pod.UID = namespaceOf(i), uidOf(i, generation)
 	pod.Name = pod.GenerateName + string(pod.UID[:4]) + fmt.Sprint(i%podsPerApp)
 	pod.Spec.NodeName = nodeName(i % f.nodes)
-	if pod.Spec.Affinity != nil {
+	if f.waiting {
+		pod.Status = corev1.PodStatus{Phase: corev1.PodPending}
+	}
+	if pod.Spec.Affinity != nil || f.waiting {
 		pod.Spec.Volumes = append([]corev1.Volume{kube.ClaimVolume("data", "data-"+pod.Name)}, pod.Spec.Volumes...)
 	}
 	return &pod

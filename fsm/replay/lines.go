@@ -3,13 +3,13 @@ package replay
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	json "github.com/go-json-experiment/json/v1" // encoding/json as of Go 1.27, which decodes twice as fast
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 

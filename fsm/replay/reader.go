@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
@@ -24,6 +25,20 @@ type checkpoint struct {
 	memory fsm.Memory
 	// stored is memory as the log has it.
 	stored json.RawMessage
+}
+
+// entries yields a log's entries, and then its error if it has one. warn may be nil.
+func entries(log io.Reader, warn func(string)) iter.Seq2[entry, error] {
+	if warn == nil {
+		warn = func(string) {}
+	}
+	return func(yield func(entry, error) bool) {
+		for r := (&reader{lines: newLines(log), warn: warn}); ; {
+			if e, err := r.next(); errors.Is(err, io.EOF) || !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 // reader groups a log's records into entries. It holds one entry at a time.

@@ -3,6 +3,7 @@ package relocate_test
 import (
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -60,6 +61,13 @@ func TestAPoolIsClearedEvenlyWithNoTwoReplicasTogether(t *testing.T) {
 	}
 }
 
+// processorTime counts the collector too, and not the time that other programs get.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkPool plans the moves off 50 nodes with 500 replicas, and by turns ten times those off a tenth of that.
 // The ratio should be at most 12.
 func BenchmarkPool(b *testing.B) {
@@ -73,20 +81,20 @@ func BenchmarkPool(b *testing.B) {
 					snaps = append(snaps, s.snapshot())
 				}
 				return func() time.Duration {
-					began := time.Now()
+					began := processorTime(b)
 					for _, snap := range snaps {
 						require.Len(b, s.planOn(b, snap, old).Moves, 10*nodes)
 					}
-					return time.Since(began) / time.Duration(len(snaps))
+					return (processorTime(b) - began) / time.Duration(len(snaps))
 				}
 			}
 			timeTenth, timeWhole := timer(5), timer(50)
-			var tenths, wholes []time.Duration
+			var tenth, whole time.Duration
 			for b.Loop() {
-				tenths, wholes = append(tenths, timeTenth()), append(wholes, timeWhole())
+				tenth, whole = tenth+timeTenth(), whole+timeWhole()
 			}
-			b.ReportMetric(slices.Min(wholes).Seconds()*1000, "ms/pool")
-			b.ReportMetric(float64(slices.Min(wholes))/float64(slices.Min(tenths)), "ratio")
+			b.ReportMetric(whole.Seconds()*1000/float64(b.N), "ms/pool")
+			b.ReportMetric(float64(whole)/float64(tenth), "ratio")
 		})
 	}
 }

@@ -66,7 +66,7 @@ func newClients(base *rest.Config) (*clients, error) {
 			config.APIPath = "/api"
 		}
 		config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, accept
-		config.NegotiatedSerializer = skimming{inPlace{serializer.NewCodecFactory(scheme).WithoutConversion()}}
+		config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 		client, err := rest.RESTClientForConfigAndClient(config, connection)
 		c.typed[version] = client
 		return err
