@@ -71,7 +71,6 @@ func (b *bench) shards() []row {
 	berth := b.startBerth(c.Kubeconfig, nil, webhook.Flags()...)
 	defer berth.Kill()
 	c.register("berth", "https://"+webhook.Address, must(os.ReadFile(filepath.Join(webhook.CertDir, "tls.crt"))))
-	berth.timeToSync()
 	berth.await("the API server calls it", func() bool {
 		c.submit(c.databasePod("probe"), "berth")
 		return berth.metric("berth_admission_reviews_total") > 0
