@@ -78,6 +78,7 @@ func (c *cluster) register(name, url string, authority []byte) {
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Webhooks: []registrationv1.MutatingWebhook{{
 			Name: name + ".example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registrationv1.SideEffectClassNoneOnDryRun),
+			TimeoutSeconds: new(int32(30)), // so that a forecast runs to its end
 			ClientConfig:   registrationv1.WebhookClientConfig{URL: &url, CABundle: authority},
 			ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{labelWebhook: name}},
 			Rules: []registrationv1.RuleWithOperations{{

@@ -215,7 +215,7 @@ func (w World) Provisioned(c *store.Claim, node *store.Node) World {
 	} else {
 		// No real volume has such a name.
 		bound.Volume = "(planned for " + c.Namespace + "/" + c.Name + ")"
-		w.volumes = withEntry(w.volumes, bound.Volume, &store.Volume{
+		w.volumes = w.volumes.with(bound.Volume, &store.Volume{
 			Meta: store.Meta{Name: bound.Volume}, Class: c.Class, Affinity: w.Reach(c.Class).nodesAround(node),
 			Driver: driverOf(store.Get[*store.StorageClass](w.snap, "", c.Class)),
 		})

@@ -59,16 +59,15 @@ func (w World) Settled() World {
 		}
 	}
 	s.use.add(w.useOfEdits())
-	for claim := range w.claims {
+	for claim := range w.claims.all {
 		delete(s.planned, claim)
 	}
 	for _, p := range w.standingPlans() {
 		s.planned[nameOf(&p.claim.Meta)] = p
 	}
-	maps.Copy(s.claims, w.claims)
-	maps.Copy(s.volumes, w.volumes)
-	w.edits, w.claims, w.volumes, w.planned = nil, nil, nil, nil
-	return w
+	maps.Insert(s.claims, w.claims.all)
+	maps.Insert(s.volumes, w.volumes.all)
+	return World{snap: w.snap, quiet: w.quiet, tables: w.tables, settled: s}
 }
 
 // file changes each list that a pod belongs in.

@@ -161,7 +161,7 @@ func addAt[K comparable](sums map[K]int64, key K, amount int64) map[K]int64 {
 
 // standingPlans returns the volumes made since the world was settled, whose claims it has not since replaced.
 func (w *World) standingPlans() []planned {
-	return slices.DeleteFunc(slices.Clone(w.planned), func(p planned) bool { return w.claims[nameOf(&p.claim.Meta)] != p.claim })
+	return slices.DeleteFunc(slices.Clone(w.planned), func(p planned) bool { return w.claims.get(nameOf(&p.claim.Meta)) != p.claim })
 }
 
 // useOfEdits returns how the use differs from the settled one. Which of a node's pools a driver will take is unknown,
@@ -181,7 +181,7 @@ func (w *World) useOfEdits() use {
 		charge(p, +1)
 	}
 	if len(w.settled.planned) > 0 {
-		for claim := range w.claims {
+		for claim := range w.claims.all {
 			if replaced, found := w.settled.planned[claim]; found {
 				charge(replaced, -1)
 			}

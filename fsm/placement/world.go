@@ -26,8 +26,8 @@ type World struct {
 	settled *settled
 	// edits is sorted by name, with one entry for each.
 	edits   []podEdit
-	claims  map[name]*store.Claim
-	volumes map[string]*store.Volume
+	claims  overlay[name, *store.Claim]
+	volumes overlay[string, *store.Volume]
 	planned []planned
 }
 
@@ -111,7 +111,7 @@ func (w World) WithNode(node *store.Node) World {
 
 // WithClaim returns the world with a claim added or replaced.
 func (w World) WithClaim(c *store.Claim) World {
-	w.claims = withEntry(w.claims, nameOf(&c.Meta), c)
+	w.claims = w.claims.with(nameOf(&c.Meta), c)
 	return w
 }
 
@@ -127,10 +127,10 @@ func (w *World) claimIn(view *store.Snapshot, n name) *store.Claim {
 	return store.Get[*store.Claim](view, n.namespace, n.name)
 }
 
-func (w *World) addedClaim(n name) *store.Claim { return cmp.Or(w.claims[n], w.settled.claims[n]) }
+func (w *World) addedClaim(n name) *store.Claim { return cmp.Or(w.claims.get(n), w.settled.claims[n]) }
 
 func (w *World) volumeIn(view *store.Snapshot, volume string) *store.Volume {
-	if v := cmp.Or(w.volumes[volume], w.settled.volumes[volume]); v != nil {
+	if v := cmp.Or(w.volumes.get(volume), w.settled.volumes[volume]); v != nil {
 		return v
 	}
 	return store.Get[*store.Volume](view, "", volume)

@@ -20,7 +20,7 @@ type arrangement struct {
 	// world holds the volumes and database pods. Restore pods are added only when a sibling is judged.
 	world placement.World
 	// replicas is in the order of the question's.
-	replicas []progress
+	replicas []*progress
 	// bindings are the pods that have got a node since the start, in order.
 	bindings []*store.Pod
 }
@@ -35,9 +35,11 @@ type progress struct {
 }
 
 func (a arrangement) with(i int, change func(*progress)) arrangement {
+	changed := *a.replicas[i]
+	changed.volumeNodes = slices.Clone(changed.volumeNodes)
+	change(&changed)
 	a.replicas = slices.Clone(a.replicas)
-	a.replicas[i].volumeNodes = slices.Clone(a.replicas[i].volumeNodes)
-	change(&a.replicas[i])
+	a.replicas[i] = &changed
 	return a
 }
 

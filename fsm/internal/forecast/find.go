@@ -37,23 +37,16 @@ type finder struct {
 
 func (f finder) after(a arrangement) *Completion {
 	*f.budget -= len(f.Replicas) / replicasPerCost
-	footprints := make([]footprint, len(f.Replicas))
-	for i := range f.Replicas {
-		footprints[i] = f.footprintOf(a, i)
-	}
-	key, used := f.key(footprints)
+	key, used, movers := f.survey(a)
 	if f.visited[key] {
 		return nil
 	}
 	f.visited[key] = true
-	if !slices.ContainsFunc(a.replicas, func(p progress) bool { return p.databaseNode == "" }) {
+	if !slices.ContainsFunc(a.replicas, func(p *progress) bool { return p.databaseNode == "" }) {
 		return f.judged(a)
 	}
 	nodes := f.candidates(used)
-	for i := range f.Replicas {
-		if !f.worthMoving(a, footprints, i) {
-			continue
-		}
+	for _, i := range movers {
 		if !f.spend() {
 			return nil
 		}

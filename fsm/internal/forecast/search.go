@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
@@ -50,7 +51,7 @@ func newSearch(v *view.View, q Question, budget *int) *search {
 	s.start = arrangement{world: q.World}
 	for _, r := range q.Replicas {
 		s.pods = append(s.pods, r.unplaced()...)
-		s.start.replicas = append(s.start.replicas, progress{volumeNodes: make([]string, len(r.Claims))})
+		s.start.replicas = append(s.start.replicas, &progress{volumeNodes: make([]string, len(r.Claims))})
 		for _, claim := range r.Claims {
 			s.start.world = s.withClaim(s.start.world, claim)
 		}
@@ -151,27 +152,20 @@ type move struct {
 // from answers for everything that can follow an arrangement.
 func (s *search) from(a arrangement) Answer {
 	*s.budget -= len(s.Replicas) / replicasPerCost
-	footprints := make([]footprint, len(s.Replicas))
-	for i := range s.Replicas {
-		footprints[i] = s.footprintOf(a, i)
-	}
-	key, used := s.key(footprints)
+	key, used, movers := s.survey(a)
 	if answer, seen := s.seen[key]; seen {
 		return answer
 	}
-	answer := s.tryEachMove(a, footprints, s.candidates(used))
+	answer := s.tryEachMove(a, movers, s.candidates(used))
 	s.seen[key] = answer
 	return answer
 }
 
-func (s *search) tryEachMove(a arrangement, footprints []footprint, nodes []string) Answer {
+func (s *search) tryEachMove(a arrangement, movers []int, nodes []string) Answer {
 	var answer Answer
 	var waiting *Failure
 	moved := false
-	for i := range s.Replicas {
-		if !s.worthMoving(a, footprints, i) {
-			continue
-		}
+	for _, i := range movers {
 		if !s.spend() {
 			return Answer{Undecided: true}
 		}
@@ -197,10 +191,20 @@ func (s *search) tryEachMove(a arrangement, footprints []footprint, nodes []stri
 	return answer
 }
 
-// worthMoving holds for a replica that has yet to get a node, unless an earlier one is just like it.
-func (s *search) worthMoving(a arrangement, footprints []footprint, i int) bool {
-	like := func(other footprint) bool { return compareFootprints(other, footprints[i]) == 0 }
-	return a.replicas[i].databaseNode == "" && !slices.ContainsFunc(footprints[:i], like)
+// survey returns an arrangement's key, the nodes in use, and the replicas that are worth moving: those that have yet to
+// get a node, unless an earlier one is just like them.
+func (s *search) survey(a arrangement) (key string, used []string, movers []int) {
+	footprints, met := make([]footprint, len(s.Replicas)), map[[2]string]bool{}
+	for i := range s.Replicas {
+		if footprints[i] = s.footprintOf(a, i); a.replicas[i].databaseNode != "" {
+			continue
+		}
+		if likeness := [2]string{footprints[i].text, strings.Join(footprints[i].nodes, " ")}; !met[likeness] {
+			met[likeness], movers = true, append(movers, i)
+		}
+	}
+	key, used = s.key(footprints)
+	return key, used, movers
 }
 
 // spend charges one move to the budget, and reports whether that covers it.
