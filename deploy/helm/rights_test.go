@@ -174,8 +174,8 @@ func TestNoValuesGrantTheWorstRights(t *testing.T) {
 	require.Contains(t, rights, "delete pods")
 	for _, right := range rights {
 		assert.NotRegexp(t, `\*|secrets|configmaps|/(attach|log|status|finalizers)`, right)
-		if !slices.Contains([]string{"delete pods", "delete restores.dataprotection.kubeblocks.io", "delete poddisruptionbudgets.policy"}, right) {
-			assert.NotRegexp(t, `^delete`, right)
+		if strings.HasPrefix(right, "delete") {
+			assert.Contains(t, []string{"delete pods", "delete restores.dataprotection.kubeblocks.io", "delete poddisruptionbudgets.policy"}, right)
 		}
 		assert.NotRegexp(t, `^(create|update|patch) nodes|^create persistentvolumes`, right)
 	}

@@ -55,7 +55,8 @@ func TestAvailableVolumes(t *testing.T) {
 func TestAPlannedVolumeIsTakenUntilItsClaimIsReplaced(t *testing.T) {
 	for _, supply := range []facts{{class(static), available("v", "a2", 3*gi)}, published(3*gi, host+"=a2")} {
 		before := world(append(supply, claim("data"))...)
-		for _, taken := range []placement.World{before.Provisioned(claim("x"), node("a2")), before.Provisioned(claim("x"), node("a2")).Settled()} {
+		after := before.Provisioned(claim("x"), node("a2"))
+		for _, taken := range []placement.World{after, after.Settled()} {
 			assert.Equal(t, thrice(short), verdicts(t, taken, user))
 			assert.Equal(t, short+" ok "+short, verdicts(t, taken.WithClaim(claim("x")), user))
 			assert.Equal(t, short+" ok "+short, verdicts(t, before, user))

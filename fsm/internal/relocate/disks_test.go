@@ -48,7 +48,8 @@ func TestEachKindOfDisk(t *testing.T) {
 			func(s *site) { old(s).Capacity *= 9; s.offer("a4", 20); s.offer("a4", 180); s.offer("a5", 180) }, []string{x + "a5"}, "",
 		},
 		"static, reserved for its name": {
-			func(s *site) { s.offer("a4", 20); s.offer("a5", 20).Offer.For = &store.Ref{Key: store.KeyOf(old(s))} }, nil, "Remove that volume's claimRef",
+			func(s *site) { s.offer("a4", 20); s.offer("a5", 20).Offer.For = &store.Ref{Key: store.KeyOf(old(s))} },
+			nil, "Remove that volume's claimRef",
 		},
 
 		"capacity for one":       {func(s *site) { second(s); s.publish("a5", 39) }, []string{x + "a5"}, "has no 20Gi free"},

@@ -104,7 +104,8 @@ func (s *site) database(name, apartBy string, nodes ...string) *store.Component 
 		Meta: siteMeta("shop", name+"-db"), Labels: labels, Replicas: replicas, Policy: policy,
 		Claims: []store.ClaimTemplate{{Name: "data", ClaimSpec: size}}, Runtime: store.Runtime{Definition: "engine"},
 	}
-	s.add(workload, component, &store.Cluster{Meta: siteMeta("shop", name), Phase: "Running", Parts: []store.Part{{Name: "db", Replicas: replicas}}})
+	s.add(workload, component)
+	s.add(&store.Cluster{Meta: siteMeta("shop", name), Phase: "Running", Parts: []store.Part{{Name: "db", Replicas: replicas}}})
 	for i, node := range nodes {
 		pod := &store.Pod{Meta: siteMeta("shop", fmt.Sprintf("%s-db-%d", name, i)), Node: node, Phase: corev1.PodRunning, Ready: true, Spec: spec}
 		pod.Labels, pod.Claims = labels.With(store.LabelRole, workload.Roles[min(i, 1)]), []string{"data-" + pod.Name}

@@ -183,7 +183,8 @@ func TestOrdinalsAreUnmodelledWhereverTheyStand(t *testing.T) {
 		`ordinals: {ranges: [{start: 1, end: 2}]}`:          {"ordinals"},
 		`instances: [{name: a, ordinals: {discrete: [3]}}]`: {"ordinals"},
 	} {
-		cluster := convert[*store.Cluster](t, manifest("apps", "v1", store.KindCluster, "", "spec: {componentSpecs: [{name: db, "+component+"}]}"))
+		spec := "spec: {componentSpecs: [{name: db, " + component + "}]}"
+		cluster := convert[*store.Cluster](t, manifest("apps", "v1", store.KindCluster, "", spec))
 		assert.Equal(t, want, cluster.Parts[0].Spec.Unmodelled, component)
 	}
 }
