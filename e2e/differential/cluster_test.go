@@ -45,6 +45,8 @@ type cluster struct {
 	// residents are bound, nominees are nominated, and probes are the pods that are judged.
 	residents        []resident
 	nominees, probes []*corev1.Pod
+	// matched names the pods whose claims need Available volumes.
+	matched map[string]bool
 }
 
 // resident is a bound pod and what becomes of it once it has been created.
@@ -54,7 +56,7 @@ type resident struct {
 }
 
 func randomCluster(seed uint64) *cluster {
-	c := &cluster{Rand: rand.New(rand.NewPCG(seed, 0))}
+	c := &cluster{Rand: rand.New(rand.NewPCG(seed, 0)), matched: map[string]bool{}}
 	for i := range nodesPerCluster {
 		c.addNode(fmt.Sprint("node-", i))
 	}
