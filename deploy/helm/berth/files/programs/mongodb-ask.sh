@@ -8,6 +8,7 @@ command -v mongosh >/dev/null || shell=mongo
     print("filling:yes");
   } else if (!env("MONGODB_ROOT_PASSWORD") || db.auth(env("MONGODB_ROOT_USER"), env("MONGODB_ROOT_PASSWORD"))) {
     var status = db.runCommand({replSetGetStatus: 1}), config = db.runCommand({replSetGetConfig: 1}).config;
+    if (!status.ok) throw status.errmsg;
     var self = status.members.filter(function (m) { return m.self })[0], at = self.optime.ts;
     print("member:" + JSON.stringify({
       set: String(config.settings.replicaSetId).match(/[0-9a-f]{24}/)[0], term: Number(String(status.term).replace(/[^0-9]/g, "")),
