@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
 
@@ -30,7 +31,7 @@ func newWaitCommand(app *app) *cobra.Command {
 It only reads, and needs no daemon. Progress goes to standard error, and the result to standard output.
 The repair flags tell it how your daemon is set up.
 
-KIND is one of ` + strings.Join(report.NameableKinds(), ", ") + `.
+KIND is one of ` + strings.Join(slices.DeleteFunc(report.NameableKinds(), namesNodes), ", ") + `.
 
 Exit code: 0 on success; 1 if the operation failed, ended wrongly, needs a person or timed out; 2 on an error.`,
 		Example: `  berth wait cluster/orders -n shop --timeout 2h
@@ -50,6 +51,9 @@ Exit code: 0 on success; 1 if the operation failed, ended wrongly, needs a perso
 		scope, err := viewer.scope(args)
 		if err != nil {
 			return err
+		}
+		if scope.Kind == store.KindNode {
+			return errors.New("a node has no end to wait for; `berth explain node/NAME` says what its drain waits for")
 		}
 		if err := viewer.connectWaiter(command.Context(), waiter, scope, time.Now()); err != nil {
 			return err

@@ -39,7 +39,7 @@ func (o observation) cause(v *view.View, d departure) string {
 	switch {
 	case d.pod.Node == "":
 		return fmt.Sprintf("%s, and has the disk of pod %s, which has been evicted.", node, d.pod.Name)
-	case o.theirs != nil:
+	case o.budget == nil:
 		return fmt.Sprintf("%s, and pod %s runs there.", node, d.pod.Name)
 	case o.isReleased(d):
 		return fmt.Sprintf("%s, and pod %s may be evicted from it.", node, d.pod.Name)

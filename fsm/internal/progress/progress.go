@@ -35,6 +35,8 @@ func Of(v *view.View, f store.Fact) Progress {
 		return ofWorkloads(v, f, f)
 	case *store.Pod:
 		return ofPod(v, f)
+	case *store.Node:
+		return ofNode(v, f)
 	case *store.Job:
 		return ofJob(f)
 	case *store.Addon:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/actions"
 	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
 
@@ -27,6 +28,13 @@ func checkRights(ctx context.Context, o Options, client kubernetes.Interface) er
 	essential := append(watchers.Rights(), actions.Rights(model.Settings{DryRun: true, Namespaces: o.Settings.Namespaces})...)
 	if o.Lease != nil {
 		essential = append(essential, o.Lease.rights()...)
+	}
+	if o.Settings.OnDrain != store.DrainOff {
+		// Unseen, somebody's own budget would get a second beside it, and every eviction would fail.
+		budgets := store.KindBudget.Spec()
+		for _, verb := range []string{"get", "list", "watch"} {
+			essential = append(essential, right{Verb: verb, Group: budgets.Groups[0], Resource: budgets.Resource})
+		}
 	}
 	isEssential := func(r right) bool { return slices.Contains(essential, r) }
 	denied, err := deniedRights(ctx, client, slices.Concat(essential, slices.DeleteFunc(actions.Rights(o.Settings), isEssential)))

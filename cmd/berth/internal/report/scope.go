@@ -38,7 +38,7 @@ func ParseScope(args ...string) (Scope, error) {
 func (s Scope) named() bool { return s.Name != "" }
 
 func (s Scope) covers(namespace string) bool {
-	return s.Namespace == "" || namespace == "" || namespace == s.Namespace
+	return s.Namespace == "" || s.Kind == store.KindNode || namespace == "" || namespace == s.Namespace
 }
 
 func (s Scope) names(key store.Key) bool {
@@ -60,6 +60,9 @@ func (s Scope) Selects(facts *store.Snapshot, id model.ID, subject store.Key) bo
 // includes is Selects for an operation as it stands, which is also known by its pod and its chain.
 func (s Scope) includes(facts *store.Snapshot, op *model.Operation) bool {
 	if s.Selects(facts, op.ID, op.Subject.Key) || s.named() && s.names(podKey(op.ID.Namespace, op.Pod)) {
+		return true
+	}
+	if s.names(store.Key{Kind: store.KindNode, Name: op.Node}) && s.named() {
 		return true
 	}
 	if op.Diagnosis != nil && slices.ContainsFunc(op.Diagnosis.Chain, s.names) {
