@@ -52,7 +52,8 @@ func Run(ctx context.Context, o Options) error {
 	o.Settings.Mover = actions.NewMoverName("berth run")
 	meter := metrics.New(o.Version)
 	watch, err := watchers.New(o.Config, watchers.Options{
-		Controllers: o.Controllers, Logger: o.Log, OnWatchError: meter.WatchError, NoDrains: o.Settings.OnDrain == store.DrainOff,
+		Controllers: o.Controllers, Logger: o.Log, OnWatchError: meter.WatchError,
+		NoDrains: o.Settings.OnDrain == store.DrainOff && !mayRemoveBudgets(ctx, o.Config),
 	})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -31,10 +32,7 @@ func checkRights(ctx context.Context, o Options, client kubernetes.Interface) er
 	}
 	if o.Settings.OnDrain != store.DrainOff {
 		// Unseen, somebody's own budget would get a second beside it, and every eviction would fail.
-		budgets := store.KindBudget.Spec()
-		for _, verb := range []string{"get", "list", "watch"} {
-			essential = append(essential, right{Verb: verb, Group: budgets.Groups[0], Resource: budgets.Resource})
-		}
+		essential = append(essential, onBudgets("get", "list", "watch")...)
 	}
 	isEssential := func(r right) bool { return slices.Contains(essential, r) }
 	denied, err := deniedRights(ctx, client, slices.Concat(essential, slices.DeleteFunc(actions.Rights(o.Settings), isEssential)))
@@ -61,11 +59,30 @@ func checkRights(ctx context.Context, o Options, client kubernetes.Interface) er
 
 // MayWatch reports whether some credentials are known to be allowed all of the daemon's reads.
 func MayWatch(ctx context.Context, config *rest.Config) bool {
+	return may(ctx, config, watchers.Rights())
+}
+
+// mayRemoveBudgets reports whether a daemon whose mode has been switched off can clear up what it made before.
+func mayRemoveBudgets(ctx context.Context, config *rest.Config) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	return may(ctx, config, onBudgets("get", "list", "watch", "delete"))
+}
+
+func onBudgets(verbs ...string) (rights []right) {
+	budgets := store.KindBudget.Spec()
+	for _, verb := range verbs {
+		rights = append(rights, right{Verb: verb, Group: budgets.Groups[0], Resource: budgets.Resource})
+	}
+	return rights
+}
+
+func may(ctx context.Context, config *rest.Config, rights []right) bool {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return false
 	}
-	denied, err := deniedRights(ctx, client, watchers.Rights())
+	denied, err := deniedRights(ctx, client, rights)
 	return err == nil && len(denied) == 0
 }
 
