@@ -61,7 +61,7 @@ func TestEveryStateHasOneArrowForAnEventAndAWayBack(t *testing.T) {
 func TestEveryReasonIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../docs/events.md")
 	require.NoError(t, err)
-	for _, path := range []string{"model/reasons.go", "model/order.go", "placement/fit.go"} {
+	for _, path := range []string{"model/reasons.go", "model/order.go", "model/drain.go", "placement/fit.go"} {
 		source, err := os.ReadFile(path)
 		require.NoError(t, err)
 		parts := strings.Split(string(source), ` Reason = "`)[1:]

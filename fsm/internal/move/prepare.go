@@ -142,8 +142,12 @@ func countCopies(count int) string {
 	return fmt.Sprint(count, " copies")
 }
 
-// awaitSuccessors holds the move until a failover would find each standby that berth had barred.
+// awaitSuccessors holds the move until clients find the primary by its label, and a failover would find each standby
+// that berth had barred.
 func (m *mover) awaitSuccessors() step {
+	if primary := m.standing.Of(m.standing.Primary).Pod; primary != nil && !kubeblocks.ReplicasOf(m.view, primary).HoldsTopRole(primary) {
+		return wait("KubeBlocks to label pod %s as the primary", primary.Name)
+	}
 	for _, r := range m.standing.CopiesBeside(m.record.Pod) {
 		if _, ours := m.record.Bars[r.Pod.Name]; ours && !r.Primary && !m.standing.CanBePromoted(r) {
 			return wait("the engine to see that %s may be promoted", r.Pod.Name)

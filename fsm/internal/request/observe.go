@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
@@ -46,6 +47,15 @@ func opens(_ *store.Snapshot, f store.Fact) []model.ID {
 	return nil
 }
 
+// expectedToFail holds for berth's own rebuild of a replica that cannot start by itself. Its move tells how things stand.
+func expectedToFail(v *view.View, request *store.Request) bool {
+	if request.MadeFor == "" || len(request.Rebuilds) == 0 {
+		return false
+	}
+	pod := store.Get[*store.Pod](v.Snap, request.Namespace, request.Rebuilds[0].Instance)
+	return pod != nil && pod.Owner != nil && pod.Created >= request.Created && copies.GroupOf(v, pod.Namespace, pod.Owner.Name).Engine.FailsAtFirst
+}
+
 func observe(v *view.View) observation {
 	request := store.Get[*store.Request](v.Snap, v.ID.Namespace, v.ID.Name)
 	if request == nil || v.ID.Part != "" {
@@ -55,7 +65,7 @@ func observe(v *view.View) observation {
 	o.Link(store.KindRequest, request.Namespace, request.Name)
 	o.Link(store.KindCluster, request.Namespace, request.Cluster)
 	switch {
-	case request.Phase == kubeblocks.Failed && failedLately(v, request):
+	case request.Phase == kubeblocks.Failed && failedLately(v, request) && !expectedToFail(v, request):
 		o.obstacle, o.Wait = failed, model.WaitFor(request.Completed, "a person, since it has failed")
 	case request.Ended():
 	case !kubeblocks.Begun(request):
