@@ -76,8 +76,8 @@ func droppedFields(cluster *store.Cluster) (fields []string) {
 }
 
 func leftToOldControllers(object store.Fact) Finding {
-	return finding(CannotTell, model.OldAPIVersion, "%s has the annotation %s set to v1alpha1, so KubeBlocks 1.0 and later ignore the Cluster.",
-		store.KeyOf(object), store.AnnotationAPI).
+	return finding(CannotTell, model.OldAPIVersion, "%s has the annotation %s set to v1alpha1, so KubeBlocks 1.0 and later "+
+		"ignore the Cluster.", store.KeyOf(object), store.AnnotationAPI).
 		also("Nothing happens unless the controllers of 0.9 are still running. `kbcli cluster upgrade-to-v1` converts a Cluster.")
 }
 

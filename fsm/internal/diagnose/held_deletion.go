@@ -65,8 +65,8 @@ func explainFinalizers(cluster *store.Cluster) model.Plan {
 
 // explainProtected keeps the patch out of its commands, which people paste unread.
 func explainProtected(cluster *store.Cluster) model.Plan {
-	return model.Blocking(model.DeletionBlocked, "Cluster %s has been deleted, and its terminationPolicy DoNotTerminate holds the deletion back.",
-		cluster.Name).
+	return model.Blocking(model.DeletionBlocked, "Cluster %s has been deleted, and its terminationPolicy DoNotTerminate "+
+		"holds the deletion back.", cluster.Name).
 		Explain(model.NeedsPerson, "Its pods and data are untouched, but a deletion cannot be taken back, and KubeBlocks applies no more "+
 			"changes to it. If the data is wanted, leave the policy alone and copy the data out first. Setting spec.terminationPolicy "+
 			"to Delete lets the deletion go ahead at once, and removes the pods and the volumes with all their data. WipeOut removes the "+

@@ -72,7 +72,8 @@ func EngineOf(snap *store.Snapshot, cluster *store.Cluster, part store.Part) (ki
 		return "", ""
 	}
 	matching := Matching[*store.ComponentDefinition](snap, writtenPattern(snap, cluster, part))
-	if len(matching) > 0 && lists.Every(matching, func(d *store.ComponentDefinition) bool { return d.ServiceKind == matching[0].ServiceKind }) {
+	likeTheFirst := func(d *store.ComponentDefinition) bool { return d.ServiceKind == matching[0].ServiceKind }
+	if len(matching) > 0 && lists.Every(matching, likeTheFirst) {
 		kind = matching[0].ServiceKind
 	}
 	if engines := enginesOf(snap, matching); part.Spec.Version == "" && len(engines) > 0 && Sees[*store.ComponentVersion](snap) {
