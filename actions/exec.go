@@ -25,7 +25,7 @@ import (
 
 const (
 	// Both end well within the lease of a move, which is not renewed meanwhile. A handover goes on in its pod.
-	questionTimeout    = 5 * time.Second
+	questionTimeout    = 7 * time.Second
 	instructionTimeout = 12 * time.Second
 	// catchUpPause is what a replica that follows its primary gets to reach the position which that has named.
 	catchUpPause = time.Second

@@ -42,6 +42,7 @@ var sampleKinds = map[string]string{
 	"csinodes":                  "CSINode",
 	"csistoragecapacities":      "CSIStorageCapacity",
 	"volumeattachments":         "VolumeAttachment",
+	"poddisruptionbudgets":      "PodDisruptionBudget",
 	"customresourcedefinitions": "CustomResourceDefinition",
 	"clusters":                  "Cluster",
 	"instancesets":              "InstanceSet",

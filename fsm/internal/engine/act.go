@@ -51,6 +51,8 @@ func (e *Engine) advance(op *tracked, look evaluation) []model.Decision {
 		return nil
 	case write.Verb.Recurs() && !look.Passed(m.Recurred.Add(recurrencePause)):
 		return nil
+	case write.Verb == model.Ask && m.Survey != nil && !look.Passed(m.Survey.At.Add(m.Rest)):
+		return nil
 	case write.Verb == model.BeginMove && e.beginning() && !look.Passed(look.Now.Add(recurrencePause)):
 		return nil
 	case write.Verb == model.Bind && e.binding(write.Node):

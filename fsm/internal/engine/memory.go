@@ -50,6 +50,8 @@ type memory struct {
 	Failures int           `json:"failures,omitempty"`
 	Failure  string        `json:"failure,omitempty"`
 	Recurred time.Time     `json:"recurred,omitzero"`
+	// Rest is how long after Survey the engine is left alone.
+	Rest time.Duration `json:"rest,omitempty"`
 
 	// Finding identifies the present diagnosis, and Since is when it arose. Told lists the notices already given.
 	Finding string    `json:"finding,omitempty"`

@@ -8,6 +8,10 @@ import (
 	"github.com/berth/berth/fsm/model"
 )
 
+// slowSurvey is the time from which answers show a database under strain. It then gets as long a rest as it took, since
+// a question that berth has stopped waiting for still runs there.
+const slowSurvey = 3 * time.Second
+
 // recurrencePause keeps a question or a renewal from spinning while an informer lags.
 const recurrencePause = 100 * time.Millisecond
 
@@ -30,7 +34,10 @@ func (m *memory) noteRecurring(f *flight, result model.Result, now time.Time) {
 	if result.Survey != nil {
 		survey = *result.Survey
 	}
-	survey.At = now
+	survey.At, m.Rest = now, 0
+	if took := now.Sub(f.At); took > slowSurvey {
+		m.Rest = took
+	}
 	m.Survey = &survey
 }
 

@@ -35,6 +35,11 @@ func everySeries() []string {
 	for _, harm := range model.Harms() {
 		operations = append(operations, harmed(string(harm), harm, time.Minute))
 	}
+	for _, machine := range fsm.Machines() {
+		op := harmed("by-"+string(machine), model.OperationStuck, time.Minute)
+		op.Machine = machine
+		operations = append(operations, op)
+	}
 	m.SetOperations(operations, empty)
 	m.SetFleet(fsm.Fleet{Clusters: []fsm.ClusterForecast{weak("orders", fsm.WeaknessKinds()...)}}, time.Now())
 	return slices.Collect(maps.Keys(scrape(m)))

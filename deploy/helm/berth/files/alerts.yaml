@@ -59,7 +59,9 @@ groups:
             `berth explain {{ if eq $labels.namespace "(others)" }}-A{{ else }}-n {{ $labels.namespace }}{{ end }}` says why, and what would work.
           runbook_url: https://github.com/berth/berth/blob/main/docs/alerts.md#berthoperationblocked
       - alert: BerthDrainBlocked
-        expr: max by (job, namespace, kubeblocks_cluster) (berth_blocked_operation_age_seconds{machine=~"drain|move"}) > 120
+        expr: >-
+          max by (job, namespace, kubeblocks_cluster)
+          (berth_blocked_operation_age_seconds{machine="drain"} or berth_blocked_operation_age_seconds{machine="move"}) > 120
         labels:
           severity: warning
         annotations:
