@@ -68,6 +68,8 @@ type Move struct {
 	// Kept is set by berth's webhook, which thereby shows that it will keep the move's changes through a sync from Git.
 	Kept bool `json:"kept,omitempty"`
 
+	// Cluster tells the record from a copy of it, such as a Cluster gets that is restored from a Backup taken in mid-move.
+	Cluster types.UID `json:"cluster,omitempty"`
 	// Component names the Component, and Part its entry in the Cluster's spec.
 	Component string `json:"component"`
 	Part      string `json:"part"`

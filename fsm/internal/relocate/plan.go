@@ -86,7 +86,7 @@ func (p *Plan) Record(purpose store.Purpose, now time.Time) *store.Move {
 		m.Enrolled, m.HandsOver, m.Setbacks = false, false, 0
 	}
 	m.For, m.Began, m.Component, m.Part = purpose, store.Seconds(now.Unix()), component.Name, component.Part()
-	m.Pod, m.PodUID, m.Claims, m.From = p.Pod.Name, p.Pod.UID, p.claims, p.From
+	m.Cluster, m.Pod, m.PodUID, m.Claims, m.From = p.Cluster.UID, p.Pod.Name, p.Pod.UID, p.claims, p.From
 	m.Way, m.Lost, m.Copies, m.Chosen, m.WithoutCopy = p.Way, p.Lost, p.Copies, p.Chosen, p.WithoutCopy
 	m.To, m.SpareNode = nameOf(p.Target), nameOf(p.SpareNode)
 	if p.Way == store.RebuildInPlace {

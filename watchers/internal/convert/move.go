@@ -12,6 +12,9 @@ const annotationArgoTracking = "argocd.argoproj.io/tracking-id"
 
 func movingOf(cluster *metav1.ObjectMeta) store.Moving {
 	move, readable := store.ParseMove(cluster.Annotations[store.AnnotationMove])
+	if move != nil && move.Cluster != "" && cluster.UID != "" && move.Cluster != cluster.UID {
+		move = nil
+	}
 	return store.Moving{
 		Move: move, MoveUnreadable: !readable, SyncedBy: syncedBy(cluster),
 		AllowSingleCopy: cluster.Annotations[store.AnnotationAllowSingleCopy] == "true",
