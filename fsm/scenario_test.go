@@ -34,6 +34,8 @@ type scenario struct {
 	now      time.Time
 	// machines, if set, stand in for berth's own.
 	machines []machine.Machine
+	// orders are given at the next step.
+	orders []model.Order
 
 	engine *fsm.Engine
 	known  map[store.Key]bool
@@ -105,7 +107,8 @@ func (s *scenario) step(results ...model.Result) {
 		}
 		s.states = map[model.ID]model.State{}
 	}
-	in := model.Input{Now: s.now, Mode: model.Acting, Results: results}
+	in := model.Input{Now: s.now, Mode: model.Acting, Results: results, Orders: s.orders}
+	s.orders = nil
 	for key := range s.known {
 		if s.facts[key] == nil {
 			in.Changes = append(in.Changes, store.Change{Key: key})
