@@ -221,7 +221,8 @@ func TestResumedEngineGoesOnAlike(t *testing.T) {
 	require.NoError(t, json.Unmarshal(text, &memory))
 	resumed := fsm.Resume(s.settings, slices.Collect(maps.Values(s.facts)), memory)
 
-	in := model.Input{Now: s.now, Mode: model.Acting, Results: []model.Result{{Serial: s.actions[0].Serial, Outcome: model.Written, Charged: true}}}
+	written := model.Result{Serial: s.actions[0].Serial, Outcome: model.Written, Charged: true}
+	in := model.Input{Now: s.now, Mode: model.Acting, Results: []model.Result{written}}
 	want := s.engine.Step(in)
 	require.NotEmpty(t, want)
 	assert.Equal(t, want, resumed.Step(in))

@@ -96,7 +96,8 @@ func (m *moveStory) apply(a *model.Action) {
 		m.primary = a.Pod
 		m.labelRoles()
 	case model.CreateRequest:
-		m.addRequest(a.Request, "RebuildInstance", "Running").Rebuilds = []store.Rebuild{{Part: "db", Instance: name, Target: a.Node, InPlace: true}}
+		request := m.addRequest(a.Request, "RebuildInstance", "Running")
+		request.Rebuilds = []store.Rebuild{{Part: "db", Instance: name, Target: a.Node, InPlace: true}}
 	case model.EndRequest:
 		get[*store.Request](m.scenario, name).Phase = "Aborted"
 	default:

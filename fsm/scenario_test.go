@@ -293,7 +293,8 @@ func (s *scenario) hasTold(want finding) *model.Diagnosis {
 	for _, op := range diagnosed {
 		d := op.Diagnosis
 		require.Equal(s.t, finding{want.reason, want.refusal, want.verdict, nil}, finding{d.Reason, d.Refusal, d.Verdict, nil}, s.describe())
-		assert.True(s.t, slices.ContainsFunc(s.notices, func(n model.Notice) bool { return n.Warning() && strings.HasPrefix(n.Message, d.Cause) }))
+		tells := func(n model.Notice) bool { return n.Warning() && strings.HasPrefix(n.Message, d.Cause) }
+		assert.True(s.t, slices.ContainsFunc(s.notices, tells))
 	}
 	d := diagnosed[0].Diagnosis
 	for _, part := range want.says {

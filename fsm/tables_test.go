@@ -132,7 +132,8 @@ func TestPanicIsToldWithItsStackAndStopsNoOtherOperation(t *testing.T) {
 	s.addAddon("redis")
 	e := engine.New(s.settings, []machine.Machine{panicking(addon.Table), machine.New(restore.Table)})
 	decisions := e.Step(model.Input{Now: epoch, Mode: model.Acting, Changes: changesOf(s)})
-	assert.True(t, slices.ContainsFunc(decisions, func(d model.Decision) bool { return d.Action != nil && d.Action.Verb == model.RewritePolicy }))
+	rewrites := func(d model.Decision) bool { return d.Action != nil && d.Action.Verb == model.RewritePolicy }
+	assert.True(t, slices.ContainsFunc(decisions, rewrites))
 
 	decisions = e.Step(model.Input{Now: epoch.Add(time.Minute), Mode: model.Acting})
 	require.NotEmpty(t, decisions)

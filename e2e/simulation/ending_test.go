@@ -50,12 +50,15 @@ func (w *world) checkEnding() {
 		return
 	}
 	r := w.rebuild
+	if w.recovery != nil {
+		r = nil // the windows of a rebuild are for one that a person has asked for
+	}
 	switch reached := w.goal.reached(); {
 	case warned(model.AttemptsExhausted) && w.setbacks >= w.settings.MaxAttempts && (!reached || w.pinLeft()):
 		w.saw(attemptsSpent)
 	case reached, w.goal.calledOff != nil && w.goal.calledOff():
 		w.checkNoPinLeft()
-	case r != nil && w.recovery == nil && !r.holdsMisplaced && !w.settings.MoveStarted && r.successorPod() != nil && r.successorReady() && !r.onTarget():
+	case r != nil && !r.holdsMisplaced && !w.settings.MoveStarted && r.successorPod() != nil && r.successorReady() && !r.onTarget():
 		w.saw(startedMisplaced)
 		if d := w.diagnosisOf(r.successor); d == nil || d.Reason != model.WrongNode || !warned(d.Reason, d.Refusal) {
 			w.fail(getsExplained, "pod %s runs off its target, and berth has %s", r.successor, w.diagnoses())
@@ -70,7 +73,7 @@ func (w *world) checkEnding() {
 		}
 	case len(w.restores) > 0 && w.restores[0].crowdedAfterSibling && warned("PodAntiAffinity", model.DatabaseWouldNotFit):
 		w.saw(siblingEndedEarly)
-	case r != nil && w.recovery == nil && r.liveRequest() == nil && !p.sawPin && len(r.workload().Ledger.Operations) == 0 && warned(model.PinUnclaimed):
+	case r != nil && r.liveRequest() == nil && !p.sawPin && len(r.workload().Ledger.Operations) == 0 && warned(model.PinUnclaimed):
 		w.saw(requestUnseen)
 	case w.writes > 0:
 		w.fail(provenFirst, "berth wrote, and the operation is unfinished; it has %s", w.diagnoses())

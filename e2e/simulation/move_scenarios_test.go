@@ -26,7 +26,9 @@ func newMove(w *world, engine string, replicas int, inPlace bool) *recoveryModel
 	w.kubelets.workTime, w.kubelets.stopTime = time.Second, min(w.kubelets.stopTime, 5*time.Second)
 	m.start()
 	if inPlace {
-		edit(w, get[*store.ComponentDefinition](w, definition), func(d *store.ComponentDefinition) { d.MinReplicas, d.MaxReplicas = int32(replicas), 9 })
+		edit(w, get[*store.ComponentDefinition](w, definition), func(d *store.ComponentDefinition) {
+			d.MinReplicas, d.MaxReplicas = int32(replicas), 9
+		})
 	}
 	return m
 }

@@ -127,7 +127,7 @@ func (w *world) noteView(p *process) {
 		view := p.Engine.Snapshot()
 		request := store.Get[*store.Request](view, namespace, cmp.Or(r.request.Name, requestName))
 		workload := store.Get[*store.Workload](view, namespace, rebuilt+"-"+part)
-		p.sawPin = request != nil && len(request.Rebuilds) > 0 && request.Rebuilds[0].NewPod != "" && workload != nil && workload.Pins[r.successor] != ""
+		p.sawPin = request != nil && request.Rebuilds[0].NewPod != "" && workload != nil && workload.Pins[r.successor] != ""
 	}
 }
 

@@ -159,7 +159,9 @@ func TestAnyPlansHoldTogether(t *testing.T) {
 			}
 		})
 	}
-	for _, what := range []string{"AddSpare", "Switchover", "Replace", "RebuildInPlace", "a lost replica", "a narrower spread", "a last free place"} {
+	for _, what := range []string{
+		"AddSpare", "Switchover", "Replace", "RebuildInPlace", "a lost replica", "a narrower spread", "a last free place",
+	} {
 		assert.GreaterOrEqual(t, seen[what], 10, what)
 	}
 }
