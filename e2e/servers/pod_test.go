@@ -32,7 +32,8 @@ const (
 	refusedPassword = "it refused the password in its container's environment"
 	notListening    = "its server is not accepting connections"
 
-	patience = 2 * time.Minute
+	// patience is long because MySQL can take minutes to make its files on a busy machine.
+	patience = 5 * time.Minute
 )
 
 // TestMain runs all the tests side by side, since they mostly wait for the servers' timers.

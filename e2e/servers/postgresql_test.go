@@ -82,7 +82,8 @@ func (p postgres) says(state, role, more string) {
 func (p postgres) initialise() {
 	p.t.Helper()
 	secret := p.own(p.write("password", password))
-	output, err := p.asOwner("initdb", "--no-sync", "--no-locale", "--username=postgres", "--pwfile="+secret, "--wal-segsize=1").CombinedOutput()
+	initdb := p.asOwner("initdb", "--no-sync", "--no-locale", "--username=postgres", "--pwfile="+secret, "--wal-segsize=1")
+	output, err := initdb.CombinedOutput()
 	require.NoError(p.t, err, "%s", output)
 }
 
@@ -157,8 +158,9 @@ func requireFirstCopyShown(t *testing.T, standby postgres, network *link) {
 	empty := standby.asked().answer()
 	assert.True(t, empty.Filling && empty.Copied == 0, show(empty))
 	network.allow(2 << 20)
-	copying := standby.start(standby.asOwner("pg_basebackup", "--host=127.0.0.1", "--port="+network.port, "--pgdata="+standby.path("pgroot/data"),
-		"--checkpoint=fast", "--no-sync", "--no-manifest", "--wal-method=fetch", "--write-recovery-conf"))
+	copying := standby.start(standby.asOwner("pg_basebackup", "--host=127.0.0.1", "--port="+network.port,
+		"--pgdata="+standby.path("pgroot/data"), "--checkpoint=fast", "--no-sync", "--no-manifest", "--wal-method=fetch",
+		"--write-recovery-conf"))
 	begun := standby.asked().until("the copy has begun", func(a model.Answer) bool { return a.Copied > 1<<20 })
 	network.allow(2 << 20)
 	further := standby.asked().until("the copy grows", func(a model.Answer) bool { return a.Copied > begun.Copied })

@@ -117,7 +117,9 @@ func TestSentinelThatIsNewMonitorsNothingUntilItIsRegistered(t *testing.T) {
 	waitUntil(t, "it is registered", func() bool { return register.instruct("sentinel-register", component, "sentinel-0") == "" })
 
 	id, peer := primary.asked().answer().Server, old.asPeer()
-	watch := fresh.until("it monitors the primary", func(w *model.Watch) bool { return w.Primary == id && !w.Unsettled && knows(w.Peers, peer) })
+	watch := fresh.until("it monitors the primary", func(w *model.Watch) bool {
+		return w.Primary == id && !w.Unsettled && knows(w.Peers, peer)
+	})
 	assert.False(t, watch.Others)
 	assert.Contains(t, fresh.call("SENTINEL", "MASTER", component), "down-after-milliseconds\n600000")
 	fresh.call("SENTINEL", "MONITOR", "another", "127.0.0.1", freePort(t), "2")
