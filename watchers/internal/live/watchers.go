@@ -29,8 +29,8 @@ type Options struct {
 	Logger *slog.Logger
 	// OnWatchError, if set, is called from any goroutine for each failed attempt to list or watch a kind.
 	OnWatchError func(store.Kind)
-	// NoDrains has Run leave out the kinds that only drains need, and that the daemon then has no right to read.
-	NoDrains bool
+	// NoDrains, if set, is asked once by Run whether to leave out the kinds that only drains need.
+	NoDrains func() bool
 }
 
 // Watchers reads one cluster. It is safe for concurrent use.
@@ -38,7 +38,7 @@ type Watchers struct {
 	host         string
 	clients      *clients
 	converter    *convert.Converter
-	noDrains     bool
+	noDrains     func() bool
 	logger       *slog.Logger
 	onWatchError func(store.Kind)
 	syncChanged  chan struct{}
@@ -86,10 +86,10 @@ func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
 	}
 	defer w.end()
 	var group, listed sync.WaitGroup
-	builtIn := map[store.Kind]*informer{}
+	builtIn, noDrains := map[store.Kind]*informer{}, w.noDrains != nil && w.noDrains()
 	for _, kept := range keptKinds {
 		switch {
-		case kept.ForDrains && w.noDrains:
+		case kept.ForDrains && noDrains:
 			w.setSynced(kept.Kind, true)
 		case kept.Custom:
 			group.Go(func() { w.followCustom(ctx, kept, emit) })

@@ -53,7 +53,7 @@ func Run(ctx context.Context, o Options) error {
 	meter := metrics.New(o.Version)
 	watch, err := watchers.New(o.Config, watchers.Options{
 		Controllers: o.Controllers, Logger: o.Log, OnWatchError: meter.WatchError,
-		NoDrains: o.Settings.OnDrain == store.DrainOff && !mayRemoveBudgets(ctx, o.Config),
+		NoDrains: func() bool { return o.Settings.OnDrain == store.DrainOff && !mayRemoveBudgets(ctx, o.Config) },
 	})
 	if err != nil {
 		return err
