@@ -175,7 +175,8 @@ func TestAdmissionVouchesOnlyForAMoveThatItWouldKeep(t *testing.T) {
 	begin := func(s *scenario) admission {
 		return s.resize(sized(2, "a-db-1"), func(c *store.Cluster) { c.Move = &store.Move{Pod: "a-db-2", Found: sized(2, "a-db-1")} })
 	}
-	assert.Equal(t, &model.Mutation{Move: &store.Move{Pod: "a-db-2", Found: sized(2, "a-db-1"), Kept: true}}, begin(leftByAScaleOut(t)).mutation)
+	assert.Equal(t, &model.Mutation{Move: &store.Move{Pod: "a-db-2", Found: sized(2, "a-db-1"), Kept: true}},
+		begin(leftByAScaleOut(t)).mutation)
 	variants(t, leftByAScaleOut, guardsOff(func(string) string { return "" }), leftAlone(begin))
 }
 

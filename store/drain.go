@@ -3,9 +3,9 @@ package store
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 const (
-	// AnnotationLetGo, with the value "true" on a Node, has berth hold no pod there.
+	// AnnotationLetGo with the value "true" on a Node has berth hold no pod there.
 	AnnotationLetGo = "berth/let-go"
-	// AnnotationOnDrain, on a budget of berth's, is the mode of the daemon that keeps it.
+	// AnnotationOnDrain on a budget of berth's is the mode of the daemon that keeps it.
 	AnnotationOnDrain = "berth/on-drain"
 )
 

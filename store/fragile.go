@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// AnnotationFragile, on a Cluster, says that it is meant to be fragile: "true", or a list of the respects in which it is.
+// AnnotationFragile on a Cluster says that it is meant to be fragile: "true", or a list of the respects in which it is.
 const AnnotationFragile = "berth/fragile"
 
 // Fragility is a respect in which a database may be fragile.

@@ -62,7 +62,8 @@ Exit code: 0 if every replica has arrived, 1 if something was refused or did not
 	flags.StringVarP(&m.nodeLabels, "selector", "l", "", "Clear the nodes that have these labels")
 	flags.BoolVarP(&m.yes, "yes", "y", false, "Do not ask first. Needed without a terminal")
 	flags.BoolVar(&m.dryRun, "dry-run", false, "Print the plan, ask no database engine, and write nothing")
-	flags.DurationVar(&m.timeout, "timeout", 0, "Give up after this long, and undo what can be undone; 0 waits for as long as there is progress")
+	flags.DurationVar(&m.timeout, "timeout", 0,
+		"Give up after this long, and undo what can be undone; 0 waits for as long as there is progress")
 	flags.IntVar(&m.parallel, "parallel", 2, "How many Clusters may have a replica moving at once")
 	flags.BoolVar(&m.selection.WithoutCopy, "without-copy", false,
 		"With pod/NAME of an engine that berth cannot ask: your word that the data on its volumes may go")

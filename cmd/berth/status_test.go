@@ -18,14 +18,16 @@ import (
 
 func TestStatusHasARowAnOperation(t *testing.T) {
 	p := printedBy(t, nil, "status", "-f", sampleDump)
-	assert.Equal(t, `NAMESPACE   KIND      NAME     STATE     POD                         NODE     AGE   REASON                    HARM             WAITS FOR
+	assert.Equal(t, `NAMESPACE   KIND      NAME     STATE     POD                         NODE     AGE   `+
+		`REASON                    HARM             WAITS FOR
 <none>      Addon     redis    Blocked   install-redis-addon-x7k2p   <none>   12m   InheritedControllerRule   OperationStuck   `+
 		`pod install-redis-addon-x7k2p to get a node (12m so far)
 shop        Cluster   orders   Refused   orders-db-0                 <none>   12m   InsufficientResources     OperationStuck   `+
 		"pod orders-db-0 to get a node (12m so far)\n", p.out)
 	assert.Contains(t, p.err, "Refused means that berth has no safe repair")
 
-	assert.Regexp(t, `^KIND .* REASON +HARM +TYPE +ATTEMPTS +VERDICT +REFUSAL +CAUSE +WAITS FOR\nAddon .* addon-install +0 +Repair +<none> +Pod`,
+	assert.Regexp(t,
+		`^KIND .* REASON +HARM +TYPE +ATTEMPTS +VERDICT +REFUSAL +CAUSE +WAITS FOR\nAddon .* addon-install +0 +Repair +<none> +Pod`,
 		printedBy(t, nil, "status", "-f", sampleDump, "-n", "default", "-o", "wide").out)
 
 	asJSON := printedBy(t, nil, "status", "-f", sampleDump, "-o", "json")

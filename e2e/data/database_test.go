@@ -79,7 +79,9 @@ func order(t *testing.T, s shape) *database {
 
 func drawnTo(node string, affinity *corev1.Affinity) *corev1.Affinity {
 	if node != "" {
-		affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: among(node)}}
+		affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.PreferredSchedulingTerm{
+			{Weight: 100, Preference: among(node)},
+		}
 	}
 	return affinity
 }

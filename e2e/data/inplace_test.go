@@ -52,7 +52,7 @@ func promotedAfterItsRequest(t *testing.T, d *database) {
 	refusal := d.engine().promote(t, d, pod)
 	t.Logf("the engine's refusal of the promotion: %v", refusal)
 	if refusal == nil {
-		assert.NoError(t, retry(settling, func() error {
+		require.NoError(t, retry(settling, func() error {
 			still, err := ask(d, primary.Status.PodIP, server.isPrimary)
 			return unless(err == nil && !still, "%s has not stepped down", primary.Name)
 		}))

@@ -25,7 +25,10 @@ type estate []*database
 
 func newEstate(t *testing.T) estate {
 	t.Helper()
-	e := estate{order(t, shape{product: redisEngine{}}), order(t, shape{product: postgresEngine{}}), order(t, shape{product: etcdProduct{}, replicas: 3})}
+	e := estate{
+		order(t, shape{product: redisEngine{}}), order(t, shape{product: postgresEngine{}}),
+		order(t, shape{product: etcdProduct{}, replicas: 3}),
+	}
 	together(t, e, func(d *database) { d.load(t) })
 	return e
 }
@@ -74,7 +77,8 @@ func TestNodesClearedByOneCommand(t *testing.T) {
 			cleared = append(cleared, sentinel.Spec.NodeName)
 		}
 	}
-	require.True(t, slices.ContainsFunc(redis.sentinelPods(t), func(pod *corev1.Pod) bool { return slices.Contains(cleared, pod.Spec.NodeName) }))
+	isCleared := func(pod *corev1.Pod) bool { return slices.Contains(cleared, pod.Spec.NodeName) }
+	require.True(t, slices.ContainsFunc(redis.sentinelPods(t), isCleared))
 	sole := order(t, shape{product: postgresEngine{}, replicas: 1, oneOn: cleared[0]}).load(t)
 	require.Contains(t, cleared, sole.primary(t).Spec.NodeName)
 	e = estate{redis, sole, members}
@@ -125,7 +129,8 @@ func installBerth(t *testing.T, e estate) (namespace string, helm func(...string
 		helm("uninstall", release, "--ignore-not-found")
 	})
 	helm("install", release, "../../deploy/helm/berth", "--set", "onDrain=move,log.format=text,namespaces={"+strings.Join(namespaces, ",")+"}",
-		"--set-string", "image.repository="+repository+",image.tag="+tag+`,nodeSelector.kubernetes\.io/hostname=`+hostnames[manager.Spec.NodeName])
+		"--set-string", "image.repository="+repository+",image.tag="+tag,
+		"--set-string", `nodeSelector.kubernetes\.io/hostname=`+hostnames[manager.Spec.NodeName])
 	e.requireBudgets(t, 4)
 	return manager.Namespace, helm
 }

@@ -49,7 +49,9 @@ func TestNothingSeemsDeletedWhileTheServerRestarts(t *testing.T) {
 	reading, stop := context.WithCancel(t.Context())
 	var readers sync.WaitGroup
 	readers.Go(func() { keepReading(reading, "one reader", func() *watchers.Watchers { return steady }) })
-	readers.Go(func() { keepReading(reading, "a new reader", func() *watchers.Watchers { return reader(t, cp.Config) }) })
+	readers.Go(func() {
+		keepReading(reading, "a new reader", func() *watchers.Watchers { return reader(t, cp.Config) })
+	})
 	require.NoError(t, cp.StartAPIServer(t.Context()))
 	stop()
 	readers.Wait()

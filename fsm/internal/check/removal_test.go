@@ -33,7 +33,8 @@ func TestWhatAnEditRemoves(t *testing.T) {
 		part.Replicas, get[*store.ComponentDefinition](w, "engine").MinReplicas = 0, 0
 	}
 	run(t, map[string]scenario{
-		"a standby":                    {2, edit(oneLess), check.EndsWell, []string{"removes orders-db-1, it deletes the volume data-orders-db-1."}},
+		"a standby": {2, edit(oneLess), check.EndsWell,
+			[]string{"removes orders-db-1, it deletes the volume data-orders-db-1."}},
 		"a standby that is down":       {2, edit(oneLess, down("orders-db-1")), check.EndsWell, nil},
 		"the last one that is running": {2, edit(oneLess, down("orders-db-0")), check.RisksData, []string{"only copy", "no Completed Backup"}},
 		"a replica that never had a volume": {2, edit(oneLess, down("orders-db-0"), func(w *world, _ *store.Part) {
@@ -41,8 +42,10 @@ func TestWhatAnEditRemoves(t *testing.T) {
 		}), check.EndsWell, nil},
 		"the primary":                   {2, edit(primaryGoes), check.CannotTell, []string{"goes on if that fails"}},
 		"the primary, its standby down": {2, edit(primaryGoes, down("orders-db-1")), check.RisksData, []string{"only copy"}},
-		"a standby, with no primary":    {2, edit(oneLess, as("orders-db-0", "secondary")), check.RisksData, []string{"may hold the newest data"}},
-		"one of two primaries":          {2, edit(oneLess, as("orders-db-1", "primary")), check.RisksData, []string{"writes that the other lacks"}},
+		"a standby, with no primary": {2, edit(oneLess, as("orders-db-0", "secondary")), check.RisksData,
+			[]string{"may hold the newest data"}},
+		"one of two primaries": {2, edit(oneLess, as("orders-db-1", "primary")), check.RisksData,
+			[]string{"writes that the other lacks"}},
 		"a standby whose volume is retained": {2, edit(oneLess, func(_ *world, part *store.Part) { part.Spec.KeepsClaims = true }),
 			check.EndsWell, []string{"it leaves the volume data-orders-db-1."}},
 		"a component": {2, edit(func(_ *world, part *store.Part) { part.Name = "pg" }), check.RisksData,

@@ -3,7 +3,6 @@ package copies
 import (
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,9 +71,9 @@ type etcdMember struct {
 func (m etcdMember) pod() string {
 	name := m.Name
 	if name == "" && len(m.PeerURLs) > 0 {
-		if address, err := url.Parse(m.PeerURLs[0]); err == nil {
-			name, _, _ = strings.Cut(address.Hostname(), ".")
-		}
+		_, address, _ := strings.Cut(m.PeerURLs[0], "://")
+		host, _, _ := strings.Cut(address, ":")
+		name, _, _ = strings.Cut(host, ".")
 	}
 	if !isPodName(name) {
 		return ""

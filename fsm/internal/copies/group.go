@@ -97,9 +97,10 @@ func (g Group) Stopped(pod *store.Pod) bool {
 	if pod.Ready || !g.view.NodeReady(pod.Node) {
 		return false
 	}
-	return pod.Phase != corev1.PodRunning || pod.Status != nil && slices.ContainsFunc(pod.Status.Containers, func(c store.ContainerStatus) bool {
+	isDown := func(c store.ContainerStatus) bool {
 		return c.Name == g.Engine.container && c.State != store.ContainerRunning
-	})
+	}
+	return pod.Phase != corev1.PodRunning || pod.Status != nil && slices.ContainsFunc(pod.Status.Containers, isDown)
 }
 
 func (g Group) askable(pod *store.Pod) bool {

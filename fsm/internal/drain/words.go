@@ -66,7 +66,7 @@ func forcing(v *view.View, node *store.Node) string {
 	switch claim := v.NodeClaimOf(node); {
 	case claim != nil && claim.Deadline != 0:
 		return "Karpenter will remove the node at " + claim.Deadline.Time().Format(time.RFC3339) + ", whatever is held."
-	case slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool { return strings.HasPrefix(t.Key, "aws-node-termination-handler/spot-itn") }):
+	case slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool { return t.Key == "aws-node-termination-handler/spot-itn" }):
 		return "AWS takes a Spot instance back two minutes after its notice, whatever is held."
 	case labelled("cloud.google.com/gke-nodepool"):
 		return "An upgrade by GKE waits 60 minutes for a node, and then removes it whatever is held."

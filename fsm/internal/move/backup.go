@@ -30,16 +30,19 @@ func (m *mover) awaitBackup() step {
 		}
 		return m.note(model.NoteMove, func(r *store.Move) { r.Backup = name })
 	case backup == nil:
-		w, manifest := model.NewWrite(model.CreateBackup, m.group.Component), kubeblocks.BackupManifest(fresh, method, m.group.Component, m.record.For)
+		w := model.NewWrite(model.CreateBackup, m.group.Component)
+		manifest := kubeblocks.BackupManifest(fresh, method, m.group.Component, m.record.For)
 		w.Request, w.Manifest = manifest.Name, manifest.JSON
 		return do(w)
 	case backup.Phase == kubeblocks.Failed || backup.Deleting:
-		return failing("The Backup %s, from which pod %s was to be rebuilt, has failed or is being deleted. `berth explain backup/%[1]s` says why.",
+		return failing("The Backup %s, from which pod %s was to be rebuilt, has failed or is being deleted. "+
+			"`berth explain backup/%[1]s` says why.",
 			backup.Name, m.record.Pod)
 	case backup.Phase != kubeblocks.Completed:
 		return step{waits: "the Backup " + backup.Name + " to complete", patience: backupFor}
 	case !m.standing.CatchesUpFrom(backup, 0):
-		return failing("The primary does not show that it has every write since the Backup %s began. Have it keep its logs for longer.", backup.Name)
+		return failing("The primary does not show that it has every write since the Backup %s began. Have it keep its logs for longer.",
+			backup.Name)
 	}
 	return step{}
 }

@@ -28,7 +28,8 @@ func (m *mover) prepare() step {
 	if m.record.Way == store.HandOver {
 		return firstOf(m.stillLeaving, m.unsettled, m.awaitCopies, func() step { return m.passRoleFrom(m.record.Pod) }, m.tidy)
 	}
-	return firstOf(m.requestHeld, m.stillLost, m.stillLeaving, m.freeOldPod, m.unsettled, m.checkTarget, m.addSpare, m.awaitCopies, m.awaitBackup,
+	return firstOf(m.requestHeld, m.stillLost, m.stillLeaving, m.freeOldPod, m.unsettled, m.checkTarget, m.addSpare, m.awaitCopies,
+		m.awaitBackup,
 		func() step { return m.passRoleFrom(m.record.Pod) }, m.awaitSuccessors,
 		func() step { return m.giveUpVolumes().whileBarring(m.record.Pod) })
 }
@@ -68,7 +69,8 @@ func (m *mover) stillLost() step {
 // stillLeaving ends the move for a drain that has been called off, unless a handover or a replacement has been asked for.
 func (m *mover) stillLeaving() step {
 	r, node := m.record, m.view.Node(m.record.From)
-	if r.For == store.ForDrain && !r.HandsOver && m.request == nil && node != nil && m.view.Leaving(node) == "" && m.Pod != nil && m.Pod.Ready {
+	if r.For == store.ForDrain && !r.HandsOver && m.request == nil && node != nil && m.view.Leaving(node) == "" &&
+		m.Pod != nil && m.Pod.Ready {
 		return failing("%s", model.NodeStays)
 	}
 	return step{}

@@ -86,7 +86,8 @@ func resizing(v *view.View, cluster *store.Cluster) bool {
 func warn(v *view.View, o observation) model.Plan {
 	const danger = "berth's webhook keeps the list, but only while it is reached."
 	if o.applied {
-		return model.Warning(model.OfflineInstancesAtRisk, "The manifest of Cluster %s lacks %s in offlineInstances, so applying it again would %s.",
+		return model.Warning(model.OfflineInstancesAtRisk,
+			"The manifest of Cluster %s lacks %s in offlineInstances, so applying it again would %s.",
 			v.ID.Name, model.List(o.Dropped), o.Harm()).Explain(model.NeedsPerson, "%s %s", o.Remedy(), danger)
 	}
 	return model.Warning(model.OfflineInstancesAtRisk, "Cluster %s has %s in offlineInstances, and applying a manifest without that would %s.",

@@ -95,8 +95,10 @@ func primaryElsewhere(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refu
 
 // noRivalLabel covers an engine in which the replica that seems to have taken over may be an empty one.
 func noRivalLabel(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
-	if rival := lists.Find(replicas.Peers, replicas.HoldsTopRole); p.Group.Engine.StartsAsPrimary && rival != nil && replicas.HoldsTopRole(p.Pod) {
-		return refuse(model.NoOtherCopy, "Both it and %s are labelled %s. One of them may have started empty, and this one may hold the only copy.",
+	rival := lists.Find(replicas.Peers, replicas.HoldsTopRole)
+	if p.Group.Engine.StartsAsPrimary && rival != nil && replicas.HoldsTopRole(p.Pod) {
+		return refuse(model.NoOtherCopy,
+			"Both it and %s are labelled %s. One of them may have started empty, and this one may hold the only copy.",
 			rival.Name, kubeblocks.Role(p.Pod))
 	}
 	return nil
@@ -141,8 +143,10 @@ func releaseCanPin(_ *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
 		return refuse(model.PinUnsupported, "Its workload has enableInstanceAPI, under which KubeBlocks cannot send a pod to a chosen node.")
 	case workload.PinsUnreadable:
 		return refuse(model.PinMalformed, "The annotation %s on InstanceSet %s is malformed.", store.AnnotationPins, workload.Name)
-	case slices.ContainsFunc(unmodelledOf(p), func(field string) bool { return field == "ordinals" || field == "flatInstanceOrdinal" }) && !p.Lost:
-		return refuse(model.PinUnsupported, "Its spec sets the ordinals of its pods, so berth cannot tell which pod a scaling would add or remove.")
+	case slices.ContainsFunc(unmodelledOf(p), func(field string) bool { return field == "ordinals" || field == "flatInstanceOrdinal" }) &&
+		!p.Lost:
+		return refuse(model.PinUnsupported,
+			"Its spec sets the ordinals of its pods, so berth cannot tell which pod a scaling would add or remove.")
 	}
 	return nil
 }
@@ -170,7 +174,8 @@ func roleCanPass(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
 // predecessorAvailable covers OrderedReady, under which KubeBlocks makes a pod only while the one before it is available.
 func predecessorAvailable(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
 	if before := replicas.Predecessor(); before != nil && !before.Ready && !p.Follows {
-		return refuse(model.ReplicaUnavailable, "KubeBlocks makes the pods of %s in order, so it would make no new one while %s is not available.",
+		return refuse(model.ReplicaUnavailable,
+			"KubeBlocks makes the pods of %s in order, so it would make no new one while %s is not available.",
 			p.Group.Workload.Name, before.Name)
 	}
 	return nil

@@ -135,5 +135,6 @@ func (p *Plan) Account() string {
 		proof = fmt.Sprintf("The command below takes the word of the annotation %s that the other replicas hold the data.",
 			store.AnnotationReadyHoldsData)
 	}
-	return strings.TrimSpace(proof + " It then gives up the replica's volumes, and has new ones filled on another node. " + p.Group.Engine.InPlace)
+	return strings.TrimSpace(proof + " It then gives up the replica's volumes, and has new ones filled on another node. " +
+		p.Group.Engine.InPlace)
 }

@@ -53,7 +53,8 @@ func expectedToFail(v *view.View, request *store.Request) bool {
 		return false
 	}
 	pod := store.Get[*store.Pod](v.Snap, request.Namespace, request.Rebuilds[0].Instance)
-	return pod != nil && pod.Owner != nil && pod.Created >= request.Created && copies.GroupOf(v, pod.Namespace, pod.Owner.Name).Engine.FailsAtFirst
+	return pod != nil && pod.Owner != nil && pod.Created >= request.Created &&
+		copies.GroupOf(v, pod.Namespace, pod.Owner.Name).Engine.FailsAtFirst
 }
 
 func observe(v *view.View) observation {

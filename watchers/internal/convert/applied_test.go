@@ -12,7 +12,9 @@ import (
 
 func TestTheSizesThatWereLastApplied(t *testing.T) {
 	const manifest = `{"spec":{"componentSpecs":[{"name":"db","replicas":2,"env":[{"value":"hunter2"}]},{"name":"proxy"}]}}`
-	parts := []store.Part{{Name: "db", Replicas: 2, Spec: &store.PartSpec{Runtime: store.Runtime{Offline: []string{"a-db-0"}}}}, {Name: "proxy"}}
+	parts := []store.Part{
+		{Name: "db", Replicas: 2, Spec: &store.PartSpec{Runtime: store.Runtime{Offline: []string{"a-db-0"}}}}, {Name: "proxy"},
+	}
 	applied := func(key, value string) store.Applied {
 		return appliedOf(&metav1.ObjectMeta{Annotations: map[string]string{key: value}}, parts)
 	}

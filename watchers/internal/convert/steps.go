@@ -46,7 +46,7 @@ func (o *requestObject) steps() []store.Step {
 			}
 		}
 	}
-	all := append(failed, others...)
+	all := slices.Concat(failed, others)
 	return all[:min(len(all), maxSteps)]
 }
 

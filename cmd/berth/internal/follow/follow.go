@@ -35,7 +35,8 @@ func New(settings model.Settings) *Follower {
 
 // Run calls onStep after each step on a whole store. It returns nil when ctx ends, and otherwise the error of onStep,
 // or one that names a kind that could never be listed.
-func (f *Follower) Run(ctx context.Context, cluster *watchers.Watchers, onStep func(*fsm.Engine, model.Input, []model.Decision) error) error {
+func (f *Follower) Run(ctx context.Context, cluster *watchers.Watchers, onStep func(*fsm.Engine, model.Input, []model.Decision) error,
+) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	following, giveUp := context.WithCancelCause(ctx)

@@ -141,7 +141,8 @@ func (m *Mover) afterStep(work context.Context, in model.Input, decisions []mode
 		case e == nil || !e.taken || in.Mode != model.Acting:
 		case op.State == model.Refused && op.Diagnosis != nil:
 			m.end(e, op.Diagnosis)
-		case op.WaitsFor != e.waitsFor && op.WaitsFor != "" && (in.Now.Sub(e.toldAt) >= 10*time.Second || !sameButForNumbers(op.WaitsFor, e.waitsFor)):
+		case op.WaitsFor != e.waitsFor && op.WaitsFor != "" &&
+			(in.Now.Sub(e.toldAt) >= 10*time.Second || !sameButForNumbers(op.WaitsFor, e.waitsFor)):
 			e.waitsFor, e.toldAt = op.WaitsFor, in.Now
 			m.Tell(e.Order, "Waiting for "+strings.TrimSuffix(op.WaitsFor, ".")+".")
 		}

@@ -64,7 +64,9 @@ func (l Left) sentence() string {
 
 // NewMoving starts the report on a plan.
 func NewMoving(selection fsm.Selection, plan fsm.NodeForecast) *Moving {
-	m := &Moving{Object: objectOf(plan.Object), Left: []Left{}, Notes: plan.Notes, selection: selection, plan: plan, states: map[store.Key]string{}}
+	m := &Moving{
+		Object: objectOf(plan.Object), Left: []Left{}, Notes: plan.Notes, selection: selection, plan: plan, states: map[store.Key]string{},
+	}
 	if selection.Pod.Name != "" {
 		m.Object = objectOf(selection.Pod)
 	} else {
@@ -217,7 +219,8 @@ func sentenceOf(move fsm.Move) string {
 	}
 	sentences = append(sentences, fmt.Sprintf("Move %s to %s.", pod, cmp.Or(move.To, "another node")))
 	for _, step := range move.Steps {
-		sentences = append(sentences, strings.NewReplacer("POD", step.Pod, "TO", cmp.Or(step.To, "another replica")).Replace(stepWords[string(step.Kind)]))
+		names := strings.NewReplacer("POD", step.Pod, "TO", cmp.Or(step.To, "another replica"))
+		sentences = append(sentences, names.Replace(stepWords[string(step.Kind)]))
 	}
 	return strings.TrimSpace(strings.Join(append(sentences, move.Why), " "))
 }
