@@ -128,7 +128,7 @@ func TestPostgreSQLSaysWhetherItHoldsTheData(t *testing.T) {
 			primary.initialise()
 			primary.listen(withTLS)
 			primary.says("running", "master", "")
-			first := primary.asked().answer()
+			first := primary.asked().until("it has started", func(a model.Answer) bool { return a.Primary })
 			assert.True(t, first.Primary && !first.Following && !first.Filling && !first.Barred, show(first))
 			require.Equal(t, strconv.FormatBool(withTLS), primary.sql("SELECT ssl::text FROM pg_stat_ssl WHERE pid = pg_backend_pid()"))
 			primary.sql("CREATE TABLE rows AS SELECT 1 AS id")

@@ -2,7 +2,11 @@ package simulation
 
 import (
 	"slices"
+	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
@@ -107,11 +111,14 @@ func moveSlowCopy(w *world) goal {
 // movePrimaryDies deletes the primary's node during a standby's move. The person then moves the lost replica too.
 func movePrimaryDies(w *world) goal {
 	m := anyMove(w, 2, 2, 3)
+	p := m.person("one", m.member(1))
 	m.atAnyStep(func() {
 		w.saw(primaryMachineDied)
 		m.lose(m.homes[m.leader])
+		// The move may end before the lost replica is Pending, and the person then comes back for that one.
+		w.after(podGC+time.Minute, p.run)
 	})
-	return moved(m.person("one", m.member(1)).comes(time.Second))
+	return moved(p.comes(time.Second))
 }
 
 // moveSynced applies the unchanged manifest during the move, and again once it has ended.
@@ -228,4 +235,11 @@ func moveUnproven(w *world) goal {
 	p := m.person("one", m.member(1)).comes(10 * time.Second)
 	p.runsLeft, w.faultsEnd = 1, w.now
 	return goal{reached: p.satisfied, forbidden: copyKept, calledOff: func() bool { return p.told[model.NotProven] }}
+}
+
+// Just after the spare has handed its role back, neither it nor the other standby follows the new primary yet.
+func TestASpareStaysUntilTheOthersFollowTheNewPrimary(t *testing.T) {
+	const seed = 4146
+	require.Equal(t, "move: the primary's machine dies", scenarioOf(seed).name)
+	assert.Nil(t, simulate(seed, options{}).failure)
 }

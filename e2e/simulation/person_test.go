@@ -74,6 +74,9 @@ func (m *recoveryModel) claimRenewed(pod string) bool {
 }
 
 func (p *person) run() {
+	if p.command != nil {
+		return
+	}
 	name := p.next()
 	if p.runsLeft--; name == "" || p.seen[syncTookAll] && p.clusterFact().Move == nil {
 		return

@@ -106,7 +106,8 @@ func (m *mover) removeSpare() step {
 		return removal
 	}
 	needed := min(2, int(r.Found.Replicas))
-	if !spare.Copy {
+	// One that has been a copy may be none only for a moment, as just after a handover, and then the others are none either.
+	if !spare.Copy && (m.group.Stopped(m.spare) || !slices.Contains(r.Filled, m.spare.UID)) {
 		needed = 1
 	}
 	if len(m.standing.CopiesBeside(r.Spare)) < needed {
