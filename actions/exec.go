@@ -112,6 +112,10 @@ func (s *apiServer) exec(ctx context.Context, e model.Exec, timeout time.Duratio
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
+	// The connection has the same deadline, and may notice it before the context does.
+	if deadline, _ := ctx.Deadline(); !time.Now().Before(deadline) {
+		return "", context.DeadlineExceeded
+	}
 	if output.overflowed {
 		return "", io.ErrShortBuffer
 	}
