@@ -57,6 +57,14 @@ func (s *apiServer) setReclaimPolicy(ctx context.Context, volume protocol.Object
 	return s.request(ctx, http.MethodPatch, store.KeyOf(volume.Fact), "", string(types.MergePatchType), body)
 }
 
+// reserveVolume leaves a Released volume with only the name of its claim, so that Kubernetes binds it to the next of that name.
+func (s *apiServer) reserveVolume(ctx context.Context, volume protocol.Object) error {
+	steps := []patchStep{
+		{"test", "/metadata/uid", uidOf(volume)}, {"test", "/status/phase", corev1.VolumeReleased}, {Op: "remove", Path: "/spec/claimRef/uid"},
+	}
+	return s.request(ctx, http.MethodPatch, store.KeyOf(volume.Fact), "", string(types.JSONPatchType), steps)
+}
+
 // endRequest uses the only way that KubeBlocks has to stop a running rebuild. One that is yet to run ends as soon as it does.
 func (s *apiServer) endRequest(ctx context.Context, request protocol.Object) error {
 	return s.patch(ctx, request, []patchStep{{"add", "/spec/timeoutSeconds", 1}})

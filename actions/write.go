@@ -47,6 +47,8 @@ func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.
 		return s.instruct(ctx, a.Execs[0])
 	case model.SetReclaimPolicy:
 		return s.setReclaimPolicy(ctx, object, a.Policy)
+	case model.ReserveVolume:
+		return s.reserveVolume(ctx, object)
 	case model.EndRequest:
 		return s.endRequest(ctx, object)
 	case model.SelectNode:

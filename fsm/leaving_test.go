@@ -52,7 +52,7 @@ func TestALeavingNodeWithALastCopyIsToldOf(t *testing.T) {
 
 func TestALeavingNodeThatTakesNoDataIsNot(t *testing.T) {
 	variants(t, anHourOn, map[string]func(*scenario){
-		"another copy stays":   func(s *scenario) { s.onOwnDisks() },
+		"it has a standby":     func(s *scenario) { s.onOwnDisks(); s.primary().Node, s.standby().Node = s.standby().Node, "n1" },
 		"the volume follows":   func(s *scenario) { s.alone("network") },
 		"it is meant to be so": func(s *scenario) { s.alone("local"); s.meantToBeFragile("a") },
 	}, func(s *scenario, change func(*scenario)) {
@@ -60,6 +60,13 @@ func TestALeavingNodeThatTakesNoDataIsNot(t *testing.T) {
 		s.node("n1").Cordoned = true
 		s.staysQuiet()
 	})
+}
+
+func TestAPrimaryOnALeavingNodeGetsAWarning(t *testing.T) {
+	s := anHourOn(t)
+	s.onOwnDisks()
+	s.node("n1").Cordoned = true
+	assert.False(t, s.explains(manual(model.PrimaryLeaving, "would evict pod a-db-0, which is the primary", "newest writes")).Blocked)
 }
 
 func TestAMajorityOnLeavingNodesGetsAWarning(t *testing.T) {

@@ -100,6 +100,9 @@ type Move struct {
 	TakenOffline bool `json:"takenOffline,omitempty"`
 	// SpareLed is whether the spare may have taken writes that no other replica has.
 	SpareLed bool `json:"spareLed,omitempty"`
+	// SpareVolumes names the volumes of such a spare. SpareTaken is whether something else has removed it, and it has yet to return.
+	SpareVolumes []string `json:"spareVolumes,omitempty"`
+	SpareTaken   bool     `json:"spareTaken,omitempty"`
 	// Request names the OpsRequest that the move is about to make, or has made last.
 	Request string `json:"request,omitempty"`
 	// Backup names the one that fills the new volumes, for an engine that needs that. It may be yet to be made.
@@ -168,7 +171,8 @@ func (m *Move) LeaseEnds() time.Time {
 // Clone returns a copy that can be changed.
 func (m *Move) Clone() *Move {
 	c := *m
-	c.Claims, c.Bars, c.Filled, c.Retained = maps.Clone(m.Claims), maps.Clone(m.Bars), slices.Clone(m.Filled), slices.Clone(m.Retained)
+	c.Claims, c.Bars = maps.Clone(m.Claims), maps.Clone(m.Bars)
+	c.Filled, c.Retained, c.SpareVolumes = slices.Clone(m.Filled), slices.Clone(m.Retained), slices.Clone(m.SpareVolumes)
 	return &c
 }
 

@@ -99,7 +99,7 @@ func retry(limit time.Duration, attempt func() error) error {
 
 // soon reports whether a condition came to hold in time. It looks often, so the condition must be cheap.
 func soon(limit time.Duration, holds func() bool) bool {
-	for deadline := time.Now().Add(limit); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(limit); !holds(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}

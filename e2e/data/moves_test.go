@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/e2e/internal/kb"
+	"github.com/berth/berth/e2e/internal/kube"
 )
 
 // slowCopy outlasts the time that a Redis replica needs to count as available.
@@ -125,6 +126,34 @@ func TestSoleReplica(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, e engine) {
 		d := order(t, shape{product: e, replicas: 1}).load(t)
 		assert.Less(t, d.move(t, d.primary(t), nil), e.longestPause(), "the longest pause of writes")
+	})
+}
+
+// No webhook is installed, so the manifest removes the spare while that has the only copy. KubeBlocks removes a Redis at once,
+// and berth must bring it back. It keeps a PostgreSQL until the new replica is Ready, which may then take over.
+func TestSoleReplicaLosesItsSpare(t *testing.T) {
+	forEachEngine(t, func(t *testing.T, e engine) {
+		d := order(t, shape{product: e, replicas: 1}).load(t)
+		before, w := d.observe(t), d.write(t)
+		m := d.mover(t, d.primary(t)).start(t)
+		m.await(t, offline)
+		m.freeze()
+		require.NoError(t, retry(settling, func() error { return unless(len(d.pods(t)) == 1, "%s has not gone", m.old.Name) }))
+		sparesVolume := get(t, kube.Claims, d.namespace, claimOf(d.pods(t)[0])).Spec.VolumeName
+
+		d.apply(t)
+
+		m.thaw()
+		code := m.exitCode(t)
+		w.stop(t)
+		if _, isRedis := e.(redisEngine); isRedis || code == 0 {
+			assert.Zero(t, code, "berth's exit code")
+			assert.Contains(t, m.run.Log(), "Reserved the volume "+sparesVolume)
+			d.requireMoved(t, before, m.old)
+			return
+		}
+		assert.Contains(t, m.run.Log(), "only on its volume "+sparesVolume)
+		requireOnlyMoved(t, before, d.requireAsFound(t, before, sparesVolume), m.old)
 	})
 }
 

@@ -92,6 +92,11 @@ func TestNodesClearedByOneCommand(t *testing.T) {
 	})
 }
 
+func drain(t *testing.T, node string) {
+	t.Helper()
+	kubectl(t, "", "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout="+(2*patience).String())
+}
+
 // replaceNodes does what the upgrade of a node pool does, to some nodes at a time.
 func replaceNodes(t *testing.T, all []string, atOnce int) {
 	t.Helper()
@@ -99,7 +104,7 @@ func replaceNodes(t *testing.T, all []string, atOnce int) {
 		began := time.Now()
 		together(t, batch, func(node string) {
 			t.Cleanup(func() { kubectl(t, "", "uncordon", node) })
-			kubectl(t, "", "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout="+(2*patience).String())
+			drain(t, node)
 			nodeCommand(t, "wipe", node)
 			kubectl(t, "", "uncordon", node)
 		})
@@ -110,7 +115,7 @@ func replaceNodes(t *testing.T, all []string, atOnce int) {
 const release = "berth-data"
 
 // installBerth puts it beside KubeBlocks's manager, on a node that is not replaced.
-func installBerth(t *testing.T, e estate) (namespace string, helm func(...string)) {
+func installBerth(t *testing.T, e estate, mode string) (namespace string, helm func(...string)) {
 	t.Helper()
 	manager := list(t, kube.Pods, "", controllers)[0]
 	helm = func(args ...string) {
@@ -128,7 +133,8 @@ func installBerth(t *testing.T, e estate) (namespace string, helm func(...string
 		}
 		helm("uninstall", release, "--ignore-not-found")
 	})
-	helm("install", release, "../../deploy/helm/berth", "--set", "onDrain=move,log.format=text,namespaces={"+strings.Join(namespaces, ",")+"}",
+	helm("install", release, "../../deploy/helm/berth",
+		"--set", "onDrain="+mode+",log.format=text,namespaces={"+strings.Join(namespaces, ",")+"}",
 		"--set-string", "image.repository="+repository+",image.tag="+tag,
 		"--set-string", `nodeSelector.kubernetes\.io/hostname=`+hostnames[manager.Spec.NodeName])
 	e.requireBudgets(t, 4)
@@ -171,7 +177,7 @@ func killAtRandom(t *testing.T, namespace string) (stop func()) {
 
 func TestNodesReplaced(t *testing.T) {
 	e := newEstate(t)
-	namespace, helm := installBerth(t, e)
+	namespace, helm := installBerth(t, e, "move")
 	// A replica that is moved to a node whose turn is still to come moves again.
 	rotate := func(t *testing.T, atOnce int) { e.endure(t, func() { replaceNodes(t, nodes, atOnce) }) }
 
@@ -187,16 +193,34 @@ func TestNodesReplaced(t *testing.T) {
 	e.requireBudgets(t, 0)
 }
 
+// The nodes come back with their disks, so no replica moves, and each primary hands over before it is evicted.
+func TestNodesRebooted(t *testing.T) {
+	e := newEstate(t)
+	installBerth(t, e, "protect")
+	before := map[*database]state{}
+	for _, d := range e {
+		before[d] = d.observe(t)
+	}
+
+	e.endure(t, func() {
+		for _, node := range nodes {
+			t.Cleanup(func() { kubectl(t, "", "uncordon", node) })
+			drain(t, node)
+			kill(t, node, "start")()
+			kubectl(t, "", "uncordon", node)
+		}
+	})
+
+	for _, d := range e {
+		assert.Equal(t, before[d].claims, d.observe(t).claims, "a volume has been replaced")
+	}
+}
+
 func TestNodesReplacedWithoutBerth(t *testing.T) {
 	d := order(t, shape{product: postgresEngine{}}).load(t)
 	pods := d.pods(t)
 
 	replaceNodes(t, []string{pods[0].Spec.NodeName, pods[1].Spec.NodeName}, 1)
 
-	assert.Error(t, retry(time.Minute, func() error {
-		return unless(slices.ContainsFunc(d.pods(t), func(pod *corev1.Pod) bool {
-			lacks, err := d.lacking(pod, d.owed())
-			return err == nil && len(lacks) < firstRows
-		}), "no replica has any row")
-	}), "some rows have outlived their disks")
+	d.requireNoRows(t)
 }

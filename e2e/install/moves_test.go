@@ -91,6 +91,7 @@ func (n namespace) requireVolumesAreHeld(berth dynamic.Interface, outside namesp
 	const (
 		retain  = `{"metadata":{"annotations":{"berth/retained":"true"}},"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`
 		release = `{"metadata":{"annotations":{"berth/retained":null}},"spec":{"persistentVolumeReclaimPolicy":"Delete"}}`
+		reserve = `{"spec":{"claimRef":{"uid":null}}}`
 	)
 	resource := corev1.SchemeGroupVersion.WithResource("persistentvolumes")
 	for i, c := range []struct {
@@ -104,11 +105,18 @@ func (n namespace) requireVolumesAreHeld(berth dynamic.Interface, outside namesp
 		{n.name, "Retain", "", retain, false},
 		{n.name, "Delete", "", `{"spec":{"persistentVolumeReclaimPolicy":"Retain","claimRef":null}}`, false},
 		{outside.name, "Delete", "", retain, false},
+		{n.name, "Retain", "", reserve, true},
+		{n.name, "Retain", "", `{"spec":{"claimRef":{"uid":null,"name":"another"}}}`, false},
+		{n.name, "Retain", "", `{"spec":{"claimRef":null}}`, false},
+		{outside.name, "Retain", "", reserve, false},
 	} {
 		_, volume := n.objects(n.Dynamic, fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: v%d, annotations: {%s}},
 			spec: {capacity: {storage: 1}, accessModes: [ReadWriteOnce], csi: {driver: disk, volumeHandle: v},
-			persistentVolumeReclaimPolicy: %s, claimRef: {namespace: %s, name: data}}}`, i, c.annotations, c.policy, c.namespace))
+			persistentVolumeReclaimPolicy: %s, claimRef: {namespace: %s, name: data, uid: gone}}}`, i, c.annotations, c.policy, c.namespace))
 		_, err := n.Dynamic.Resource(resource).Create(t.Context(), volume, metav1.CreateOptions{})
+		require.NoError(t, err)
+		_, err = n.Dynamic.Resource(resource).Patch(t.Context(), volume.GetName(), types.MergePatchType, []byte(`{"status":{"phase":"Released"}}`),
+			metav1.PatchOptions{}, "status")
 		require.NoError(t, err)
 		patch := func() error {
 			options := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}

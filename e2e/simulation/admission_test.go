@@ -27,7 +27,7 @@ var (
 )
 
 // hasWebhook holds for a third of each scenario's seeds.
-func hasWebhook(seed uint64) bool { return seed/uint64(len(scenarios))%3 == 1 }
+func hasWebhook(round int) bool { return round%3 == 1 }
 
 // deployEarly has berth, in most runs with a webhook, ready before the scenario creates its first object.
 func (w *world) deployEarly() {

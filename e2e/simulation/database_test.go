@@ -233,7 +233,11 @@ func (d *dataModel) electSoon() {
 	d.after(d.upTo(10*time.Second), func() {
 		if d.electing = false; d.primary() == nil && !d.noFailover && d.furthest() != nil {
 			d.disturbedAt = d.now
-			d.makePrimary(d.furthest())
+			next := d.furthest()
+			if s := d.servers[next.UID]; d.seen[syncTookAll] && !s.filled {
+				d.saw(emptyLed)
+			}
+			d.makePrimary(next)
 		}
 	})
 }

@@ -43,6 +43,9 @@ func (w *world) checkEnding() {
 	if w.recovery != nil {
 		w.recovery.checkLeftAsFound()
 	}
+	if w.drainer != nil {
+		w.drainer.checkLeftHeld()
+	}
 	if w.keepsAsking {
 		if !warned(w.goal.reasons...) {
 			w.fail(fallsSilent, "it keeps asking the engine, and has %s", w.diagnoses())

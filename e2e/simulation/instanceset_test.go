@@ -125,6 +125,7 @@ func (s *instanceSet) reconcilePods() bool {
 		outdated := replaceable && revision != pod.Labels.Get(store.LabelRevision)
 		if (!wanted || outdated || pod.Finished()) && s.deletePod(pod) {
 			if !wanted && s.deletesClaims {
+				s.data.scaleIn(pod)
 				edit(s.world, s.claimsOf(pod)[0], func(c *store.Claim) { c.Deleting = true })
 			}
 			return true
@@ -144,7 +145,7 @@ func (s *instanceSet) reconcilePods() bool {
 func (s *instanceSet) makePod(name string) bool {
 	switch claim := get[*store.Claim](s.world, dataClaim(name)); {
 	case claim == nil:
-		create(s.world, newClaim(namespace, dataClaim(name), s.class))
+		create(s.world, s.bindReserved(newClaim(namespace, dataClaim(name), s.class)))
 	case claim.Deleting:
 		return false
 	}

@@ -86,6 +86,9 @@ func (t *task) checkRequest(pod *store.Pod) {
 
 func (t *task) checkReplacement(name, target string) {
 	m := t.recovery
+	if t.drainer != nil {
+		t.drainer.replaced[name]++
+	}
 	if node := t.nodeWithHostname(target); node != nil && node.Cordoned && !t.changedUnseen(node) {
 		t.fail(provenFirst, "berth gives up the volume of %s, and its target %s is cordoned", name, target)
 	}
@@ -169,7 +172,7 @@ func (d *dataModel) checkRows() {
 	readable, primary := maps.Clone(d.inFlight), d.primary()
 	for name, disk := range d.disks {
 		volume := get[*store.Volume](d.world, name)
-		if primary != nil && disk == primary.disk || volume != nil && (primary == nil || volume.Retained && d.seen[syncTookAll]) {
+		if primary != nil && disk == primary.disk || volume != nil && (primary == nil || volume.Retained && d.seen[emptyLed]) {
 			for _, row := range disk.rows {
 				readable[row] = true
 			}
@@ -182,7 +185,7 @@ func (d *dataModel) checkRows() {
 
 // checkLeftAsFound applies once a move has ended, well or not.
 func (m *recoveryModel) checkLeftAsFound() {
-	if !m.verbs[model.BeginMove] || m.clusterFact().Move != nil || m.seen[syncTookAll] {
+	if !m.verbs[model.BeginMove] || m.clusterFact().Move != nil || m.seen[emptyLed] {
 		return
 	}
 	var names []string
@@ -196,7 +199,7 @@ func (m *recoveryModel) checkLeftAsFound() {
 		m.fail(leftAsFound, "its size is %v, and its pods are %v", m.size(), names)
 	case get[*store.Claim](m.world, dataClaim(spare)) != nil:
 		m.fail(leftAsFound, "the spare's claim is left")
-	case slices.ContainsFunc(all[*store.Volume](m.world), func(volume *store.Volume) bool { return volume.Retained }):
+	case !m.spareAbandoned && slices.ContainsFunc(all[*store.Volume](m.world), func(volume *store.Volume) bool { return volume.Retained }):
 		m.fail(leftAsFound, "a volume is left as Retain")
 	case len(m.workload().Pins) > 0:
 		m.fail(leftAsFound, "the pins are %v", m.workload().Pins)

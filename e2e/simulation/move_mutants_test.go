@@ -94,6 +94,10 @@ var moveMutants = []mutant{
 		file: spareFile, inserts: map[string]string{"func (m *mover) guardSpare(": "return nil"},
 	},
 	{
+		name: "leave the only copy on a released volume", scenario: "move: a sync", caughtBy: rowsKept, file: "fsm/internal/move/reinstate.go",
+		inserts: map[string]string{"func (m *mover) reserveSpareVolumes(": "return step{}"},
+	},
+	{
 		name: "count on a webhook that is not there", scenario: "move: a sync", caughtBy: copyKept,
 		file: spareFile, inserts: map[string]string{"func (m *mover) addSpare(": "m.record = m.record.Clone(); m.record.Kept = true"},
 	},
@@ -108,5 +112,20 @@ var moveMutants = []mutant{
 	{
 		name: "leave the spare with the Sentinels", scenario: "move: healthy", caughtBy: leftAsFound,
 		file: watchersFile, inserts: map[string]string{"func (s *Standing) Forget(": "return nil, true"},
+	},
+}
+
+var drainMutants = []mutant{
+	{
+		name: "hold no pod but the first", scenario: "drain: nodes are replaced", caughtBy: evictionHeld,
+		file: "fsm/internal/drain/budget.go", inserts: map[string]string{"slices.Sort(names)": "names = names[:1]"},
+	},
+	{
+		name: "let a replica on its node's own disk be evicted", scenario: "drain: nodes are replaced", caughtBy: evictionHeld,
+		file: "fsm/internal/relocate/drain.go", inserts: map[string]string{"func OnOwnDisk(": "return false"},
+	},
+	{
+		name: "release the primary", scenario: "drain: nodes are rebooted", caughtBy: evictionHeld, file: "fsm/internal/relocate/drain.go",
+		inserts: map[string]string{"func (p *Planner) ForDrain(": "return nil, nil", "func StopUnproven(": `return ""`},
 	},
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
@@ -137,7 +136,7 @@ func moveSynced(w *world) goal {
 	}
 	g := moved(p)
 	g.calledOff = func() bool {
-		return m.clusterFact().Move == nil && (unguarded && len(p.told) > 0 || w.seen[syncTookAll])
+		return m.clusterFact().Move == nil && (unguarded && len(p.told) > 0 || w.seen[emptyLed])
 	}
 	return g
 }
@@ -239,7 +238,5 @@ func moveUnproven(w *world) goal {
 
 // Just after the spare has handed its role back, neither it nor the other standby follows the new primary yet.
 func TestASpareStaysUntilTheOthersFollowTheNewPrimary(t *testing.T) {
-	const seed = 4146
-	require.Equal(t, "move: the primary's machine dies", scenarioOf(seed).name)
-	assert.Nil(t, simulate(seed, options{}).failure)
+	assert.NoError(t, simulateRound(movePrimaryDies, 4146, 66, options{}).err())
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ type mutant struct {
 	caughtBy rule
 }
 
-var mutants = append([]mutant{
+var mutants = slices.Concat([]mutant{
 	{
 		name: "release the pin on the node's name alone", scenario: "rebuild: pin cleared early", caughtBy: pinKept,
 		file: "fsm/internal/rebuild/pin.go",
@@ -90,7 +91,7 @@ var mutants = append([]mutant{
 		name: "keep the charge of a rejected write", scenario: "addon", caughtBy: rejectionFree,
 		file: "internal/protocol/ledger.go", inserts: map[string]string{"func (t *Task) refund(": "return"},
 	},
-}, moveMutants...)
+}, moveMutants, drainMutants)
 
 // mutantVariable switches on one of the mutants, which are all built into one program.
 const mutantVariable = "BERTH_SIMULATION_MUTANT"

@@ -78,7 +78,7 @@ func (p *person) run() {
 		return
 	}
 	name := p.next()
-	if p.runsLeft--; name == "" || p.seen[syncTookAll] && p.clusterFact().Move == nil {
+	if p.runsLeft--; name == "" || p.seen[emptyLed] && p.clusterFact().Move == nil {
 		return
 	}
 	var facts []store.Fact

@@ -35,6 +35,8 @@ type recoveryModel struct {
 	engine       string
 	// undone is whether a move has been given up.
 	undone bool
+	// spareAbandoned is whether berth has named the retained volume of a spare that something else removed, and left it.
+	spareAbandoned bool
 	// triggers are told of each step of a move, until they report that they have fired.
 	triggers []func(model.Verb) bool
 	// rejects has KubeBlocks fail each request at once.

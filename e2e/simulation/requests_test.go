@@ -145,6 +145,8 @@ func (t *task) Write(_ context.Context, _ *model.Action, object protocol.Object)
 	switch {
 	case t.action.Verb == model.CreateRequest:
 		return t.createRequest(object.Fact)
+	case t.action.Budget != nil:
+		return t.writeBudget(object)
 	case len(t.action.Execs) > 0:
 		return t.instruct(object.Fact)
 	}
@@ -234,6 +236,10 @@ func (t *task) apply(object store.Fact) {
 		w.deletePod(object.(*store.Pod))
 	case model.SetReclaimPolicy:
 		edit(w, object.(*store.Volume), func(v *store.Volume) { v.Retained = a.Policy == corev1.PersistentVolumeReclaimRetain })
+	case model.ReserveVolume:
+		t.reserve(object.(*store.Volume))
+	case model.RemoveBudget:
+		w.remove(object)
 	case model.EndRequest:
 		w.recovery.timeOut(a.Object.Name)
 	default:

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/fsm/model"
@@ -11,7 +12,8 @@ import (
 var (
 	syncKept    = fault("admission keeps a move's changes against a sync from Git")
 	syncUnkept  = fault("a sync from Git undoes a move's changes")
-	syncTookAll = window("a sync that no webhook sees removes a spare that is the primary, whose rows stay on its retained volume")
+	syncTookAll = fault("a sync that no webhook sees removes a spare that may be the primary")
+	emptyLed    = window("the Sentinels then promote the empty replica before berth bars it, and the rows stay on the retained volume")
 )
 
 // namesFor returns the pods of a size: the lowest ordinals that are not offline.
@@ -63,7 +65,37 @@ func (m *recoveryModel) startScaling() {
 
 func (w *world) releaseClaim(claim *store.Claim) bool {
 	mounts := func(pod *store.Pod) bool { return slices.Contains(pod.Claims, claim.Name) }
-	return claim.Deleting && !slices.ContainsFunc(all[*store.Pod](w), mounts) && w.remove(claim)
+	if !claim.Deleting || slices.ContainsFunc(all[*store.Pod](w), mounts) {
+		return false
+	}
+	if volume := get[*store.Volume](w, claim.Volume); volume != nil {
+		edit(w, volume, func(v *store.Volume) { v.ReleasedFrom = new(store.KeyOf(claim)) })
+	}
+	return w.remove(claim)
+}
+
+// bindReserved gives a new claim the volume that is reserved for its name, if there is one.
+func (w *world) bindReserved(claim *store.Claim) *store.Claim {
+	for _, volume := range all[*store.Volume](w) {
+		if volume.Offer != nil && volume.Offer.For != nil && volume.Offer.For.Key == store.KeyOf(claim) {
+			claim.Volume = volume.Name
+			edit(w, volume, func(v *store.Volume) { v.Offer = nil })
+		}
+	}
+	return claim
+}
+
+func (t *task) reserve(volume *store.Volume) {
+	if claim := volume.ReleasedFrom; claim != nil {
+		edit(t.world, volume, func(v *store.Volume) { v.ReleasedFrom, v.Offer = nil, &store.Offer{For: &store.Ref{Key: *claim}} })
+	}
+}
+
+// scaleIn stops the server of a pod that KubeBlocks has removed. Only somebody else's update removes a primary.
+func (d *dataModel) scaleIn(pod *store.Pod) {
+	if d.primary() != nil && d.primary() == d.serverOf(pod) && d.seen[syncTookAll] {
+		d.crash(pod)
+	}
 }
 
 func (w *world) reclaim(volume *store.Volume) bool {
@@ -78,6 +110,7 @@ func (m *recoveryModel) recordMove(a *model.Action) {
 	if updated.Move = nil; a.Move != nil {
 		updated.Move, _ = store.ParseMove(a.Move.Annotation())
 		m.undone = m.undone || a.Move.GivenUp != ""
+		m.spareAbandoned = m.spareAbandoned || m.seen[syncTookAll] && strings.Contains(a.Move.GivenUp, "leaves as Retain")
 	}
 	if a.Part != nil {
 		resized(&updated, a.Move.Size())

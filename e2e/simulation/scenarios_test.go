@@ -84,15 +84,27 @@ var scenarios = []scenario{
 	{"move: the target is cordoned", moveTargetCordoned, alwaysBroken},
 	{"move: the daemon gets there first", moveAfterRecovery, alwaysBroken},
 	{"move: the engine shows no copy", moveUnproven, alwaysBroken},
+
+	{"drain: nodes are replaced", drainReplacesNodes, alwaysBroken},
+	{"drain: most nodes are cordoned", drainBlueGreen, alwaysBroken},
+	{"drain: the drainer forces its way", drainForces, alwaysBroken},
+	{"drain: nodes are rebooted", drainReboots, alwaysBroken},
+	{"drain: called off", drainEnds, alwaysBroken},
+	{"drain: no target", drainWithoutTarget, alwaysBroken},
 }
 
 func scenarioOf(seed uint64) scenario { return scenarios[seed%uint64(len(scenarios))] }
 
 // simulate runs one seed to its end.
 func simulate(seed uint64, o options) *world {
+	return simulateRound(scenarioOf(seed).build, seed, int(seed/uint64(len(scenarios))), o)
+}
+
+// simulateRound lets a test keep a run that once failed, however the list of scenarios changes.
+func simulateRound(build func(*world) goal, seed uint64, round int, o options) *world {
 	w := newWorld(seed, o)
-	w.round, w.webhook = int(seed/uint64(len(scenarios))), hasWebhook(seed) && !o.control
-	w.goal = scenarioOf(seed).build(w)
+	w.round, w.webhook = round, hasWebhook(round) && !o.control
+	w.goal = build(w)
 	w.checkRenameWasAllowed()
 	if !o.control {
 		w.deployBerth()

@@ -24,9 +24,9 @@ import (
 
 const (
 	// defaultSeeds is 24 for each scenario.
-	defaultSeeds = 1488
+	defaultSeeds = 1632
 	// sampledSeeds is how many are also run through the log and through a checkpoint.
-	sampledSeeds = 62
+	sampledSeeds = 68
 
 	seedsVariable = "BERTH_SIMULATION_SEEDS"
 	seedVariable  = "BERTH_SIMULATION_SEED"
@@ -172,7 +172,8 @@ func TestSeeds(t *testing.T) {
 		model.SelectNode, model.Bind, model.AddToleration, model.RewritePolicy, model.DeleteRestore,
 		model.WritePin, model.ReleasePin, model.DeletePod, model.ReplaceHelper, model.Evict, model.CreateRequest,
 		model.BeginMove, model.TakeUpMove, model.AddSpare, model.RemoveSpare, model.TakeOffline, model.BringOnline, model.EndMove,
-		model.Bar, model.LiftBar, model.HandOver, model.CorrectMembers, model.SetReclaimPolicy, model.EndRequest,
+		model.Bar, model.LiftBar, model.HandOver, model.CorrectMembers, model.SetReclaimPolicy, model.ReserveVolume, model.EndRequest,
+		model.HoldPods, model.ReleasePod,
 	} {
 		assert.Positive(t, s.verbs[verb], "in no seed: %s", verb)
 	}

@@ -64,6 +64,7 @@ type world struct {
 	rebuild      *rebuildModel
 	recovery     *recoveryModel
 	data         *dataModel
+	drainer      *drainModel
 	berth        daemon
 	processes    []*process
 	// webhook is whether the API server asks berth about each object that is created.

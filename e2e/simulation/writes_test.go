@@ -27,6 +27,8 @@ func (t *task) checkWrite(object store.Fact) {
 	}
 	pod, _ := object.(*store.Pod)
 	switch kind := object.Kind(); {
+	case a.Verb == model.HoldPods, a.Verb == model.ReleasePod, a.Verb == model.RemoveBudget:
+		t.checkBudget()
 	case t.recovery != nil && (a.IsStep() || a.Verb == model.BeginMove):
 		t.checkStep(object)
 	case a.Verb == model.SelectNode && kind == store.KindClaim:

@@ -53,6 +53,7 @@ const (
 // The other verbs of a move.
 const (
 	SetReclaimPolicy Verb = "SetReclaimPolicy" // a volume; Policy
+	ReserveVolume    Verb = "ReserveVolume"    // a Released volume
 	EndRequest       Verb = "EndRequest"       // an OpsRequest
 	CreateBackup     Verb = "CreateBackup"     // a Component; Request and Manifest
 )

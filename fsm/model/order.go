@@ -74,6 +74,7 @@ const (
 	RoleHandedOver   Reason = "RoleHandedOver"
 	MembersCorrected Reason = "MembersCorrected"
 	ReclaimPolicySet Reason = "ReclaimPolicySet"
+	VolumeReserved   Reason = "VolumeReserved"
 	RequestEnded     Reason = "RequestEnded"
 	BackupCreated    Reason = "BackupCreated"
 )

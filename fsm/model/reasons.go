@@ -134,6 +134,7 @@ const (
 const (
 	LastCopyLeaving Reason = "LastCopyLeaving"
 	MajorityLeaving Reason = "MajorityLeaving"
+	PrimaryLeaving  Reason = "PrimaryLeaving"
 )
 
 // What an update of a Cluster would take away, and what admission keeps against it.

@@ -41,6 +41,7 @@ var verbs = map[Verb]struct {
 	HandOver:         {"hand", "Handed", RoleHandedOver},
 	CorrectMembers:   {"correct", "Corrected", MembersCorrected},
 	SetReclaimPolicy: {"set", "Set", ReclaimPolicySet},
+	ReserveVolume:    {"reserve", "Reserved", VolumeReserved},
 	EndRequest:       {"end", "Ended", RequestEnded},
 	CreateBackup:     {"create", "Created", BackupCreated},
 
@@ -137,6 +138,8 @@ func (a *Action) describeStep() string {
 		return "the eviction of pod " + a.Pod
 	case CreateBackup:
 		return fmt.Sprintf("the Backup %s, from which a replica of %s will be rebuilt", a.Request, name)
+	case ReserveVolume:
+		return fmt.Sprintf("the volume %s for the spare replica, which is to return with its rows", name)
 	case SetReclaimPolicy:
 		return fmt.Sprintf("the reclaim policy of volume %s to %s", name, a.Policy)
 	}

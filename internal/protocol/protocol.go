@@ -260,17 +260,29 @@ func (t *Task) mayHaveWritten(term context.Context) bool {
 	if t.doubt.underWay {
 		return true
 	}
-	if t.Action.Verb == model.CreateRequest {
-		return t.requestMayExist(term)
+	if key, creates := createdBy(t.Action); creates {
+		return t.mayExist(term, key)
 	}
 	now, err := t.readAgain(term, store.RefOf(t.doubt.first.Fact))
 	return err != nil || now.Fact == nil || now.Version != t.doubt.first.Version
 }
 
-func (t *Task) requestMayExist(term context.Context) bool {
+// createdBy names what an action creates. Such a write leaves the action's own object as it was.
+func createdBy(a *model.Action) (key store.Key, creates bool) {
+	switch {
+	case a.Verb == model.CreateRequest:
+		return store.Key{Kind: store.KindRequest, Namespace: a.Object.Namespace, Name: a.Request}, true
+	case a.Verb == model.CreateBackup:
+		return store.Key{Kind: store.KindBackup, Namespace: a.Object.Namespace, Name: a.Request}, true
+	case a.Budget != nil && a.Object.Kind != store.KindBudget:
+		return store.KeyOf(a.Budget), true
+	}
+	return key, false
+}
+
+func (t *Task) mayExist(term context.Context, key store.Key) bool {
 	ctx, cancel := context.WithTimeout(term, readTimeout)
 	defer cancel()
-	key := store.Key{Kind: store.KindRequest, Namespace: t.Action.Object.Namespace, Name: t.Action.Request}
 	answers, err := t.API.Read(ctx, []model.Read{{Key: key}})
 	return t.noted(err) != nil || len(answers[0].Facts) > 0
 }

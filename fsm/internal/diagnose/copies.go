@@ -56,7 +56,7 @@ func WhyItStays(v *view.View, pod *store.Pod, refusal *relocate.Refusal) string 
 // AdviseMove adds the command that moves a replica off the node of its disk, or else says why there is none.
 // It names no target: that is chosen when the command is run, so two pieces of advice cannot count on the same room.
 func AdviseMove(v *view.View, p model.Plan, pod *store.Pod, from string) model.Plan {
-	plan, refusal := relocate.New(v).Plan(relocate.Wish{Pod: pod, From: from})
+	plan, refusal := relocate.New(v).Plan(relocate.Wish{Pod: pod, From: from, Follows: pod.Ready && !relocate.OnOwnDisk(v, pod)})
 	if refusal != nil {
 		return p.Also("berth cannot move it as things stand. %s", WhyItStays(v, pod, refusal))
 	}

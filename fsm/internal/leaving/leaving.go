@@ -1,4 +1,4 @@
-// Package leaving is the machine for a component whose last copy, or whose majority, is on nodes that are about to be
+// Package leaving is the machine for a component whose last copy, majority or primary is on nodes that are about to be
 // drained. It only tells.
 package leaving
 
@@ -26,12 +26,14 @@ var Table = machine.Table[observation]{
 }
 
 func outlivesDrain(o observation) bool {
-	return o.Verdict != outage.LosesLastCopy && o.Verdict != outage.LosesMajority
+	return o.Verdict != outage.LosesLastCopy && o.Verdict != outage.LosesMajority && o.primary == nil
 }
 
 type observation struct {
 	machine.Scope
 	outage.Outcome
+	// primary is set if it runs on one of the nodes, and has a replica to hand over to.
+	primary *store.Pod
 }
 
 func isLeaving(v *view.View, node *store.Node) bool {
@@ -99,6 +101,9 @@ func observe(v *view.View) observation {
 		return over
 	}
 	o := observation{Scope: machine.Scope{Interest: machine.Followed}, Outcome: g.After(outage.Failure{Nodes: nodes})}
+	o.primary = lists.Find(g.Members, func(m outage.Member) bool {
+		return m.Up && o.Failure.Stops(m) && len(g.UpAfter(o.Failure)) > 0 && kubeblocks.ReplicasOf(v, m.Pod).HoldsTopRole(m.Pod)
+	}).Pod
 	o.Link(store.KindCluster, workload.Namespace, name)
 	o.Link(store.KindWorkload, workload.Namespace, workload.Name)
 	o.Wait = model.WaitFor(0, "its replicas to leave %s", o.Failure)
@@ -112,7 +117,7 @@ func observe(v *view.View) observation {
 // isExpected holds for a Cluster that has no data yet, is going, is meant to be fragile, or whose replica is on its way.
 func isExpected(cluster *store.Cluster, o observation) bool {
 	moving := cluster.Move != nil && cluster.Move.GivenUp == "" && cluster.Move.Component == o.Group.Name &&
-		slices.Contains(o.Failure.Nodes, cluster.Move.From) && o.Verdict == outage.LosesMajority
+		slices.Contains(o.Failure.Nodes, cluster.Move.From) && o.Verdict != outage.LosesLastCopy
 	return cluster.Deleting || cluster.Phase == kubeblocks.Creating || cluster.Accepts(store.FragileNode) || moving
 }
 
@@ -142,6 +147,12 @@ func tell(v *view.View, o observation) model.Plan {
 			Explain(model.NeedsPerson, "Unless a PodDisruptionBudget holds it, a drain does not wait for one replica to be back before "+
 				"it evicts the next. The command lists the moves that take them off one at a time.").
 			Run(append(model.Command{"berth", "check"}, lists.Map(o.Failure.Nodes, func(node string) string { return "node/" + node })...))
+	}
+	if o.Verdict != outage.LosesLastCopy {
+		p := model.Warning(model.PrimaryLeaving, "%s, and a drain would evict pod %s, which is the %s.", signs, o.primary.Name,
+			kubeblocks.Role(o.primary)).
+			Explain(model.NeedsPerson, "The database would then fail over, which can lose its newest writes.")
+		return diagnose.AdviseMove(v, p, o.primary, o.primary.Node)
 	}
 	p := model.Blocking(model.LastCopyLeaving, "%s, and %s would take %s.", signs, removal, o.Takes()).
 		Explain(model.NeedsPerson, "Unless the node will come back with its disk, stop whatever is removing it until the data is elsewhere too.")

@@ -64,7 +64,7 @@ func (s step) whileBarring(names ...string) step {
 }
 
 // stepping makes the handler of a state. Whatever the state, the lease comes first, then the spec, and then the engine.
-func stepping(next func(*mover) step) machine.Handler[observation] {
+func stepping(inState func(*mover) step) machine.Handler[observation] {
 	return func(v *view.View, o observation) model.Plan {
 		m := &mover{observation: o, view: v, group: copies.GroupOf(v, v.ID.Namespace, o.record.Component)}
 		if plan, decided := m.holdLease(); decided {
@@ -75,6 +75,10 @@ func stepping(next func(*mover) step) machine.Handler[observation] {
 		}
 		if refusal := m.group.Engine.Refusal; refusal != "" && !m.record.WithoutCopy || m.group.Workload == nil {
 			return m.leave(refusal)
+		}
+		next := inState
+		if m.record.SpareTaken {
+			next = (*mover).reinstateSpare
 		}
 		standing, ask := m.group.Consult()
 		if ask != nil {
@@ -148,6 +152,9 @@ func (m *mover) leftBehind() string {
 	text := ""
 	if m.record.SpareAdded {
 		text += fmt.Sprintf("The Cluster has the spare replica %s. ", m.record.Spare)
+	}
+	if m.record.SpareTaken {
+		text += fmt.Sprintf("The newest rows may be only on the volume %s: do not delete it. ", model.List(m.record.SpareVolumes))
 	}
 	if m.record.TakenOffline {
 		text += fmt.Sprintf("Pod %s is offline. ", m.record.Pod)
@@ -236,7 +243,7 @@ func (m *mover) progress() string {
 }
 
 func (m *mover) canUndo() bool {
-	return m.record.GivenUp == "" && !m.volumesGone && !m.record.TakenOffline
+	return m.record.GivenUp == "" && !m.volumesGone && !m.record.TakenOffline && !m.record.SpareTaken
 }
 
 // giveUp undoes the move while the old volumes are there. After that it can only go forward.

@@ -70,7 +70,7 @@ func (m *mover) awaitSpareGone() step {
 // guardSpare keeps the volumes of a spare that may be the only copy from being deleted with their claims.
 func (m *mover) guardSpare() *model.Write {
 	switch {
-	case !m.record.SpareAdded:
+	case !m.record.SpareAdded || m.record.SpareTaken:
 		return nil
 	case !m.record.SpareLed && m.standing.Of(m.record.Spare).Primary:
 		return m.note(model.NoteMove, func(r *store.Move) { r.SpareLed = true }).write
@@ -79,11 +79,15 @@ func (m *mover) guardSpare() *model.Write {
 	}
 	for _, claim := range m.spareClaims() {
 		switch volume := store.Get[*store.Volume](m.view.Snap, "", claim.Volume); {
-		case volume == nil || volume.Retained:
-		case slices.Contains(m.record.Retained, volume.Name):
+		case volume == nil:
+		case !slices.Contains(m.record.SpareVolumes, volume.Name):
+			return m.note(model.NoteMove, func(r *store.Move) {
+				if r.SpareVolumes = append(r.SpareVolumes, volume.Name); !volume.Retained {
+					r.Retained = append(r.Retained, volume.Name)
+				}
+			}).write
+		case !volume.Retained:
 			return reclaim(volume, corev1.PersistentVolumeReclaimRetain)
-		default:
-			return m.note(model.NoteMove, func(r *store.Move) { r.Retained = append(r.Retained, volume.Name) }).write
 		}
 	}
 	return nil
@@ -101,7 +105,8 @@ func (m *mover) removeSpare() step {
 	if !r.SpareAdded {
 		return step{}
 	}
-	spare, removal := m.standing.Of(r.Spare), m.note(model.RemoveSpare, func(r *store.Move) { r.SpareAdded, r.SpareLed = false, false })
+	spare := m.standing.Of(r.Spare)
+	removal := m.note(model.RemoveSpare, func(r *store.Move) { r.SpareAdded, r.SpareLed, r.SpareVolumes = false, false, nil })
 	if !r.SpareLed && !m.volumesGone && (m.spare == nil || m.spare.Node == "") {
 		return removal
 	}

@@ -23,14 +23,15 @@ func (m *mover) followSpec() step {
 	}
 	return m.note(model.NoteMove, func(r *store.Move) {
 		r.Setbacks++
-		if !adoptKnownSize(r, part.Size()) {
+		known := adoptKnownSize(r, part.Size())
+		if !known {
 			adoptOtherSize(r, part.Size(), m.volumesGone)
 		}
-		if r.SpareLed && !r.SpareAdded && !slices.Contains(namesOf(m.group, part), r.Spare) {
-			r.GivenUp = fmt.Sprintf("Something else, such as a sync from Git, removed the spare replica %s while it may have been the primary. "+
-				"The newest rows may be only on its volume %s, which berth had set to Retain and leaves so. Stop writing to the database, "+
-				"and copy what it lacks from that volume.", r.Spare, model.List(r.Retained))
-			r.Retained = nil
+		if !r.SpareLed || r.SpareAdded || slices.Contains(namesOf(m.group, part), r.Spare) {
+			return
+		}
+		if r.SpareTaken = true; !known {
+			abandonSpare(r)
 		}
 	})
 }

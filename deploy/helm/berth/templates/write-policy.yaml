@@ -154,17 +154,23 @@ spec:
       reason: Forbidden
       expression: variables.write != 'UPDATE clusters' || !variables.changesMove || variables.mayMove
     # The mark keeps berth from deleting a volume that somebody else has retained.
-    - message: berth only sets a volume to Retain and marks it, or sets a marked one back, and only for a namespace that it follows
+    - message: >-
+        berth only sets a volume to Retain and marks it, sets a marked one back, or reserves a Released one for its claim's name,
+        and only for a namespace that it follows
       reason: Forbidden
       expression: >-
         variables.write != 'UPDATE persistentvolumes' ||
         {{- with .Values.namespaces }}
         variables.oldSpec.?claimRef.?namespace.orValue('') in {{ toJson . }} &&
         {{- end }}
+        (variables.oldPhase == 'Released' && variables.oldSpec.persistentVolumeReclaimPolicy == 'Retain' &&
+        variables.annotations == variables.oldAnnotations && has(variables.spec.claimRef) && !has(variables.spec.claimRef.uid) &&
+        {{ include "berth.sameBut" (list "variables.spec" "variables.oldSpec" "claimRef") }} &&
+        {{ include "berth.sameBut" (list "variables.spec.claimRef" "variables.oldSpec.claimRef" "uid") }} ||
         {{ include "berth.sameBut" (list "variables.spec" "variables.oldSpec" "persistentVolumeReclaimPolicy") }} &&
         (variables.spec == variables.oldSpec && variables.annotations == variables.oldAnnotations ||
         variables.oldSpec.persistentVolumeReclaimPolicy == 'Delete' && variables.spec.persistentVolumeReclaimPolicy == 'Retain' ||
-        variables.spec.persistentVolumeReclaimPolicy == 'Delete' && 'berth/retained' in variables.oldAnnotations)
+        variables.spec.persistentVolumeReclaimPolicy == 'Delete' && 'berth/retained' in variables.oldAnnotations))
     - message: berth creates only a plain Backup for a move
       reason: Forbidden
       expression: >-
