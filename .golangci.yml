@@ -73,6 +73,7 @@ linters:
             - github.com/berth/berth/fsm/internal/forecast$
             - github.com/berth/berth/fsm/internal/repair$
             - github.com/berth/berth/fsm/internal/progress$
+            - github.com/berth/berth/fsm/internal/assess$
         # Admission stands on top, since it asks the machines and the controls.
         admission:
           files: ["${base-path}/fsm/internal/admission/**", "!$test"]
@@ -125,6 +126,9 @@ linters:
         below-progress:
           files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast,repair}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/progress}]
+        below-assess:
+          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast,repair,progress}/**", *placement, "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/assess}]
         replay:
           files: ["${base-path}/fsm/replay/**", "!$test"]
           deny:

@@ -33,7 +33,8 @@ func TestAReplicaIsBlockedAsSoonAsItsNodeIsDeleted(t *testing.T) {
 		s.step()
 		require.Empty(s.t, s.engine.Operations())
 		arrived := func() bool {
-			return fsm.ProgressOf(get[*store.Cluster](s, "a"), s.engine.Snapshot(), s.settings, s.now).Succeeded
+			return fsm.SightOf(s.engine, s.settings, fsm.Evidence{Now: s.now}).
+				StatusOf(fsm.Query{Namespace: home, Kind: store.KindCluster, Name: "a"}).Progress.Succeeded
 		}
 		require.True(s.t, arrived())
 

@@ -125,11 +125,11 @@ func (c *checking) checker(ctx context.Context, namespace string) (*fsm.Checker,
 		return nil, time.Time{}, err
 	}
 	var facts []store.Fact
-	var view report.View
+	var evidence fsm.Evidence
 	if len(c.files) > 0 {
-		facts, view, err = c.readFiles(ctx, controllers)
+		facts, evidence, err = c.readFiles(ctx, controllers)
 	} else {
-		facts, view, err = c.readCluster(ctx, controllers, namespace)
+		facts, evidence, err = c.readCluster(ctx, controllers, namespace)
 	}
 	if err == nil && c.dump != nil {
 		err = c.dump.Incomplete
@@ -137,19 +137,7 @@ func (c *checking) checker(ctx context.Context, namespace string) (*fsm.Checker,
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	seen, changes := map[store.Kind]bool{}, make([]store.Change, len(facts))
-	for i, f := range facts {
-		seen[f.Kind()], changes[i] = true, store.Put(f)
-	}
-	gaps := fsm.Gaps{Forbidden: view.Forbidden}
-	for _, spec := range store.Kinds() {
-		if view.FromFiles && !seen[spec.Kind] && !slices.Contains(view.Listed, spec.Kind) {
-			gaps.Unlisted = append(gaps.Unlisted, spec.Kind)
-		}
-	}
-	all := store.New()
-	all.Apply(changes)
-	return fsm.NewChecker(all.Snapshot(), view.Now, settings, gaps), view.Now, nil
+	return fsm.CheckerOn(facts, settings, evidence), evidence.Now, nil
 }
 
 // checkEach checks the clusters of a namespace or of all, or only their Backups.

@@ -85,6 +85,9 @@ func (c *checking) sortOut(files []*manifest.File, namespace string) (objects []
 	converter := watchers.NewConverter(nil)
 	for _, file := range files {
 		for _, object := range file.Objects {
+			if isFromDump(object) {
+				return nil, nil, fmt.Errorf("%s: this is a dump of a cluster, and not a manifest; give it with --dump", object.Place)
+			}
 			fact, err := c.factOf(converter, object, namespace)
 			switch {
 			case err != nil:
@@ -102,6 +105,12 @@ func (c *checking) sortOut(files []*manifest.File, namespace string) (objects []
 			"Restore, RebuildInstance, HorizontalScaling, VerticalScaling, VolumeExpansion or Start")
 	}
 	return objects, passedOver, nil
+}
+
+// isFromDump holds for what only a dump has: the first item of berth's own, or a node that an API server has stored.
+func isFromDump(object *manifest.Object) bool {
+	_, hasStatus := object.Object["status"]
+	return object.GetKind() == "Dump" || object.GetKind() == string(store.KindNode) && hasStatus
 }
 
 // factOf returns a Cluster or an OpsRequest as the API server would take it, and nil for any other kind.

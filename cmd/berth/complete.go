@@ -28,7 +28,7 @@ func (v *viewer) complete(command *cobra.Command, args []string, typed string) (
 		word = ""
 	}
 	var offers []string
-	if kind, known := report.KindNamed(word); known && !strings.Contains(word, "/") {
+	if kind, known := kindNamed(word); known && !strings.Contains(word, "/") {
 		for _, name := range v.names(command.Context(), kind) {
 			if offer := prefix + name; strings.HasPrefix(offer, typed) && offer == report.Clean(offer) {
 				offers = append(offers, offer)
@@ -40,7 +40,7 @@ func (v *viewer) complete(command *cobra.Command, args []string, typed string) (
 
 func completeKinds(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var offers []string
-	for _, kind := range report.NameableKinds() {
+	for _, kind := range nameableKinds() {
 		if strings.HasPrefix(kind, typed) {
 			offers = append(offers, kind+"/")
 		}
@@ -56,7 +56,7 @@ func (v *viewer) names(ctx context.Context, kind store.Kind) []string {
 	if err != nil || slices.Contains(v.files, "-") {
 		return nil
 	}
-	if !report.Namespaced(kind) {
+	if !kind.Spec().Namespaced {
 		scope.Namespace = ""
 	}
 	var facts []store.Fact

@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/berth/berth/cmd/berth/internal/report"
 )
 
 func newExplainCommand(app *app) *cobra.Command {
@@ -15,14 +13,14 @@ func newExplainCommand(app *app) *cobra.Command {
 		Long: `Say why KubeBlocks operations are stuck, node by node, and what berth would do about each.
 
 It only reads, and needs no daemon. It covers the current namespace and cluster-scoped objects;
-with -f, everything in the files. The repair flags tell it how your daemon is set up.
+with --dump, everything in the files. The repair flags tell it how your daemon is set up.
 
-KIND is one of ` + strings.Join(report.NameableKinds(), ", ") + `.
+KIND is one of ` + strings.Join(nameableKinds(), ", ") + `.
 
 Exit code: 0 if nothing is blocked, 1 if something is, 2 on an error.`,
 		Example: `  berth explain -A
   berth explain cluster/orders -n shop
-  berth explain -f dump.yaml -o json`,
+  berth explain --dump dump.yaml -o json`,
 		Args: cobra.MaximumNArgs(2),
 	}
 	viewer, format := addViewFlags(app, command), addOutputFlag(command, "json", "yaml")

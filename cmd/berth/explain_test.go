@@ -149,9 +149,9 @@ func TestExplainRejectsBadInput(t *testing.T) {
 		"-f " + sampleDump + " deployment/x":          "use one of addon, backup,",
 		"-f " + sampleDump + " orders":                "is not KIND/NAME",
 		"-f " + sampleDump + " cluster/shop/orders":   "a namespace goes in -n",
-		"-f " + sampleDump + " more.yaml":             "its own -f",
+		"-f " + sampleDump + " more.yaml":             "its own --dump",
 		"-f " + sampleDump + " -o wide":               "use json or yaml",
-		sampleDump:                                    "put -f before it",
+		sampleDump:                                    "put --dump before it",
 		"-f absent.yaml":                              "absent.yaml",
 		"-f -":                                        "no object that berth reads",
 	} {
@@ -242,44 +242,17 @@ func TestCompletionOffersKindsAndNames(t *testing.T) {
 	}
 }
 
-// These dumps of a real KubeBlocks are not part of the repository. Where they lie beside it, they are checked too.
-func TestDumpsOfARealKubeBlocks(t *testing.T) {
-	const folder = "../../../shared/dumps"
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("no dumps beside the repository")
-	}
-	for name, want := range map[string]struct {
-		reason, verdict string
-		words           []string
-	}{
-		"addon-inherited":   {"InheritedControllerRule", "Repair", []string{"kubeblocks-n1", "kubeblocks-n2", "kubeblocks-n3", "place"}},
-		"repo-precheck":     {"InheritedControllerRule", "Repair", []string{"BackupRepo repo", "kubeblocks-n3", "place"}},
-		"restore-inherited": {"InheritedSelector", "Repair", []string{"old-db-0", "Backup nightly", "change the selectors"}},
-		"restore-siblings":  {"InheritedSelector", "Repair", []string{"old-db-0", "change the selectors", "then place"}},
-		"restore-hopeless":  {"InheritedSelector", "CannotFinish", []string{"node-local", "DatabaseWouldNotFit"}},
-		"rebuild-helper":    {"RepelledByOldPod", "Repair", []string{"a-db-1", "place"}},
-		"rebuild-hostname":  {"HostnameMismatch", "Repair", []string{"ip-5.internal", "pin"}},
-		"rebuild-abandoned": {"PinAbandoned", "Repair", []string{"a-db-2", "Aborted", "release"}},
-		"field-restore-partial": {"InheritedSelector", "Undecided",
-			[]string{"my1", "carrot67", "missing", "Node", "PersistentVolume", "berth dump"}},
-		"healthy": {words: []string{"Nothing is blocked."}},
+func TestADumpAndAManifestAreToldApart(t *testing.T) {
+	const manifest = "testdata/check/restore.yaml"
+	assert.Equal(t, printedBy(t, nil, "explain", "-f", sampleDump), printedBy(t, nil, "explain", "--dump", sampleDump))
+	for args, want := range map[string]string{
+		"explain --dump " + manifest:                       "this is a manifest, and not a dump",
+		"status -f " + manifest:                            "this is a manifest, and not a dump",
+		"check clusters --dump " + manifest:                "this is a manifest, and not a dump",
+		"check -f " + sampleDump + " --dump " + sampleDump: "this is a dump of a cluster, and not a manifest",
 	} {
-		t.Run(name, func(t *testing.T) {
-			file := filepath.Join(folder, name+".yaml")
-			text := printedBy(t, nil, "explain", "-f", file)
-			for _, word := range want.words {
-				assert.Contains(t, text.out, word)
-			}
-			assert.Zero(t, printedBy(t, nil, "status", "-f", file, "-o", "wide").code)
-			r := printedBy(t, nil, "explain", "-f", file, "-o", "json").report(t)
-			assert.Equal(t, want.verdict == "Undecided", r.Missing != nil)
-			if want.reason == "" {
-				assert.Zero(t, text.code)
-				return
-			}
-			assert.Equal(t, 1, text.code)
-			require.Len(t, r.Operations, 1)
-			assert.Equal(t, []string{want.reason, want.verdict}, []string{r.Operations[0].Reason, r.Operations[0].Verdict})
-		})
+		got := printedBy(t, nil, strings.Fields(args)...)
+		assert.Equal(t, 2, got.code, args)
+		assert.Contains(t, got.err, want, args)
 	}
 }

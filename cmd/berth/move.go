@@ -104,7 +104,7 @@ func (m *moving) parse(args []string) (err error) {
 	}
 	for _, subject := range args {
 		word, name, _ := strings.Cut(subject, "/")
-		switch kind, _ := report.KindNamed(word); {
+		switch kind, _ := kindNamed(word); {
 		case name == "" || strings.Contains(name, "/") || kind != store.KindPod && !namesNodes(word):
 			return fmt.Errorf("%q is neither pod/NAME nor node/NAME; a namespace goes in -n", subject)
 		case kind == store.KindPod && len(args) > 1:

@@ -11,7 +11,6 @@ import (
 	"github.com/berth/berth/actions"
 	"github.com/berth/berth/cmd/berth/internal/daemon"
 	"github.com/berth/berth/cmd/berth/internal/move"
-	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/cmd/berth/internal/version"
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
@@ -32,7 +31,7 @@ func (m *moving) connectMover(ctx context.Context) error {
 	return err
 }
 
-func (m *moving) list(ctx context.Context) ([]store.Fact, report.View, error) {
+func (m *moving) list(ctx context.Context) ([]store.Fact, fsm.Evidence, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	return readOnce(ctx, m.cluster, m.selection.Pod.Namespace)
@@ -40,11 +39,11 @@ func (m *moving) list(ctx context.Context) ([]store.Fact, report.View, error) {
 
 // read returns a fresh view of the cluster.
 func (m *moving) read(ctx context.Context) (*fsm.Checker, error) {
-	facts, view, err := m.list(ctx)
+	facts, evidence, err := m.list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return fsm.NewChecker(store.New(facts...).Snapshot(), view.Now, m.settings, fsm.Gaps{Forbidden: view.Forbidden}), nil
+	return fsm.CheckerOn(facts, m.settings, evidence), nil
 }
 
 // carry runs the move machine until each order has ended.

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/cmd/berth/internal/report"
+	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 )
 
@@ -22,7 +24,7 @@ type replayer struct {
 	operation, since, until, cut string
 	verify, summary              bool
 
-	scope   report.Scope
+	scope   fsm.Query
 	period  report.Since
 	options replay.Options
 }
@@ -108,7 +110,7 @@ func (r *replayer) readFlags() (err error) {
 	case (r.verify || r.cut != "") && (r.summary || r.since != ""):
 		return errors.New("--since and --summary go with neither --verify nor --cut")
 	case r.operation != "":
-		if r.scope, err = report.ParseScope(r.operation); err != nil {
+		if r.scope, err = parseQuery(r.operation); err != nil {
 			return fmt.Errorf("--operation: %w", err)
 		}
 	}
@@ -237,7 +239,8 @@ func (r *replayer) printSummaries(summaries []*report.Summary, end replay.End) e
 }
 
 func (r *replayer) explain(end replay.End) error {
-	found, err := report.New(report.View{Engine: end.Engine, Now: end.Time}, r.scope)
+	assessment, err := fsm.SightOf(end.Engine, model.Settings{}, fsm.Evidence{Now: end.Time}).Assess(r.scope)
+	found := report.New(assessment)
 	if err != nil {
 		r.app.warn("at that moment, " + err.Error())
 		return nil //nolint:nilerr // the object has gone by then, and its timeline is the answer

@@ -21,7 +21,7 @@ func newStatusCommand(app *app) *cobra.Command {
 		Long: `List the KubeBlocks operations that are under way or stuck, one row each.
 
 It only reads, and needs no daemon. It covers the current namespace and cluster-scoped objects;
-with -f, everything in the files.`,
+with --dump, everything in the files.`,
 		Example: `  berth status -A
   berth status --watch -o wide`,
 		Args: cobra.MaximumNArgs(2),
@@ -30,7 +30,7 @@ with -f, everything in the files.`,
 	watch := command.Flags().BoolP("watch", "w", false, "Keep running, and print a row each time that an operation changes")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *watch && (len(viewer.files) > 0 || format.value == "yaml") {
-			return errors.New("--watch follows a cluster, as a table or as JSON Lines; it goes with neither -f nor -o yaml")
+			return errors.New("--watch follows a cluster, as a table or as JSON Lines; it goes with neither --dump nor -o yaml")
 		}
 		scope, err := viewer.scope(args)
 		if err != nil {
@@ -64,7 +64,7 @@ with -f, everything in the files.`,
 }
 
 // watch runs a standby engine until ctx ends, and shows the operations that each step changes.
-func (v *viewer) watch(ctx context.Context, scope report.Scope, show func([]report.Operation, time.Time) error) error {
+func (v *viewer) watch(ctx context.Context, scope fsm.Query, show func([]report.Operation, time.Time) error) error {
 	settings, controllers, err := v.controls.resolve()
 	if err != nil {
 		return err

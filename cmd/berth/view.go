@@ -15,7 +15,6 @@ import (
 
 	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
-	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )
@@ -33,8 +32,9 @@ type viewer struct {
 func addViewFlags(app *app, command *cobra.Command) *viewer {
 	v := &viewer{app: app}
 	flags := command.Flags()
-	flags.StringArrayVarP(&v.files, "filename", "f", nil,
+	flags.StringArrayVar(&v.files, "dump", nil,
 		"Read this output of berth dump or kubectl get -o yaml instead of a cluster: a file, a folder, or - for standard input. May be repeated")
+	flags.VarP(flags.Lookup("dump").Value, "filename", "f", "The same as --dump")
 	flags.BoolVarP(&v.allNamespaces, "all-namespaces", "A", false, "Show the operations of all namespaces")
 	v.controls = addControlFlags(flags)
 	command.ValidArgsFunction = v.complete
@@ -55,13 +55,13 @@ func (v *viewer) lostObjects() error {
 }
 
 // scope reads the arguments. As in kubectl the namespace is the context's, but files know no context.
-func (v *viewer) scope(args []string) (report.Scope, error) {
-	scope, err := report.ParseScope(args...)
+func (v *viewer) scope(args []string) (fsm.Query, error) {
+	scope, err := parseQuery(args...)
 	switch {
 	case err != nil && len(v.files) > 0 && isFileName(args[len(args)-1]):
-		err = fmt.Errorf("%q looks like a file: give each file its own -f, or name their folder", args[len(args)-1])
+		err = fmt.Errorf("%q looks like a file: give each file its own --dump, or name their folder", args[len(args)-1])
 	case err != nil && isFileName(args[0]):
-		err = fmt.Errorf("%q looks like a file: put -f before it", args[0])
+		err = fmt.Errorf("%q looks like a file: put --dump before it", args[0])
 	case err != nil || v.allNamespaces:
 	case len(v.files) > 0:
 		scope.Namespace = *v.app.kube.Namespace
@@ -78,48 +78,37 @@ func isFileName(argument string) bool {
 }
 
 // report reads the cluster or the files, and steps the daemon's engine once, as a standby would.
-func (v *viewer) report(ctx context.Context, scope report.Scope) (*report.Report, error) {
+func (v *viewer) report(ctx context.Context, scope fsm.Query) (*report.Report, error) {
 	settings, controllers, err := v.controls.resolve()
 	if err != nil {
 		return nil, err
 	}
 	var facts []store.Fact
-	var view report.View
+	var evidence fsm.Evidence
 	if len(v.files) > 0 {
-		facts, view, err = v.readFiles(ctx, controllers)
+		facts, evidence, err = v.readFiles(ctx, controllers)
 	} else {
-		facts, view, err = v.readCluster(ctx, controllers, scope.Namespace)
+		facts, evidence, err = v.readCluster(ctx, controllers, scope.Namespace)
 	}
 	if err != nil {
 		return nil, err
 	}
-	found, err := report.New(stepped(view, facts, settings), scope)
+	assessment, err := fsm.Look(facts, settings, evidence).Assess(scope)
+	found := report.New(assessment)
 	if v.dump != nil && v.dump.Incomplete != nil && (err != nil || found.Blocked == 0) {
 		return nil, errors.Join(err, fmt.Errorf("cannot tell whether anything is blocked: %w", v.dump.Incomplete))
 	}
 	return found, err
 }
 
-// stepped gives a view an engine that has taken one step on the facts.
-func stepped(view report.View, facts []store.Fact, settings model.Settings) report.View {
-	changes := make([]store.Change, len(facts))
-	for i, f := range facts {
-		changes[i] = store.Put(f)
-	}
-	settings.Forbidden = view.Forbidden
-	view.Engine, view.Settings = fsm.New(settings), settings
-	view.Engine.Step(model.Input{Now: view.Now, Mode: model.Standby, Changes: changes})
-	return view
-}
-
-func (v *viewer) readFiles(ctx context.Context, controllers labels.Selector) ([]store.Fact, report.View, error) {
+func (v *viewer) readFiles(ctx context.Context, controllers labels.Selector) ([]store.Fact, fsm.Evidence, error) {
 	var dump *watchers.Dump
 	err := interruptible(ctx, func() (err error) {
 		dump, err = watchers.NewConverter(controllers).ReadDump(v.files, v.app.streams.In)
 		return err
 	})
 	if err != nil {
-		return nil, report.View{}, err
+		return nil, fsm.Evidence{}, err
 	}
 	const maxWarnings = 20
 	for _, warning := range dump.Warnings[:min(len(dump.Warnings), maxWarnings)] {
@@ -130,28 +119,39 @@ func (v *viewer) readFiles(ctx context.Context, controllers labels.Selector) ([]
 	}
 	if len(dump.Facts) == 0 {
 		none := errors.New("the files hold no object that berth reads, such as a Pod, a Node or a KubeBlocks Cluster")
-		return nil, report.View{}, errors.Join(none, dump.Incomplete)
+		return nil, fsm.Evidence{}, errors.Join(none, dump.Incomplete)
 	}
-	view := report.View{Now: dump.Newest, FromFiles: true, LeftOut: len(dump.Warnings) > 0}
-	view.CutShort, view.Listed, view.Forbidden = dump.CutShort, dump.Listed, dump.Forbidden
+	if dump.Incomplete == nil && isManifest(dump) {
+		return nil, fsm.Evidence{}, errors.New("this is a manifest, and not a dump of a cluster; `berth check -f` says how applying it would end")
+	}
+	evidence := fsm.Evidence{Now: dump.Newest, FromFiles: true, LeftOut: len(dump.Warnings) > 0}
+	evidence.CutShort, evidence.Listed, evidence.Forbidden = dump.CutShort, dump.Listed, dump.Forbidden
 	v.dump = dump
-	if view.Now.IsZero() {
-		view.Now = time.Now()
+	if evidence.Now.IsZero() {
+		evidence.Now = time.Now()
 	}
-	return dump.Facts, view, nil
+	return dump.Facts, evidence, nil
 }
 
-func (v *viewer) readCluster(ctx context.Context, controllers labels.Selector, namespace string) ([]store.Fact, report.View, error) {
+// isManifest holds for files with only Clusters and requests, none of which has been through an API server.
+func isManifest(dump *watchers.Dump) bool {
+	return len(dump.Listed) == 0 && !slices.ContainsFunc(dump.Facts, func(f store.Fact) bool {
+		meta := f.Metadata()
+		return f.Kind() != store.KindCluster && f.Kind() != store.KindRequest || meta.UID != "" || meta.Created != 0
+	})
+}
+
+func (v *viewer) readCluster(ctx context.Context, controllers labels.Selector, namespace string) ([]store.Fact, fsm.Evidence, error) {
 	cluster, err := v.connect(ctx, watchers.Options{Controllers: controllers})
 	if err != nil {
-		return nil, report.View{}, err
+		return nil, fsm.Evidence{}, err
 	}
 	return readOnce(ctx, cluster, namespace)
 }
 
-func readOnce(ctx context.Context, cluster *watchers.Watchers, namespace string) ([]store.Fact, report.View, error) {
+func readOnce(ctx context.Context, cluster *watchers.Watchers, namespace string) ([]store.Fact, fsm.Evidence, error) {
 	facts, unread, err := cluster.ReadAllowed(ctx, namespace)
-	return facts, report.View{Now: time.Now(), Forbidden: slices.Sorted(maps.Keys(unread))}, err
+	return facts, fsm.Evidence{Now: time.Now(), Forbidden: slices.Sorted(maps.Keys(unread))}, err
 }
 
 func (v *viewer) connect(ctx context.Context, options watchers.Options) (*watchers.Watchers, error) {

@@ -31,7 +31,7 @@ func newWaitCommand(app *app) *cobra.Command {
 It only reads, and needs no daemon. Progress goes to standard error, and the result to standard output.
 The repair flags tell it how your daemon is set up.
 
-KIND is one of ` + strings.Join(slices.DeleteFunc(report.NameableKinds(), namesNodes), ", ") + `.
+KIND is one of ` + strings.Join(slices.DeleteFunc(nameableKinds(), namesNodes), ", ") + `.
 
 Exit code: 0 on success; 1 if the operation failed, ended wrongly, needs a person or timed out; 2 on an error.`,
 		Example: `  berth wait cluster/orders -n shop --timeout 2h
@@ -58,12 +58,12 @@ Exit code: 0 on success; 1 if the operation failed, ended wrongly, needs a perso
 		if err := viewer.connectWaiter(command.Context(), waiter, scope, time.Now()); err != nil {
 			return err
 		}
-		standing, ending, err := waiter.Wait(command.Context())
+		status, ending, err := waiter.Wait(command.Context())
 		if err != nil {
 			return err
 		}
-		outcome := standing.Outcome(ending)
-		if err := format.write(app.streams.Out, outcome, outcome.WriteText); err != nil || ending == report.Succeeded {
+		outcome := report.OutcomeOf(status, ending)
+		if err := format.write(app.streams.Out, outcome, outcome.WriteText); err != nil || ending == fsm.WaitSucceeded {
 			return err
 		}
 		return errFound
@@ -72,7 +72,7 @@ Exit code: 0 on success; 1 if the operation failed, ended wrongly, needs a perso
 }
 
 // connectWaiter gives a waiter its two ways to see the cluster, and its output.
-func (v *viewer) connectWaiter(ctx context.Context, waiter *follow.Waiter, scope report.Scope, began time.Time) error {
+func (v *viewer) connectWaiter(ctx context.Context, waiter *follow.Waiter, scope fsm.Query, began time.Time) error {
 	settings, controllers, err := v.controls.resolve()
 	if err != nil {
 		return err
@@ -84,19 +84,19 @@ func (v *viewer) connectWaiter(ctx context.Context, waiter *follow.Waiter, scope
 	if err != nil {
 		return err
 	}
-	waiter.Read = func(ctx context.Context) (*report.Standing, error) {
+	waiter.Read = func(ctx context.Context) (*fsm.Status, error) {
 		ctx, cancel := context.WithTimeout(ctx, readTimeout)
 		defer cancel()
-		facts, view, err := readOnce(ctx, cluster, scope.Namespace)
+		facts, evidence, err := readOnce(ctx, cluster, scope.Namespace)
 		if err != nil {
 			return nil, err
 		}
-		return report.StandingOf(stepped(view, facts, settings), scope), nil
+		return fsm.Look(facts, settings, evidence).StatusOf(scope), nil
 	}
-	waiter.Watch = func(ctx context.Context, send func(*report.Standing)) {
+	waiter.Watch = func(ctx context.Context, send func(*fsm.Status)) {
 		// A follower that gives up is never sound, so the waiter goes on listing.
 		_ = follower.Run(ctx, cluster, func(engine *fsm.Engine, in model.Input, _ []model.Decision) error {
-			send(report.StandingOf(report.View{Engine: engine, Settings: settings, Now: in.Now}, scope))
+			send(fsm.SightOf(engine, settings, fsm.Evidence{Now: in.Now}).StatusOf(scope))
 			return nil
 		})
 	}
@@ -109,8 +109,8 @@ func (v *viewer) connectWaiter(ctx context.Context, waiter *follow.Waiter, scope
 func (a *app) showProgress(waiter *follow.Waiter, began time.Time) {
 	var shown []string
 	lastError := ""
-	waiter.OnProgress = func(standing *report.Standing) {
-		sentences := standing.Progress()
+	waiter.OnProgress = func(status *fsm.Status) {
+		sentences := report.Awaited(status)
 		for _, sentence := range sentences {
 			if !slices.Contains(shown, sentence) {
 				a.progress(began, sentence)

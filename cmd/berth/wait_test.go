@@ -13,6 +13,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/berth/berth/cmd/berth/internal/report"
+	"github.com/berth/berth/fsm"
 )
 
 func (p printed) outcome(t *testing.T) (outcome report.Outcome) {
@@ -27,7 +28,7 @@ func TestWaitSucceedsOnObservedPods(t *testing.T) {
 		server.run("wait cluster/books -n default"))
 
 	outcome := server.run("wait cluster books -n default -o json").outcome(t)
-	assert.Equal(t, report.Succeeded, outcome.Result)
+	assert.Equal(t, fsm.WaitSucceeded, outcome.Result)
 	assert.Equal(t, []report.PodOnNode{{Name: "books-db-0", Node: "n2"}}, outcome.Pods)
 }
 
@@ -39,7 +40,7 @@ func TestWaitExplainsWhatNeedsAPerson(t *testing.T) {
 
 	p = server.run("wait addon/redis --blocked-for 0s --timeout 1ms -o json")
 	assert.Equal(t, 1, p.code)
-	assert.Equal(t, report.TimedOut, p.outcome(t).Result, "a repair needs no person")
+	assert.Equal(t, fsm.WaitTimedOut, p.outcome(t).Result, "a repair needs no person")
 	assert.Contains(t, p.err, "The berth daemon repairs this")
 }
 

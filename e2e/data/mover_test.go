@@ -163,7 +163,7 @@ func (m *mover) await(t *testing.T, s step) {
 func awaitPause(t *testing.T, databases ...*database) {
 	t.Helper()
 	require.True(t, soon(time.Minute, func() bool {
-		return slices.ContainsFunc(databases, func(d *database) bool { return time.Since(d.lastWrite()) > 8*writeInterval })
+		return slices.ContainsFunc(databases, func(d *database) bool { return time.Since(d.lastWrite()) > 4*writeInterval })
 	}), "the handover never held up a write")
 }
 

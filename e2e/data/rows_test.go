@@ -101,7 +101,7 @@ func (d *database) requireRows(t *testing.T) {
 }
 
 const (
-	writeInterval = 25 * time.Millisecond
+	writeInterval = 50 * time.Millisecond
 	writeTimeout  = 2 * time.Second
 )
 
@@ -119,7 +119,7 @@ func (d *database) write(t *testing.T) *writer {
 	w := &writer{d: d, from: len(d.acknowledged()), halt: func() { cancel(); running.Wait() }}
 	t.Cleanup(w.halt)
 	running.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(4 * writeInterval) {
+		for ; ctx.Err() == nil; time.Sleep(2 * writeInterval) {
 			w.writeUntilFailure(ctx)
 		}
 	})

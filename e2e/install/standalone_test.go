@@ -56,6 +56,25 @@ func TestStandalone(t *testing.T) {
 		assert.NotContains(t, berthIn(t, n.template("trial-berth").Spec).Args, "--dry-run")
 	})
 
+	t.Run("the last release upgrades with the values that it had", func(t *testing.T) {
+		const released = "../release/testdata/releases/aa68f3c/chart"
+		n := newNamespace(t, cp, "upgraded", restricted)
+		exec := authorizationv1.ResourceAttributes{Verb: "create", Resource: "pods", Subresource: "exec"}
+		n.helm("install", "old", released, "--set", "recoverAfter=30m,moveStarted=true,eventLog.enabled=true,prometheusRule.enabled=true")
+		n.requireRight("old-berth", exec, false)
+		args, certificate := berthIn(t, n.template("old-berth").Spec).Args, n.secret("old-berth-webhook")
+
+		n.helm("upgrade", "old", chart, "--reuse-values")
+
+		n.requireRight("old-berth", exec, true)
+		assert.Subset(t, berthIn(t, n.template("old-berth").Spec).Args, args)
+		assert.Equal(t, certificate, n.secret("old-berth-webhook"))
+		n.requireBerthWorks(n.template("old-berth").Spec, "old-berth")
+		n.helm("upgrade", "old", chart, "--reuse-values", "--set", "onDrain=move")
+		n.requireBerthWorks(n.template("old-berth").Spec, "old-berth")
+		n.helm("uninstall", "old")
+	})
+
 	t.Run("writes are held to the followed namespaces and to the repairs", func(t *testing.T) {
 		newNamespace(t, cp, "held", nil).requireWritesAreHeld(newNamespace(t, cp, "outside", nil))
 	})

@@ -20,8 +20,8 @@ const module = "github.com/berth/berth"
 // layers is the order of imports in fsm, lowest first.
 var layers = []string{
 	"fsm/internal/lists", "fsm/model", "fsm/placement", "fsm/internal/view", "fsm/internal/kubectl", "fsm/internal/machine",
-	"fsm/internal/kubeblocks", "fsm/internal/copies", "fsm/internal/relocate", "fsm/internal/diagnose",
-	"fsm/internal/forecast", "fsm/internal/repair", "fsm/internal/progress",
+	"fsm/internal/kubeblocks", "fsm/internal/copies", "fsm/internal/relocate", "fsm/internal/outage", "fsm/internal/diagnose",
+	"fsm/internal/forecast", "fsm/internal/repair", "fsm/internal/progress", "fsm/internal/assess",
 }
 
 // project is a small module in the shape of berth, and the linter that each of its files should draw.
@@ -55,10 +55,12 @@ func TestRulesReachSubfolders(t *testing.T) {
 		p.imports(newMachine, lower, "")
 		p.imports(lower, newMachine, "depguard")
 		p.imports(lower, engine, "depguard")
+		p.imports(lower, "fsm", "depguard")
 	}
 	for from, forbidden := range map[string][]string{
 		newMachine:                  {"fsm/internal/restore", engine, "fsm", "watchers"},
 		engine:                      {newMachine, "fsm"},
+		"fsm/internal/admission":    {"fsm"},
 		"store":                     {"fsm"},
 		"internal/loop":             {"actions", "watchers", "fsm/replay"},
 		"watchers/internal/live":    {"fsm", "watchers", "watchers/internal/dump"},

@@ -133,7 +133,7 @@ func (d *drainModel) checkEviction(pod *store.Pod) {
 	holdsRows := func(other *store.Pod) bool { return !other.Deleting && d.data.serverOf(other).filled }
 	others := where(d.data.serving(), func(other *store.Pod) bool { return other != pod && holdsRows(other) })
 	needed := server != nil && (server == d.data.primary() || server.filled && len(others) < d.replicas-1)
-	stranded := d.settings.OnDrain == store.DrainMove && get[*store.Node](d.world, pod.Node) != nil && get[*store.Node](d.world, pod.Node).Cordoned
+	stranded := d.settings.OnDrain == store.DrainMove && d.hasDiskOnCordonedNode(pod)
 	switch {
 	case !needed && !stranded, d.seen[nodeLetGo]:
 	case d.control:
@@ -146,6 +146,13 @@ func (d *drainModel) checkEviction(pod *store.Pod) {
 	if server != nil && server == d.data.primary() {
 		d.data.crash(pod)
 	}
+}
+
+// hasDiskOnCordonedNode does not hold for a pod that still runs after a move has taken its claim.
+func (d *drainModel) hasDiskOnCordonedNode(pod *store.Pod) bool {
+	node, claim := get[*store.Node](d.world, pod.Node), get[*store.Claim](d.world, dataClaim(pod.Name))
+	return node != nil && node.Cordoned && claim != nil && claim.Bound && !claim.Deleting &&
+		reaches(get[*store.Volume](d.world, claim.Volume), node)
 }
 
 // finish replaces the machine with its disk or, where berth only protects, reboots it.

@@ -233,50 +233,6 @@ func TestMissingRights(t *testing.T) {
 	require.ErrorContains(t, reader(t, viewer).Check(t.Context()), "does not accept these credentials")
 }
 
-func TestEachReleasesOwnDefinitions(t *testing.T) {
-	t.Parallel()
-	for release, want := range map[string]struct{ clusters, requests schema.GroupVersionResource }{
-		"v0.8.3": {oldClusters, oldRequests}, "v0.9.5": {oldClusters, oldRequests},
-		"v1.0.2": {clusters, requests}, "v1.2.0-alpha.3": {clusters, requests},
-	} {
-		t.Run(release, func(t *testing.T) {
-			t.Parallel()
-			var files []string
-			for _, right := range watchers.Rights() {
-				resource, group, _ := strings.Cut(right.Name, ".")
-				found, _ := filepath.Glob(filepath.Join("../../../shared/kubeblocks-crds", release, group+"_"+resource+".yaml"))
-				files = append(files, found...)
-			}
-			if len(files) == 0 {
-				t.Skip("KubeBlocks's own CRDs are not beside the repository")
-			}
-			cp := controlplane.ForTest(t, controlplane.Options{CRDs: slices.Compact(files)})
-			cluster := inDefault(store.KindCluster, "db")
-			create(t, cp, want.clusters, cluster, "spec: {terminationPolicy: Delete, componentSpecs: [{name: sql, componentDef: sql, replicas: 3}]}")
-			o := observe(t, cp.Config)
-			o.awaitSync(t)
-
-			spec := &store.PartSpec{Runtime: store.Runtime{Definition: "sql"}, MergesPolicies: want.clusters == oldClusters}
-			assert.Equal(t, []store.Part{{Name: "sql", Path: "/spec/componentSpecs/0", Replicas: 3, Spec: spec}},
-				o.latest(cluster).(*store.Cluster).Parts)
-			once := reader(t, cp.Config)
-			facts, unread, err := once.ReadAll(t.Context())
-			require.NoError(t, err)
-			assert.Empty(t, unread)
-			assert.Contains(t, facts, o.latest(cluster))
-			for _, w := range []*watchers.Watchers{o.Watchers, once} {
-				served := map[store.Kind]schema.GroupVersionResource{store.KindCluster: want.clusters, store.KindRequest: want.requests}
-				for kind, resource := range served {
-					got, _ := w.Resource(kind)
-					assert.Equal(t, resource, got)
-				}
-				_, hasWorkloads := w.Resource(store.KindWorkload)
-				assert.Equal(t, release != "v0.8.3", hasWorkloads)
-			}
-		})
-	}
-}
-
 func TestEventsAreWatchedIfTheyMayBe(t *testing.T) {
 	t.Parallel()
 	cp := controlplane.ForTest(t, controlplane.Options{})

@@ -56,3 +56,15 @@ func Are(names []string) string {
 	}
 	return List(names) + " are"
 }
+
+// AnyOf joins some names, of which there must be one, as in "Node, Pod or Job".
+func AnyOf[Name ~string](names []Name) string {
+	last, text := len(names)-1, string(names[0])
+	for i := 1; i < last; i++ {
+		text += ", " + string(names[i])
+	}
+	if last > 0 {
+		text += " or " + string(names[last])
+	}
+	return text
+}

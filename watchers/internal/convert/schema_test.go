@@ -1,3 +1,5 @@
+//go:build engines
+
 package convert
 
 import (
@@ -27,10 +29,8 @@ type openAPISchema struct {
 
 // releasedSchemas returns the schema of each kept kind in each served version of each release of KubeBlocks.
 func releasedSchemas(t *testing.T) map[store.Kind]map[string]*openAPISchema {
-	releases, _ := filepath.Glob("../../../../shared/kubeblocks-crds/*")
-	if len(releases) == 0 {
-		t.Skip("KubeBlocks's own CRDs are not beside the repository")
-	}
+	releases, _ := filepath.Glob(filepath.Join(os.Getenv("KUBEBLOCKS_RELEASES"), "v*"))
+	require.NotEmpty(t, releases, "KUBEBLOCKS_RELEASES must name a folder that has the CRDs of each release in one such as v1.0.2")
 	schemas := map[store.Kind]map[string]*openAPISchema{}
 	for _, kept := range store.Kinds() {
 		for _, release := range releases {

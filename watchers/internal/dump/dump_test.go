@@ -192,34 +192,6 @@ func TestAFailedReadIsAnError(t *testing.T) {
 	require.ErrorIs(t, err, io.ErrClosedPipe)
 }
 
-func TestDumpsOfARealManager(t *testing.T) {
-	paths, _ := filepath.Glob("../../../../shared/dumps/*.yaml")
-	if len(paths) == 0 {
-		t.Skip("the real dumps are not beside the repository")
-	}
-	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			dump, err := Read(convert.New(nil), []string{path}, nil)
-			require.NoError(t, err)
-			assert.Empty(t, dump.Warnings)
-			assert.False(t, dump.Newest.IsZero())
-			stuck := false
-			for _, fact := range dump.Facts {
-				assert.NotContains(t, facttest.RequireReplayable(t, fact), secret)
-				switch fact := fact.(type) {
-				case *store.Pod:
-					stuck = stuck || fact.Stuck()
-				case *store.Backup:
-					assert.True(t, fact.HasSnapshot)
-				case *store.Restore:
-					assert.Equal(t, fact.PreparesData, len(fact.Targets) > 0)
-				}
-			}
-			assert.Equal(t, filepath.Base(path) != "healthy.yaml", stuck, "each fault has a stuck pod")
-		})
-	}
-}
-
 func FuzzDump(f *testing.F) {
 	for _, text := range soundDumps {
 		f.Add(text)

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/berth/berth/cmd/berth/internal/report"
+	"github.com/berth/berth/fsm"
 )
 
 const (
@@ -18,8 +18,6 @@ const (
 	auditEvery = time.Minute
 	// distrustFor outlasts the longest pause that an informer makes between two tries.
 	distrustFor = time.Minute
-	// unrepairedFor outlasts the daemon's longest pause between two attempts, and a change of its leader.
-	unrepairedFor = 2 * time.Minute
 	// lastReadTimeout bounds the read that is made when the time has run out.
 	lastReadTimeout = 5 * time.Second
 )
@@ -28,24 +26,21 @@ const (
 // another's. So every end is confirmed by a fresh read, and fresh reads stand in for watches that fail.
 type Waiter struct {
 	// Read lists the cluster once.
-	Read func(context.Context) (*report.Standing, error)
-	// Watch sends each new standing until its context ends, or gives up. Sound is as for a Follower.
-	Watch func(context.Context, func(*report.Standing))
+	Read func(context.Context) (*fsm.Status, error)
+	// Watch sends each new status until its context ends, or gives up. Sound is as for a Follower.
+	Watch func(context.Context, func(*fsm.Status))
 	Sound func(since time.Time) bool
-	// OnProgress gets each standing of an unfinished object, and OnError each read that fails after the first.
-	OnProgress func(*report.Standing)
+	// OnProgress gets each status of an unfinished object, and OnError each read that fails after the first.
+	OnProgress func(*fsm.Status)
 	OnError    func(error)
 
 	// Timeout of 0 waits for ever.
-	Timeout, BlockedFor time.Duration
-
-	last *report.Standing
-	// blockedSince is when each obstacle that still stands was first seen.
-	blockedSince map[report.Obstacle]time.Time
+	Timeout time.Duration
+	fsm.Patience
 }
 
 // Wait returns how the object ended. It fails if the first read does, or if ctx ends.
-func (w *Waiter) Wait(ctx context.Context) (*report.Standing, report.Ending, error) {
+func (w *Waiter) Wait(ctx context.Context) (*fsm.Status, fsm.WaitResult, error) {
 	inTime, stop := context.WithCancel(ctx)
 	defer stop()
 	if w.Timeout > 0 {
@@ -70,23 +65,23 @@ func (w *Waiter) Wait(ctx context.Context) (*report.Standing, report.Ending, err
 		lastChance, cancel := context.WithTimeout(ctx, lastReadTimeout)
 		defer cancel()
 		if ending = w.readAgain(lastChance); ending == "" {
-			ending = report.TimedOut
+			ending = fsm.WaitTimedOut
 		}
 	}
-	return w.last, ending, nil
+	return w.Last(), ending, nil
 }
 
 // follow returns "" if ctx ends first.
-func (w *Waiter) follow(ctx context.Context) report.Ending {
+func (w *Waiter) follow(ctx context.Context) fsm.WaitResult {
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	watched := make(chan *report.Standing)
+	watched := make(chan *fsm.Status)
 	running.Go(func() {
-		w.Watch(ctx, func(standing *report.Standing) {
+		w.Watch(ctx, func(status *fsm.Status) {
 			select {
-			case watched <- standing:
+			case watched <- status:
 			case <-ctx.Done():
 			}
 		})
@@ -98,16 +93,16 @@ func (w *Waiter) follow(ctx context.Context) report.Ending {
 		select {
 		case <-ctx.Done():
 			return ""
-		case standing := <-watched:
+		case status := <-watched:
 			if w.Sound(time.Now().Add(-distrustFor)) {
-				seemsOver = w.take(standing, time.Now()) != ""
+				seemsOver = w.take(status, time.Now()) != ""
 			}
 		case <-tick.C:
 		}
 		now := time.Now()
 		pause := auditEvery
 		switch {
-		case seemsOver || w.ending(now) != "":
+		case seemsOver || w.Result(now) != "":
 			pause = confirmEvery
 		case !w.Sound(now.Add(-distrustFor)):
 			pause = listEvery
@@ -121,45 +116,23 @@ func (w *Waiter) follow(ctx context.Context) report.Ending {
 	}
 }
 
-func (w *Waiter) readAgain(ctx context.Context) report.Ending {
-	standing, err := w.Read(ctx)
+func (w *Waiter) readAgain(ctx context.Context) fsm.WaitResult {
+	status, err := w.Read(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
 			w.OnError(err)
 		}
 		return ""
 	}
-	return w.take(standing, time.Now())
+	return w.take(status, time.Now())
 }
 
-// take returns the end that a standing shows, if any.
-func (w *Waiter) take(standing *report.Standing, now time.Time) report.Ending {
-	since := map[report.Obstacle]time.Time{}
-	for _, obstacle := range standing.Obstacles {
-		if since[obstacle] = w.blockedSince[obstacle]; since[obstacle].IsZero() {
-			since[obstacle] = now
-		}
-	}
-	w.last, w.blockedSince = standing, since
-	ending := w.ending(now)
+// take returns the end that a status shows, if any.
+func (w *Waiter) take(status *fsm.Status, now time.Time) fsm.WaitResult {
+	w.Note(status, now)
+	ending := w.Result(now)
 	if ending == "" {
-		w.OnProgress(standing)
-	}
-	return ending
-}
-
-func (w *Waiter) ending(now time.Time) report.Ending {
-	if w.last.Ending != "" {
-		return w.last.Ending
-	}
-	var ending report.Ending
-	for obstacle, since := range w.blockedSince {
-		switch lasted := now.Sub(since); {
-		case !obstacle.Repairable && lasted >= w.BlockedFor:
-			return report.NeedsPerson
-		case lasted >= max(w.BlockedFor, unrepairedFor):
-			ending = report.NotRepaired
-		}
+		w.OnProgress(status)
 	}
 	return ending
 }

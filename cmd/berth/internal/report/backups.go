@@ -15,11 +15,11 @@ type BackupsCheck struct {
 	Ending   fsm.Ending           `json:"ending"`
 	Clusters []fsm.BackupForecast `json:"clusters"`
 
-	scope Scope
+	scope fsm.Query
 }
 
 // NewBackupsCheck sums up the rows.
-func NewBackupsCheck(now time.Time, scope Scope, rows []fsm.BackupForecast) *BackupsCheck {
+func NewBackupsCheck(now time.Time, scope fsm.Query, rows []fsm.BackupForecast) *BackupsCheck {
 	b := &BackupsCheck{Time: now.UTC().Truncate(time.Second), Ending: fsm.EndsWell, Clusters: []fsm.BackupForecast{}, scope: scope}
 	for _, row := range rows {
 		if b.Clusters = append(b.Clusters, row); !row.Accepted {
@@ -29,9 +29,9 @@ func NewBackupsCheck(now time.Time, scope Scope, rows []fsm.BackupForecast) *Bac
 	return b
 }
 
-func (p *page) noCluster(scope Scope) {
+func (p *page) noCluster(scope fsm.Query) {
 	if scope.Namespace != "" {
-		p.paragraph("", 0, plain, "There is no Cluster"+scope.where()+"; -A checks all namespaces.")
+		p.paragraph("", 0, plain, "There is no Cluster"+where(scope)+"; -A checks all namespaces.")
 	} else {
 		p.paragraph("", 0, plain, "There is no Cluster.")
 	}

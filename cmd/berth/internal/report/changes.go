@@ -11,12 +11,12 @@ import (
 
 // Changes follows the operations of a scope from step to step, for `berth status --watch`.
 type Changes struct {
-	scope Scope
+	scope fsm.Query
 	shown map[model.ID]Operation
 }
 
 // NewChanges starts with nothing shown.
-func NewChanges(scope Scope) *Changes { return &Changes{scope: scope} }
+func NewChanges(scope fsm.Query) *Changes { return &Changes{scope: scope} }
 
 // After returns the operations whose row a step has changed, those that it has ended included.
 func (c *Changes) After(engine *fsm.Engine, decisions []model.Decision) []Operation {
@@ -25,7 +25,7 @@ func (c *Changes) After(engine *fsm.Engine, decisions []model.Decision) []Operat
 	c.shown = map[model.ID]Operation{}
 	for _, op := range engine.Operations() {
 		old, wasShown := before[op.ID]
-		if !wasShown && !c.scope.includes(facts, &op) {
+		if !wasShown && !c.scope.Includes(facts, &op) {
 			continue
 		}
 		now := operationOf(&op)

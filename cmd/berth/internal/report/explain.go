@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -195,9 +196,9 @@ func (r *Report) summary(going []Operation) []string {
 		sentences = append(sentences, fmt.Sprintf("%d operations are blocked.", r.Blocked))
 		sentences = append(sentences, r.urgent()...)
 	case r.Blocked == 0 && len(r.Notes) == 0 && (r.Missing != nil || r.leftOut):
-		sentences = append(sentences, "Nothing is blocked"+r.scope.where()+", as far as berth was shown.")
+		sentences = append(sentences, "Nothing is blocked"+where(r.scope)+", as far as berth was shown.")
 	case r.Blocked == 0 && len(r.Notes) == 0:
-		sentences = append(sentences, "Nothing is blocked"+r.scope.where()+".")
+		sentences = append(sentences, "Nothing is blocked"+where(r.scope)+".")
 	}
 	for _, op := range going[:min(len(going), maxGoing)] {
 		if op.WaitsFor != "" {
@@ -223,11 +224,11 @@ func (op *Operation) waiting(now time.Time) string {
 	return fmt.Sprintf("%s (%s so far)", op.WaitsFor, age(op.Since, now))
 }
 
-func (s Scope) where() string {
-	if s.Namespace == "" {
+func where(scope fsm.Query) string {
+	if scope.Namespace == "" {
 		return ""
 	}
-	return " in the namespace " + s.Namespace
+	return " in the namespace " + scope.Namespace
 }
 
 func operationsAre(count int) string {

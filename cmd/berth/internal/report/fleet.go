@@ -16,11 +16,11 @@ type FleetCheck struct {
 	Time time.Time `json:"time"`
 	fsm.Fleet
 
-	scope Scope
+	scope fsm.Query
 }
 
 // NewFleetCheck dates a fleet's forecast.
-func NewFleetCheck(now time.Time, scope Scope, fleet fsm.Fleet) *FleetCheck {
+func NewFleetCheck(now time.Time, scope fsm.Query, fleet fsm.Fleet) *FleetCheck {
 	return &FleetCheck{Time: now.UTC().Truncate(time.Second), Fleet: fleet, scope: scope}
 }
 

@@ -4,7 +4,6 @@
 package report
 
 import (
-	"slices"
 	"time"
 
 	"github.com/berth/berth/fsm"
@@ -25,7 +24,7 @@ type Report struct {
 	Notes   []string `json:"notes,omitempty"`
 	Missing *Missing `json:"missing,omitempty"`
 
-	scope   Scope
+	scope   fsm.Query
 	leftOut bool
 }
 
@@ -149,56 +148,18 @@ func mapped[From, To any](from []From, convert func(From) To) []To {
 	return to
 }
 
-// View is an engine that has been stepped, and how much of the cluster it was shown.
-type View struct {
-	Engine *fsm.Engine
-	// Settings are those that the engine was made with.
-	Settings model.Settings
-	Now      time.Time
-	// FromFiles marks a dump, in which an absent kind may simply not have been collected.
-	FromFiles bool
-	// LeftOut is whether some of what the files hold could not be read.
-	LeftOut bool
-	// CutShort marks a dump that was cut off.
-	CutShort bool
-	// Listed names the kinds of which a dump is known to hold every object.
-	Listed []store.Kind
-	// Forbidden lists the kinds that could not be listed in all namespaces.
-	Forbidden []store.Kind
-}
-
-// New reports on a scope, the worst first. It fails if the scope names an object that is nowhere in view.
-func New(view View, scope Scope) (*Report, error) {
-	r := operationsIn(view, scope)
-	if scope.named() {
-		return r, r.describeNamed(view, view.Engine.Snapshot())
+// New puts an assessment into the form that is printed.
+func New(a *fsm.Assessment) *Report {
+	r := &Report{
+		Time: a.Now.UTC().Truncate(time.Second), BlockedElsewhere: a.BlockedElsewhere, HarmElsewhere: a.HarmElsewhere,
+		Operations: []Operation{}, Notes: a.Notes, Missing: missingIn(a), scope: a.Query, leftOut: a.LeftOut,
 	}
-	return r, nil
-}
-
-func operationsIn(view View, scope Scope) *Report {
-	facts := view.Engine.Snapshot()
-	r := &Report{Time: view.Now.UTC().Truncate(time.Second), Operations: []Operation{}, scope: scope, leftOut: view.LeftOut}
-	gaps := gapsIn(view, facts)
-	var others []Operation
-	for _, op := range view.Engine.Operations() {
-		out := operationOf(&op)
-		switch {
-		case !scope.includes(facts, &op):
-			if out.Blocked && !scope.named() {
-				r.BlockedElsewhere++
-				r.HarmElsewhere = slices.MinFunc([]model.Harm{r.HarmElsewhere, out.Harm}, model.WorstFirst)
-			}
-		case out.Blocked:
-			gaps.qualify(&out, facts)
-			r.Operations = append(r.Operations, out)
-		default:
-			others = append(others, out)
+	for _, judged := range a.Operations {
+		op := operationOf(&judged.Operation)
+		if op.unproven = judged.Unproven; op.Blocked {
+			r.Blocked++
 		}
+		r.Operations = append(r.Operations, op)
 	}
-	r.Blocked = len(r.Operations)
-	worstFirst(r.Operations)
-	r.Operations = append(r.Operations, others...)
-	r.Missing = gaps.missing()
 	return r
 }

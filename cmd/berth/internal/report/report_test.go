@@ -62,7 +62,7 @@ func TestHostileTextStaysText(t *testing.T) {
 
 func TestAnEndlessOperationIsPrintedInParts(t *testing.T) {
 	var parts []*Timeline
-	timelines := NewTimelines(Scope{}, Since{}, func(part *Timeline) error {
+	timelines := NewTimelines(fsm.Query{}, Since{}, func(part *Timeline) error {
 		parts = append(parts, part)
 		return nil
 	})
@@ -83,9 +83,7 @@ func TestAnEndlessOperationIsPrintedInParts(t *testing.T) {
 }
 
 func TestNoOperationsIsAnEmptyList(t *testing.T) {
-	r, err := New(View{Engine: fsm.New(model.DefaultSettings())}, Scope{})
-	require.NoError(t, err)
-	text, err := json.Marshal(r)
+	text, err := json.Marshal(New(new(fsm.Assessment)))
 	require.NoError(t, err)
 	assert.Contains(t, string(text), `"operations":[]`)
 }

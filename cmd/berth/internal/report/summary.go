@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 )
@@ -77,7 +78,7 @@ func (s *Summary) notable() bool { return len(s.Writes)+len(s.Warnings) > 0 }
 
 // Summaries sums up a log by operation. It goes by the recorded decisions, which are what berth really did.
 type Summaries struct {
-	scope Scope
+	scope fsm.Query
 	since Since
 	found map[summaryKey]*Summary
 }
@@ -89,7 +90,7 @@ type summaryKey struct {
 }
 
 // NewSummaries returns Summaries of the operations of a scope that were open in a period.
-func NewSummaries(scope Scope, since Since) *Summaries {
+func NewSummaries(scope fsm.Query, since Since) *Summaries {
 	return &Summaries{scope: scope, since: since, found: map[summaryKey]*Summary{}}
 }
 
@@ -97,7 +98,7 @@ func NewSummaries(scope Scope, since Since) *Summaries {
 func (s *Summaries) Add(step *replay.Step) error {
 	for _, d := range step.Recorded {
 		key := summaryKey{d.Operation, d.Subject.UID}
-		if s.found[key] == nil && s.scope.includes(step.Engine.Snapshot(), decidedOn(&d)) {
+		if s.found[key] == nil && s.scope.Includes(step.Engine.Snapshot(), decidedOn(&d)) {
 			s.found[key] = &Summary{Identity: identityOf(d.Operation, d.Subject, d.Machine), First: step.Input.Now, id: d.Operation}
 		}
 		if summary := s.found[key]; summary != nil {

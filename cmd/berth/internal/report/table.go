@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -25,7 +26,7 @@ type Table struct {
 }
 
 // NewTable returns a table for a scope.
-func NewTable(out io.Writer, scope Scope, wide bool) *Table {
+func NewTable(out io.Writer, scope fsm.Query, wide bool) *Table {
 	return &Table{out: printers.GetNewTabWriter(out), namespaces: scope.Namespace == "", wide: wide}
 }
 
@@ -66,7 +67,7 @@ func (t *Table) row(namespace string, cells, wide []string, last ...string) {
 func (r *Report) WriteRemarks(out io.Writer) error {
 	p := &page{style: StyleOf(out)}
 	if len(r.Operations) == 0 {
-		p.paragraph("", 0, plain, "No operations"+r.scope.where()+".")
+		p.paragraph("", 0, plain, "No operations"+where(r.scope)+".")
 	}
 	if slices.ContainsFunc(r.Operations, func(op Operation) bool { return op.State == string(model.Refused) }) {
 		p.paragraph("", 0, plain, "The state Refused means that berth has no safe repair. `berth explain` says what you can do.")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
 )
@@ -45,7 +46,7 @@ type Event struct {
 // Timelines sorts a log's steps by operation. It gives up each timeline as soon as its operation ends, so that it
 // holds only the open ones, and those within a period that is counted back from the end.
 type Timelines struct {
-	scope   Scope
+	scope   fsm.Query
 	since   Since
 	emit    func(*Timeline) error
 	open    map[model.ID]*Timeline
@@ -57,7 +58,7 @@ type Timelines struct {
 }
 
 // NewTimelines returns Timelines that hand each timeline of a scope to emit, if its operation was open in a period.
-func NewTimelines(scope Scope, since Since, emit func(*Timeline) error) *Timelines {
+func NewTimelines(scope fsm.Query, since Since, emit func(*Timeline) error) *Timelines {
 	return &Timelines{scope: scope, since: since, emit: emit, open: map[model.ID]*Timeline{}, actions: map[uint64]model.ID{}}
 }
 
@@ -109,7 +110,7 @@ func (t *Timelines) timelineOf(step *replay.Step, d *model.Decision) *Timeline {
 		return timeline
 	}
 	op := decidedOn(d)
-	if !t.scope.includes(step.Engine.Snapshot(), op) {
+	if !t.scope.Includes(step.Engine.Snapshot(), op) {
 		return nil
 	}
 	atAdmission := d.Notice != nil && step.Input.Mode == ""
@@ -155,7 +156,7 @@ func (t *Timelines) flush() error {
 func (t *Timelines) Finish(end replay.End) error {
 	if end.Engine != nil {
 		for _, op := range end.Engine.Operations() {
-			if t.open[op.ID] == nil && !final(op.State) && t.scope.includes(end.Engine.Snapshot(), &op) {
+			if t.open[op.ID] == nil && !final(op.State) && t.scope.Includes(end.Engine.Snapshot(), &op) {
 				t.begin(&op, true).Events = []Event{unchanged(&op, end)}
 			}
 		}

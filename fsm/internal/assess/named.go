@@ -1,68 +1,69 @@
-package report
+package assess
 
 import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"github.com/berth/berth/fsm"
+	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/store"
 )
 
 // describeNamed adds what there is to say of the named object itself.
-func (r *Report) describeNamed(view View, facts *store.Snapshot) error {
-	within, elsewhere := r.scope.find(facts)
-	if len(within) == 0 && len(r.Operations) == 0 {
-		return r.scope.notFound(view, elsewhere)
+func (s Sight) describeNamed(a *Assessment) error {
+	within, elsewhere := a.find(s.Snap)
+	if len(within) == 0 && len(a.Operations) == 0 {
+		return a.notFound(s.Evidence, elsewhere)
 	}
-	if r.Blocked > 0 {
+	if slices.ContainsFunc(a.Operations, Judged.Blocked) {
 		return nil
 	}
 	for _, f := range within {
-		r.Notes = append(r.Notes, r.describe(view, f))
+		a.Notes = append(a.Notes, s.describe(f, len(a.Operations) > 0))
 		if pod, isPod := f.(*store.Pod); isPod {
-			if note := unmetPreference(pod, store.Get[*store.Node](facts, "", pod.Node)); note != "" {
-				r.Notes = append(r.Notes, note)
+			if note := unmetPreference(pod, store.Get[*store.Node](s.Snap, "", pod.Node)); note != "" {
+				a.Notes = append(a.Notes, note)
 			}
 		}
 	}
 	return nil
 }
 
-func (s Scope) notFound(view View, elsewhere []string) error {
-	text := fmt.Sprintf("there is no %s %q", s.Kind, s.Name)
-	if slices.Contains(view.Forbidden, s.Kind) {
-		text = fmt.Sprintf("these credentials show no %s %q", s.Kind, s.Name)
+func (q Query) notFound(e Evidence, elsewhere []string) error {
+	text := fmt.Sprintf("there is no %s %q", q.Kind, q.Name)
+	if slices.Contains(e.Forbidden, q.Kind) {
+		text = fmt.Sprintf("these credentials show no %s %q", q.Kind, q.Name)
 	}
-	if s.Namespace != "" && Namespaced(s.Kind) {
-		text += fmt.Sprintf(" in the namespace %q", s.Namespace)
+	if q.Namespace != "" && q.Kind.Spec().Namespaced {
+		text += fmt.Sprintf(" in the namespace %q", q.Namespace)
 	}
-	if view.FromFiles {
+	if e.FromFiles {
 		text += " in the files"
 	}
 	if len(elsewhere) > 0 {
-		text += "; try -n " + Clean(elsewhere[0])
+		text += "; try -n " + strings.Trim(strconv.Quote(elsewhere[0]), `"`)
 	}
 	return errors.New(text)
 }
 
 // describe says how an object stands that no blocked operation involves.
-func (r *Report) describe(view View, f store.Fact) string {
+func (s Sight) describe(f store.Fact, followed bool) string {
 	key := store.KeyOf(f)
 	pod, isPod := f.(*store.Pod)
 	switch {
-	case isPod && pod.Stuck() && len(r.Operations) == 0:
+	case isPod && pod.Stuck() && !followed:
 		return fmt.Sprintf("%s has found no node, but it is part of no KubeBlocks operation that berth follows. "+
 			"`kubectl describe pod` has the scheduler's reason.", key)
 	case isPod && pod.Node == "" && !pod.Stuck() && !pod.Finished() && !pod.Deleting:
 		return fmt.Sprintf("%s has no node yet, and the scheduler has not turned it down.", key)
 	}
-	return fsm.ProgressOf(f, view.Engine.Snapshot(), view.Settings, view.Now).Summary
+	return s.progressOf(f).Summary
 }
 
 // unmetPreference answers "why is it there?" for a pod on a node that its preferred node affinity does not select.
@@ -86,7 +87,7 @@ func unmetPreference(pod *store.Pod, node *store.Node) string {
 }
 
 func describeTerm(term corev1.NodeSelectorTerm) string {
-	return strings.Join(mapped(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) string {
+	return strings.Join(lists.Map(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) string {
 		return strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Key, r.Operator, strings.Join(r.Values, ",")))
 	}), " and ")
 }
