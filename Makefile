@@ -45,7 +45,7 @@ lint: ## Type-check, vet and lint all code
 	go vet -tags engines,data ./...
 	golangci-lint run ./...
 
-docs: ## Redraw docs/machines.md from the machines' tables, run the manual's examples, and copy berth's scripts into the chart
+docs: ## Redraw fsm/machines.md from the machines' tables, run the manual's examples, and copy berth's scripts into the chart
 	go test ./deploy/helm ./fsm ./cmd/berth -run 'TestTheChartsScriptsAreCurrent|TestDiagramsAreCurrent|TestTheManualShowsWhatBerthPrints' -update
 
 differential: tools ## Compare placement with the real scheduler on 20,000 pairs of pod and node

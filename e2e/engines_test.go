@@ -15,7 +15,7 @@ import (
 	"github.com/berth/berth/e2e/internal/sim"
 )
 
-// These scenarios run the addons' own definitions beside the real manager. docs/testing.md says what they need.
+// These scenarios run the addons' own definitions beside the real manager. doc.go says what they need.
 
 func engineLab(t *testing.T, engine lab.Engine, nodes int) *lab.Lab {
 	t.Helper()

@@ -1,4 +1,3 @@
-// Package e2e_test holds the scenarios. Each one first shows its fault persisting without berth.
 package e2e_test
 
 import (

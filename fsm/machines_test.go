@@ -17,12 +17,12 @@ import (
 
 // Update and BuildMachines are shared with the external tests of this package.
 var (
-	Update        = flag.Bool("update", false, "rewrite the transcripts and docs/machines.md")
+	Update        = flag.Bool("update", false, "rewrite the transcripts and machines.md")
 	BuildMachines = machines
 )
 
 func TestDiagramsAreCurrent(t *testing.T) {
-	const path, heading = "../docs/machines.md", "\n## Diagrams\n"
+	const path, heading = "machines.md", "\n## Diagrams\n"
 	page, err := os.ReadFile(path)
 	require.NoError(t, err)
 	prose, _, found := strings.Cut(string(page), heading)

@@ -1,4 +1,4 @@
-// Command bench measures berth against its targets, and prints the table of docs/performance.md.
+// Command bench measures berth against its targets, and prints the figures of docs/performance.md.
 package main
 
 import (

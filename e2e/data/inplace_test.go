@@ -32,7 +32,7 @@ spec: {policyName: %[1]s, validationActions: [Deny]}
 
 func TestMovesInPlace(t *testing.T) {
 	forEachEngine(t, func(t *testing.T, e engine) {
-		s := newSeries(t, shape{product: e, templated: true})
+		s := newSeries(t, shape{product: e, replicas: 3, templated: true})
 		s.run("promoted-after-its-request", promotedAfterItsRequest)
 		s.run("request-given-up", requestGivenUp)
 	})
@@ -41,7 +41,7 @@ func TestMovesInPlace(t *testing.T) {
 func promotedAfterItsRequest(t *testing.T, d *database) {
 	pod, primary := d.standby(t), d.primary(t)
 	if _, isRedis := d.product.(redisEngine); isRedis {
-		configureRedis(t, d, pod, "replica-priority", "1") // Sentinel prefers it to the spare, unless it is barred.
+		configureRedis(t, d, pod, "replica-priority", "1") // Sentinel prefers it to the other standby, unless it is barred.
 	}
 	before, w := d.observe(t), d.write(t)
 	m := d.mover(t, pod).start(t)

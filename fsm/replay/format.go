@@ -1,7 +1,3 @@
-// Package replay writes the event log, and runs one through the machines again.
-//
-// A log holds everything that the engine was told and everything that it decided. The engine is deterministic, so an
-// incident's log reproduces the incident with no cluster: see Play, Verify, and Check for use in a Go test.
 package replay
 
 import (
@@ -13,7 +9,7 @@ import (
 )
 
 // format is the version of the log that this release writes, and the newest that it reads.
-const format = 2
+const format = 3
 
 type recordType string
 

@@ -132,7 +132,7 @@ func TestDamageIsAnErrorWithItsLine(t *testing.T) {
 		"line 1: not an event log":           "apiVersion: v1\n",
 		"line 2: not an event log":           "\n" + step,
 		`line 1: the field "format" has`:     `{"type":"header","format":"1"}` + "\n",
-		"line 1: the log has format 3":       `{"type":"header","format":3,"settings":[]}` + "\n",
+		"line 1: the log has format 4":       `{"type":"header","format":4,"settings":[]}` + "\n",
 		"line 3: the log has format 7":       header + step + `{"type":"header","format":7}` + "\n",
 		"line 2: not a record":               header + `{"type":"st` + "\n" + step,
 		"line 3: not a record":               header + step + `{"type":"st` + "\n",
