@@ -15,7 +15,7 @@ import (
 )
 
 // writeBudget replaces the budget that was just read or, if the object is its Component, creates it.
-func (s *apiServer) writeBudget(ctx context.Context, wanted *store.Budget, object protocol.Object) error {
+func (s *apiServer) writeBudget(ctx context.Context, wanted *store.Budget, object protocol.LiveObject) error {
 	owner, version := wanted.Hold.Owner, rbacv1.SchemeGroupVersion
 	if resource, isKept := s.live.Resource(owner.Kind); isKept {
 		version = resource.GroupVersion()

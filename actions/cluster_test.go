@@ -186,7 +186,7 @@ func abandoned(t *testing.T, pins store.Pins) (*cluster, *model.Action) {
 	c := newCluster(t,
 		&store.Node{Meta: store.Meta{Name: "n1"}, Labels: map[string]string{corev1.LabelHostname: "n1"}, Ready: true, MaxPods: 10},
 		&store.Workload{Meta: named("a-db"), Labels: labels, Pod: &store.PodSpec{}, Pins: pins},
-		&store.Request{Meta: named("rebuild"), Cluster: "a", Phase: "Aborted", Rebuilds: []store.Rebuild{
+		&store.Request{Meta: named("rebuild"), Cluster: "a", Phase: "Aborted", Rebuilds: []store.RebuildItem{
 			{Part: "db", Instance: "a-db-1", Target: "typo", Stage: store.StageScalingOut, NewPod: "a-db-2"},
 		}},
 		&store.Pod{

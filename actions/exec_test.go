@@ -161,7 +161,7 @@ func TestAnInstructionRunsOnceAndItsArgumentsStayText(t *testing.T) {
 	} {
 		p, instruction := newPods(t, map[string][]run{"a-db-0": {r}}), inPod("a-db-0", "redis-hand-over", name)
 
-		err := p.Write(t.Context(), &model.Action{Verb: model.HandOver, Execs: []model.Exec{instruction}}, protocol.Object{})
+		err := p.Write(t.Context(), &model.Action{Verb: model.HandOver, Execs: []model.Exec{instruction}}, protocol.LiveObject{})
 
 		assert.Equal(t, []string{"sh", "-c", fsm.Programs()["redis-hand-over"], "berth", name}, p.commands["a-db-0"][0])
 		assert.Equal(t, words == "", err == nil, words)

@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/store"
 )
 
-func (s *apiServer) CopyHelper(ctx context.Context, helper protocol.Object, hostname string) (func(context.Context) error, error) {
+func (s *apiServer) CopyHelper(ctx context.Context, helper protocol.LiveObject, hostname string) (func(context.Context) error, error) {
 	key := store.KeyOf(helper.Fact)
 	get, err := s.to(http.MethodGet, key)
 	if err != nil {

@@ -23,7 +23,7 @@ func NewMoverName(command string) string {
 }
 
 // recordMove writes the record of a move, in one patch with the change to the spec that it tells of.
-func (s *apiServer) recordMove(ctx context.Context, a *model.Action, cluster protocol.Object) error {
+func (s *apiServer) recordMove(ctx context.Context, a *model.Action, cluster protocol.LiveObject) error {
 	if a.Part == nil {
 		var record *string
 		if a.Move != nil {
@@ -46,7 +46,7 @@ func (s *apiServer) recordMove(ctx context.Context, a *model.Action, cluster pro
 }
 
 // setReclaimPolicy is conditional on the UID alone, since volumes are listed and so come with no version.
-func (s *apiServer) setReclaimPolicy(ctx context.Context, volume protocol.Object, policy corev1.PersistentVolumeReclaimPolicy) error {
+func (s *apiServer) setReclaimPolicy(ctx context.Context, volume protocol.LiveObject, policy corev1.PersistentVolumeReclaimPolicy) error {
 	mark := protocol.Annotations{store.AnnotationRetained: nil}
 	if policy == corev1.PersistentVolumeReclaimRetain {
 		mark[store.AnnotationRetained] = new("true")
@@ -58,7 +58,7 @@ func (s *apiServer) setReclaimPolicy(ctx context.Context, volume protocol.Object
 }
 
 // reserveVolume leaves a Released volume with only the name of its claim, so that Kubernetes binds it to the next of that name.
-func (s *apiServer) reserveVolume(ctx context.Context, volume protocol.Object) error {
+func (s *apiServer) reserveVolume(ctx context.Context, volume protocol.LiveObject) error {
 	steps := []patchStep{
 		{"test", "/metadata/uid", uidOf(volume)}, {"test", "/status/phase", corev1.VolumeReleased}, {Op: "remove", Path: "/spec/claimRef/uid"},
 	}
@@ -66,6 +66,6 @@ func (s *apiServer) reserveVolume(ctx context.Context, volume protocol.Object) e
 }
 
 // endRequest uses the only way that KubeBlocks has to stop a running rebuild. One that is yet to run ends as soon as it does.
-func (s *apiServer) endRequest(ctx context.Context, request protocol.Object) error {
+func (s *apiServer) endRequest(ctx context.Context, request protocol.LiveObject) error {
 	return s.patch(ctx, request, []patchStep{{"add", "/spec/timeoutSeconds", 1}})
 }

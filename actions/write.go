@@ -38,7 +38,7 @@ type apiServer struct {
 	lastBound *lru.Cache
 }
 
-func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.Object) error {
+func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.LiveObject) error {
 	if a.Verb.Records() {
 		return s.recordMove(ctx, a, object)
 	}
@@ -90,9 +90,9 @@ func (s *apiServer) Write(ctx context.Context, a *model.Action, object protocol.
 	return protocol.Finalf("berth has no write %q", a.Verb)
 }
 
-func uidOf(object protocol.Object) types.UID { return object.Fact.Metadata().UID }
+func uidOf(object protocol.LiveObject) types.UID { return object.Fact.Metadata().UID }
 
-func preconditions(object protocol.Object) *metav1.Preconditions {
+func preconditions(object protocol.LiveObject) *metav1.Preconditions {
 	return &metav1.Preconditions{UID: new(uidOf(object)), ResourceVersion: &object.Version}
 }
 
@@ -107,7 +107,7 @@ func tolerationSteps(pod *store.Pod, tolerations []corev1.Toleration) []patchSte
 	return steps
 }
 
-func (s *apiServer) Annotate(ctx context.Context, object protocol.Object, changes protocol.Annotations) error {
+func (s *apiServer) Annotate(ctx context.Context, object protocol.LiveObject, changes protocol.Annotations) error {
 	type metadata struct {
 		UID             types.UID            `json:"uid"`
 		ResourceVersion string               `json:"resourceVersion"`
@@ -125,19 +125,19 @@ type patchStep struct {
 }
 
 // patch applies a JSON patch. Setting the version, unlike testing it, has the server answer a change with a conflict.
-func (s *apiServer) patch(ctx context.Context, object protocol.Object, steps []patchStep) error {
+func (s *apiServer) patch(ctx context.Context, object protocol.LiveObject, steps []patchStep) error {
 	conditions := []patchStep{{"test", "/metadata/uid", uidOf(object)}, {"replace", "/metadata/resourceVersion", object.Version}}
 	return s.request(ctx, http.MethodPatch, store.KeyOf(object.Fact), "", string(types.JSONPatchType), append(conditions, steps...))
 }
 
 // delete leaves the grace period to the object.
-func (s *apiServer) delete(ctx context.Context, object protocol.Object) error {
+func (s *apiServer) delete(ctx context.Context, object protocol.LiveObject) error {
 	return s.send(ctx, http.MethodDelete, object, "", &metav1.DeleteOptions{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"}, Preconditions: preconditions(object),
 	})
 }
 
-func (s *apiServer) send(ctx context.Context, method string, object protocol.Object, subresource string, body runtime.Object) error {
+func (s *apiServer) send(ctx context.Context, method string, object protocol.LiveObject, subresource string, body runtime.Object) error {
 	return s.request(ctx, method, store.KeyOf(object.Fact), subresource, runtime.ContentTypeJSON, body)
 }
 
@@ -180,7 +180,7 @@ func (s *apiServer) to(method string, key store.Key) (*rest.Request, error) {
 	return request, nil
 }
 
-func (s *apiServer) Read(ctx context.Context, reads []model.Read) ([]protocol.Answer, error) {
+func (s *apiServer) Read(ctx context.Context, reads []model.Read) ([]protocol.ReadResult, error) {
 	var bound []store.Key
 	for _, read := range reads {
 		if key, found := s.lastBound.Get(read.Node); found {
@@ -190,6 +190,6 @@ func (s *apiServer) Read(ctx context.Context, reads []model.Read) ([]protocol.An
 	return protocol.ReadLive(ctx, s.live, reads, bound...)
 }
 
-func (s *apiServer) ReadAhead(ctx context.Context, reads []model.Read) ([]protocol.Answer, error) {
+func (s *apiServer) ReadAhead(ctx context.Context, reads []model.Read) ([]protocol.ReadResult, error) {
 	return protocol.ReadAhead(ctx, s.live, reads)
 }

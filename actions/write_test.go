@@ -17,7 +17,7 @@ import (
 
 func (c *cluster) writeTo(object store.Fact, action model.Action) error {
 	action.Object = store.RefOf(object)
-	return c.api.Write(c.t.Context(), &action, protocol.Object{Fact: object, Version: "7"})
+	return c.api.Write(c.t.Context(), &action, protocol.LiveObject{Fact: object, Version: "7"})
 }
 
 func TestEachVerbMakesOneConditionalRequest(t *testing.T) {
@@ -103,7 +103,7 @@ func TestTheCopyOfAHelper(t *testing.T) {
 	copyHelper := func(t *testing.T, version string) (*cluster, func(context.Context) error, error) {
 		c := newCluster(t)
 		c.answer = func(received call) any { return map[string]any{"GET": helper(version)}[received.method] }
-		create, err := c.api.CopyHelper(t.Context(), protocol.Object{Fact: &store.Pod{Meta: named("a-db-2")}, Version: "7"}, "host-3")
+		create, err := c.api.CopyHelper(t.Context(), protocol.LiveObject{Fact: &store.Pod{Meta: named("a-db-2")}, Version: "7"}, "host-3")
 		return c, create, err
 	}
 
@@ -126,7 +126,7 @@ func TestTheCopyOfAHelper(t *testing.T) {
 
 func TestAnnotationsAreOneConditionalPatch(t *testing.T) {
 	c := newCluster(t)
-	workload := protocol.Object{Fact: &store.Workload{Meta: named("a-db")}, Version: "7"}
+	workload := protocol.LiveObject{Fact: &store.Workload{Meta: named("a-db")}, Version: "7"}
 	require.NoError(t, c.api.Annotate(t.Context(), workload, protocol.Annotations{"set": new("value"), "removed": nil}))
 	require.Equal(t, []string{"PATCH " + workloadPath}, c.requests())
 	assert.Equal(t, "application/merge-patch+json", c.received()[0].contentType)

@@ -111,7 +111,7 @@ func TestAdmissionPinsAReplacement(t *testing.T) {
 }
 
 func TestAdmissionPinsAReplacementWhileTheInformerShowsTheOldPod(t *testing.T) {
-	s := rebuilding(t, "network", apartFrom("a"), store.Rebuild{Target: "n2", InPlace: true, Stage: store.StagePreparing})
+	s := rebuilding(t, "network", apartFrom("a"), store.RebuildItem{Target: "n2", InPlace: true, Stage: store.StagePreparing})
 	old := s.pod("a-db-1")
 	s.recreate(1, "second")
 	pod := unstored[*store.Pod](s, "a-db-1")

@@ -134,7 +134,7 @@ func TestReplicasThatAnInheritedRuleLetOntoOneNode(t *testing.T) {
 
 func TestWayOutOfARequestIsOneThatKubeBlocksAccepts(t *testing.T) {
 	unfit := func(t *testing.T) *scenario {
-		return rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "typo", InPlace: true})
+		return rebuilding(t, "network", store.Policy{}, store.RebuildItem{Target: "typo", InPlace: true})
 	}
 	t.Run("a running rebuild is timed out", func(t *testing.T) {
 		unfit(t).explains(manual(model.TargetUnfit, "kubectl patch opsrequest/r", `{"spec":{"timeoutSeconds":1}}`, "!cancel"))

@@ -66,7 +66,7 @@ func TestADatabaseIsDownAsSoonAsItsLastNodeIsNotReady(t *testing.T) {
 func TestTheSwapOfClaimsInARebuildIsNoFaultUntilItLasts(t *testing.T) {
 	for _, target := range []string{"n2", ""} {
 		begin := func(t *testing.T) *scenario {
-			s := rebuilding(t, "local", store.Policy{}, store.Rebuild{Target: target, InPlace: true, Stage: store.StageHandedOver})
+			s := rebuilding(t, "local", store.Policy{}, store.RebuildItem{Target: target, InPlace: true, Stage: store.StageHandedOver})
 			if target != "" {
 				s.workload().Pins = store.Pins{"a-db-1": target}
 			}

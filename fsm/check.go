@@ -35,9 +35,9 @@ type (
 	WeaknessKind = check.WeaknessKind
 	// Selection is what is to be moved.
 	Selection = check.Selection
-	// Move is one command in clearing a node.
-	Move = check.Move
-	// Step is one thing that a Move does to a pod.
+	// Clearance is one command in clearing a node.
+	Clearance = check.Clearance
+	// Step is one thing that a Clearance does to a pod.
 	Step = relocate.Step
 	// Ending says how something would end.
 	Ending = check.Ending
@@ -55,7 +55,7 @@ const (
 	RisksData    = check.RisksData
 )
 
-// The kinds of Move.
+// The kinds of Clearance.
 const (
 	Cordon         = check.Cordon
 	Switchover     = check.Switchover

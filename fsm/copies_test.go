@@ -26,7 +26,7 @@ func (s *scenario) removePeer() {
 }
 
 func (s *scenario) alsoRebuildPeer(stage store.Stage) {
-	peer := store.Rebuild{Part: "db", Instance: "a-db-0", InPlace: true, Stage: stage}
+	peer := store.RebuildItem{Part: "db", Instance: "a-db-0", InPlace: true, Stage: stage}
 	s.request().Rebuilds = append(s.request().Rebuilds, peer)
 }
 
@@ -124,7 +124,7 @@ func TestOtherCopyIsCheckedLive(t *testing.T) {
 		"the primary has stepped down": func(s *scenario) { s.giveRoles("reader") },
 		"its node has gone silent":     func(s *scenario) { s.node("n1").Ready = false },
 		"another request wipes it": func(s *scenario) {
-			s.addRequest("other", "RebuildInstance", "Pending").Rebuilds = []store.Rebuild{{Part: "db", Instance: "a-db-0", InPlace: true}}
+			s.addRequest("other", "RebuildInstance", "Pending").Rebuilds = []store.RebuildItem{{Part: "db", Instance: "a-db-0", InPlace: true}}
 		},
 	}, failsLiveCheck)
 }

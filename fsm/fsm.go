@@ -26,8 +26,8 @@ import (
 )
 
 // machines builds each machine. An operation belongs to the first that takes an interest in it.
-func machines() []machine.Machine {
-	return []machine.Machine{
+func machines() []machine.Runner {
+	return []machine.Runner{
 		machine.New(move.Table),
 		machine.New(drain.Table),
 		machine.New(leaving.Table),
@@ -44,15 +44,15 @@ func machines() []machine.Machine {
 	}
 }
 
-func machinesFor(settings model.Settings) []machine.Machine {
+func machinesFor(settings model.Settings) []machine.Runner {
 	if settings.OnlyMoves {
-		return []machine.Machine{machine.New(move.Table)}
+		return []machine.Runner{machine.New(move.Table)}
 	}
 	return machines()
 }
 
 // Machines names every machine.
-func Machines() []model.Machine { return lists.Map(machines(), machine.Machine.Name) }
+func Machines() []model.Machine { return lists.Map(machines(), machine.Runner.Name) }
 
 // Engine owns the store and steps the machines. It is for one goroutine.
 type Engine = engine.Engine

@@ -125,7 +125,7 @@ func TestHarmOfADatabase(t *testing.T) {
 
 func TestHarmOfARebuild(t *testing.T) {
 	begin := func(t *testing.T) *scenario {
-		s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n3", InPlace: true, Stage: store.StagePreparing})
+		s := rebuilding(t, "network", store.Policy{}, store.RebuildItem{Target: "n3", InPlace: true, Stage: store.StagePreparing})
 		s.giveRoles("writer", "reader")
 		s.node("n3").Taints = []corev1.Taint{dataTaint}
 		return s

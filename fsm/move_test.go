@@ -97,7 +97,7 @@ func (m *moveStory) apply(a *model.Action) {
 		m.labelRoles()
 	case model.CreateRequest:
 		request := m.addRequest(a.Request, "RebuildInstance", "Running")
-		request.Rebuilds = []store.Rebuild{{Part: "db", Instance: name, Target: a.Node, InPlace: true}}
+		request.Rebuilds = []store.RebuildItem{{Part: "db", Instance: name, Target: a.Node, InPlace: true}}
 	case model.EndRequest:
 		get[*store.Request](m.scenario, name).Phase = "Aborted"
 	default:

@@ -12,7 +12,7 @@ import (
 
 // abandoned has a scale-out onto a missing node that was aborted, its pin, and the pod that waits on it.
 func abandoned(t *testing.T) *scenario {
-	s := rebuilding(t, "network", apartFrom("a"), store.Rebuild{Target: "typo", Stage: store.StageScalingOut, NewPod: "a-db-2"})
+	s := rebuilding(t, "network", apartFrom("a"), store.RebuildItem{Target: "typo", Stage: store.StageScalingOut, NewPod: "a-db-2"})
 	s.request().Phase, s.workload().Pins, s.workload().Revisions["a-db-2"] = "Aborted", store.Pins{"a-db-2": "typo"}, "r1"
 	s.recreate(2, "first").Unschedulable = true
 	return s
@@ -65,8 +65,8 @@ func TestPinIsKept(t *testing.T) {
 			manual(model.PinMalformed),
 		},
 		"another rebuild is unfinished": {func(s *scenario) {
-			other := store.Rebuild{Part: "db", Instance: "a-db-0", InPlace: true}
-			s.add(&store.Request{Meta: meta(home, "next"), Cluster: "a", Phase: "Running", Rebuilds: []store.Rebuild{other}})
+			other := store.RebuildItem{Part: "db", Instance: "a-db-0", InPlace: true}
+			s.add(&store.Request{Meta: meta(home, "next"), Cluster: "a", Phase: "Running", Rebuilds: []store.RebuildItem{other}})
 		}, finding{model.PinAbandoned, "", model.Undecided, []string{"OpsRequest next"}}},
 	}, explained)
 }

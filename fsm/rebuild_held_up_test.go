@@ -21,7 +21,7 @@ func inTheWayOfARebuild(t *testing.T) *scenario {
 	s.add(newNode("n4", "b"))
 	s.giveRoles("", "reader", "writer")
 	s.request().Rebuilds = append(s.request().Rebuilds,
-		store.Rebuild{Part: "db", Instance: "a-db-1", Target: "n4", InPlace: true, Stage: store.StagePreparing})
+		store.RebuildItem{Part: "db", Instance: "a-db-1", Target: "n4", InPlace: true, Stage: store.StagePreparing})
 	helper := newPod(home, "rebuild-uid-r-r-db-1", "", apartFrom("a"))
 	helper.Owner, helper.Spec.NodeSelector = owner(s.request()), pairs(hostname, "n4")
 	s.add(helper)
@@ -32,7 +32,7 @@ func (s *scenario) removeSecondHelper() { s.remove(s.pod("rebuild-uid-r-r-db-1")
 
 func (s *scenario) scaleOutSecond() {
 	s.removeSecondHelper()
-	s.request().Rebuilds[1] = store.Rebuild{Part: "db", Instance: "a-db-1", Target: "n4", Stage: store.StageScalingOut, NewPod: "a-db-3"}
+	s.request().Rebuilds[1] = store.RebuildItem{Part: "db", Instance: "a-db-1", Target: "n4", Stage: store.StageScalingOut, NewPod: "a-db-3"}
 	s.workload().Pins = store.Pins{"a-db-3": "n4"}
 }
 
@@ -121,7 +121,7 @@ func TestCopyOfAHeldUpRebuildIsCheckedLive(t *testing.T) {
 func (s *scenario) addRebuildShortOfRoom(needs int64) {
 	s.addDatabase("b", "network", store.Policy{}, "n1")
 	request := &store.Request{Meta: meta(home, "q"), Type: "RebuildInstance", Cluster: "b", Phase: "Running", Force: true,
-		Rebuilds: []store.Rebuild{{Part: "db", Instance: "b-db-0", Target: "n3", InPlace: true, Stage: store.StagePreparing}}}
+		Rebuilds: []store.RebuildItem{{Part: "db", Instance: "b-db-0", Target: "n3", InPlace: true, Stage: store.StagePreparing}}}
 	helper := newPod(home, "rebuild-uid-q-q-db-0", "", store.Policy{})
 	helper.Owner, helper.Spec.NodeSelector, helper.Spec.Requests.CPU = owner(request), pairs(hostname, "n3"), needs
 	s.add(request, helper)
@@ -134,7 +134,7 @@ func TestReplacementKeepsTheRoomThatAnotherClustersRebuildLacks(t *testing.T) {
 		"berth may move that": func(s *scenario) { *s = *startedElsewhere(s.t); s.settings.MoveStarted = true },
 		"so does another that is to leave": func(s *scenario) {
 			s.request().Rebuilds = append(s.request().Rebuilds,
-				store.Rebuild{Part: "db", Instance: "a-db-0", Target: "n1", InPlace: true, Stage: store.StageHandedOver})
+				store.RebuildItem{Part: "db", Instance: "a-db-0", Target: "n1", InPlace: true, Stage: store.StageHandedOver})
 			bind(s.recreate(0, "also"), "n3").Spec.Requests.CPU = 2000
 		},
 	}, func(s *scenario, change func(*scenario)) {
@@ -159,7 +159,7 @@ func TestApprovalOfOneRebuildDoesNotClearTheWayForAnother(t *testing.T) {
 		change(s)
 		s.request().Approved = true
 		other := s.addRequest("q", "RebuildInstance", "Running")
-		other.Rebuilds = []store.Rebuild{{Part: "db", Instance: "a-db-0", Target: "n2", InPlace: true, Stage: store.StagePreparing}}
+		other.Rebuilds = []store.RebuildItem{{Part: "db", Instance: "a-db-0", Target: "n2", InPlace: true, Stage: store.StagePreparing}}
 		s.step()
 		require.Empty(s.t, s.actions)
 		assert.Contains(s.t, s.diagnosisOf("a-db-1").Advice, "Pod a-db-1 must stay")

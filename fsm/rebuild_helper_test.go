@@ -13,7 +13,7 @@ import (
 
 // repelledHelper rebuilds a-db-1 onto its own node, where it repels its helper.
 func repelledHelper(t *testing.T) *scenario {
-	s := rebuilding(t, "local", apartFrom("a"), store.Rebuild{Target: "n2", InPlace: true, Stage: store.StagePreparing})
+	s := rebuilding(t, "local", apartFrom("a"), store.RebuildItem{Target: "n2", InPlace: true, Stage: store.StagePreparing})
 	helper := newPod(home, rebuildHelper, "", apartFrom("a"))
 	helper.Owner, helper.Spec.NodeSelector, helper.Claims = owner(s.request()), pairs(hostname, "n2"), []string{"rebuild-uid-r-db-data-0"}
 	s.add(helper, newClaim(home, helper.Claims[0], "local"))
@@ -119,7 +119,7 @@ func TestApprovedRequestIsUnblocked(t *testing.T) {
 func TestUnfitTargetIsToldAtOnce(t *testing.T) {
 	for _, inPlace := range []bool{true, false} {
 		variants(t, func(t *testing.T) *scenario {
-			return rebuilding(t, "zonal", store.Policy{}, store.Rebuild{Target: "n3", InPlace: inPlace})
+			return rebuilding(t, "zonal", store.Policy{}, store.RebuildItem{Target: "n3", InPlace: inPlace})
 		}, map[string]variant{
 			"missing":  {func(s *scenario) { s.remove(s.node("n3")) }, manual(model.TargetUnfit, "does not exist")},
 			"cordoned": {func(s *scenario) { s.node("n3").Cordoned = true }, manual(model.TargetUnfit, "kubectl uncordon node/n3")},
@@ -142,7 +142,7 @@ func TestUnfitTargetIsToldAtOnce(t *testing.T) {
 
 // mislabelled scales out onto n3, whose hostname label is ip-3.
 func mislabelled(t *testing.T) *scenario {
-	s := rebuilding(t, "network", apartFrom("a"), store.Rebuild{Target: "n3", Stage: store.StageScalingOut, NewPod: "a-db-2"})
+	s := rebuilding(t, "network", apartFrom("a"), store.RebuildItem{Target: "n3", Stage: store.StageScalingOut, NewPod: "a-db-2"})
 	s.node("n3").Labels[hostname], s.workload().Pins = "ip-3", store.Pins{"a-db-2": "n3"}
 	s.recreate(2, "first").Unschedulable = true
 	return s

@@ -23,7 +23,7 @@ func rebuiltTogether(t *testing.T, nodes ...string) *scenario {
 	for i, node := range nodes {
 		pod := bind(s.recreate(i, fmt.Sprint("second-", i)), node)
 		request.Rebuilds = append(request.Rebuilds,
-			store.Rebuild{Part: "db", Instance: pod.Name, Target: fmt.Sprint("n", i+1), InPlace: true, Stage: store.StageHandedOver})
+			store.RebuildItem{Part: "db", Instance: pod.Name, Target: fmt.Sprint("n", i+1), InPlace: true, Stage: store.StageHandedOver})
 	}
 	return s
 }

@@ -17,7 +17,7 @@ import (
 func (s *scenario) queueRebuildOfPeer(ahead string) *store.Request {
 	s.pod("a-db-0").Ready = false
 	queued := s.addRequest("q", "RebuildInstance", "Pending")
-	queued.Rebuilds = []store.Rebuild{{Part: "db", Instance: "a-db-0", InPlace: true}}
+	queued.Rebuilds = []store.RebuildItem{{Part: "db", Instance: "a-db-0", InPlace: true}}
 	get[*store.Cluster](s, "a").Queue = []string{ahead, "q"}
 	return queued
 }
@@ -99,7 +99,7 @@ func TestEndingAWaitingRequestStartsOnlyThoseThatItHoldsBack(t *testing.T) {
 			s.standby().Ready = false
 			s.queueRebuildOfPeer("typo")
 			s.addRequest("third", "Restart", "Pending")
-			s.addRequest("typo", "RebuildInstance", "Pending").Rebuilds = []store.Rebuild{{Part: "db", Instance: "a-db-9", InPlace: true}}
+			s.addRequest("typo", "RebuildInstance", "Pending").Rebuilds = []store.RebuildItem{{Part: "db", Instance: "a-db-9", InPlace: true}}
 			get[*store.Cluster](s, "a").Queue = c.queue
 			s.step()
 			d := s.diagnosisOf("a-db-9")

@@ -15,7 +15,7 @@ import (
 const rebuildHelper = "rebuild-uid-r-r-db-0"
 
 // rebuilding has a-db-0 on n1 and a-db-1 on n2, and a request to rebuild a-db-1.
-func rebuilding(t *testing.T, class string, policy store.Policy, item store.Rebuild) *scenario {
+func rebuilding(t *testing.T, class string, policy store.Policy, item store.RebuildItem) *scenario {
 	s := newScenario(t, threeNodes()...)
 	s.addDatabase("a", class, policy, "n1", "n2")
 	item.Part, item.Instance = "db", "a-db-1"
@@ -26,7 +26,7 @@ func rebuilding(t *testing.T, class string, policy store.Policy, item store.Rebu
 			Cluster:  "a",
 			Phase:    "Running",
 			Force:    true,
-			Rebuilds: []store.Rebuild{item},
+			Rebuilds: []store.RebuildItem{item},
 		},
 	)
 	return s
@@ -68,13 +68,13 @@ func (s *scenario) unpin(*model.Action) { s.workload().Pins = nil }
 
 // misplaced has the pin cleared early, and the new pod bound to n3 instead of n2, not yet started.
 func misplaced(t *testing.T) *scenario {
-	s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n2", InPlace: true, Stage: store.StageHandedOver})
+	s := rebuilding(t, "network", store.Policy{}, store.RebuildItem{Target: "n2", InPlace: true, Stage: store.StageHandedOver})
 	bind(s.recreate(1, "second"), "n3")
 	return s
 }
 
 func TestLostPinIsWrittenAgainUntilThePodIsOnTarget(t *testing.T) {
-	s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n2", InPlace: true, Stage: store.StagePreparing})
+	s := rebuilding(t, "network", store.Policy{}, store.RebuildItem{Target: "n2", InPlace: true, Stage: store.StagePreparing})
 	s.step()
 	s.request().Rebuilds[0].Stage, s.pod("a-db-1").Deleting = store.StageHandedOver, true
 	s.after(time.Second)
@@ -251,7 +251,7 @@ func TestTheOldPodIsNotTakenForItsReplacementWhileThePodInformerLags(t *testing.
 		"the workload made the claim, as on 1.2": {pod: 10, claim: 60, isNew: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n3", InPlace: true, Stage: store.StageHandedOver})
+			s := rebuilding(t, "network", store.Policy{}, store.RebuildItem{Target: "n3", InPlace: true, Stage: store.StageHandedOver})
 			pod, claim := s.pod("a-db-1"), s.claim("data-a-db-1")
 			pod.Created, claim.Created, claim.RebuiltBy = s.request().Created+test.pod, s.request().Created+test.claim, test.rebuiltBy
 			s.step()

@@ -67,7 +67,7 @@ func (s *scenario) recovers() (request *store.Request) {
 	s.writes(model.CreateRequest, "a-db-1", func(a *model.Action) {
 		request = &store.Request{
 			Meta: meta(home, a.Request), Type: "RebuildInstance", Cluster: "a", Phase: "Running", MadeFor: store.ForRecovery,
-			Rebuilds: []store.Rebuild{{Part: "db", Instance: "a-db-1", Target: a.Node, InPlace: true}},
+			Rebuilds: []store.RebuildItem{{Part: "db", Instance: "a-db-1", Target: a.Node, InPlace: true}},
 		}
 		request.Created = store.Seconds(s.now.Unix())
 		s.add(request)
@@ -368,7 +368,7 @@ func TestATargetsRoomGoesToOneRebuild(t *testing.T) {
 	s.pod("b-db-0").Spec.Requests.CPU = 3000
 	s.add(&store.Request{
 		Meta: meta(home, "theirs"), Type: "RebuildInstance", Cluster: "b", Phase: "Running",
-		Rebuilds: []store.Rebuild{{Part: "db", Instance: "b-db-0", Target: "n3", InPlace: true}},
+		Rebuilds: []store.RebuildItem{{Part: "db", Instance: "b-db-0", Target: "n3", InPlace: true}},
 	})
 	s.step()
 	s.after(recoverAfter)

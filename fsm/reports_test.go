@@ -222,7 +222,7 @@ func TestReportedRebuildStallsAreLeftThenExplained(t *testing.T) {
 		s.explains(finding{model.HandOverStalled, "", model.NotScheduling, nil})
 	})
 	t.Run("the old pod is never removed", func(t *testing.T) {
-		s := rebuilding(t, "network", store.Policy{}, store.Rebuild{Target: "n3", Stage: store.StageScalingOut, NewPod: "a-db-2"})
+		s := rebuilding(t, "network", store.Policy{}, store.RebuildItem{Target: "n3", Stage: store.StageScalingOut, NewPod: "a-db-2"})
 		run(s.recreate(2, "first"), "n3")
 		s.staysQuiet()
 		s.explains(finding{model.OldPodRemains, "", model.NotScheduling, []string{"placement is fine"}})

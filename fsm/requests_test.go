@@ -72,9 +72,9 @@ func (s *scenario) expand(resize string) {
 
 func TestRequestThatDoesNotGetOn(t *testing.T) {
 	missing := &store.Key{Kind: store.KindBackup, Namespace: home, Name: "typo"}
-	rebuild := func(s *scenario, phase string, item store.Rebuild) {
+	rebuild := func(s *scenario, phase string, item store.RebuildItem) {
 		item.Part, item.InPlace = "db", true
-		s.addRequest("r", "RebuildInstance", phase).Rebuilds = []store.Rebuild{item}
+		s.addRequest("r", "RebuildInstance", phase).Rebuilds = []store.RebuildItem{item}
 	}
 	variants(t, anHourOn, map[string]variant{
 		"the storage refuses to expand": {
@@ -118,15 +118,15 @@ func TestRequestThatDoesNotGetOn(t *testing.T) {
 			func(s *scenario) { s.addRequest("r", "Restore", "Running").Backup = missing }, notScheduling(model.BackupUnusable, "typo"),
 		},
 		"a rebuild names no Backup that exists": {
-			func(s *scenario) { rebuild(s, "Running", store.Rebuild{Instance: "a-db-1", Backup: "typo"}) },
+			func(s *scenario) { rebuild(s, "Running", store.RebuildItem{Instance: "a-db-1", Backup: "typo"}) },
 			notScheduling(model.BackupUnusable, "typo", `"timeoutSeconds":1`),
 		},
 		"a rebuild names no pod that exists": {
-			func(s *scenario) { rebuild(s, "Creating", store.Rebuild{Instance: "a-db-7"}) },
+			func(s *scenario) { rebuild(s, "Creating", store.RebuildItem{Instance: "a-db-7"}) },
 			notScheduling(model.InstanceMissing, "a-db-7", "a-db-0 and a-db-1", "kubectl delete opsrequest/r"),
 		},
 		"a hand-over stalled before berth started": {func(s *scenario) {
-			rebuild(s, "Running", store.Rebuild{Instance: "a-db-1", Stage: store.StageHandedOver})
+			rebuild(s, "Running", store.RebuildItem{Instance: "a-db-1", Stage: store.StageHandedOver})
 			s.remove(s.standby())
 			s.addEvent(s.workload(), "FailedCreate", "exceeded quota: team")
 		}, notScheduling(model.HandOverStalled, "a-db-1", "team")},
@@ -135,7 +135,7 @@ func TestRequestThatDoesNotGetOn(t *testing.T) {
 
 func TestRebuildOfAPodThatIsOnlyAbsentNamesTheRightPod(t *testing.T) {
 	s := anHourOn(t)
-	s.addRequest("r", "RebuildInstance", "Creating").Rebuilds = []store.Rebuild{{Part: "db", Instance: "a-db-1", InPlace: true}}
+	s.addRequest("r", "RebuildInstance", "Creating").Rebuilds = []store.RebuildItem{{Part: "db", Instance: "a-db-1", InPlace: true}}
 	s.remove(s.standby())
 	require.NotNil(t, s.about("r"))
 	assert.Equal(t, model.Unrecognised, s.about("r").Reason)
@@ -171,7 +171,7 @@ func TestQueuedRequest(t *testing.T) {
 	})
 	t.Run("such as the rebuild of a broken pod", func(t *testing.T) {
 		s, ahead := behind(t, "RebuildInstance", "Running")
-		ahead.Started, ahead.Rebuilds = at(55*time.Minute), []store.Rebuild{{Part: "db", Instance: "a-db-1", InPlace: true}}
+		ahead.Started, ahead.Rebuilds = at(55*time.Minute), []store.RebuildItem{{Part: "db", Instance: "a-db-1", InPlace: true}}
 		report(s.standby(), crashing("db"))
 		assert.Nil(t, s.about("later"))
 	})

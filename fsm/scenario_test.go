@@ -33,7 +33,7 @@ type scenario struct {
 	facts    map[store.Key]store.Fact
 	now      time.Time
 	// machines, if set, stand in for berth's own.
-	machines []machine.Machine
+	machines []machine.Runner
 	// orders are given at the next step.
 	orders []model.Order
 

@@ -23,7 +23,7 @@ import (
 )
 
 // without builds a machine that lacks the row of an event from a state.
-func without[O machine.Observation](t *testing.T, table machine.Table[O], from model.State, event string) machine.Machine {
+func without[O machine.Observation](t *testing.T, table machine.Table[O], from model.State, event string) machine.Runner {
 	rows := len(table.Rows)
 	table.Rows = slices.DeleteFunc(slices.Clone(table.Rows), func(row machine.Row[O]) bool { return row.From == from && row.Event == event })
 	require.Len(t, table.Rows, rows-1)
@@ -43,7 +43,7 @@ func TestTakingARowOutChangesWhatIsWritten(t *testing.T) {
 	}
 	for _, c := range []struct {
 		begin         func(*testing.T) *scenario
-		lacking       machine.Machine
+		lacking       machine.Runner
 		with, without []model.Verb
 	}{
 		{stuckAddon, without(t, addon.Table, model.Waiting, "pod unschedulable"), []model.Verb{model.Bind}, nil},
@@ -55,7 +55,7 @@ func TestTakingARowOutChangesWhatIsWritten(t *testing.T) {
 		{pinned, without(t, rebuild.Table, model.Misplaced, "pin set right"), []model.Verb{model.DeletePod}, []model.Verb{model.WritePin}},
 	} {
 		t.Run(string(c.lacking.Name()), func(t *testing.T) {
-			written := func(machines []machine.Machine) (verbs []model.Verb) {
+			written := func(machines []machine.Runner) (verbs []model.Verb) {
 				s := c.begin(t)
 				s.machines = machines
 				s.step()
@@ -67,7 +67,7 @@ func TestTakingARowOutChangesWhatIsWritten(t *testing.T) {
 			}
 			machines := fsm.BuildMachines()
 			assert.Equal(t, c.with, written(machines))
-			machines[slices.IndexFunc(machines, func(m machine.Machine) bool { return m.Name() == c.lacking.Name() })] = c.lacking
+			machines[slices.IndexFunc(machines, func(m machine.Runner) bool { return m.Name() == c.lacking.Name() })] = c.lacking
 			assert.Equal(t, c.without, written(machines))
 		})
 	}
@@ -122,7 +122,7 @@ func TestRepairStalledStandsUntilTheRepairMoves(t *testing.T) {
 	assert.Len(t, stalled, 2, "once by each process")
 }
 
-func panicking[O machine.Observation](table machine.Table[O]) machine.Machine {
+func panicking[O machine.Observation](table machine.Table[O]) machine.Runner {
 	table.Observe = func(*view.View) O { panic("an odd fact") }
 	return machine.New(table)
 }
@@ -130,7 +130,7 @@ func panicking[O machine.Observation](table machine.Table[O]) machine.Machine {
 func TestPanicIsToldWithItsStackAndStopsNoOtherOperation(t *testing.T) {
 	s := stuckRestore(t)
 	s.addAddon("redis")
-	e := engine.New(s.settings, []machine.Machine{panicking(addon.Table), machine.New(restore.Table)})
+	e := engine.New(s.settings, []machine.Runner{panicking(addon.Table), machine.New(restore.Table)})
 	decisions := e.Step(model.Input{Now: epoch, Mode: model.Acting, Changes: changesOf(s)})
 	rewrites := func(d model.Decision) bool { return d.Action != nil && d.Action.Verb == model.RewritePolicy }
 	assert.True(t, slices.ContainsFunc(decisions, rewrites))

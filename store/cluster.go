@@ -184,9 +184,9 @@ type Workload struct {
 	MinorRoles []string `json:"minorRoles,omitempty"`
 	Ledger     Ledger   `json:"ledger,omitzero"`
 	// Ordered is whether each pod is made only once the one before it is available: OrderedReady, the default.
-	Ordered   bool       `json:"ordered,omitempty"`
-	LastWord  LastWord   `json:"lastWord,omitzero"`
-	Newcomers []Newcomer `json:"newcomers,omitempty"`
+	Ordered   bool     `json:"ordered,omitempty"`
+	LastWord  LastWord `json:"lastWord,omitzero"`
+	Newcomers []Joiner `json:"newcomers,omitempty"`
 }
 
 // Kind implements Fact.

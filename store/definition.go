@@ -3,10 +3,10 @@ package store
 // ComponentDefinition is what a KubeBlocks ComponentDefinition adds to the pods of a component.
 type ComponentDefinition struct {
 	Meta
-	Standing
+	Usability
 	// Version is the version of the engine that it runs with no ComponentVersion.
-	Version string   `json:"version,omitempty"`
-	Actions []Action `json:"actions,omitempty"`
+	Version string            `json:"version,omitempty"`
+	Actions []LifecycleAction `json:"actions,omitempty"`
 	// Volumes names the volumes that it declares. A dump from an earlier release has only HasVolumes.
 	Volumes []string `json:"volumes,omitempty"`
 	// PodLabels is spec.labels.
@@ -40,8 +40,8 @@ type ComponentDefinition struct {
 // Kind implements Fact.
 func (*ComponentDefinition) Kind() Kind { return KindComponentDefinition }
 
-// Standing says whether KubeBlocks will use a definition.
-type Standing struct {
+// Usability says whether KubeBlocks will use a definition.
+type Usability struct {
 	Phase string `json:"phase,omitempty"`
 	// Why is the message of a status that is not Available, as in a LastWord.
 	Why string `json:"why,omitempty"`
@@ -56,7 +56,7 @@ type Standing struct {
 // ComponentVersion lists the versions of an engine that some ComponentDefinitions can run.
 type ComponentVersion struct {
 	Meta
-	Standing
+	Usability
 	Offers []VersionOffer `json:"offers,omitempty"`
 	// Serves names the definitions that KubeBlocks has matched it to.
 	Serves []string `json:"serves,omitempty"`
@@ -82,7 +82,7 @@ type Containers struct {
 // ClusterDefinition is a KubeBlocks ClusterDefinition.
 type ClusterDefinition struct {
 	Meta
-	Standing
+	Usability
 	Topologies []Topology `json:"topologies,omitempty"`
 	// Inline are its componentDefs, which stood for ComponentDefinitions before KubeBlocks 1.0.
 	Inline []*ComponentDefinition `json:"inline,omitempty"`

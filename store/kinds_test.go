@@ -23,7 +23,7 @@ func TestEventsBackupsClaimsAndJobsAreFoundByWhatTheyBelongTo(t *testing.T) {
 	assert.Len(t, read, 1)
 	for topic := range read {
 		assert.False(t, topic.Broad())
-		assert.Contains(t, Edit{After: event}.Topics(nil), topic)
-		assert.NotContains(t, Edit{After: other}.Topics(nil), topic)
+		assert.Contains(t, Delta{After: event}.Topics(nil), topic)
+		assert.NotContains(t, Delta{After: other}.Topics(nil), topic)
 	}
 }

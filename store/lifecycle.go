@@ -1,7 +1,7 @@
 package store
 
-// Action is a lifecycle action: a command of a ComponentDefinition that KubeBlocks has the agent in a pod run.
-type Action struct {
+// LifecycleAction is a lifecycle action: a command of a ComponentDefinition that KubeBlocks has the agent in a pod run.
+type LifecycleAction struct {
 	// Name is its field in spec.lifecycleActions, such as memberLeave.
 	Name string `json:"name"`
 	// After is its preCondition, such as ClusterReady.
@@ -42,8 +42,8 @@ type Lifecycle struct {
 	Unavailable     Seconds `json:"unavailable,omitempty"`
 }
 
-// Newcomer is a replica that a scale-out has added, and that still has to load its data or to join the others.
-type Newcomer struct {
+// Joiner is a replica that a scale-out has added, and that still has to load its data or to join the others.
+type Joiner struct {
 	Name     string `json:"name"`
 	Unjoined bool   `json:"unjoined,omitempty"`
 	Unloaded bool   `json:"unloaded,omitempty"`

@@ -69,7 +69,7 @@ func (t *podTrees) load(node string) Load {
 }
 
 // after returns the trees as some edits leave them. Those of other kinds are passed over.
-func (t *podTrees) after(edits []Edit) *podTrees {
+func (t *podTrees) after(edits []Delta) *podTrees {
 	namespaces, deltas := map[string]podsByName{}, map[string]Load{}
 	for _, edit := range edits {
 		before, _ := edit.Before.(*Pod)

@@ -15,8 +15,8 @@ type Request struct {
 	// Moves is AnnotationMoves.
 	Moves string `json:"moves,omitempty"`
 	// Approved is set by AnnotationApprove.
-	Approved bool      `json:"approved,omitempty"`
-	Rebuilds []Rebuild `json:"rebuilds,omitempty"`
+	Approved bool          `json:"approved,omitempty"`
+	Rebuilds []RebuildItem `json:"rebuilds,omitempty"`
 	// Backup is what a request of type Restore restores.
 	Backup *Key `json:"backup,omitempty"`
 	// Previous is, for a scaling request, what each component had before it.
@@ -38,12 +38,12 @@ type Request struct {
 	// PointInTime is the moment to which a request of type Restore replays a log archive.
 	PointInTime Seconds `json:"pointInTime,omitempty"`
 	// Steps are the first few entries of its progress that have not succeeded, the failed ones first.
-	Steps     []Step     `json:"steps,omitempty"`
-	Handovers []Handover `json:"handovers,omitempty"`
+	Steps     []ProgressDetail `json:"steps,omitempty"`
+	Handovers []Handover       `json:"handovers,omitempty"`
 }
 
-// Step is one entry of a request's progress.
-type Step struct {
+// ProgressDetail is one entry of a request's progress.
+type ProgressDetail struct {
 	Part string `json:"part,omitempty"`
 	// Object is the pod, claim or Job that it is about, if any.
 	Object Key `json:"object,omitzero"`
@@ -93,8 +93,8 @@ type Scale struct {
 	Requests *Resources `json:"requests,omitempty"`
 }
 
-// Rebuild is one instance of a rebuild request, with its progress.
-type Rebuild struct {
+// RebuildItem is one instance of a rebuild request, with its progress.
+type RebuildItem struct {
 	// Part is the component or sharding.
 	Part string `json:"part"`
 	// Instance is the pod to be rebuilt.

@@ -34,19 +34,19 @@ func New(facts ...Fact) *Store {
 	return s
 }
 
-// Edit is a change that made a difference. Before is nil for a new object, and After for one that is gone.
-type Edit struct {
+// Delta is a change that made a difference. Before is nil for a new object, and After for one that is gone.
+type Delta struct {
 	Before, After Fact
 }
 
 // Apply stores changes in one transaction, and returns those that made a difference.
 // A change of a kind that berth does not keep makes none.
-func (s *Store) Apply(changes []Change) []Edit {
+func (s *Store) Apply(changes []Change) []Delta {
 	// To read through the writing transaction would have it copy its path in the tree anew for each row.
 	stored := s.db.Txn(false)
-	edits := make([]Edit, 0, len(changes))
+	edits := make([]Delta, 0, len(changes))
 	// net holds what the batch comes to for each object, and at where.
-	net, at := make([]Edit, 0, len(changes)), make(map[Key]int, len(changes))
+	net, at := make([]Delta, 0, len(changes)), make(map[Key]int, len(changes))
 	for _, change := range changes {
 		if !change.Key.Kind.kept() {
 			continue
@@ -54,16 +54,16 @@ func (s *Store) Apply(changes []Change) []Edit {
 		i, seen := at[change.Key]
 		if !seen {
 			before := get(stored, s.pods, change.Key)
-			i, at[change.Key], net = len(net), len(net), append(net, Edit{Before: before, After: before})
+			i, at[change.Key], net = len(net), len(net), append(net, Delta{Before: before, After: before})
 		}
 		if before, after := net[i].After, withSpec(change.Fact); differ(before, after) {
-			edits, net[i].After = append(edits, Edit{Before: before, After: after}), after
+			edits, net[i].After = append(edits, Delta{Before: before, After: after}), after
 		}
 	}
 	if len(edits) == 0 {
 		return nil
 	}
-	net = slices.DeleteFunc(net, func(edit Edit) bool { return edit.Before == edit.After })
+	net = slices.DeleteFunc(net, func(edit Delta) bool { return edit.Before == edit.After })
 	s.pods = s.pods.after(net)
 	s.write(net)
 	return edits
@@ -79,7 +79,7 @@ func differ(before, after Fact) bool {
 }
 
 // write leaves memdb alone if it holds nothing that has changed, as with most pods.
-func (s *Store) write(edits []Edit) {
+func (s *Store) write(edits []Delta) {
 	var txn *memdb.Txn
 	for _, edit := range edits {
 		before, after := asRow(edit.Before), asRow(edit.After)

@@ -52,11 +52,11 @@ func TestApplyReturnsOnlyWhatMadeADifference(t *testing.T) {
 	s := store.New()
 	unbound, bound := pod("p", ""), pod("p", "n")
 
-	assert.Equal(t, []store.Edit{{After: unbound}}, s.Apply([]store.Change{store.Put(unbound), store.Put(pod("p", ""))}))
+	assert.Equal(t, []store.Delta{{After: unbound}}, s.Apply([]store.Change{store.Put(unbound), store.Put(pod("p", ""))}))
 	assert.Empty(t, s.Apply([]store.Change{store.Put(pod("p", ""))}), "an equal fact")
 	assert.Empty(t, s.Apply([]store.Change{gone(pod("absent", ""))}), "a repeated delete")
 	assert.Empty(t, s.Apply([]store.Change{{Key: store.Key{Kind: "Secret", Name: "s"}}}), "a kind that is not kept")
-	assert.Equal(t, []store.Edit{{Before: unbound, After: bound}, {Before: bound}}, s.Apply([]store.Change{store.Put(bound), gone(bound)}))
+	assert.Equal(t, []store.Delta{{Before: unbound, After: bound}, {Before: bound}}, s.Apply([]store.Change{store.Put(bound), gone(bound)}))
 	assert.Empty(t, slices.Collect(s.Snapshot().Facts()))
 }
 

@@ -33,7 +33,7 @@ func (t Topic) Broad() bool {
 }
 
 // Topics appends the topics that the edit touches.
-func (e Edit) Topics(topics []Topic) []Topic {
+func (e Delta) Topics(topics []Topic) []Topic {
 	for _, f := range [...]Fact{e.Before, e.After} {
 		if f == nil {
 			continue

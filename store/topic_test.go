@@ -27,34 +27,34 @@ func TestAnEditWakesTheReadersItCanAffect(t *testing.T) {
 		"never":      func(s *store.Snapshot) { s.Load("n"); s.PodsHolding("n"); s.Attachments("n") },
 	}
 	bound, attachment := pod("p", "n"), &store.Attachment{Meta: meta("a"), Node: "n"}
-	becomes := func(change func(*store.Pod)) store.Edit {
-		return store.Edit{Before: bound, After: pod("p", "n", change)}
+	becomes := func(change func(*store.Pod)) store.Delta {
+		return store.Delta{Before: bound, After: pod("p", "n", change)}
 	}
 	moved := []string{"neighbours", "room", "the pod"}
 
 	for name, test := range map[string]struct {
-		edit store.Edit
+		edit store.Delta
 		want []string
 	}{
-		"an unbound pod appears": {store.Edit{After: pod("p", "")}, []string{"the pod"}},
+		"an unbound pod appears": {store.Delta{After: pod("p", "")}, []string{"the pod"}},
 		"it is nominated": {
-			store.Edit{Before: pod("p", ""), After: pod("p", "", func(p *store.Pod) { p.Nominated = "n" })},
+			store.Delta{Before: pod("p", ""), After: pod("p", "", func(p *store.Pod) { p.Nominated = "n" })},
 			[]string{"neighbours", "nominees", "the pod"},
 		},
-		"it is bound":                {store.Edit{Before: pod("p", ""), After: bound}, []string{"neighbours", "the pod"}},
+		"it is bound":                {store.Delta{Before: pod("p", ""), After: bound}, []string{"neighbours", "the pod"}},
 		"it turns Ready":             {becomes(func(p *store.Pod) { p.Ready = true }), []string{"the pod"}},
 		"it is relabelled":           {becomes(func(p *store.Pod) { p.Labels = "a=b" }), moved},
 		"it is resized":              {becomes(func(p *store.Pod) { p.Spec.Requests.Memory = 1 }), moved},
 		"it starts to terminate":     {becomes(func(p *store.Pod) { p.Deleting = true }), moved},
 		"it is replaced in one step": {becomes(func(p *store.Pod) { p.UID = "new" }), moved},
 		"it finishes":                {becomes(finished), moved},
-		"it goes":                    {store.Edit{Before: bound}, moved},
-		"a pod elsewhere arrives":    {store.Edit{After: pod("p", "n", mounting("data"), func(p *store.Pod) { p.Namespace = "ns2" })}, nil},
-		"a pod leaves an index":      {store.Edit{Before: pod("q", "", mounting("data")), After: pod("q", "")}, []string{"claim"}},
-		"a claim of the pod's name":  {store.Edit{After: &store.Claim{Meta: meta("p")}}, nil},
-		"a node appears":             {store.Edit{After: &store.Node{Meta: store.Meta{Name: "n"}}}, []string{"all nodes"}},
-		"a volume is attached":       {store.Edit{After: attachment}, nil},
-		"a volume is detached":       {store.Edit{Before: attachment}, []string{"room"}},
+		"it goes":                    {store.Delta{Before: bound}, moved},
+		"a pod elsewhere arrives":    {store.Delta{After: pod("p", "n", mounting("data"), func(p *store.Pod) { p.Namespace = "ns2" })}, nil},
+		"a pod leaves an index":      {store.Delta{Before: pod("q", "", mounting("data")), After: pod("q", "")}, []string{"claim"}},
+		"a claim of the pod's name":  {store.Delta{After: &store.Claim{Meta: meta("p")}}, nil},
+		"a node appears":             {store.Delta{After: &store.Node{Meta: store.Meta{Name: "n"}}}, []string{"all nodes"}},
+		"a volume is attached":       {store.Delta{After: attachment}, nil},
+		"a volume is detached":       {store.Delta{Before: attachment}, []string{"room"}},
 	} {
 		var woken []string
 		for reader, read := range readers {

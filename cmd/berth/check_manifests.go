@@ -22,7 +22,7 @@ import (
 
 // submitted is an object of a manifest that can be checked.
 type submitted struct {
-	object *manifest.Object
+	object *manifest.Item
 	fact   store.Fact
 }
 
@@ -81,7 +81,7 @@ func (c *checking) checkManifests(ctx context.Context) error {
 }
 
 // sortOut returns the objects that can be checked, of which there must be some, and the others.
-func (c *checking) sortOut(files []*manifest.File, namespace string) (objects []submitted, passedOver []report.Object, err error) {
+func (c *checking) sortOut(files []*manifest.File, namespace string) (objects []submitted, passedOver []report.ObjectName, err error) {
 	converter := watchers.NewConverter(nil)
 	for _, file := range files {
 		for _, object := range file.Objects {
@@ -96,7 +96,7 @@ func (c *checking) sortOut(files []*manifest.File, namespace string) (objects []
 				objects = append(objects, submitted{object, fact})
 			default:
 				name := cmp.Or(object.GetName(), object.GetGenerateName())
-				passedOver = append(passedOver, report.Object{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: name})
+				passedOver = append(passedOver, report.ObjectName{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: name})
 			}
 		}
 	}
@@ -108,13 +108,13 @@ func (c *checking) sortOut(files []*manifest.File, namespace string) (objects []
 }
 
 // isFromDump holds for what only a dump has: the first item of berth's own, or a node that an API server has stored.
-func isFromDump(object *manifest.Object) bool {
+func isFromDump(object *manifest.Item) bool {
 	_, hasStatus := object.Object["status"]
 	return object.GetKind() == "Dump" || object.GetKind() == string(store.KindNode) && hasStatus
 }
 
 // factOf returns a Cluster or an OpsRequest as the API server would take it, and nil for any other kind.
-func (c *checking) factOf(converter *watchers.Converter, written *manifest.Object, namespace string) (store.Fact, error) {
+func (c *checking) factOf(converter *watchers.Converter, written *manifest.Item, namespace string) (store.Fact, error) {
 	kind := store.Kind(written.GetKind())
 	if !wellFormedKind.MatchString(string(kind)) {
 		return nil, errors.New("the kind is not one capitalised word, such as Cluster")

@@ -72,7 +72,7 @@ func TestCheckGivesEachObjectItsEndingInJSON(t *testing.T) {
 	assert.Equal(t, []fsm.Ending{fsm.RisksData, fsm.EndsWell, fsm.RisksData, fsm.EndsTogether},
 		[]fsm.Ending{found.Ending, found.Objects[0].Ending, found.Objects[1].Ending, found.Objects[2].Ending})
 	assert.Equal(t, "standard input, line 10", found.Objects[1].Place)
-	assert.Equal(t, []report.Node{{Name: "n3"}}, found.Objects[0].Pods[0].Nodes[0].Examples)
+	assert.Equal(t, []report.NodeNote{{Name: "n3"}}, found.Objects[0].Pods[0].Nodes[0].Examples)
 }
 
 func TestCheckNeverQuotesAPassword(t *testing.T) {

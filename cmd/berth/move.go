@@ -17,7 +17,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/berth/berth/cmd/berth/internal/move"
+	"github.com/berth/berth/cmd/berth/internal/carry"
 	"github.com/berth/berth/cmd/berth/internal/report"
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
@@ -38,7 +38,7 @@ type moving struct {
 
 	settings model.Settings
 	cluster  *watchers.Watchers
-	report   *report.Moving
+	report   *report.MoveReport
 }
 
 func newMoveCommand(app *app) *cobra.Command {
@@ -191,7 +191,7 @@ func (m *moving) withTimeout(ctx context.Context) (context.Context, context.Canc
 	if m.timeout == 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeoutCause(ctx, m.timeout, move.Stopped("The time has run out."))
+	return context.WithTimeoutCause(ctx, m.timeout, carry.Stopped("The time has run out."))
 }
 
 // planOutput leaves standard output to what a program may read.

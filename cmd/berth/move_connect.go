@@ -9,8 +9,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/actions"
+	"github.com/berth/berth/cmd/berth/internal/carry"
 	"github.com/berth/berth/cmd/berth/internal/daemon"
-	"github.com/berth/berth/cmd/berth/internal/move"
 	"github.com/berth/berth/cmd/berth/internal/version"
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
@@ -47,7 +47,7 @@ func (m *moving) read(ctx context.Context) (*fsm.Checker, error) {
 }
 
 // carry runs the move machine until each order has ended.
-func (m *moving) carry(ctx context.Context, moves []fsm.Move) ([]move.Ending, error) {
+func (m *moving) carry(ctx context.Context, moves []fsm.Clearance) ([]carry.OrderEnd, error) {
 	config, err := m.app.restConfig()
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (m *moving) carry(ctx context.Context, moves []fsm.Move) ([]move.Ending, er
 		return nil, err
 	}
 	began := time.Now()
-	mover := &move.Mover{Settings: m.settings, Executor: executor, Parallel: m.parallel, Source: move.Watching{Watchers: m.cluster}}
+	mover := &carry.Mover{Settings: m.settings, Executor: executor, Parallel: m.parallel, Source: carry.Watching{Watchers: m.cluster}}
 	mover.Tell = func(order model.Order, sentence string) {
 		if len(moves) > 1 {
 			sentence = fmt.Sprintf("%s/%s: %s", order.Cluster.Namespace, order.Pod, sentence)
@@ -65,7 +65,7 @@ func (m *moving) carry(ctx context.Context, moves []fsm.Move) ([]move.Ending, er
 		m.app.progress(began, sentence)
 	}
 	if !daemon.MayWatch(ctx, config) {
-		mover.Source = &move.Listing{List: func(ctx context.Context) ([]store.Fact, error) {
+		mover.Source = &carry.Listing{List: func(ctx context.Context) ([]store.Fact, error) {
 			facts, _, err := m.list(ctx)
 			return facts, err
 		}}

@@ -174,7 +174,7 @@ func (r *replayer) print(line output, forPerson func(io.Writer, report.Style) er
 func (r *replayer) showTimelines(log io.Reader) error {
 	timelines := report.NewTimelines(r.scope, r.period, func(t *report.Timeline) error { return r.print(output{Timeline: t}, t.Write) })
 	diverged := false
-	r.options.OnStep = func(step *replay.Step) error {
+	r.options.OnStep = func(step *replay.LoggedStep) error {
 		if !diverged && step.Verify() != nil {
 			diverged = true
 			r.options.OnWarning(fmt.Sprintf("line %d: today's machines, shown here, decide otherwise than was recorded; see --verify", step.Line))
@@ -253,7 +253,7 @@ func (r *replayer) explain(end replay.End) error {
 
 func (r *replayer) compare(log io.Reader) error {
 	decisions, actionsOnly := 0, false
-	r.options.OnStep = func(step *replay.Step) error {
+	r.options.OnStep = func(step *replay.LoggedStep) error {
 		decisions += len(step.Recorded)
 		actionsOnly = actionsOnly || step.ActionsOnly
 		return step.Verify()

@@ -16,7 +16,7 @@ import (
 	"github.com/berth/berth/fsm"
 )
 
-func (p printed) outcome(t *testing.T) (outcome report.Outcome) {
+func (p printed) outcome(t *testing.T) (outcome report.WaitReport) {
 	t.Helper()
 	require.NoError(t, json.Unmarshal([]byte(p.out), &outcome), p.err)
 	return outcome

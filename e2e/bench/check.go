@@ -113,7 +113,7 @@ func (b *bench) checks() []row {
 	rebuild := &store.Request{
 		Meta: store.Meta{Namespace: home, Name: "rebuild"}, Type: "RebuildInstance", Cluster: "by-node", Force: true,
 		Parts:    []string{lab.Component},
-		Rebuilds: []store.Rebuild{{Part: lab.Component, Instance: "by-node-db-1", Target: nodeName(7), InPlace: true}},
+		Rebuilds: []store.RebuildItem{{Part: lab.Component, Instance: "by-node-db-1", Target: nodeName(7), InPlace: true}},
 	}
 	return []row{
 		within(text("One check over %d nodes: a new Cluster of three replicas", p.nodes), manifestOf(home, "new", "new", byNode, 1000),

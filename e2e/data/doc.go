@@ -19,6 +19,6 @@
 //	BERTH_DATA_LONG_COPY        how long the long first copy takes (18m)
 //	BERTH_DATA_STEPS            the steps at which the primary is killed, such as spare-added,handover (all)
 //	BERTH_DATA_LANES            how many steps share one death of the node, each with a database for each engine (3)
-//	BERTH_DATA_GIVE_UP_AFTER    the --timeout of the move whose request is made to stick; it must outlast a first copy (2m)
+//	BERTH_DATA_GIVE_UP_AFTER    the --timeout of the move whose request is made to stick (1m)
 //	BERTH_DATA_TIMEOUT          how long a move, or one wait for a step, may take (10m)
 package data

@@ -4,8 +4,9 @@ package data
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -73,27 +74,28 @@ func promotedAfterItsRequest(t *testing.T, d *database) {
 }
 
 func requestGivenUp(t *testing.T, d *database) {
+	earlier := strings.Fields(kubectl(t, "", "-n", d.namespace, "get", "opsrequests", "-o", "jsonpath={.items[*].metadata.name}"))
 	unblock := create(t, fmt.Sprintf(noHelpers, d.namespace))
 	before, w := d.observe(t), d.write(t)
-	m := d.mover(t, d.standby(t), "--timeout", setting("GIVE_UP_AFTER", "2m")).start(t)
+	m := d.mover(t, d.standby(t), "--timeout", setting("GIVE_UP_AFTER", "1m")).start(t)
 	m.await(t, requested)
 
 	assert.Equal(t, 1, m.exitCode(t), "berth's exit code")
 
-	require.NoError(t, retry(30*time.Second, func() error {
+	// KubeBlocks cannot end a request while each of its steps fails. It must do so before it replaces any volume.
+	unblock()
+	require.NoError(t, retry(patience, func() error {
 		for _, request := range list(t, kb.OpsRequests, d.namespace, "") {
-			if !request.Ended() {
-				return fmt.Errorf("the request %s stays armed: it is %s", request.Name, request.Status.Phase)
+			if request.Status.Phase != kb.Aborted && !slices.Contains(earlier, request.Name) {
+				return fmt.Errorf("the request %s is %s", request.Name, request.Status.Phase)
 			}
 		}
 		return nil
 	}))
-	unblock()
-	assert.Subset(t, d.observe(t).claims, before.claims, "the replica has lost its claim")
 	m.flags = nil
-	m.start(t).arrive(t)
+	assert.Equal(t, 1, m.start(t).exitCode(t), "the exit code of the run that undoes the rest")
 	w.stop(t)
-	d.requireMoved(t, before, m.old)
+	d.requireMoved(t, before)
 }
 
 func TestTwoMoversAtOnce(t *testing.T) {

@@ -115,8 +115,8 @@ func (n namespace) requireVolumesAreHeld(berth dynamic.Interface, outside namesp
 			persistentVolumeReclaimPolicy: %s, claimRef: {namespace: %s, name: data, uid: gone}}}`, i, c.annotations, c.policy, c.namespace))
 		_, err := n.Dynamic.Resource(resource).Create(t.Context(), volume, metav1.CreateOptions{})
 		require.NoError(t, err)
-		_, err = n.Dynamic.Resource(resource).Patch(t.Context(), volume.GetName(), types.MergePatchType, []byte(`{"status":{"phase":"Released"}}`),
-			metav1.PatchOptions{}, "status")
+		_, err = n.Dynamic.Resource(resource).Patch(t.Context(), volume.GetName(), types.MergePatchType,
+			[]byte(`{"status":{"phase":"Released"}}`), metav1.PatchOptions{}, "status")
 		require.NoError(t, err)
 		patch := func() error {
 			options := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}

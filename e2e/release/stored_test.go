@@ -77,7 +77,7 @@ func lostFromLog(t *testing.T, log []byte) (losses []string) {
 	counted := map[string]int{}
 	_, err := replay.Play(bytes.NewReader(log), replay.Options{
 		OnWarning: func(warning string) { losses = append(losses, warning) },
-		OnStep: func(step *replay.Step) error {
+		OnStep: func(step *replay.LoggedStep) error {
 			counted["step"]++
 			counted["result"] += len(step.Input.Results)
 			counted["decision"] += len(step.Recorded)

@@ -103,7 +103,7 @@ func replayWrites(t *testing.T, log []byte) (recorded, replayed writes) {
 		label := fmt.Sprint("run ", i+1)
 		then, now := newHistory(label, recorded), newHistory(label, replayed)
 
-		_, err := replay.Play(bytes.NewReader(run), replay.Options{OnStep: func(step *replay.Step) error {
+		_, err := replay.Play(bytes.NewReader(run), replay.Options{OnStep: func(step *replay.LoggedStep) error {
 			in := step.Input
 			in.Results = now.renumber(in.Results, then)
 			then.add(step.Recorded)

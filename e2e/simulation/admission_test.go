@@ -78,11 +78,11 @@ func (w *world) ask(review model.Review) (mutation *model.Mutation, answered boo
 	return mutation, true
 }
 
-func (w *world) readForReview(_ context.Context, reads []model.Read) ([]protocol.Answer, error) {
+func (w *world) readForReview(_ context.Context, reads []model.Read) ([]protocol.ReadResult, error) {
 	if len(reads) > 0 && w.inject(reviewTimedOut, 0.05) {
 		return nil, context.DeadlineExceeded
 	}
-	answers := make([]protocol.Answer, len(reads))
+	answers := make([]protocol.ReadResult, len(reads))
 	for i, read := range reads {
 		answers[i].Facts = w.asWrite(model.Action{}).read(read)
 	}

@@ -18,7 +18,7 @@ func (s *instanceSet) survivor(of string, pods []*store.Pod) bool {
 
 func (w *world) beingRebuilt(pod string) bool {
 	return slices.ContainsFunc(all[*store.Request](w), func(request *store.Request) bool {
-		named := slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool { return item.Instance == pod })
+		named := slices.ContainsFunc(request.Rebuilds, func(item store.RebuildItem) bool { return item.Instance == pod })
 		return named && request.Phase == "Running"
 	})
 }

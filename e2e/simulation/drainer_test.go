@@ -185,7 +185,7 @@ func (d *drainModel) done() bool {
 }
 
 // writeBudget replaces the budget, or creates it if the action's object is its Component.
-func (t *task) writeBudget(object protocol.Object) (err error) {
+func (t *task) writeBudget(object protocol.LiveObject) (err error) {
 	d, wanted := t.drainer, *t.action.Budget
 	sent := t.send(writeRequest, object, func(current store.Fact) {
 		stored, replaces := current.(*store.Budget)

@@ -13,15 +13,15 @@ const (
 var moveMutants = []mutant{
 	{
 		name: "take a replica that answers for a copy", scenario: "move: the engine shows no copy", caughtBy: copyKept,
-		file: standingFile, inserts: map[string]string{"func (e *Engine) whyNoCopy(": `if r.Answered() { return "" }`},
+		file: standingFile, inserts: map[string]string{"func (e *DatabaseEngine) whyNoCopy(": `if r.Answered() { return "" }`},
 	},
 	{
 		name: "take no answer for yes", scenario: "move: the engine shows no copy", caughtBy: copyKept,
-		file: standingFile, inserts: map[string]string{"func (e *Engine) whyNoCopy(": `if !r.Answered() { return "" }`},
+		file: standingFile, inserts: map[string]string{"func (e *DatabaseEngine) whyNoCopy(": `if !r.Answered() { return "" }`},
 	},
 	{
 		name: "overlook a standby's lag", scenario: "move: the engine shows no copy", caughtBy: copyKept,
-		file: standingFile, inserts: map[string]string{"func (e *Engine) whyNoCopy(": "r.Position = primary.Position"},
+		file: standingFile, inserts: map[string]string{"func (e *DatabaseEngine) whyNoCopy(": "r.Position = primary.Position"},
 	},
 	{
 		name: "overlook a rival primary", scenario: "move: the engine shows no copy", caughtBy: copyKept, file: standingFile,

@@ -47,7 +47,7 @@ var mutants = slices.Concat([]mutant{
 	},
 	{
 		name: "skip the forecast", scenario: "restore: no room to follow", caughtBy: provenFirst,
-		file: "fsm/internal/forecast/forecast.go", inserts: map[string]string{"func ask(": "return Answer{}"},
+		file: "fsm/internal/forecast/forecast.go", inserts: map[string]string{"func ask(": "return Prospect{}"},
 	},
 	{
 		name: "recover with no other copy", scenario: "recovery: no other copy", caughtBy: copyKept,

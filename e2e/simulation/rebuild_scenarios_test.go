@@ -191,7 +191,7 @@ func rebuildAgain(w *world) goal {
 	create(w, &store.Request{
 		Meta: store.Meta{Namespace: namespace, Name: "first-try"}, Type: "RebuildInstance", Cluster: rebuilt,
 		Phase: "Aborted", Completed: w.second(),
-		Rebuilds: []store.Rebuild{{Part: part, Instance: r.old, Target: r.target, InPlace: true, Stage: store.StagePreparing}},
+		Rebuilds: []store.RebuildItem{{Part: part, Instance: r.old, Target: r.target, InPlace: true, Stage: store.StagePreparing}},
 	})
 	w.kubelets.startTime, w.kubelets.workTime = 10*time.Millisecond, 10*time.Millisecond
 	w.after(w.upTo(2*time.Second), r.ask)

@@ -104,9 +104,9 @@ func (r *rebuildModel) begin() {
 }
 
 func (r *rebuildModel) ask() {
-	items := []store.Rebuild{{Part: part, Instance: r.old, Target: r.target, InPlace: r.inPlace, Backup: r.backup}}
+	items := []store.RebuildItem{{Part: part, Instance: r.old, Target: r.target, InPlace: r.inPlace, Backup: r.backup}}
 	if r.alsoRebuilt != "" {
-		items = append(items, store.Rebuild{Part: part, Instance: r.alsoRebuilt, Target: "n3", InPlace: true})
+		items = append(items, store.RebuildItem{Part: part, Instance: r.alsoRebuilt, Target: "n3", InPlace: true})
 	}
 	r.carryOut(create(r.world, &store.Request{
 		Meta: store.Meta{Namespace: namespace, Name: requestName}, Type: "RebuildInstance", Cluster: rebuilt, Phase: "Running", Force: r.force,
@@ -160,7 +160,7 @@ func (r *rebuildModel) report(stage store.Stage) func() bool {
 			if item.Stage = stage; !r.inPlace {
 				item.NewPod = r.successor
 			}
-			request.Rebuilds = append([]store.Rebuild{item}, request.Rebuilds[1:]...)
+			request.Rebuilds = append([]store.RebuildItem{item}, request.Rebuilds[1:]...)
 		})
 	}
 }

@@ -211,7 +211,7 @@ func (w *world) parseRequest(text json.RawMessage) *store.Request {
 	}
 	for _, from := range spec.RebuildFrom {
 		for _, instance := range from.Instances {
-			item := store.Rebuild{Part: from.ComponentName, Instance: instance.Name, Target: instance.TargetNodeName, InPlace: from.InPlace}
+			item := store.RebuildItem{Part: from.ComponentName, Instance: instance.Name, Target: instance.TargetNodeName, InPlace: from.InPlace}
 			request.Rebuilds = append(request.Rebuilds, item)
 		}
 	}

@@ -23,8 +23,8 @@ import (
 var errQuoting = errors.New("--password=" + secret)
 
 // Read makes the reads in a random order, in up to three requests' time.
-func (t *task) Read(_ context.Context, reads []model.Read) ([]protocol.Answer, error) {
-	answers, order := make([]protocol.Answer, len(reads)), t.rng.Perm(len(reads))
+func (t *task) Read(_ context.Context, reads []model.Read) ([]protocol.ReadResult, error) {
+	answers, order := make([]protocol.ReadResult, len(reads)), t.rng.Perm(len(reads))
 	t.readAt, t.lastRead = map[model.Read]version{}, nil
 	for rounds := 1 + t.rng.IntN(3); rounds > 0; rounds-- {
 		if err := t.request(readRequest); err != nil {
@@ -32,7 +32,7 @@ func (t *task) Read(_ context.Context, reads []model.Read) ([]protocol.Answer, e
 		}
 		count := len(order) / rounds
 		for _, i := range order[:count] {
-			answers[i] = protocol.Answer{Facts: t.read(reads[i]), Version: t.versionOf(reads[i].Key)}
+			answers[i] = protocol.ReadResult{Facts: t.read(reads[i]), Version: t.versionOf(reads[i].Key)}
 			t.readAt[reads[i]] = t.latest
 			t.lastRead = append(t.lastRead, answers[i].Facts...)
 		}
@@ -42,7 +42,7 @@ func (t *task) Read(_ context.Context, reads []model.Read) ([]protocol.Answer, e
 }
 
 // ReadAhead has the API server's cache so far behind that it shows no pod on any node.
-func (t *task) ReadAhead(ctx context.Context, reads []model.Read) ([]protocol.Answer, error) {
+func (t *task) ReadAhead(ctx context.Context, reads []model.Read) ([]protocol.ReadResult, error) {
 	answers, err := t.Read(ctx, reads)
 	for i := range answers {
 		if reads[i].Node != "" {
@@ -78,7 +78,7 @@ func (t *task) read(read model.Read) []store.Fact {
 }
 
 // Annotate applies the text that berth sends, for the ledger and for the pins.
-func (t *task) Annotate(_ context.Context, object protocol.Object, changes protocol.Annotations) error {
+func (t *task) Annotate(_ context.Context, object protocol.LiveObject, changes protocol.Annotations) error {
 	ledgerText, changesLedger := changes[store.AnnotationLedger]
 	pinsText, changesPins := changes[store.AnnotationPins]
 	kind := ledgerRequest
@@ -141,7 +141,7 @@ func (t *task) applyPins(workload *store.Workload, text *string) {
 	}
 }
 
-func (t *task) Write(_ context.Context, _ *model.Action, object protocol.Object) error {
+func (t *task) Write(_ context.Context, _ *model.Action, object protocol.LiveObject) error {
 	switch {
 	case t.action.Verb == model.CreateRequest:
 		return t.createRequest(object.Fact)
@@ -157,7 +157,7 @@ func (t *task) Write(_ context.Context, _ *model.Action, object protocol.Object)
 	})
 }
 
-func (t *task) CopyHelper(_ context.Context, helper protocol.Object, hostname string) (func(context.Context) error, error) {
+func (t *task) CopyHelper(_ context.Context, helper protocol.LiveObject, hostname string) (func(context.Context) error, error) {
 	pod := *helper.Fact.(*store.Pod)
 	truth := podTruth{purpose: rebuildHelper, accidental: t.pods[pod.UID].accidental}
 	pod.Created, pod.Unschedulable, pod.Spec = 0, false, selecting(pod.Spec, hostname)
@@ -178,7 +178,7 @@ func (t *task) CopyHelper(_ context.Context, helper protocol.Object, hostname st
 }
 
 // send makes a write on condition that the object is as it was read.
-func (t *task) send(kind requestKind, object protocol.Object, apply func(store.Fact)) (err error) {
+func (t *task) send(kind requestKind, object protocol.LiveObject, apply func(store.Fact)) (err error) {
 	if t.counted && kind == ledgerRequest {
 		defer func() { t.refundHindered = t.refundHindered || err != nil }()
 	}

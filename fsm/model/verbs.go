@@ -42,7 +42,7 @@ var verbs = map[Verb]struct {
 	CorrectMembers:   {"correct", "Corrected", MembersCorrected},
 	SetReclaimPolicy: {"set", "Set", ReclaimPolicySet},
 	ReserveVolume:    {"reserve", "Reserved", VolumeReserved},
-	EndRequest:       {"end", "Ended", RequestEnded},
+	EndRequest:       {"cut short", "Cut short", RequestEnded},
 	CreateBackup:     {"create", "Created", BackupCreated},
 
 	HoldPods:     {present: "write"},

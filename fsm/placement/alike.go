@@ -14,8 +14,8 @@ import (
 // maxSums bounds how many combinations of the pods' requests tell nodes apart. Past it, any difference in room does.
 const maxSums = 256
 
-// Group is nodes that some pods cannot tell apart, in order of name.
-type Group struct {
+// NodeClass is nodes that some pods cannot tell apart, in order of name.
+type NodeClass struct {
 	Nodes []*store.Node
 	// Holds is how many of the pods each node has room for, whichever of them they are.
 	Holds int
@@ -26,7 +26,7 @@ type Group struct {
 
 // Alike groups the nodes so that, wherever the pods and their new volumes are put, swapping two nodes of a group
 // changes no verdict on any of the pods. A search over placements then needs only one empty node of each group.
-func (w World) Alike(pods []*store.Pod) []Group {
+func (w World) Alike(pods []*store.Pod) []NodeClass {
 	if len(pods) == 0 {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (w World) Alike(pods []*store.Pod) []Group {
 		verdicts[i] = w.Diagnose(pod)
 	}
 	labels, room, demands := w.labelTraits(distinct), w.newRoomTraits(pods), w.demands(pods)
-	var groups []Group
+	var groups []NodeClass
 	var traits []byte
 	at := map[string]int{}
 	for i, node := range nodes {
@@ -60,7 +60,7 @@ func (w World) Alike(pods []*store.Pod) []Group {
 		number, seen := at[string(traits)]
 		if !seen {
 			number, at[string(traits)] = len(groups), len(groups)
-			groups = append(groups, Group{Holds: holds, ShortOfVolumes: short, SharesVolumes: shares})
+			groups = append(groups, NodeClass{Holds: holds, ShortOfVolumes: short, SharesVolumes: shares})
 		}
 		group := &groups[number]
 		group.Nodes, group.Holds = append(group.Nodes, node), min(group.Holds, holds)

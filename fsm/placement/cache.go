@@ -19,7 +19,7 @@ func (c *Cache) On(snap *store.Snapshot) World {
 }
 
 // Forget drops what an edit makes untrue.
-func (c *Cache) Forget(edit store.Edit) {
+func (c *Cache) Forget(edit store.Delta) {
 	for _, f := range [...]store.Fact{edit.Before, edit.After} {
 		switch f.(type) {
 		case *store.Node:

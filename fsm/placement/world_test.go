@@ -72,7 +72,7 @@ func TestAVerdictIsWokenOnlyByWhatItRead(t *testing.T) {
 		claim("held"), pod("x", on("a1"), mounting("held")))
 	require.False(t, placement.On(snap.Noting(read)).Check(user, "a1").OK())
 	wakes := func(f store.Fact) bool {
-		return slices.ContainsFunc(store.Edit{After: f}.Topics(nil), func(topic store.Topic) bool {
+		return slices.ContainsFunc(store.Delta{After: f}.Topics(nil), func(topic store.Topic) bool {
 			_, wasRead := read[topic]
 			return wasRead
 		})

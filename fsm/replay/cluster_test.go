@@ -149,7 +149,7 @@ func installLog(t testing.TB) []byte {
 func played(t testing.TB, log []byte) (outlines, warnings []string) {
 	_, err := Play(bytes.NewReader(log), Options{
 		OnWarning: func(text string) { warnings = append(warnings, text) },
-		OnStep: func(step *Step) error {
+		OnStep: func(step *LoggedStep) error {
 			outlines = append(outlines, outlinesOf(step.Decisions)...)
 			return step.Verify()
 		},

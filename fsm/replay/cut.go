@@ -77,7 +77,7 @@ func follow(log io.Reader, selects Selector, options Options) (*selection, error
 		read: map[store.Key]bool{}, load: map[store.Key]bool{},
 	}
 	open := map[model.ID]bool{}
-	meet := func(step *Step, id model.ID, subject store.Key, opens bool) {
+	meet := func(step *LoggedStep, id model.ID, subject store.Key, opens bool) {
 		if !s.has(id) && selects(step.Engine.Snapshot(), id, subject) {
 			if len(s.operations) == 0 && opens {
 				s.first = step.Line
@@ -86,7 +86,7 @@ func follow(log io.Reader, selects Selector, options Options) (*selection, error
 			s.read[id.Key], s.read[subject], open[id] = true, true, true
 		}
 	}
-	options.OnStep = func(step *Step) error {
+	options.OnStep = func(step *LoggedStep) error {
 		if step.review != nil {
 			return nil // an excerpt holds only the machines' steps
 		}
@@ -135,7 +135,7 @@ func (s *selection) decidesAs(decided map[model.ID][]string) bool {
 func (s *selection) findFacts(log io.ReadSeeker) error {
 	var topics []store.Topic
 	consider := func(f store.Fact) {
-		topics = store.Edit{After: f}.Topics(topics[:0])
+		topics = store.Delta{After: f}.Topics(topics[:0])
 		if slices.ContainsFunc(topics, func(t store.Topic) bool { return s.topics[t] }) {
 			s.read[store.KeyOf(f)] = true
 		} else if takesRoom(f) {

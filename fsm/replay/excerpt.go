@@ -111,7 +111,7 @@ func (w *excerptWriter) ownMemory(stored json.RawMessage) (json.RawMessage, erro
 	return json.Marshal(memory)
 }
 
-func (w *excerptWriter) step(step *Step) {
+func (w *excerptWriter) step(step *LoggedStep) {
 	in := step.Input
 	in.Changes = slices.DeleteFunc(in.Changes, func(c store.Change) bool { return !w.keeps(c.Key) })
 	if w.loop == nil {

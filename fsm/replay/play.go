@@ -10,9 +10,9 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Step is one step of a log, run through today's machines. A review by the webhook counts as a step whose input has
+// LoggedStep is one step of a log, run through today's machines. A review by the webhook counts as a step whose input has
 // only a time, and which leaves the engine as it was.
-type Step struct {
+type LoggedStep struct {
 	// Line is where its step record stands. The recorded decisions follow it.
 	Line  int
 	Input model.Input
@@ -39,12 +39,12 @@ type Options struct {
 	UntilLine int
 	UntilTime time.Time
 	// OnStep is called after each step. An error ends the run, and is returned.
-	OnStep func(*Step) error
+	OnStep func(*LoggedStep) error
 	// OnWarning is told of each gap, and of an end that a crash has cut short.
 	OnWarning func(string)
 }
 
-func (o *Options) endsBefore(step *Step) bool {
+func (o *Options) endsBefore(step *LoggedStep) bool {
 	return o.UntilLine > 0 && step.Line > o.UntilLine || !o.UntilTime.IsZero() && step.Input.Now.After(o.UntilTime)
 }
 

@@ -252,7 +252,7 @@ func TestMemoryFollowsTheClusterAndNotTheLog(t *testing.T) {
 	log := churn(t, 30)
 	heap := map[int]uint64{}
 	steps := 0
-	_, err := Play(bytes.NewReader(log), Options{OnStep: func(*Step) error {
+	_, err := Play(bytes.NewReader(log), Options{OnStep: func(*LoggedStep) error {
 		if steps++; steps == 30 || steps == 300 {
 			var stats runtime.MemStats
 			runtime.GC()

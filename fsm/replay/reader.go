@@ -17,7 +17,7 @@ import (
 type entry struct {
 	header     *record
 	checkpoint *checkpoint
-	step       *Step
+	step       *LoggedStep
 }
 
 type checkpoint struct {
@@ -51,7 +51,7 @@ type reader struct {
 	in    model.Input
 	first int
 	// step is waiting for that many more of its decisions.
-	step    *Step
+	step    *LoggedStep
 	missing int
 	// held is a record that ended the entry before it; atEnd is set once the last line has been read.
 	held  *record
@@ -138,7 +138,7 @@ func (r *reader) add(rec *record) (entry, error) {
 		if r.inGap {
 			return entry{}, errors.New("a step follows a gap with no checkpoint between them")
 		}
-		r.step, r.missing = &Step{Line: r.lines.number, Input: r.takeInput()}, rec.Decisions
+		r.step, r.missing = &LoggedStep{Line: r.lines.number, Input: r.takeInput()}, rec.Decisions
 		r.step.Input.Now, r.step.Input.Mode, r.step.Input.Orders = rec.Time.UTC(), rec.Mode, rec.Orders
 	case reviewRecord:
 		if err := r.beginReview(rec); err != nil {

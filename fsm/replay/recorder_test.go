@@ -184,7 +184,7 @@ func requireOneGap(t *testing.T, c *cluster, disk *troubledDisk, recorder *Recor
 	assert.Contains(t, warnings[0], fmt.Sprintf(": %d records were lost", recorder.Dropped()))
 
 	written := 0
-	_, err := Play(bytes.NewReader(log), Options{OnStep: func(step *Step) error {
+	_, err := Play(bytes.NewReader(log), Options{OnStep: func(step *LoggedStep) error {
 		written += len(step.Input.Changes) + len(step.Input.Results) + 1 + len(step.Recorded)
 		return nil
 	}})

@@ -27,7 +27,7 @@ func (r *reader) beginReview(rec *record) error {
 	if r.inGap {
 		return errors.New("a review follows a gap with no checkpoint between them")
 	}
-	r.step = &Step{Line: r.lines.number, Input: model.Input{Now: rec.Review.Now.UTC()}, review: rec.Review, seen: r.takeInput().Changes}
+	r.step = &LoggedStep{Line: r.lines.number, Input: model.Input{Now: rec.Review.Now.UTC()}, review: rec.Review, seen: r.takeInput().Changes}
 	r.missing = rec.Decisions
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 // It leaves out the wording of notices, so a transcript changes only when behaviour does.
 func Transcript(out io.Writer, log io.Reader) error {
 	var start time.Time
-	_, err := Play(log, Options{OnStep: func(step *Step) error {
+	_, err := Play(log, Options{OnStep: func(step *LoggedStep) error {
 		if start.IsZero() {
 			start = step.Input.Now
 		}

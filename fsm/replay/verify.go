@@ -32,12 +32,12 @@ func (d *Difference) Error() string {
 
 // Verify plays a log, and returns a *Difference at the first decision that is not the recorded one.
 func Verify(log io.Reader) error {
-	_, err := Play(log, Options{OnStep: (*Step).Verify})
+	_, err := Play(log, Options{OnStep: (*LoggedStep).Verify})
 	return err
 }
 
 // Verify returns a *Difference if the step's decisions are not the recorded ones. The wording of a notice may differ.
-func (s *Step) Verify() error {
+func (s *LoggedStep) Verify() error {
 	before, now := s.compared(s.Recorded), s.compared(s.Decisions)
 	count := len(before)
 	if !s.partial {
@@ -52,7 +52,7 @@ func (s *Step) Verify() error {
 	return nil
 }
 
-func (s *Step) compared(decisions []model.Decision) []model.Decision {
+func (s *LoggedStep) compared(decisions []model.Decision) []model.Decision {
 	if !s.ActionsOnly {
 		return decisions
 	}

@@ -29,7 +29,7 @@ var (
 type Reviewer struct {
 	Settings model.Settings
 	Loop     *loop.Loop
-	Read     func(context.Context, []model.Read) ([]protocol.Answer, error)
+	Read     func(context.Context, []model.Read) ([]protocol.ReadResult, error)
 }
 
 // Decide returns the decisions on a review. With an error, the object must stay as it is.
@@ -65,7 +65,7 @@ func (r *Reviewer) Decide(ctx context.Context, review model.Review) (loop.Review
 
 // differences returns what the answers show that a snapshot does not. What a list lacks stays: the lists look for
 // newcomers, and an object that a proof needs is read by its name.
-func differences(snap *store.Snapshot, reads []model.Read, answers []protocol.Answer) []store.Change {
+func differences(snap *store.Snapshot, reads []model.Read, answers []protocol.ReadResult) []store.Change {
 	var changes []store.Change
 	for i, answer := range answers {
 		if key := reads[i].Key; key.Name != "" && len(answer.Facts) == 0 && snap.Get(key) != nil {

@@ -36,7 +36,7 @@ func node(cordoned bool) *store.Node {
 
 func request(phase string) *store.Request {
 	return &store.Request{Meta: store.Meta{Namespace: "default", Name: "r", UID: "r"}, Cluster: "a", Phase: phase,
-		Rebuilds: []store.Rebuild{{Part: "db", Instance: "a-db-0", Target: "n1", InPlace: true}}}
+		Rebuilds: []store.RebuildItem{{Part: "db", Instance: "a-db-0", Target: "n1", InPlace: true}}}
 }
 
 // newReviewer has informers that show one request, and a server that has some live facts.
@@ -48,8 +48,8 @@ func newReviewer(recorder loop.Recorder, shown *store.Request, live ...store.Fac
 	}
 	r.Loop.Turn(now)
 	server := store.New(live...).Snapshot()
-	r.Read = func(_ context.Context, reads []model.Read) ([]protocol.Answer, error) {
-		answers := make([]protocol.Answer, len(reads))
+	r.Read = func(_ context.Context, reads []model.Read) ([]protocol.ReadResult, error) {
+		answers := make([]protocol.ReadResult, len(reads))
 		for i, read := range reads {
 			if f := server.Get(read.Key); f != nil {
 				answers[i].Facts = []store.Fact{f}
@@ -88,7 +88,7 @@ func TestAReviewEndsWithItsRequest(t *testing.T) {
 
 func TestNothingIsDecidedWithoutTheFacts(t *testing.T) {
 	r, refused := newReviewer(nil, request("Running")), errors.New("refused")
-	r.Read = func(context.Context, []model.Read) ([]protocol.Answer, error) { return nil, refused }
+	r.Read = func(context.Context, []model.Read) ([]protocol.ReadResult, error) { return nil, refused }
 	reviewed, err := r.Decide(t.Context(), review)
 	require.ErrorIs(t, err, refused)
 	assert.Empty(t, reviewed.Decisions)

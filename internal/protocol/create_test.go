@@ -120,12 +120,12 @@ func (l *lostNode) Survey(_ context.Context, questions []model.Exec) *model.Surv
 	return &model.Survey{First: answers, Second: answers}
 }
 
-func (l *lostNode) ReadAhead(ctx context.Context, reads []model.Read) ([]Answer, error) {
+func (l *lostNode) ReadAhead(ctx context.Context, reads []model.Read) ([]ReadResult, error) {
 	return l.Read(ctx, reads)
 }
 
-func (l *lostNode) Read(_ context.Context, reads []model.Read) ([]Answer, error) {
-	answers := make([]Answer, len(reads))
+func (l *lostNode) Read(_ context.Context, reads []model.Read) ([]ReadResult, error) {
+	answers := make([]ReadResult, len(reads))
 	for i, read := range reads {
 		if l.unreadable && read.Key.Kind == store.KindRequest && read.Key.Name != "" {
 			return nil, io.ErrUnexpectedEOF
@@ -138,7 +138,7 @@ func (l *lostNode) Read(_ context.Context, reads []model.Read) ([]Answer, error)
 	return answers, nil
 }
 
-func (l *lostNode) Annotate(_ context.Context, _ Object, changes Annotations) error {
+func (l *lostNode) Annotate(_ context.Context, _ LiveObject, changes Annotations) error {
 	l.cluster = new(*l.cluster)
 	l.cluster.Ledger = store.Ledger{}
 	if text := changes[store.AnnotationLedger]; text != nil {
@@ -148,7 +148,7 @@ func (l *lostNode) Annotate(_ context.Context, _ Object, changes Annotations) er
 	return nil
 }
 
-func (l *lostNode) Write(context.Context, *model.Action, Object) error {
+func (l *lostNode) Write(context.Context, *model.Action, LiveObject) error {
 	l.writes++
 	return l.write()
 }

@@ -28,7 +28,7 @@ type charge struct {
 
 // countAttempt writes the action's charge, once however often it is tried. It reports whether that made the action's
 // own write too: a re-pin races with the start of a pod, so a pin goes in the same patch as the count on its InstanceSet.
-func (t *Task) countAttempt(term context.Context, holder Object) (wrote bool, err error) {
+func (t *Task) countAttempt(term context.Context, holder LiveObject) (wrote bool, err error) {
 	due := t.Action.Charge
 	ledger, _ := store.LedgerOf(holder.Fact)
 	recorded, hasEntry := ledger.Operations[due.Operation]

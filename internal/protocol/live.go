@@ -29,7 +29,7 @@ type NodeLister interface {
 
 // ReadLive makes several reads at once. A list of a node's pods comes first, so that the others do not age while it waits.
 // bound are pods that the caller has bound to that node.
-func ReadLive(ctx context.Context, live Getter, reads []model.Read, bound ...store.Key) ([]Answer, error) {
+func ReadLive(ctx context.Context, live Getter, reads []model.Read, bound ...store.Key) ([]ReadResult, error) {
 	lister, listsNodes := live.(NodeLister)
 	pods := map[string][]store.Fact{}
 	for _, read := range reads {
@@ -40,20 +40,20 @@ func ReadLive(ctx context.Context, live Getter, reads []model.Read, bound ...sto
 			}
 		}
 	}
-	return readEach(ctx, reads, func(ctx context.Context, read model.Read) (Answer, error) {
+	return readEach(ctx, reads, func(ctx context.Context, read model.Read) (ReadResult, error) {
 		if facts, listed := pods[read.Node]; listed {
-			return Answer{Facts: facts}, nil
+			return ReadResult{Facts: facts}, nil
 		}
 		return readOne(ctx, live, read)
 	})
 }
 
 // ReadAhead is ReadLive for a check that another follows before the write. It takes a node's pods from the cache as it is.
-func ReadAhead(ctx context.Context, live Getter, reads []model.Read) ([]Answer, error) {
-	return readEach(ctx, reads, func(ctx context.Context, read model.Read) (Answer, error) {
+func ReadAhead(ctx context.Context, live Getter, reads []model.Read) ([]ReadResult, error) {
+	return readEach(ctx, reads, func(ctx context.Context, read model.Read) (ReadResult, error) {
 		if lister, listsNodes := live.(NodeLister); listsNodes && read.Node != "" {
 			facts, err := lister.CachedPodsOn(ctx, read.Node)
-			return Answer{Facts: facts}, err
+			return ReadResult{Facts: facts}, err
 		}
 		return readOne(ctx, live, read)
 	})
@@ -68,8 +68,9 @@ func namedPods(reads []model.Read) (keys []store.Key) {
 	return keys
 }
 
-func readEach(ctx context.Context, reads []model.Read, readOne func(context.Context, model.Read) (Answer, error)) ([]Answer, error) {
-	answers := make([]Answer, len(reads))
+func readEach(ctx context.Context, reads []model.Read, readOne func(context.Context, model.Read) (ReadResult, error),
+) ([]ReadResult, error) {
+	answers := make([]ReadResult, len(reads))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxReadsAtOnce)
 	for i, read := range reads {
@@ -81,13 +82,13 @@ func readEach(ctx context.Context, reads []model.Read, readOne func(context.Cont
 	return answers, group.Wait()
 }
 
-func readOne(ctx context.Context, live Getter, read model.Read) (Answer, error) {
+func readOne(ctx context.Context, live Getter, read model.Read) (ReadResult, error) {
 	if read.Key.Name != "" && read.Key.Kind.Spec().Fetched {
 		fact, version, err := live.Get(ctx, read.Key)
 		if fact == nil {
-			return Answer{}, err
+			return ReadResult{}, err
 		}
-		return Answer{Facts: []store.Fact{fact}, Version: version}, err
+		return ReadResult{Facts: []store.Fact{fact}, Version: version}, err
 	}
 	options := metav1.ListOptions{LabelSelector: read.Labels}
 	switch {
@@ -97,11 +98,11 @@ func readOne(ctx context.Context, live Getter, read model.Read) (Answer, error) 
 		options.FieldSelector = fields.OneTermEqualSelector("spec.nodeName", read.Node).String()
 	}
 	facts, err := live.List(ctx, read.Key.Kind, read.Key.Namespace, options)
-	return Answer{Facts: facts}, err
+	return ReadResult{Facts: facts}, err
 }
 
 // seenGone finds an object that one read returned, and that another shows to be absent. Either may be the later.
-func seenGone(reads []model.Read, answers []Answer) (store.Key, bool) {
+func seenGone(reads []model.Read, answers []ReadResult) (store.Key, bool) {
 	for i, read := range reads {
 		for _, answer := range answers {
 			for _, f := range answer.Facts {

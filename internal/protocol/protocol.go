@@ -27,26 +27,26 @@ const (
 // is sent once. Errors are those of client-go.
 type API interface {
 	// Read returns one answer for each read. It may make them in any order.
-	Read(ctx context.Context, reads []model.Read) ([]Answer, error)
+	Read(ctx context.Context, reads []model.Read) ([]ReadResult, error)
 	// ReadAhead is Read, but for a list of a node's pods, which may be out of date.
-	ReadAhead(ctx context.Context, reads []model.Read) ([]Answer, error)
-	Annotate(ctx context.Context, object Object, changes Annotations) error
+	ReadAhead(ctx context.Context, reads []model.Read) ([]ReadResult, error)
+	Annotate(ctx context.Context, object LiveObject, changes Annotations) error
 	// Write makes the one request of an action's verb. For ReplaceHelper, that is the delete.
-	Write(ctx context.Context, action *model.Action, object Object) error
+	Write(ctx context.Context, action *model.Action, object LiveObject) error
 	// Survey puts each question, and again to a replica that may have answered before its primary. A fault is part of an answer.
 	Survey(ctx context.Context, questions []model.Exec) *model.Survey
 	// CopyHelper reads the whole of a helper pod, and returns the request that makes it again with another hostname.
-	CopyHelper(ctx context.Context, helper Object, hostname string) (create func(context.Context) error, err error)
+	CopyHelper(ctx context.Context, helper LiveObject, hostname string) (create func(context.Context) error, err error)
 }
 
-// Answer is what one read returned. Version is set for an object that was read by name.
-type Answer struct {
+// ReadResult is what one read returned. Version is set for an object that was read by name.
+type ReadResult struct {
 	Facts   []store.Fact
 	Version string
 }
 
-// Object is an object as it was just read.
-type Object struct {
+// LiveObject is an object as it was just read.
+type LiveObject struct {
 	Fact    store.Fact
 	Version string
 }
@@ -111,18 +111,19 @@ func (t *Task) try(term context.Context) error {
 }
 
 // checkProof reads all that the action's proof rests on, and returns it only if the proof still holds.
-func (t *Task) checkProof(ctx context.Context, read func(context.Context, []model.Read) ([]Answer, error)) (map[store.Key]Object, error) {
+func (t *Task) checkProof(ctx context.Context, read func(context.Context, []model.Read) ([]ReadResult, error),
+) (map[store.Key]LiveObject, error) {
 	reads := t.Action.Reads()
 	answers, err := read(ctx, reads)
 	if err != nil {
 		return nil, t.noted(err)
 	}
 	var facts []store.Fact
-	objects := map[store.Key]Object{}
+	objects := map[store.Key]LiveObject{}
 	for i, answer := range answers {
 		facts = append(facts, answer.Facts...)
 		if reads[i].Key.Name != "" && len(answer.Facts) > 0 {
-			objects[reads[i].Key] = Object{answer.Facts[0], answer.Version}
+			objects[reads[i].Key] = LiveObject{answer.Facts[0], answer.Version}
 		}
 	}
 	if err := t.Action.Verify(facts); err != nil {
@@ -138,20 +139,20 @@ func (t *Task) checkProof(ctx context.Context, read func(context.Context, []mode
 }
 
 // readAgain returns one object as it is now. Its Fact is nil if the name is free or has passed to another object.
-func (t *Task) readAgain(term context.Context, ref store.Ref) (Object, error) {
+func (t *Task) readAgain(term context.Context, ref store.Ref) (LiveObject, error) {
 	ctx, cancel := context.WithTimeout(term, readTimeout)
 	defer cancel()
 	answers, err := t.API.Read(ctx, []model.Read{{Key: ref.Key}})
 	if err != nil {
-		return Object{}, t.noted(err)
+		return LiveObject{}, t.noted(err)
 	}
 	if found := answers[0]; len(found.Facts) > 0 && found.Facts[0].Metadata().UID == ref.UID {
-		return Object{found.Facts[0], found.Version}, nil
+		return LiveObject{found.Facts[0], found.Version}, nil
 	}
-	return Object{}, nil
+	return LiveObject{}, nil
 }
 
-func (t *Task) write(term context.Context, object Object) error {
+func (t *Task) write(term context.Context, object LiveObject) error {
 	var err error
 	if isPin(t.Action) {
 		err = t.API.Annotate(term, object, Annotations{store.AnnotationPins: pinsAfter(t.Action, object)})
@@ -164,7 +165,7 @@ func (t *Task) write(term context.Context, object Object) error {
 
 // replaceHelper deletes an unbound helper and makes it again, alike but for its hostname selector. KubeBlocks knows
 // the helper by name alone and makes it anew if it is missing, so whatever goes wrong after the delete is harmless.
-func (t *Task) replaceHelper(term context.Context, helper Object) error {
+func (t *Task) replaceHelper(term context.Context, helper LiveObject) error {
 	create, err := t.API.CopyHelper(term, helper, t.Action.Node)
 	if err != nil {
 		return t.noted(err)
@@ -184,7 +185,7 @@ func (t *Task) replaceHelper(term context.Context, helper Object) error {
 func isPin(a *model.Action) bool { return a.Verb == model.WritePin || a.Verb == model.ReleasePin }
 
 // pinsAfter returns the annotation with every other pod's entry kept, or nil if none is left.
-func pinsAfter(a *model.Action, workload Object) *string {
+func pinsAfter(a *model.Action, workload LiveObject) *string {
 	pins := workload.Fact.(*store.Workload).Pins.Without(a.Pod)
 	if a.Verb == model.WritePin {
 		pins[a.Pod] = a.Node
@@ -236,12 +237,12 @@ func (t *Task) conclude(term context.Context, err error) model.Result {
 // doubt is what is known of the writes that the API server did not confirm.
 type doubt struct {
 	// first is the object as the first such write found it; its Fact is nil if there was none.
-	first Object
+	first LiveObject
 	// underWay is set if one of them may still be on its way through the server.
 	underWay bool
 }
 
-func (d *doubt) note(object Object, err error) {
+func (d *doubt) note(object LiveObject, err error) {
 	if !unconfirmed(err) {
 		return
 	}

@@ -26,9 +26,9 @@ func (s *scripted) send(request string) error {
 	return s.answers[request]
 }
 
-func (s *scripted) Write(context.Context, *model.Action, Object) error { return s.send("delete") }
+func (s *scripted) Write(context.Context, *model.Action, LiveObject) error { return s.send("delete") }
 
-func (s *scripted) CopyHelper(context.Context, Object, string) (func(context.Context) error, error) {
+func (s *scripted) CopyHelper(context.Context, LiveObject, string) (func(context.Context) error, error) {
 	return func(context.Context) error { return s.send("create") }, s.send("get")
 }
 
@@ -54,7 +54,7 @@ func TestAHelperIsMadeAgainOnlyOnceTheOldOneIsDeleted(t *testing.T) {
 		api := &scripted{answers: test.answers}
 		task := &Task{API: api, Action: &model.Action{Verb: model.ReplaceHelper}}
 
-		err := task.replaceHelper(t.Context(), Object{Fact: &store.Pod{}})
+		err := task.replaceHelper(t.Context(), LiveObject{Fact: &store.Pod{}})
 
 		assert.Equal(t, detail, Describe(err))
 		assert.Equal(t, test.requests, api.requests, detail)
@@ -64,7 +64,7 @@ func TestAHelperIsMadeAgainOnlyOnceTheOldOneIsDeleted(t *testing.T) {
 
 func TestAPinKeepsThoseOfOtherPods(t *testing.T) {
 	after := func(verb model.Verb, pins store.Pins) *string {
-		return pinsAfter(&model.Action{Verb: verb, Pod: "db-2", Node: "n1"}, Object{Fact: &store.Workload{Pins: pins}})
+		return pinsAfter(&model.Action{Verb: verb, Pod: "db-2", Node: "n1"}, LiveObject{Fact: &store.Workload{Pins: pins}})
 	}
 	require.JSONEq(t, `{"db-0":"n3","db-2":"n1"}`, *after(model.WritePin, store.Pins{"db-0": "n3"}))
 	require.JSONEq(t, `{"db-0":"n3"}`, *after(model.ReleasePin, store.Pins{"db-0": "n3", "db-2": "n1"}))
@@ -75,8 +75,8 @@ func TestAnObjectIsGoneIfAnyReadShowsThat(t *testing.T) {
 	request := &store.Request{Meta: store.Meta{Namespace: "shop", Name: "rebuild"}}
 	named, listed := model.Read{Key: store.KeyOf(request)}, model.Read{Key: store.Key{Kind: store.KindRequest, Namespace: "shop"}}
 	selected := model.Read{Key: listed.Key, Labels: "some"}
-	present, absent := Answer{Facts: []store.Fact{request}}, Answer{}
-	gone := func(reads []model.Read, answers ...Answer) bool {
+	present, absent := ReadResult{Facts: []store.Fact{request}}, ReadResult{}
+	gone := func(reads []model.Read, answers ...ReadResult) bool {
 		_, found := seenGone(reads, answers)
 		return found
 	}

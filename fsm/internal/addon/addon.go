@@ -28,7 +28,7 @@ var Table = machine.Table[observation]{
 		{From: machine.Any, Event: machine.Ended, To: model.Closed, When: ended},
 	},
 	Returns:  machine.PodReturns(model.Placing),
-	Handlers: map[model.State]machine.Handler[observation]{model.Blocked: unblock},
+	Handlers: map[model.State]machine.StateHandler[observation]{model.Blocked: unblock},
 }
 
 func podUnschedulable(o observation) bool { return !o.ended && o.Pod != nil && o.Pod.Stuck() }

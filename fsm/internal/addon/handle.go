@@ -24,7 +24,7 @@ func unblock(v *view.View, o observation) model.Plan {
 	if o.job == nil {
 		return explainChartPod(u, o)
 	}
-	p := repair.Job{AffinityValue: "affinity", Donor: repair.Controllers(v), HarmlessIfLate: true}.Unblock(v, u)
+	p := repair.HelperJob{AffinityValue: "affinity", Donor: repair.Controllers(v), HarmlessIfLate: true}.Unblock(v, u)
 	switch {
 	case !p.Repairs():
 	case o.addon == nil:

@@ -20,7 +20,7 @@ type reviewer struct {
 	model.Review
 	settings model.Settings
 	snap     *store.Snapshot
-	machines func() []machine.Machine
+	machines func() []machine.Runner
 
 	decisions []model.Decision
 	reads     []model.Read
@@ -35,7 +35,7 @@ type operation struct {
 
 // Decide returns the notices for a review, and what must have been read live for them to stand.
 func Decide(settings model.Settings, snap *store.Snapshot, review model.Review,
-	machines func() []machine.Machine) ([]model.Decision, []model.Read) {
+	machines func() []machine.Runner) ([]model.Decision, []model.Read) {
 	r := &reviewer{Review: review, settings: settings, snap: snap, machines: machines}
 	switch {
 	case r.Cluster != nil && r.Stored != nil:

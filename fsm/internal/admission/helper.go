@@ -161,7 +161,7 @@ func (r *reviewer) lineOfOwners(snap *store.Snapshot, pod *store.Pod) []store.Fa
 	return line
 }
 
-func operationsOf(machines []machine.Machine, snap *store.Snapshot, facts []store.Fact) []model.ID {
+func operationsOf(machines []machine.Runner, snap *store.Snapshot, facts []store.Fact) []model.ID {
 	var ids []model.ID
 	for _, f := range facts {
 		for _, m := range machines {
@@ -172,7 +172,7 @@ func operationsOf(machines []machine.Machine, snap *store.Snapshot, facts []stor
 }
 
 // step runs the first machine that takes an interest in an operation, with no controls.
-func step(machines []machine.Machine, v *view.View) (model.Machine, machine.Result) {
+func step(machines []machine.Runner, v *view.View) (model.Machine, machine.StepEnd) {
 	for _, m := range machines {
 		if !m.Follows(v.ID.Kind) {
 			continue
@@ -181,7 +181,7 @@ func step(machines []machine.Machine, v *view.View) (model.Machine, machine.Resu
 			return m.Name(), result
 		}
 	}
-	return "", machine.Result{}
+	return "", machine.StepEnd{}
 }
 
 func placesOrReplaces(p model.Plan) bool {

@@ -28,7 +28,7 @@ func (r *reviewer) pinReplacement() {
 	}
 }
 
-func (r *reviewer) pinFor(request *store.Request, item store.Rebuild) {
+func (r *reviewer) pinFor(request *store.Request, item store.RebuildItem) {
 	v := r.view(model.ID{Key: store.KeyOf(request), Part: item.Instance}, r.Pod)
 	scope, p := rebuild.PinAtCreation(v, request, item, r.Pod)
 	op := operation{id: v.ID, machine: model.Rebuild, scope: scope}

@@ -27,7 +27,7 @@ var Table = machine.Table[observation]{
 		{From: machine.Any, Event: machine.Ended, To: model.Closed, When: ended},
 	},
 	Returns:  machine.ExplainingReturns(model.Waiting),
-	Handlers: map[model.State]machine.Handler[observation]{model.Blocked: explain},
+	Handlers: map[model.State]machine.StateHandler[observation]{model.Blocked: explain},
 }
 
 type observation struct {

@@ -100,7 +100,7 @@ func (c *Checker) outlook(s *kubeblocks.Submission, q forecast.Question) []Findi
 func (c *Checker) paused(s *kubeblocks.Submission, q forecast.Question) []Finding {
 	for _, component := range s.Present {
 		workload := store.Get[*store.Workload](c.view.Snap, component.Namespace, component.Name)
-		changes := slices.ContainsFunc(q.Replicas, func(r forecast.Replica) bool { return r.Component == component.Name })
+		changes := slices.ContainsFunc(q.Replicas, func(r forecast.FutureReplica) bool { return r.Component == component.Name })
 		if changes && workload != nil && workload.Paused && !component.Stopped {
 			return []Finding{finding(CannotTell, wrongPhase, "InstanceSet %s is paused, and makes no pod while it stays so.", workload.Name)}
 		}
@@ -110,7 +110,7 @@ func (c *Checker) paused(s *kubeblocks.Submission, q forecast.Question) []Findin
 
 // filledOnHostPath finds restored data that nothing keeps on the same node as its database pod.
 func (c *Checker) filledOnHostPath(q forecast.Question) []Finding {
-	for _, r := range lists.Filter(q.Replicas, func(r forecast.Replica) bool { return r.RestorePod != nil }) {
+	for _, r := range lists.Filter(q.Replicas, func(r forecast.FutureReplica) bool { return r.RestorePod != nil }) {
 		claim := lists.Find(r.Claims, func(claim *store.Claim) bool { return q.World.Reach(claim.Class).DiffersByNode })
 		if claim != nil && len(c.view.Fits(forecast.Start(c.view, q), r.Database).Fitting()) > 1 {
 			return []Finding{finding(CannotTell, dataStays, "The StorageClass %s has hostPath volumes that are tied to no node, "+
@@ -124,7 +124,7 @@ func (c *Checker) filledOnHostPath(q forecast.Question) []Finding {
 func unready(s *kubeblocks.Submission, q forecast.Question) []Finding {
 	unwanted := s.Unwanted()
 	for _, pod := range s.Databases {
-		changes := slices.ContainsFunc(q.Replicas, func(r forecast.Replica) bool { return r.Component == pod.Owner.Name })
+		changes := slices.ContainsFunc(q.Replicas, func(r forecast.FutureReplica) bool { return r.Component == pod.Owner.Name })
 		if changes && pod.Occupies() && !pod.Ready && !slices.Contains(unwanted, pod) {
 			return []Finding{finding(CannotTell, model.PodNotReady,
 				"Every pod would get a node, but pod %s is not Ready, and KubeBlocks finishes only once it is.", pod.Name)}
@@ -175,9 +175,9 @@ func (c *Checker) withInheritedRules(s *kubeblocks.Submission, q forecast.Questi
 // The daemon renames a policy only if that blocks a pod, and before any pod that takes the policy has got a node.
 func (c *Checker) rewrittenByDaemon(s *kubeblocks.Submission, q forecast.Question) (*store.Cluster, *store.Pod) {
 	start := forecast.Start(c.view, q)
-	blockedPod := func(g *kubeblocks.Group) *store.Pod {
+	blockedPod := func(g *kubeblocks.PodGroup) *store.Pod {
 		names := g.PodNames()
-		r := lists.Find(q.Replicas, func(r forecast.Replica) bool { return slices.Contains(names, r.Database.Name) })
+		r := lists.Find(q.Replicas, func(r forecast.FutureReplica) bool { return slices.Contains(names, r.Database.Name) })
 		if pod := r.First(); pod != nil && g.Planned && !c.view.Fits(start, pod).Any() {
 			return r.Database
 		}
@@ -185,12 +185,12 @@ func (c *Checker) rewrittenByDaemon(s *kubeblocks.Submission, q forecast.Questio
 	}
 	var first *store.Pod
 	repaired, _ := s.Renamed(func(placed *store.PlacedPolicy) bool {
-		takers := lists.Filter(s.Groups, func(g *kubeblocks.Group) bool { return slices.Contains(g.Sources, placed) })
+		takers := lists.Filter(s.Groups, func(g *kubeblocks.PodGroup) bool { return slices.Contains(g.Sources, placed) })
 		if len(takers) == 0 {
 			return false
 		}
 		earliest := slices.Min(lists.Map(takers, s.Stage))
-		blocked := lists.Map(lists.Filter(takers, func(g *kubeblocks.Group) bool { return s.Stage(g) == earliest }), blockedPod)
+		blocked := lists.Map(lists.Filter(takers, func(g *kubeblocks.PodGroup) bool { return s.Stage(g) == earliest }), blockedPod)
 		if slices.Contains(blocked, nil) {
 			return false
 		}

@@ -16,10 +16,10 @@ const kindZone store.Kind = "Zone"
 
 // Database is what the loss of some nodes or of a zone would do to one component or shard.
 type Database struct {
-	Namespace string         `json:"namespace"`
-	Cluster   string         `json:"cluster"`
-	Component string         `json:"component"`
-	Verdict   outage.Verdict `json:"verdict"`
+	Namespace string             `json:"namespace"`
+	Cluster   string             `json:"cluster"`
+	Component string             `json:"component"`
+	Verdict   outage.LossVerdict `json:"verdict"`
 	// Lost are the replicas whose pods or data would go, Left those that would stay up, and Down the others, which are no help.
 	Lost []string `json:"lost"`
 	Left []string `json:"left"`
@@ -74,15 +74,15 @@ func (c *Checker) seesGroups(f *Forecast, pods []*store.Pod) bool {
 }
 
 // judge lists the databases that a failure touches, worst first, and returns their outcomes in that order.
-func (f *NodeForecast) judge(groups []outage.Group, failure outage.Failure) []outage.Outcome {
-	var outcomes []outage.Outcome
+func (f *NodeForecast) judge(groups []outage.Group, failure outage.Failure) []outage.Impact {
+	var outcomes []outage.Impact
 	for _, g := range groups {
 		if g.Matters() && slices.ContainsFunc(g.Members, failure.Hits) {
 			outcomes = append(outcomes, g.After(failure))
 		}
 	}
-	slices.SortStableFunc(outcomes, func(a, b outage.Outcome) int { return b.Verdict.Compare(a.Verdict) })
-	f.Databases = lists.Map(outcomes, func(o outage.Outcome) Database {
+	slices.SortStableFunc(outcomes, func(a, b outage.Impact) int { return b.Verdict.Compare(a.Verdict) })
+	f.Databases = lists.Map(outcomes, func(o outage.Impact) Database {
 		g := o.Group
 		return Database{g.Namespace, g.Cluster, g.Name, o.Verdict, g.Names(failure.Hits), g.UpAfter(failure), g.DownBeside(failure)}
 	})
@@ -111,16 +111,16 @@ func (d departure) judgeDatabases(f *NodeForecast) {
 
 func (d departure) failure() outage.Failure { return outage.Failure{Nodes: d.names()} }
 
-func findingOf(o outage.Outcome) Finding {
+func findingOf(o outage.Impact) Finding {
 	found := finding(endingOf(o.Verdict), "", "In the namespace %s, the loss of %s would take %s.", o.Group.Namespace, o.Failure, o.Takes())
-	found.Reason = map[outage.Verdict]model.Reason{
+	found.Reason = map[outage.LossVerdict]model.Reason{
 		outage.LosesLastCopy: model.NoOtherCopy, outage.LosesMajority: majorityLost, outage.LosesEveryReplica: everyReplicaLost,
 		outage.CannotTell: model.NotProven,
 	}[o.Verdict]
 	return found
 }
 
-func endingOf(verdict outage.Verdict) Ending {
+func endingOf(verdict outage.LossVerdict) Ending {
 	switch verdict {
 	case outage.LosesLastCopy:
 		return RisksData

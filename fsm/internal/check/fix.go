@@ -48,7 +48,7 @@ func replicasNeeded(g outage.Group) int {
 	return 2
 }
 
-func (s survey) fix(cluster *store.Cluster, o outage.Outcome, scope outage.Scope) Fix {
+func (s survey) fix(cluster *store.Cluster, o outage.Impact, scope outage.FailureDomain) Fix {
 	g := o.Group
 	hit := lists.Filter(g.Members, o.Failure.Hits)
 	switch {
@@ -75,7 +75,7 @@ func (s survey) fix(cluster *store.Cluster, o outage.Outcome, scope outage.Scope
 }
 
 // spread asks the planner for moves, each of which leaves the replicas further apart, until the group outlives any one failure.
-func (s survey) spread(g outage.Group, scope outage.Scope) Fix {
+func (s survey) spread(g outage.Group, scope outage.FailureDomain) Fix {
 	var fix Fix
 	var steps []string
 	planner, obstacle := s.planner, fmt.Sprintf("It needs more replicas, or more %ss for them.", scope)
@@ -99,7 +99,8 @@ func (s survey) spread(g outage.Group, scope outage.Scope) Fix {
 }
 
 // moveApart plans the move of one replica out of a failure's reach, a standby if it can. Otherwise it may say why not.
-func (s survey) moveApart(planner *relocate.Planner, o outage.Outcome, scope outage.Scope) (*relocate.Planner, *relocate.Plan, string) {
+func (s survey) moveApart(planner *relocate.Planner, o outage.Impact, scope outage.FailureDomain,
+) (*relocate.Planner, *relocate.MovePlan, string) {
 	crowd, counts := lists.Filter(o.Group.Members, o.Failure.Hits), map[string]int{}
 	for _, m := range o.Group.Members {
 		counts[scope.PlaceOf(m)]++
@@ -127,7 +128,7 @@ func (s survey) moveApart(planner *relocate.Planner, o outage.Outcome, scope out
 }
 
 // reshape tries the Cluster with enough replicas, and with a rule that keeps them apart, as `berth check -f` would.
-func (s survey) reshape(cluster *store.Cluster, g outage.Group, scope outage.Scope) Fix {
+func (s survey) reshape(cluster *store.Cluster, g outage.Group, scope outage.FailureDomain) Fix {
 	if g.Component == nil || len(g.Component.Templates) > 0 || kubeblocks.PartNamed(cluster, g.Component.Part()).Spec == nil {
 		return unproven("Its spec is not one that berth knows how to change.")
 	}
@@ -165,7 +166,7 @@ func (s survey) reshape(cluster *store.Cluster, g outage.Group, scope outage.Sco
 	return fix
 }
 
-func ruleFor(g outage.Group, part store.Part, scope outage.Scope) corev1.PodAffinityTerm {
+func ruleFor(g outage.Group, part store.Part, scope outage.FailureDomain) corev1.PodAffinityTerm {
 	labels := map[string]string{store.LabelCluster: g.Cluster, store.LabelComponent: part.Name, store.LabelManagedBy: "kubeblocks"}
 	if part.Shards > 0 {
 		labels[store.LabelComponent] = "" // KubeBlocks fills in each shard's name

@@ -43,8 +43,8 @@ type ClusterForecast struct {
 
 // Exposure is the worst that the loss of one node or zone would do, and the places whose loss would do that.
 type Exposure struct {
-	Verdict outage.Verdict `json:"verdict"`
-	Places  []string       `json:"places,omitempty"`
+	Verdict outage.LossVerdict `json:"verdict"`
+	Places  []string           `json:"places,omitempty"`
 }
 
 // Weakness is one way in which a database would come off badly.
@@ -178,15 +178,15 @@ func (row *ClusterForecast) add(cluster *store.Cluster, respect store.Fragility,
 	row.Weaknesses = append(row.Weaknesses, w)
 }
 
-var kindsOfLoss = map[outage.Scope]map[outage.Verdict]WeaknessKind{
+var kindsOfLoss = map[outage.FailureDomain]map[outage.LossVerdict]WeaknessKind{
 	outage.Node: {outage.LosesLastCopy: LastCopyOnNode, outage.LosesMajority: MajorityOnNode, outage.LosesEveryReplica: EveryReplicaOnNode},
 	outage.Zone: {outage.LosesLastCopy: LastCopyInZone, outage.LosesMajority: MajorityInZone, outage.LosesEveryReplica: EveryReplicaInZone},
 }
 
 // expose takes in the worst single failure of a scope, and returns its verdict. One that is no worse than what has been
 // told already is no weakness of its own.
-func (s survey) expose(row *ClusterForecast, cluster *store.Cluster, g outage.Group, scope outage.Scope, told outage.Verdict,
-) outage.Verdict {
+func (s survey) expose(row *ClusterForecast, cluster *store.Cluster, g outage.Group, scope outage.FailureDomain, told outage.LossVerdict,
+) outage.LossVerdict {
 	worst := g.Worst(scope)
 	if len(worst) == 0 {
 		return outage.Outlives
@@ -196,7 +196,7 @@ func (s survey) expose(row *ClusterForecast, cluster *store.Cluster, g outage.Gr
 		exposure, respect = row.Zone, store.FragileZone
 	}
 	o := worst[0]
-	places := lists.Map(worst, func(o outage.Outcome) string { return cmp.Or(o.Failure.Zone, cmp.Or(o.Failure.Nodes...)) })
+	places := lists.Map(worst, func(o outage.Impact) string { return cmp.Or(o.Failure.Zone, cmp.Or(o.Failure.Nodes...)) })
 	switch order := o.Verdict.Compare(exposure.Verdict); {
 	case order > 0:
 		*exposure = Exposure{o.Verdict, places}

@@ -16,8 +16,8 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Move is one command in clearing a node.
-type Move struct {
+// Clearance is one command in clearing a node.
+type Clearance struct {
 	Kind MoveKind `json:"kind"`
 	// Object is the node for Cordon, and otherwise the pod.
 	Object store.Key `json:"object"`
@@ -58,16 +58,16 @@ type clearing struct {
 	departure
 	planner *relocate.Planner
 	avoid   []string
-	list    []Move
+	list    []Clearance
 }
 
 // moves asks the planner for the way off the nodes of each replica, and tells those that have none why.
 // Replacements come first, since a pod that is rescheduled might take the room on a target. A primary follows its standbys.
-func (d departure) moves(replicas []Replica) []Move {
+func (d departure) moves(replicas []Resident) []Clearance {
 	closed := *d.view
 	closed.World = func() placement.World { return d.closed }
 	p := &clearing{departure: d, planner: relocate.New(&closed, d.names()...), avoid: d.names()}
-	var replaced, rescheduled []*Replica
+	var replaced, rescheduled []*Resident
 	for i := range replicas {
 		switch r := &replicas[i]; {
 		case r.pod == nil:
@@ -89,18 +89,18 @@ func (d departure) moves(replicas []Replica) []Move {
 		return p.list
 	}
 	p.reschedule(p.byUrgency(rescheduled))
-	var cordons []Move
+	var cordons []Clearance
 	for _, node := range d.nodes {
 		if len(p.list) > 0 && d.view.Node(node.Name) != nil && !node.Cordoned {
-			cordons = append(cordons, Move{Kind: Cordon, Object: store.KeyOf(node), Command: kubectl.On("cordon", store.KeyOf(node))})
+			cordons = append(cordons, Clearance{Kind: Cordon, Object: store.KeyOf(node), Command: kubectl.On("cordon", store.KeyOf(node))})
 		}
 	}
 	return append(cordons, p.list...)
 }
 
 // byUrgency puts the replicas that are down first, since the others wait for them, and the primaries last.
-func (p *clearing) byUrgency(replicas []*Replica) []*Replica {
-	var down, standbys, primaries []*Replica
+func (p *clearing) byUrgency(replicas []*Resident) []*Resident {
+	var down, standbys, primaries []*Resident
 	for _, r := range replicas {
 		switch {
 		case !r.pod.Ready:
@@ -114,7 +114,7 @@ func (p *clearing) byUrgency(replicas []*Replica) []*Replica {
 	return slices.Concat(down, standbys, primaries)
 }
 
-func (p *clearing) wish(r *Replica) relocate.Wish {
+func (p *clearing) wish(r *Resident) relocate.Wish {
 	wish := relocate.Wish{Pod: r.pod, From: r.Node, Follows: r.Volume != nodeLocal}
 	if s := p.selection; s != nil {
 		wish.To, wish.Chosen, wish.WithoutCopy = s.To, s.To != "", s.WithoutCopy
@@ -122,7 +122,7 @@ func (p *clearing) wish(r *Replica) relocate.Wish {
 	return wish
 }
 
-func (p *clearing) plan(r *Replica) *relocate.Plan {
+func (p *clearing) plan(r *Resident) *relocate.MovePlan {
 	plan, refusal := p.planner.Plan(p.wish(r))
 	if refusal != nil {
 		r.Unmoved = diagnose.WhyItStays(p.view, r.pod, refusal)
@@ -130,16 +130,16 @@ func (p *clearing) plan(r *Replica) *relocate.Plan {
 	return plan
 }
 
-func (p *clearing) moveOf(plan *relocate.Plan) Move {
+func (p *clearing) moveOf(plan *relocate.MovePlan) Clearance {
 	order := plan.Order(p.avoid)
-	return Move{
+	return Clearance{
 		Kind: kindOf(plan.Way), Object: store.KeyOf(plan.Pod), To: order.To, Command: relocate.Command(plan.Pod, order.To),
 		Steps: plan.Steps(), Order: &order, Why: strings.TrimSpace(plan.Why + " " + plan.Risk),
 	}
 }
 
 // waitsForRecordedMove queues, for `berth move`, a replica whose Cluster is in the middle of a move. It is planned in its turn.
-func (p *clearing) waitsForRecordedMove(r *Replica) bool {
+func (p *clearing) waitsForRecordedMove(r *Resident) bool {
 	cluster := store.Get[*store.Cluster](p.view.Snap, r.Namespace, r.Cluster)
 	if p.selection == nil || cluster == nil || cluster.Move == nil || relocate.MayInterrupt(p.view, cluster, r.pod) {
 		return false
@@ -147,7 +147,7 @@ func (p *clearing) waitsForRecordedMove(r *Replica) bool {
 	wish := p.wish(r)
 	if r.Name != cluster.Move.Pod && r.Name != cluster.Move.Spare && (!wish.Follows || kubeblocks.ReplicasOf(p.view, r.pod).IsPrimary()) {
 		order := relocate.Queued(p.view, wish, p.avoid)
-		p.list = append(p.list, Move{
+		p.list = append(p.list, Clearance{
 			Kind: kindOf(order.Way), Object: r.key(), To: order.To, Order: &order,
 			Why: fmt.Sprintf("It is planned once the move of %s has ended.", cluster.Move.Pod),
 		})
@@ -158,7 +158,7 @@ func (p *clearing) waitsForRecordedMove(r *Replica) bool {
 
 // handOver covers, for `berth move`, the replicas whose volumes can follow them. A drain moves those, but would take a
 // primary down with no handover.
-func (p *clearing) handOver(replicas []*Replica) {
+func (p *clearing) handOver(replicas []*Resident) {
 	for _, r := range replicas {
 		own := kubeblocks.ReplicasOf(p.view, r.pod)
 		if where := p.untiedData(r); where != "" {
@@ -172,12 +172,12 @@ func (p *clearing) handOver(replicas []*Replica) {
 }
 
 // reschedule adds the moves of the replicas that all get a node again, whichever the scheduler chooses.
-func (p *clearing) reschedule(replicas []*Replica) {
-	handovers := map[*Replica][]Move{}
-	replicas = lists.Filter(replicas, func(r *Replica) bool {
+func (p *clearing) reschedule(replicas []*Resident) {
+	handovers := map[*Resident][]Clearance{}
+	replicas = lists.Filter(replicas, func(r *Resident) bool {
 		if own := kubeblocks.ReplicasOf(p.view, r.pod); own.IsPrimary() && !own.Sole() {
 			if plan := p.plan(r); plan != nil {
-				handovers[r] = []Move{p.moveOf(plan)}
+				handovers[r] = []Clearance{p.moveOf(plan)}
 			}
 		} else if refusal := p.planner.MayStop(p.wish(r)); refusal != nil {
 			r.Unmoved = diagnose.WhyItStays(p.view, r.pod, refusal)
@@ -193,19 +193,19 @@ func (p *clearing) reschedule(replicas []*Replica) {
 			break
 		}
 		// The proof counted on the departure of pods that stay.
-		replicas = lists.Filter(replicas, func(r *Replica) bool { return r.Unmoved == "" })
+		replicas = lists.Filter(replicas, func(r *Resident) bool { return r.Unmoved == "" })
 	}
 	for _, r := range replicas {
-		p.list = append(append(p.list, handovers[r]...), Move{Kind: Reschedule, Object: r.key(), Command: kubectl.Delete(r.pod)})
+		p.list = append(append(p.list, handovers[r]...), Clearance{Kind: Reschedule, Object: r.key(), Command: kubectl.Delete(r.pod)})
 	}
 }
 
-func (p *clearing) afterDrain(replicas []*Replica) forecast.Question {
+func (p *clearing) afterDrain(replicas []*Resident) forecast.Question {
 	q := forecast.Question{World: p.planner.World()}
 	for _, r := range replicas {
 		replica := p.evicted(r.pod)
 		// A peer on the node is still there while this one is scheduled.
-		if slices.ContainsFunc(replicas, func(other *Replica) bool { return other != r && *other.pod.Owner == *r.pod.Owner }) {
+		if slices.ContainsFunc(replicas, func(other *Resident) bool { return other != r && *other.pod.Owner == *r.pod.Owner }) {
 			replica.Outgoing = r.pod
 		}
 		q.World, q.Replicas = q.World.Without(r.pod), append(q.Replicas, replica)

@@ -23,16 +23,16 @@ import (
 // It Sticks if a replica would be stranded, and RisksData if a last copy would be lost. It GoesDown if a majority would.
 type NodeForecast struct {
 	Forecast
-	Nodes    []string  `json:"nodes"`
-	Replicas []Replica `json:"replicas"`
+	Nodes    []string   `json:"nodes"`
+	Replicas []Resident `json:"replicas"`
 	// Databases has each component with data or a vote that would lose a replica, the worst off first.
 	Databases []Database `json:"databases"`
 	// Moves take replicas off the node. They are proven together, and only in this order, each after the last has ended.
-	Moves []Move `json:"moves"`
+	Moves []Clearance `json:"moves"`
 }
 
-// Replica is a database pod that runs on a node, or that has a volume on its disk.
-type Replica struct {
+// Resident is a database pod that runs on a node, or that has a volume on its disk.
+type Resident struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Cluster   string `json:"cluster"`
@@ -87,7 +87,7 @@ func (c *Checker) Nodes(names []string) (NodeForecast, error) {
 }
 
 func newNodeForecast(object store.Key, nodes []string) NodeForecast {
-	f := NodeForecast{Nodes: nodes, Replicas: []Replica{}, Databases: []Database{}, Moves: []Move{}}
+	f := NodeForecast{Nodes: nodes, Replicas: []Resident{}, Databases: []Database{}, Moves: []Clearance{}}
 	f.Object, f.Ending = object, EndsWell
 	return f
 }
@@ -101,7 +101,7 @@ func (c *Checker) nodes(names []string, selection *Selection) (f NodeForecast, u
 	d := newDeparture(c, names)
 	d.selection = selection
 	f.Replicas = append(f.Replicas, lists.Filter(d.replicas(), selection.includes)...)
-	if slices.ContainsFunc(f.Replicas, func(r Replica) bool { return r.pod != nil && c.hasUnseenVolume(r.pod) }) {
+	if slices.ContainsFunc(f.Replicas, func(r Resident) bool { return r.pod != nil && c.hasUnseenVolume(r.pod) }) {
 		f.Replicas = f.Replicas[:0]
 		f.add(outOfView(store.KindClaim, store.KindVolume))
 		return f, ""
@@ -110,7 +110,7 @@ func (c *Checker) nodes(names []string, selection *Selection) (f NodeForecast, u
 		if c.view.Node(name) != nil {
 			continue
 		}
-		if f.note("Node %s no longer exists.", name); !slices.ContainsFunc(f.Replicas, func(r Replica) bool { return r.Node == name }) {
+		if f.note("Node %s no longer exists.", name); !slices.ContainsFunc(f.Replicas, func(r Resident) bool { return r.Node == name }) {
 			unknown = name
 		}
 	}
@@ -201,7 +201,7 @@ func (d departure) strandLocal(f *NodeForecast) {
 }
 
 // untiedData says where a replica keeps data that neither follows its pod nor holds the pod on the node; or is "".
-func (d departure) untiedData(r *Replica) string {
+func (d departure) untiedData(r *Resident) string {
 	if r.Volume == nodeLocal {
 		return ""
 	}
@@ -229,7 +229,7 @@ func (d departure) leaveData(f *NodeForecast) {
 }
 
 // evicted returns the pod that takes the place of one that is evicted, with the same volumes.
-func (c *Checker) evicted(pod *store.Pod) forecast.Replica {
+func (c *Checker) evicted(pod *store.Pod) forecast.FutureReplica {
 	next := view.Pinned(pod, "")
 	if workload := kubeblocks.WorkloadOf(c.view.Snap, pod); workload != nil {
 		next = kubeblocks.Remade(pod, workload)
@@ -238,7 +238,7 @@ func (c *Checker) evicted(pod *store.Pod) forecast.Replica {
 		}
 	}
 	next.Deleting = false
-	return forecast.Replica{Component: pod.Namespace + "/" + pod.Owner.Name, Database: next}
+	return forecast.FutureReplica{Component: pod.Namespace + "/" + pod.Owner.Name, Database: next}
 }
 
 // reschedule covers the rest, which can take their volumes with them.
@@ -249,7 +249,8 @@ func (d departure) reschedule(f *NodeForecast) {
 			pods, f.Replicas[i].Drain, f.Replicas[i].Loss = append(pods, r.pod), Rescheduled, Rescheduled
 		}
 	}
-	onNode := lists.Filter(lists.Map(f.Replicas, func(r Replica) *store.Pod { return r.pod }), func(pod *store.Pod) bool { return pod != nil })
+	residents := lists.Map(f.Replicas, func(r Resident) *store.Pod { return r.pod })
+	onNode := lists.Filter(residents, func(pod *store.Pod) bool { return pod != nil })
 	world := d.closed.Without(onNode...)
 	left := d.unplaceable(forecast.Question{World: world, Replicas: lists.Map(pods, d.evicted)})
 	options := func(pod *store.Pod) []string {
@@ -280,7 +281,7 @@ func (d departure) reschedule(f *NodeForecast) {
 	}
 }
 
-func (r Replica) key() store.Key {
+func (r Resident) key() store.Key {
 	return store.Key{Kind: store.KindPod, Namespace: r.Namespace, Name: r.Name}
 }
 
@@ -289,7 +290,7 @@ func (d departure) unplaceable(q forecast.Question) map[store.Key]Finding {
 	left := map[store.Key]Finding{}
 	leave := func(pod *store.Pod, found Finding) {
 		left[store.KeyOf(pod)] = found
-		q.Replicas = lists.Filter(q.Replicas, func(r forecast.Replica) bool { return store.KeyOf(r.Database) != store.KeyOf(pod) })
+		q.Replicas = lists.Filter(q.Replicas, func(r forecast.FutureReplica) bool { return store.KeyOf(r.Database) != store.KeyOf(pod) })
 	}
 	for _, r := range q.Replicas {
 		if pod := r.Database; !diagnose.KnowsScheduler(pod.Spec.SchedulerName) {

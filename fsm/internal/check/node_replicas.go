@@ -15,8 +15,8 @@ import (
 )
 
 // replicas lists those that run on the node or need its disk, in order of namespace and name.
-func (d departure) replicas() []Replica {
-	var replicas []Replica
+func (d departure) replicas() []Resident {
+	var replicas []Resident
 	for pod := range store.All[*store.Pod](d.view.Snap) {
 		if kubeblocks.IsDatabasePod(pod) && (d.leaving[pod.Node] || pod.Node == "" && d.needsOwnDisk(pod)) {
 			replicas = append(replicas, d.replica(pod))
@@ -25,33 +25,33 @@ func (d departure) replicas() []Replica {
 	for component := range store.All[*store.Component](d.view.Snap) {
 		replicas = append(replicas, d.stoppedReplicas(component)...)
 	}
-	slices.SortFunc(replicas, func(a, b Replica) int {
+	slices.SortFunc(replicas, func(a, b Resident) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return replicas
 }
 
-func (d departure) replica(pod *store.Pod) Replica {
-	r := Replica{Namespace: pod.Namespace, Name: pod.Name, Cluster: pod.Cluster(), Role: kubeblocks.Role(pod), pod: pod}
+func (d departure) replica(pod *store.Pod) Resident {
+	r := Resident{Namespace: pod.Namespace, Name: pod.Name, Cluster: pod.Cluster(), Role: kubeblocks.Role(pod), pod: pod}
 	r.Volume, r.Node = d.volumeKind(d.view.ClaimsOf(pod)), cmp.Or(pod.Node, d.nodeOfDisk(d.view.ClaimsOf(pod)...))
 	return d.among(r, pod.Owner.Name)
 }
 
 // among gives a replica its group, and the copies of its data that would be left.
-func (d departure) among(r Replica, component string) Replica {
+func (d departure) among(r Resident, component string) Resident {
 	r.group = outage.Of(d.view, r.Namespace, r.Cluster, component)
 	r.Copies = slices.DeleteFunc(r.group.CopiesAfter(d.failure()), func(name string) bool { return name == r.Name })
 	return r
 }
 
 // stoppedReplicas returns those of a component that have no pod at present, and a volume on the node's disk.
-func (d departure) stoppedReplicas(component *store.Component) []Replica {
-	var here []Replica
+func (d departure) stoppedReplicas(component *store.Component) []Resident {
+	var here []Resident
 	for _, name := range kubeblocks.InstanceNames(component) {
 		names := lists.Map(component.Claims, func(t store.ClaimTemplate) string { return t.Name + "-" + name })
 		claims := d.view.Claims(component.Namespace, names)
 		if slices.ContainsFunc(claims, d.onOwnDisk) && store.Get[*store.Pod](d.view.Snap, component.Namespace, name) == nil {
-			r := Replica{Namespace: component.Namespace, Name: name, Cluster: component.Labels.Get(store.LabelCluster), Volume: nodeLocal}
+			r := Resident{Namespace: component.Namespace, Name: name, Cluster: component.Labels.Get(store.LabelCluster), Volume: nodeLocal}
 			r.Node = d.nodeOfDisk(claims...)
 			here = append(here, d.among(r, component.Name))
 		}

@@ -37,7 +37,7 @@ func (c *Checker) placement(cluster *store.Cluster, q forecast.Question) []Findi
 				"while KubeBlocks keeps each one running until all have finished.")
 		deadlock.ByChance = c.mayEnd(q, false)
 		deadlock = c.ifRepaired(deadlock, cluster, "place them side by side", model.Place)
-		if forecast.Ask(c.view, forecast.Serially(q)) == (forecast.Answer{}) {
+		if forecast.Ask(c.view, forecast.Serially(q)) == (forecast.Prospect{}) {
 			deadlock = deadlock.also("With volumeRestorePolicy Serial it ends well without the daemon.")
 		}
 		return []Finding{deadlock}
@@ -81,7 +81,7 @@ func (c *Checker) mayEnd(q forecast.Question, withDaemon bool) bool {
 }
 
 // failure tells how a placement can end badly.
-func (c *Checker) failure(q forecast.Question, failed *forecast.Failure) Finding {
+func (c *Checker) failure(q forecast.Question, failed *forecast.DeadEnd) Finding {
 	u := diagnose.ExamineIn(c.view, failed.World, failed.Pod)
 	if doubt, doubted := c.doubt(q, failed, u); doubted {
 		return doubt
@@ -99,7 +99,7 @@ func (c *Checker) failure(q forecast.Question, failed *forecast.Failure) Finding
 	} else {
 		found = withNewNode(found, u)
 	}
-	if slices.ContainsFunc(q.Replicas, func(r forecast.Replica) bool { return r.Restore != "" }) {
+	if slices.ContainsFunc(q.Replicas, func(r forecast.FutureReplica) bool { return r.Restore != "" }) {
 		if working := forecast.Alternatives(c.view, q); len(working) > 0 {
 			found = found.also("Every pod would get a node with %s.", strings.Join(working, ", or with "))
 		}
@@ -107,7 +107,7 @@ func (c *Checker) failure(q forecast.Question, failed *forecast.Failure) Finding
 	return found
 }
 
-func failureCause(failed *forecast.Failure, u diagnose.Unschedulable, byChance bool) string {
+func failureCause(failed *forecast.DeadEnd, u diagnose.Unschedulable, byChance bool) string {
 	namespace, database, would := failed.Pod.Namespace, failed.Replica.Database.Name, "would"
 	if byChance {
 		would = "could"
@@ -130,7 +130,7 @@ func failureCause(failed *forecast.Failure, u diagnose.Unschedulable, byChance b
 }
 
 // doubt covers a failure that rests on what berth assumes or cannot see.
-func (c *Checker) doubt(q forecast.Question, failed *forecast.Failure, u diagnose.Unschedulable) (Finding, bool) {
+func (c *Checker) doubt(q forecast.Question, failed *forecast.DeadEnd, u diagnose.Unschedulable) (Finding, bool) {
 	if found, doubted := unmodelled(failed.Pod.Name, failed.Pod.Namespace, u.Fits); doubted {
 		return found, true
 	}
@@ -160,7 +160,7 @@ func (c *Checker) showPlaces(f *Forecast, q forecast.Question) {
 			!slices.ContainsFunc(slices.Concat(first.Claims, rest[count].Claims), hasVolume) {
 			count++
 		}
-		names := lists.Map(rest[:count], func(r forecast.Replica) string { return r.Database.Name })
+		names := lists.Map(rest[:count], func(r forecast.FutureReplica) string { return r.Database.Name })
 		for _, pod := range []*store.Pod{first.RestorePod, first.Database} {
 			if pod != nil {
 				nodes := diagnose.NodeGroups(pod.Namespace, c.view.Fits(start, pod))

@@ -103,7 +103,7 @@ func (w *world) peersInZoneOf(node string, pod *store.Pod) int {
 }
 
 // requestOf returns the request that a move would make, as `berth check -f` would read it.
-func (w *world) requestOf(t *testing.T, move check.Move) store.Fact {
+func (w *world) requestOf(t *testing.T, move check.Clearance) store.Fact {
 	pod := get[*store.Pod](w, move.Object.Name)
 	plan, refusal := relocate.New(w.view(), "n1").Plan(relocate.Wish{Pod: pod, From: "n1", To: move.To, Chosen: true})
 	require.Nil(t, refusal)
@@ -115,7 +115,7 @@ func (w *world) requestOf(t *testing.T, move check.Move) store.Fact {
 }
 
 // carryOut holds each step of a move to the world as the earlier moves have left it, and counts what it has seen.
-func (w *world) carryOut(t *testing.T, move check.Move, seen map[string]int) {
+func (w *world) carryOut(t *testing.T, move check.Clearance, seen map[string]int) {
 	pod := get[*store.Pod](w, move.Object.Name)
 	require.Equal(t, "berth", move.Command[0], "no raw request is printed")
 	require.True(t, w.takes(move.To, pod), "%s goes to %s", pod.Name, move.To)
@@ -176,7 +176,7 @@ func TestTheLastFreeNodeIsTakenByWhatIsOnItsWayThere(t *testing.T) {
 		},
 		"somebody's rebuild": func(w *world) {
 			theirs := request("RebuildInstance", "b")
-			theirs.Phase, theirs.Rebuilds = "Running", []store.Rebuild{{Part: "db", Instance: "b-db-1", Target: "n3", InPlace: true}}
+			theirs.Phase, theirs.Rebuilds = "Running", []store.RebuildItem{{Part: "db", Instance: "b-db-1", Target: "n3", InPlace: true}}
 			w.add(theirs)
 		},
 	} {

@@ -28,7 +28,7 @@ func (c *Checker) rebuild(f *Forecast, request *store.Request, cluster *store.Cl
 		if old == nil {
 			continue
 		}
-		r := rebuilt{Rebuild: item, old: old}
+		r := rebuilt{RebuildItem: item, old: old}
 		if item.InPlace && item.Backup != "" {
 			key := store.Key{Kind: store.KindBackup, Namespace: request.Namespace, Name: item.Backup}
 			r.backup = c.usableBackup(f, key, request.Namespace, Sticks)
@@ -53,7 +53,7 @@ func (c *Checker) rebuild(f *Forecast, request *store.Request, cluster *store.Cl
 }
 
 // instance returns the pod that is to be rebuilt, or adds a finding.
-func (c *Checker) instance(f *Forecast, request *store.Request, item store.Rebuild) *store.Pod {
+func (c *Checker) instance(f *Forecast, request *store.Request, item store.RebuildItem) *store.Pod {
 	pods := lists.Filter(store.OfCluster[*store.Pod](c.view.Snap, request.Namespace, request.Cluster), func(pod *store.Pod) bool {
 		return kubeblocks.IsDatabasePod(pod) && kubeblocks.PartOf(pod.Labels) == item.Part
 	})
@@ -136,7 +136,7 @@ func (c *Checker) checkScaleOut(f *Forecast, r rebuilt, component *store.Compone
 func checkPeers(f *Forecast, r rebuilt, replicas kubeblocks.Replicas) {
 	down := replicas.Unavailable()
 	for _, peer := range lists.Filter(replicas.Peers, replicas.Available) {
-		emptied := func(item store.Rebuild) bool { return item.InPlace && item.Instance == peer.Name }
+		emptied := func(item store.RebuildItem) bool { return item.InPlace && item.Instance == peer.Name }
 		if request := replicas.RebuildOf(peer); request != nil && slices.ContainsFunc(request.Rebuilds, emptied) {
 			down = append(down, peer.Name)
 		}

@@ -118,9 +118,9 @@ func checkRemovedTemplates(f *Forecast, s *kubeblocks.Submission, after *store.C
 
 // checkRemovedVolumes covers a claim template that is dropped or renamed. KubeBlocks then mounts an emptyDir under its name.
 func checkRemovedVolumes(f *Forecast, s *kubeblocks.Submission, present *store.Cluster, before *store.Component) {
-	for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.Group) bool { return g.Component.Name == before.Name }) {
+	for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.PodGroup) bool { return g.Component.Name == before.Name }) {
 		wanted := g.ClaimTemplates(s.Cluster)
-		for _, template := range (&kubeblocks.Group{Component: before, Template: g.Template}).ClaimTemplates(present) {
+		for _, template := range (&kubeblocks.PodGroup{Component: before, Template: g.Template}).ClaimTemplates(present) {
 			if !slices.ContainsFunc(wanted, func(other store.ClaimTemplate) bool { return other.Name == template.Name }) {
 				f.add(finding(RisksData, volumeRemoved, "The manifest lacks the volumeClaimTemplate %s of %s, "+
 					"so each pod that is made again would start without that data.", template.Name, before.Part()))

@@ -152,7 +152,7 @@ func (c *Checker) expansion(f *Forecast, request *store.Request, cluster *store.
 			if !slices.ContainsFunc(templates, func(t store.ClaimTemplate) bool { return t.Name == volume }) {
 				f.add(finding(Fails, notFound, "The component %s has no volumeClaimTemplate %s.", change.Part, volume))
 			}
-			for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.Group) bool { return g.Component.Part() == change.Part }) {
+			for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.PodGroup) bool { return g.Component.Part() == change.Part }) {
 				names := lists.Map(g.Pods, func(pod *store.Pod) string { return pod.Name })
 				names = lists.Map(lists.SortedUnique(append(names, g.PodNames()...)), func(pod string) string { return volume + "-" + pod })
 				for _, claim := range c.view.Claims(cluster.Namespace, names) {

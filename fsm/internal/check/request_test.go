@@ -42,34 +42,36 @@ func TestARestoreRequest(t *testing.T) {
 }
 
 func TestARebuild(t *testing.T) {
-	rebuild := func(class string, item store.Rebuild, changes ...func(*world, *store.Request)) func(*world) store.Fact {
+	rebuild := func(class string, item store.RebuildItem, changes ...func(*world, *store.Request)) func(*world) store.Fact {
 		return asking("RebuildInstance", class, func(w *world, r *store.Request) {
 			item.Part = "db"
-			r.Force, r.Rebuilds = true, []store.Rebuild{item}
+			r.Force, r.Rebuilds = true, []store.RebuildItem{item}
 			for _, change := range changes {
 				change(w, r)
 			}
 		})
 	}
-	standbyTo := func(target string) store.Rebuild {
-		return store.Rebuild{Instance: "orders-db-1", Target: target, InPlace: true}
+	standbyTo := func(target string) store.RebuildItem {
+		return store.RebuildItem{Instance: "orders-db-1", Target: target, InPlace: true}
 	}
-	scaleOutTo := func(target string) store.Rebuild { return store.Rebuild{Instance: "orders-db-1", Target: target} }
+	scaleOutTo := func(target string) store.RebuildItem {
+		return store.RebuildItem{Instance: "orders-db-1", Target: target}
+	}
 	leftOnN4 := func(w *world, _ *store.Request) { w.claim("data-orders-db-2", "local", "n4") }
 	primaryDown := func(w *world, _ *store.Request) { get[*store.Pod](w, "orders-db-0").Ready = false }
 	run(t, map[string]scenario{
 		"onto a free node": {3, rebuild("local", standbyTo("n3")), check.EndsWell, nil},
 		"onto any node":    {3, rebuild("local", standbyTo("")), check.EndsWell, nil},
-		"by scale-out":     {3, rebuild("local", store.Rebuild{Instance: "orders-db-1", Target: "n3"}), check.EndsWell, nil},
-		"by scale-out onto its own node": {3, rebuild("local", store.Rebuild{Instance: "orders-db-1", Target: "n2"}), check.Sticks,
+		"by scale-out":     {3, rebuild("local", store.RebuildItem{Instance: "orders-db-1", Target: "n3"}), check.EndsWell, nil},
+		"by scale-out onto its own node": {3, rebuild("local", store.RebuildItem{Instance: "orders-db-1", Target: "n2"}), check.Sticks,
 			[]string{"It would fit n3"}},
 		"no such node":       {3, rebuild("local", standbyTo("n9")), check.Sticks, []string{"n9 does not exist", "It would fit n3"}},
 		"onto a peer's node": {3, rebuild("local", standbyTo("n1")), check.Sticks, []string{"orders-db-0", "It would fit n3"}},
 		"onto its own node":  {3, rebuild("local", standbyTo("n2")), check.NeedsDaemon, []string{"place the helper"}},
 		"the pin is dropped": {3, rebuild("network", standbyTo("n2")), check.NeedsDaemon, []string{"could go to n3"}},
-		"no such instance": {3, rebuild("local", store.Rebuild{Instance: "orders-db-7", InPlace: true}), check.Sticks,
+		"no such instance": {3, rebuild("local", store.RebuildItem{Instance: "orders-db-7", InPlace: true}), check.Sticks,
 			[]string{"no pod orders-db-7"}},
-		"of the primary": {3, rebuild("local", store.Rebuild{Instance: "orders-db-0", InPlace: true}), check.RisksData,
+		"of the primary": {3, rebuild("local", store.RebuildItem{Instance: "orders-db-0", InPlace: true}), check.RisksData,
 			[]string{"Switch over"}},
 		"of the last copy": {3, rebuild("local", standbyTo("n3"), primaryDown), check.RisksData, []string{"only copy", "no Completed Backup"}},
 		"healthy, not forced": {3, rebuild("local", standbyTo("n3"), func(_ *world, r *store.Request) { r.Force = false }), check.Fails,
@@ -95,7 +97,7 @@ func TestARebuild(t *testing.T) {
 		}), check.CannotTell, []string{"while orders-db-2 is down"}},
 		"both standbys at once": {5, rebuild("local", standbyTo("n4"), func(w *world, r *store.Request) {
 			w.running("orders", "local", "n1", "n2", "n3")
-			r.Rebuilds = append(r.Rebuilds, store.Rebuild{Part: "db", Instance: "orders-db-2", Target: "n5", InPlace: true})
+			r.Rebuilds = append(r.Rebuilds, store.RebuildItem{Part: "db", Instance: "orders-db-2", Target: "n5", InPlace: true})
 		}), check.CannotTell, []string{"majority"}},
 		"in a paused workload": {3, rebuild("local", standbyTo("n3"), pause), check.CannotTell, []string{"paused"}},
 		"in a Cluster that is being deleted": {3, rebuild("local", standbyTo("n3"), func(w *world, _ *store.Request) {
@@ -111,16 +113,16 @@ func TestARebuild(t *testing.T) {
 		"the target cannot read the Backup": {3, rebuild("local", standbyTo("n3"), func(w *world, r *store.Request) {
 			r.Rebuilds[0].Backup = w.backUp(get[*store.Cluster](w, "orders"), "n1").Name
 		}), check.Sticks, []string{"cannot reach the volume"}},
-		"by scale-out, behind the broken pod": {3, rebuild("local", store.Rebuild{Instance: "orders-db-1"}, func(w *world, _ *store.Request) {
+		"by scale-out, behind the broken pod": {3, rebuild("local", store.RebuildItem{Instance: "orders-db-1"}, func(w *world, _ *store.Request) {
 			get[*store.Workload](w, "orders-db").Ordered, get[*store.Pod](w, "orders-db-1").Ready = true, false
 		}), check.Sticks, []string{"while orders-db-1 is not available", "inPlace"}},
 		"two onto one node": {4, rebuild("local", standbyTo("n4"), func(w *world, r *store.Request) {
 			w.running("orders", "local", "n1", "n2", "n3")
-			r.Rebuilds = append(r.Rebuilds, store.Rebuild{Part: "db", Instance: "orders-db-2", Target: "n4", InPlace: true})
+			r.Rebuilds = append(r.Rebuilds, store.RebuildItem{Part: "db", Instance: "orders-db-2", Target: "n4", InPlace: true})
 		}), check.Sticks, nil},
 		"every replica of an engine without roles": {4, rebuild("local", standbyTo("n4"), func(w *world, r *store.Request) {
 			withoutRoles(w, "orders-db", "orders-db-0", "orders-db-1")
-			r.Rebuilds = append(r.Rebuilds, store.Rebuild{Part: "db", Instance: "orders-db-0", Target: "n3", InPlace: true})
+			r.Rebuilds = append(r.Rebuilds, store.RebuildItem{Part: "db", Instance: "orders-db-0", Target: "n3", InPlace: true})
 		}), check.RisksData, []string{"also rebuilds"}},
 	})
 }

@@ -78,7 +78,7 @@ func (c *Checker) checkFilledVolumes(f *Forecast, s *kubeblocks.Submission, back
 		return
 	}
 	var empty []string
-	for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.Group) bool { return g.Component.Part() == part.Name }) {
+	for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.PodGroup) bool { return g.Component.Part() == part.Name }) {
 		empty = append(empty, lists.Filter(g.PodNames(), func(name string) bool { return kubeblocks.Ordinal(name) >= int(g.Replicas) })...)
 		for _, own := range g.ClaimTemplates(s.Cluster) {
 			common := lists.Find(part.Spec.Claims, func(common store.ClaimTemplate) bool { return common.Name == own.Name })

@@ -65,7 +65,7 @@ func (c *Checker) findRoute(f *Forecast, written *store.Cluster, how submission)
 	} else {
 		route.Steps = manifestFromBackup(route, written, s.Fills[parts[0].Name], parts[0])
 	}
-	var grow []kubectl.Step
+	var grow []kubectl.PatchStep
 	for i, part := range parts {
 		grow = append(grow, kubectl.Replace(route.Replicas[i], 1, part.Replicas)...)
 	}
@@ -129,12 +129,12 @@ func manifestFromBackup(route *Route, cluster *store.Cluster, backup *store.Back
 		source["restoreTime"] = at.Time().UTC().Format(time.RFC3339)
 	}
 	annotation, _ := json.Marshal(map[string]any{part.Name: source}) // it holds only strings
-	steps := []kubectl.Step{
+	steps := []kubectl.PatchStep{
 		kubectl.Add("/metadata/name", cluster.Name), kubectl.Add("/metadata/namespace", cluster.Namespace), kubectl.Add(route.Replicas[0], 1),
 	}
 	for _, was := range backup.Cluster.Parts {
 		if was.Spec != nil && len(was.Spec.Offline) > 0 {
-			steps = append(steps, kubectl.Step{Op: "remove", Path: was.Path + "/offlineInstances"})
+			steps = append(steps, kubectl.PatchStep{Op: "remove", Path: was.Path + "/offlineInstances"})
 		}
 	}
 	for _, rename := range route.Renames {
@@ -164,7 +164,7 @@ func manifestFromBackup(route *Route, cluster *store.Cluster, backup *store.Back
 // noteNoRule warns of restored replicas that nothing keeps apart, and that could not part again.
 func noteNoRule(f *Forecast, s *kubeblocks.Submission, q forecast.Question) {
 	for _, g := range s.Groups {
-		filled := lists.Filter(q.Replicas, func(r forecast.Replica) bool {
+		filled := lists.Filter(q.Replicas, func(r forecast.FutureReplica) bool {
 			return r.Component == g.Component.Name && r.RestorePod != nil && !kubeblocks.KeepsApart(r.Database.Spec.Policy) &&
 				slices.ContainsFunc(r.Claims, func(claim *store.Claim) bool { return q.World.Reach(claim.Class).Reach == placement.NodeLocal })
 		})

@@ -26,7 +26,9 @@ type Selection struct {
 	WithoutCopy bool
 }
 
-func (s *Selection) includes(r Replica) bool { return s == nil || s.Pod.Name == "" || s.Pod == r.key() }
+func (s *Selection) includes(r Resident) bool {
+	return s == nil || s.Pod.Name == "" || s.Pod == r.key()
+}
 
 // NodesLabelled names the nodes that a selector matches.
 func (c *Checker) NodesLabelled(selector labels.Selector) []string {
@@ -95,8 +97,8 @@ func (c *Checker) nodeOf(s Selection) (string, error) {
 }
 
 // unfinished returns the recorded moves of a selection, whoever began them, and those that have a spare on one of its nodes.
-func (c *Checker) unfinished(s Selection) []Move {
-	var moves []Move
+func (c *Checker) unfinished(s Selection) []Clearance {
+	var moves []Clearance
 	for cluster := range store.All[*store.Cluster](c.view.Snap) {
 		m := cluster.Move
 		if m == nil {
@@ -113,13 +115,13 @@ func (c *Checker) unfinished(s Selection) []Move {
 		if m.GivenUp != "" {
 			why = "An earlier run has given this move up, and what it changed is undone."
 		}
-		moves = append(moves, Move{Kind: kindOf(m.Way), Object: pod, To: m.To, Order: &order, Why: why})
+		moves = append(moves, Clearance{Kind: kindOf(m.Way), Object: pod, To: m.To, Order: &order, Why: why})
 	}
 	return moves
 }
 
 // Aftermath says, in sentences, which volumes a complete move has left behind.
-func (c *Checker) Aftermath(move Move) []string {
+func (c *Checker) Aftermath(move Clearance) []string {
 	var sentences []string
 	for volume := range store.All[*store.Volume](c.view.Snap) {
 		from := volume.ReleasedFrom

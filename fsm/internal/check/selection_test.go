@@ -26,7 +26,7 @@ func (w *world) plan(t *testing.T, s check.Selection) (plan check.NodeForecast, 
 	t.Helper()
 	plan, err := w.checker().Plan(s)
 	require.NoError(t, err)
-	return plan, lists.Map(plan.Moves, func(m check.Move) string { return fmt.Sprint(m.Kind, " ", m.Object.Name, " ", m.To) })
+	return plan, lists.Map(plan.Moves, func(m check.Clearance) string { return fmt.Sprint(m.Kind, " ", m.Object.Name, " ", m.To) })
 }
 
 func TestAPlanHoldsOnlyMovesOfWhatIsSelected(t *testing.T) {
@@ -103,7 +103,7 @@ func TestTheVolumesThatAMoveLeavesBehindAreNamed(t *testing.T) {
 	w.add(&store.Volume{Meta: meta("", "pv-old"), ReleasedFrom: &store.Key{Namespace: home, Name: "data-a-db-1"}},
 		&store.Volume{Meta: meta("", "pv-other"), ReleasedFrom: &store.Key{Namespace: home, Name: "data-a-db-11"}})
 
-	notes := strings.Join(w.checker().Aftermath(check.Move{Object: selectPod("a-db-1", "").Pod}), " ")
+	notes := strings.Join(w.checker().Aftermath(check.Clearance{Object: selectPod("a-db-1", "").Pod}), " ")
 	assert.Contains(t, notes, "pv-old")
 	assert.NotContains(t, notes, "pv-other")
 }

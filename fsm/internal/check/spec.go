@@ -93,7 +93,7 @@ func (c *Checker) checkDefinition(f *Forecast, s *kubeblocks.Submission, compone
 
 // hasModel reports whether existing pods show what those of a component will be like.
 func (c *Checker) hasModel(s *kubeblocks.Submission, component *store.Component) bool {
-	g := lists.Find(s.Groups, func(g *kubeblocks.Group) bool { return g.Component == component })
+	g := lists.Find(s.Groups, func(g *kubeblocks.PodGroup) bool { return g.Component == component })
 	if g == nil {
 		return true
 	}
@@ -102,7 +102,7 @@ func (c *Checker) hasModel(s *kubeblocks.Submission, component *store.Component)
 }
 
 // checkClaims finds the claims that cannot be made, or cannot take their new size.
-func (c *Checker) checkClaims(f *Forecast, s *kubeblocks.Submission, g *kubeblocks.Group) {
+func (c *Checker) checkClaims(f *Forecast, s *kubeblocks.Submission, g *kubeblocks.PodGroup) {
 	snap := c.view.Snap
 	for _, template := range g.ClaimTemplates(s.Cluster) {
 		for _, pod := range g.PodNames() {

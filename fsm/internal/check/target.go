@@ -19,7 +19,7 @@ import (
 
 // rebuilt is one instance of a rebuild that has yet to begin.
 type rebuilt struct {
-	store.Rebuild
+	store.RebuildItem
 	old *store.Pod
 	// backup, if any, fills its new volumes.
 	backup *store.Backup
@@ -38,9 +38,9 @@ func (r rebuilt) claimOfSuccessor(old string) string {
 }
 
 // replicaOf derives the pods and claims of a rebuild, with no pin.
-func (c *Checker) replicaOf(r rebuilt) forecast.Replica {
+func (c *Checker) replicaOf(r rebuilt) forecast.FutureReplica {
 	successor, _ := kubeblocks.Successor(c.view, c.view.World(), r.old, nil)
-	replica := forecast.Replica{Component: r.old.Name, Database: successor}
+	replica := forecast.FutureReplica{Component: r.old.Name, Database: successor}
 	successor.Claims = lists.Filter(r.old.Claims, func(name string) bool { return !kubeblocks.OwnsClaim(r.old, name) })
 	left := lists.Map(c.leftForSuccessor(r), func(claim *store.Claim) string { return claim.Name })
 	var fresh []string
@@ -72,7 +72,7 @@ func (c *Checker) restoresByJob(r rebuilt) bool {
 	return r.backup != nil && kubeblocks.FillsVolumes(c.view.Snap, r.backup)
 }
 
-func pinnedTo(replica forecast.Replica, node *store.Node) forecast.Replica {
+func pinnedTo(replica forecast.FutureReplica, node *store.Node) forecast.FutureReplica {
 	replica.Database = view.Pinned(replica.Database, node.Hostname())
 	if replica.RestorePod != nil {
 		replica.RestorePod = view.Pinned(replica.RestorePod, node.Hostname())
@@ -81,8 +81,8 @@ func pinnedTo(replica forecast.Replica, node *store.Node) forecast.Replica {
 }
 
 // targets is each node's verdict on a rebuild: that on the new pod, and if it has no blocker, that on the helper.
-func (c *Checker) targets(world placement.World, replica forecast.Replica) view.Fits {
-	start := forecast.Start(c.view, forecast.Question{World: world, Replicas: []forecast.Replica{replica}})
+func (c *Checker) targets(world placement.World, replica forecast.FutureReplica) view.Fits {
+	start := forecast.Start(c.view, forecast.Question{World: world, Replicas: []forecast.FutureReplica{replica}})
 	fits := c.view.Fits(start, replica.Database)
 	if replica.RestorePod != nil {
 		for i, fit := range c.view.Fits(start, replica.RestorePod) {
@@ -115,7 +115,8 @@ func (c *Checker) placeRebuilt(f *Forecast, cluster *store.Cluster, instances []
 
 // aimed returns a replica as it is sent to its target, with the daemon's help if it needs that. It reports false, with a
 // finding, if the replica cannot get there.
-func (c *Checker) aimed(f *Forecast, cluster *store.Cluster, r rebuilt, replica forecast.Replica, fits view.Fits) (forecast.Replica, bool) {
+func (c *Checker) aimed(f *Forecast, cluster *store.Cluster, r rebuilt, replica forecast.FutureReplica, fits view.Fits,
+) (forecast.FutureReplica, bool) {
 	alternatives := "No other node could take it either."
 	if others := fits.Fitting(); len(others) > 0 {
 		alternatives = "It would fit " + others.BestFirst(replica.Database).Names() + "."
@@ -149,7 +150,7 @@ func (c *Checker) aimed(f *Forecast, cluster *store.Cluster, r rebuilt, replica 
 }
 
 // checkPin finds the faults of KubeBlocks by which a pod misses a target that could take it.
-func (c *Checker) checkPin(f *Forecast, cluster *store.Cluster, r rebuilt, replica forecast.Replica, target *store.Node) {
+func (c *Checker) checkPin(f *Forecast, cluster *store.Cluster, r rebuilt, replica forecast.FutureReplica, target *store.Node) {
 	if r.Target != target.Hostname() {
 		found := finding(Sticks, model.HostnameMismatch, "KubeBlocks would select the hostname %s, but that node's hostname label is %s.",
 			r.Target, target.Hostname()).also("Give the label's value as targetNodeName.")
@@ -165,7 +166,7 @@ func (c *Checker) checkPin(f *Forecast, cluster *store.Cluster, r rebuilt, repli
 	if !r.InPlace || r.old.Node != r.Target {
 		return
 	}
-	world := forecast.Start(c.view, forecast.Question{World: c.view.World(), Replicas: []forecast.Replica{replica}})
+	world := forecast.Start(c.view, forecast.Question{World: c.view.World(), Replicas: []forecast.FutureReplica{replica}})
 	for _, claim := range replica.Claims {
 		world = world.Provisioned(claim, target)
 	}
@@ -179,12 +180,12 @@ func (c *Checker) checkPin(f *Forecast, cluster *store.Cluster, r rebuilt, repli
 }
 
 // besideOldPod covers a helper that has no node, but would have one without the pod that it is to replace. The daemon binds it there.
-func (c *Checker) besideOldPod(f *Forecast, cluster *store.Cluster, r rebuilt, replica forecast.Replica) forecast.Replica {
+func (c *Checker) besideOldPod(f *Forecast, cluster *store.Cluster, r rebuilt, replica forecast.FutureReplica) forecast.FutureReplica {
 	helper := replica.RestorePod
 	if helper == nil {
 		return replica
 	}
-	start := forecast.Start(c.view, forecast.Question{World: c.view.World(), Replicas: []forecast.Replica{replica}})
+	start := forecast.Start(c.view, forecast.Question{World: c.view.World(), Replicas: []forecast.FutureReplica{replica}})
 	fits := c.view.Fits(start, helper)
 	freed := fits.FreedBy(start, helper, r.old).BestFirst(helper)
 	if fits.Any() || len(freed) == 0 || !c.view.Check(start, replica.Database, freed[0].Node.Name).OK() {

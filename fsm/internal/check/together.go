@@ -34,7 +34,7 @@ func (c *Checker) togetherByRule(s *kubeblocks.Submission, q forecast.Question) 
 		return nil
 	}
 	staying := lists.Filter(s.Databases, func(pod *store.Pod) bool {
-		return pod.Occupies() && !slices.ContainsFunc(q.Replicas, func(r forecast.Replica) bool { return r.Database.Name == pod.Name })
+		return pod.Occupies() && !slices.ContainsFunc(q.Replicas, func(r forecast.FutureReplica) bool { return r.Database.Name == pod.Name })
 	})
 	// breach returns a pod and one of its own cluster's that its rule, as it was meant, would keep it from.
 	breach := func(end *forecast.Completion) (pod, beside *store.Pod) {
@@ -81,7 +81,7 @@ func (c *Checker) togetherByRepository(q forecast.Question) []Finding {
 			continue
 		}
 		judged[r.Restore] = true
-		siblings := lists.Filter(q.Replicas, func(other forecast.Replica) bool { return other.Restore == r.Restore })
+		siblings := lists.Filter(q.Replicas, func(other forecast.FutureReplica) bool { return other.Restore == r.Restore })
 		local := lists.Find(r.Claims, func(claim *store.Claim) bool {
 			return slices.Contains(r.RestorePod.Claims, claim.Name) && start.Reach(claim.Class).Reach == placement.NodeLocal
 		})
@@ -92,7 +92,7 @@ func (c *Checker) togetherByRepository(q forecast.Question) []Finding {
 		if len(options) != 1 || len(c.view.Fits(start, r.Database).Fitting()) < 2 {
 			continue
 		}
-		names := model.List(lists.Map(siblings, func(r forecast.Replica) string { return r.Database.Name }))
+		names := model.List(lists.Map(siblings, func(r forecast.FutureReplica) string { return r.Database.Name }))
 		if start.Reach(local.Class).Evidence.Name == "" {
 			return []Finding{finding(CannotTell, model.FactsMissing, "The volumes of %s can be filled only on %s, and the StorageClass %s has "+
 				"made no volume yet, so berth cannot tell whether the replicas could run anywhere else.", names, options.Names(), local.Class)}

@@ -115,7 +115,7 @@ func (c *Checker) noteUnseen(f *Forecast, cluster *store.Cluster) {
 func (c *Checker) noteLostData(f *Forecast, s *kubeblocks.Submission, component *store.Component) {
 	const lost = "so its data goes with its pods: a pod that is deleted, evicted or restarted by a request comes back empty."
 	var claimed []string
-	for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.Group) bool { return g.Component == component }) {
+	for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.PodGroup) bool { return g.Component == component }) {
 		claimed = append(claimed, lists.Map(g.ClaimTemplates(s.Cluster), func(t store.ClaimTemplate) string { return t.Name })...)
 	}
 	hasClaims := func(part store.Part) bool { return len(part.Spec.Claims) > 0 }

@@ -12,8 +12,8 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Engine is one row of the table of database engines.
-type Engine struct {
+// DatabaseEngine is one row of the table of database engines.
+type DatabaseEngine struct {
 	Name string
 	// kinds are the values of serviceKind that its definitions have, in lower case.
 	kinds []string
@@ -33,7 +33,7 @@ type Engine struct {
 	// PicksSuccessor is whether a handover goes to any replica that is not barred.
 	PicksSuccessor bool
 	// watchedBy is the engine of the component that elects its primary, if there is one.
-	watchedBy *Engine
+	watchedBy *DatabaseEngine
 	// Votes is whether it serves only while a majority of its replicas does.
 	Votes bool
 	// admit and expel are set where KubeBlocks does not keep the engine's list of members right.
@@ -48,6 +48,8 @@ type Engine struct {
 	// BackupMethod is set if an empty replica must start from a Backup of that method.
 	BackupMethod  string
 	catchesUpFrom func(primary model.Answer, backup *store.Backup, lag time.Duration) bool
+	// savesFirst is whether a first copy begins with the primary saving its keys, which its answer then counts.
+	savesFirst bool
 	// StartsAsPrimary is whether an empty replica may run beside the primary as a second one.
 	StartsAsPrimary bool
 }
@@ -55,10 +57,10 @@ type Engine struct {
 // unmeasured, as lagsBy, says that the difference of two positions means nothing to a person.
 const unmeasured = "-"
 
-var table = []*Engine{redis, sentinel, postgreSQL, etcd, mongoDB, mySQL, redisCluster}
+var table = []*DatabaseEngine{redis, sentinel, postgreSQL, etcd, mongoDB, mySQL, redisCluster}
 
 // engineOf returns the row for a definition. One that berth does not know gets a refusal.
-func engineOf(definition *store.ComponentDefinition) *Engine {
+func engineOf(definition *store.ComponentDefinition) *DatabaseEngine {
 	for _, engine := range table {
 		fits := engine.container == "" || definition.MainContainer == "" || definition.MainContainer == engine.container
 		if slices.Contains(engine.kinds, definition.ServiceKind) && fits {
@@ -71,12 +73,13 @@ func engineOf(definition *store.ComponentDefinition) *Engine {
 	case definition.ReadyHoldsData:
 		return vouchedFor
 	case why != "":
-		return &Engine{Refusal: why}
+		return &DatabaseEngine{Refusal: why}
 	}
-	return &Engine{Refusal: fmt.Sprintf("berth does not know how to ask the engine of ComponentDefinition %s which replicas hold the data. "+
-		"If you know that a Ready replica with a role holds all of it, and that an empty one fills itself, annotate that definition %s=true.",
+	return &DatabaseEngine{Refusal: fmt.Sprintf("berth does not know how to ask the engine of ComponentDefinition %s "+
+		"which replicas hold the data. If you know that a Ready replica with a role holds all of it, and that an empty one fills itself, "+
+		"annotate that definition %s=true.",
 		definition.Name, store.AnnotationReadyHoldsData)}
 }
 
 // Asked reports whether the engine itself is asked, and not taken at its owner's word.
-func (e *Engine) Asked() bool { return e.question != "" }
+func (e *DatabaseEngine) Asked() bool { return e.question != "" }

@@ -12,7 +12,7 @@ import (
 
 // etcd is Ready whenever its container runs. berth changes its members itself, since KubeBlocks goes by role labels that
 // lag, cannot remove a member that is dead, and may repeat a join for ever.
-var etcd = &Engine{
+var etcd = &DatabaseEngine{
 	Name: "etcd", kinds: []string{"etcd"}, container: "etcd",
 	question: "etcd-ask", read: readEtcd, lagsBy: "log entries",
 	handOver: func(_ Group, _, to Replica) (string, []string) {

@@ -24,7 +24,7 @@ const (
 
 // Group is the replicas of one component or shard, with their engine.
 type Group struct {
-	Engine     *Engine
+	Engine     *DatabaseEngine
 	Component  *store.Component
 	Workload   *store.Workload
 	Definition *store.ComponentDefinition
@@ -41,13 +41,13 @@ func GroupOf(v *view.View, namespace, component string) Group {
 	g := bareGroup(v, namespace, component)
 	if watcher := g.Engine.watchedBy; watcher != nil {
 		if g.watchers = g.sibling(watcher); g.watchers == nil {
-			g.Engine = &Engine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s, so there is no safe handover, "+
+			g.Engine = &DatabaseEngine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s, so there is no safe handover, "+
 				"and a replica that starts empty may become the primary. %s", g.Engine.Name, watcher.Name, ByBackup(g.Component))}
 		}
 	}
-	if data := lists.Find(table, func(e *Engine) bool { return e.watchedBy == g.Engine }); data != nil {
+	if data := lists.Find(table, func(e *DatabaseEngine) bool { return e.watchedBy == g.Engine }); data != nil {
 		if g.watched = g.sibling(data); g.watched == nil {
-			g.Engine = &Engine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s in its Cluster, so berth cannot tell a new one "+
+			g.Engine = &DatabaseEngine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s in its Cluster, so berth cannot tell a new one "+
 				"what to monitor. You would have to register it yourself.", g.Engine.Name, data.Name)}
 		}
 	}
@@ -67,20 +67,22 @@ func bareGroup(v *view.View, namespace, component string) Group {
 		view: v,
 	}
 	if g.Component == nil || g.Workload == nil {
-		g.Engine = &Engine{Refusal: "berth sees no Component or no InstanceSet for it, without which it cannot send a pod to a chosen node."}
+		g.Engine = &DatabaseEngine{
+			Refusal: "berth sees no Component or no InstanceSet for it, without which it cannot send a pod to a chosen node.",
+		}
 		return g
 	}
 	g.Pods = store.OwnedBy[*store.Pod](v.Snap, g.Workload.UID)
 	if g.Definition = kubeblocks.DefinitionOf(v.Snap, g.Component.Definition); g.Definition != nil {
 		g.Engine = engineOf(g.Definition)
 	} else {
-		g.Engine = &Engine{Refusal: "berth does not see its ComponentDefinition, so it cannot tell which database engine this is."}
+		g.Engine = &DatabaseEngine{Refusal: "berth does not see its ComponentDefinition, so it cannot tell which database engine this is."}
 	}
 	return g
 }
 
 // sibling returns the group of the same Cluster that runs an engine, or nil.
-func (g Group) sibling(engine *Engine) *Group {
+func (g Group) sibling(engine *DatabaseEngine) *Group {
 	for _, other := range store.OfCluster[*store.Component](g.view.Snap, g.Component.Namespace, g.Component.Labels.Get(store.LabelCluster)) {
 		if sibling := bareGroup(g.view, other.Namespace, other.Name); sibling.Engine == engine {
 			return &sibling

@@ -9,7 +9,7 @@ import (
 )
 
 // mongoDB is a replica set. It has no readiness probe, and elects no member that has yet to make its first copy.
-var mongoDB = &Engine{
+var mongoDB = &DatabaseEngine{
 	Name: "MongoDB", kinds: []string{"mongodb"}, container: "mongodb",
 	question: "mongodb-ask", read: readMongoDB, lagsBy: unmeasured,
 	Votes: true,

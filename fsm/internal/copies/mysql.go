@@ -13,7 +13,7 @@ import (
 )
 
 // mySQL fills a replica only by replaying binlogs, which the primary keeps for some days.
-var mySQL = &Engine{
+var mySQL = &DatabaseEngine{
 	Name: "MySQL", kinds: []string{"mysql"}, container: "mysql",
 	question: "mysql-ask", read: readMySQL, lagsBy: "transactions",
 	BackupMethod: "xtrabackup",

@@ -10,7 +10,7 @@ import (
 )
 
 // postgreSQL runs under Patroni. It is Ready once it accepts connections, however far behind it is.
-var postgreSQL = &Engine{
+var postgreSQL = &DatabaseEngine{
 	Name: "PostgreSQL", kinds: []string{"postgresql"}, container: "postgresql",
 	question: "postgresql-ask", read: readPostgreSQL,
 	setPriority: "postgresql-set-nofailover", barred: "true",

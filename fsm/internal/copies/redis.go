@@ -8,14 +8,14 @@ import (
 )
 
 // redis is Ready on a PING, and is labelled secondary while it is empty. KubeBlocks's switchover does not pause writes.
-var redis = &Engine{
+var redis = &DatabaseEngine{
 	Name: "Redis", kinds: []string{"redis"}, container: "redis",
 	question: "redis-ask", read: readRedis,
 	setPriority: "redis-set-priority", barred: "0",
 	handOver: func(g Group, _, to Replica) (string, []string) {
 		return "redis-hand-over", []string{g.Component.Name, to.Server}
 	},
-	PicksSuccessor: true, watchedBy: sentinel,
+	PicksSuccessor: true, watchedBy: sentinel, savesFirst: true,
 }
 
 var redisPriority = regexp.MustCompile(`(?m)^slave-priority\n([0-9]{1,10})$`)

@@ -8,7 +8,7 @@ import (
 )
 
 // redisCluster is one shard. KubeBlocks's switchover is an unforced CLUSTER FAILOVER, which pauses writes.
-var redisCluster = &Engine{
+var redisCluster = &DatabaseEngine{
 	Name: "Redis Cluster", kinds: []string{"redis-cluster"}, container: "redis-cluster",
 	question: "redis-cluster-ask", read: readRedisCluster,
 	setPriority: "redis-cluster-set-no-failover", barred: "yes",

@@ -8,7 +8,7 @@ import (
 )
 
 // sentinel elects the primary of a Redis. A Redis pod that starts empty asks the Sentinels whom to follow.
-var sentinel = &Engine{
+var sentinel = &DatabaseEngine{
 	Name: "Redis Sentinel", kinds: []string{"redis-sentinel"}, container: "redis-sentinel",
 	question: "sentinel-ask", read: readSentinel,
 	admit: registerSentinel, Votes: true,

@@ -97,7 +97,7 @@ func (s *Standing) elect() {
 	}
 }
 
-func (e *Engine) whyNoCopy(r Replica, primary model.Answer) string {
+func (e *DatabaseEngine) whyNoCopy(r Replica, primary model.Answer) string {
 	switch {
 	case !r.Answered():
 		return r.Fault
@@ -105,6 +105,8 @@ func (e *Engine) whyNoCopy(r Replica, primary model.Answer) string {
 		return ""
 	case r.Filling && r.Copied > 0:
 		return "it is making its first copy, and has " + bytesOf(r.Copied) + " so far"
+	case r.Filling && e.savesFirst && primary.Copied > 0:
+		return fmt.Sprintf("the primary is saving its first copy, and has %d keys so far", primary.Copied)
 	case r.Filling:
 		return "it has yet to make its first copy"
 	case !r.Following:
@@ -119,7 +121,7 @@ func (e *Engine) whyNoCopy(r Replica, primary model.Answer) string {
 	return ""
 }
 
-func (e *Engine) behind(lag uint64) string {
+func (e *DatabaseEngine) behind(lag uint64) string {
 	switch e.lagsBy {
 	case "":
 		return "it is " + bytesOf(lag) + " behind the primary"

@@ -13,10 +13,10 @@ var unasked = map[string]string{
 }
 
 // vouchedFor stands for an engine outside the table whose owner has given their word for Ready and the role label.
-var vouchedFor = &Engine{Name: "this engine"}
+var vouchedFor = &DatabaseEngine{Name: "this engine"}
 
 // vouchedInPlace is vouchedFor for one of the unasked, each of which numbers its servers by their pods.
-var vouchedInPlace = &Engine{
+var vouchedInPlace = &DatabaseEngine{
 	Name: "this engine", Votes: true, NoSpare: true,
 	InPlace: "Scaling this engine would change which of its servers vote, so the replica is rebuilt in place.",
 }

@@ -25,7 +25,7 @@ var Table = machine.Table[observation]{
 		{From: machine.Any, Event: machine.Ended, To: model.Closed, When: ended},
 	},
 	Returns:  machine.PodReturns(model.Replacing),
-	Handlers: map[model.State]machine.Handler[observation]{model.Blocked: unblock},
+	Handlers: map[model.State]machine.StateHandler[observation]{model.Blocked: unblock},
 }
 
 func podBound(o observation) bool { return o.Pod.Node != "" }

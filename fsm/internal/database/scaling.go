@@ -53,7 +53,7 @@ func lastScaling(v *view.View, cluster *store.Cluster, part string) *store.Reque
 
 // fewerReplicas goes back to the count before a request, unless that would scale in a pod that has a node. A pod without
 // one may still have data, so a volume is given up only while the request that made it runs, and another copy is seen.
-func fewerReplicas(v *view.View, pod *store.Pod, part store.Part, request *store.Request) []kubectl.Step {
+func fewerReplicas(v *view.View, pod *store.Pod, part store.Part, request *store.Request) []kubectl.PatchStep {
 	was := request.Previous[part.Name]
 	if was.Replicas == nil || *was.Replicas >= part.Replicas || part.Shards > 0 {
 		return nil
@@ -75,7 +75,7 @@ func fewerReplicas(v *view.View, pod *store.Pod, part store.Part, request *store
 }
 
 // smallerRequests goes back to the earlier requests, if the pod then fits.
-func smallerRequests(v *view.View, u diagnose.Unschedulable, of owners, part store.Part, was store.Scale) []kubectl.Step {
+func smallerRequests(v *view.View, u diagnose.Unschedulable, of owners, part store.Part, was store.Scale) []kubectl.PatchStep {
 	if was.Requests == nil || u.Nearest().Reason != placement.Insufficient || reflect.DeepEqual(*was.Requests, of.component.Requests) {
 		return nil
 	}
@@ -85,7 +85,7 @@ func smallerRequests(v *view.View, u diagnose.Unschedulable, of owners, part sto
 	if !v.Fits(v.World(), reverted).Any() {
 		return nil
 	}
-	return []kubectl.Step{kubectl.Add(part.Path+"/resources/requests", corev1.ResourceList{
+	return []kubectl.PatchStep{kubectl.Add(part.Path+"/resources/requests", corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewMilliQuantity(was.Requests.CPU, resource.DecimalSI),
 		corev1.ResourceMemory: *resource.NewQuantity(was.Requests.Memory, resource.BinarySI),
 	})}

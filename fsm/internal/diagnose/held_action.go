@@ -15,7 +15,7 @@ import (
 // KubeBlocks retries a failed lifecycle action for good, and mostly reports it nowhere. So each is recognised by what
 // it should have brought about. Every healthy operation passes through these states, which count only once they last.
 
-func (h held) action(v *view.View, name string) (store.Action, bool) {
+func (h held) action(v *view.View, name string) (store.LifecycleAction, bool) {
 	action := kubeblocks.ActionOf(v.Snap, h.component, name)
 	return action, action.Name != ""
 }
@@ -29,7 +29,7 @@ func allReady(pods []*store.Pod) bool {
 }
 
 // WithAgentLogs points at the agents that run an action. pods are the component's, and about those that it is for.
-func WithAgentLogs(p model.Plan, action store.Action, pods, about []*store.Pod) model.Plan {
+func WithAgentLogs(p model.Plan, action store.LifecycleAction, pods, about []*store.Pod) model.Plan {
 	runners := kubeblocks.RunsIn(action, pods, about)
 	switch {
 	case len(runners) == 0 && action.Selector == "Role":
@@ -45,7 +45,7 @@ func WithAgentLogs(p model.Plan, action store.Action, pods, about []*store.Pod) 
 }
 
 // failing begins the plan for an action that does not succeed.
-func (h held) failing(v *view.View, action store.Action, about []*store.Pod, cause string, args ...any) model.Plan {
+func (h held) failing(v *view.View, action store.LifecycleAction, about []*store.Pod, cause string, args ...any) model.Plan {
 	p := model.Blocking(model.ActionFailed, cause, args...).Explain(model.NotScheduling, "%s", ReportedSince(v, h.component, h.stirred))
 	if p = WithAgentLogs(p, action, h.pods, about); len(p.Commands) == 0 {
 		return p.Run(kubectl.Describe(h.component))
@@ -76,17 +76,17 @@ func (h held) leave(v *view.View) Stall {
 	})
 }
 
-func (h held) newcomers(matches func(store.Newcomer) bool) []*store.Pod {
+func (h held) newcomers(matches func(store.Joiner) bool) []*store.Pod {
 	if h.workload == nil || h.component.Stopped {
 		return nil
 	}
-	return h.podsNamed(lists.Map(lists.Filter(h.workload.Newcomers, matches), func(n store.Newcomer) string { return n.Name })...)
+	return h.podsNamed(lists.Map(lists.Filter(h.workload.Newcomers, matches), func(n store.Joiner) string { return n.Name })...)
 }
 
 // load covers dataDump and dataLoad, which are the two ends of one stream. While that is open, it may take any time.
 func (h held) load(v *view.View) Stall {
-	failed := h.newcomers(func(n store.Newcomer) bool { return n.LoadFailed })
-	unloaded := h.newcomers(func(n store.Newcomer) bool { return n.Unloaded })
+	failed := h.newcomers(func(n store.Joiner) bool { return n.LoadFailed })
+	unloaded := h.newcomers(func(n store.Joiner) bool { return n.Unloaded })
 	pods, patience := lists.Filter(failed, func(pod *store.Pod) bool { return !isLoading(pod) }), FailingFor
 	if len(pods) == 0 {
 		pods, patience = lists.Filter(unloaded, func(pod *store.Pod) bool { return pod.Ready }), model.StallAfter
@@ -113,7 +113,7 @@ func isLoading(pod *store.Pod) bool {
 
 func (h held) join(v *view.View) Stall {
 	action, defined := h.action(v, store.MemberJoin)
-	unjoined := lists.Filter(h.newcomers(func(n store.Newcomer) bool { return n.Unjoined && !n.Unloaded }), kubeblocks.HasRun)
+	unjoined := lists.Filter(h.newcomers(func(n store.Joiner) bool { return n.Unjoined && !n.Unloaded }), kubeblocks.HasRun)
 	if !defined || len(unjoined) == 0 {
 		return Stall{}
 	}
@@ -236,7 +236,7 @@ func awaitedActions(v *view.View, pod *store.Pod) string {
 	if workload == nil {
 		return ""
 	}
-	switch n := lists.Find(workload.Newcomers, func(n store.Newcomer) bool { return n.Name == pod.Name }); {
+	switch n := lists.Find(workload.Newcomers, func(n store.Joiner) bool { return n.Name == pod.Name }); {
 	case n.Unloaded:
 		return "It is a new replica, and its dataLoad action has yet to receive what the dataDump action of another replica sends."
 	case n.Unjoined:

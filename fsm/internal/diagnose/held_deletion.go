@@ -104,7 +104,7 @@ func (h held) deletion(v *view.View) Stall {
 	return h.heldClaim(v, since)
 }
 
-func (h held) explainPreTerminate(v *view.View, action store.Action) model.Plan {
+func (h held) explainPreTerminate(v *view.View, action store.LifecycleAction) model.Plan {
 	c, skip := h.component, store.AnnotationSkipPreTerminate+"=true"
 	p := h.failing(v, action, nil, "Component %s is not deleted, because its preTerminate action has not succeeded.", c.Name)
 	if !h.cluster.Deleting {

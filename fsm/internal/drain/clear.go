@@ -77,7 +77,7 @@ func (o observation) byUrgency(v *view.View) []departure {
 }
 
 // beginMove records a move once it has its turn and the engine allows it. The move machine takes it from there.
-func (o observation) beginMove(v *view.View, d departure, plan *relocate.Plan) model.Plan {
+func (o observation) beginMove(v *view.View, d departure, plan *relocate.MovePlan) model.Plan {
 	course := o.course
 	if seen := course.Seen; seen != nil && seen.GivenUp != "" && seen.GivenUp != model.NodeStays &&
 		!v.Passed(course.MarkedAt.Add(retryAfter)) {

@@ -34,7 +34,7 @@ var Table = machine.Table[observation]{
 		{From: []model.State{moving, released}, Event: "pod held again", To: held},
 		{From: []model.State{model.Refused}, Event: "verdict changed", To: held},
 	},
-	Handlers: map[model.State]machine.Handler[observation]{
+	Handlers: map[model.State]machine.StateHandler[observation]{
 		model.Waiting: keepBudget, held: clearNode, released: clearNode, moving: awaitMove,
 	},
 }

@@ -78,7 +78,7 @@ func forcing(v *view.View, node *store.Node) string {
 	return ""
 }
 
-func intentOf(plan *relocate.Plan) string {
+func intentOf(plan *relocate.MovePlan) string {
 	if plan.Way == store.HandOver {
 		return "hand its role over to one of them"
 	}

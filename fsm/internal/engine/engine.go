@@ -19,7 +19,7 @@ import (
 type Engine struct {
 	settings model.Settings
 	store    *store.Store
-	machines []machine.Machine
+	machines []machine.Runner
 	worlds   placement.Cache
 
 	mode       model.Mode
@@ -70,7 +70,7 @@ func byID(a, b *tracked) int {
 }
 
 // New returns an engine that knows nothing yet.
-func New(settings model.Settings, machines []machine.Machine) *Engine {
+func New(settings model.Settings, machines []machine.Runner) *Engine {
 	return &Engine{
 		settings: settings, store: store.New(), mode: model.Syncing,
 		machines: machines, operations: map[model.ID]*tracked{},
@@ -146,7 +146,7 @@ func (e *Engine) learn(changes []store.Change) {
 }
 
 // shownBy returns the fact that can open an operation. A pod that has gone shows its InstanceSet, which may now lack one.
-func shownBy(snap *store.Snapshot, edit store.Edit) store.Fact {
+func shownBy(snap *store.Snapshot, edit store.Delta) store.Fact {
 	if pod, isPod := edit.Before.(*store.Pod); isPod && edit.After == nil && kubeblocks.IsDatabasePod(pod) {
 		return snap.Get(store.Key{Kind: store.KindWorkload, Namespace: pod.Namespace, Name: pod.Owner.Name})
 	}

@@ -19,7 +19,7 @@ import (
 // evaluation is one look at one operation.
 type evaluation struct {
 	*view.View
-	machine.Result
+	machine.StepEnd
 	memory *memory
 }
 
@@ -28,7 +28,7 @@ func (e *Engine) evaluate(op *tracked, snap *store.Snapshot, now time.Time) []mo
 	reads := make(map[store.Topic]struct{}, len(op.reads))
 	v := &view.View{Snap: snap.Noting(reads), Now: now, Settings: e.settings, ID: op.ID, History: op.memory.history()}
 	v.World = sync.OnceValue(func() placement.World { return e.worlds.On(v.Snap).With(e.heldByOthers(op, snap)...) })
-	look := evaluation{View: v, Result: e.stepMachine(op, v), memory: &op.memory}
+	look := evaluation{View: v, StepEnd: e.stepMachine(op, v), memory: &op.memory}
 
 	var decisions []model.Decision
 	// What is over by the time it is found is not news.
@@ -62,7 +62,7 @@ func (e *Engine) evaluate(op *tracked, snap *store.Snapshot, now time.Time) []mo
 
 // stepMachine runs the first machine that takes an interest in the operation. A fact so odd that a machine panics must
 // not stop the other operations: this one is refused, and looked at again when what it had read changes.
-func (e *Engine) stepMachine(op *tracked, v *view.View) (result machine.Result) {
+func (e *Engine) stepMachine(op *tracked, v *view.View) (result machine.StepEnd) {
 	from, running := op.memory.State, e.firstMachineFor(op.ID)
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -100,8 +100,8 @@ func (e *Engine) firstMachineFor(id model.ID) model.Machine {
 	return ""
 }
 
-func internalError(id model.ID, from model.State, cause any) machine.Result {
-	result := machine.Result{Scope: machine.Scope{Interest: machine.Followed}, State: model.Refused}
+func internalError(id model.ID, from model.State, cause any) machine.StepEnd {
+	result := machine.StepEnd{Scope: machine.Scope{Interest: machine.Followed}, State: model.Refused}
 	result.Plan = model.Blocking(model.InternalError, "berth failed while looking at %s: %v.", id, cause).
 		Explain(model.Undecided, "It makes no repair here. That is a bug in berth, which its event log reproduces.")
 	result.Plan.Stack, result.Plan.Harm = string(debug.Stack()), model.OperationStuck

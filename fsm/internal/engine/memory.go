@@ -143,7 +143,7 @@ func (e *Engine) Checkpoint() Memory {
 }
 
 // Resume returns an engine that goes on from a checkpoint and the facts of its time.
-func Resume(settings model.Settings, machines []machine.Machine, facts []store.Fact, from Memory) *Engine {
+func Resume(settings model.Settings, machines []machine.Runner, facts []store.Fact, from Memory) *Engine {
 	e := New(settings, machines)
 	changes := make([]store.Change, len(facts))
 	for i, f := range facts {

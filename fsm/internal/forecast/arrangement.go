@@ -225,7 +225,7 @@ func (s *search) numberShapes(base placement.World) []int {
 	return shapes
 }
 
-func (s *search) shapeOf(base placement.World, r Replica, pod *store.Pod, selected []string) *podShape {
+func (s *search) shapeOf(base placement.World, r FutureReplica, pod *store.Pod, selected []string) *podShape {
 	if pod == nil {
 		return nil
 	}

@@ -134,7 +134,7 @@ func (e example) question() (*view.View, Question) {
 		for i := range component.Replicas {
 			name := fmt.Sprintf("c%d-%d", c, i)
 			claim := exampleClaim("data-"+name, component.Class, "")
-			r := Replica{Component: fmt.Sprint("c", c), Later: component.Later}
+			r := FutureReplica{Component: fmt.Sprint("c", c), Later: component.Later}
 			r.Database = examplePod(name, c, component.CPU, component.Rules, claim.Name)
 			if i < len(component.RollsFrom) {
 				claim = exampleClaim(claim.Name, claim.Class, name)

@@ -94,7 +94,7 @@ func Start(v *view.View, q Question) placement.World {
 }
 
 // Serially returns a question as it would be if the volumes were filled one after another.
-func Serially(q Question) Question { return eachReplica(func(r *Replica) { r.Serial = true })(q) }
+func Serially(q Question) Question { return eachReplica(func(r *FutureReplica) { r.Serial = true })(q) }
 
 // Alternatives names the other ways to restore for which a question is proven.
 func Alternatives(v *view.View, q Question) []string { return Outlook{view: v, question: q}.working() }

@@ -21,8 +21,8 @@ const (
 	replicasPerCost = 4
 )
 
-// Replica is one database pod as it will be, with the restore pod that fills its volumes first.
-type Replica struct {
+// FutureReplica is one database pod as it will be, with the restore pod that fills its volumes first.
+type FutureReplica struct {
 	// Component names the replicas whose database pods start only when all their restore pods have finished.
 	Component string
 	// Later is whether its Component is made only once the database pods of all that are not Later have nodes.
@@ -48,7 +48,7 @@ type Replica struct {
 // Question asks whether replicas all get a node in a world that holds none of their pods.
 type Question struct {
 	World    placement.World
-	Replicas []Replica
+	Replicas []FutureReplica
 	// Populator, if set, is a pod that must be able to run wherever a database pod's new volume is made.
 	Populator *store.Pod
 
@@ -63,10 +63,10 @@ func (q Question) FollowedBy(pods ...*store.Pod) Question {
 	return q
 }
 
-// Answer is the result of a forecast. The zero Answer is a proof.
-type Answer struct {
+// Prospect is the result of a forecast. The zero Answer is a proof.
+type Prospect struct {
 	// Failure is one way in which it can end badly.
-	Failure *Failure
+	Failure *DeadEnd
 	// Undecided is whether the Budget ran out first.
 	Undecided bool
 	// NeedsPlace is whether berth may have to bind restore pods that repel each other.
@@ -74,7 +74,7 @@ type Answer struct {
 }
 
 // Proven reports whether every replica gets a node, whatever the scheduler does.
-func (a Answer) Proven() bool { return a.Failure == nil && !a.Undecided }
+func (a Prospect) Proven() bool { return a.Failure == nil && !a.Undecided }
 
 // FailureKind says which pod is left without a node it can run on.
 type FailureKind int
@@ -89,10 +89,10 @@ const (
 	PopulatorCannotRun
 )
 
-// Failure is an arrangement that the scheduler may reach, and from which a replica never runs.
-type Failure struct {
+// DeadEnd is an arrangement that the scheduler may reach, and from which a replica never runs.
+type DeadEnd struct {
 	Kind    FailureKind
-	Replica Replica
+	Replica FutureReplica
 	// Pod is the one that fails in World, and Node is the bad choice where there is one.
 	Pod   *store.Pod
 	World placement.World
@@ -105,21 +105,21 @@ type Failure struct {
 }
 
 // Ask answers a question: by counting where there is room to spare, and otherwise by trying every arrangement.
-func Ask(v *view.View, q Question) Answer {
+func Ask(v *view.View, q Question) Prospect {
 	budget := Budget
 	return ask(v, q, &budget)
 }
 
-func ask(v *view.View, q Question, budget *int) Answer {
+func ask(v *view.View, q Question, budget *int) Prospect {
 	s := newSearch(v, q, budget)
 	if s.hasRoomToSpare() {
-		return Answer{}
+		return Prospect{}
 	}
 	parts := s.independentParts()
 	if len(parts) < 2 {
 		return s.run()
 	}
-	var whole Answer
+	var whole Prospect
 	for _, part := range parts {
 		answer := ask(v, Question{World: q.World, Replicas: part, Populator: q.Populator}, budget)
 		if !answer.Proven() {
@@ -131,10 +131,10 @@ func ask(v *view.View, q Question, budget *int) Answer {
 }
 
 // First returns the pod of a replica that is scheduled first.
-func (r Replica) First() *store.Pod { return cmp.Or(r.RestorePod, r.Database) }
+func (r FutureReplica) First() *store.Pod { return cmp.Or(r.RestorePod, r.Database) }
 
 // unplaced returns the pods of a replica that have yet to get a node.
-func (r Replica) unplaced() []*store.Pod {
+func (r FutureReplica) unplaced() []*store.Pod {
 	return lists.Filter([]*store.Pod{r.RestorePod, r.Database}, func(pod *store.Pod) bool { return pod != nil && pod.Node == "" })
 }
 

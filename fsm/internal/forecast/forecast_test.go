@@ -110,7 +110,7 @@ func TestProofAgreesWithBruteForce(t *testing.T) {
 		if answer.NeedsPlace {
 			occurred["proven with berth's placing"]++
 		}
-		if slices.ContainsFunc(q.Replicas, func(r Replica) bool { return r.Outgoing != nil }) {
+		if slices.ContainsFunc(q.Replicas, func(r FutureReplica) bool { return r.Outgoing != nil }) {
 			occurred[outcome+" with rolling pods"]++
 		}
 		if answer.Failure != nil {
@@ -193,14 +193,14 @@ func TestAnswerIsUndecidedPastTheBudget(t *testing.T) {
 		spread := []rule{{Spread: true, ByZone: true}}
 		e.Components = append(e.Components, exampleComponent{Replicas: 2, CPU: 1, Class: network, Rules: spread})
 	}
-	assert.Equal(t, Answer{Undecided: true}, Ask(e.question()))
+	assert.Equal(t, Prospect{Undecided: true}, Ask(e.question()))
 
 	e.Components = e.Components[:2]
 	v, q := e.question()
 	left := Budget
 	require.True(t, ask(v, q, &left).Proven())
 	tooLittle := (Budget - left) / 2
-	assert.Equal(t, Answer{Undecided: true}, ask(v, q, &tooLittle))
+	assert.Equal(t, Prospect{Undecided: true}, ask(v, q, &tooLittle))
 }
 
 func TestASearchEndsOnceNobodyWaitsForIt(t *testing.T) {
@@ -212,5 +212,5 @@ func TestASearchEndsOnceNobodyWaitsForIt(t *testing.T) {
 	done := make(chan struct{})
 	close(done)
 	v.Done = done
-	assert.Equal(t, Answer{Undecided: true}, Ask(v, q))
+	assert.Equal(t, Prospect{Undecided: true}, Ask(v, q))
 }

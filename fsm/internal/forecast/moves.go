@@ -116,7 +116,7 @@ func nodesOf(fits view.Fits) []*store.Node {
 }
 
 // beyondPopulator returns one of a database pod's options from which the repository cannot be read, or the zero Fit.
-func (s *search) beyondPopulator(r Replica, options view.Fits) placement.Fit {
+func (s *search) beyondPopulator(r FutureReplica, options view.Fits) placement.Fit {
 	if s.Populator == nil || lists.Every(r.Claims, func(c *store.Claim) bool { return c.Bound }) {
 		return placement.Fit{}
 	}
@@ -129,8 +129,8 @@ func (s *search) beyondPopulator(r Replica, options view.Fits) placement.Fit {
 	return placement.Fit{}
 }
 
-func (s *search) failure(a arrangement, kind FailureKind, i int, pod *store.Pod, world placement.World) *Failure {
-	f := &Failure{Kind: kind, Replica: s.Replicas[i], Pod: pod, World: world, Bindings: a.bindings}
+func (s *search) failure(a arrangement, kind FailureKind, i int, pod *store.Pod, world placement.World) *DeadEnd {
+	f := &DeadEnd{Kind: kind, Replica: s.Replicas[i], Pod: pod, World: world, Bindings: a.bindings}
 	for claim, node := range a.replicas[i].volumeNodes {
 		if node != "" {
 			f.Tied = s.Replicas[i].Claims[claim]

@@ -14,12 +14,12 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Change is a repair of a restore, whose end is to be foreseen.
-type Change struct {
+// Proposal is a repair of a restore, whose end is to be foreseen.
+type Proposal struct {
 	// Groups are those whose replicas must all get a node.
-	Groups []*kubeblocks.Group
+	Groups []*kubeblocks.PodGroup
 	// Rewritten are the groups whose policy changes. Their database pods that are bound get rolled.
-	Rewritten []*kubeblocks.Group
+	Rewritten []*kubeblocks.PodGroup
 	// EveryMention renames all rules that name the source, and not only those that are proven to be inherited.
 	EveryMention bool
 	// Tolerations are added to each restore pod that is yet to be bound.
@@ -30,16 +30,16 @@ type Change struct {
 
 // derivation works out the pods and claims of one group, as they are or as KubeBlocks will make them.
 type derivation struct {
-	*kubeblocks.Group
+	*kubeblocks.PodGroup
 	view    *view.View
 	cluster *store.Cluster
-	change  Change
+	change  Proposal
 	// beside are the cluster's Components.
 	beside []*store.Component
 }
 
 // questionFor asks about a restored cluster after a change.
-func questionFor(v *view.View, r *kubeblocks.RestoredCluster, change Change) Question {
+func questionFor(v *view.View, r *kubeblocks.RestoredCluster, change Proposal) Question {
 	q := Question{World: v.World().Without(r.RestorePods()...)}
 	for _, g := range change.Groups {
 		q.World = q.World.Without(g.Pods...)
@@ -59,7 +59,7 @@ func populatorOf(r *kubeblocks.RestoredCluster) *store.Pod {
 	return &store.Pod{Meta: meta, Spec: new(store.PodSpec), Claims: []string{l.Backup.RepoClaim}}
 }
 
-func (d derivation) rewritten() bool { return slices.Contains(d.change.Rewritten, d.Group) }
+func (d derivation) rewritten() bool { return slices.Contains(d.change.Rewritten, d.PodGroup) }
 
 func (d derivation) after(policy store.Policy) store.Policy {
 	switch {
@@ -71,10 +71,10 @@ func (d derivation) after(policy store.Policy) store.Policy {
 	return d.Lineage.Cleaned(policy)
 }
 
-func (d derivation) replicas() []Replica {
-	var replicas []Replica
+func (d derivation) replicas() []FutureReplica {
+	var replicas []FutureReplica
 	derived := func(name string) bool {
-		return slices.ContainsFunc(replicas, func(r Replica) bool { return r.Database.Name == name })
+		return slices.ContainsFunc(replicas, func(r FutureReplica) bool { return r.Database.Name == name })
 	}
 	for _, run := range d.Runs {
 		// A replica that was restored once may have been scaled in since.
@@ -109,7 +109,7 @@ func podNameIn(claims []string, component string) string {
 	return claims[0][strings.Index(claims[0], "-"+component+"-")+1:]
 }
 
-func (d derivation) laterReplica(name string) Replica {
+func (d derivation) laterReplica(name string) FutureReplica {
 	if len(d.Pods) > 0 {
 		like := d.Pods[0]
 		claims := lists.Map(like.Claims, func(claim string) string { return strings.Replace(claim, like.Name, name, 1) })
@@ -123,8 +123,8 @@ func (d derivation) laterReplica(name string) Replica {
 }
 
 // replica derives a database pod and its claims. One that is yet to be made is like another replica's, or its template.
-func (d derivation) replica(name string, claims, like []string) Replica {
-	r := Replica{Component: d.Component.Name, Later: d.Planned}
+func (d derivation) replica(name string, claims, like []string) FutureReplica {
+	r := FutureReplica{Component: d.Component.Name, Later: d.Planned}
 	namespace := d.cluster.Namespace
 	planned := map[string]*store.Claim{}
 	for _, template := range d.ClaimTemplates(d.cluster) {
@@ -210,7 +210,7 @@ func laterRestorePod(run *kubeblocks.Run, claims []string, database string) *sto
 
 // plannedRestorePod returns the restore pod of a Component that is yet to be made. It has the database's labels and
 // rules, and from KubeBlocks 1.0 is taken to be held open, as it is from 1.0.2, since that asks more of the proof.
-func (d derivation) plannedRestorePod(r Replica, backup *store.Backup, claims []string) *store.Pod {
+func (d derivation) plannedRestorePod(r FutureReplica, backup *store.Backup, claims []string) *store.Pod {
 	pod := &store.Pod{
 		Meta:   store.Meta{Namespace: d.cluster.Namespace, Name: "restore-of-" + r.Database.Name},
 		Labels: r.Database.Labels.With(store.LabelManagedBy, kubeblocks.DataProtection),

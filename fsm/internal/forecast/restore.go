@@ -16,7 +16,7 @@ import (
 
 // Outlook is the forecast for a restored cluster after a change.
 type Outlook struct {
-	Answer
+	Prospect
 	view     *view.View
 	question Question
 	// localSnapshot is a claim that is to be made from the snapshot of a node-local volume.
@@ -24,7 +24,7 @@ type Outlook struct {
 }
 
 // Restore foresees how a restore ends after a change.
-func Restore(v *view.View, r *kubeblocks.RestoredCluster, change Change) Outlook {
+func Restore(v *view.View, r *kubeblocks.RestoredCluster, change Proposal) Outlook {
 	o := Outlook{view: v, question: questionFor(v, r, change)}
 	for _, replica := range o.question.Replicas {
 		if claim := diagnose.LocalSnapshot(v, replica.Claims); claim != nil {
@@ -32,7 +32,7 @@ func Restore(v *view.View, r *kubeblocks.RestoredCluster, change Change) Outlook
 			return o
 		}
 	}
-	o.Answer = Ask(v, o.question)
+	o.Prospect = Ask(v, o.question)
 	return o
 }
 
@@ -106,7 +106,7 @@ func (o Outlook) working() []string {
 		name   string
 		change func(Question) Question
 	}{
-		{"volumeRestorePolicy Parallel", eachReplica(func(r *Replica) { r.Serial = false })},
+		{"volumeRestorePolicy Parallel", eachReplica(func(r *FutureReplica) { r.Serial = false })},
 		{"volumeRestorePolicy Serial", Serially},
 		{"a backup repository that every node can mount", withSharedRepository},
 		{"a StorageClass of network volumes", WithNetworkVolumes},
@@ -133,7 +133,7 @@ func (o Outlook) alternatives() string {
 	return sentence
 }
 
-func eachReplica(change func(*Replica)) func(Question) Question {
+func eachReplica(change func(*FutureReplica)) func(Question) Question {
 	return func(q Question) Question {
 		q.Replicas = slices.Clone(q.Replicas)
 		for i := range q.Replicas {
@@ -144,7 +144,7 @@ func eachReplica(change func(*Replica)) func(Question) Question {
 }
 
 // keepingClaims returns a copy of a pod with only those of its claims that are, or are not, the replica's own.
-func keepingClaims(pod *store.Pod, r *Replica, own bool) *store.Pod {
+func keepingClaims(pod *store.Pod, r *FutureReplica, own bool) *store.Pod {
 	if pod == nil {
 		return nil
 	}
@@ -157,12 +157,12 @@ func keepingClaims(pod *store.Pod, r *Replica, own bool) *store.Pod {
 
 func withSharedRepository(q Question) Question {
 	q.Populator = nil
-	return eachReplica(func(r *Replica) { r.RestorePod = keepingClaims(r.RestorePod, r, true) })(q)
+	return eachReplica(func(r *FutureReplica) { r.RestorePod = keepingClaims(r.RestorePod, r, true) })(q)
 }
 
 // WithNetworkVolumes returns a question as it would be if no volume were tied to a node or a zone.
 func WithNetworkVolumes(q Question) Question {
-	return eachReplica(func(r *Replica) {
+	return eachReplica(func(r *FutureReplica) {
 		tied := func(claim *store.Claim) bool { return q.World.Reach(claim.Class).Reach != placement.Free }
 		if q.Populator == nil && slices.ContainsFunc(r.Claims, tied) {
 			r.RestorePod, r.Database = keepingClaims(r.RestorePod, r, false), keepingClaims(r.Database, r, false)
@@ -172,6 +172,6 @@ func WithNetworkVolumes(q Question) Question {
 }
 
 func withOneReplica(q Question) Question {
-	q.Replicas = slices.CompactFunc(slices.Clone(q.Replicas), func(a, b Replica) bool { return a.Component == b.Component })
+	q.Replicas = slices.CompactFunc(slices.Clone(q.Replicas), func(a, b FutureReplica) bool { return a.Component == b.Component })
 	return q
 }

@@ -22,17 +22,17 @@ type search struct {
 	base  placement.World
 	start arrangement
 
-	seen   map[string]Answer
+	seen   map[string]Prospect
 	budget *int
 }
 
 // grouping is the nodes that the pods of a question cannot tell apart.
 type grouping struct {
-	groups  []placement.Group
+	groups  []placement.NodeClass
 	groupOf map[string]int
 }
 
-func groupingOf(groups []placement.Group) grouping {
+func groupingOf(groups []placement.NodeClass) grouping {
 	nodes := 0
 	for _, group := range groups {
 		nodes += len(group.Nodes)
@@ -47,7 +47,7 @@ func groupingOf(groups []placement.Group) grouping {
 }
 
 func newSearch(v *view.View, q Question, budget *int) *search {
-	s := &search{Question: q, view: v, budget: budget, seen: map[string]Answer{}}
+	s := &search{Question: q, view: v, budget: budget, seen: map[string]Prospect{}}
 	s.start = arrangement{world: q.World}
 	for _, r := range q.Replicas {
 		s.pods = append(s.pods, r.unplaced()...)
@@ -121,7 +121,7 @@ func (s *search) nodeNamed(name string) *store.Node {
 	return &store.Node{Meta: store.Meta{Name: name}}
 }
 
-func (s *search) run() Answer {
+func (s *search) run() Prospect {
 	s.shapes = s.numberShapes(s.base)
 	return s.from(s.start)
 }
@@ -145,12 +145,12 @@ type move struct {
 	// byBerth is whether berth picks among them, and not the scheduler.
 	byBerth bool
 	// failure is certain if next is not empty or fatal is set. Otherwise it comes true only if no other pod can move.
-	failure *Failure
+	failure *DeadEnd
 	fatal   bool
 }
 
 // from answers for everything that can follow an arrangement.
-func (s *search) from(a arrangement) Answer {
+func (s *search) from(a arrangement) Prospect {
 	*s.budget -= len(s.Replicas) / replicasPerCost
 	key, used, movers := s.survey(a)
 	if answer, seen := s.seen[key]; seen {
@@ -161,18 +161,18 @@ func (s *search) from(a arrangement) Answer {
 	return answer
 }
 
-func (s *search) tryEachMove(a arrangement, movers []int, nodes []string) Answer {
-	var answer Answer
-	var waiting *Failure
+func (s *search) tryEachMove(a arrangement, movers []int, nodes []string) Prospect {
+	var answer Prospect
+	var waiting *DeadEnd
 	moved := false
 	for _, i := range movers {
 		if !s.spend() {
-			return Answer{Undecided: true}
+			return Prospect{Undecided: true}
 		}
 		m := s.moveOf(a, i, nodes)
 		switch {
 		case m.fatal:
-			return Answer{Failure: m.failure}
+			return Prospect{Failure: m.failure}
 		case len(m.next) == 0:
 			if waiting == nil {
 				waiting = m.failure
@@ -217,15 +217,15 @@ func (s *search) spend() bool {
 }
 
 // after answers for a move: the scheduler's must end well whatever it picks, and berth's for one pick.
-func (s *search) after(m move) Answer {
-	var all, first Answer
+func (s *search) after(m move) Prospect {
+	var all, first Prospect
 	for i, next := range m.next {
 		answer := s.from(next())
 		switch {
 		case answer.Undecided:
 			return answer
 		case m.byBerth && answer.Proven():
-			return Answer{NeedsPlace: true}
+			return Prospect{NeedsPlace: true}
 		case !m.byBerth && !answer.Proven():
 			return answer
 		case i == 0:

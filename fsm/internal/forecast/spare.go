@@ -30,8 +30,8 @@ func (s *search) hasRoomToSpare() bool {
 
 // volumesDefyCounting holds if a volume can be used up by something other than a database pod on its own node.
 func (s *search) volumesDefyCounting() bool {
-	restores := slices.ContainsFunc(s.Replicas, func(r Replica) bool { return r.RestorePod != nil })
-	return slices.ContainsFunc(s.groups, func(g placement.Group) bool { return g.SharesVolumes || g.ShortOfVolumes && restores })
+	restores := slices.ContainsFunc(s.Replicas, func(r FutureReplica) bool { return r.RestorePod != nil })
+	return slices.ContainsFunc(s.groups, func(g placement.NodeClass) bool { return g.SharesVolumes || g.ShortOfVolumes && restores })
 }
 
 // needsSearch holds for a pod with constraints that counting cannot bound.
@@ -43,7 +43,7 @@ func needsSearch(pod *store.Pod) bool {
 }
 
 // sharesAttachment reports whether a restore pod mounts, beside its siblings, a claim that only one node can attach.
-func (s *search) sharesAttachment(r Replica) bool {
+func (s *search) sharesAttachment(r FutureReplica) bool {
 	if r.RestorePod == nil || r.Serial {
 		return false
 	}
@@ -112,7 +112,7 @@ func (s *search) fitsOnSample(pod *store.Pod) view.Fits {
 }
 
 // domainOf is equal for nodes that can all use the new volumes of a replica that were made for any one of them.
-func (s *search) domainOf(r Replica, node *store.Node) string {
+func (s *search) domainOf(r FutureReplica, node *store.Node) string {
 	domain := ""
 	for _, claim := range r.Claims {
 		if !s.start.world.Claim(claim.Namespace, claim.Name).Bound {
@@ -174,8 +174,8 @@ func largestDomain(nodes view.Fits, key string) int {
 
 // independentParts splits the replicas by component if no component can be in another's way, as with shards that each
 // keep only their own pods apart, on nodes with room for all.
-func (s *search) independentParts() [][]Replica {
-	if lists.Every(s.Replicas, func(r Replica) bool { return r.Component == s.Replicas[0].Component }) {
+func (s *search) independentParts() [][]FutureReplica {
+	if lists.Every(s.Replicas, func(r FutureReplica) bool { return r.Component == s.Replicas[0].Component }) {
 		return nil
 	}
 	all := s.distinguishing()
@@ -185,7 +185,7 @@ func (s *search) independentParts() [][]Replica {
 			return nil
 		}
 	}
-	var parts [][]Replica
+	var parts [][]FutureReplica
 	for _, r := range s.Replicas {
 		if s.view.Abandoned() {
 			return nil
@@ -193,10 +193,10 @@ func (s *search) independentParts() [][]Replica {
 		if slices.ContainsFunc(r.Claims, s.bindsByItself) {
 			return nil // its pods fit no node yet, so the room that they need has not been checked
 		}
-		if slices.ContainsFunc(s.Replicas, func(other Replica) bool { return other.Component != r.Component && s.relates(r, other) }) {
+		if slices.ContainsFunc(s.Replicas, func(other FutureReplica) bool { return other.Component != r.Component && s.relates(r, other) }) {
 			return nil
 		}
-		at := slices.IndexFunc(parts, func(part []Replica) bool { return part[0].Component == r.Component })
+		at := slices.IndexFunc(parts, func(part []FutureReplica) bool { return part[0].Component == r.Component })
 		if at < 0 {
 			at, parts = len(parts), append(parts, nil)
 		}
@@ -206,7 +206,7 @@ func (s *search) independentParts() [][]Replica {
 }
 
 // relates reports whether a rule or a port of one replica's pods may bear on those of another.
-func (s *search) relates(r, other Replica) bool {
+func (s *search) relates(r, other FutureReplica) bool {
 	for _, pod := range []*store.Pod{r.RestorePod, r.Database, r.Outgoing} {
 		for _, neighbour := range []*store.Pod{other.RestorePod, other.Database, other.Outgoing} {
 			if pod != nil && neighbour != nil && s.bearsOn(pod, neighbour) {

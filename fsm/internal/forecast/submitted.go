@@ -14,9 +14,11 @@ import (
 func Submitted(v *view.View, s *kubeblocks.Submission) Question {
 	q := Question{World: v.World().Without(s.Unwanted()...), Populator: populatorOf(s.RestoredCluster), alike: new(grouping)}
 	// An InstanceSet takes its pods in order of name, which puts those of no template first.
-	groups := slices.SortedStableFunc(slices.Values(s.Groups), func(a, b *kubeblocks.Group) int { return cmp.Compare(a.Template, b.Template) })
+	groups := slices.SortedStableFunc(slices.Values(s.Groups), func(a, b *kubeblocks.PodGroup) int {
+		return cmp.Compare(a.Template, b.Template)
+	})
 	for _, g := range groups {
-		d := derivation{g, v, s.Cluster, Change{}, s.Components}
+		d := derivation{g, v, s.Cluster, Proposal{}, s.Components}
 		for _, r := range d.submitted(s) {
 			if s.Ordered(g.Component) && r.Outgoing == nil {
 				r.Turn = turnAfter(q.Replicas, r)
@@ -30,8 +32,8 @@ func Submitted(v *view.View, s *kubeblocks.Submission) Question {
 }
 
 // turnAfter gives one turn to a run of replicas that are alike, since their order then changes nothing.
-func turnAfter(earlier []Replica, r Replica) int {
-	peers := lists.Filter(earlier, func(other Replica) bool { return other.Component == r.Component && other.Turn > 0 })
+func turnAfter(earlier []FutureReplica, r FutureReplica) int {
+	peers := lists.Filter(earlier, func(other FutureReplica) bool { return other.Component == r.Component && other.Turn > 0 })
 	if len(peers) == 0 {
 		return 1
 	}
@@ -44,14 +46,14 @@ func turnAfter(earlier []Replica, r Replica) int {
 }
 
 // submitted derives the replicas of a group that will need a node: those that are new, Pending or to be restarted.
-func (d derivation) submitted(s *kubeblocks.Submission) []Replica {
-	spec, restarts := d.footprint(), s.Restarts(d.Group)
+func (d derivation) submitted(s *kubeblocks.Submission) []FutureReplica {
+	spec, restarts := d.footprint(), s.Restarts(d.PodGroup)
 	spec.Policy = d.Policy
 	definition := kubeblocks.DefinitionOf(d.view.Snap, d.Component.Definition)
 	if definition != nil && len(d.Sources) == 0 && kubeblocks.TemplateNamed(d.Component.Templates, d.Template).Policy == nil {
 		spec.Policy = definition.Policy
 	}
-	var replicas []Replica
+	var replicas []FutureReplica
 	for _, name := range d.PodNames() {
 		present := lists.Find(d.Pods, func(p *store.Pod) bool { return p.Name == name })
 		occupies := present != nil && present.Occupies()
@@ -59,7 +61,7 @@ func (d derivation) submitted(s *kubeblocks.Submission) []Replica {
 			continue
 		}
 		r := d.replica(name, nil, nil)
-		r.Later, r.Stage, r.Outgoing = false, s.Stage(d.Group), nil
+		r.Later, r.Stage, r.Outgoing = false, s.Stage(d.PodGroup), nil
 		r.Database = d.newPod(name, r.Database.Claims, spec)
 		if occupies {
 			r.Outgoing = present
@@ -87,7 +89,7 @@ func (d derivation) newPod(name string, claims []string, spec *store.PodSpec) *s
 }
 
 // restored gives a replica that is yet to be made what it takes to fill its volumes from a Backup.
-func (d derivation) restored(r Replica, backup *store.Backup) Replica {
+func (d derivation) restored(r FutureReplica, backup *store.Backup) FutureReplica {
 	var filled []string
 	for _, template := range d.ClaimTemplates(d.cluster) {
 		if kubeblocks.Holds(backup, template.Name) {
@@ -111,7 +113,7 @@ func (d derivation) restored(r Replica, backup *store.Backup) Replica {
 func (d derivation) footprint() *store.PodSpec {
 	snap := d.view.Snap
 	spec := kubeblocks.Footprint(snap, d.Component, d.Template, d.beside)
-	like, has := ModelOf(snap, d.Group)
+	like, has := ModelOf(snap, d.PodGroup)
 	if like == nil {
 		return spec
 	}
@@ -127,7 +129,7 @@ func (d derivation) footprint() *store.PodSpec {
 
 // ModelOf returns a Component whose pods show what those of a group will be like, and the spec of such a pod; or nil.
 // That is the group's own, its source's, or one with the same ComponentDefinition if berth cannot see that.
-func ModelOf(snap *store.Snapshot, g *kubeblocks.Group) (*store.Component, *store.PodSpec) {
+func ModelOf(snap *store.Snapshot, g *kubeblocks.PodGroup) (*store.Component, *store.PodSpec) {
 	alike := func(c *store.Component) bool {
 		return c.Part() == g.Component.Part() && (c.Definition == g.Component.Definition || kubeblocks.DefinitionOf(snap, c.Definition) == nil)
 	}

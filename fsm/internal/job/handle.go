@@ -37,7 +37,7 @@ func unblock(v *view.View, o observation) model.Plan {
 	case o.job == nil || fillsVolumes(o):
 		return u.Explain()
 	}
-	p := repair.Job{AffinityValue: "dataProtection.affinity", Donor: donor(v, o), HarmlessIfLate: harmlessIfLate(o)}.Unblock(v, u)
+	p := repair.HelperJob{AffinityValue: "dataProtection.affinity", Donor: donor(v, o), HarmlessIfLate: harmlessIfLate(o)}.Unblock(v, u)
 	if o.Pod.StartsBackups && !p.Repairs() {
 		p = p.Also("This pod starts a scheduled backup, and that schedule makes no further Backup until it has run.")
 	}

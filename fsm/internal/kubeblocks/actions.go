@@ -19,19 +19,19 @@ const (
 )
 
 // ActionOf returns a component's lifecycle action of a name, or the zero Action. Before 1.0 no agent ran them.
-func ActionOf(snap *store.Snapshot, component *store.Component, name string) store.Action {
+func ActionOf(snap *store.Snapshot, component *store.Component, name string) store.LifecycleAction {
 	if component == nil || component.MergesPolicies {
-		return store.Action{}
+		return store.LifecycleAction{}
 	}
 	definition := store.Get[*store.ComponentDefinition](snap, "", component.Definition)
 	if definition == nil {
-		return store.Action{}
+		return store.LifecycleAction{}
 	}
-	return lists.Find(definition.Actions, func(a store.Action) bool { return a.Name == name })
+	return lists.Find(definition.Actions, func(a store.LifecycleAction) bool { return a.Name == name })
 }
 
 // RunsIn returns the pods in which an action may run. about are those that it is for; with none, it is for the component.
-func RunsIn(action store.Action, pods, about []*store.Pod) []*store.Pod {
+func RunsIn(action store.LifecycleAction, pods, about []*store.Pod) []*store.Pod {
 	switch {
 	case action.Selector == "Role":
 		return lists.Filter(pods, func(pod *store.Pod) bool { return Role(pod) == action.Role })

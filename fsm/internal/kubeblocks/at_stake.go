@@ -34,7 +34,7 @@ func VolumesAtStake(v *view.View, request *store.Request) []Rebuild {
 // OnceEnded returns a view in which a request has been aborted, so that the replicas it names count as copies again.
 // If KubeBlocks may already be replacing one of them, that changes nothing, and the view is the present one.
 func OnceEnded(v *view.View, request *store.Request) *view.View {
-	underWay := func(item store.Rebuild) bool {
+	underWay := func(item store.RebuildItem) bool {
 		r := GatherRebuild(v, request, item)
 		bound := func(pod *store.Pod) bool { return pod != nil && pod.Node != "" }
 		return r.HandedOver() || r.HelperHasRun() || bound(r.Helper) || bound(r.Replacement)

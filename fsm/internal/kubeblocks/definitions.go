@@ -63,7 +63,7 @@ func DefinitionOf(snap *store.Snapshot, pattern string) *store.ComponentDefiniti
 	last := matching[len(matching)-1]
 	samePods := func(other *store.ComponentDefinition) bool {
 		like := *other
-		like.Meta, like.Standing, like.Version, like.Actions, like.Volumes = last.Meta, last.Standing, last.Version, last.Actions, last.Volumes
+		like.Meta, like.Usability, like.Version, like.Actions, like.Volumes = last.Meta, last.Usability, last.Version, last.Actions, last.Volumes
 		return reflect.DeepEqual(&like, last)
 	}
 	if lists.Every(matching, samePods) {

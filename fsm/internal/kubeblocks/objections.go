@@ -46,7 +46,7 @@ func missingDefinition(cause string, args ...any) *Objection {
 }
 
 // unusable returns nil for a definition that KubeBlocks has not refused.
-func unusable(definition store.Fact, standing store.Standing) *Objection {
+func unusable(definition store.Fact, standing store.Usability) *Objection {
 	if standing.Phase != Unavailable {
 		return nil
 	}
@@ -63,7 +63,7 @@ func unusable(definition store.Fact, standing store.Standing) *Objection {
 }
 
 // unmarked finds a definition that KubeBlocks passes over. Where none has a phase, a dump may have left the statuses out.
-func unmarked(snap *store.Snapshot, definition store.Fact, standing store.Standing) *Objection {
+func unmarked(snap *store.Snapshot, definition store.Fact, standing store.Usability) *Objection {
 	if !standing.Unmarked || !showsPhases(snap, definition.Kind()) {
 		return nil
 	}
@@ -108,7 +108,7 @@ func ObjectionToDefinition(snap *store.Snapshot, cluster *store.Cluster) *Object
 	if definition == nil {
 		return missingDefinition("ClusterDefinition %s does not exist.", cluster.Definition)
 	}
-	return cmp.Or(unusable(definition, definition.Standing), unmarked(snap, definition, definition.Standing))
+	return cmp.Or(unusable(definition, definition.Usability), unmarked(snap, definition, definition.Usability))
 }
 
 // droppedRef names the usual way in which a Cluster comes to have no definition.
@@ -177,7 +177,7 @@ func objectionToPart(snap *store.Snapshot, cluster *store.Cluster, part store.Pa
 			parent.Name, spec.InlineDefinition, part.Name).see(kubectl.Describe(parent))
 	}
 	if only := Matching[*store.ComponentDefinition](snap, pattern); len(only) == 1 {
-		if o := unmarked(snap, only[0], only[0].Standing); o != nil {
+		if o := unmarked(snap, only[0], only[0].Usability); o != nil {
 			return o
 		}
 	}
@@ -190,7 +190,7 @@ func ObjectionToComponent(snap *store.Snapshot, component *store.Component) *Obj
 	if definition == nil {
 		return objectionToEngine(snap, component.Part(), component.Definition, "")
 	}
-	if o := cmp.Or(unusable(definition, definition.Standing), unmarked(snap, definition, definition.Standing)); o != nil {
+	if o := cmp.Or(unusable(definition, definition.Usability), unmarked(snap, definition, definition.Usability)); o != nil {
 		return o
 	}
 	if definition.MaxReplicas > 0 && (component.Replicas < definition.MinReplicas || component.Replicas > definition.MaxReplicas) {

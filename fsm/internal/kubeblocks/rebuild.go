@@ -15,7 +15,7 @@ import (
 // Rebuild is one instance of a rebuild request, with all that KubeBlocks has made for it.
 type Rebuild struct {
 	Request  *store.Request
-	Item     store.Rebuild
+	Item     store.RebuildItem
 	Workload *store.Workload
 	// Target is nil if the request names none, or one that does not exist.
 	Target *store.Node
@@ -27,7 +27,7 @@ type Rebuild struct {
 }
 
 // GatherRebuild finds the objects of one instance of a request.
-func GatherRebuild(v *view.View, request *store.Request, item store.Rebuild) Rebuild {
+func GatherRebuild(v *view.View, request *store.Request, item store.RebuildItem) Rebuild {
 	r := Rebuild{Request: request, Item: item, Target: ResolveTarget(v, item.Target)}
 	r.Old = store.Get[*store.Pod](v.Snap, request.Namespace, item.Instance)
 	if pod := store.Get[*store.Pod](v.Snap, request.Namespace, ReplacementName(item)); r.isReplacement(v, pod) {
@@ -132,7 +132,7 @@ func (r Rebuild) findHelper(snap *store.Snapshot) (*store.Pod, *store.Restore) {
 
 // namesHelper is all that ties a helper to the instance: its name ends in the component and the instance's position in the request.
 func (r Rebuild) namesHelper(name string) bool {
-	ofPart := lists.Filter(r.Request.Rebuilds, func(item store.Rebuild) bool { return item.Part == r.Item.Part })
+	ofPart := lists.Filter(r.Request.Rebuilds, func(item store.RebuildItem) bool { return item.Part == r.Item.Part })
 	endsIn := func(component string) bool {
 		return strings.HasSuffix(name, fmt.Sprintf("-%s-%d", component, slices.Index(ofPart, r.Item)))
 	}
@@ -141,7 +141,7 @@ func (r Rebuild) namesHelper(name string) bool {
 		component = cmp.Or(r.Workload.Labels.Get(store.LabelComponent), component) // a shard's own name
 	}
 	// The helper of a component "proxy-db" ends like that of "db".
-	longer := func(other store.Rebuild) bool { return len(other.Part) > len(component) && endsIn(other.Part) }
+	longer := func(other store.RebuildItem) bool { return len(other.Part) > len(component) && endsIn(other.Part) }
 	return endsIn(component) && !slices.ContainsFunc(r.Request.Rebuilds, longer)
 }
 

@@ -157,7 +157,7 @@ func (r Replicas) Predecessor() *store.Pod {
 // RebuildOf returns the unfinished request that names a replica, old or new. A replica that the request has already
 // given empty volumes still counts: it may have come up, and even been elected, without copying anything.
 func (r Replicas) RebuildOf(pod *store.Pod) *store.Request {
-	emptied := func(item store.Rebuild) bool { return item.InPlace && item.Instance == pod.Name }
+	emptied := func(item store.RebuildItem) bool { return item.InPlace && item.Instance == pod.Name }
 	return cmp.Or(RebuildOf(r.view.Snap, pod.Namespace, pod.Cluster(), pod.Name),
 		lists.Find(store.OfCluster[*store.Request](r.view.Snap, pod.Namespace, pod.Cluster()), func(request *store.Request) bool {
 			return !request.Ended() && slices.ContainsFunc(request.Rebuilds, emptied)

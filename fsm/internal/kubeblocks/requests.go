@@ -12,7 +12,7 @@ import (
 )
 
 // ReplacementName is the name that a rebuilt instance's new pod has, once that is known.
-func ReplacementName(item store.Rebuild) string {
+func ReplacementName(item store.RebuildItem) string {
 	if item.InPlace {
 		return item.Instance
 	}
@@ -20,14 +20,14 @@ func ReplacementName(item store.Rebuild) string {
 }
 
 // Unfinished reports whether KubeBlocks is still at work on one instance of a rebuild request.
-func Unfinished(request *store.Request, item store.Rebuild) bool {
+func Unfinished(request *store.Request, item store.RebuildItem) bool {
 	return !request.Ended() && item.Stage != store.StageSucceeded && item.Stage != store.StageFailed
 }
 
 // RebuildOf returns the request that is at work on the pod of a name, old or new.
 func RebuildOf(snap *store.Snapshot, namespace, cluster, pod string) *store.Request {
 	return lists.Find(store.OfCluster[*store.Request](snap, namespace, cluster), func(request *store.Request) bool {
-		return slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool {
+		return slices.ContainsFunc(request.Rebuilds, func(item store.RebuildItem) bool {
 			return Unfinished(request, item) && (item.Instance == pod || item.NewPod == pod)
 		})
 	})
@@ -38,13 +38,13 @@ func Rebuilds(request *store.Request, workload *store.Workload) bool {
 	if request.Ended() || request.Cluster != workload.Labels.Get(store.LabelCluster) {
 		return false
 	}
-	return slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool {
+	return slices.ContainsFunc(request.Rebuilds, func(item store.RebuildItem) bool {
 		return item.Part == workload.Labels.Get(store.LabelComponent) || strings.HasPrefix(item.Instance, workload.Name+"-")
 	})
 }
 
 // NoSuchInstance reports whether a rebuild names a pod that does not exist, and that no InstanceSet is yet to make.
-func NoSuchInstance(snap *store.Snapshot, request *store.Request, item store.Rebuild) bool {
+func NoSuchInstance(snap *store.Snapshot, request *store.Request, item store.RebuildItem) bool {
 	wants := func(workload *store.Workload) bool {
 		if len(workload.Revisions) > 0 {
 			return workload.Revisions[item.Instance] != ""

@@ -13,7 +13,7 @@ import (
 type RestoredCluster struct {
 	Cluster    *store.Cluster
 	Components []*store.Component
-	Groups     []*Group
+	Groups     []*PodGroup
 	// Runs fill the volumes, and PostReady load the database once it runs.
 	Runs, PostReady []*Run
 	// Strays are restore pods whose Job or Restore is not the present one of its name.
@@ -23,8 +23,8 @@ type RestoredCluster struct {
 	snap *store.Snapshot
 }
 
-// Group is the pods of one component that share a policy: those of one instance template, or the rest.
-type Group struct {
+// PodGroup is the pods of one component that share a policy: those of one instance template, or the rest.
+type PodGroup struct {
 	Component *store.Component
 	// Planned is whether the Component is yet to be made, as it is until those before it in the topology are Running.
 	Planned  bool
@@ -44,7 +44,7 @@ type Group struct {
 type Run struct {
 	*store.Restore
 	// Group is nil if the Component is not to be found.
-	Group *Group
+	Group *PodGroup
 	Jobs  []*store.Job
 	Pods  []*store.Pod
 }
@@ -145,8 +145,8 @@ func (r *RestoredCluster) addGroups(component *store.Component, planned bool) {
 	}
 }
 
-func (r *RestoredCluster) newGroup(component *store.Component, t store.InstanceTemplate) *Group {
-	g := &Group{
+func (r *RestoredCluster) newGroup(component *store.Component, t store.InstanceTemplate) *PodGroup {
+	g := &PodGroup{
 		Component: component, Template: t.Name, Replicas: max(t.Replicas, 0), Requests: component.Requests,
 		Policy: PolicyOf(component.Policy, component.Templates, t.Name), Lineage: r.LineageOf(component.Part()),
 	}
@@ -172,19 +172,19 @@ func (r *RestoredCluster) newGroup(component *store.Component, t store.InstanceT
 }
 
 // Has reports whether a database pod is of the group.
-func (g *Group) Has(pod *store.Pod) bool {
+func (g *PodGroup) Has(pod *store.Pod) bool {
 	return pod.Owner.Name == g.Component.Name && TemplateOf(pod) == g.Template
 }
 
 // GroupOf returns a database pod's group, or nil.
-func (r *RestoredCluster) GroupOf(pod *store.Pod) *Group {
-	return lists.Find(r.Groups, func(g *Group) bool { return slices.Contains(g.Pods, pod) })
+func (r *RestoredCluster) GroupOf(pod *store.Pod) *PodGroup {
+	return lists.Find(r.Groups, func(g *PodGroup) bool { return slices.Contains(g.Pods, pod) })
 }
 
 // SameComponents returns all groups of the components that some groups are of. A rule commonly relates their pods.
-func (r *RestoredCluster) SameComponents(as ...*Group) []*Group {
-	return lists.Filter(r.Groups, func(g *Group) bool {
-		return slices.ContainsFunc(as, func(other *Group) bool { return other.Component == g.Component })
+func (r *RestoredCluster) SameComponents(as ...*PodGroup) []*PodGroup {
+	return lists.Filter(r.Groups, func(g *PodGroup) bool {
+		return slices.ContainsFunc(as, func(other *PodGroup) bool { return other.Component == g.Component })
 	})
 }
 

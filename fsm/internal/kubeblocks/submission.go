@@ -128,7 +128,7 @@ func shardPolicy(shard *store.Component, apart bool) store.Policy {
 }
 
 // Stage is a group's place in the order in which KubeBlocks makes Components. One that exists waits for no other.
-func (s *Submission) Stage(g *Group) int {
+func (s *Submission) Stage(g *PodGroup) int {
 	if !g.Planned {
 		return 0
 	}
@@ -145,7 +145,7 @@ func (s *Submission) Ordered(component *store.Component) bool {
 }
 
 // Restarts reports whether KubeBlocks would replace the pods that a group has now. It adds a toleration to a running pod.
-func (s *Submission) Restarts(g *Group) bool {
+func (s *Submission) Restarts(g *PodGroup) bool {
 	present := s.PresentAs(g.Component)
 	if present == nil {
 		return false
@@ -178,7 +178,7 @@ func (s *Submission) Unwanted() []*store.Pod {
 }
 
 // PodNames names the pods that a group is to have. KubeBlocks counts from 0, and passes over those that are offline.
-func (g *Group) PodNames() []string {
+func (g *PodGroup) PodNames() []string {
 	var names []string
 	stem, offline := strings.TrimSuffix(g.Component.Name+"-"+g.Template, "-"), sets.New(g.Component.Offline...)
 	for ordinal := 0; len(names) < int(g.Replicas) && !g.Component.Stopped; ordinal++ {
@@ -193,17 +193,17 @@ func (g *Group) PodNames() []string {
 func InstanceNames(component *store.Component) []string {
 	started := *component
 	started.Stopped = false
-	rest := Group{Component: &started, Replicas: component.Replicas}
+	rest := PodGroup{Component: &started, Replicas: component.Replicas}
 	var names []string
 	for _, t := range component.Templates {
 		rest.Replicas -= t.Replicas
-		names = append(names, (&Group{Component: &started, Template: t.Name, Replicas: t.Replicas}).PodNames()...)
+		names = append(names, (&PodGroup{Component: &started, Template: t.Name, Replicas: t.Replicas}).PodNames()...)
 	}
 	return append(names, rest.PodNames()...)
 }
 
 // ClaimTemplates returns a group's: the component's, less those that its instance template replaces.
-func (g *Group) ClaimTemplates(cluster *store.Cluster) []store.ClaimTemplate {
+func (g *PodGroup) ClaimTemplates(cluster *store.Cluster) []store.ClaimTemplate {
 	templates := g.Component.Claims
 	if spec := PartNamed(cluster, g.Component.Part()).Spec; len(templates) == 0 && spec != nil {
 		templates = spec.Claims

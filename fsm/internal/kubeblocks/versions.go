@@ -117,7 +117,7 @@ func objectionToEngine(snap *store.Snapshot, part, pattern, wanted string) *Obje
 func objectionToVersions(snap *store.Snapshot, definition *store.ComponentDefinition, lacking bool) *Objection {
 	for list := range store.All[*store.ComponentVersion](snap) {
 		if list.Phase == Unavailable && (slices.Contains(list.Serves, definition.Name) || lacking && len(offeredTo(definition, list)) > 0) {
-			return unusable(list, list.Standing)
+			return unusable(list, list.Usability)
 		}
 	}
 	return nil

@@ -55,21 +55,21 @@ func Annotate(f store.Fact, change string) model.Command {
 
 func Uncordon(node *store.Node) model.Command { return On("uncordon", store.KeyOf(node)) }
 
-// Step is one operation of a JSON patch.
-type Step struct {
+// PatchStep is one operation of a JSON patch.
+type PatchStep struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
 	Value any    `json:"value,omitempty"`
 }
 
-func Add(path string, value any) Step { return Step{"add", path, value} }
+func Add(path string, value any) PatchStep { return PatchStep{"add", path, value} }
 
 // Replace changes a value, and fails the patch if the old one is no longer there.
-func Replace(path string, from, to any) []Step {
-	return []Step{{"test", path, from}, {"replace", path, to}}
+func Replace(path string, from, to any) []PatchStep {
+	return []PatchStep{{"test", path, from}, {"replace", path, to}}
 }
 
-func Patch(f store.Fact, steps ...Step) model.Command {
+func Patch(f store.Fact, steps ...PatchStep) model.Command {
 	text, _ := json.Marshal(steps) // the values are strings, numbers and API types
 	return On("patch", store.KeyOf(f), "--type=json", "--patch="+string(text))
 }
@@ -81,7 +81,7 @@ func PatchSpec(f store.Fact, fields string) model.Command {
 
 // Edit returns the command that makes edits, and fails if any of the old values has changed.
 func Edit(f store.Fact, edits []model.Edit) model.Command {
-	var steps []Step
+	var steps []PatchStep
 	for _, edit := range edits {
 		steps = append(steps, Replace(edit.Path, edit.From, edit.To)...)
 	}
@@ -100,7 +100,7 @@ func Unpin(workload *store.Workload, pod string) model.Command {
 	if rest := workload.Pins.Without(pod); len(rest) > 0 {
 		return Patch(workload, Replace(path, present, rest.Annotation())...)
 	}
-	return Patch(workload, Step{"test", path, present}, Step{Op: "remove", Path: path})
+	return Patch(workload, PatchStep{"test", path, present}, PatchStep{Op: "remove", Path: path})
 }
 
 // Pin returns the command that sets one entry of an InstanceSet's pins.

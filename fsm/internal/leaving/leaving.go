@@ -22,7 +22,7 @@ var Table = machine.Table[observation]{
 	Initial:  model.Waiting,
 	Rows:     []machine.Row[observation]{{From: machine.Any, Event: machine.Ended, To: model.Closed, When: outlivesDrain}},
 	Returns:  []machine.Return{{From: []model.State{model.Refused}, Event: "verdict changed", To: model.Waiting}},
-	Handlers: map[model.State]machine.Handler[observation]{model.Waiting: tell},
+	Handlers: map[model.State]machine.StateHandler[observation]{model.Waiting: tell},
 }
 
 func outlivesDrain(o observation) bool {
@@ -31,7 +31,7 @@ func outlivesDrain(o observation) bool {
 
 type observation struct {
 	machine.Scope
-	outage.Outcome
+	outage.Impact
 	// primary is set if it runs on one of the nodes, and has a replica to hand over to.
 	primary *store.Pod
 }
@@ -100,7 +100,7 @@ func observe(v *view.View) observation {
 	if len(nodes) == 0 {
 		return over
 	}
-	o := observation{Scope: machine.Scope{Interest: machine.Followed}, Outcome: g.After(outage.Failure{Nodes: nodes})}
+	o := observation{Scope: machine.Scope{Interest: machine.Followed}, Impact: g.After(outage.Failure{Nodes: nodes})}
 	o.primary = lists.Find(g.Members, func(m outage.Member) bool {
 		return m.Up && o.Failure.Stops(m) && len(g.UpAfter(o.Failure)) > 0 && kubeblocks.ReplicasOf(v, m.Pod).HoldsTopRole(m.Pod)
 	}).Pod

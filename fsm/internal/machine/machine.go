@@ -13,21 +13,21 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Machine is a table that is ready to run. It is for one goroutine, and serves all operations of its kind.
-type Machine interface {
+// Runner is a table that is ready to run. It is for one goroutine, and serves all operations of its kind.
+type Runner interface {
 	Name() model.Machine
 	Follows(store.Kind) bool
 	Opens(*store.Snapshot, store.Fact) []model.ID
 	Arrows() []Arrow
 	// Step observes the operation of a view, advances and handles. from is its last state, if it had one.
-	Step(v *view.View, from model.State, controls Controls) Result
+	Step(v *view.View, from model.State, controls Controls) StepEnd
 }
 
 // Controls may withdraw the repair that a handler has planned.
 type Controls func(Scope, model.Plan) model.Plan
 
-// Result is the end of a step. Unless the operation is followed, only the scope is set.
-type Result struct {
+// StepEnd is the end of a step. Unless the operation is followed, only the scope is set.
+type StepEnd struct {
 	Scope
 	State model.State
 	// Taken is the arrows from the last state to this one.
@@ -41,7 +41,7 @@ type runner[O Observation] struct {
 }
 
 // New builds the machine of a table.
-func New[O Observation](t Table[O]) Machine {
+func New[O Observation](t Table[O]) Runner {
 	var events looplab.Events
 	unfinished := lists.Filter(t.states(), func(state model.State) bool { return !model.Final(state) })
 	anyState := lists.Map(unfinished, func(state model.State) string { return string(state) })
@@ -67,9 +67,9 @@ func (r *runner[O]) Arrows() []Arrow { return r.table.Arrows() }
 
 // Step always starts from the initial state. Informers skip states, so the result must depend on the facts alone;
 // that also makes it the same after a restart.
-func (r *runner[O]) Step(v *view.View, from model.State, controls Controls) Result {
+func (r *runner[O]) Step(v *view.View, from model.State, controls Controls) StepEnd {
 	seen := r.table.Observe(v)
-	result := Result{Scope: seen.scope()}
+	result := StepEnd{Scope: seen.scope()}
 	if result.Interest != Followed {
 		return result
 	}

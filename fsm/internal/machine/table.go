@@ -47,8 +47,8 @@ type Return struct {
 	To    model.State
 }
 
-// Handler is what berth does in one state.
-type Handler[O Observation] func(*view.View, O) model.Plan
+// StateHandler is what berth does in one state.
+type StateHandler[O Observation] func(*view.View, O) model.Plan
 
 // Table defines a machine.
 type Table[O Observation] struct {
@@ -65,7 +65,7 @@ type Table[O Observation] struct {
 	Rows    []Row[O]
 	Returns []Return
 	// Handlers make each diagnosis and each write. In a state that has none, berth only watches.
-	Handlers map[model.State]Handler[O]
+	Handlers map[model.State]StateHandler[O]
 }
 
 // Arrow is one edge of a machine's diagram. From is empty for the edge into the initial state.

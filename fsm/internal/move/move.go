@@ -43,7 +43,7 @@ var Table = machine.Table[observation]{
 		{From: []model.State{model.Scheduled, model.Running}, Event: "new pod gone", To: model.OldPodGone},
 		{From: []model.State{model.Running}, Event: "new pod stopped", To: model.Scheduled},
 	},
-	Handlers: map[model.State]machine.Handler[observation]{
+	Handlers: map[model.State]machine.StateHandler[observation]{
 		model.Waiting: begin, model.Refused: tellFailure,
 		recorded: stepping((*mover).prepare), spareRunning: stepping((*mover).prepare),
 		model.Requested: stepping((*mover).awaitRemoval), model.OldPodGone: stepping((*mover).bringBack),

@@ -64,7 +64,7 @@ func (s step) whileBarring(names ...string) step {
 }
 
 // stepping makes the handler of a state. Whatever the state, the lease comes first, then the spec, and then the engine.
-func stepping(inState func(*mover) step) machine.Handler[observation] {
+func stepping(inState func(*mover) step) machine.StateHandler[observation] {
 	return func(v *view.View, o observation) model.Plan {
 		m := &mover{observation: o, view: v, group: copies.GroupOf(v, v.ID.Namespace, o.record.Component)}
 		if plan, decided := m.holdLease(); decided {

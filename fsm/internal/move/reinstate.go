@@ -66,7 +66,9 @@ func (m *mover) reserveSpareVolumes() step {
 }
 
 func (m *mover) awaitSparesReturn() step {
-	isNew := func(claim *store.Claim) bool { return claim.Bound && !slices.Contains(m.record.SpareVolumes, claim.Volume) }
+	isNew := func(claim *store.Claim) bool {
+		return claim.Bound && !slices.Contains(m.record.SpareVolumes, claim.Volume)
+	}
 	switch {
 	case slices.ContainsFunc(m.spareClaims(), isNew):
 		return m.note(model.NoteMove, abandonSpare)
@@ -80,7 +82,8 @@ func (m *mover) awaitSparesReturn() step {
 
 // abandonSpare gives the move up, and leaves the volumes of a spare that has been taken to a person.
 func abandonSpare(r *store.Move) {
-	r.GivenUp = fmt.Sprintf("Something else, such as a sync from Git, removed the spare replica %s while it may have been the primary.", r.Spare)
+	r.GivenUp = fmt.Sprintf("Something else, such as a sync from Git, removed the spare replica %s while it may have been the primary.",
+		r.Spare)
 	if len(r.SpareVolumes) > 0 {
 		r.GivenUp += fmt.Sprintf(" The newest rows may be only on its volume %s, which berth leaves as Retain. "+
 			"Stop writing to the database, and copy what it lacks from that volume.", model.List(r.SpareVolumes))

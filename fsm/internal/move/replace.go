@@ -62,9 +62,10 @@ func (m *mover) endRequest() step {
 	switch {
 	case !m.rebuilding():
 		return step{}
-	case m.view.History.LastVerb == model.EndRequest && m.view.History.Failures == 0 &&
-		!m.view.Passed(m.view.History.LastEnded.Add(model.LongPatience)):
-		return wait("OpsRequest %s to end", m.request.Name).whileBarring(m.record.Pod)
+	case m.view.History.LastVerb == model.EndRequest && m.view.History.Failures == 0:
+		// KubeBlocks looks at the timeout only after a step that succeeds.
+		return wait("OpsRequest %s to end, which it does after the next step that KubeBlocks can take", m.request.Name).
+			whileBarring(m.record.Pod)
 	}
 	return do(model.NewWrite(model.EndRequest, m.request)).whileBarring(m.record.Pod)
 }

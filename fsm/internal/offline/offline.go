@@ -19,7 +19,7 @@ var Table = machine.Table[observation]{
 	Initial:  model.Waiting,
 	Rows:     []machine.Row[observation]{{From: machine.Any, Event: machine.Ended, To: model.Closed, When: costsNoReplica}},
 	Returns:  []machine.Return{{From: []model.State{model.Refused}, Event: "verdict changed", To: model.Waiting}},
-	Handlers: map[model.State]machine.Handler[observation]{model.Waiting: warn},
+	Handlers: map[model.State]machine.StateHandler[observation]{model.Waiting: warn},
 }
 
 func costsNoReplica(o observation) bool { return len(o.Displaced) == 0 }

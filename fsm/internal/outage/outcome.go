@@ -40,33 +40,33 @@ func (f Failure) String() string {
 	return "nodes " + model.List(f.Nodes)
 }
 
-// Verdict is what a failure does to a group.
-type Verdict string
+// LossVerdict is what a failure does to a group.
+type LossVerdict string
 
 // The verdicts, best first.
 const (
 	// Outlives: a replica that is up remains, with the data, and with a majority if it needs one.
-	Outlives Verdict = "Outlives"
+	Outlives LossVerdict = "Outlives"
 	// CannotTell: data goes, and the engine has no primary, so the other replicas may hold other data.
-	CannotTell Verdict = "CannotTell"
+	CannotTell LossVerdict = "CannotTell"
 	// LosesEveryReplica: none stays up, but the data remains.
-	LosesEveryReplica Verdict = "LosesEveryReplica"
-	LosesMajority     Verdict = "LosesMajority"
-	LosesLastCopy     Verdict = "LosesLastCopy"
+	LosesEveryReplica LossVerdict = "LosesEveryReplica"
+	LosesMajority     LossVerdict = "LosesMajority"
+	LosesLastCopy     LossVerdict = "LosesLastCopy"
 )
 
-var bestFirst = []Verdict{Outlives, CannotTell, LosesEveryReplica, LosesMajority, LosesLastCopy}
+var bestFirst = []LossVerdict{Outlives, CannotTell, LosesEveryReplica, LosesMajority, LosesLastCopy}
 
 // Compare is positive if the verdict is worse than another.
-func (v Verdict) Compare(other Verdict) int {
+func (v LossVerdict) Compare(other LossVerdict) int {
 	return slices.Index(bestFirst, v) - slices.Index(bestFirst, other)
 }
 
-// Outcome is one failure's verdict on one group.
-type Outcome struct {
+// Impact is one failure's verdict on one group.
+type Impact struct {
 	Group   Group
 	Failure Failure
-	Verdict Verdict
+	Verdict LossVerdict
 }
 
 // CopiesAfter names the replicas whose data would outlast a failure, and can be counted on.
@@ -89,11 +89,11 @@ func (g Group) voters(f Failure) (left, all int) {
 }
 
 // After judges a failure. A replica that is down already is neither a copy nor a vote.
-func (g Group) After(f Failure) Outcome {
+func (g Group) After(f Failure) Impact {
 	takesData := g.HoldsData && slices.ContainsFunc(g.Members, f.TakesData)
 	stopped := lists.Filter(g.Members, func(m Member) bool { return m.Up && f.Hits(m) })
 	left, voters := g.voters(f)
-	o := Outcome{g, f, Outlives}
+	o := Impact{g, f, Outlives}
 	switch {
 	case takesData && len(g.CopiesAfter(f)) == 0:
 		o.Verdict = LosesLastCopy
@@ -107,17 +107,17 @@ func (g Group) After(f Failure) Outcome {
 	return o
 }
 
-// Scope is the sort of thing that fails.
-type Scope string
+// FailureDomain is the sort of thing that fails.
+type FailureDomain string
 
 // The scopes.
 const (
-	Node Scope = "node"
-	Zone Scope = "zone"
+	Node FailureDomain = "node"
+	Zone FailureDomain = "zone"
 )
 
 // PlaceOf names the node or zone of a replica, or is "".
-func (s Scope) PlaceOf(m Member) string {
+func (s FailureDomain) PlaceOf(m Member) string {
 	if s == Zone {
 		return cmp.Or(m.Zone, m.DataZone)
 	}
@@ -126,8 +126,8 @@ func (s Scope) PlaceOf(m Member) string {
 
 // Worst returns the outcomes of those single failures in a scope that do the most harm, in order of name.
 // There are none if the group outlives each.
-func (g Group) Worst(scope Scope) []Outcome {
-	var worst []Outcome
+func (g Group) Worst(scope FailureDomain) []Impact {
+	var worst []Impact
 	verdict := CannotTell
 	for _, place := range lists.SortedUnique(lists.Map(g.Members, scope.PlaceOf)) {
 		failure := Failure{Nodes: []string{place}}
@@ -138,14 +138,14 @@ func (g Group) Worst(scope Scope) []Outcome {
 		case o.Verdict == verdict:
 			worst = append(worst, o)
 		case o.Verdict.Compare(verdict) > 0:
-			worst, verdict = []Outcome{o}, o.Verdict
+			worst, verdict = []Impact{o}, o.Verdict
 		}
 	}
 	return worst
 }
 
 // Takes words the loss as the object of "would take", for any verdict but Outlives.
-func (o Outcome) Takes() string {
+func (o Impact) Takes() string {
 	g, f, text := o.Group, o.Failure, ""
 	switch o.Verdict {
 	case LosesLastCopy:

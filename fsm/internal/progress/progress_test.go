@@ -34,7 +34,7 @@ func newShop() *shop {
 		workload:  &store.Workload{Meta: meta("a-db"), Labels: labels, Replicas: 2, Pod: &store.PodSpec{}},
 		request: &store.Request{
 			Meta: meta("r"), Type: "RebuildInstance", Cluster: "a", Phase: "Succeed",
-			Rebuilds: []store.Rebuild{{Part: "db", Instance: "a-db-1", Target: "n2", InPlace: true}},
+			Rebuilds: []store.RebuildItem{{Part: "db", Instance: "a-db-1", Target: "n2", InPlace: true}},
 		},
 	}
 	for _, place := range [][2]string{{"a-db-0", "n1"}, {"a-db-1", "n2"}} {
@@ -91,7 +91,7 @@ func TestARequestSucceedsOnlyOnItsPods(t *testing.T) {
 		},
 		"a scale-out's new pod": {
 			func(s *shop) {
-				s.request.Rebuilds[0] = store.Rebuild{Instance: "a-db-7", NewPod: "a-db-0", Target: "n2"}
+				s.request.Rebuilds[0] = store.RebuildItem{Instance: "a-db-7", NewPod: "a-db-0", Target: "n2"}
 			}, "failed", "a-db-0",
 		},
 		"a restart":            {ofType("Restart"), "succeeded", "a-db-0 on n1, a-db-1 on n2"},

@@ -19,7 +19,7 @@ func reportedDone(v *view.View, r kubeblocks.Rebuild) bool {
 	}
 	return !slices.ContainsFunc(store.OfCluster[*store.Request](v.Snap, request.Namespace, request.Cluster), func(other *store.Request) bool {
 		later := other != request && other.Created >= request.Created && (other.Completed == 0 || other.Completed >= request.Completed)
-		return later && slices.ContainsFunc(other.Rebuilds, func(item store.Rebuild) bool { return item.Instance == r.Replacement.Name })
+		return later && slices.ContainsFunc(other.Rebuilds, func(item store.RebuildItem) bool { return item.Instance == r.Replacement.Name })
 	})
 }
 
@@ -32,7 +32,7 @@ func madeFor(v *view.View, workload *store.Workload, request *store.Request, pod
 // moveEnds returns until when berth follows up on moving a request's pod; zero if it has begun no move.
 // The pod may be seen to go before the ledger shows the attempt, so this process's own writes count too.
 func moveEnds(v *view.View, workload *store.Workload, request *store.Request, pod string) time.Time {
-	succeeded := func(item store.Rebuild) bool {
+	succeeded := func(item store.RebuildItem) bool {
 		return kubeblocks.ReplacementName(item) == pod && item.Stage == store.StageSucceeded
 	}
 	if !v.Settings.MoveStarted || workload == nil || request.Phase != kubeblocks.Succeed && !slices.ContainsFunc(request.Rebuilds, succeeded) {

@@ -18,7 +18,7 @@ import (
 
 // PinAtCreation decides about a pod that is being created under the name of a rebuild's replacement. The view shows it
 // as stored. The plan's write is never made: it holds the hostname to select, and what the proof rests on.
-func PinAtCreation(v *view.View, request *store.Request, item store.Rebuild, pod *store.Pod) (machine.Scope, model.Plan) {
+func PinAtCreation(v *view.View, request *store.Request, item store.RebuildItem, pod *store.Pod) (machine.Scope, model.Plan) {
 	o := observation{Rebuild: kubeblocks.GatherRebuild(v, request, item)}
 	if item.InPlace {
 		// KubeBlocks deletes the old pod first and says so afterwards, so the stage cannot be waited for.

@@ -39,7 +39,7 @@ func guardLeaving(v *view.View, p model.Plan, o observation, leaving *store.Pod)
 	if node == nil {
 		return p
 	}
-	mayWantNode := func(item store.Rebuild) bool {
+	mayWantNode := func(item store.RebuildItem) bool {
 		return item.Target == "" || item.Target == node.Name || item.Target == node.Hostname()
 	}
 	for request := range store.All[*store.Request](v.Snap) {

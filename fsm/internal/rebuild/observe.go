@@ -120,7 +120,7 @@ func observe(v *view.View) observation {
 	if request == nil {
 		return observation{}
 	}
-	item := lists.Find(request.Rebuilds, func(item store.Rebuild) bool { return item.Instance == v.ID.Part })
+	item := lists.Find(request.Rebuilds, func(item store.RebuildItem) bool { return item.Instance == v.ID.Part })
 	if item.Instance == "" {
 		return observation{}
 	}

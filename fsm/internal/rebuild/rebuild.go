@@ -36,7 +36,7 @@ var Table = machine.Table[observation]{
 		{From: machine.Any, Event: machine.Ended, To: model.Closed, When: ended},
 	},
 	Returns: returns,
-	Handlers: map[model.State]machine.Handler[observation]{
+	Handlers: map[model.State]machine.StateHandler[observation]{
 		model.Requested: releaseUnusedPin, model.Blocked: unblock, model.Misplaced: setPinRight, model.Repinned: removeMisplaced,
 		model.OnTarget: releaseSpentPin,
 	},

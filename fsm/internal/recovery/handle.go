@@ -58,7 +58,7 @@ func beginMove(v *view.View, o observation) model.Plan {
 }
 
 // askAndBegin records the move once the engine shows a primary. The move machine takes it from there.
-func askAndBegin(v *view.View, o observation, promise model.Plan, plan *relocate.Plan) model.Plan {
+func askAndBegin(v *view.View, o observation, promise model.Plan, plan *relocate.MovePlan) model.Plan {
 	standing, ask, why := plan.Group.ConsultFor(plan.Unproven)
 	if why != "" {
 		refusal := promise.Refuse(model.NotProven, "berth does not recover it yet, because %s. It keeps asking.", why)

@@ -31,7 +31,7 @@ var Table = machine.Table[observation]{
 		{From: []model.State{model.OnTarget}, Event: "new pod gone", To: model.Requested},
 		{From: []model.State{model.Requested, model.OnTarget}, Event: "request over", To: model.Waiting},
 	},
-	Handlers: map[model.State]machine.Handler[observation]{model.Blocked: beginMove},
+	Handlers: map[model.State]machine.StateHandler[observation]{model.Blocked: beginMove},
 }
 
 func moveBegun(o observation) bool { return o.moving || o.rebuild.Request != nil }

@@ -24,7 +24,7 @@ func TestEachKindOfDisk(t *testing.T) {
 		s.database("z", corev1.LabelHostname, "a1", "a2")
 		s.add(&store.Request{
 			Meta: siteMeta("shop", "rebuild"), Type: "RebuildInstance", Cluster: "z", Phase: "Running",
-			Rebuilds: []store.Rebuild{{Part: "db", Instance: "z-db-1", Target: "a5", InPlace: true}},
+			Rebuilds: []store.RebuildItem{{Part: "db", Instance: "z-db-1", Target: "a5", InPlace: true}},
 		})
 	}
 	// x has its replicas on a1, a2 and a3. a3 is cleared, and a4 and a5 are empty.

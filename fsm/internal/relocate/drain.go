@@ -28,7 +28,7 @@ func OnOwnDisk(v *view.View, pod *store.Pod) bool {
 
 // ForDrain returns the move or the handover that must come before a replica's node is drained, or why there is none.
 // It returns neither for a replica that may simply be evicted, once StopUnproven has nothing against that.
-func (p *Planner) ForDrain(wish Wish) (*Plan, *Refusal) {
+func (p *Planner) ForDrain(wish Wish) (*MovePlan, *Refusal) {
 	replicas := kubeblocks.ReplicasOf(p.view, wish.Pod)
 	staying := func(peer *store.Pod) bool {
 		node := p.view.Node(peer.Node)

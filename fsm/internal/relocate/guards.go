@@ -11,7 +11,7 @@ import (
 	"github.com/berth/berth/store"
 )
 
-type guard func(*view.View, *Plan, kubeblocks.Replicas) *Refusal
+type guard func(*view.View, *MovePlan, kubeblocks.Replicas) *Refusal
 
 // The guards are in order: each may count on those before it, and the first refusal is the one that a person reads.
 var (
@@ -19,14 +19,14 @@ var (
 	moveGuards = []guard{primaryElsewhere, noRivalLabel, engineIsKnown, releaseCanPin, roleCanPass, predecessorAvailable}
 )
 
-func dataIsTied(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
+func dataIsTied(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	if where := kubeblocks.UntiedData(v, p.Pod); where != "" && p.Follows {
 		return refuse(model.NoOtherCopy, "Its data is in %s. berth knows no safe way to move that.", where)
 	}
 	return nil
 }
 
-func nodeAnswers(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
+func nodeAnswers(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	if node := v.Node(p.From); node != nil && !node.Ready {
 		return refuse(model.NodeUnreachable, "The node is not Ready, and may come back. "+
 			"Bring it back, or delete the Node once you are sure that it is gone for good.%s", kubeblocks.CostOfDeletingNode(v, p.Pod))
@@ -37,7 +37,7 @@ func nodeAnswers(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
 	return nil
 }
 
-func clusterAtWork(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
+func clusterAtWork(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	if halted := kubeblocks.Halted(v.Snap, p.Pod); halted != "" {
 		return refuse(model.ClusterBusy, "Its Cluster is %s, so KubeBlocks would not replace it.", halted)
 	}
@@ -47,7 +47,7 @@ func clusterAtWork(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
 	return nil
 }
 
-func noOtherMove(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
+func noOtherMove(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	switch {
 	case p.Cluster.MoveUnreadable:
 		return refuse(model.MoveUnreadable, "The annotation %s on Cluster %s is malformed or from a newer release of berth. "+
@@ -74,7 +74,7 @@ func UnfinishedRequest(snap *store.Snapshot, cluster *store.Cluster) *store.Requ
 	return lists.Find(requests, func(r *store.Request) bool { return !r.Ended() })
 }
 
-func noOtherRequest(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
+func noOtherRequest(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	if slices.Contains(v.Settings.Forbidden, store.KindRequest) {
 		return refuse(model.FactsMissing, "berth was not shown every OpsRequest, and one of them may be rebuilding another replica.")
 	}
@@ -86,7 +86,7 @@ func noOtherRequest(v *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
 }
 
 // primaryElsewhere also holds back a replica that is down and was the primary, until another has taken over.
-func primaryElsewhere(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
+func primaryElsewhere(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refusal {
 	if p.Lost && p.Primary || !p.Primary && replicas.Survivor() == nil {
 		return &Refusal{Reason: model.NoOtherCopy}
 	}
@@ -94,7 +94,7 @@ func primaryElsewhere(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refu
 }
 
 // noRivalLabel covers an engine in which the replica that seems to have taken over may be an empty one.
-func noRivalLabel(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
+func noRivalLabel(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refusal {
 	rival := lists.Find(replicas.Peers, replicas.HoldsTopRole)
 	if p.Group.Engine.StartsAsPrimary && rival != nil && replicas.HoldsTopRole(p.Pod) {
 		return refuse(model.NoOtherCopy,
@@ -110,14 +110,14 @@ func MayHaveCopy(v *view.View, pod *store.Pod) bool {
 	return replicas.Copy() != nil || replicas.Survivor() != nil && copies.GroupOf(v, pod.Namespace, pod.Owner.Name).Engine.Asked()
 }
 
-func othersAvailable(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
+func othersAvailable(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refusal {
 	if down := replicas.Unavailable(); len(down) > 0 && p.Pod.Node != "" {
 		return refuse(model.ReplicaUnavailable, "Move nothing of this component while %s not available.", model.Are(down))
 	}
 	return nil
 }
 
-func engineIsKnown(_ *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
+func engineIsKnown(_ *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	switch refusal := p.Group.Engine.Refusal; {
 	case p.WithoutCopy && refusal == "":
 		return refuse(model.NotProven, "berth can find out whether other replicas hold its data, so leave out --without-copy.")
@@ -133,7 +133,7 @@ func engineIsKnown(_ *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
 	return nil
 }
 
-func releaseCanPin(_ *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
+func releaseCanPin(_ *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	switch workload := p.Group.Workload; {
 	case p.Group.Component.MergesPolicies && !p.Lost:
 		return refuse(model.PinUnsupported, "berth moves a running replica only on KubeBlocks 1.0 or later. "+
@@ -151,14 +151,14 @@ func releaseCanPin(_ *view.View, p *Plan, _ kubeblocks.Replicas) *Refusal {
 	return nil
 }
 
-func unmodelledOf(p *Plan) []string {
+func unmodelledOf(p *MovePlan) []string {
 	if spec := kubeblocks.PartNamed(p.Cluster, p.Group.Component.Part()).Spec; spec != nil {
 		return spec.Unmodelled
 	}
 	return nil
 }
 
-func roleCanPass(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
+func roleCanPass(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refusal {
 	switch role := kubeblocks.Role(p.Pod); {
 	case !p.Primary:
 	case !p.Group.CanHandOver():
@@ -172,7 +172,7 @@ func roleCanPass(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
 }
 
 // predecessorAvailable covers OrderedReady, under which KubeBlocks makes a pod only while the one before it is available.
-func predecessorAvailable(_ *view.View, p *Plan, replicas kubeblocks.Replicas) *Refusal {
+func predecessorAvailable(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refusal {
 	if before := replicas.Predecessor(); before != nil && !before.Ready && !p.Follows {
 		return refuse(model.ReplicaUnavailable,
 			"KubeBlocks makes the pods of %s in order, so it would make no new one while %s is not available.",

@@ -38,7 +38,7 @@ func (p *Planner) newcomer(group copies.Group, name string) newcomer {
 	pod.Name, pod.Labels = name, pod.Labels.With(store.LabelPodName, name)
 	pod.Claims = lists.Filter(like.Claims, func(claim string) bool { return !kubeblocks.OwnsClaim(like, claim) })
 	n := newcomer{pod: pod}
-	templates := (&kubeblocks.Group{Component: group.Component, Template: kubeblocks.TemplateOf(like)}).ClaimTemplates(new(store.Cluster))
+	templates := (&kubeblocks.PodGroup{Component: group.Component, Template: kubeblocks.TemplateOf(like)}).ClaimTemplates(new(store.Cluster))
 	for _, old := range ownClaims(p.view, like) {
 		prefix := strings.TrimSuffix(old.Name, like.Name)
 		claim := newClaim{Claim: view.EmptyClaim(old, prefix+name+" (new)"), like: old, least: old.Capacity}

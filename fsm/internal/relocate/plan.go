@@ -33,8 +33,8 @@ type Wish struct {
 	WithoutCopy bool
 }
 
-// Plan is a move that has passed every guard that objects can answer.
-type Plan struct {
+// MovePlan is a move that has passed every guard that objects can answer.
+type MovePlan struct {
 	Wish
 	Cluster *store.Cluster
 	Group   copies.Group
@@ -77,7 +77,7 @@ func Command(pod *store.Pod, to string) model.Command {
 }
 
 // Record returns the record that begins the move, with a free lease. It takes on what an interrupted move has changed.
-func (p *Plan) Record(purpose store.Purpose, now time.Time) *store.Move {
+func (p *MovePlan) Record(purpose store.Purpose, now time.Time) *store.Move {
 	component := p.Group.Component
 	m := &store.Move{Found: kubeblocks.PartNamed(p.Cluster, component.Part()).Size(), Spare: p.Spare}
 	if p.Cluster.Move != nil {
@@ -104,7 +104,7 @@ func RequestName(verb string, pod *store.Pod, now time.Time) string {
 func nameOf(node *store.Node) string { return cmp.Or(node, new(store.Node)).Name }
 
 // Unproven says why the engine's answers do not allow the plan to begin, or is "".
-func (p *Plan) Unproven(s *copies.Standing) string {
+func (p *MovePlan) Unproven(s *copies.Standing) string {
 	own := s.Of(p.Pod.Name)
 	switch {
 	case p.WithoutCopy:
@@ -122,14 +122,14 @@ func (p *Plan) Unproven(s *copies.Standing) string {
 }
 
 // Begin returns the write that records the move on its Cluster. The Cluster's version decides between two that race.
-func (p *Plan) Begin(s *copies.Standing, record *store.Move) *model.Write {
+func (p *MovePlan) Begin(s *copies.Standing, record *store.Move) *model.Write {
 	w := model.NewWrite(model.BeginMove, p.Cluster).RestsOn(p.Pod)
 	w.Move = record
 	return s.Proves(w)
 }
 
 // Account says what `berth move` would do, for a person who is about to run it.
-func (p *Plan) Account() string {
+func (p *MovePlan) Account() string {
 	proof := "The engine has not been asked yet: the command below does that first, and goes on only if other replicas hold the data."
 	if !p.Group.Engine.Asked() {
 		proof = fmt.Sprintf("The command below takes the word of the annotation %s that the other replicas hold the data.",

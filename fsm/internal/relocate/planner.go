@@ -91,7 +91,7 @@ func (p *Planner) reserveFor(cluster *store.Cluster) {
 func (p *Planner) World() placement.World { return p.world }
 
 // Plan plans one move, and counts its target as taken.
-func (p *Planner) Plan(wish Wish) (*Plan, *Refusal) {
+func (p *Planner) Plan(wish Wish) (*MovePlan, *Refusal) {
 	pod := wish.Pod
 	plan, refusal := p.guarded(wish, slices.Concat(stopGuards, moveGuards))
 	if refusal != nil {
@@ -125,9 +125,9 @@ func (p *Planner) MayStop(wish Wish) *Refusal {
 	return refusal
 }
 
-func (p *Planner) guarded(wish Wish, guards []guard) (*Plan, *Refusal) {
+func (p *Planner) guarded(wish Wish, guards []guard) (*MovePlan, *Refusal) {
 	pod, replicas := wish.Pod, kubeblocks.ReplicasOf(p.view, wish.Pod)
-	plan := &Plan{
+	plan := &MovePlan{
 		Wish: wish, Cluster: store.Get[*store.Cluster](p.view.Snap, pod.Namespace, pod.Cluster()),
 		Group: copies.GroupOf(p.view, pod.Namespace, pod.Owner.Name), Lost: !pod.Ready && !wish.Follows, Primary: replicas.IsPrimary(),
 	}
@@ -145,7 +145,7 @@ func ownClaims(v *view.View, pod *store.Pod) []*store.Claim {
 
 // wayOf prefers to take a replica offline and online. That is over in a moment, where a request stays armed until its
 // helper pod has run, and cannot be stopped reliably.
-func wayOf(plan *Plan) (store.Way, string) {
+func wayOf(plan *MovePlan) (store.Way, string) {
 	switch pod := plan.Pod; {
 	case plan.WithoutCopy:
 		return store.RebuildInPlace, "On your word, berth does not find out whether its data exists elsewhere."
@@ -166,17 +166,17 @@ func wayOf(plan *Plan) (store.Way, string) {
 }
 
 // votesWithTooFew holds for a sole voter. With its spare it is one of two, and must leave them before it stops.
-func votesWithTooFew(plan *Plan) bool {
+func votesWithTooFew(plan *MovePlan) bool {
 	return plan.Group.Engine.Votes && plan.Group.Component.Replicas == 1
 }
 
-func allowsReplicas(plan *Plan, count int32) bool {
+func allowsReplicas(plan *MovePlan, count int32) bool {
 	definition := plan.Group.Definition
 	return definition.MaxReplicas == 0 || definition.MinReplicas <= count && count <= definition.MaxReplicas
 }
 
 // copiesNeeded is safety rule 9: never fewer than two, or than the one that was found, and never less than a majority.
-func copiesNeeded(plan *Plan) int {
+func copiesNeeded(plan *MovePlan) int {
 	replicas := int(plan.Group.Component.Replicas)
 	needed := min(2, replicas)
 	switch {
@@ -200,7 +200,7 @@ func spareName(component *store.Component) string {
 }
 
 // place finds the target, and a node for the spare if the other replicas are too few.
-func (p *Planner) place(plan *Plan) *Refusal {
+func (p *Planner) place(plan *MovePlan) *Refusal {
 	plan.replacement = p.newcomer(plan.Group, plan.Pod.Name)
 	if refusal := p.refuseVolumes(plan); refusal != nil {
 		return refusal
@@ -224,7 +224,7 @@ func (p *Planner) place(plan *Plan) *Refusal {
 }
 
 // spareObstacle says why a component cannot have a spare on any node, or is "".
-func (p *Planner) spareObstacle(plan *Plan) string {
+func (p *Planner) spareObstacle(plan *MovePlan) string {
 	component := plan.Group.Component
 	left := kubeblocks.ClaimsOfInstance(p.view, component.Namespace, plan.Cluster.Name, plan.Spare)
 	switch {
@@ -245,7 +245,7 @@ func (p *Planner) spareObstacle(plan *Plan) string {
 	return ""
 }
 
-func goWithoutSpare(plan *Plan, obstacle string) *Refusal {
+func goWithoutSpare(plan *MovePlan, obstacle string) *Refusal {
 	otherWay := " " + copies.ByBackup(plan.Group.Component)
 	if obstacle == "" {
 		otherWay = ""

@@ -26,7 +26,7 @@ const (
 )
 
 // Steps lists the plan's steps in order.
-func (p *Plan) Steps() []Step {
+func (p *MovePlan) Steps() []Step {
 	var steps []Step
 	add := func(needed bool, kind StepKind, pod, to string) {
 		if needed {
@@ -45,7 +45,7 @@ func (p *Plan) Steps() []Step {
 }
 
 // Order returns the order that sets the plan going.
-func (p *Plan) Order(avoid []string) model.Order {
+func (p *MovePlan) Order(avoid []string) model.Order {
 	return model.Order{
 		Cluster: store.KeyOf(p.Cluster), Pod: p.Pod.Name, Way: p.Way, Claims: p.claims,
 		To: nameOf(p.Target), Chosen: p.Chosen, Avoid: avoid, WithoutCopy: p.WithoutCopy,

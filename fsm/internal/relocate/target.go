@@ -19,7 +19,7 @@ import (
 const maxTargetsTried = 8
 
 // peerNodes returns where the other replicas are, or will be after the plans so far.
-func (p *Planner) peerNodes(plan *Plan) map[string]*store.Pod {
+func (p *Planner) peerNodes(plan *MovePlan) map[string]*store.Pod {
 	nodes := map[string]*store.Pod{}
 	for _, peer := range plan.Group.Pods {
 		if node := cmp.Or(p.moved[store.KeyOf(peer)], peer.Node); node != "" && peer.Name != plan.Pod.Name {
@@ -30,14 +30,14 @@ func (p *Planner) peerNodes(plan *Plan) map[string]*store.Pod {
 }
 
 // isFree reports whether a node is staying, has no replica of the component, and can be singled out by a pin.
-func (p *Planner) isFree(plan *Plan, peers map[string]*store.Pod, node *store.Node) bool {
+func (p *Planner) isFree(plan *MovePlan, peers map[string]*store.Pod, node *store.Node) bool {
 	return node.Name != plan.From && !p.avoid[node.Name] && peers[node.Name] == nil && p.view.Leaving(node) == "" &&
 		node.Hostname() != "" && p.hostnames()[node.Hostname()] == 1
 }
 
 // targets yields the nodes that are proven to take the replacement: the wished-for one first, and then those in the
 // zones with the fewest replicas.
-func (p *Planner) targets(plan *Plan) iter.Seq[*store.Node] {
+func (p *Planner) targets(plan *MovePlan) iter.Seq[*store.Node] {
 	n, peers := plan.replacement, p.peerNodes(plan)
 	world := n.in(p.world.Without(plan.Pod))
 	s := p.search(world, n.pod)
@@ -63,7 +63,7 @@ func (p *Planner) targets(plan *Plan) iter.Seq[*store.Node] {
 	}
 }
 
-func (p *Planner) peersByZone(plan *Plan, peers map[string]*store.Pod) map[string]int {
+func (p *Planner) peersByZone(plan *MovePlan, peers map[string]*store.Pod) map[string]int {
 	inZone := map[string]int{}
 	for name, peer := range peers {
 		if plan.Cluster.Move == nil || peer.Name != plan.Cluster.Move.Spare {
@@ -75,7 +75,7 @@ func (p *Planner) peersByZone(plan *Plan, peers map[string]*store.Pod) map[strin
 
 // narrowing says how a plan leaves the replicas less well spread, or is "". It comes to that only if no better node
 // takes the replica, and its own rules allow it. To refuse would leave the replica on a node that is about to go.
-func (p *Planner) narrowing(plan *Plan) string {
+func (p *Planner) narrowing(plan *MovePlan) string {
 	inZone, own, next := p.peersByZone(plan, p.peerNodes(plan)), zoneOf(p.view.Node(plan.From)), zoneOf(plan.Target)
 	if own == "" || inZone[next] <= inZone[own] {
 		return ""
@@ -85,7 +85,7 @@ func (p *Planner) narrowing(plan *Plan) string {
 }
 
 // whyNoTarget names the last test that any node came as far as.
-func (p *Planner) whyNoTarget(plan *Plan) *Refusal {
+func (p *Planner) whyNoTarget(plan *MovePlan) *Refusal {
 	n, peers := plan.replacement, p.peerNodes(plan)
 	world := n.in(p.world.Without(plan.Pod))
 	var fits view.Fits = lists.Filter(p.view.Fits(world, n.pod), func(fit placement.Fit) bool {
@@ -114,16 +114,16 @@ func (p *Planner) whyNoTarget(plan *Plan) *Refusal {
 
 // takesHelper covers the helper pod of a rebuild in place. It has the old pod's rules, and runs while that is still there.
 // If only the old pod is in its way, the daemon places it.
-func (p *Planner) takesHelper(plan *Plan, node *store.Node) bool {
+func (p *Planner) takesHelper(plan *MovePlan, node *store.Node) bool {
 	places := !slices.Contains(p.view.Settings.Disabled, model.Place)
 	return !p.helperNeedsDaemon(plan, node) || places && p.helperFits(plan, p.world.Without(plan.Pod), node)
 }
 
-func (p *Planner) helperNeedsDaemon(plan *Plan, node *store.Node) bool {
+func (p *Planner) helperNeedsDaemon(plan *MovePlan, node *store.Node) bool {
 	return plan.Way == store.RebuildInPlace && !p.helperFits(plan, p.world, node)
 }
 
-func (p *Planner) helperFits(plan *Plan, world placement.World, node *store.Node) bool {
+func (p *Planner) helperFits(plan *MovePlan, world placement.World, node *store.Node) bool {
 	old := plan.Pod
 	helper := view.WithSpec(plan.replacement.pod, func(spec *store.PodSpec) {
 		*spec = store.PodSpec{Policy: store.Policy{Affinity: old.Spec.Affinity, Spread: old.Spec.Spread, Tolerations: old.Spec.Tolerations}}
@@ -134,7 +134,7 @@ func (p *Planner) helperFits(plan *Plan, world placement.World, node *store.Node
 
 // spareNode returns a node that takes the spare beside all present replicas, and leaves the target able to take the
 // replacement; or nil. That of a recorded move comes first.
-func (p *Planner) spareNode(plan *Plan, target *store.Node) *store.Node {
+func (p *Planner) spareNode(plan *MovePlan, target *store.Node) *store.Node {
 	spare, peers := p.newcomer(plan.Group, plan.Spare), p.peerNodes(plan)
 	if present := store.Get[*store.Pod](p.view.Snap, plan.Pod.Namespace, plan.Spare); present != nil {
 		delete(peers, present.Node)
@@ -180,12 +180,12 @@ func atMost(count int, nodes iter.Seq[*store.Node]) iter.Seq[*store.Node] {
 }
 
 // resumed returns the plan of a recorded move, as far as placing its pods needs. It is nil if the group has no pod.
-func (p *Planner) resumed(cluster *store.Cluster, group copies.Group) *Plan {
+func (p *Planner) resumed(cluster *store.Cluster, group copies.Group) *MovePlan {
 	if len(group.Pods) == 0 {
 		return nil
 	}
 	m := cluster.Move
-	plan := &Plan{Cluster: cluster, Group: group, Way: m.Way, Lost: m.Lost, Spare: m.Spare, replacement: p.newcomer(group, m.Pod)}
+	plan := &MovePlan{Cluster: cluster, Group: group, Way: m.Way, Lost: m.Lost, Spare: m.Spare, replacement: p.newcomer(group, m.Pod)}
 	pod := cmp.Or(store.Get[*store.Pod](p.view.Snap, cluster.Namespace, m.Pod), plan.replacement.pod)
 	plan.Wish = Wish{Pod: pod, From: m.From, To: m.To}
 	return plan
@@ -197,7 +197,7 @@ func (p *Planner) TargetFor(cluster *store.Cluster, group copies.Group) *store.N
 	if plan == nil {
 		return nil
 	}
-	// The recorded target has been judged for its zone already, or is a person's choice.
+	// As if it were chosen, the recorded target is the only one tried, and so it comes first.
 	for _, plan.Chosen = range []bool{true, false} {
 		if target := first(p.targets(plan)); target != nil {
 			return target

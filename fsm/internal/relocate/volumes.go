@@ -10,7 +10,7 @@ import (
 )
 
 // refuseVolumes keeps a replica whose new volumes would not be like the old, or would not be made where the pod goes.
-func (p *Planner) refuseVolumes(plan *Plan) *Refusal {
+func (p *Planner) refuseVolumes(plan *MovePlan) *Refusal {
 	if len(plan.replacement.claims) == 0 {
 		return refuse(model.VolumeWouldDiffer, "It has no claim of its own, so KubeBlocks would not make it a new volume.")
 	}
@@ -31,7 +31,7 @@ func (p *Planner) refuseVolumes(plan *Plan) *Refusal {
 }
 
 // difference lets a replica that is down come back on a larger volume, which is better than none.
-func (p *Planner) difference(plan *Plan, old *store.Claim, fresh store.ClaimSpec) string {
+func (p *Planner) difference(plan *MovePlan, old *store.Claim, fresh store.ClaimSpec) string {
 	switch {
 	case fresh.Class != old.Class:
 		return fmt.Sprintf("Its claim %s has the StorageClass %q, and a new one would have %q. "+
@@ -103,7 +103,7 @@ func registeredDrivers(snap *store.Snapshot) map[string]bool {
 }
 
 // afterSpare returns the world without the Available volumes that a plan's spare uses and leaves Released.
-func (p *Planner) afterSpare(plan *Plan) placement.World {
+func (p *Planner) afterSpare(plan *MovePlan) placement.World {
 	world := p.world
 	if plan.SpareNode == nil {
 		return world

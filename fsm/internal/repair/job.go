@@ -15,8 +15,8 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Job is what the repair of a helper Job must know of it.
-type Job struct {
+// HelperJob is what the repair of a helper Job must know of it.
+type HelperJob struct {
 	// AffinityValue is the value of KubeBlocks's Helm chart that the Job takes its affinity from.
 	AffinityValue string
 	Donor         Donor
@@ -25,7 +25,7 @@ type Job struct {
 }
 
 // Unblock places a helper Job's unschedulable pod or lends it a toleration, and otherwise explains it.
-func (j Job) Unblock(v *view.View, u diagnose.Unschedulable) model.Plan {
+func (j HelperJob) Unblock(v *view.View, u diagnose.Unschedulable) model.Plan {
 	if p := u.BeyondBerth(); p.Found() {
 		return p
 	}
@@ -53,7 +53,7 @@ func (j Job) Unblock(v *view.View, u diagnose.Unschedulable) model.Plan {
 	return Tolerate(u, loan)
 }
 
-func (j Job) place(v *view.View, u diagnose.Unschedulable, nodes view.Fits) model.Plan {
+func (j HelperJob) place(v *view.View, u diagnose.Unschedulable, nodes view.Fits) model.Plan {
 	p := u.Cause().
 		Because(model.ControllerRule, "Pod %s inherited the anti-affinity that keeps KubeBlocks's controllers on separate nodes, "+
 			"and every node that it could use already runs one of them: %s.", u.Pod.Name, model.ListPods(u.Pod.Namespace, nodes.BlockingPods())).

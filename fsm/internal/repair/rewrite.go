@@ -14,7 +14,7 @@ import (
 
 // BlockedPod is a pod that a rule naming the source keeps from being scheduled.
 type BlockedPod struct {
-	Group *kubeblocks.Group
+	Group *kubeblocks.PodGroup
 	// Run is nil for a database pod.
 	Run *kubeblocks.Run
 	Pod *store.Pod
@@ -28,7 +28,7 @@ type Rewrite struct {
 	Edits    []model.Edit
 	policies []*store.PlacedPolicy
 	// affected are the blocked pods' groups, and all that share a policy with them.
-	affected []*kubeblocks.Group
+	affected []*kubeblocks.PodGroup
 }
 
 // DraftRewrite finds the pods that inherited rules block, and the edits. With no such pod, Blocked is empty.
@@ -39,7 +39,7 @@ func DraftRewrite(v *view.View, r *kubeblocks.RestoredCluster) Rewrite {
 	}
 	for i := range r.Cluster.Policies {
 		placed := &r.Cluster.Policies[i]
-		takers := lists.Filter(r.Groups, func(g *kubeblocks.Group) bool { return slices.Contains(g.Sources, placed) })
+		takers := lists.Filter(r.Groups, func(g *kubeblocks.PodGroup) bool { return slices.Contains(g.Sources, placed) })
 		// A policy that others override for every pod rolls nothing, and would only block a later one.
 		unused := len(takers) == 0 && r.ComponentsMade(placed.Part)
 		if !unused && !slices.ContainsFunc(takers, w.isBlocked) {
@@ -49,7 +49,7 @@ func DraftRewrite(v *view.View, r *kubeblocks.RestoredCluster) Rewrite {
 			w.policies, w.Edits = append(w.policies, placed), append(w.Edits, edits...)
 		}
 	}
-	w.affected = lists.Filter(r.Groups, func(g *kubeblocks.Group) bool { return w.isBlocked(g) || w.reaches(g) })
+	w.affected = lists.Filter(r.Groups, func(g *kubeblocks.PodGroup) bool { return w.isBlocked(g) || w.reaches(g) })
 	if !slices.ContainsFunc(w.affected, w.reaches) {
 		w.policies, w.Edits = nil, nil
 	}
@@ -72,12 +72,12 @@ func blockedBySource(v *view.View, r *kubeblocks.RestoredCluster) []BlockedPod {
 	return blocked
 }
 
-func (w Rewrite) isBlocked(g *kubeblocks.Group) bool {
+func (w Rewrite) isBlocked(g *kubeblocks.PodGroup) bool {
 	return slices.ContainsFunc(w.Blocked, func(b BlockedPod) bool { return b.Group == g })
 }
 
 // reaches reports whether the edits change a policy that a group takes.
-func (w Rewrite) reaches(g *kubeblocks.Group) bool {
+func (w Rewrite) reaches(g *kubeblocks.PodGroup) bool {
 	return slices.ContainsFunc(g.Sources, func(source *store.PlacedPolicy) bool { return slices.Contains(w.policies, source) })
 }
 
@@ -98,7 +98,7 @@ func (w Rewrite) EditCluster() *model.Write {
 	}
 	return write.Rechecking(func(live *store.Snapshot) error {
 		for _, pod := range store.OfCluster[*store.Pod](live, namespace, cluster) {
-			rolled := func(g *kubeblocks.Group) bool { return g.Has(pod) }
+			rolled := func(g *kubeblocks.PodGroup) bool { return g.Has(pod) }
 			if kubeblocks.IsDatabasePod(pod) && pod.Node != "" && slices.ContainsFunc(takers, rolled) {
 				return fmt.Errorf("pod %s has been bound", pod.Name)
 			}

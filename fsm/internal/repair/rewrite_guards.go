@@ -52,12 +52,12 @@ func (w Rewrite) Plan(v *view.View, p model.Plan, next *model.Write, begun bool)
 	return p
 }
 
-func (w Rewrite) change() forecast.Change {
-	return forecast.Change{Groups: w.SameComponents(w.affected...), Rewritten: w.affected}
+func (w Rewrite) change() forecast.Proposal {
+	return forecast.Proposal{Groups: w.SameComponents(w.affected...), Rewritten: w.affected}
 }
 
 // offer gives a person the commands for a change that berth may not make itself, if that is proven to end well.
-func (w Rewrite) offer(v *view.View, p model.Plan, change forecast.Change, advice string, commands ...model.Command) model.Plan {
+func (w Rewrite) offer(v *view.View, p model.Plan, change forecast.Proposal, advice string, commands ...model.Command) model.Plan {
 	if outlook := forecast.Restore(v, w.RestoredCluster, change); !outlook.Proven() {
 		return p.Also("Do not just rename the rule, because %s.", outlook.Why()).Run()
 	}
@@ -79,8 +79,8 @@ func (w Rewrite) originProven(v *view.View, p model.Plan) model.Plan {
 			p = p.From("The rule is in Cluster %s, at %s. The copy of the source in Backup %s has no such rule there.",
 				w.Cluster.Name, source.Path, lineage.Backup.Name).
 				Refuse(model.OriginUnproven, "berth cannot prove that the rule was inherited, so it takes it to be intended.")
-			takers := lists.Filter(w.Groups, func(g *kubeblocks.Group) bool { return slices.Contains(g.Sources, source) })
-			change := forecast.Change{Groups: w.SameComponents(takers...), Rewritten: takers, EveryMention: true}
+			takers := lists.Filter(w.Groups, func(g *kubeblocks.PodGroup) bool { return slices.Contains(g.Sources, source) })
+			change := forecast.Proposal{Groups: w.SameComponents(takers...), Rewritten: takers, EveryMention: true}
 			return w.offer(v, p, change, "If it is not, correct it, and berth does the rest.",
 				kubectl.Edit(w.Cluster, kubeblocks.Under(source.Path, left)))
 		}
@@ -161,7 +161,7 @@ func (w Rewrite) unsettled(v *view.View) string {
 	return ""
 }
 
-func (w Rewrite) unsettledIn(g *kubeblocks.Group) string {
+func (w Rewrite) unsettledIn(g *kubeblocks.PodGroup) string {
 	_, restoring := w.Cluster.Restoring[g.Component.Part()]
 	// A Restore from a snapshot, or with nothing to prepare, completes without ever having a pod.
 	awaitsPods := func(run *kubeblocks.Run) bool {

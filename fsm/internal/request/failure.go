@@ -19,7 +19,7 @@ func (w work) explainFailure(v *view.View) model.Plan {
 	request := w.request
 	p := model.Blocking(model.RequestFailed, "OpsRequest %s (%s) has failed.", request.Name, request.Type).
 		Explain(model.CannotFinish, "")
-	step := lists.Find(request.Steps, func(s store.Step) bool { return s.Status == kubeblocks.Failed })
+	step := lists.Find(request.Steps, func(s store.ProgressDetail) bool { return s.Status == kubeblocks.Failed })
 	refused := request.LastWord.Reason != "OpsRequestFailed" && request.Started == 0 && len(request.Steps) == 0
 	found := w.missingTarget(v, p)
 	if step.Status != "" {
@@ -51,7 +51,7 @@ func (w work) explainFailure(v *view.View) model.Plan {
 }
 
 // handedOverSince holds for a switchover whose candidates got their role after KubeBlocks had given up.
-func (w work) handedOverSince(v *view.View, step store.Step) bool {
+func (w work) handedOverSince(v *view.View, step store.ProgressDetail) bool {
 	return step.Role != "" && len(w.request.Handovers) > 0 && lists.Every(w.request.Handovers, func(h store.Handover) bool {
 		to := store.Get[*store.Pod](v.Snap, w.request.Namespace, h.To)
 		return to != nil && kubeblocks.Role(to) == step.Role
@@ -64,7 +64,7 @@ func (w work) failedAs(p model.Plan, how string, args ...any) model.Plan {
 
 // progressOf quotes the first entry of a request's progress that has something to say; or is "".
 func progressOf(request *store.Request) string {
-	step := lists.Find(request.Steps, func(s store.Step) bool { return s.Message != "" })
+	step := lists.Find(request.Steps, func(s store.ProgressDetail) bool { return s.Message != "" })
 	if step.Message == "" {
 		return ""
 	}
@@ -89,7 +89,7 @@ func (w work) missingTarget(v *view.View, p model.Plan) model.Plan {
 	return p
 }
 
-func (w work) failedStep(v *view.View, p model.Plan, step store.Step) model.Plan {
+func (w work) failedStep(v *view.View, p model.Plan, step store.ProgressDetail) model.Plan {
 	object := v.Snap.Get(step.Object)
 	switch {
 	case w.request.Type == "Switchover" && step.Object.Kind != store.KindJob:
@@ -133,7 +133,8 @@ func (w work) withStateOf(v *view.View, p model.Plan, pod *store.Pod) model.Plan
 		cause := diagnose.CauseOf(v, pod)
 		return p.Also("%s", cause.Cause).Run(model.Command{"berth", "explain", "pod/" + pod.Name, "--namespace=" + pod.Namespace})
 	case pod.Ready && kubeblocks.Role(pod) == "" && kubeblocks.ReplicasOf(v, pod).HasRoles():
-		return diagnose.WithAgentLogs(p.Also("It is Ready, but its roleProbe action reports no role."), store.Action{}, nil, []*store.Pod{pod})
+		return diagnose.WithAgentLogs(p.Also("It is Ready, but its roleProbe action reports no role."),
+			store.LifecycleAction{}, nil, []*store.Pod{pod})
 	case pod.Ready:
 		return p.Also("That pod is Ready by now, so see whether the Cluster has reached what was asked.").Run(kubectl.Describe(pod))
 	}
@@ -141,7 +142,7 @@ func (w work) withStateOf(v *view.View, p model.Plan, pod *store.Pod) model.Plan
 }
 
 // failedSwitchover goes by the roles that the pods have now.
-func (w work) failedSwitchover(v *view.View, p model.Plan, step store.Step) model.Plan {
+func (w work) failedSwitchover(v *view.View, p model.Plan, step store.ProgressDetail) model.Plan {
 	podNamed := func(name string) *store.Pod { return store.Get[*store.Pod](v.Snap, w.request.Namespace, name) }
 	handover := lists.Find(w.request.Handovers, func(h store.Handover) bool {
 		from := podNamed(h.From)

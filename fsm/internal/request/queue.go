@@ -29,7 +29,7 @@ func (o observation) waitingToBegin(v *view.View) observation {
 
 // namesMissingInstance holds for a request whose trouble the rebuild machine tells of.
 func namesMissingInstance(v *view.View, request *store.Request) bool {
-	return slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool {
+	return slices.ContainsFunc(request.Rebuilds, func(item store.RebuildItem) bool {
 		return kubeblocks.NoSuchInstance(v.Snap, request, item)
 	})
 }

@@ -24,7 +24,7 @@ func (w work) explainStandstill(v *view.View) model.Plan {
 		return model.Blocking(model.RequestStalled, "OpsRequest %s (%s) has long waited for "+awaited+".",
 			append([]any{request.Name, request.Type}, args...)...).Explain(model.NotScheduling, "%s", progressOf(request)).Dated(w.lastProgress())
 	}
-	step := lists.Find(request.Steps, func(s store.Step) bool { return s.Action != "" })
+	step := lists.Find(request.Steps, func(s store.ProgressDetail) bool { return s.Action != "" })
 	switch backup := backupMadeBy(v, request); {
 	case request.Type == reconfiguring:
 		return w.withParameter(v, stalled("its parameters to be applied"))
@@ -58,7 +58,7 @@ func (w work) withHandover(v *view.View, p model.Plan) model.Plan {
 	if from == nil {
 		return p.Also("That pod does not exist.").Run(kubectl.Describe(w.request))
 	}
-	return diagnose.WithAgentLogs(p.Also("%s", diagnose.Reported(v, w.request)), store.Action{}, nil, []*store.Pod{from})
+	return diagnose.WithAgentLogs(p.Also("%s", diagnose.Reported(v, w.request)), store.LifecycleAction{}, nil, []*store.Pod{from})
 }
 
 // whyNotUpdated says why an InstanceSet leaves its pods as they are on purpose; or is "".

@@ -118,7 +118,7 @@ func mayUseBackups(request *store.Request) bool {
 
 // isReplacement holds for a pod that a rebuild has made. That the old pod is broken does not hold a rebuild up.
 func isReplacement(request *store.Request, pod *store.Pod) bool {
-	return slices.ContainsFunc(request.Rebuilds, func(item store.Rebuild) bool {
+	return slices.ContainsFunc(request.Rebuilds, func(item store.RebuildItem) bool {
 		return kubeblocks.ReplacementName(item) == pod.Name && (!item.InPlace || item.Stage == store.StageHandedOver)
 	})
 }

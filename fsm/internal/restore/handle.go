@@ -71,7 +71,7 @@ func rewrite(v *view.View, o observation, next *model.Write) model.Plan {
 }
 
 // about extends the chain to one pod of the restore. Any of the three may be nil.
-func about(p model.Plan, g *kubeblocks.Group, run *kubeblocks.Run, pod *store.Pod) model.Plan {
+func about(p model.Plan, g *kubeblocks.PodGroup, run *kubeblocks.Run, pod *store.Pod) model.Plan {
 	var via []store.Key
 	if g != nil {
 		via = append(via, store.KeyOf(g.Component))

@@ -55,7 +55,7 @@ func unblockRestorePod(v *view.View, o observation, run *kubeblocks.Run, u diagn
 	if loan.Node == "" {
 		return u.Explain()
 	}
-	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Change{Groups: o.SameComponents(run.Group), Tolerations: loan.Tolerations})
+	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Proposal{Groups: o.SameComponents(run.Group), Tolerations: loan.Tolerations})
 	if !outlook.Proven() {
 		return outlook.Refuse(loan.Cause(u))
 	}
@@ -66,7 +66,7 @@ func unblockRestorePod(v *view.View, o observation, run *kubeblocks.Run, u diagn
 func awaitSibling(v *view.View, o observation, run *kubeblocks.Run, u diagnose.Unschedulable, nodes view.Fits) model.Plan {
 	p := u.Cause().Because(model.WaitingForSibling, "Pod %s waits for another pod of the same restore to finish: %s.",
 		u.Pod.Name, model.ListPods(u.Pod.Namespace, nodes.BlockingPods()))
-	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Change{Groups: o.SameComponents(run.Group)})
+	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Proposal{Groups: o.SameComponents(run.Group)})
 	if outlook.Failure != nil && outlook.Failure.Kind == forecast.DatabaseUnschedulable {
 		return outlook.Refuse(p)
 	}
@@ -95,7 +95,7 @@ func placeSibling(v *view.View, o observation, run *kubeblocks.Run, u diagnose.U
 	}
 	var first forecast.Outlook
 	for i, fit := range lists.First(choices, maxNodesTried) {
-		change := forecast.Change{Groups: o.SameComponents(run.Group), Placed: view.On(u.Pod, fit.Node.Name)}
+		change := forecast.Proposal{Groups: o.SameComponents(run.Group), Placed: view.On(u.Pod, fit.Node.Name)}
 		outlook := forecast.Restore(v, o.RestoredCluster, change)
 		if outlook.Proven() {
 			return repair.Place(v, p, u.Pod, fit, run.Restore)

@@ -33,7 +33,7 @@ var Table = machine.Table[observation]{
 		{From: machine.Any, Event: machine.Ended, To: model.Closed, When: ended},
 	},
 	Returns: returns,
-	Handlers: map[model.State]machine.Handler[observation]{
+	Handlers: map[model.State]machine.StateHandler[observation]{
 		model.Blocked: unblock, model.Replacing: replaceUnstarted,
 		model.Waiting: warnOfRules, model.Scheduled: warnOfRules, model.Running: warnOfRules,
 		model.DataReady: warnOfRules, model.Done: warnOfRules,
@@ -83,7 +83,7 @@ func volumesFilled(o observation) bool {
 
 func databaseRunning(o observation) bool {
 	running := func(p *store.Pod) bool { return p.Node != "" && p.Phase == corev1.PodRunning }
-	whole := func(g *kubeblocks.Group) bool { return len(lists.Filter(g.Pods, running)) >= int(g.Replicas) }
+	whole := func(g *kubeblocks.PodGroup) bool { return len(lists.Filter(g.Pods, running)) >= int(g.Replicas) }
 	return !o.UnderWay() && len(o.Databases) > 0 && lists.Every(o.Groups, whole)
 }
 

@@ -52,8 +52,8 @@ func (o observation) staleLineage() *kubeblocks.Lineage {
 
 // adviseRenaming prints the patch only if each pod that it restarts is proven to come back.
 func adviseRenaming(v *view.View, o observation, p model.Plan) model.Plan {
-	stale := lists.Filter(o.Groups, func(g *kubeblocks.Group) bool { return g.Lineage.Stale(g.Policy) })
-	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Change{Groups: o.SameComponents(stale...), Rewritten: stale})
+	stale := lists.Filter(o.Groups, func(g *kubeblocks.PodGroup) bool { return g.Lineage.Stale(g.Policy) })
+	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Proposal{Groups: o.SameComponents(stale...), Rewritten: stale})
 	if outlook.Proven() && heldTogether(v, o.together) {
 		p = p.Explain(model.NeedsPerson, "Correcting the rules would not part them, because their volumes are on that node.")
 		return adviseMoving(v, p, o.together)

@@ -133,7 +133,7 @@ func TestBuiltInKinds(t *testing.T) {
 		"a definition that declares a volume": {
 			`{apiVersion: apps.kubeblocks.io/v1, kind: ComponentDefinition, metadata: {name: x}, spec: {volumes: [{name: data}]}}`,
 			&store.ComponentDefinition{Meta: named, HasVolumes: true, Ordered: true, NoSwitchover: true, MinReplicas: 1, MaxReplicas: mostReplicas,
-				Volumes: []string{"data"}, Standing: store.Standing{Served: "v1", Unmarked: true}},
+				Volumes: []string{"data"}, Usability: store.Usability{Served: "v1", Unmarked: true}},
 		},
 		"an incremental Backup": {
 			`{apiVersion: dataprotection.kubeblocks.io/v1alpha1, kind: Backup, metadata: {name: x}, status: {parentBackupName: p}}`,

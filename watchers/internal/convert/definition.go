@@ -55,7 +55,7 @@ func (o *componentDefinitionObject) definition() *store.ComponentDefinition {
 	spec, runtime := &o.Spec, &o.Spec.Runtime
 	whole := templateSpec(runtime, resources{})
 	fact := &store.ComponentDefinition{
-		Meta: metaOf(&o.Metadata), Standing: o.Status.standing(o.APIVersion, &o.Metadata), PodLabels: store.LabelsOf(spec.Labels),
+		Meta: metaOf(&o.Metadata), Usability: o.Status.standing(o.APIVersion, &o.Metadata), PodLabels: store.LabelsOf(spec.Labels),
 		Version: spec.Version, Actions: spec.Actions.defined(),
 		Policy: whole.Policy, Unmodelled: whole.Unmodelled,
 		Init:        templateSpec(&corev1.PodSpec{InitContainers: runtime.InitContainers}, resources{}).Requests,
@@ -148,7 +148,7 @@ func namesIn(list string) []string {
 }
 
 func (o *clusterDefinitionObject) fact() (store.Fact, error) {
-	fact := &store.ClusterDefinition{Meta: metaOf(&o.Metadata), Standing: o.Status.standing(o.APIVersion, &o.Metadata)}
+	fact := &store.ClusterDefinition{Meta: metaOf(&o.Metadata), Usability: o.Status.standing(o.APIVersion, &o.Metadata)}
 	for _, inline := range o.Spec.Inline {
 		like := componentDefinitionObject{APIVersion: o.APIVersion, Metadata: metav1.ObjectMeta{Name: inline.Name}}
 		like.Spec.Runtime, like.Spec.Volumes = inline.Pod, inline.Volumes

@@ -54,7 +54,7 @@ func FuzzProgress(f *testing.F) {
 		f.Add(test.inPlace, test.status, test.message)
 	}
 	f.Fuzz(func(t *testing.T, inPlace bool, status, message string) {
-		rebuild := store.Rebuild{InPlace: inPlace}
+		rebuild := store.RebuildItem{InPlace: inPlace}
 		progress{Status: status, Message: message}.applyTo(&rebuild)
 		require.Equal(t, rebuild.InPlace && !inPlace, rebuild.Unpinned)
 		if rebuild.NewPod != "" {

@@ -305,9 +305,10 @@ func TestRequests(t *testing.T) {
 			"operations", annotated(store.AnnotationApprove, "true"), `status: {phase: Pending}
 spec: {type: RebuildInstance, clusterName: c, force: true, rebuildFrom: [{componentName: sql, inPlace: true, backupName: b,
   instances: [{name: a, targetNodeName: n1}, {name: b}]}]}`,
-			store.Request{Type: "RebuildInstance", Phase: "Pending", Force: true, Approved: true, Parts: []string{"sql"}, Rebuilds: []store.Rebuild{
-				{Part: "sql", Instance: "a", Target: "n1", InPlace: true, Backup: "b"}, {Part: "sql", Instance: "b", InPlace: true, Backup: "b"},
-			}},
+			store.Request{Type: "RebuildInstance", Phase: "Pending", Force: true, Approved: true,
+				Parts: []string{"sql"}, Rebuilds: []store.RebuildItem{
+					{Part: "sql", Instance: "a", Target: "n1", InPlace: true, Backup: "b"}, {Part: "sql", Instance: "b", InPlace: true, Backup: "b"},
+				}},
 		},
 		"scaling": {
 			"operations", "", `spec: {type: VerticalScaling, clusterName: c, rebuildFrom: [{instances: [{name: unused}]}]}
@@ -328,23 +329,23 @@ status: {lastConfiguration: {components: {a: {limits: {cpu: 2}}, b: {replicas: 0
 var progressCases = []struct {
 	inPlace         bool
 	status, message string
-	want            store.Rebuild
+	want            store.RebuildItem
 }{
-	{true, "Processing", "Start to rebuild pod x-0", store.Rebuild{InPlace: true, Stage: store.StagePreparing}},
-	{true, "Processing", `Waiting for rebuilding pod "h" to be completed`, store.Rebuild{InPlace: true, Stage: store.StagePreparing}},
-	{true, "Processing", `Waiting for prepareData Restore "r" to be completed`, store.Rebuild{InPlace: true, Stage: store.StagePreparing}},
-	{true, "Processing", "Waiting for source PVCs to bind restored PVs", store.Rebuild{InPlace: true, Stage: store.StagePreparing}},
-	{true, "Processing", "Waiting for the rebuilding instance to be ready", store.Rebuild{InPlace: true, Stage: store.StageHandedOver}},
-	{true, "Processing", `Waiting for postReady Restore "r" to be completed`, store.Rebuild{InPlace: true, Stage: store.StageHandedOver}},
-	{true, "Processing", "Waiting for something new", store.Rebuild{InPlace: true}},
-	{true, "Succeed", "Rebuild pod x-0 successfully", store.Rebuild{InPlace: true, Stage: store.StageSucceeded}},
-	{true, "Failed", secret, store.Rebuild{InPlace: true, Stage: store.StageFailed}},
-	{false, "Processing", "Start to rebuild pod x-0", store.Rebuild{InPlace: true, Unpinned: true, Stage: store.StagePreparing}},
-	{false, "Succeed", "Rebuild pod x-0 successfully", store.Rebuild{InPlace: true, Unpinned: true, Stage: store.StageSucceeded}},
-	{false, "Processing", "Scaling out a new pod: x-3, status: Processing", store.Rebuild{Stage: store.StageScalingOut, NewPod: "x-3"}},
-	{false, "Succeed", "Scaling out a new pod: x-3, status: Available", store.Rebuild{Stage: store.StageSucceeded, NewPod: "x-3"}},
-	{false, "Failed", "Scaling out a new pod: x-3, status: Unavailable", store.Rebuild{Stage: store.StageFailed, NewPod: "x-3"}},
-	{false, "Processing", "Scaling out a new pod: , status: Processing", store.Rebuild{}},
+	{true, "Processing", "Start to rebuild pod x-0", store.RebuildItem{InPlace: true, Stage: store.StagePreparing}},
+	{true, "Processing", `Waiting for rebuilding pod "h" to be completed`, store.RebuildItem{InPlace: true, Stage: store.StagePreparing}},
+	{true, "Processing", `Waiting for prepareData Restore "r" to be completed`, store.RebuildItem{InPlace: true, Stage: store.StagePreparing}},
+	{true, "Processing", "Waiting for source PVCs to bind restored PVs", store.RebuildItem{InPlace: true, Stage: store.StagePreparing}},
+	{true, "Processing", "Waiting for the rebuilding instance to be ready", store.RebuildItem{InPlace: true, Stage: store.StageHandedOver}},
+	{true, "Processing", `Waiting for postReady Restore "r" to be completed`, store.RebuildItem{InPlace: true, Stage: store.StageHandedOver}},
+	{true, "Processing", "Waiting for something new", store.RebuildItem{InPlace: true}},
+	{true, "Succeed", "Rebuild pod x-0 successfully", store.RebuildItem{InPlace: true, Stage: store.StageSucceeded}},
+	{true, "Failed", secret, store.RebuildItem{InPlace: true, Stage: store.StageFailed}},
+	{false, "Processing", "Start to rebuild pod x-0", store.RebuildItem{InPlace: true, Unpinned: true, Stage: store.StagePreparing}},
+	{false, "Succeed", "Rebuild pod x-0 successfully", store.RebuildItem{InPlace: true, Unpinned: true, Stage: store.StageSucceeded}},
+	{false, "Processing", "Scaling out a new pod: x-3, status: Processing", store.RebuildItem{Stage: store.StageScalingOut, NewPod: "x-3"}},
+	{false, "Succeed", "Scaling out a new pod: x-3, status: Available", store.RebuildItem{Stage: store.StageSucceeded, NewPod: "x-3"}},
+	{false, "Failed", "Scaling out a new pod: x-3, status: Unavailable", store.RebuildItem{Stage: store.StageFailed, NewPod: "x-3"}},
+	{false, "Processing", "Scaling out a new pod: , status: Processing", store.RebuildItem{}},
 }
 
 func TestRebuildProgress(t *testing.T) {
@@ -355,7 +356,7 @@ status: {components: {sql: {progressDetails: [{objectKey: Pod/x-01, status: Fail
 			test.inPlace, test.status, test.message)))
 		want := test.want
 		want.Part, want.Instance = "sql", "x-0"
-		assert.Equal(t, []store.Rebuild{want}, request.Rebuilds, test.message)
+		assert.Equal(t, []store.RebuildItem{want}, request.Rebuilds, test.message)
 	}
 }
 

@@ -46,21 +46,21 @@ type actionTarget struct {
 	Key      string `json:"matchingKey"`
 }
 
-func (l *lifecycleActions) defined() []store.Action {
+func (l *lifecycleActions) defined() []store.LifecycleAction {
 	all := map[string]*action{
 		store.PostProvision: l.PostProvision, store.PreTerminate: l.PreTerminate, store.RoleProbe: l.RoleProbe,
 		store.AvailableProbe: l.AvailableProbe, store.Switchover: l.Switchover, store.MemberJoin: l.MemberJoin,
 		store.MemberLeave: l.MemberLeave, store.DataDump: l.DataDump, store.DataLoad: l.DataLoad,
 		store.Reconfigure: l.Reconfigure, store.AccountProvision: l.AccountProvision,
 	}
-	var actions []store.Action
+	var actions []store.LifecycleAction
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if a := all[name]; a != nil {
 			target := a.actionTarget
 			if target.Selector == "" {
 				target = a.Exec
 			}
-			actions = append(actions, store.Action{Name: name, After: a.After, Selector: target.Selector, Role: target.Key})
+			actions = append(actions, store.LifecycleAction{Name: name, After: a.After, Selector: target.Selector, Role: target.Key})
 		}
 	}
 	return actions
@@ -90,14 +90,14 @@ type replicasStatus struct {
 }
 
 // newcomersOf takes a malformed annotation for an empty one.
-func newcomersOf(object *metav1.ObjectMeta) []store.Newcomer {
+func newcomersOf(object *metav1.ObjectMeta) []store.Joiner {
 	var status replicasStatus
 	if json.Unmarshal([]byte(object.Annotations[annotationReplicas]), &status) != nil {
 		return nil
 	}
-	var newcomers []store.Newcomer
+	var newcomers []store.Joiner
 	for _, r := range status.Replicas {
-		n := store.Newcomer{Name: r.Name, Unjoined: r.Joined != nil && !*r.Joined, Unloaded: r.Loaded != nil && !*r.Loaded}
+		n := store.Joiner{Name: r.Name, Unjoined: r.Joined != nil && !*r.Joined, Unloaded: r.Loaded != nil && !*r.Loaded}
 		if n.LoadFailed = n.Unloaded && r.Message != ""; n.Unjoined || n.Unloaded {
 			newcomers = append(newcomers, n)
 		}

@@ -20,10 +20,10 @@ func TestWhatAComponentRecordsOfItsActions(t *testing.T) {
 }
 
 func TestReplicasThatHaveYetToJoin(t *testing.T) {
-	newcomers := func(status string) []store.Newcomer {
+	newcomers := func(status string) []store.Joiner {
 		return convert[*store.Workload](t, manifest("workloads", "v1", store.KindWorkload, annotated(annotationReplicas, status), "")).Newcomers
 	}
-	assert.Equal(t, []store.Newcomer{{Name: "b", Unjoined: true}, {Name: "c", Unloaded: true, LoadFailed: true}},
+	assert.Equal(t, []store.Joiner{{Name: "b", Unjoined: true}, {Name: "c", Unloaded: true, LoadFailed: true}},
 		newcomers(`{"status": [{"name": "a", "memberJoined": true}, {"name": "b", "memberJoined": false},
  {"name": "c", "dataLoaded": false, "message": "`+secret+`"}]}`))
 	assert.Empty(t, newcomers(secret))

@@ -203,12 +203,12 @@ func (o *requestObject) previous() map[string]store.Scale {
 	return scales
 }
 
-func (o *requestObject) rebuilds() []store.Rebuild {
-	var rebuilds []store.Rebuild
+func (o *requestObject) rebuilds() []store.RebuildItem {
+	var rebuilds []store.RebuildItem
 	for _, from := range o.Spec.RebuildFrom {
 		details := o.Status.Components[from.Component].Details
 		for _, instance := range from.Instances {
-			rebuild := store.Rebuild{Part: from.Component, Instance: instance.Name, Target: instance.Target, InPlace: from.InPlace}
+			rebuild := store.RebuildItem{Part: from.Component, Instance: instance.Name, Target: instance.Target, InPlace: from.InPlace}
 			key := "Pod/" + instance.Name
 			if i := slices.IndexFunc(details, func(p progress) bool { return p.ObjectKey == key }); i >= 0 {
 				details[i].applyTo(&rebuild)
@@ -237,7 +237,7 @@ var inPlaceMessages = map[string]store.Stage{
 
 var scaleOutMessage = regexp.MustCompile(`^Scaling out a new pod: ([a-z0-9][-a-z0-9.]{0,252}), status: `)
 
-func (p progress) applyTo(rebuild *store.Rebuild) {
+func (p progress) applyTo(rebuild *store.RebuildItem) {
 	for prefix, stage := range inPlaceMessages {
 		if strings.HasPrefix(p.Message, prefix) {
 			rebuild.Stage, rebuild.Unpinned, rebuild.InPlace = stage, !rebuild.InPlace, true

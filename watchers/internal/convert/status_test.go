@@ -83,7 +83,7 @@ func TestWhatARequestWaitsFor(t *testing.T) {
 	assert.Equal(t, &store.Request{
 		Meta: store.Meta{Namespace: "db", Name: "x"}, Started: 60, Cancel: true, LastWord: store.LastWord{Reason: "Second"},
 		Pending: []store.Key{{Kind: store.KindClaim, Namespace: "db", Name: "data"}, {Kind: store.KindPod, Namespace: "db", Name: "b-1"}},
-		Steps: []store.Step{
+		Steps: []store.ProgressDetail{
 			{Part: "b", Object: store.Key{Kind: store.KindPod, Namespace: "db", Name: "b-1"}, Status: "Failed"},
 			{Part: "a", Object: store.Key{Kind: store.KindClaim, Namespace: "db", Name: "data"}, Status: "Processing"},
 			{Part: "b"},

@@ -30,12 +30,14 @@ type actionTask struct {
 }
 
 // steps returns the entries that have not succeeded, the failed ones first.
-func (o *requestObject) steps() []store.Step {
-	var failed, others []store.Step
+func (o *requestObject) steps() []store.ProgressDetail {
+	var failed, others []store.ProgressDetail
 	for _, part := range slices.Sorted(maps.Keys(o.Status.Components)) {
 		component := o.Status.Components[part]
 		if component.PreCheck != nil && !component.PreCheck.Pass {
-			failed = append(failed, store.Step{Part: part, Action: store.PreCheck, Status: "Failed", Message: message.Keep(component.Message)})
+			failed = append(failed, store.ProgressDetail{
+				Part: part, Action: store.PreCheck, Status: "Failed", Message: message.Keep(component.Message),
+			})
 		}
 		for _, detail := range component.Details {
 			switch {
@@ -50,8 +52,8 @@ func (o *requestObject) steps() []store.Step {
 	return all[:min(len(all), maxSteps)]
 }
 
-func (p progress) step(part, namespace string) store.Step {
-	step := store.Step{Part: part, Object: progressKey(p.ObjectKey, namespace), Action: p.Action, Status: p.Status}
+func (p progress) step(part, namespace string) store.ProgressDetail {
+	step := store.ProgressDetail{Part: part, Object: progressKey(p.ObjectKey, namespace), Action: p.Action, Status: p.Status}
 	if knownProgress(p.Message) == "" {
 		step.Message = message.Keep(p.Message)
 	}

@@ -16,8 +16,8 @@ type definitionStatus struct {
 	Message string `json:"message"`
 }
 
-func (s definitionStatus) standing(apiVersion string, object *metav1.ObjectMeta) store.Standing {
-	standing := store.Standing{Phase: s.Phase, Served: versionOf(apiVersion), OldAPI: leftOnOldAPI(apiVersion, object)}
+func (s definitionStatus) standing(apiVersion string, object *metav1.ObjectMeta) store.Usability {
+	standing := store.Usability{Phase: s.Phase, Served: versionOf(apiVersion), OldAPI: leftOnOldAPI(apiVersion, object)}
 	standing.Unmarked = standing.Served == "v1" && s.Phase == "" && object.Annotations[store.AnnotationAPI] == ""
 	if s.Phase != "Available" {
 		standing.Why = message.Keep(s.Message)
@@ -44,7 +44,7 @@ type componentVersionObject struct {
 }
 
 func (o *componentVersionObject) fact() (store.Fact, error) {
-	fact := &store.ComponentVersion{Meta: metaOf(&o.Metadata), Standing: o.Status.standing(o.APIVersion, &o.Metadata)}
+	fact := &store.ComponentVersion{Meta: metaOf(&o.Metadata), Usability: o.Status.standing(o.APIVersion, &o.Metadata)}
 	versions := map[string]string{}
 	for _, release := range o.Spec.Releases {
 		versions[release.Name] = release.Version

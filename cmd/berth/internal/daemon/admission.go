@@ -44,7 +44,7 @@ func (c *controller) serveAdmission(ctx context.Context, o Options, live protoco
 		return func() {}, fmt.Errorf("--webhook-listen: %w", err)
 	}
 	reviewer := &admit.Reviewer{Settings: o.Settings, Loop: c.Loop}
-	reviewer.Read = func(ctx context.Context, reads []model.Read) ([]protocol.Answer, error) {
+	reviewer.Read = func(ctx context.Context, reads []model.Read) ([]protocol.ReadResult, error) {
 		return protocol.ReadLive(ctx, live, reads)
 	}
 	handler := webhook.New(webhook.Options{

@@ -34,14 +34,14 @@ type splice struct {
 }
 
 // Replace changes the string at a JSON pointer, for Write.
-func (o *Object) Replace(pointer, from, to string) { o.change(pointer, edit{from: from, to: to}) }
+func (o *Item) Replace(pointer, from, to string) { o.change(pointer, edit{from: from, to: to}) }
 
 // SetCount changes the number at a JSON pointer, for Write.
-func (o *Object) SetCount(pointer string, count int64) {
+func (o *Item) SetCount(pointer string, count int64) {
 	o.change(pointer, edit{to: strconv.FormatInt(count, 10), count: &count})
 }
 
-func (o *Object) change(pointer string, e edit) {
+func (o *Item) change(pointer string, e edit) {
 	path := slices.Clone(o.path)
 	for _, step := range strings.Split(pointer, "/")[1:] {
 		path = append(path, strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
@@ -66,7 +66,7 @@ func Write(out io.Writer, files []*File) error {
 		for j, d := range f.documents {
 			text, err := d.edited()
 			if err != nil {
-				at := slices.IndexFunc(f.Objects, func(o *Object) bool { return o.document == d })
+				at := slices.IndexFunc(f.Objects, func(o *Item) bool { return o.document == d })
 				return fmt.Errorf("%s: %w", f.Objects[at].Place, err)
 			}
 			if j > 0 && f.isJSON && !allJSON {

@@ -21,8 +21,8 @@ import (
 // maxFileSize is far above what the API server takes for one object.
 const maxFileSize = 16 << 20
 
-// Object is one object of a file.
-type Object struct {
+// Item is one object of a file.
+type Item struct {
 	unstructured.Unstructured
 	// Place names its file and the line on which its document begins.
 	Place string
@@ -34,7 +34,7 @@ type Object struct {
 
 // File is one manifest.
 type File struct {
-	Objects []*Object
+	Objects []*Item
 
 	text      []byte
 	isJSON    bool
@@ -121,7 +121,7 @@ func (f *File) take(d *document, place string, value any, path []string) error {
 		return nil
 	}
 	fields, _ := value.(map[string]any)
-	object := &Object{Unstructured: unstructured.Unstructured{Object: fields}, Place: place, document: d, path: path}
+	object := &Item{Unstructured: unstructured.Unstructured{Object: fields}, Place: place, document: d, path: path}
 	if object.GetKind() == "" || object.GetAPIVersion() == "" {
 		return errors.New("this is not a Kubernetes object, since it has no kind or no apiVersion" + inputs.NameOf(fields))
 	}

@@ -10,17 +10,17 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Outcome is how a review ended. After any but Changed, the object is as it was.
-type Outcome string
+// ReviewOutcome is how a review ended. After any but Changed, the object is as it was.
+type ReviewOutcome string
 
 const (
-	Changed   Outcome = "changed"
-	Warned    Outcome = "warned"
-	Unchanged Outcome = "unchanged"
-	NotSynced Outcome = "not-synced"
-	Late      Outcome = "late"
-	Failed    Outcome = "failed"
-	Malformed Outcome = "malformed"
+	Changed   ReviewOutcome = "changed"
+	Warned    ReviewOutcome = "warned"
+	Unchanged ReviewOutcome = "unchanged"
+	NotSynced ReviewOutcome = "not-synced"
+	Late      ReviewOutcome = "late"
+	Failed    ReviewOutcome = "failed"
+	Malformed ReviewOutcome = "malformed"
 )
 
 const otherKind = "other"
@@ -61,7 +61,7 @@ func (m *Metrics) TrackAdmission(certificateExpiry func() float64) *Admission {
 	}, certificateExpiry)
 	for _, kind := range reviewedKinds {
 		a.latency.WithLabelValues(kind)
-		for _, outcome := range []Outcome{Changed, Warned, Unchanged, NotSynced, Late, Failed, Malformed} {
+		for _, outcome := range []ReviewOutcome{Changed, Warned, Unchanged, NotSynced, Late, Failed, Malformed} {
 			a.reviews.WithLabelValues(kind, string(outcome))
 		}
 	}
@@ -74,7 +74,7 @@ func (m *Metrics) TrackAdmission(certificateExpiry func() float64) *Admission {
 }
 
 // Reviewed counts one review of an object of a kind, which is as the caller named it.
-func (a *Admission) Reviewed(kind string, outcome Outcome, took time.Duration) {
+func (a *Admission) Reviewed(kind string, outcome ReviewOutcome, took time.Duration) {
 	if !slices.Contains(reviewedKinds, kind) {
 		kind = otherKind
 	}

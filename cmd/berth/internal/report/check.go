@@ -57,9 +57,9 @@ func endingText(f *fsm.Forecast) string {
 type ManifestCheck struct {
 	Time time.Time `json:"time"`
 	// Ending is the worst of those of the objects.
-	Ending     fsm.Ending `json:"ending"`
-	Objects    []Forecast `json:"objects"`
-	PassedOver []Object   `json:"passedOver,omitempty"`
+	Ending     fsm.Ending   `json:"ending"`
+	Objects    []Forecast   `json:"objects"`
+	PassedOver []ObjectName `json:"passedOver,omitempty"`
 
 	fixing bool
 }
@@ -80,7 +80,7 @@ type Places struct {
 }
 
 // NewManifestCheck returns a check with no object yet. With fixing, its text tells of the renames as made.
-func NewManifestCheck(now time.Time, passedOver []Object, fixing bool) *ManifestCheck {
+func NewManifestCheck(now time.Time, passedOver []ObjectName, fixing bool) *ManifestCheck {
 	return &ManifestCheck{Time: now.UTC().Truncate(time.Second), Ending: fsm.EndsWell, PassedOver: passedOver, fixing: fixing}
 }
 
@@ -117,7 +117,7 @@ func (m *ManifestCheck) WriteText(out io.Writer, style Style) error {
 		p.paragraph("", 0, plain, "Each object was checked by itself, against the cluster as it is now.")
 	}
 	if len(m.PassedOver) > 0 {
-		p.paragraph("", 0, plain, "Passed over, and not taken to exist yet: "+fewOf(mapped(m.PassedOver, Object.String))+".")
+		p.paragraph("", 0, plain, "Passed over, and not taken to exist yet: "+fewOf(mapped(m.PassedOver, ObjectName.String))+".")
 	}
 	return p.writeTo(out)
 }

@@ -26,13 +26,13 @@ func (p *page) table(rows [][]string) {
 type NodeCheck struct {
 	Time time.Time `json:"time"`
 	fsm.NodeForecast
-	Moves []Move `json:"moves"`
+	Moves []Clearance `json:"moves"`
 }
 
-// Move is one step in clearing a node, with its command quoted for a shell.
-type Move struct {
+// Clearance is one step in clearing a node, with its command quoted for a shell.
+type Clearance struct {
 	Kind    string     `json:"kind"`
-	Object  Object     `json:"object"`
+	Object  ObjectName `json:"object"`
 	To      string     `json:"to,omitempty"`
 	Command string     `json:"command"`
 	Steps   []fsm.Step `json:"steps,omitempty"`
@@ -40,9 +40,9 @@ type Move struct {
 
 // NewNodeCheck dates a forecast.
 func NewNodeCheck(now time.Time, forecast fsm.NodeForecast) *NodeCheck {
-	n := &NodeCheck{Time: now.UTC().Truncate(time.Second), NodeForecast: forecast, Moves: []Move{}}
+	n := &NodeCheck{Time: now.UTC().Truncate(time.Second), NodeForecast: forecast, Moves: []Clearance{}}
 	for _, move := range forecast.Moves {
-		n.Moves = append(n.Moves, Move{
+		n.Moves = append(n.Moves, Clearance{
 			Kind: string(move.Kind), Object: objectOf(move.Object), To: move.To, Command: move.Command.String(), Steps: move.Steps,
 		})
 	}

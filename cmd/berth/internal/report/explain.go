@@ -125,7 +125,7 @@ func (p *page) finding(op *Operation, now time.Time) {
 	}
 }
 
-func (p *page) chain(chain []Object) {
+func (p *page) chain(chain []ObjectName) {
 	if len(chain) < 2 {
 		return
 	}
@@ -166,12 +166,12 @@ func (p *page) group(label string, group NodeGroup, total, examples int) {
 	}
 	p.paragraph(label, margin, plain, fmt.Sprintf("%d of %d nodes: the node %s", group.Count, total, group.Summary))
 	shown := group.Examples
-	lines := []string{strings.Join(mapped(shown, func(n Node) string { return n.Name }), ", ")}
+	lines := []string{strings.Join(mapped(shown, func(n NodeNote) string { return n.Name }), ", ")}
 	if len(shown) > 0 && shown[0].Detail != "" {
 		if group.Count > maxExamples {
 			shown = shown[:min(len(shown), examples)]
 		}
-		lines = mapped(shown, func(n Node) string { return n.Name + " (" + n.Detail + ")" })
+		lines = mapped(shown, func(n NodeNote) string { return n.Name + " (" + n.Detail + ")" })
 	}
 	if more := group.Count - len(shown); more > 0 {
 		lines[len(lines)-1] += fmt.Sprintf(" and %d more", more)

@@ -20,12 +20,12 @@ const (
 	done    = "Done"
 )
 
-// Moving is the plan of `berth move`, and then its result.
-type Moving struct {
+// MoveReport is the plan of `berth move`, and then its result.
+type MoveReport struct {
 	Time time.Time `json:"time"`
 	// Object is the pod, or the first of Nodes.
-	Object Object   `json:"object"`
-	Nodes  []string `json:"nodes,omitempty"`
+	Object ObjectName `json:"object"`
+	Nodes  []string   `json:"nodes,omitempty"`
 	// Succeeded is whether nothing was refused and every move has arrived or, in a dry run, has been planned.
 	Succeeded bool   `json:"succeeded"`
 	Summary   string `json:"summary"`
@@ -45,17 +45,17 @@ type Moving struct {
 
 // Step is one step of a replica's move. Its state is that of the whole move.
 type Step struct {
-	Kind   string `json:"kind"`
-	Object Object `json:"object"`
-	To     string `json:"to,omitempty"`
-	State  string `json:"state"`
+	Kind   string     `json:"kind"`
+	Object ObjectName `json:"object"`
+	To     string     `json:"to,omitempty"`
+	State  string     `json:"state"`
 }
 
 // Left is a replica that stays where it is. Unless it is Refused, a drain will move it with its volumes.
 type Left struct {
-	Object  Object `json:"object"`
-	Refused bool   `json:"refused"`
-	Why     string `json:"why"`
+	Object  ObjectName `json:"object"`
+	Refused bool       `json:"refused"`
+	Why     string     `json:"why"`
 }
 
 func (l Left) sentence() string {
@@ -63,8 +63,8 @@ func (l Left) sentence() string {
 }
 
 // NewMoving starts the report on a plan.
-func NewMoving(selection fsm.Selection, plan fsm.NodeForecast) *Moving {
-	m := &Moving{
+func NewMoving(selection fsm.Selection, plan fsm.NodeForecast) *MoveReport {
+	m := &MoveReport{
 		Object: objectOf(plan.Object), Left: []Left{}, Notes: plan.Notes, selection: selection, plan: plan, states: map[store.Key]string{},
 	}
 	if selection.Pod.Name != "" {
@@ -77,8 +77,8 @@ func NewMoving(selection fsm.Selection, plan fsm.NodeForecast) *Moving {
 }
 
 // AddRest records the replicas that a plan does not move, and reports whether it moves any.
-func (m *Moving) AddRest(plan fsm.NodeForecast) bool {
-	moved := map[Object]bool{}
+func (m *MoveReport) AddRest(plan fsm.NodeForecast) bool {
+	moved := map[ObjectName]bool{}
 	for _, move := range plan.Moves {
 		moved[objectOf(move.Object)] = move.Kind != fsm.Switchover
 	}
@@ -86,7 +86,7 @@ func (m *Moving) AddRest(plan fsm.NodeForecast) bool {
 		moved[left.Object] = true
 	}
 	for _, r := range plan.Replicas {
-		left := Left{Object: Object{Kind: "Pod", Namespace: r.Namespace, Name: r.Name}, Refused: true, Why: r.Unmoved}
+		left := Left{Object: ObjectName{Kind: "Pod", Namespace: r.Namespace, Name: r.Name}, Refused: true, Why: r.Unmoved}
 		if moved[left.Object] || r.InMove {
 			continue
 		}
@@ -102,7 +102,7 @@ func (m *Moving) AddRest(plan fsm.NodeForecast) bool {
 }
 
 // SetEnding records how the move of one order has ended.
-func (m *Moving) SetEnding(order model.Order, failure *model.Diagnosis, wrote bool) {
+func (m *MoveReport) SetEnding(order model.Order, failure *model.Diagnosis, wrote bool) {
 	pod := store.Key{Kind: store.KindPod, Namespace: order.Cluster.Namespace, Name: order.Pod}
 	if failure == nil {
 		m.states[pod] = done
@@ -118,18 +118,18 @@ func (m *Moving) SetEnding(order model.Order, failure *model.Diagnosis, wrote bo
 }
 
 // AllDone reports whether every planned move has arrived.
-func (m *Moving) AllDone() bool {
-	return !slices.ContainsFunc(m.plan.Moves, func(move fsm.Move) bool { return m.states[move.Object] != done })
+func (m *MoveReport) AllDone() bool {
+	return !slices.ContainsFunc(m.plan.Moves, func(move fsm.Clearance) bool { return m.states[move.Object] != done })
 }
 
 // refused reports whether a replica cannot be moved, or berth cannot tell which there are.
-func (m *Moving) refused() bool {
+func (m *MoveReport) refused() bool {
 	unseen := len(m.plan.Replicas) == 0 && m.plan.Ending == fsm.CannotTell
 	return unseen || slices.ContainsFunc(m.Left, func(left Left) bool { return left.Refused })
 }
 
 // End sums up. trouble is a sentence on what else has gone wrong, if anything has.
-func (m *Moving) End(dryRun bool, trouble string) {
+func (m *MoveReport) End(dryRun bool, trouble string) {
 	m.Time, m.Steps = time.Now().UTC().Truncate(time.Second), []Step{}
 	m.Succeeded = trouble == "" && !m.refused() && (dryRun || m.AllDone())
 	for _, move := range m.plan.Moves {
@@ -138,14 +138,14 @@ func (m *Moving) End(dryRun bool, trouble string) {
 			m.Steps = append(m.Steps, Step{Kind: string(move.Kind), Object: objectOf(move.Object), To: move.To, State: state})
 		}
 		for _, step := range move.Steps {
-			pod := Object{Kind: "Pod", Namespace: move.Object.Namespace, Name: step.Pod}
+			pod := ObjectName{Kind: "Pod", Namespace: move.Object.Namespace, Name: step.Pod}
 			m.Steps = append(m.Steps, Step{Kind: string(step.Kind), Object: pod, To: step.To, State: state})
 		}
 	}
 	m.Summary = cmp.Or(trouble, m.summary(dryRun))
 }
 
-func (m *Moving) summary(dryRun bool) string {
+func (m *MoveReport) summary(dryRun bool) string {
 	switch {
 	case dryRun:
 		return "This was a dry run. No database engine was asked, and nothing was written."
@@ -171,7 +171,7 @@ func nodesIn(names []string) string {
 }
 
 // WritePlan writes each replica, its target, which copies remain by their labels, and the steps.
-func (m *Moving) WritePlan(out io.Writer) error {
+func (m *MoveReport) WritePlan(out io.Writer) error {
 	p := &page{style: StyleOf(out)}
 	targets := map[store.Key]string{}
 	for _, move := range m.plan.Moves {
@@ -206,7 +206,7 @@ func (m *Moving) WritePlan(out io.Writer) error {
 const notAskedYet = "No database engine has been asked yet which replicas hold the data."
 
 // sentenceOf says what a move does.
-func sentenceOf(move fsm.Move) string {
+func sentenceOf(move fsm.Clearance) string {
 	pod := move.Object.Namespace + "/" + move.Object.Name
 	var sentences []string
 	switch move.Kind {
@@ -234,7 +234,7 @@ var stepWords = map[string]string{
 }
 
 // WriteText writes the result.
-func (m *Moving) WriteText(out io.Writer, style Style) error {
+func (m *MoveReport) WriteText(out io.Writer, style Style) error {
 	p := &page{style: style}
 	for _, move := range m.plan.Moves {
 		switch name := move.Object.Namespace + "/" + move.Object.Name; {

@@ -10,10 +10,10 @@ import (
 	"github.com/berth/berth/store"
 )
 
-// Outcome is the last word of `berth wait`.
-type Outcome struct {
+// WaitReport is the last word of `berth wait`.
+type WaitReport struct {
 	Time    time.Time      `json:"time"`
-	Object  Object         `json:"object"`
+	Object  ObjectName     `json:"object"`
 	Result  fsm.WaitResult `json:"result"`
 	Summary string         `json:"summary"`
 	// Pods are those that a success, or an end on the wrong node, rests on.
@@ -29,9 +29,9 @@ type PodOnNode struct {
 }
 
 // OutcomeOf says how a wait has ended.
-func OutcomeOf(s *fsm.Status, result fsm.WaitResult) *Outcome {
+func OutcomeOf(s *fsm.Status, result fsm.WaitResult) *WaitReport {
 	r := New(s.Assessment)
-	o := &Outcome{Time: r.Time, Object: objectOf(s.Object), Result: result, Operations: r.Operations}
+	o := &WaitReport{Time: r.Time, Object: objectOf(s.Object), Result: result, Operations: r.Operations}
 	o.Pods = mapped(s.Progress.Pods, func(pod *store.Pod) PodOnNode { return PodOnNode{Name: pod.Name, Node: pod.Node} })
 	switch {
 	case result == fsm.WaitSucceeded, s.Progress.Failed, s.NotFound != nil:
@@ -72,7 +72,7 @@ func Awaited(s *fsm.Status) []string {
 }
 
 // WriteText writes each finding, and then the summary.
-func (o *Outcome) WriteText(out io.Writer, style Style) error {
+func (o *WaitReport) WriteText(out io.Writer, style Style) error {
 	p := &page{style: style}
 	for _, op := range o.Operations {
 		if op.Cause != "" && (o.Result != fsm.WaitSucceeded || !op.unproven) {

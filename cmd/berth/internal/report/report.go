@@ -28,26 +28,26 @@ type Report struct {
 	leftOut bool
 }
 
-// Object names a Kubernetes object.
-type Object struct {
+// ObjectName names a Kubernetes object.
+type ObjectName struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
 }
 
-func objectOf(key store.Key) Object {
-	return Object{Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name}
+func objectOf(key store.Key) ObjectName {
+	return ObjectName{Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name}
 }
 
-func (o Object) String() string {
+func (o ObjectName) String() string {
 	return store.Key{Kind: store.Kind(o.Kind), Namespace: o.Namespace, Name: o.Name}.String()
 }
 
 // Identity tells one operation from another.
 type Identity struct {
 	// Subject is what the user made, and Object what the operation hangs on: an Addon, say, and its Job.
-	Subject Object `json:"subject"`
-	Object  Object `json:"object"`
+	Subject ObjectName `json:"subject"`
+	Object  ObjectName `json:"object"`
 	// Instance is the pod that a rebuild or a pin is for.
 	Instance string `json:"instance,omitempty"`
 	Machine  string `json:"machine"`
@@ -82,16 +82,16 @@ type Operation struct {
 	WaitsFor string    `json:"waitsFor,omitempty"`
 	Since    time.Time `json:"since,omitzero"`
 
-	Blocked bool        `json:"blocked"`
-	Harm    model.Harm  `json:"harm,omitempty"`
-	Reason  string      `json:"reason,omitempty"`
-	Cause   string      `json:"cause,omitempty"`
-	Chain   []Object    `json:"chain,omitempty"`
-	Nodes   []NodeGroup `json:"nodes,omitempty"`
-	Origin  string      `json:"origin,omitempty"`
-	Verdict string      `json:"verdict,omitempty"`
-	Refusal string      `json:"refusal,omitempty"`
-	Advice  string      `json:"advice,omitempty"`
+	Blocked bool         `json:"blocked"`
+	Harm    model.Harm   `json:"harm,omitempty"`
+	Reason  string       `json:"reason,omitempty"`
+	Cause   string       `json:"cause,omitempty"`
+	Chain   []ObjectName `json:"chain,omitempty"`
+	Nodes   []NodeGroup  `json:"nodes,omitempty"`
+	Origin  string       `json:"origin,omitempty"`
+	Verdict string       `json:"verdict,omitempty"`
+	Refusal string       `json:"refusal,omitempty"`
+	Advice  string       `json:"advice,omitempty"`
 	// Commands are quoted for a POSIX shell.
 	Commands []string `json:"commands,omitempty"`
 
@@ -105,11 +105,11 @@ type NodeGroup struct {
 	Summary string   `json:"summary"`
 	Count   int      `json:"count"`
 	// Examples are the first few.
-	Examples []Node `json:"examples"`
+	Examples []NodeNote `json:"examples"`
 }
 
-// Node is a node and what is particular to it.
-type Node struct {
+// NodeNote is a node and what is particular to it.
+type NodeNote struct {
 	Name   string `json:"name"`
 	Detail string `json:"detail,omitempty"`
 }
@@ -135,7 +135,7 @@ func operationOf(op *model.Operation) Operation {
 func nodeGroupOf(group model.NodeGroup) NodeGroup {
 	return NodeGroup{
 		Reasons: mapped(group.Reasons, func(r model.Reason) string { return string(r) }), Summary: group.Summary, Count: group.Count,
-		Examples: mapped(group.Nodes, func(n model.NodeNote) Node { return Node{Name: n.Name, Detail: n.Detail} }),
+		Examples: mapped(group.Nodes, func(n model.NodeNote) NodeNote { return NodeNote{Name: n.Name, Detail: n.Detail} }),
 	}
 }
 

@@ -66,7 +66,7 @@ func TestAnEndlessOperationIsPrintedInParts(t *testing.T) {
 		parts = append(parts, part)
 		return nil
 	})
-	step := &replay.Step{Engine: fsm.New(model.DefaultSettings()), Input: model.Input{Now: time.Unix(0, 0)}}
+	step := &replay.LoggedStep{Engine: fsm.New(model.DefaultSettings()), Input: model.Input{Now: time.Unix(0, 0)}}
 	from := model.State("")
 	for range maxEvents + 1 {
 		step.Decisions = []model.Decision{{

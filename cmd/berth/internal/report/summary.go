@@ -95,7 +95,7 @@ func NewSummaries(scope fsm.Query, since Since) *Summaries {
 }
 
 // Add takes in one step.
-func (s *Summaries) Add(step *replay.Step) error {
+func (s *Summaries) Add(step *replay.LoggedStep) error {
 	for _, d := range step.Recorded {
 		key := summaryKey{d.Operation, d.Subject.UID}
 		if s.found[key] == nil && s.scope.Includes(step.Engine.Snapshot(), decidedOn(&d)) {
@@ -146,7 +146,7 @@ func (s *Summaries) Finish(end replay.End) []*Summary {
 
 // WriteSummaries writes one line for each operation, with times in UTC.
 func WriteSummaries(out io.Writer, summaries []*Summary) error {
-	table := &Table{out: printers.GetNewTabWriter(out)}
+	table := &StatusTable{out: printers.GetNewTabWriter(out)}
 	table.row("", []string{"FIRST (UTC)", "OPERATION", "STATE", "WRITES", "WARNINGS"}, nil)
 	for _, s := range summaries {
 		table.row("", []string{s.First.Format(time.DateTime), s.String(), s.State, listCounts(s.Writes), listCounts(s.Warnings)}, nil)

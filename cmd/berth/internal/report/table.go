@@ -16,8 +16,8 @@ import (
 	"github.com/berth/berth/fsm/model"
 )
 
-// Table writes one row an operation. Its header comes once, and its columns never narrow from one Write to the next.
-type Table struct {
+// StatusTable writes one row an operation. Its header comes once, and its columns never narrow from one Write to the next.
+type StatusTable struct {
 	out interface {
 		io.Writer
 		Flush() error
@@ -26,12 +26,12 @@ type Table struct {
 }
 
 // NewTable returns a table for a scope.
-func NewTable(out io.Writer, scope fsm.Query, wide bool) *Table {
-	return &Table{out: printers.GetNewTabWriter(out), namespaces: scope.Namespace == "", wide: wide}
+func NewTable(out io.Writer, scope fsm.Query, wide bool) *StatusTable {
+	return &StatusTable{out: printers.GetNewTabWriter(out), namespaces: scope.Namespace == "", wide: wide}
 }
 
 // Write adds rows.
-func (t *Table) Write(operations []Operation, now time.Time) error {
+func (t *StatusTable) Write(operations []Operation, now time.Time) error {
 	for _, op := range operations {
 		if !t.headed {
 			t.headed = true
@@ -53,7 +53,7 @@ func age(since, now time.Time) string {
 	return duration.HumanDuration(max(now.Sub(since), 0))
 }
 
-func (t *Table) row(namespace string, cells, wide []string, last ...string) {
+func (t *StatusTable) row(namespace string, cells, wide []string, last ...string) {
 	if t.namespaces {
 		cells = append([]string{namespace}, cells...)
 	}

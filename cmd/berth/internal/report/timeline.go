@@ -21,15 +21,15 @@ const maxEvents = 500
 type Timeline struct {
 	Identity
 	// Continued marks a part that follows an earlier one, or the start of the log.
-	Continued bool    `json:"continued,omitempty"`
-	Events    []Event `json:"events"`
+	Continued bool            `json:"continued,omitempty"`
+	Events    []TimelineEvent `json:"events"`
 
 	// order is the place among the open timelines.
 	order int
 }
 
-// Event is one decision, or the result of an action.
-type Event struct {
+// TimelineEvent is one decision, or the result of an action.
+type TimelineEvent struct {
 	Time time.Time `json:"time"`
 	// Line is that of the step, as --until takes it.
 	Line int `json:"line"`
@@ -66,15 +66,15 @@ func NewTimelines(scope fsm.Query, since Since, emit func(*Timeline) error) *Tim
 func (t *Timelines) Count() (begun, shown int) { return t.count, t.shown }
 
 // Add takes in one step.
-func (t *Timelines) Add(step *replay.Step) error {
-	add := func(timeline *Timeline, event Event) {
+func (t *Timelines) Add(step *replay.LoggedStep) error {
+	add := func(timeline *Timeline, event TimelineEvent) {
 		event.Time, event.Line = step.Input.Now, step.Line
 		timeline.Events = append(timeline.Events, event)
 	}
 	for _, result := range step.Input.Results {
 		if timeline := t.open[t.actions[result.Serial]]; timeline != nil {
 			text := strings.TrimSuffix(string(result.Outcome)+": "+result.Detail, ": ")
-			add(timeline, Event{Type: "result", Code: string(result.Outcome), Text: text})
+			add(timeline, TimelineEvent{Type: "result", Code: string(result.Outcome), Text: text})
 		}
 		delete(t.actions, result.Serial)
 	}
@@ -105,7 +105,7 @@ func (t *Timelines) Add(step *replay.Step) error {
 	return t.flush()
 }
 
-func (t *Timelines) timelineOf(step *replay.Step, d *model.Decision) *Timeline {
+func (t *Timelines) timelineOf(step *replay.LoggedStep, d *model.Decision) *Timeline {
 	if timeline := t.open[d.Operation]; timeline != nil {
 		return timeline
 	}
@@ -157,7 +157,7 @@ func (t *Timelines) Finish(end replay.End) error {
 	if end.Engine != nil {
 		for _, op := range end.Engine.Operations() {
 			if t.open[op.ID] == nil && !final(op.State) && t.scope.Includes(end.Engine.Snapshot(), &op) {
-				t.begin(&op, true).Events = []Event{unchanged(&op, end)}
+				t.begin(&op, true).Events = []TimelineEvent{unchanged(&op, end)}
 			}
 		}
 	}
@@ -171,20 +171,20 @@ func (t *Timelines) Finish(end replay.End) error {
 	return t.flush()
 }
 
-func unchanged(op *model.Operation, end replay.End) Event {
+func unchanged(op *model.Operation, end replay.End) TimelineEvent {
 	text := "still " + string(op.State)
 	if op.Diagnosis != nil {
 		text += ": " + op.Diagnosis.Cause
 	}
-	return Event{Time: end.Time, Line: end.Line, Type: "state", Code: string(op.State), Pod: op.Pod, Node: op.Node, Text: text}
+	return TimelineEvent{Time: end.Time, Line: end.Line, Type: "state", Code: string(op.State), Pod: op.Pod, Node: op.Node, Text: text}
 }
 
-func eventOf(d *model.Decision) Event {
+func eventOf(d *model.Decision) TimelineEvent {
 	switch {
 	case d.Action != nil:
-		return Event{Type: "action", Code: string(d.Action.Verb), Pod: d.Action.Pod, Node: d.Action.Node, Text: d.Action.Describe()}
+		return TimelineEvent{Type: "action", Code: string(d.Action.Verb), Pod: d.Action.Pod, Node: d.Action.Node, Text: d.Action.Describe()}
 	case d.Notice != nil:
-		return Event{Type: "notice", Code: string(d.Notice.Reason), Text: string(d.Notice.Reason) + ": " + d.Notice.Message}
+		return TimelineEvent{Type: "notice", Code: string(d.Notice.Reason), Text: string(d.Notice.Reason) + ": " + d.Notice.Message}
 	}
 	move := d.Transition
 	text := string(move.To)
@@ -197,7 +197,7 @@ func eventOf(d *model.Decision) Event {
 	if move.Node != "" {
 		text += " on " + move.Node
 	}
-	return Event{Type: "state", Code: string(move.To), Arrow: move.Event, Pod: move.Pod, Node: move.Node, Text: text}
+	return TimelineEvent{Type: "state", Code: string(move.To), Arrow: move.Event, Pod: move.Pod, Node: move.Node, Text: text}
 }
 
 // Write writes the timeline for a person, with times in UTC.
@@ -240,7 +240,7 @@ type Verification struct {
 // Decided is one side of a difference.
 type Decided struct {
 	Identity
-	Event
+	TimelineEvent
 }
 
 // NewVerification describes a run that ended at a difference or, given nil, found none.
@@ -255,7 +255,7 @@ func NewVerification(end replay.End, decisions int, difference *replay.Differenc
 		}
 		event := eventOf(d)
 		event.Time, event.Line = difference.Time, difference.Line
-		return &Decided{Identity: identityOf(d.Operation, d.Subject, d.Machine), Event: event}
+		return &Decided{Identity: identityOf(d.Operation, d.Subject, d.Machine), TimelineEvent: event}
 	}
 	v.Line, v.Recorded, v.Replayed = difference.Line, side(difference.Recorded), side(difference.Replayed)
 	return v

@@ -30,7 +30,7 @@ func FuzzReview(f *testing.F) {
 		&store.Node{Meta: store.Meta{Name: "n1"}, Labels: map[string]string{"k": "v"}, Ready: true, MaxPods: 10},
 		&store.Pod{Meta: store.Meta{Namespace: "default", Name: "other"}, Node: "n1"},
 		&store.Cluster{Meta: store.Meta{Namespace: "default", Name: "a"}},
-		&store.ComponentDefinition{Meta: store.Meta{Name: "db"}, Standing: store.Standing{Phase: "Available"}},
+		&store.ComponentDefinition{Meta: store.Meta{Name: "db"}, Usability: store.Usability{Phase: "Available"}},
 	).Snapshot()
 	f.Fuzz(func(t *testing.T, body string) {
 		h := newHarness(t)

@@ -63,7 +63,7 @@ func New(o Options) *Handler {
 // answer is the end of one review. It has no decisions if the outcome is a failure.
 type answer struct {
 	loop.Reviewed
-	outcome metrics.Outcome
+	outcome metrics.ReviewOutcome
 	patch   []byte
 }
 

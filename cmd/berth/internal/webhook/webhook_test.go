@@ -104,7 +104,7 @@ func (h *harness) patched(object string, more ...string) string {
 	return string(result)
 }
 
-func (h *harness) assertCounted(kind string, outcome metrics.Outcome, count int) {
+func (h *harness) assertCounted(kind string, outcome metrics.ReviewOutcome, count int) {
 	h.t.Helper()
 	served := httptest.NewRecorder()
 	h.meter.Handler().ServeHTTP(served, httptest.NewRequest(http.MethodGet, "/metrics", nil))
@@ -227,7 +227,7 @@ func TestWhatBerthCannotReadOrHasNoInterestInPassesUnchanged(t *testing.T) {
 func TestAFailureLetsTheObjectThrough(t *testing.T) {
 	for name, c := range map[string]struct {
 		fail    func() error
-		outcome metrics.Outcome
+		outcome metrics.ReviewOutcome
 	}{
 		"a panic":           {func() error { panic(secret) }, metrics.Failed},
 		"a failed read":     {func() error { return errors.New("refused") }, metrics.Failed},

@@ -1,4 +1,4 @@
-package move
+package carry
 
 import (
 	"context"

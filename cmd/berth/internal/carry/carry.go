@@ -1,6 +1,6 @@
-// Package move runs the move machine in the process of `berth move`: it feeds an engine the cluster and the orders,
+// Package carry runs the move machine in the process of `berth move`: it feeds an engine the cluster and the orders,
 // carries out its actions, and passes on what it tells.
-package move
+package carry
 
 import (
 	"context"
@@ -26,8 +26,8 @@ type Stopped string
 
 func (s Stopped) Error() string { return string(s) }
 
-// Ending is how one order has ended. Failure is nil if it was carried out.
-type Ending struct {
+// OrderEnd is how one order has ended. Failure is nil if it was carried out.
+type OrderEnd struct {
 	Order   model.Order
 	Failure *model.Diagnosis
 	// Wrote is whether anything was written for it.
@@ -48,12 +48,12 @@ type Mover struct {
 	loop    *loop.Loop
 	waiting []model.Order
 	running map[model.ID]*errand
-	ended   []Ending
+	ended   []OrderEnd
 }
 
 // errand is an order that the engine has been given.
 type errand struct {
-	Ending
+	OrderEnd
 	// taken is set once the engine has taken it, before which the operation still tells of the last one.
 	taken    bool
 	waitsFor string
@@ -62,7 +62,7 @@ type errand struct {
 
 // Carry returns how each order that was begun has ended. When ctx ends, the moves are undone as far as they can be.
 // An order is not begun after one for the same Cluster has failed.
-func (m *Mover) Carry(ctx context.Context, orders []model.Order) []Ending {
+func (m *Mover) Carry(ctx context.Context, orders []model.Order) []OrderEnd {
 	var working sync.WaitGroup
 	defer working.Wait()
 	work, finish := context.WithCancel(context.WithoutCancel(ctx))
@@ -93,7 +93,7 @@ func (m *Mover) Carry(ctx context.Context, orders []model.Order) []Ending {
 	defer mu.Unlock()
 	for _, e := range m.running {
 		e.Failure = &model.Diagnosis{Reason: model.MoveInterrupted, Cause: "The move is not finished. Run this command again."}
-		m.ended = append(m.ended, e.Ending)
+		m.ended = append(m.ended, e.OrderEnd)
 	}
 	return m.ended
 }
@@ -104,7 +104,7 @@ func (m *Mover) beginNext() {
 		if len(m.running) >= m.Parallel || m.running[id] != nil {
 			return false
 		}
-		m.running[id] = &errand{Ending: Ending{Order: order}}
+		m.running[id] = &errand{OrderEnd: OrderEnd{Order: order}}
 		m.loop.Order(order)
 		return true
 	})
@@ -149,7 +149,7 @@ func (m *Mover) afterStep(work context.Context, in model.Input, decisions []mode
 	}
 }
 
-var numbers = regexp.MustCompile(`[0-9.]+ (bytes|[KMGT]iB|log entries|transactions)`)
+var numbers = regexp.MustCompile(`[0-9.]+ (bytes|keys|[KMGT]iB|log entries|transactions)`)
 
 func sameButForNumbers(a, b string) bool {
 	return numbers.ReplaceAllString(a, "") == numbers.ReplaceAllString(b, "")
@@ -169,7 +169,7 @@ func (m *Mover) follow(e *errand, d model.Decision) {
 
 func (m *Mover) end(e *errand, failure *model.Diagnosis) {
 	e.Failure = failure
-	m.ended = append(m.ended, e.Ending)
+	m.ended = append(m.ended, e.OrderEnd)
 	delete(m.running, model.MoveOf(e.Order.Cluster))
 	if failure != nil {
 		m.waiting = slices.DeleteFunc(m.waiting, func(order model.Order) bool { return order.Cluster == e.Order.Cluster })
