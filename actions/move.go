@@ -66,6 +66,7 @@ func (s *apiServer) reserveVolume(ctx context.Context, volume protocol.LiveObjec
 }
 
 // endRequest uses the only way that KubeBlocks has to stop a running rebuild. One that is yet to run ends as soon as it does.
+// An aborted request keeps the empty claims that it has made until it is deleted, so KubeBlocks is to do that too.
 func (s *apiServer) endRequest(ctx context.Context, request protocol.LiveObject) error {
-	return s.patch(ctx, request, []patchStep{{"add", "/spec/timeoutSeconds", 1}})
+	return s.patch(ctx, request, []patchStep{{"add", "/spec/timeoutSeconds", 1}, {"add", "/spec/ttlSecondsAfterUnsuccessfulCompletion", 60}})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -84,7 +85,9 @@ func requestGivenUp(t *testing.T, d *database) {
 
 	// KubeBlocks cannot end a request while each of its steps fails. It must do so before it replaces any volume.
 	unblock()
-	require.NoError(t, retry(patience, func() error {
+	require.NoError(t, retry(settling, func() error {
+		// Any change has KubeBlocks try again at once, and not after its backoff of many minutes.
+		kubectl(t, "", "-n", d.namespace, "annotate", "opsrequests", "--all", "--overwrite", "tried="+time.Now().Format(time.RFC3339))
 		for _, request := range list(t, kb.OpsRequests, d.namespace, "") {
 			if request.Status.Phase != kb.Aborted && !slices.Contains(earlier, request.Name) {
 				return fmt.Errorf("the request %s is %s", request.Name, request.Status.Phase)

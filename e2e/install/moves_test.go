@@ -52,7 +52,7 @@ var movesWrites = []write{
 	step + `/spec/componentSpecs/0/replicas 2 /spec/componentSpecs/0/offlineInstances ["a-1"]`,
 	step + `/spec/componentSpecs/1/replicas 3 /spec/componentSpecs/1/offlineInstances ["b-1"]`,
 	`patch moving /metadata/annotations/berth~1move null`,
-	`patch ours /spec/timeoutSeconds 1`,
+	`patch ours /spec/timeoutSeconds 1 /spec/ttlSecondsAfterUnsuccessfulCompletion 60`,
 	request("recovery", `{type: RebuildInstance, `+inPlace+`}`),
 	request("move", `{type: RebuildInstance, force: true, `+inPlace+`}`),
 	request("move", `{type: Switchover, switchover: [{instanceName: a-0}]}`),

@@ -85,7 +85,7 @@ spec:
         variables.spec == variables.oldSpec ||
         {{ not (empty $moves) }} && variables.resource == 'opsrequests' && 'berth/made-for' in variables.oldLabels &&
         variables.spec.?timeoutSeconds.orValue(0) == 1 &&
-        {{ include "berth.sameBut" (list "variables.spec" "variables.oldSpec" "timeoutSeconds") }}
+        {{ include "berth.sameBut" (list "variables.spec" "variables.oldSpec" "timeoutSeconds" "ttlSecondsAfterUnsuccessfulCompletion") }}
     - message: in the spec of a Cluster, berth changes only pod affinity, pod anti-affinity and spread constraints, or one replica for a move
       reason: Forbidden
       expression: >-
