@@ -79,6 +79,11 @@ func (s *Standing) watchersSee(matches func(model.Watched) bool) bool {
 	return slices.ContainsFunc(s.watches, func(watcher Replica) bool { return slices.ContainsFunc(watcher.Watch.Replicas, matches) })
 }
 
+// Remembers reports whether a watcher lists a pod.
+func (s *Standing) Remembers(pod string) bool {
+	return s.watchersSee(func(w model.Watched) bool { return w.Pod == pod })
+}
+
 // CanBePromoted reports whether a replica is a copy that every watcher would promote.
 func (s *Standing) CanBePromoted(r Replica) bool {
 	return r.Copy && !r.Barred && lists.Every(s.watches, func(watcher Replica) bool {

@@ -22,6 +22,8 @@ const (
 	maxSetbacks = 5
 	// idleFor is how long the engine goes unasked while the move waits for Kubernetes.
 	idleFor = 10 * time.Second
+	// returnFor is the patience with a replica that has gone down as the move ends. It outlasts the reboot of a node.
+	returnFor = 3 * time.Minute
 	// startFor is the patience with a pod that has yet to run, whose image may be large.
 	startFor = 15 * time.Minute
 )

@@ -7,7 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
@@ -164,6 +166,16 @@ func (m *mover) tidy() step {
 			case !done && m.record.GivenUp == "":
 				return wait("the engine to know the replicas that there are")
 			}
-			return do(model.NewWrite(model.EndMove, m.cluster))
-		})
+			return step{}
+		}, m.awaitDownReplica, func() step { return do(model.NewWrite(model.EndMove, m.cluster)) })
+}
+
+// awaitDownReplica gives a replica time to return, since the engine cannot forget the spare without forgetting that one too.
+// If it stays down, the move ends all the same. The spare is then listed as down, until a later move clears it.
+func (m *mover) awaitDownReplica() step {
+	down := lists.Find(m.standing.Replicas, func(r copies.Replica) bool { return !r.Copy && m.view.Node(r.Pod.Node) != nil })
+	if down.Pod == nil || m.record.GivenUp != "" || !m.standing.Remembers(m.record.Spare) || m.view.Passed(m.course.MarkedAt.Add(returnFor)) {
+		return step{}
+	}
+	return wait("%s to return, so that the engine can forget the spare", down.Pod.Name)
 }
