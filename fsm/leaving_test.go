@@ -66,7 +66,7 @@ func TestAPrimaryOnALeavingNodeGetsAWarning(t *testing.T) {
 	s := anHourOn(t)
 	s.onOwnDisks()
 	s.node("n1").Cordoned = true
-	assert.False(t, s.explains(manual(model.PrimaryLeaving, "would evict pod a-db-0, which is the primary", "newest writes")).Blocked)
+	assert.False(t, s.explains(manual(model.PrimaryLeaving, "would evict pod a-db-0, which is the writer", "newest writes")).Blocked)
 }
 
 func TestAMajorityOnLeavingNodesGetsAWarning(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/cmd/berth/internal/report"
+	"github.com/berth/berth/store"
 )
 
 const sampleDump = "testdata/explain/cluster.yaml"
@@ -174,7 +175,7 @@ func TestAPartialDumpGetsNoVerdictAndACommand(t *testing.T) {
 		assert.Equal(t, "Undecided", r.Operations[0].Verdict, kind)
 		assert.Empty(t, r.Operations[0].Commands, kind)
 		require.NotNil(t, r.Missing, kind)
-		assert.Contains(t, r.Missing.Kinds, kind)
+		assert.Contains(t, r.Missing.Kinds, store.Kind(kind))
 		assert.Equal(t, "berth dump > dump.yaml", r.Missing.Command)
 	}
 	assert.Nil(t, printedBy(t, nil, "explain", "-f", sampleDump, "-o", "json").report(t).Missing)

@@ -29,11 +29,12 @@ func requireStuck(t *testing.T, namespace, selector string) {
 	require.Error(t, retry(15*time.Second, func() error { return unless(stuck() != nil, "still stuck") }), "it went on without berth")
 }
 
+// Its files stay in the repository, so that the end of a trial does not hang on a Job that deletes them.
 const backup = `
 apiVersion: dataprotection.kubeblocks.io/v1alpha1
 kind: Backup
 metadata: {name: nightly}
-spec: {backupPolicyName: %s-backup-policy, backupMethod: %s, deletionPolicy: Delete}
+spec: {backupPolicyName: %s-backup-policy, backupMethod: %s, deletionPolicy: Retain}
 `
 
 // restoreAnnotation backs a database up, and returns what asks KubeBlocks to restore that.
