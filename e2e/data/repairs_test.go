@@ -41,6 +41,12 @@ spec: {backupPolicyName: %s-backup-policy, backupMethod: %s, deletionPolicy: Ret
 func (d *database) restoreAnnotation(t *testing.T) string {
 	t.Helper()
 	kubectl(t, fmt.Sprintf(backup, d.component(), d.engine().backupMethod()), "-n", d.namespace, "create", "-f", "-")
+	t.Cleanup(func() {
+		// KubeBlocks never lets go of a Backup that is to be retained.
+		kubectl(t, "", "-n", d.namespace, "delete", "backups.dataprotection.kubeblocks.io/nightly", "--wait=false")
+		kubectl(t, "", "-n", d.namespace, "patch", "backups.dataprotection.kubeblocks.io/nightly", "--type=merge",
+			"-p", `{"metadata":{"finalizers":null}}`)
+	})
 	var made *kb.Backup
 	require.NoError(t, retry(patience, func() error {
 		made = get(t, kb.Backups, d.namespace, "nightly")

@@ -68,7 +68,10 @@ func (e estate) podsOn(t *testing.T, nodes ...string) (pods []*corev1.Pod) {
 }
 
 func TestNodesClearedByOneCommand(t *testing.T) {
-	e := estate{order(t, shape{product: redisEngine{}}), order(t, shape{product: etcdProduct{}, replicas: 3})}
+	require.GreaterOrEqual(t, len(nodes), 5, "three members need three nodes that stay")
+	e := estate{
+		order(t, shape{product: redisEngine{}, oneOn: nodes[0], sentinelOn: nodes[0]}), order(t, shape{product: etcdProduct{}, replicas: 3}),
+	}
 	together(t, e, func(d *database) { d.load(t) })
 	redis, members := e[0], e[1]
 	cleared := slices.Compact([]string{redis.primary(t).Spec.NodeName, members.primary(t).Spec.NodeName})

@@ -240,3 +240,13 @@ func moveUnproven(w *world) goal {
 func TestASpareStaysUntilTheOthersFollowTheNewPrimary(t *testing.T) {
 	assert.NoError(t, simulateRound(movePrimaryDies, 4146, 66, options{}).err())
 }
+
+func TestARequestIsCutShortAgainAfterAStaleTry(t *testing.T) {
+	assert.NoError(t, simulateRound(moveTargetCordoned, 467, 6, options{}).err())
+}
+
+func TestARequestThatIsDeletedAtOnceIsNotMadeAgain(t *testing.T) {
+	w := simulateRound(recoveryRequestLost, 663, 9, options{})
+	assert.NoError(t, w.err())
+	assert.False(t, w.seen[requestMadeAgain])
+}

@@ -18,7 +18,7 @@ var (
 	rolesSwitched = fault("a healthy primary hands over its role")
 	clusterTurned = fault("a Cluster gets a request, is stopped or opts out midway")
 
-	requestMadeAgain = window("a recovery's request is deleted before this berth has seen it, and is made again")
+	requestMadeAgain = window("a recovery's request is deleted before this berth knows that it was made, and is made again")
 	recoveryUndone   = window("a recovery's one move is undone, because its Cluster is stopped or opts out for a while")
 )
 

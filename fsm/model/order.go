@@ -36,6 +36,8 @@ type Course struct {
 	Seen *store.Move `json:"seen,omitempty"`
 	// Requested names the last request that the move was seen to have.
 	Requested string `json:"requested,omitempty"`
+	// Made names the last request that the API server has confirmed making for it.
+	Made string `json:"made,omitempty"`
 	// Waits says what the move waits for. Mark changes with each sign of progress, which it last did at MarkedAt.
 	Waits    string    `json:"waits,omitempty"`
 	Mark     string    `json:"mark,omitempty"`

@@ -76,6 +76,8 @@ func (e *Engine) launch(op *tracked, look evaluation) {
 	f := &flight{Serial: e.serial, Subject: op.Subject, At: look.Now, Verb: write.Verb, Signature: write.Signature(), Text: write.Describe()}
 	f.Step = write.IsStep()
 	switch write.Verb {
+	case model.CreateRequest:
+		f.Creates = write.Request
 	case model.SelectNode:
 		f.Selects = model.Selection(write.Object.Name, write.Node)
 	case model.Bind:

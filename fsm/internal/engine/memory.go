@@ -71,6 +71,8 @@ type flight struct {
 	Step      bool       `json:"step,omitempty"`
 	// Binds is the node of a Bind.
 	Binds string `json:"binds,omitempty"`
+	// Creates is the request of a CreateRequest.
+	Creates string `json:"creates,omitempty"`
 	// Selects is the key in memory.Selected of a SelectNode.
 	Selects string `json:"selects,omitempty"`
 	// Attempt is the number of the attempt that the action opens, if it does; Ledgered is whether it has a Charge.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -52,7 +53,7 @@ func (m *memory) noteStep(f *flight, result model.Result) {
 	switch {
 	case !f.Step:
 	case result.Outcome == model.Written:
-		m.Failures, m.Failure = 0, ""
+		m.Failures, m.Failure, m.Course.Made = 0, "", cmp.Or(f.Creates, m.Course.Made)
 	case result.Outcome != model.Stale:
 		m.Failures, m.Failure = m.Failures+1, fmt.Sprintf("berth failed to %s: %s.", f.Text, result.Detail)
 	}

@@ -40,6 +40,8 @@ func (m *mover) requestHeld() step {
 	case m.record.Way != store.RebuildInPlace:
 	case m.request == nil && m.course.Requested == m.record.Request:
 		return failing("OpsRequest %s has been deleted.", m.record.Request)
+	case m.request == nil && m.course.Made != "" && m.course.Made == m.record.Request:
+		return wait("OpsRequest %s, which berth has made and somebody may have deleted, to show", m.record.Request).whileBarring(m.record.Pod)
 	case m.request != nil && m.request.Phase == kubeblocks.Succeed:
 		return wait("the new claims of OpsRequest %s to show", m.request.Name).whileBarring(m.record.Pod)
 	case m.request != nil && m.request.Phase == kubeblocks.Aborted && m.record.To == "":

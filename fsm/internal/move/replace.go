@@ -64,7 +64,8 @@ func (m *mover) endRequest() step {
 	switch {
 	case !m.rebuilding():
 		return step{}
-	case m.view.History.LastVerb == model.EndRequest && m.view.History.Failures == 0:
+	case m.view.History.LastVerb == model.EndRequest && m.view.History.Failures == 0 &&
+		!m.view.Passed(m.view.History.LastEnded.Add(model.LongPatience)):
 		// KubeBlocks looks at the timeout only after a step that succeeds.
 		return wait("OpsRequest %s to end, which it does after the next step that KubeBlocks can take", m.request.Name).
 			whileBarring(m.record.Pod)
