@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
@@ -247,6 +248,6 @@ func TestARequestIsCutShortAgainAfterAStaleTry(t *testing.T) {
 
 func TestARequestThatIsDeletedAtOnceIsNotMadeAgain(t *testing.T) {
 	w := simulateRound(recoveryRequestLost, 663, 9, options{})
-	assert.NoError(t, w.err())
+	require.NoError(t, w.err())
 	assert.False(t, w.seen[requestMadeAgain])
 }
