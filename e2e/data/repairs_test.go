@@ -42,6 +42,8 @@ func (d *database) restoreAnnotation(t *testing.T) string {
 	t.Helper()
 	kubectl(t, fmt.Sprintf(backup, d.component(), d.engine().backupMethod()), "-n", d.namespace, "create", "-f", "-")
 	t.Cleanup(func() {
+		// A restore may still be reading it.
+		kubectl(t, "", "-n", d.namespace, "delete", "--all", "--timeout=5m", "clusters.apps.kubeblocks.io")
 		// KubeBlocks never lets go of a Backup that is to be retained.
 		kubectl(t, "", "-n", d.namespace, "delete", "backups.dataprotection.kubeblocks.io/nightly", "--wait=false")
 		kubectl(t, "", "-n", d.namespace, "patch", "backups.dataprotection.kubeblocks.io/nightly", "--type=merge",
