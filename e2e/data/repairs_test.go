@@ -76,6 +76,10 @@ func TestRepairOfARestore(t *testing.T) {
 		startDaemon(t, "--namespaces="+source.namespace)
 
 		restored.open(t)
+		// KubeBlocks cannot delete a Cluster whose restore has yet to end.
+		require.NoError(t, retry(settling, func() error {
+			return unless(get(t, kb.Clusters, source.namespace, restored.name).Annotations[kb.AnnotationRestore] == "", "the restore has not ended")
+		}))
 		restored.write(t).stop(t)
 		restored.requireRows(t)
 		assert.NotEqual(t, restored.primary(t).Spec.NodeName, restored.standby(t).Spec.NodeName)
