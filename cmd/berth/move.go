@@ -178,12 +178,15 @@ func (m *moving) lookAgain(ctx context.Context, plan fsm.NodeForecast) string {
 	for _, done := range plan.Moves {
 		m.report.Notes = append(m.report.Notes, cluster.Aftermath(done)...)
 	}
+	if m.selection.Pod.Name != "" {
+		return ""
+	}
 	// A deleted node is unknown once it has been cleared. The others are planned together, so that none is another's target.
 	known := slices.DeleteFunc(slices.Clone(plan.Nodes), func(node string) bool {
 		_, err := cluster.Plan(fsm.Selection{Nodes: []string{node}})
 		return err != nil
 	})
-	if m.selection.Pod.Name != "" || len(known) == 0 {
+	if len(known) == 0 {
 		return ""
 	}
 	if rest, err := cluster.Plan(fsm.Selection{Nodes: known}); err == nil && m.report.AddRest(rest) {

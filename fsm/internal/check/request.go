@@ -132,7 +132,7 @@ func (c *Checker) checkTurn(f *Forecast, request *store.Request, cluster *store.
 		f.add(finding(CannotTell, model.Queued, "The request would wait for OpsRequest %s, which may change what it finds.", model.List(ahead)))
 	case !slices.Contains(phases, cluster.Phase):
 		found := finding(Fails, wrongPhase, "Cluster %s is %s, and KubeBlocks takes a %s request only when it is %s.",
-			cluster.Name, cmp.Or(cluster.Phase, "New"), request.Type, strings.Join(phases[:len(phases)-1], ", ")+" or "+phases[len(phases)-1])
+			cluster.Name, cmp.Or(cluster.Phase, "New"), request.Type, model.AnyOf(phases))
 		if request.Type != startType {
 			found = found.also("spec.force overrides that.")
 		}

@@ -17,7 +17,7 @@ func (m *mover) reinstateSpare() step {
 	if r.SpareAdded {
 		return m.awaitSparesReturn()
 	}
-	if m.spare != nil || slices.ContainsFunc(m.spareClaims(), func(claim *store.Claim) bool { return claim.Deleting }) {
+	if m.spareLingers() {
 		s := wait("the spare replica %s, which something else has removed, to go", r.Spare)
 		if m.standing.Of(r.Pod).Barred { // KubeBlocks may be about to wipe it
 			return s.whileBarring(r.Pod)

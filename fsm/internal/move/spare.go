@@ -59,9 +59,13 @@ func (m *mover) spareClaims() []*store.Claim {
 	return kubeblocks.ClaimsOfInstance(m.view, m.cluster.Namespace, m.cluster.Name, m.record.Spare)
 }
 
+// spareLingers reports whether the spare has a pod, or a claim that has yet to finish going.
+func (m *mover) spareLingers() bool {
+	return m.spare != nil || slices.ContainsFunc(m.spareClaims(), func(claim *store.Claim) bool { return claim.Deleting })
+}
+
 func (m *mover) awaitSpareGone() step {
-	going := func(claim *store.Claim) bool { return claim.Deleting }
-	if slices.Contains(namesOf(m.group, m.part()), m.record.Spare) || m.spare == nil && !slices.ContainsFunc(m.spareClaims(), going) {
+	if slices.Contains(namesOf(m.group, m.part()), m.record.Spare) || !m.spareLingers() {
 		return step{}
 	}
 	return idle("the spare replica %s and its claims to go", m.record.Spare)
