@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth/berth/e2e/internal/kube"
 	"github.com/berth/berth/e2e/internal/sim"
@@ -87,10 +89,30 @@ func (l *Lab) versions() string {
 			continue
 		}
 		for _, object := range list.Items {
-			fmt.Fprintln(&text, object.UID, object.ResourceVersion)
+			version := object.ResourceVersion
+			if object.Annotations[annotationMove] != "" {
+				version = l.contentBesideLease(resource, &object)
+			}
+			fmt.Fprintln(&text, object.UID, version)
 		}
 	}
 	return text.String()
+}
+
+const annotationMove = "berth/move"
+
+var leaseRenewal = regexp.MustCompile(`"renewed":\d+`)
+
+// contentBesideLease stands for the version of a Cluster with a move. A move that only waits still renews its lease there,
+// about once in a quiet period.
+func (l *Lab) contentBesideLease(resource schema.GroupVersionResource, listed metav1.Object) string {
+	cluster, err := l.Dynamic.Resource(resource).Namespace(listed.GetNamespace()).Get(l.ctx(), listed.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return listed.GetResourceVersion()
+	}
+	cluster.SetResourceVersion("")
+	cluster.SetManagedFields(nil)
+	return leaseRenewal.ReplaceAllString(fmt.Sprint(cluster.Object), "")
 }
 
 // WaitUnschedulable returns a pod, matching a label selector, for which the scheduler has found no node.
