@@ -62,6 +62,7 @@ linters:
             - github.com/berth/berth/fsm/internal/lists$
             - github.com/berth/berth/fsm/model$
             - github.com/berth/berth/fsm/placement$
+            - github.com/berth/berth/fsm/internal/wording$
             - github.com/berth/berth/fsm/internal/view$
             - github.com/berth/berth/fsm/internal/kubectl$
             - github.com/berth/berth/fsm/internal/machine$
@@ -93,41 +94,44 @@ linters:
         below-placement:
           files: ["${base-path}/fsm/{internal/lists,model}/**", "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/placement}]
-        below-view:
+        below-wording:
           files: ["${base-path}/fsm/internal/lists/**", &placement "${base-path}/fsm/{model,placement}/**", "!$test"]
+          deny: [{pkg: github.com/berth/berth/fsm/internal/wording}]
+        below-view:
+          files: ["${base-path}/fsm/internal/{lists,wording}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/view}]
         below-kubectl:
-          files: ["${base-path}/fsm/internal/{lists,view}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/kubectl}]
         below-machine:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/machine}]
         below-kubeblocks:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl,machine}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/kubeblocks}]
         below-copies:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl,machine,kubeblocks}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/copies}]
         below-relocate:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl,machine,kubeblocks,copies}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/relocate}]
         below-outage:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl,machine,kubeblocks,copies,relocate}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/outage}]
         below-diagnose:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl,machine,kubeblocks,copies,relocate,outage}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/diagnose}]
         below-forecast:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/forecast}]
         below-repair:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/repair}]
         below-progress:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast,repair}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast,repair}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/progress}]
         below-assess:
-          files: ["${base-path}/fsm/internal/{lists,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast,repair,progress}/**", *placement, "!$test"]
+          files: ["${base-path}/fsm/internal/{lists,wording,view,kubectl,machine,kubeblocks,copies,relocate,outage,diagnose,forecast,repair,progress}/**", *placement, "!$test"]
           deny: [{pkg: github.com/berth/berth/fsm/internal/assess}]
         replay:
           files: ["${base-path}/fsm/replay/**", "!$test"]

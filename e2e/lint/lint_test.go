@@ -19,9 +19,9 @@ const module = "github.com/berth/berth"
 
 // layers is the order of imports in fsm, lowest first.
 var layers = []string{
-	"fsm/internal/lists", "fsm/model", "fsm/placement", "fsm/internal/view", "fsm/internal/kubectl", "fsm/internal/machine",
-	"fsm/internal/kubeblocks", "fsm/internal/copies", "fsm/internal/relocate", "fsm/internal/outage", "fsm/internal/diagnose",
-	"fsm/internal/forecast", "fsm/internal/repair", "fsm/internal/progress", "fsm/internal/assess",
+	"fsm/internal/lists", "fsm/model", "fsm/placement", "fsm/internal/wording", "fsm/internal/view", "fsm/internal/kubectl",
+	"fsm/internal/machine", "fsm/internal/kubeblocks", "fsm/internal/copies", "fsm/internal/relocate", "fsm/internal/outage",
+	"fsm/internal/diagnose", "fsm/internal/forecast", "fsm/internal/repair", "fsm/internal/progress", "fsm/internal/assess",
 }
 
 // project is a small module in the shape of berth, and the linter that each of its files should draw.

@@ -34,7 +34,7 @@ var mutants = slices.Concat([]mutant{
 		inserts: map[string]string{"func releaseUnusedPin(v *view.View, o observation)": `
 			if o.Old != nil && o.Workload != nil && o.Old.Node != "" && o.Workload.Pins[o.Old.Name] == o.Old.Node {
 				release := repair.ReleasePin(o.Workload, o.Old.Name)
-				return model.Warning(model.PinLeftBehind, "The pin is spent.").Repair(release, repair.Repin, "release the pin")
+				return model.Warning(model.PinLeftBehind, model.Verbatim("The pin is spent.")).Repair(release, repair.Repin, model.Verbatim("unpin"))
 			}`},
 	},
 	{

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/berth/berth/store"
@@ -103,14 +102,12 @@ func (op *Operation) Harm() Harm {
 
 // Wait is what an operation waits for, and since when.
 type Wait struct {
-	For   string
+	For   Phrase
 	Since store.Seconds
 }
 
 // WaitFor makes a Wait.
-func WaitFor(since store.Seconds, what string, args ...any) Wait {
-	return Wait{fmt.Sprintf(what, args...), since}
-}
+func WaitFor(since store.Seconds, what Phrase) Wait { return Wait{what, since} }
 
 // LeavingPart is the Part of the operation that tells of an InstanceSet's leaving nodes. The other Parts there name pods.
 const LeavingPart = "leaving"

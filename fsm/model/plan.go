@@ -1,9 +1,7 @@
 package model
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/store"
@@ -21,13 +19,22 @@ const (
 
 // Plan is what a state's handler returns: a diagnosis, and the next write of its repair if there is one.
 // The zero Plan says that all is well. Its methods return a changed copy.
-type Plan struct {
-	Diagnosis
+type Plan struct { // These are the fields of a Diagnosis, with phrases for its sentences.
+	Reason, Refusal Reason
+	Cause, Origin   Phrase
+	Advice          Phrases
+	Blocked         bool
+	Harm            Harm
+	Nodes           []NodeGroup
+	Verdict         Verdict
+	Commands        []Command
+	Stack           string
+
 	// Needs lists every repair that the proof counts on, the later ones too.
 	Needs []Repair
 	// Next is nil while the repair waits, and Awaits may say for what.
 	Next   *Write
-	Awaits string
+	Awaits Phrase
 	// Deliberate marks a wait that berth has chosen, which is no stall however long it lasts.
 	Deliberate bool
 	Hold       *Hold
@@ -53,13 +60,19 @@ type Hold struct {
 }
 
 // Blocking starts the diagnosis of an operation that is not getting on.
-func Blocking(reason Reason, cause string, args ...any) Plan {
-	return Plan{Diagnosis: Diagnosis{Blocked: true}}.Because(reason, cause, args...)
+func Blocking(reason Reason, cause Phrase) Plan {
+	return Plan{Reason: reason, Cause: cause, Blocked: true}
 }
 
 // Warning starts the diagnosis of an operation that is getting on.
-func Warning(reason Reason, cause string, args ...any) Plan {
-	return Plan{}.Because(reason, cause, args...)
+func Warning(reason Reason, cause Phrase) Plan { return Plan{Reason: reason, Cause: cause} }
+
+// Diagnosis puts the plan's findings into words.
+func (p Plan) Diagnosis() Diagnosis {
+	return Diagnosis{
+		Reason: p.Reason, Cause: Say(p.Cause), Blocked: p.Blocked, Harm: p.Harm, Nodes: p.Nodes, Origin: Say(p.Origin),
+		Verdict: p.Verdict, Refusal: p.Refusal, Advice: p.Advice.String(), Commands: p.Commands, Stack: p.Stack,
+	}
 }
 
 // Found reports whether the plan has a diagnosis.
@@ -72,42 +85,42 @@ func (p Plan) Repairs() bool { return p.Verdict == WillRepair }
 func (p Plan) LeftToPerson() bool { return p.Blocked && !p.Repairs() && p.Verdict != Undecided }
 
 // Because replaces the cause with a more telling one.
-func (p Plan) Because(reason Reason, cause string, args ...any) Plan {
-	p.Reason, p.Cause = reason, fmt.Sprintf(cause, args...)
+func (p Plan) Because(reason Reason, cause Phrase) Plan {
+	p.Reason, p.Cause = reason, cause
 	return p
 }
 
 // From says where the deciding rule came from.
-func (p Plan) From(origin string, args ...any) Plan {
-	p.Origin = fmt.Sprintf(origin, args...)
+func (p Plan) From(origin Phrase) Plan {
+	p.Origin = origin
 	return p
 }
 
 // Explain gives a verdict with no repair in view. It drops any earlier verdict, with its write and its commands.
-func (p Plan) Explain(verdict Verdict, advice string, args ...any) Plan {
-	d := p.Diagnosis
-	d.Verdict, d.Advice = verdict, fmt.Sprintf(advice, args...)
-	d.Refusal, d.Commands = "", nil
-	return Plan{Diagnosis: d, Since: p.Since, Via: p.Via, Pod: p.Pod}
+func (p Plan) Explain(verdict Verdict, advice Phrase) Plan {
+	return Plan{
+		Reason: p.Reason, Cause: p.Cause, Origin: p.Origin, Blocked: p.Blocked, Harm: p.Harm, Nodes: p.Nodes, Stack: p.Stack,
+		Since: p.Since, Via: p.Via, Pod: p.Pod, Verdict: verdict, Advice: Phrases{advice},
+	}
 }
 
 // Refuse leaves the operation to a person, because of a guard.
-func (p Plan) Refuse(guard Reason, advice string, args ...any) Plan {
-	p = p.Explain(NeedsPerson, advice, args...)
+func (p Plan) Refuse(guard Reason, advice Phrase) Plan {
+	p = p.Explain(NeedsPerson, advice)
 	p.Refusal = guard
 	return p
 }
 
-// Repair promises a repair, of which next is the present step.
-func (p Plan) Repair(next *Write, needs []Repair, how string, args ...any) Plan {
-	p = p.Explain(WillRepair, "berth will %s.", fmt.Sprintf(how, args...))
+// Repair promises a repair, of which next is the present step. how completes "berth will".
+func (p Plan) Repair(next *Write, needs []Repair, how Phrase) Plan {
+	p = p.Explain(WillRepair, promise{how})
 	p.Next, p.Needs = next, needs
 	return p
 }
 
 // Also adds a sentence to the advice.
-func (p Plan) Also(advice string, args ...any) Plan {
-	p.Advice = strings.TrimSpace(p.Advice + " " + fmt.Sprintf(advice, args...))
+func (p Plan) Also(advice Phrase) Plan {
+	p.Advice = append(slices.Clip(p.Advice), advice)
 	return p
 }
 

@@ -28,7 +28,7 @@ func observeAddon(v *view.View, addon *store.Addon) observation {
 	if slices.ContainsFunc(v.Snap.AddonJobs(addon.Name), func(job *store.Job) bool { return !job.Finished && !job.Deleting }) {
 		o.Interest = machine.Dormant
 	}
-	o.failed, o.Wait = true, model.WaitFor(addon.LastWord.At, "a person, since it has failed")
+	o.failed, o.Wait = true, model.WaitFor(addon.LastWord.At, model.Textf("a person, since it has failed"))
 	return o
 }
 
@@ -44,17 +44,18 @@ var helmRemedies = []struct{ phrase, remedy string }{
 }
 
 func explainFailure(v *view.View, addon *store.Addon) model.Plan {
-	p := model.Blocking(model.AddonFailed, "Addon %s has failed to install, so what it provides may be missing or out of date.", addon.Name)
+	p := model.Blocking(model.AddonFailed,
+		model.Textf("Addon %s has failed to install, so what it provides may be missing or out of date.", addon.Name))
 	if strings.HasPrefix(addon.LastWord.Reason, "Uninstall") {
-		p = p.Because(model.AddonFailed, "Addon %s has failed to uninstall.", addon.Name)
+		p = p.Because(model.AddonFailed, model.Textf("Addon %s has failed to uninstall.", addon.Name))
 	}
-	p = p.Explain(model.NotScheduling, "%s", diagnose.LastWord(addon, addon.LastWord))
+	p = p.Explain(model.NotScheduling, model.Textf("%s", diagnose.LastWord(addon, addon.LastWord)))
 	for _, known := range helmRemedies {
 		if strings.Contains(addon.LastWord.Message, known.phrase) {
-			p = p.Also("%s", known.remedy)
+			p = p.Also(model.Textf("%s", known.remedy))
 			break
 		}
 	}
 	return diagnose.WithJobLog(v, p.Run(kubectl.Describe(addon)), v.Snap.AddonJobs(addon.Name)).
-		Also("The Addon's own status has the whole error, and KubeBlocks tries again when its spec changes.")
+		Also(model.Textf("The Addon's own status has the whole error, and KubeBlocks tries again when its spec changes."))
 }

@@ -28,10 +28,11 @@ func unblock(v *view.View, o observation) model.Plan {
 	switch {
 	case !p.Repairs():
 	case o.addon == nil:
-		return p.Explain(model.Undecided, "berth cannot see the %s that the Job is for, so it makes no repair.", o.Chain[0])
+		return p.Explain(model.Undecided, model.Textf("berth cannot see the %s that the Job is for, so it makes no repair.", o.Chain[0]))
 	case superseded(o):
-		return p.Refuse(model.HarmfulIfLate, "berth does not let the Job run, because the Addon is %s by now and the Job would do the opposite.",
-			o.addon.Phase)
+		return p.Refuse(model.HarmfulIfLate,
+			model.Textf("berth does not let the Job run, because the Addon is %s by now and the Job would do the opposite.",
+				o.addon.Phase))
 	case p.Next != nil:
 		p.Next.RestsOn(o.addon)
 	}
@@ -51,8 +52,9 @@ func superseded(o observation) bool {
 func explainChartPod(u diagnose.Unschedulable, o observation) model.Plan {
 	p := u.Explain()
 	if remedy, works := u.Remedy(); works && len(remedy.Tolerations) > 0 && p.Verdict == model.NeedsPerson {
-		return p.From("The pod is from the addon's Helm chart, which does not get the tolerations of KubeBlocks or of its installer.").
-			Also("Its tolerations are set in spec.install.tolerations of the %s. berth does not edit what Helm owns.", o.Chain[0])
+		return p.From(model.Textf("The pod is from the addon's Helm chart, which does not get the tolerations of KubeBlocks or of its " +
+			"installer.")).
+			Also(model.Textf("Its tolerations are set in spec.install.tolerations of the %s. berth does not edit what Helm owns.", o.Chain[0]))
 	}
 	return p
 }

@@ -59,7 +59,7 @@ func observeJob(v *view.View, job *store.Job) observation {
 	o.job, o.ended, o.Entry.Request = job, job.Finished || job.Deleting, job.UID
 	o.stall = diagnose.StallOfJob(v, job)
 	if pod == nil {
-		o.Wait = model.WaitFor(job.Created, "Job %s to make a pod", job.Name)
+		o.Wait = model.WaitFor(job.Created, model.Textf("Job %s to make a pod", job.Name))
 	}
 	if o.addon != nil {
 		o.LedgerOn = o.addon

@@ -107,7 +107,7 @@ func (r *reviewer) readClaims(namespace string, names ...string) {
 func (r *reviewer) permitted(v *view.View, op operation, p model.Plan) bool {
 	p = engine.Permit(v, op.scope, p)
 	if p.Refusal != "" {
-		r.tell(op, model.Notice{Class: model.Refusal, Reason: p.Refusal, Message: p.Cause + " " + p.Advice})
+		r.tell(op, model.Notice{Class: model.Refusal, Reason: p.Refusal, Message: p.Cause.String() + " " + p.Advice.String()})
 	}
 	return p.Repairs()
 }

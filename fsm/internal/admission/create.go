@@ -51,14 +51,14 @@ func (r *reviewer) rename(op operation, forecast check.Forecast) bool {
 		return false
 	}
 	renamed := r.inheritedRules()
-	p := model.Blocking(model.InheritedSelector, "The rules of Cluster %s select the pods of %s, the cluster that was backed up, "+
-		"instead of its own.", r.Cluster.Name, renamed.Cluster).
-		Repair(nil, []model.Repair{model.Rewrite}, "rename them")
+	p := model.Blocking(model.InheritedSelector, model.Textf("The rules of Cluster %s select the pods of %s, the cluster that was backed up, "+
+		"instead of its own.", r.Cluster.Name, renamed.Cluster)).
+		Repair(nil, []model.Repair{model.Rewrite}, model.Textf("rename them"))
 	if !r.permitted(r.view(op.id, r.Cluster), op, p) {
 		return false
 	}
 	deed := fmt.Sprintf("changed %s to name this Cluster; do the same in your manifest", model.Count(len(edits), "selector"))
-	r.mutate(op, model.SelectorsRenamed, model.Mutation{Edits: edits, Renamed: renamed}, p.Cause, deed)
+	r.mutate(op, model.SelectorsRenamed, model.Mutation{Edits: edits, Renamed: renamed}, model.Say(p.Cause), deed)
 	return !r.settings.DryRun
 }
 

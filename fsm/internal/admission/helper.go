@@ -47,7 +47,7 @@ func (r *reviewer) freeHelper() {
 	if first.plan.Next.Verb == model.ReplaceHelper {
 		mutation.Hostname = first.plan.Next.Node
 		if !slices.Contains(first.plan.Needs, model.Place) {
-			r.mutate(first.operation, model.HostnameCorrected, mutation, first.plan.Cause, describe(mutation))
+			r.mutate(first.operation, model.HostnameCorrected, mutation, model.Say(first.plan.Cause), describe(mutation))
 			return
 		}
 		placing = r.ask(view.Pinned(pod, mutation.Hostname))
@@ -67,9 +67,9 @@ func (r *reviewer) freeHelper() {
 // cause names a Job's pod by its Job, since it has no name of its own yet.
 func (found verdict) cause() string {
 	if pod := found.pod; kubeblocks.OwnedByKind(pod.Owner, store.KindJob) {
-		return strings.Replace(found.plan.Cause, "Pod "+pod.Name, "The pod of Job "+pod.Owner.Name, 1)
+		return strings.Replace(model.Say(found.plan.Cause), "Pod "+pod.Name, "The pod of Job "+pod.Owner.Name, 1)
 	}
-	return found.plan.Cause
+	return model.Say(found.plan.Cause)
 }
 
 // turnedDown returns the pod as it would be stored once the scheduler had found it no node.

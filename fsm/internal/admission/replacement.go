@@ -45,7 +45,7 @@ func (r *reviewer) pinFor(request *store.Request, item store.RebuildItem) {
 	if p.Reason == model.HostnameMismatch {
 		reason = model.HostnameCorrected
 	}
-	r.mutate(op, reason, mutation, p.Cause, describe(mutation))
+	r.mutate(op, reason, mutation, model.Say(p.Cause), describe(mutation))
 }
 
 // readProof asks for all that the daemon would read live before a write, but for the objects that are not stored yet.

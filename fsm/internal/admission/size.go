@@ -38,7 +38,7 @@ func (r *reviewer) vouchForMove() {
 		return
 	}
 	op := r.clusterOperation()
-	if engine.Permit(r.view(op.id, r.Cluster), op.scope, model.Plan{}.Repair(nil, nil, "keep it")).Repairs() {
+	if engine.Permit(r.view(op.id, r.Cluster), op.scope, model.Plan{}.Repair(nil, nil, model.Textf("keep it"))).Repairs() {
 		kept := *move
 		kept.Kept = true
 		r.mutate(op, model.MoveGuarded, model.Mutation{Move: &kept}, "A move of pod "+move.Pod+" has begun.",
@@ -71,12 +71,13 @@ func (r *reviewer) keepMove() {
 	if mutation.Move == nil && mutation.Sizes == nil {
 		return
 	}
-	p := model.Blocking(model.ClusterBusy, "Pod %s is being moved, and this update would undo what the move has changed in Cluster %s.",
-		move.Pod, r.Cluster.Name).Repair(nil, nil, "keep that")
+	p := model.Blocking(model.ClusterBusy,
+		model.Textf("Pod %s is being moved, and this update would undo what the move has changed in Cluster %s.",
+			move.Pod, r.Cluster.Name)).Repair(nil, nil, model.Textf("keep that"))
 	if !r.permitted(r.view(op.id, r.Cluster), op, p) {
 		return
 	}
-	r.mutate(op, model.MoveKept, mutation, p.Cause, deed)
+	r.mutate(op, model.MoveKept, mutation, model.Say(p.Cause), deed)
 	if mutation.Sizes != nil {
 		r.resize(part.Name, move.Size())
 	}
@@ -101,13 +102,13 @@ func (r *reviewer) keepOffline() {
 		if r.requested(d.Part) {
 			continue
 		}
-		p := model.Blocking(model.OfflineInstancesAtRisk, "This update drops %s from offlineInstances, so KubeBlocks would %s.",
-			model.List(d.Dropped), d.Harm()).Repair(nil, nil, "keep the list")
+		p := model.Blocking(model.OfflineInstancesAtRisk, model.Textf("This update drops %s from offlineInstances, so KubeBlocks would %s.",
+			model.List(d.Dropped), d.Harm())).Repair(nil, nil, model.Textf("keep the list"))
 		if !r.permitted(v, op, p) {
 			continue
 		}
 		mutation := model.Mutation{Sizes: []model.Resize{{Path: d.Part.Path, Size: d.Kept()}}}
-		r.mutate(op, model.OfflineInstancesKept, mutation, p.Cause, "kept the list")
+		r.mutate(op, model.OfflineInstancesKept, mutation, model.Say(p.Cause), "kept the list")
 		r.tell(op, model.Notice{Class: model.Finding, Reason: model.OfflineInstancesAtRisk, Message: d.Remedy() +
 			" If you do mean " + d.Displaced[0].Pod + " to go, list that name there instead."})
 		r.resize(d.Part.Name, d.Kept())

@@ -32,13 +32,13 @@ func (r *reviewer) keepSelectors() {
 		return
 	}
 	op := r.clusterOperation()
-	p := model.Blocking(model.InheritedSelector, "This update would make the rules of Cluster %s select the pods of %s again, "+
-		"the cluster that it was restored from, and would restart its pods.", r.Cluster.Name, source.Name).
-		Repair(nil, []model.Repair{model.Rewrite}, "keep the selectors")
+	p := model.Blocking(model.InheritedSelector, model.Textf("This update would make the rules of Cluster %s select the pods of %s again, "+
+		"the cluster that it was restored from, and would restart its pods.", r.Cluster.Name, source.Name)).
+		Repair(nil, []model.Repair{model.Rewrite}, model.Textf("keep the selectors"))
 	if r.permitted(r.view(op.id, r.Cluster), op, p) {
 		deed := fmt.Sprintf("left %s as before; correct the manifest, or annotate the Cluster %s if you mean the old name",
 			model.Count(len(edits), "selector"), store.AnnotationIgnore)
-		r.mutate(op, model.SelectorsKept, model.Mutation{Edits: edits, Renamed: renamed}, p.Cause, deed)
+		r.mutate(op, model.SelectorsKept, model.Mutation{Edits: edits, Renamed: renamed}, model.Say(p.Cause), deed)
 	}
 }
 

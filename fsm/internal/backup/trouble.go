@@ -44,14 +44,16 @@ func deletionHangs(v *view.View, object store.Fact) bool {
 }
 
 func explainDeletion(v *view.View, object store.Fact) model.Plan {
-	p := model.Blocking(model.DeletionBlocked, "%s has been deleted, and is still there.", store.KeyOf(object)).Explain(model.NeedsPerson, "")
+	p := model.Blocking(model.DeletionBlocked, model.Textf("%s has been deleted, and is still there.", store.KeyOf(object))).
+		Explain(model.NeedsPerson, nil)
 	switch f := object.(type) {
 	case *store.Backup:
-		p = p.Also("%s", diagnose.Reported(v, f, deletionErrors...)).Also("%s", diagnose.RepoTrouble(v, f)).
-			Also("KubeBlocks lets it go once it has removed its files, which it does only under the deletionPolicy Delete.")
+		p = p.Also(model.Textf("%s", diagnose.Reported(v, f, deletionErrors...))).Also(model.Textf("%s", diagnose.RepoTrouble(v, f))).
+			Also(model.Textf("KubeBlocks lets it go once it has removed its files, which it does only under the deletionPolicy Delete."))
 	case *store.BackupRepo:
-		p = p.Also("%s", diagnose.LastWord(f, f.LastWord)).
-			Also("KubeBlocks keeps a repository while any Backup is in it or any pod mounts it. Deleting those Backups destroys their data.")
+		p = p.Also(model.Textf("%s", diagnose.LastWord(f, f.LastWord))).
+			Also(model.Textf("KubeBlocks keeps a repository while any Backup is in it or any pod mounts it. Deleting those Backups destroys their " +
+				"data."))
 	}
-	return p.Also("%s", diagnose.KeepFinalizers).Run(kubectl.Describe(object))
+	return p.Also(model.Textf("%s", diagnose.KeepFinalizers)).Run(kubectl.Describe(object))
 }

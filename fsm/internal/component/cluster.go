@@ -14,15 +14,15 @@ type clusterStall struct {
 	patience time.Duration
 }
 
-func (s clusterStall) found() bool { return s.wait.For != "" }
+func (s clusterStall) found() bool { return s.wait.For != nil }
 
 // stallOf covers a deletion, and a change that KubeBlocks has objected to. It then leaves the phase as it was.
 func stallOf(cluster *store.Cluster) clusterStall {
 	switch {
 	case cluster.DeletedAt != 0:
-		return clusterStall{model.WaitFor(cluster.DeletedAt, "KubeBlocks to delete it"), diagnose.SilentFor}
+		return clusterStall{model.WaitFor(cluster.DeletedAt, model.Textf("KubeBlocks to delete it")), diagnose.SilentFor}
 	case cluster.Unobserved && atRest(cluster.Phase) && cluster.LastWord.Reason != "":
-		return clusterStall{model.WaitFor(cluster.LastWord.At, "KubeBlocks to accept its latest change"), diagnose.FailingFor}
+		return clusterStall{model.WaitFor(cluster.LastWord.At, model.Textf("KubeBlocks to accept its latest change")), diagnose.FailingFor}
 	}
 	return clusterStall{}
 }

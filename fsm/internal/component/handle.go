@@ -21,9 +21,10 @@ func explain(v *view.View, o observation) model.Plan {
 			"Cluster %s is still waiting for %s.", o.cluster.Name, o.Wait.For)
 	}
 	if o.leaderless {
-		return model.Blocking(model.NoPrimary, "Every pod of Component %s is Ready, but none is the primary, so it takes no writes.", v.ID.Name).
-			Explain(model.Undecided, "Ask the database engine why it has elected none. "+
-				"If it is meant to follow a primary elsewhere, nothing is wrong.").
+		return model.Blocking(model.NoPrimary,
+			model.Textf("Every pod of Component %s is Ready, but none is the primary, so it takes no writes.", v.ID.Name)).
+			Explain(model.Undecided, model.Textf("Ask the database engine why it has elected none. "+
+				"If it is meant to follow a primary elsewhere, nothing is wrong.")).
 			Run(kubectl.Describe(o.workload)).After(diagnose.FailingFor)
 	}
 	const cause = "Component %s is %s, and has waited a long time for %s."
@@ -33,7 +34,7 @@ func explain(v *view.View, o observation) model.Plan {
 	}
 	p := diagnose.Unrecognised(v, o.component, o.component.LastWord, o.lastProgress(), cause, v.ID.Name, phase, o.Wait.For)
 	if o.workload != nil {
-		p = p.Also("%s", diagnose.LastWord(o.workload, o.workload.LastWord))
+		p = p.Also(model.Textf("%s", diagnose.LastWord(o.workload, o.workload.LastWord)))
 	}
 	return p
 }

@@ -92,7 +92,7 @@ func observe(v *view.View) observation {
 		o.hold = diagnose.HoldOnComponent(v, o.cluster, o.component)
 	}
 	if o.hold.Found() {
-		o.Wait = cmp.Or(o.whole.wait, model.WaitFor(o.lastProgress(), "KubeBlocks to go on with it"))
+		o.Wait = cmp.Or(o.whole.wait, model.WaitFor(o.lastProgress(), model.Textf("KubeBlocks to go on with it")))
 		return o
 	}
 	o.leaderless = !incomplete && hasNoPrimary(v, o.pods)
@@ -212,18 +212,18 @@ func (o observation) awaited() model.Wait {
 	roleless := lists.Find(o.pods, func(pod *store.Pod) bool { return kubeblocks.Role(pod) == "" })
 	switch since := o.lastProgress(); {
 	case o.component == nil && o.workload == nil:
-		return model.WaitFor(since, "KubeBlocks to make the Component")
+		return model.WaitFor(since, model.Textf("KubeBlocks to make the Component"))
 	case o.component != nil && o.component.Deleting:
-		return model.WaitFor(since, "KubeBlocks to delete it")
+		return model.WaitFor(since, model.Textf("KubeBlocks to delete it"))
 	case len(o.pods) == 0 || o.workload != nil && len(o.pods) < int(o.workload.Replicas):
-		return model.WaitFor(since, "KubeBlocks to make its pods")
+		return model.WaitFor(since, model.Textf("KubeBlocks to make its pods"))
 	case roleless != nil && o.workload != nil && len(o.workload.Roles) > 0:
-		return model.WaitFor(since, "pod %s to report a role", roleless.Name)
+		return model.WaitFor(since, model.Textf("pod %s to report a role", roleless.Name))
 	case o.leaderless:
-		return model.WaitFor(0, "a replica to become the primary") // Nothing dates the change of a role label.
+		return model.WaitFor(0, model.Textf("a replica to become the primary")) // Nothing dates the change of a role label.
 	case o.phase() == "Stopping":
-		return model.WaitFor(since, "KubeBlocks to stop its pods")
+		return model.WaitFor(since, model.Textf("KubeBlocks to stop its pods"))
 	default:
-		return model.WaitFor(since, "KubeBlocks to call it Running")
+		return model.WaitFor(since, model.Textf("KubeBlocks to call it Running"))
 	}
 }

@@ -37,11 +37,11 @@ func nodeAway(v *view.View, pod *store.Pod, reason model.Reason) bool {
 func unblock(v *view.View, o observation) model.Plan {
 	p := planFor(v, o)
 	if diagnose.Recovers(v, o.Pod) && !diagnose.NodeDeleted(v, o.Pod.Node) && nodeAway(v, o.Pod, p.Reason) {
-		p = p.Also("berth does not recover this replica by itself: it does so only when the volume is a node's own disk, " +
-			"and that Node object has been deleted.")
+		p = p.Also(model.Textf("berth does not recover this replica by itself: it does so only when the volume is a node's own disk, " +
+			"and that Node object has been deleted."))
 	}
 	if request := o.Chain[0]; request.Kind == store.KindRequest && !p.Repairs() {
-		return p.Also("OpsRequest %s waits for this pod.", request.Name)
+		return p.Also(model.Textf("OpsRequest %s waits for this pod.", request.Name))
 	}
 	return p
 }
@@ -76,19 +76,20 @@ func explain(v *view.View, u diagnose.Unschedulable, of owners) model.Plan {
 	p, b := u.Explain(), u.Nearest()
 	ownRule := view.Is(placement.NodeSelector, placement.PodAffinity, placement.PodAntiAffinity, placement.TopologySpread)
 	if of.source != nil && ownRule(b) {
-		p = p.From("The rule is in Cluster %s, at %s.", of.cluster.Name, of.source.Path)
+		p = p.From(model.Textf("The rule is in Cluster %s, at %s.", of.cluster.Name, of.source.Path))
 	}
 	applied := kubeblocks.PolicyOf(of.component.Policy, of.component.Templates, kubeblocks.TemplateOf(u.Pod))
 	if of.source != nil && !reflect.DeepEqual(of.source.Policy.NodeSelector, applied.NodeSelector) {
-		return p.Because(model.PolicyNotApplied, "Pod %s cannot be scheduled under a node selector that Cluster %s no longer has, "+
-			"because the edit has not reached Component %s.", u.Pod.Name, of.cluster.Name, of.component.Name).
-			Explain(model.NeedsPerson, "KubeBlocks 0.9.1 does not pass on an edited schedulingPolicy, and 0.9.2 does. "+
-				"On a later release, see the Cluster's conditions.").
+		return p.Because(model.PolicyNotApplied, model.Textf("Pod %s cannot be scheduled under a node selector that Cluster %s no longer has, "+
+			"because the edit has not reached Component %s.", u.Pod.Name, of.cluster.Name, of.component.Name)).
+			Explain(model.NeedsPerson, model.Textf("KubeBlocks 0.9.1 does not pass on an edited schedulingPolicy, and 0.9.2 does. "+
+				"On a later release, see the Cluster's conditions.")).
 			After(model.LongPatience)
 	}
 	if remedy, works := u.Remedy(); works && len(remedy.Tolerations) > 0 && p.Verdict == model.NeedsPerson {
 		if patch := tolerationPatch(of, remedy.Tolerations); patch != nil {
-			p = p.Also("KubeBlocks does not pass a toleration on to a Pending pod, so after the patch berth replaces the pod, or you delete it.").
+			p = p.Also(model.Textf("KubeBlocks does not pass a toleration on to a Pending pod, so after the patch berth replaces the pod, or you " +
+				"delete it.")).
 				Run(append(remedy.Commands, patch)...)
 		}
 	}
@@ -132,7 +133,7 @@ func countDomains(v *view.View, p model.Plan, u diagnose.Unschedulable, of owner
 	if term.TopologyKey == corev1.LabelHostname {
 		places = model.Count(len(domains), "node")
 	}
-	p = p.Also("The rule keeps %d pods apart, and they can use only %s.", len(keptApart), places)
+	p = p.Also(model.Textf("The rule keeps %d pods apart, and they can use only %s.", len(keptApart), places))
 	acrossShards := slices.ContainsFunc(keptApart, func(other *store.Pod) bool { return other.Owner.Name != of.component.Name })
 	if !of.component.Labels.Has(store.LabelSharding) || !acrossShards || of.source == nil {
 		return p
@@ -155,12 +156,14 @@ func offerPerShardRule(v *view.View, p model.Plan, u diagnose.Unschedulable, of 
 		return p
 	}
 	if !fitsOnceRestarted(lists.Filter(keptApart, func(pod *store.Pod) bool { return wouldBeRestarted(v, pod) })) {
-		return p.Also("Narrowing the rule to each shard would not help now: a running pod keeps its rule until KubeBlocks restarts it, " +
-			"which it does not while another replica of that shard is unavailable.")
+		return p.Also(model.Textf("Narrowing the rule to each shard would not help now: a running pod keeps its rule until KubeBlocks restarts " +
+			"it, " +
+			"which it does not while another replica of that shard is unavailable."))
 	}
-	return p.Also("To keep only each shard's own pods apart, select an empty %s, which KubeBlocks 1.0.2 and later fill in for each shard. "+
+	return p.Also(model.Textf("To keep only each shard's own pods apart, select an empty %s, which KubeBlocks 1.0.2 and later fill in for "+
+		"each shard. "+
 		"The edit restarts the pods. Any of them, even of a healthy shard, may then wait five minutes for the scheduler to try it again.",
-		store.LabelComponent).
+		store.LabelComponent)).
 		Run(kubectl.Patch(of.cluster, kubectl.Add(of.source.Path+path, new(""))))
 }
 
@@ -179,10 +182,10 @@ func populatorDeadlock(v *view.View, u diagnose.Unschedulable) model.Plan {
 			continue
 		}
 		return u.Cause().
-			Because(model.PopulatorDeadlock, "Pod %s waits for the claim %s, but the volume populator keeps the filled volume %s "+
-				"in its own claim %s until the pod is ready.", u.Pod.Name, claim.Name, claim.Volume, temporary.Name).
-			Explain(model.NotScheduling, "The wait is circular, and no other node would help. "+
-				"Leave the volume's binding and the finalizers alone, and upgrade KubeBlocks.").
+			Because(model.PopulatorDeadlock, model.Textf("Pod %s waits for the claim %s, but the volume populator keeps the filled volume %s "+
+				"in its own claim %s until the pod is ready.", u.Pod.Name, claim.Name, claim.Volume, temporary.Name)).
+			Explain(model.NotScheduling, model.Textf("The wait is circular, and no other node would help. "+
+				"Leave the volume's binding and the finalizers alone, and upgrade KubeBlocks.")).
 			After(model.LongPatience)
 	}
 	return model.Plan{}

@@ -60,7 +60,7 @@ func observe(v *view.View) observation {
 		return dormant()
 	}
 	if diagnose.NodeDeleted(v, pod.Node) {
-		o.Wait = model.WaitFor(0, "pod %s to be replaced", pod.Name) // Nothing dates the deletion of a node.
+		o.Wait = model.WaitFor(0, model.Textf("pod %s to be replaced", pod.Name)) // Nothing dates the deletion of a node.
 	}
 	if request := kubeblocks.RequestHeldBy(v.Snap, pod.Namespace, pod.Cluster(), kubeblocks.PartOf(pod.Labels)); request != nil {
 		o.Link(store.KindRequest, pod.Namespace, request.Name)

@@ -30,13 +30,15 @@ func blameScaling(v *view.View, p model.Plan, u diagnose.Unschedulable, of owner
 	if len(steps) == 0 {
 		return p
 	}
-	p = p.From("OpsRequest %s (%s) asked for this pod.", request.Name, request.Phase)
+	p = p.From(model.Textf("OpsRequest %s (%s) asked for this pod.", request.Name, request.Phase))
 	switch {
 	case request.Ended():
-		return p.Also("OpsRequest %s has ended, but its change to the Cluster remains. To go back instead, apply the patch.", request.Name).
+		return p.Also(model.Textf("OpsRequest %s has ended, but its change to the Cluster remains. To go back instead, apply the patch.",
+			request.Name)).
 			Run(kubectl.Patch(of.cluster, steps...))
 	case request.Phase == kubeblocks.Running && kubeblocks.Cancellable(request) && !request.Cancel:
-		return repair.Stop(v, p.Also("To go back instead, cancel OpsRequest %s, and KubeBlocks undoes its change.", request.Name), request)
+		return repair.Stop(v, p.Also(model.Textf("To go back instead, cancel OpsRequest %s, and KubeBlocks undoes its change.", request.Name)),
+			request)
 	}
 	return p
 }

@@ -13,14 +13,14 @@ import (
 func ExplainBackup(v *view.View, key store.Key, who string) model.Plan {
 	backup, exists := v.Snap.Get(key).(*store.Backup)
 	if !exists {
-		return model.Blocking(model.BackupUnusable, "%s is to restore Backup %s, which does not exist in the namespace %s.",
-			who, key.Name, key.Namespace).
-			Explain(model.NotScheduling, "Check the name and the namespace, and start again with the right ones.").
+		return model.Blocking(model.BackupUnusable, model.Textf("%s is to restore Backup %s, which does not exist in the namespace %s.",
+			who, key.Name, key.Namespace)).
+			Explain(model.NotScheduling, model.Textf("Check the name and the namespace, and start again with the right ones.")).
 			Run(model.Command{"kubectl", "get", "backups.dataprotection.kubeblocks.io", "--all-namespaces"})
 	}
-	return model.Blocking(model.BackupUnusable, "%s is to restore Backup %s, which is %s and not Completed.",
-		who, key.Name, cmp.Or(backup.Phase, "New")).
-		Explain(model.NotScheduling, "%s", LastWord(backup, backup.LastWord)).
-		Also("Start again from a Completed Backup.").
+	return model.Blocking(model.BackupUnusable, model.Textf("%s is to restore Backup %s, which is %s and not Completed.",
+		who, key.Name, cmp.Or(backup.Phase, "New"))).
+		Explain(model.NotScheduling, model.Textf("%s", LastWord(backup, backup.LastWord))).
+		Also(model.Textf("Start again from a Completed Backup.")).
 		Run(kubectl.Describe(backup))
 }

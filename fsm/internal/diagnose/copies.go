@@ -58,7 +58,7 @@ func WhyItStays(v *view.View, pod *store.Pod, refusal *relocate.Refusal) string 
 func AdviseMove(v *view.View, p model.Plan, pod *store.Pod, from string) model.Plan {
 	plan, refusal := relocate.New(v).Plan(relocate.Wish{Pod: pod, From: from, Follows: pod.Ready && !relocate.OnOwnDisk(v, pod)})
 	if refusal != nil {
-		return p.Also("berth cannot move it as things stand. %s", WhyItStays(v, pod, refusal))
+		return p.Also(model.Textf("berth cannot move it as things stand. %s", WhyItStays(v, pod, refusal)))
 	}
-	return p.Also("%s", strings.TrimSpace(plan.Account()+" "+plan.Risk)).Run(relocate.Command(pod, ""))
+	return p.Also(model.Textf("%s", strings.TrimSpace(plan.Account()+" "+plan.Risk))).Run(relocate.Command(pod, ""))
 }

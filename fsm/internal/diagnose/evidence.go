@@ -92,9 +92,9 @@ func words(reason, message string) string {
 
 // Unrecognised reports an object that has not moved for a reason that berth does not know, with its own last word.
 func Unrecognised(v *view.View, about store.Fact, word store.LastWord, since store.Seconds, cause string, args ...any) model.Plan {
-	return model.Blocking(model.Unrecognised, cause, args...).
-		Explain(model.Undecided, "berth does not recognise the cause.").
-		Also("%s", LastWord(about, word)).Also("%s", ReportedSince(v, about, since)).
-		Also("Its full status, and the log of KubeBlocks's controller, may say more.").
+	return model.Blocking(model.Unrecognised, model.Textf(cause, args...)).
+		Explain(model.Undecided, model.Textf("berth does not recognise the cause.")).
+		Also(model.Textf("%s", LastWord(about, word))).Also(model.Textf("%s", ReportedSince(v, about, since))).
+		Also(model.Textf("Its full status, and the log of KubeBlocks's controller, may say more.")).
 		Run(kubectl.Describe(about)).Dated(since).After(model.ShortPatience)
 }

@@ -33,11 +33,11 @@ func WithAgentLogs(p model.Plan, action store.LifecycleAction, pods, about []*st
 	runners := kubeblocks.RunsIn(action, pods, about)
 	switch {
 	case len(runners) == 0 && action.Selector == "Role":
-		return p.Also("It must run in a pod with the role %s, and no pod has that role.", action.Role)
+		return p.Also(model.Textf("It must run in a pod with the role %s, and no pod has that role.", action.Role))
 	case len(runners) == 0:
 		return p
 	}
-	p = p.Also("The log of the container %s in %s says why.", kubeblocks.Agent, model.ListPods(runners[0].Namespace, runners))
+	p = p.Also(model.Textf("The log of the container %s in %s says why.", kubeblocks.Agent, model.ListPods(runners[0].Namespace, runners)))
 	logs := lists.Map(lists.First(runners, model.MaxNamed), func(pod *store.Pod) model.Command {
 		return kubectl.Logs(pod, kubeblocks.Agent, false)
 	})
@@ -46,7 +46,8 @@ func WithAgentLogs(p model.Plan, action store.LifecycleAction, pods, about []*st
 
 // failing begins the plan for an action that does not succeed.
 func (h held) failing(v *view.View, action store.LifecycleAction, about []*store.Pod, cause string, args ...any) model.Plan {
-	p := model.Blocking(model.ActionFailed, cause, args...).Explain(model.NotScheduling, "%s", ReportedSince(v, h.component, h.stirred))
+	p := model.Blocking(model.ActionFailed, model.Textf(cause, args...)).
+		Explain(model.NotScheduling, model.Textf("%s", ReportedSince(v, h.component, h.stirred)))
 	if p = WithAgentLogs(p, action, h.pods, about); len(p.Commands) == 0 {
 		return p.Run(kubectl.Describe(h.component))
 	}
@@ -65,14 +66,16 @@ func (h held) leave(v *view.View) Stall {
 		present := h.podsNamed(leaving...)
 		if len(present) < len(leaving) {
 			absent := lists.Filter(leaving, func(name string) bool { return len(h.podsNamed(name)) == 0 })
-			return model.Blocking(model.ActionFailed, "Component %s cannot be scaled in: the memberLeave action needs a pod, and there is "+
-				"none for %s.", h.component.Name, model.List(absent)).
-				Explain(model.NotScheduling, "Find out why its InstanceSet does not make the pod. %s", triesAgain).Run(kubectl.Describe(h.workload))
+			return model.Blocking(model.ActionFailed,
+				model.Textf("Component %s cannot be scaled in: the memberLeave action needs a pod, and there is "+
+					"none for %s.", h.component.Name, model.List(absent))).
+				Explain(model.NotScheduling, model.Textf("Find out why its InstanceSet does not make the pod. %s", triesAgain)).
+				Run(kubectl.Describe(h.workload))
 		}
 		return h.failing(v, action, present, "Component %s is not scaled in, because the memberLeave action has not taken %s out of "+
 			"the engine's group.", h.component.Name, model.List(leaving)).
-			Also("%s Until then it applies no other change to this component. Do not delete the pod or its claim: "+
-				"the engine may still count it as a member.", triesAgain)
+			Also(model.Textf("%s Until then it applies no other change to this component. Do not delete the pod or its claim: "+
+				"the engine may still count it as a member.", triesAgain))
 	})
 }
 
@@ -97,10 +100,11 @@ func (h held) load(v *view.View) Stall {
 	return after(v, h.stirred, patience, func(v *view.View) model.Plan {
 		dump, _ := h.action(v, store.DataDump)
 		sources := lists.Filter(h.pods, func(pod *store.Pod) bool { return !slices.Contains(unloaded, pod) })
-		p := model.Blocking(model.ActionFailed, "The new replica %s has not got its data: the dataLoad action in it, or the dataDump action "+
-			"that feeds it, has not succeeded.", pods[0].Name).
-			Explain(model.NotScheduling, "Do not count it as a copy. The log of its init container %s tells of dataLoad. "+
-				"dataDump runs in another replica.", kubeblocks.LoadingAgent).Run(kubectl.Logs(pods[0], kubeblocks.LoadingAgent, false))
+		p := model.Blocking(model.ActionFailed,
+			model.Textf("The new replica %s has not got its data: the dataLoad action in it, or the dataDump action "+
+				"that feeds it, has not succeeded.", pods[0].Name)).
+			Explain(model.NotScheduling, model.Textf("Do not count it as a copy. The log of its init container %s tells of dataLoad. "+
+				"dataDump runs in another replica.", kubeblocks.LoadingAgent)).Run(kubectl.Logs(pods[0], kubeblocks.LoadingAgent, false))
 		return WithAgentLogs(p, dump, sources, nil)
 	})
 }
@@ -120,8 +124,8 @@ func (h held) join(v *view.View) Stall {
 	return after(v, h.stirred, model.StallAfter, func(v *view.View) model.Plan {
 		return h.failing(v, action, unjoined, "The scale-out of Component %s does not finish, because the memberJoin action has not "+
 			"succeeded for %s.", h.component.Name, model.ListPods(h.component.Namespace, unjoined)).
-			Also("%s Do not count the new replica as a copy until the engine lists it. If the engine does already, "+
-				"the action is failing to repeat a join that has taken place.", triesAgain)
+			Also(model.Textf("%s Do not count the new replica as a copy until the engine lists it. If the engine does already, "+
+				"the action is failing to repeat a join that has taken place.", triesAgain))
 	})
 }
 
@@ -139,9 +143,9 @@ func (h held) postProvision(v *view.View) Stall {
 	}
 	return after(v, max(h.stirred, kubeblocks.LastChange(all)), model.StallAfter, func(v *view.View) model.Plan {
 		p := h.failing(v, action, nil, "Component %s is not set up, although its pods are Ready: its postProvision action has not succeeded.",
-			h.component.Name).Also("%s", triesAgain)
+			h.component.Name).Also(model.Textf("%s", triesAgain))
 		if h.component.Stopped {
-			return p.Also("It stops no pod of the component until then.")
+			return p.Also(model.Textf("It stops no pod of the component until then."))
 		}
 		return p
 	})
@@ -165,8 +169,8 @@ func (h held) roleProbe(v *view.View) Stall {
 		action.Selector = "" // a probe runs in each pod
 		return h.failing(v, action, roleless, "The roleProbe action reports no role for %s, so Component %s does not become Running.",
 			model.ListPods(h.component.Namespace, roleless), h.component.Name).
-			Also("A Service that selects a role sends no client to a pod without one. The database may not be answering, " +
-				"so read its own log too.").After(model.LongPatience)
+			Also(model.Textf("A Service that selects a role sends no client to a pod without one. The database may not be answering, " +
+				"so read its own log too.")).After(model.LongPatience)
 	})
 }
 
@@ -177,7 +181,7 @@ func (h held) accounts(v *view.View) Stall {
 	}
 	return after(v, max(h.stirred, h.component.AccountsPending), model.StallAfter, func(v *view.View) model.Plan {
 		return h.failing(v, action, nil, "The accountProvision action of Component %s has not succeeded, so a system account is missing "+
-			"from the database or has its old password.", h.component.Name).Also("%s", triesAgain)
+			"from the database or has its old password.", h.component.Name).Also(model.Textf("%s", triesAgain))
 	})
 }
 
@@ -189,7 +193,7 @@ func (h held) availableProbe(v *view.View) Stall {
 	return after(v, h.stirred, model.StallAfter, func(v *view.View) model.Plan {
 		action.Selector = ""
 		return h.failing(v, action, nil, "The availableProbe action says that Component %s is not available, although its pods are Ready.",
-			h.component.Name).Also("%s", LastWord(h.component, h.component.LastWord))
+			h.component.Name).Also(model.Textf("%s", LastWord(h.component, h.component.LastWord)))
 	})
 }
 
@@ -215,9 +219,9 @@ func (h held) reportedError(v *view.View) Stall {
 		if named := actionInMessage.FindStringSubmatch(event.Message); named != nil {
 			return stall(event.First, func(v *view.View) model.Plan {
 				action, _ := h.action(v, named[1])
-				p := model.Blocking(model.ActionFailed, "The %s action of Component %s keeps failing.", named[1], h.component.Name).
-					Explain(model.NotScheduling, "%s", Reported(v, reporter))
-				return WithAgentLogs(p, action, h.pods, nil).Also("%s", triesAgain)
+				p := model.Blocking(model.ActionFailed, model.Textf("The %s action of Component %s keeps failing.", named[1], h.component.Name)).
+					Explain(model.NotScheduling, model.Textf("%s", Reported(v, reporter)))
+				return WithAgentLogs(p, action, h.pods, nil).Also(model.Textf("%s", triesAgain))
 			})
 		}
 		lacksPods := h.workload != nil && len(h.pods) < int(h.workload.Replicas) // StallOfWorkload tells of that

@@ -233,34 +233,34 @@ func (u Unschedulable) explainByRemedies() model.Plan {
 	p, b := u.Cause(), u.Nearest()
 	switch b.Reason {
 	case placement.PodAffinity, placement.PodAntiAffinity, placement.TopologySpread:
-		p = p.From("The rule is in the pod's own spec, and berth takes it to be intended.")
+		p = p.From(model.Textf("The rule is in the pod's own spec, and berth takes it to be intended."))
 	case placement.RepelledByPod:
-		p = p.From("The rule belongs to pod %s, not to this one.", model.ListPods(u.Pod.Namespace, b.Pods))
+		p = p.From(model.Textf("The rule belongs to pod %s, not to this one.", model.ListPods(u.Pod.Namespace, b.Pods)))
 	}
-	p = p.Explain(model.NeedsPerson, "%s", u.tieSentence()).Also("%s", u.boundTooEarly())
+	p = p.Explain(model.NeedsPerson, model.Textf("%s", u.tieSentence())).Also(model.Textf("%s", u.boundTooEarly()))
 	remedy, mendable := u.Remedy()
 	if mendable {
-		p = p.Also("%s", remedy.Sentence()).Run(remedy.Commands...)
+		p = p.Also(model.Textf("%s", remedy.Sentence())).Run(remedy.Commands...)
 	}
 	if !mendable && u.boundTooEarly() != "" {
 		p = p.Run(model.Command{"kubectl", "get", "storageclasses"})
 	}
 	if b.Reason == placement.RepelledByPod && !kubeblocks.IsDatabasePod(u.Pod) && slices.ContainsFunc(b.Pods, kubeblocks.IsDatabasePod) {
-		p = p.Also("The label %s=kubeblocks tells database pods from backup pods.", store.LabelManagedBy)
+		p = p.Also(model.Textf("The label %s=kubeblocks tells database pods from backup pods.", store.LabelManagedBy))
 	}
 	newNode := u.NewNode()
 	switch home := u.view.Node(u.NodeOfOwnDisk()); {
 	case home != nil && home.Ready && u.view.Leaving(home) != "" && kubeblocks.IsDatabasePod(u.Pod):
 		p = u.adviseLeaving(p, home, mendable)
 	case newNode != "" && mendable:
-		p = p.Also("It would also fit %s.", newNode)
+		p = p.Also(model.Textf("It would also fit %s.", newNode))
 	case newNode != "":
-		p = p.Also("Add a node: it would fit %s.", newNode)
+		p = p.Also(model.Textf("Add a node: it would fit %s.", newNode))
 	case !mendable:
-		p = p.Also("berth has found no simple change that would let it run.")
+		p = p.Also(model.Textf("berth has found no simple change that would let it run."))
 	}
 	if view.InterPod(b) && u.gathersEveryCopy(b) {
-		p = p.Also("Keep the rule: without it, every copy of the data could end up on one machine.")
+		p = p.Also(model.Textf("Keep the rule: without it, every copy of the data could end up on one machine."))
 	}
 	return p
 }

@@ -27,9 +27,11 @@ var repoRemedies = map[string]string{
 
 // ExplainRepo says why a BackupRepo has failed.
 func ExplainRepo(repo *store.BackupRepo) model.Plan {
-	return model.Blocking(model.RepoFailed, "BackupRepo %s has failed, so no Backup can be written to it or restored from it.", repo.Name).
-		Explain(model.NotScheduling, "%s", LastWord(repo, repo.LastWord)).Also("%s", repoRemedies[repo.LastWord.Reason]).
-		Also("Correct it in place, and KubeBlocks checks it again.").Run(kubectl.Describe(repo))
+	return model.Blocking(model.RepoFailed,
+		model.Textf("BackupRepo %s has failed, so no Backup can be written to it or restored from it.", repo.Name)).
+		Explain(model.NotScheduling, model.Textf("%s", LastWord(repo, repo.LastWord))).
+		Also(model.Textf("%s", repoRemedies[repo.LastWord.Reason])).
+		Also(model.Textf("Correct it in place, and KubeBlocks checks it again.")).Run(kubectl.Describe(repo))
 }
 
 // RepoTrouble says that the repository of a Backup is not Ready, and why; or is "".
@@ -48,8 +50,8 @@ func WithJobLog(v *view.View, p model.Plan, jobs []*store.Job) model.Plan {
 	case job == nil:
 		return p
 	case len(store.OwnedBy[*store.Pod](v.Snap, job.UID)) == 0:
-		return p.Also("Job %s has failed, and no pod is left of it.", job.Name)
+		return p.Also(model.Textf("Job %s has failed, and no pod is left of it.", job.Name))
 	}
-	return p.Also("Job %s has failed, and its log says why.", job.Name).
+	return p.Also(model.Textf("Job %s has failed, and its log says why.", job.Name)).
 		Run(append(p.Commands, kubectl.On("logs", store.KeyOf(job), "--all-containers"))...)
 }

@@ -60,7 +60,7 @@ func stallOfContainer(v *view.View, pod *store.Pod) Stall {
 		// A container that is Ready for a moment before each crash keeps renewing the pod's timestamp.
 		if c.Restarts >= restartsOfALoop && c.Reason == crashLoopBackOff || v.Elapsed(since, FailingFor) {
 			return stall(since, func(v *view.View) model.Plan {
-				return explain(v, pod, c).Also("%s", awaitedActions(v, pod)).Also("%s", whatIsAtStake(v, pod))
+				return explain(v, pod, c).Also(model.Textf("%s", awaitedActions(v, pod))).Also(model.Textf("%s", whatIsAtStake(v, pod)))
 			})
 		}
 	}
@@ -86,18 +86,19 @@ func named(c store.ContainerStatus) string {
 }
 
 func explainPull(v *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
-	return model.Blocking(model.ImagePullFailed, "The %s of pod %s cannot start, because its image %s cannot be pulled.",
-		named(c), pod.Name, c.Image).
-		Explain(model.NotScheduling, "Kubernetes reports %s.", c.Reason).
-		Also("%s", Reported(v, pod, "Failed")).
-		Also("Check the image's name and tag, the pull secret, and that %s can reach the registry.", pod.Node).
+	return model.Blocking(model.ImagePullFailed, model.Textf("The %s of pod %s cannot start, because its image %s cannot be pulled.",
+		named(c), pod.Name, c.Image)).
+		Explain(model.NotScheduling, model.Textf("Kubernetes reports %s.", c.Reason)).
+		Also(model.Textf("%s", Reported(v, pod, "Failed"))).
+		Also(model.Textf("Check the image's name and tag, the pull secret, and that %s can reach the registry.", pod.Node)).
 		Run(kubectl.Describe(pod))
 }
 
 func explainCreation(v *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
-	return model.Blocking(model.ContainerNotCreated, "The kubelet cannot start the %s of pod %s: %s.", named(c), pod.Name, c.Reason).
-		Explain(model.NotScheduling, "%s", Reported(v, pod, "Failed", "FailedPostStartHook")).
-		Also("%s", usualCauses[c.Reason]).Run(kubectl.Describe(pod))
+	return model.Blocking(model.ContainerNotCreated,
+		model.Textf("The kubelet cannot start the %s of pod %s: %s.", named(c), pod.Name, c.Reason)).
+		Explain(model.NotScheduling, model.Textf("%s", Reported(v, pod, "Failed", "FailedPostStartHook"))).
+		Also(model.Textf("%s", usualCauses[c.Reason])).Run(kubectl.Describe(pod))
 }
 
 func explainCrash(_ *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
@@ -105,13 +106,13 @@ func explainCrash(_ *view.View, pod *store.Pod, c store.ContainerStatus) model.P
 	if c.State == store.ContainerTerminated {
 		reason, code = c.Reason, c.ExitCode
 	}
-	p := model.Blocking(model.ContainerCrashing, "The %s of pod %s keeps crashing (%s).", named(c), pod.Name, crashLoopBackOff).
-		Explain(model.NotScheduling, "It has been restarted %s.", model.Count(int(c.Restarts), "time"))
+	p := model.Blocking(model.ContainerCrashing, model.Textf("The %s of pod %s keeps crashing (%s).", named(c), pod.Name, crashLoopBackOff)).
+		Explain(model.NotScheduling, model.Textf("It has been restarted %s.", model.Count(int(c.Restarts), "time")))
 	if reason != "" || code != 0 {
-		p = p.Also("It last ended with %s.", words(fmt.Sprint("exit code ", code), reason))
+		p = p.Also(model.Textf("It last ended with %s.", words(fmt.Sprint("exit code ", code), reason)))
 	}
 	if reason == "OOMKilled" {
-		p = p.Also("It needs more memory than its limit allows.")
+		p = p.Also(model.Textf("It needs more memory than its limit allows."))
 	}
-	return p.Also("Its log should say why.").Run(kubectl.Logs(pod, c.Name, c.State != store.ContainerTerminated))
+	return p.Also(model.Textf("Its log should say why.")).Run(kubectl.Logs(pod, c.Name, c.State != store.ContainerTerminated))
 }

@@ -41,26 +41,29 @@ func stallOfDeletedNode(v *view.View, pod *store.Pod) Stall {
 		return Stall{} // a node that has just joined may be seen after its first pod
 	}
 	return Stall{func(v *view.View) model.Plan {
-		p := model.Blocking(model.Reason(placement.NodeMissing), "Pod %s was on node %s, which has been deleted.", pod.Name, pod.Node).
-			Explain(model.NeedsPerson, "%s", whatIsAtStake(v, pod))
+		p := model.Blocking(model.Reason(placement.NodeMissing),
+			model.Textf("Pod %s was on node %s, which has been deleted.", pod.Name, pod.Node)).
+			Explain(model.NeedsPerson, model.Textf("%s", whatIsAtStake(v, pod)))
 		u := ExamineIn(v, v.World().Without(pod), view.On(pod, ""))
 		switch local, elsewhere := u.diskOfDeletedNode(), u.Fits.Fitting(); {
 		case local != nil:
-			p = p.Also("Its volume %s is on that node's own disk, so keep the claim. "+
-				"If the machine still has its disk, bring the node back under the same hostname.", local.Name)
+			p = p.Also(model.Textf("Its volume %s is on that node's own disk, so keep the claim. "+
+				"If the machine still has its disk, bring the node back under the same hostname.", local.Name))
 			if replicas := kubeblocks.ReplicasOf(v, pod); replicas.Sole() {
-				return p.Also("%s", NewestBackup(v, pod))
+				return p.Also(model.Textf("%s", NewestBackup(v, pod)))
 			} else if replicas.Copy() == nil {
-				return p.Also("%s", OnlyCopy(v, replicas))
+				return p.Also(model.Textf("%s", OnlyCopy(v, replicas)))
 			}
-			return p.Also("Kubernetes removes the pod within about a minute, and `berth explain` then prints the next step.")
+			return p.Also(model.Textf("Kubernetes removes the pod within about a minute, and `berth explain` then prints the next step."))
 		case startsEmpty(v, pod) != "":
-			return p.Also("Kubernetes removes the pod within about a minute, and %s", startsEmpty(v, pod))
+			return p.Also(model.Textf("Kubernetes removes the pod within about a minute, and %s", startsEmpty(v, pod)))
 		case len(elsewhere) == 0:
-			return p.Also("Kubernetes removes the pod within about a minute, but no other node could take its successor: %s.", u.Obstacles())
+			return p.Also(model.Textf("Kubernetes removes the pod within about a minute, but no other node could take its successor: %s.",
+				u.Obstacles()))
 		default:
 			p.Verdict = model.Undecided
-			return p.Also("Kubernetes removes the pod within about a minute. Its volumes are kept, and a new pod would fit %s.", elsewhere.Names())
+			return p.Also(model.Textf("Kubernetes removes the pod within about a minute. Its volumes are kept, and a new pod would fit %s.",
+				elsewhere.Names()))
 		}
 	}}
 }
@@ -77,11 +80,12 @@ func stallOfNode(v *view.View, pod *store.Pod) Stall {
 	}
 	return stall(cmp.Or(node.NotReadySince, kubeblocks.NotReadySince(pod)), func(v *view.View) model.Plan {
 		const reason = model.Reason(placement.NodeNotReady)
-		p := model.Blocking(reason, "Pod %s is on node %s, which is not Ready.", pod.Name, node.Name)
+		p := model.Blocking(reason, model.Textf("Pod %s is on node %s, which is not Ready.", pod.Name, node.Name))
 		if pod.Deleting {
-			p = p.Because(reason, "Pod %s is Terminating on node %s, which is not Ready, so no replacement is made.", pod.Name, node.Name)
+			p = p.Because(reason,
+				model.Textf("Pod %s is Terminating on node %s, which is not Ready, so no replacement is made.", pod.Name, node.Name))
 		}
-		p = p.Explain(model.NeedsPerson, "%s", whatIsAtStake(v, pod)).Also("Bring node %s back.", node.Name)
+		p = p.Explain(model.NeedsPerson, model.Textf("%s", whatIsAtStake(v, pod))).Also(model.Textf("Bring node %s back.", node.Name))
 		return adviseWithoutNode(v, p, pod)
 	})
 }
@@ -97,20 +101,20 @@ func adviseWithoutNode(v *view.View, p model.Plan, pod *store.Pod) model.Plan {
 	local := lists.Find(u.volumes(), u.tiedToNode)
 	switch elsewhere := u.Fits.Fitting(); {
 	case local != nil && kubeblocks.IsDatabasePod(pod):
-		p = p.Also("Its volume %s is on that node's own disk, so the pod can run nowhere else. Keep the claim.", local.Name)
+		p = p.Also(model.Textf("Its volume %s is on that node's own disk, so the pod can run nowhere else. Keep the claim.", local.Name))
 		if replicas := kubeblocks.ReplicasOf(v, pod); replicas.Copy() == nil {
-			return p.Also("%s", OnlyCopy(v, replicas))
+			return p.Also(model.Textf("%s", OnlyCopy(v, replicas)))
 		}
-		return p.Also("If the machine is lost for good, delete its Node object, and `berth explain` then prints the next step.%s",
-			kubeblocks.CostOfDeletingNode(v, pod))
+		return p.Also(model.Textf("If the machine is lost for good, delete its Node object, and `berth explain` then prints the next step.%s",
+			kubeblocks.CostOfDeletingNode(v, pod)))
 	case startsEmpty(v, pod) != "":
-		return p.Also("Do not force the pod's deletion: %s", startsEmpty(v, pod))
+		return p.Also(model.Textf("Do not force the pod's deletion: %s", startsEmpty(v, pod)))
 	case len(elsewhere) == 0:
-		return p.Also("Forcing the pod away would not help, because no other node could take it: %s.", u.Obstacles())
+		return p.Also(model.Textf("Forcing the pod away would not help, because no other node could take it: %s.", u.Obstacles()))
 	}
-	return p.Also("Or make sure that the machine is switched off, and only then force the pod's deletion: "+
+	return p.Also(model.Textf("Or make sure that the machine is switched off, and only then force the pod's deletion: "+
 		"its volumes are kept, and a new pod would fit %s. While the machine may still be running, that could leave two writers.",
-		u.Fits.Fitting().Names())
+		u.Fits.Fitting().Names()))
 }
 
 // startsEmpty warns of a pod whose deletion could leave the only copy of some data behind; or is "".

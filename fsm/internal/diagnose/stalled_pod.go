@@ -66,7 +66,7 @@ func stallWithoutNode(v *view.View, pod *store.Pod) Stall {
 	case claim != nil:
 		return stall(max(pod.Created, claim.Created), func(v *view.View) model.Plan {
 			return adviseOnClaim(v, model.Blocking(model.VolumeNotProvisioned,
-				"Pod %s cannot start, because no volume has been made for its claim %s.", pod.Name, claim.Name), claim)
+				model.Textf("Pod %s cannot start, because no volume has been made for its claim %s.", pod.Name, claim.Name)), claim)
 		})
 	case !silent || slices.ContainsFunc(waiting, func(claim *store.Claim) bool { return claim.SelectedNode != "" }):
 		return Stall{} // filling a volume from a snapshot or a Backup may take hours
@@ -88,25 +88,26 @@ func unanswered(v *view.View, pod *store.Pod, claim *store.Claim) bool {
 
 func explainLocalSnapshot(pod *store.Pod, claim *store.Claim) model.Plan {
 	return model.Blocking(model.SnapshotElsewhere,
-		"Pod %s waits for the claim %s, which is to be made from the snapshot %s in the node-local StorageClass %s.",
-		pod.Name, claim.Name, claim.Source.Name, claim.Class).
-		Explain(model.NeedsPerson, LocalSnapshotAdvice)
+		model.Textf("Pod %s waits for the claim %s, which is to be made from the snapshot %s in the node-local StorageClass %s.",
+			pod.Name, claim.Name, claim.Source.Name, claim.Class)).
+		Explain(model.NeedsPerson, model.Textf(LocalSnapshotAdvice))
 }
 
 var provisioningFailures = []string{"ProvisioningFailed", "VolumePopulateFailed"}
 
 // adviseOnClaim says who should have made a claim's volume, and what that has reported.
 func adviseOnClaim(v *view.View, p model.Plan, claim *store.Claim) model.Plan {
-	p = p.Explain(model.NotScheduling, "The claim names no StorageClass that makes volumes, so it needs an existing one.")
+	p = p.Explain(model.NotScheduling, model.Textf("The claim names no StorageClass that makes volumes, so it needs an existing one."))
 	if class := store.Get[*store.StorageClass](v.Snap, "", claim.Class); class != nil && class.Dynamic() {
-		p = p.Explain(model.NotScheduling, "The provisioner %s of the StorageClass %s should make it.", class.Provisioner, class.Name)
+		p = p.Explain(model.NotScheduling,
+			model.Textf("The provisioner %s of the StorageClass %s should make it.", class.Provisioner, class.Name))
 		if report := Reported(v, claim, provisioningFailures...); report != "" {
-			p = p.Also("%s", report)
+			p = p.Also(model.Textf("%s", report))
 		} else {
-			p = p.Also("berth sees no error from it, so check that it is running.")
+			p = p.Also(model.Textf("berth sees no error from it, so check that it is running."))
 			if claim.Source != nil {
 				p.Verdict = model.Undecided
-				p = p.Also("It may also still be copying %s %s.", claim.Source.Kind, claim.Source.Name)
+				p = p.Also(model.Textf("It may also still be copying %s %s.", claim.Source.Kind, claim.Source.Name))
 			}
 		}
 	}
@@ -114,15 +115,16 @@ func adviseOnClaim(v *view.View, p model.Plan, claim *store.Claim) model.Plan {
 }
 
 func explainNeverScheduled(pod *store.Pod) model.Plan {
-	p := model.Blocking(model.PodNotScheduled, "Pod %s has no node, and no scheduler has turned it down.", pod.Name)
+	p := model.Blocking(model.PodNotScheduled, model.Textf("Pod %s has no node, and no scheduler has turned it down.", pod.Name))
 	if slices.Contains(pod.Spec.Unmodelled, "schedulingGates") {
-		return p.Explain(model.NotScheduling, "It has a scheduling gate, which whoever set it must remove.").Run(kubectl.Describe(pod))
+		return p.Explain(model.NotScheduling, model.Textf("It has a scheduling gate, which whoever set it must remove.")).
+			Run(kubectl.Describe(pod))
 	}
 	scheduler := pod.Spec.SchedulerName
 	if scheduler == "" {
 		scheduler = corev1.DefaultSchedulerName
 	}
-	return p.Explain(model.Undecided, "Check that its scheduler, %s, is running. The pod's Events may say more.", scheduler).
+	return p.Explain(model.Undecided, model.Textf("Check that its scheduler, %s, is running. The pod's Events may say more.", scheduler)).
 		Run(kubectl.Describe(pod))
 }
 
@@ -131,9 +133,11 @@ func stallOfEndedPod(v *view.View, pod *store.Pod) Stall {
 	switch {
 	case pod.Deleting && pod.DeletedAt != 0 && v.Elapsed(pod.DeletedAt, SilentFor):
 		return stall(pod.DeletedAt, func(v *view.View) model.Plan {
-			return model.Blocking(model.PodNotTerminating, "Pod %s has been told to stop and is still there, so nothing takes its place.", pod.Name).
-				Explain(model.Undecided, "It may have a long grace period or a finalizer, or the kubelet on %s may be unable to stop it.", pod.Node).
-				Also("%s", Reported(v, pod, "FailedKillPod")).Run(kubectl.Describe(pod))
+			return model.Blocking(model.PodNotTerminating,
+				model.Textf("Pod %s has been told to stop and is still there, so nothing takes its place.", pod.Name)).
+				Explain(model.Undecided,
+					model.Textf("It may have a long grace period or a finalizer, or the kubelet on %s may be unable to stop it.", pod.Node)).
+				Also(model.Textf("%s", Reported(v, pod, "FailedKillPod"))).Run(kubectl.Describe(pod))
 		})
 	case !pod.Deleting && pod.Phase == corev1.PodFailed && pod.Status != nil && v.Elapsed(kubeblocks.NotReadySince(pod), FailingFor):
 		return stall(kubeblocks.NotReadySince(pod), func(v *view.View) model.Plan {
@@ -141,10 +145,10 @@ func stallOfEndedPod(v *view.View, pod *store.Pod) Stall {
 			if warning := startsEmpty(v, pod); warning != "" {
 				advice = "Think before you delete it: " + warning
 			}
-			return model.Blocking(model.PodFailed, "Pod %s has failed on %s (%s), and has not been replaced.",
-				pod.Name, pod.Node, cmp.Or(pod.Status.Reason, "no reason given")).
-				Explain(model.NotScheduling, "Its status says why. %s", advice).
-				Also("%s", Reported(v, pod, "Evicted")).Run(kubectl.Describe(pod))
+			return model.Blocking(model.PodFailed, model.Textf("Pod %s has failed on %s (%s), and has not been replaced.",
+				pod.Name, pod.Node, cmp.Or(pod.Status.Reason, "no reason given"))).
+				Explain(model.NotScheduling, model.Textf("Its status says why. %s", advice)).
+				Also(model.Textf("%s", Reported(v, pod, "Evicted"))).Run(kubectl.Describe(pod))
 		})
 	}
 	return Stall{}
@@ -170,14 +174,16 @@ func stallOfStart(v *view.View, pod *store.Pod) Stall {
 	case !v.Elapsed(since, attachingFor):
 	case Warning(v, pod, mountFailures...) != nil:
 		return stall(since, func(v *view.View) model.Plan {
-			return model.Blocking(model.VolumeNotMounted, "Pod %s is on %s and cannot start, because one of its volumes cannot be mounted.",
-				pod.Name, pod.Node).
-				Explain(model.NotScheduling, "%s", Reported(v, pod, mountFailures...)).Run(kubectl.Describe(pod))
+			return model.Blocking(model.VolumeNotMounted,
+				model.Textf("Pod %s is on %s and cannot start, because one of its volumes cannot be mounted.",
+					pod.Name, pod.Node)).
+				Explain(model.NotScheduling, model.Textf("%s", Reported(v, pod, mountFailures...))).Run(kubectl.Describe(pod))
 		})
 	case Warning(v, pod, sandboxFailures...) != nil:
 		return stall(since, func(v *view.View) model.Plan {
-			return model.Blocking(model.PodNotStarting, "Pod %s cannot start, because the kubelet on %s cannot set it up.", pod.Name, pod.Node).
-				Explain(model.NotScheduling, "%s", Reported(v, pod, sandboxFailures...)).Run(kubectl.Describe(pod))
+			return model.Blocking(model.PodNotStarting,
+				model.Textf("Pod %s cannot start, because the kubelet on %s cannot set it up.", pod.Name, pod.Node)).
+				Explain(model.NotScheduling, model.Textf("%s", Reported(v, pod, sandboxFailures...))).Run(kubectl.Describe(pod))
 		})
 	}
 	return Stall{}
@@ -185,17 +191,18 @@ func stallOfStart(v *view.View, pod *store.Pod) Stall {
 
 func explainHeldDisk(pod *store.Pod, held placement.Blocker) model.Plan {
 	holder := held.Pods[0]
-	p := model.Blocking(model.Reason(held.Reason), "Pod %s is on %s and cannot attach the claim %s, which pod %s holds on %s.",
-		pod.Name, pod.Node, held.Object.Name, holder.Name, holder.Node)
+	p := model.Blocking(model.Reason(held.Reason), model.Textf("Pod %s is on %s and cannot attach the claim %s, which pod %s holds on %s.",
+		pod.Name, pod.Node, held.Object.Name, holder.Name, holder.Node))
 	if kubeblocks.IsDatabasePod(holder) {
-		return p.Explain(model.NeedsPerson, "That pod is a database replica, so leave it running. This pod can start only on %s.", holder.Node)
+		return p.Explain(model.NeedsPerson,
+			model.Textf("That pod is a database replica, so leave it running. This pod can start only on %s.", holder.Node))
 	}
 	if holder.Deleting || kubeblocks.OwnedByKind(holder.Owner, store.KindJob) {
-		return p.Explain(model.Undecided, "That pod should end by itself, and this one then starts. See that it is getting on.").
+		return p.Explain(model.Undecided, model.Textf("That pod should end by itself, and this one then starts. See that it is getting on.")).
 			Run(kubectl.Describe(holder))
 	}
-	return p.Explain(model.NeedsPerson, "Stop that pod to free the disk. berth does not, because if it is a continuous backup, "+
-		"stopping it interrupts log archiving.").Run(kubectl.Delete(holder))
+	return p.Explain(model.NeedsPerson, model.Textf("Stop that pod to free the disk. berth does not, because if it is a continuous backup, "+
+		"stopping it interrupts log archiving.")).Run(kubectl.Delete(holder))
 }
 
 // stallInSilence finds a pod that has been starting for long with no error. A Job's pod that is at work may take any time.
@@ -212,22 +219,22 @@ func stallInSilence(v *view.View, pod *store.Pod) Stall {
 	return stall(since, func(v *view.View) model.Plan {
 		switch {
 		case running.Init:
-			return model.Blocking(model.PodNotStarting, "Pod %s is still in its init container %s.", pod.Name, running.Name).
-				Explain(model.Undecided, "berth cannot tell whether that is at work or waiting for something. Its log will say.").
+			return model.Blocking(model.PodNotStarting, model.Textf("Pod %s is still in its init container %s.", pod.Name, running.Name)).
+				Explain(model.Undecided, model.Textf("berth cannot tell whether that is at work or waiting for something. Its log will say.")).
 				Run(kubectl.Logs(pod, running.Name, false))
 		case running.Name != "":
-			return model.Blocking(model.PodNotReady, "Pod %s is running on %s, but its container %s is not Ready.",
-				pod.Name, pod.Node, running.Name).
-				Explain(model.Undecided, "berth cannot tell whether it is still loading data. Its log will say.").
-				Also("%s", Reported(v, pod, "Unhealthy")).
-				Also("%s", whatIsAtStake(v, pod)).
+			return model.Blocking(model.PodNotReady, model.Textf("Pod %s is running on %s, but its container %s is not Ready.",
+				pod.Name, pod.Node, running.Name)).
+				Explain(model.Undecided, model.Textf("berth cannot tell whether it is still loading data. Its log will say.")).
+				Also(model.Textf("%s", Reported(v, pod, "Unhealthy"))).
+				Also(model.Textf("%s", whatIsAtStake(v, pod))).
 				Run(kubectl.Logs(pod, running.Name, false))
 		case pod.Started:
-			return model.Blocking(model.PodNotReady, "Pod %s is on %s and is not Ready.", pod.Name, pod.Node).
-				Explain(model.Undecided, "Its containers show no error. Its conditions and Events may say why.").Run(kubectl.Describe(pod))
+			return model.Blocking(model.PodNotReady, model.Textf("Pod %s is on %s and is not Ready.", pod.Name, pod.Node)).
+				Explain(model.Undecided, model.Textf("Its containers show no error. Its conditions and Events may say why.")).Run(kubectl.Describe(pod))
 		}
-		return model.Blocking(model.PodNotStarting, "Pod %s is on %s, but none of its containers has started.", pod.Name, pod.Node).
-			Explain(model.Undecided, "It may be pulling a large image, or be unable to mount a volume.").
-			Also("%s", Reported(v, pod)).Run(kubectl.Describe(pod))
+		return model.Blocking(model.PodNotStarting, model.Textf("Pod %s is on %s, but none of its containers has started.", pod.Name, pod.Node)).
+			Explain(model.Undecided, model.Textf("It may be pulling a large image, or be unable to mount a volume.")).
+			Also(model.Textf("%s", Reported(v, pod))).Run(kubectl.Describe(pod))
 	})
 }

@@ -31,7 +31,7 @@ func StallOfJob(v *view.View, job *store.Job) Stall {
 		return Stall{}
 	}
 	return stall(since, func(v *view.View) model.Plan {
-		p := model.Blocking(model.PodNotCreated, "Job %s has no pod, so its work is not being done.", job.Name)
+		p := model.Blocking(model.PodNotCreated, model.Textf("Job %s has no pod, so its work is not being done.", job.Name))
 		return explainNoPod(p, Reported(v, job, refused)).Run(kubectl.Describe(job))
 	})
 }
@@ -49,8 +49,8 @@ var refusals = []struct{ phrase, meaning string }{
 // explainNoPod gives the verdict on a workload that lacks a pod, given what an Event reports of that, if any does.
 func explainNoPod(p model.Plan, report string) model.Plan {
 	if report == "" {
-		return p.Explain(model.Undecided, "berth sees no Event that says why. A ResourceQuota, a LimitRange, Pod Security or an "+
-			"admission webhook that refuses the pod is the usual cause.")
+		return p.Explain(model.Undecided, model.Textf("berth sees no Event that says why. A ResourceQuota, a LimitRange, Pod Security or an "+
+			"admission webhook that refuses the pod is the usual cause."))
 	}
 	for _, r := range refusals {
 		if strings.Contains(report, r.phrase) {
@@ -58,7 +58,7 @@ func explainNoPod(p model.Plan, report string) model.Plan {
 			break
 		}
 	}
-	return p.Explain(model.NotScheduling, "%s The pod is made by itself once that is put right.", report)
+	return p.Explain(model.NotScheduling, model.Textf("%s The pod is made by itself once that is put right.", report))
 }
 
 // StallOfWorkload looks for an InstanceSet that lacks pods, although none of those that it has holds the rest back.
@@ -85,18 +85,18 @@ func StallOfWorkload(v *view.View, workload *store.Workload) Stall {
 		since = max(since, event.First)
 	}
 	return stall(since, func(v *view.View) model.Plan {
-		p := model.Blocking(model.PodNotCreated, "InstanceSet %s should have %s and has %d.",
-			workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods))
+		p := model.Blocking(model.PodNotCreated, model.Textf("InstanceSet %s should have %s and has %d.",
+			workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods)))
 		if missing := kubeblocks.MissingPods(workload, pods); len(missing) > 0 {
-			p = p.Because(model.PodNotCreated, "InstanceSet %s should have %s and has %d: %s missing.",
-				workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods), model.Are(missing))
+			p = p.Because(model.PodNotCreated, model.Textf("InstanceSet %s should have %s and has %d: %s missing.",
+				workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods), model.Are(missing)))
 		}
 		p = explainNoPod(p, Reported(v, reporter))
 		if workload.LastWord.Message != "" {
-			p = p.Also("%s", LastWord(workload, workload.LastWord))
+			p = p.Also(model.Textf("%s", LastWord(workload, workload.LastWord)))
 		}
 		if len(pods) == 0 {
-			p = p.Also("Until then this component is down.")
+			p = p.Also(model.Textf("Until then this component is down."))
 		}
 		return p.Run(kubectl.Describe(workload))
 	})

@@ -127,24 +127,24 @@ func (u Unschedulable) explainOutOfReach(volume *store.Volume) model.Plan {
 			return Loss{volume, name, u}.Explain()
 		}
 		return u.Cause().Because(model.Reason(placement.NodeMissing),
-			"Pod %s cannot be scheduled, because its volume %s needs a node with %s. Node %s exists, but is not labelled so.",
-			u.Pod.Name, volume.Name, labels.Set(wanted), present.Name).
-			Explain(model.NeedsPerson, "The disk may well be intact, so keep the claim and the volume. "+
-				"Check that the kubelet and the storage driver, which set such labels, are running on that node.")
+			model.Textf("Pod %s cannot be scheduled, because its volume %s needs a node with %s. Node %s exists, but is not labelled so.",
+				u.Pod.Name, volume.Name, labels.Set(wanted), present.Name)).
+			Explain(model.NeedsPerson, model.Textf("The disk may well be intact, so keep the claim and the volume. "+
+				"Check that the kubelet and the storage driver, which set such labels, are running on that node."))
 	}
 	p := u.Cause().Because(model.Reason(placement.NodeMissing),
-		"Pod %s cannot be scheduled, because its volume %s needs a node with %s and there is none at present.",
-		u.Pod.Name, volume.Name, labels.Set(wanted))
-	p = p.Explain(model.NeedsPerson, "A volume outlasts the nodes of its zone, so keep the claim and the volume.")
+		model.Textf("Pod %s cannot be scheduled, because its volume %s needs a node with %s and there is none at present.",
+			u.Pod.Name, volume.Name, labels.Set(wanted)))
+	p = p.Explain(model.NeedsPerson, model.Textf("A volume outlasts the nodes of its zone, so keep the claim and the volume."))
 	fitsThere := func(set *nodeSet) bool { return u.fitsNew(inZone(u.emptyLike(set.fits[0].Node), wanted)) }
 	if slices.ContainsFunc(lists.First(u.sets, maxRemediesTried), fitsThere) {
-		p = p.Also("Bring up a node with that label, and the pod will run there.")
+		p = p.Also(model.Textf("Bring up a node with that label, and the pod will run there."))
 	} else {
-		p = p.Also("It needs a node with that label that also meets its other constraints; a copy of a present node would not.")
+		p = p.Also(model.Textf("It needs a node with that label that also meets its other constraints; a copy of a present node would not."))
 	}
 	if kubeblocks.IsDatabasePod(u.Pod) {
 		if replicas := kubeblocks.ReplicasOf(u.view, u.Pod); replicas.Copy() == nil {
-			p = p.Also("%s", OnlyCopy(u.view, replicas))
+			p = p.Also(model.Textf("%s", OnlyCopy(u.view, replicas)))
 		}
 	}
 	return p

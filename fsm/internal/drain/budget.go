@@ -120,9 +120,10 @@ func keepBudget(v *view.View, o observation) model.Plan {
 func (o observation) holding(v *view.View, p model.Plan, release string) model.Plan {
 	w := o.budgetWrite(v, release)
 	if w != nil && v.History.Failures >= maxFailures {
-		p = model.Blocking(model.DrainUnguarded, "berth cannot write the PodDisruptionBudget %s, which decides what a drain may evict.",
-			v.ID.Name).
-			Explain(model.NeedsPerson, "%s Drain no node of this Cluster until that is mended.", v.History.Failure)
+		p = model.Blocking(model.DrainUnguarded,
+			model.Textf("berth cannot write the PodDisruptionBudget %s, which decides what a drain may evict.",
+				v.ID.Name)).
+			Explain(model.NeedsPerson, model.Textf("%s Drain no node of this Cluster until that is mended.", v.History.Failure))
 	}
 	p.Next = cmp.Or(w, p.Next)
 	p.Concerns = append(p.Concerns, o.nodes()...)

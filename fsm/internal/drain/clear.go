@@ -89,7 +89,7 @@ func (o observation) beginMove(v *view.View, d departure, plan *relocate.MovePla
 		p.Course = &model.Course{}
 		return p
 	}
-	p := o.waiting(v, d, "ask the database engine and, if other replicas hold the data, %s", intentOf(plan)).Also("%s", plan.Risk)
+	p := o.waiting(v, d, "ask the database engine and, if other replicas hold the data, %s", intentOf(plan)).Also(model.Textf("%s", plan.Risk))
 	if course.Mark == "" {
 		course = model.Course{Mark: "turn", MarkedAt: v.Now}
 	}

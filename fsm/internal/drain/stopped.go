@@ -30,10 +30,10 @@ func (o observation) unguardedDisk(v *view.View) model.Plan {
 				if volume == nil || v.World().VolumeReach(volume) != placement.NodeLocal || !placement.MayReach(node, volume) {
 					continue
 				}
-				p := model.Blocking(model.DrainUnguarded, "Node %s %s and has the volume of the claim %s, whose Cluster is stopped.",
-					node.Name, v.Leaving(node), claim.Name).
-					Explain(model.NeedsPerson, "There is no pod whose eviction berth could hold, so the data goes if the node does. "+
-						"Stop the drain, uncordon the node, and start the Cluster before you drain it again.").Run(kubectl.Uncordon(node))
+				p := model.Blocking(model.DrainUnguarded, model.Textf("Node %s %s and has the volume of the claim %s, whose Cluster is stopped.",
+					node.Name, v.Leaving(node), claim.Name)).
+					Explain(model.NeedsPerson, model.Textf("There is no pod whose eviction berth could hold, so the data goes if the node does. "+
+						"Stop the drain, uncordon the node, and start the Cluster before you drain it again.")).Run(kubectl.Uncordon(node))
 				p.Concerns, p.Via = []*store.Node{node}, []store.Key{store.KeyOf(node)}
 				return p
 			}

@@ -18,7 +18,8 @@ import (
 
 // waiting tells of a hold that berth expects to clear.
 func (o observation) waiting(v *view.View, d departure, what string, args ...any) model.Plan {
-	p := model.Warning(model.DrainHeld, "%s", o.cause(v, d)).Repair(nil, nil, what, args...).Also("%s", o.caveats(v, d)).About(d.pod)
+	p := model.Warning(model.DrainHeld, model.Textf("%s", o.cause(v, d))).Repair(nil, nil, model.Textf(what, args...)).
+		Also(model.Textf("%s", o.caveats(v, d))).About(d.pod)
 	p.Deliberate = true
 	return p
 }
@@ -26,9 +27,10 @@ func (o observation) waiting(v *view.View, d departure, what string, args ...any
 // blocked tells of one that it cannot. The cause leaves out why, which may change with each answer of the engine, and
 // would then never have lasted long enough to be told.
 func (o observation) blocked(v *view.View, d departure, guard model.Reason, why string) model.Plan {
-	p := model.Blocking(model.DrainBlocked, "%s", o.cause(v, d)).Refuse(guard, "%s", why).Also("%s", o.caveats(v, d))
+	p := model.Blocking(model.DrainBlocked, model.Textf("%s", o.cause(v, d))).Refuse(guard, model.Textf("%s", why)).
+		Also(model.Textf("%s", o.caveats(v, d)))
 	if o.theirs == nil {
-		p = p.Also("To let the drain go ahead all the same, at the risk of the data on the node's own disk, run the command below.").
+		p = p.Also(model.Textf("To let the drain go ahead all the same, at the risk of the data on the node's own disk, run the command below.")).
 			Run(kubectl.Annotate(d.node, store.AnnotationLetGo+"=true"))
 	}
 	return p.About(d.pod).After(model.LongPatience)

@@ -102,8 +102,8 @@ func (e *Engine) firstMachineFor(id model.ID) model.Machine {
 
 func internalError(id model.ID, from model.State, cause any) machine.StepEnd {
 	result := machine.StepEnd{Scope: machine.Scope{Interest: machine.Followed}, State: model.Refused}
-	result.Plan = model.Blocking(model.InternalError, "berth failed while looking at %s: %v.", id, cause).
-		Explain(model.Undecided, "It makes no repair here. That is a bug in berth, which its event log reproduces.")
+	result.Plan = model.Blocking(model.InternalError, model.Textf("berth failed while looking at %s: %v.", id, cause)).
+		Explain(model.Undecided, model.Textf("It makes no repair here. That is a bug in berth, which its event log reproduces."))
 	result.Plan.Stack, result.Plan.Harm = string(debug.Stack()), model.OperationStuck
 	if from != model.Refused {
 		result.Taken = []machine.Arrow{{From: from, Event: machine.InternalError, To: model.Refused}}
@@ -134,14 +134,14 @@ func (op *tracked) show(look evaluation) []model.Decision {
 	if look.Pod != nil {
 		op.Pod, op.Node = look.Pod.Name, look.Pod.Node
 	}
-	if wait := look.wait(); wait.For != "" && !model.Final(look.State) {
-		op.WaitsFor = wait.For
+	if wait := look.wait(); wait.For != nil && !model.Final(look.State) {
+		op.WaitsFor = wait.For.String()
 		if wait.Since != 0 {
 			op.Since = wait.Since.Time()
 		}
 	}
 	if look.Plan.Found() {
-		op.Diagnosis = new(look.Plan.Diagnosis)
+		op.Diagnosis = new(look.Plan.Diagnosis())
 		op.Diagnosis.Chain = look.WholeChain()
 	}
 	var decisions []model.Decision
@@ -158,7 +158,7 @@ func (op *tracked) show(look evaluation) []model.Decision {
 // wait is the observation's, unless the diagnosis is about another pod or knows better when the trouble began.
 func (look evaluation) wait() model.Wait {
 	wait := look.Wait
-	if pod := look.Plan.Pod; pod != nil && !pod.Ready || wait.For == "" && look.Pod != nil {
+	if pod := look.Plan.Pod; pod != nil && !pod.Ready || wait.For == nil && look.Pod != nil {
 		wait = kubeblocks.WaitOf(look.Pod)
 	}
 	wait.Since = cmp.Or(look.Plan.Since, wait.Since)

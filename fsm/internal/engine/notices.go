@@ -64,7 +64,7 @@ func (look evaluation) successorOf(blocked mended) *store.Pod {
 }
 
 func (op *tracked) tellFinding(p model.Plan) []model.Decision {
-	notice := model.Notice{Class: model.Finding, Reason: p.Reason, Message: message(p.Diagnosis), Stack: p.Stack}
+	notice := model.Notice{Class: model.Finding, Reason: p.Reason, Message: message(p.Diagnosis()), Stack: p.Stack}
 	for _, node := range p.Concerns {
 		notice.Nodes = append(notice.Nodes, store.RefOf(node))
 	}
@@ -77,7 +77,7 @@ func (op *tracked) tellFinding(p model.Plan) []model.Decision {
 // lasted reports whether the diagnosis has stood for as long as it must.
 func (look evaluation) lasted() bool {
 	p, m := look.Plan, look.memory
-	if finding := digest(string(p.Reason), string(p.Refusal), string(p.Verdict), p.Cause); finding != m.Finding {
+	if finding := digest(string(p.Reason), string(p.Refusal), string(p.Verdict), model.Say(p.Cause)); finding != m.Finding {
 		m.Finding, m.Since = finding, look.Now
 	}
 	usual := model.ShortPatience

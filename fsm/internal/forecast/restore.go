@@ -49,17 +49,20 @@ func (o Outlook) Refuse(p model.Plan) model.Plan {
 	switch {
 	case o.localSnapshot != nil:
 		return p.Refuse(model.RestoreWouldNotFit,
-			"berth makes no repair, because the claim %s is to be made from a snapshot of a node's own disk. %s",
-			o.localSnapshot.Name, diagnose.LocalSnapshotAdvice)
+			model.Textf("berth makes no repair, because the claim %s is to be made from a snapshot of a node's own disk. %s",
+				o.localSnapshot.Name, diagnose.LocalSnapshotAdvice))
 	case o.Undecided:
-		p = p.Refuse(model.ProofTooLarge, "berth makes no repair, because it cannot tell whether every database pod would then get a node: "+
-			"the scheduler has more ways to place the %d replicas than berth can check.", len(o.question.Replicas))
+		p = p.Refuse(model.ProofTooLarge,
+			model.Textf("berth makes no repair, because it cannot tell whether every database pod would then get a node: "+
+				"the scheduler has more ways to place the %d replicas than berth can check.", len(o.question.Replicas)))
 		p.Verdict = model.Undecided
 		return p
 	case o.Failure.Kind != DatabaseUnschedulable:
-		return p.Refuse(model.RestoreWouldNotFit, "berth makes no repair, because %s.", o.Why()).Also("%s", o.alternatives())
+		return p.Refuse(model.RestoreWouldNotFit, model.Textf("berth makes no repair, because %s.", o.Why())).
+			Also(model.Textf("%s", o.alternatives()))
 	}
-	p = p.Refuse(model.DatabaseWouldNotFit, "berth makes no repair, because %s.", o.Why()).Also("%s", o.alternatives())
+	p = p.Refuse(model.DatabaseWouldNotFit, model.Textf("berth makes no repair, because %s.", o.Why())).
+		Also(model.Textf("%s", o.alternatives()))
 	if tied := o.Failure.Tied; tied != nil && o.question.World.Reach(tied.Class).Evidence.Name != "" {
 		p.Verdict = model.CannotFinish
 	}

@@ -31,22 +31,23 @@ func unblock(v *view.View, o observation) model.Plan {
 		return u.WithoutJob()
 	case o.job != nil && b.Reason == placement.ClaimMissing && strings.HasPrefix(b.Object.Name, kubeblocks.PopulatePrefix):
 		return u.Cause().
-			Because(model.DataNotRestored, "The data was not restored: pod %s was to fill the claim %s, which is gone.", o.Pod.Name, b.Object.Name).
-			Explain(model.CannotFinish, "A database that is Running on these volumes is empty. Do not create the claim. "+
-				"Keep clients away, and restore into a new cluster.")
+			Because(model.DataNotRestored,
+				model.Textf("The data was not restored: pod %s was to fill the claim %s, which is gone.", o.Pod.Name, b.Object.Name)).
+			Explain(model.CannotFinish, model.Textf("A database that is Running on these volumes is empty. Do not create the claim. "+
+				"Keep clients away, and restore into a new cluster."))
 	case o.job == nil || fillsVolumes(o):
 		return u.Explain()
 	}
 	p := repair.HelperJob{AffinityValue: "dataProtection.affinity", Donor: donor(v, o), HarmlessIfLate: harmlessIfLate(o)}.Unblock(v, u)
 	if o.Pod.StartsBackups && !p.Repairs() {
-		p = p.Also("This pod starts a scheduled backup, and that schedule makes no further Backup until it has run.")
+		p = p.Also(model.Textf("This pod starts a scheduled backup, and that schedule makes no further Backup until it has run."))
 	}
 	switch {
 	case o.labels.Has(labelSwitchover) && (p.Repairs() || p.Refusal == model.HarmfulIfLate):
 		return refuseSwitchover(v, p, o)
 	case !p.Repairs():
 	case len(o.Chain) > 1 && o.LedgerOn == nil && o.Chain[0].Kind != store.KindRestore:
-		return p.Explain(model.Undecided, "berth cannot see the %s that the Job is for, so it makes no repair.", o.Chain[0])
+		return p.Explain(model.Undecided, model.Textf("berth cannot see the %s that the Job is for, so it makes no repair.", o.Chain[0]))
 	case p.Next != nil && o.LedgerOn != nil:
 		p.Next.RestsOn(o.LedgerOn)
 	}
@@ -54,8 +55,8 @@ func unblock(v *view.View, o observation) model.Plan {
 }
 
 func refuseSwitchover(v *view.View, p model.Plan, o observation) model.Plan {
-	p = p.Refuse(model.HarmfulIfLate, "Do not let it run now: a late switchover changes the primary when nobody expects it. "+
-		"End its request, and make a new one when you want it.")
+	p = p.Refuse(model.HarmfulIfLate, model.Textf("Do not let it run now: a late switchover changes the primary when nobody expects it. "+
+		"End its request, and make a new one when you want it."))
 	if request, known := o.LedgerOn.(*store.Request); known {
 		return repair.Stop(v, p, request)
 	}

@@ -63,7 +63,7 @@ func observeJob(v *view.View, job *store.Job) observation {
 	case o.owners.FillsDatabase:
 		o.Interest = machine.Dormant
 	case pod == nil:
-		o.Wait = model.WaitFor(job.Created, "Job %s to make a pod", job.Name)
+		o.Wait = model.WaitFor(job.Created, model.Textf("Job %s to make a pod", job.Name))
 	}
 	if o.Interest == machine.Followed {
 		o.stall = diagnose.StallOfJob(v, job)

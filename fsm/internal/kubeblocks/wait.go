@@ -13,19 +13,19 @@ import (
 func WaitOf(pod *store.Pod) model.Wait {
 	switch {
 	case pod.Deleting:
-		return model.WaitFor(pod.DeletedAt, "pod %s to terminate", pod.Name)
+		return model.WaitFor(pod.DeletedAt, model.Textf("pod %s to terminate", pod.Name))
 	case pod.Node == "":
-		return model.WaitFor(pod.Created, "pod %s to get a node", pod.Name)
+		return model.WaitFor(pod.Created, model.Textf("pod %s to get a node", pod.Name))
 	case pod.Finished():
-		return model.WaitFor(BoundAt(pod), "KubeBlocks to notice that pod %s has ended", pod.Name)
+		return model.WaitFor(BoundAt(pod), model.Textf("KubeBlocks to notice that pod %s has ended", pod.Name))
 	case !HasRun(pod):
-		return model.WaitFor(BoundAt(pod), "pod %s to start", pod.Name)
+		return model.WaitFor(BoundAt(pod), model.Textf("pod %s to start", pod.Name))
 	case OwnedByKind(pod.Owner, store.KindJob) || OwnedByKind(pod.Owner, store.KindRequest):
-		return model.WaitFor(BoundAt(pod), "pod %s to finish", pod.Name)
+		return model.WaitFor(BoundAt(pod), model.Textf("pod %s to finish", pod.Name))
 	case !pod.Ready:
-		return model.WaitFor(NotReadySince(pod), "pod %s to become Ready", pod.Name)
+		return model.WaitFor(NotReadySince(pod), model.Textf("pod %s to become Ready", pod.Name))
 	}
-	return model.WaitFor(max(pod.ReadySince, pod.Created), "KubeBlocks to finish, now that pod %s is Ready", pod.Name)
+	return model.WaitFor(max(pod.ReadySince, pod.Created), model.Textf("KubeBlocks to finish, now that pod %s is Ready", pod.Name))
 }
 
 // BoundAt is when a pod got its node or, if it does not say, when it was made.

@@ -51,7 +51,7 @@ func (s *Scope) Link(kind store.Kind, namespace, name string) {
 func (s Scope) Narrowed(p model.Plan) Scope {
 	s.Chain, s.Affects = linked(s.Chain, p.Via...), slices.Concat(s.Affects, p.Affects)
 	if p.Course != nil {
-		s.Notes.Course, s.Wait.For = *p.Course, cmp.Or(p.Course.Waits, s.Wait.For)
+		s.Notes.Course, s.Wait.For = *p.Course, cmp.Or(model.Verbatim(p.Course.Waits), s.Wait.For)
 	}
 	if p.Pod != nil || len(p.Via) > 0 {
 		s.Pod = p.Pod

@@ -80,5 +80,5 @@ func runs(pod *store.Pod) bool {
 }
 
 func tellFailure(_ *view.View, o observation) model.Plan {
-	return model.Plan{Diagnosis: *o.course.Failure}
+	return model.Blocking(o.course.Failure.Reason, model.Verbatim(o.course.Failure.Cause)).Explain(model.NeedsPerson, nil)
 }

@@ -129,9 +129,9 @@ func (m *mover) holdLease() (model.Plan, bool) {
 	case order != nil || m.daemonTakesUp():
 		return m.planOf(m.note(model.TakeUpMove, renewed)), true
 	}
-	return model.Blocking(model.MoveInterrupted, "The move of pod %s off node %s was interrupted, and nothing is carrying it out.",
-		record.Pod, record.From).Dated(cmp.Or(record.Renewed, record.Began)).
-		Explain(model.NeedsPerson, "%sThe command below finishes or undoes it.", m.leftBehind()).Run(m.command()), true
+	return model.Blocking(model.MoveInterrupted, model.Textf("The move of pod %s off node %s was interrupted, and nothing is carrying it out.",
+		record.Pod, record.From)).Dated(cmp.Or(record.Renewed, record.Began)).
+		Explain(model.NeedsPerson, model.Textf("%sThe command below finishes or undoes it.", m.leftBehind())).Run(m.command()), true
 }
 
 func (m *mover) isHolder() bool {
@@ -267,8 +267,8 @@ func (m *mover) leave(why string) model.Plan {
 		}
 		return m.fail(m.view, model.MoveStalled, "%s %sThe move is not finished, and `%s` takes it up again.", why, m.leftBehind(), m.command())
 	}
-	p := model.Blocking(model.MoveStalled, "The move of pod %s cannot go on. %s", m.record.Pod, why).
-		Explain(model.NeedsPerson, "%sberth goes on as soon as it can.", m.leftBehind())
+	p := model.Blocking(model.MoveStalled, model.Textf("The move of pod %s cannot go on. %s", m.record.Pod, why)).
+		Explain(model.NeedsPerson, model.Textf("%sberth goes on as soon as it can.", m.leftBehind()))
 	if node := m.view.Node(m.record.From); node != nil && m.record.For == store.ForDrain {
 		p.Concerns = []*store.Node{node}
 	}

@@ -50,7 +50,7 @@ func observe(v *view.View) observation {
 		o.Pod = store.Get[*store.Pod](v.Snap, v.ID.Namespace, order.Pod)
 	}
 	if order != nil {
-		o.Wait.For = "the database engine's answers" // the course says more, as soon as there is more to say
+		o.Wait.For = model.Textf("the database engine's answers") // the course says more, as soon as there is more to say
 	}
 	o.Notes.Course = o.course
 	return o
@@ -60,7 +60,7 @@ func (o *observation) observeRecord(v *view.View) {
 	m, namespace := o.record, v.ID.Namespace
 	o.Pod, o.spare = store.Get[*store.Pod](v.Snap, namespace, m.Pod), store.Get[*store.Pod](v.Snap, namespace, m.Spare)
 	o.request = store.Get[*store.Request](v.Snap, namespace, m.Request)
-	o.Wait = model.WaitFor(m.Began, "the move of pod %s to end", m.Pod)
+	o.Wait = model.WaitFor(m.Began, model.Textf("the move of pod %s to end", m.Pod))
 	kept, renewed := relocate.ClaimsSince(v, m.Claims)
 	if o.volumesGone = kept < len(m.Claims); o.volumesGone && renewed == len(m.Claims) && !m.TakenOffline &&
 		o.Pod != nil && !o.Pod.Deleting && o.Pod.UID != m.PodUID {

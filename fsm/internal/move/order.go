@@ -24,9 +24,9 @@ const (
 func begin(v *view.View, o observation) model.Plan {
 	order := o.course.Order
 	if order == nil {
-		return model.Blocking(model.MoveUnreadable, "The annotation %s on Cluster %s is malformed or from a newer release of berth.",
-			store.AnnotationMove, o.cluster.Name).
-			Explain(model.NeedsPerson, "berth moves no replica of it meanwhile. Finish that move with the release that began it.")
+		return model.Blocking(model.MoveUnreadable, model.Textf("The annotation %s on Cluster %s is malformed or from a newer release of berth.",
+			store.AnnotationMove, o.cluster.Name)).
+			Explain(model.NeedsPerson, model.Textf("berth moves no replica of it meanwhile. Finish that move with the release that began it."))
 	}
 	_, renewed := relocate.ClaimsSince(v, order.Claims)
 	switch seen := o.course.Seen; {
@@ -119,8 +119,8 @@ func (o observation) doubt(v *view.View, reason model.Reason, why string) model.
 
 // fail ends an order.
 func (o observation) fail(v *view.View, reason model.Reason, cause string, args ...any) model.Plan {
-	failure := model.Blocking(reason, cause, args...).Explain(model.NeedsPerson, "")
-	o.course.Failure, o.course.Waits = &failure.Diagnosis, ""
+	failure := model.Blocking(reason, model.Textf(cause, args...)).Explain(model.NeedsPerson, nil)
+	o.course.Failure, o.course.Waits = new(failure.Diagnosis()), ""
 	return again(v, o.course)
 }
 

@@ -47,7 +47,7 @@ func (m *mover) addSpare() step {
 func (m *mover) awaitStart(name string, pod *store.Pod) step {
 	s := idle("KubeBlocks to make pod %s", name)
 	if pod != nil {
-		s = idle("%s", cmp.Or(kubeblocks.WaitOf(pod).For, "pod "+name+" to start"))
+		s = idle("%s", cmp.Or(kubeblocks.WaitOf(pod).For, model.Textf("pod %s to start", name)))
 		if pod.Node != "" {
 			s.patience = startFor
 		}

@@ -65,7 +65,7 @@ func observe(v *view.View) observation {
 	}
 	o := observation{Scope: machine.Scope{Interest: machine.Followed, Chain: []store.Key{v.ID.Key}}, applied: applied}
 	if found := kubeblocks.Displacements(v, cluster, kubeblocks.Resized(cluster, part.Name, manifest)); len(found) > 0 {
-		o.Displacement, o.Wait = found[0], model.WaitFor(0, "offlineInstances to be added to its manifest")
+		o.Displacement, o.Wait = found[0], model.WaitFor(0, model.Textf("offlineInstances to be added to its manifest"))
 	}
 	// A volume that is bound later brings the danger back with no change to the Cluster.
 	if costsNoReplica(o) || resizing(v, cluster) {
@@ -87,11 +87,12 @@ func warn(v *view.View, o observation) model.Plan {
 	const danger = "berth's webhook keeps the list, but only while it is reached."
 	if o.applied {
 		return model.Warning(model.OfflineInstancesAtRisk,
-			"The manifest of Cluster %s lacks %s in offlineInstances, so applying it again would %s.",
-			v.ID.Name, model.List(o.Dropped), o.Harm()).Explain(model.NeedsPerson, "%s %s", o.Remedy(), danger)
+			model.Textf("The manifest of Cluster %s lacks %s in offlineInstances, so applying it again would %s.",
+				v.ID.Name, model.List(o.Dropped), o.Harm())).Explain(model.NeedsPerson, model.Textf("%s %s", o.Remedy(), danger))
 	}
-	return model.Warning(model.OfflineInstancesAtRisk, "Cluster %s has %s in offlineInstances, and applying a manifest without that would %s.",
-		v.ID.Name, model.List(o.Dropped), o.Harm()).Explain(model.NeedsPerson, "%s %s", o.Remedy(), danger).
-		Also("berth cannot see the manifest. Once it has the line, the annotation %s: \"true\" on the Cluster ends this warning.",
-			store.AnnotationOfflineInManifest)
+	return model.Warning(model.OfflineInstancesAtRisk,
+		model.Textf("Cluster %s has %s in offlineInstances, and applying a manifest without that would %s.",
+			v.ID.Name, model.List(o.Dropped), o.Harm())).Explain(model.NeedsPerson, model.Textf("%s %s", o.Remedy(), danger)).
+		Also(model.Textf("berth cannot see the manifest. Once it has the line, the annotation %s: \"true\" on the Cluster ends this warning.",
+			store.AnnotationOfflineInManifest))
 }

@@ -138,7 +138,7 @@ func awaited(v *view.View, pod *store.Pod) string {
 	case diagnose.NodeAway(v, pod):
 		return fmt.Sprintf("node %s, which has pod %s, to be Ready", pod.Node, pod.Name)
 	}
-	return kubeblocks.WaitOf(pod).For
+	return kubeblocks.WaitOf(pod).For.String()
 }
 
 func whereTheyRun(pods []*store.Pod) string {

@@ -34,11 +34,12 @@ func PinAtCreation(v *view.View, request *store.Request, item store.RebuildItem,
 		return scope, refusal
 	}
 	if fit := targetsVerdict(v, o.Rebuild); !fit.OK() {
-		return scope, p.Refuse(model.DatabaseWouldNotFit, "berth does not pin it, because the target %s.", diagnose.Objection(pod.Namespace, fit))
+		return scope, p.Refuse(model.DatabaseWouldNotFit,
+			model.Textf("berth does not pin it, because the target %s.", diagnose.Objection(pod.Namespace, fit)))
 	}
 	pin := model.NewWrite(model.WritePin, request)
 	pin.Node = o.Target.Hostname()
-	p = p.Repair(pin, repair.Repin, "pin it to the target")
+	p = p.Repair(pin, repair.Repin, model.Textf("pin it to the target"))
 	// A scale-out whose pod selects no node that exists would stop there, with the old replica's volumes intact.
 	if p.Reason == model.HostnameMismatch {
 		p = guardStuckReplacement(v, p, o)

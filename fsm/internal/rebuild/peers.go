@@ -109,8 +109,8 @@ func (o observation) peerNames() string {
 }
 
 func explainPeersInTheWay(o observation) model.Plan {
-	return model.Blocking(model.TargetUnfit, "Pod %s is pinned to its target, %s, and waits there for %s to make way.",
-		o.Replacement.Name, o.Target.Name, o.peerNames()).
-		Explain(model.Undecided, "Each pod in its way is being rebuilt too, and is to leave for its own target. "+
-			"`berth explain` says what that rebuild waits for.")
+	return model.Blocking(model.TargetUnfit, model.Textf("Pod %s is pinned to its target, %s, and waits there for %s to make way.",
+		o.Replacement.Name, o.Target.Name, o.peerNames())).
+		Explain(model.Undecided, model.Textf("Each pod in its way is being rebuilt too, and is to leave for its own target. "+
+			"`berth explain` says what that rebuild waits for."))
 }

@@ -70,15 +70,15 @@ func (o observation) lastProgress(v *view.View) store.Seconds {
 func (o observation) awaited(v *view.View) model.Wait {
 	switch since := o.lastProgress(v); {
 	case o.misplaced:
-		return model.WaitFor(o.Replacement.Created, "pod %s to be on %s", o.Replacement.Name, o.Item.Target)
+		return model.WaitFor(o.Replacement.Created, model.Textf("pod %s to be on %s", o.Replacement.Name, o.Item.Target))
 	case o.Pod != nil && !o.Pod.Finished():
 		return kubeblocks.WaitOf(o.Pod)
 	case o.Request.Phase != kubeblocks.Running && !o.Request.Ended():
-		return model.WaitFor(since, "KubeBlocks to start on it")
+		return model.WaitFor(since, model.Textf("KubeBlocks to start on it"))
 	case o.Item.InPlace && !o.HandedOver():
-		return model.WaitFor(since, "KubeBlocks to prepare new volumes for %s", o.Item.Instance)
+		return model.WaitFor(since, model.Textf("KubeBlocks to prepare new volumes for %s", o.Item.Instance))
 	default:
-		return model.WaitFor(since, "KubeBlocks to make the pod that replaces %s", o.Item.Instance)
+		return model.WaitFor(since, model.Textf("KubeBlocks to make the pod that replaces %s", o.Item.Instance))
 	}
 }
 
@@ -89,22 +89,23 @@ func explainStandstill(v *view.View, o observation) model.Plan {
 		return o.stall.Explain(v)
 	case backupMissing:
 		p := diagnose.ExplainBackup(v, o.BackupKey(), "OpsRequest "+request.Name).Dated(request.Created)
-		return repair.OrAbort(v, p.Also("KubeBlocks tries again for ever, so abort this request first."), o.Rebuild)
+		return repair.OrAbort(v, p.Also(model.Textf("KubeBlocks tries again for ever, so abort this request first.")), o.Rebuild)
 	case standingStill:
 		p := diagnose.Unrecognised(v, request, request.LastWord, o.lastProgress(v),
 			"The rebuild of %s has waited a long time for %s.", o.Item.Instance, o.Wait.For)
 		if o.Workload != nil {
-			p = p.Also("%s", diagnose.Reported(v, o.Workload))
+			p = p.Also(model.Textf("%s", diagnose.Reported(v, o.Workload)))
 		}
 		return p
 	}
 	pods := lists.Filter(store.OfCluster[*store.Pod](v.Snap, request.Namespace, request.Cluster), kubeblocks.IsDatabasePod)
 	ofPart := lists.Filter(pods, func(pod *store.Pod) bool { return kubeblocks.PartOf(pod.Labels) == o.Item.Part })
-	p := model.Blocking(model.InstanceMissing, "OpsRequest %s is to rebuild %s, but there is no such pod.", request.Name, o.Item.Instance).
-		Explain(model.NotScheduling, "KubeBlocks tries again for ever, and later requests wait behind this one. "+
-			"A request cannot be edited, so end it, and make another with the right name.").Dated(request.Created)
+	p := model.Blocking(model.InstanceMissing,
+		model.Textf("OpsRequest %s is to rebuild %s, but there is no such pod.", request.Name, o.Item.Instance)).
+		Explain(model.NotScheduling, model.Textf("KubeBlocks tries again for ever, and later requests wait behind this one. "+
+			"A request cannot be edited, so end it, and make another with the right name.")).Dated(request.Created)
 	if len(ofPart) > 0 {
-		p = p.Also("The component's pods are %s.", model.ListPods(request.Namespace, ofPart))
+		p = p.Also(model.Textf("The component's pods are %s.", model.ListPods(request.Namespace, ofPart)))
 	}
 	return repair.OrAbort(v, p, o.Rebuild)
 }

@@ -63,13 +63,13 @@ func observe(v *view.View) observation {
 	o.moving = o.cluster.Move != nil && o.cluster.Move.Pod == v.ID.Part && o.cluster.Move.Lost
 	switch request := o.ownRequest(v); {
 	case o.moving && (request == nil || request.Ended() && nodeGone(o)):
-		o.loss, o.Wait = diagnose.Loss{}, model.WaitFor(o.cluster.Move.Began, "the move of pod %s to end", v.ID.Part)
+		o.loss, o.Wait = diagnose.Loss{}, model.WaitFor(o.cluster.Move.Began, model.Textf("the move of pod %s to end", v.ID.Part))
 		return o
 	case request != nil && request.Ended() && nodeGone(o) && !o.mayLag(v, request):
 		o.spent = request
 	case request != nil:
 		o.rebuild, o.loss = kubeblocks.GatherRebuild(v, request, request.Rebuilds[0]), diagnose.Loss{}
-		o.Pod, o.Wait = o.rebuild.Replacement, model.WaitFor(request.Created, "OpsRequest %s to rebuild it", request.Name)
+		o.Pod, o.Wait = o.rebuild.Replacement, model.WaitFor(request.Created, model.Textf("OpsRequest %s to rebuild it", request.Name))
 		return o
 	case !nodeGone(o) && o.Pod != nil && o.Pod.Stuck():
 		o.Interest = machine.Dormant // its node may yet be deleted
@@ -85,7 +85,7 @@ func observe(v *view.View) observation {
 	}
 	o.LedgerOn, o.Entry.Request = o.cluster, o.loss.Volume.UID
 	o.Affects = kubeblocks.ComponentKeys(o.Pod.Namespace, o.Pod.Owner.Name)
-	o.Wait = model.WaitFor(o.Pod.Created, "node %s to return, or pod %s to be rebuilt", o.loss.Node, o.Pod.Name)
+	o.Wait = model.WaitFor(o.Pod.Created, model.Textf("node %s to return, or pod %s to be rebuilt", o.loss.Node, o.Pod.Name))
 	return o
 }
 

@@ -26,11 +26,11 @@ func GuardHeldUp(v *view.View, p model.Plan, obstacle string, other kubeblocks.R
 	// A Backup lacks the primary's newest writes.
 	if replicas := kubeblocks.ReplicasOf(v, other.Old); replicas.IsPrimary() && !other.Request.Approved && restoresBackup(v, other) {
 		p = refusePrimary(v, p, other, replicas)
-		p.Advice = warning + " " + p.Advice
+		p.Advice = model.Phrases{model.Verbatim(warning), p.Advice}
 		return p
 	}
 	if p.Repairs() {
-		p = p.Also("That may let the rebuild of %s go on too.", other.Old.Name)
+		p = p.Also(model.Textf("That may let the rebuild of %s go on too.", other.Old.Name))
 	}
 	return guardCopy(v, p, other, warning)
 }
@@ -42,8 +42,8 @@ func Stop(v *view.View, p model.Plan, request *store.Request) model.Plan {
 	for _, r := range kubeblocks.RebuildsQueuedBehind(v, request) {
 		if !slices.Contains(first, r.Request) && !HasCopyOnceEnded(v, r, request) {
 			first = append(first, r.Request)
-			p = p.Also("Delete OpsRequest %s first, or it may start and delete the volumes of %s, which may be the only copy.",
-				r.Request.Name, r.Old.Name)
+			p = p.Also(model.Textf("Delete OpsRequest %s first, or it may start and delete the volumes of %s, which may be the only copy.",
+				r.Request.Name, r.Old.Name))
 		}
 	}
 	return p.Run(lists.Map(append(first, request), kubeblocks.Stop)...)
@@ -61,7 +61,7 @@ func HasCopyOnceEnded(v *view.View, r kubeblocks.Rebuild, ahead *store.Request) 
 func guardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild, warning string) model.Plan {
 	replicas := kubeblocks.ReplicasOf(v, r.Old)
 	if !mayLoseVolume(v, r, replicas) {
-		return refuseLoss(v, p.Refuse(model.NoOtherCopy, "%s", warning), r, replicas)
+		return refuseLoss(v, p.Refuse(model.NoOtherCopy, model.Textf("%s", warning)), r, replicas)
 	}
 	if p.Next != nil {
 		reads := replicas.Reads()
@@ -77,7 +77,7 @@ func guardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild, warning string)
 		}, reads...)
 	}
 	if replicas.Copy() == nil && !restoresBackup(v, r) && replicas.Survivor() != nil {
-		p = p.Also("This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.", r.Old.Name)
+		p = p.Also(model.Textf("This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.", r.Old.Name))
 	}
 	return p
 }
@@ -93,11 +93,11 @@ func restoresBackup(v *view.View, r kubeblocks.Rebuild) bool {
 }
 
 func refuseLoss(v *view.View, p model.Plan, r kubeblocks.Rebuild, replicas kubeblocks.Replicas) model.Plan {
-	p = p.Also(stakes+" %s", r.Old.Name, diagnose.OnlyCopy(v, replicas))
+	p = p.Also(model.Textf(stakes+" %s", r.Old.Name, diagnose.OnlyCopy(v, replicas)))
 	if !replicas.Sole() {
-		p = p.Also("berth looks again when another replica is available.")
+		p = p.Also(model.Textf("berth looks again when another replica is available."))
 	}
-	p = p.Also("To discard that data on purpose, annotate OpsRequest %s with %s=true. To keep it, abort that request.",
-		r.Request.Name, store.AnnotationApprove)
+	p = p.Also(model.Textf("To discard that data on purpose, annotate OpsRequest %s with %s=true. To keep it, abort that request.",
+		r.Request.Name, store.AnnotationApprove))
 	return OrAbort(v, p, r)
 }

@@ -36,8 +36,8 @@ func awaitsNode(claim *store.Claim) bool { return !claim.Bound && claim.Selected
 
 // ProvisioningFailed is the plan when Choices has left none of some nodes.
 func ProvisioningFailed(p model.Plan, nodes view.Fits) model.Plan {
-	return p.Refuse(model.ProvisioningFailed, "berth tried %s, but the provisioner could not make the pod's volume there. "+
-		"The claim's Events say why.", nodes.Names())
+	return p.Refuse(model.ProvisioningFailed, model.Textf("berth tried %s, but the provisioner could not make the pod's volume there. "+
+		"The claim's Events say why.", nodes.Names()))
 }
 
 // Place returns the next step in putting a helper pod on a proven node: select it for each waiting claim, see the
@@ -54,8 +54,8 @@ func Place(v *view.View, p model.Plan, pod *store.Pod, fit placement.Fit, proof 
 		next.Node = node
 		needsRoomFor(next.RestsOn(proof...), pod, fit)
 	}
-	p = p.Repair(next, []model.Repair{model.Place}, "place the pod on %s, which meets all of its other constraints", node)
-	p.Awaits = "the provisioner to make the pod's volume on " + node
+	p = p.Repair(next, []model.Repair{model.Place}, model.Textf("place the pod on %s, which meets all of its other constraints", node))
+	p.Awaits = model.Textf("the provisioner to make the pod's volume on %s", node)
 	p.Hold = &model.Hold{Pod: store.RefOf(pod), Node: node}
 	return p
 }

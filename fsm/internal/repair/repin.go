@@ -90,12 +90,14 @@ func RefusePin(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
 	hostname := r.Target.Hostname()
 	switch {
 	case r.Item.Unpinned || r.Workload == nil || r.Workload.InstanceAPI:
-		return p.From("").Refuse(model.PinUnsupported, "KubeBlocks up to 0.9.0, and workloads with enableInstanceAPI, cannot tie a pod "+
-			"to a node, so berth does not try. Upgrade KubeBlocks, or use a node selector.")
+		return p.From(nil).Refuse(model.PinUnsupported,
+			model.Textf("KubeBlocks up to 0.9.0, and workloads with enableInstanceAPI, cannot tie a pod "+
+				"to a node, so berth does not try. Upgrade KubeBlocks, or use a node selector."))
 	case r.Workload.PinsUnreadable:
 		return PinsMalformed(r.Workload)
 	case hostname == "" || hostname != r.Target.Name && len(v.NodesLabelled(hostname)) > 1:
-		return p.Refuse(model.PinUnsupported, "A pin selects a node by its hostname label, and node %s has none of its own.", r.Target.Name)
+		return p.Refuse(model.PinUnsupported,
+			model.Textf("A pin selects a node by its hostname label, and node %s has none of its own.", r.Target.Name))
 	}
 	return model.Plan{}
 }
@@ -106,19 +108,21 @@ func RefuseRepin(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
 	case refusal.Found():
 		return refusal
 	case r.Workload.Paused || r.Workload.Deleting:
-		return p.Refuse(model.UpdateHeld, "InstanceSet %s is paused or being deleted, so it would not make the pod again.", r.Workload.Name)
+		return p.Refuse(model.UpdateHeld,
+			model.Textf("InstanceSet %s is paused or being deleted, so it would not make the pod again.", r.Workload.Name))
 	case pod.Node != "" && !v.NodeReady(pod.Node):
-		return p.Refuse(model.NodeUnreachable, "The pod is on %s, which is not Ready, so berth cannot know whether it has started there.",
-			pod.Node)
+		return p.Refuse(model.NodeUnreachable,
+			model.Textf("The pod is on %s, which is not Ready, so berth cannot know whether it has started there.",
+				pod.Node))
 	}
 	return model.Plan{}
 }
 
 // PinsMalformed explains an InstanceSet whose pins cannot be read.
 func PinsMalformed(workload *store.Workload) model.Plan {
-	return model.Blocking(model.PinMalformed, "The annotation %s on InstanceSet %s is not a JSON map from pod to node, "+
-		"so KubeBlocks has stopped working on that InstanceSet.", store.AnnotationPins, workload.Name).
-		Explain(model.NeedsPerson, "berth does not overwrite what it cannot read. Correct it, or remove it and lose its pins.").
+	return model.Blocking(model.PinMalformed, model.Textf("The annotation %s on InstanceSet %s is not a JSON map from pod to node, "+
+		"so KubeBlocks has stopped working on that InstanceSet.", store.AnnotationPins, workload.Name)).
+		Explain(model.NeedsPerson, model.Textf("berth does not overwrite what it cannot read. Correct it, or remove it and lose its pins.")).
 		Run(kubectl.Annotate(workload, store.AnnotationPins+"-"))
 }
 
@@ -128,12 +132,13 @@ func RefuseRestart(p model.Plan, replicas kubeblocks.Replicas) model.Plan {
 	pod := replicas.Pod
 	switch down := replicas.Unavailable(); {
 	case len(down) > 0:
-		return p.Refuse(model.ReplicaUnavailable, "Do not move it yet: %s not available, and restarting a second replica could take "+
-			"the database down. Bring that back first.", model.Are(down))
+		return p.Refuse(model.ReplicaUnavailable, model.Textf("Do not move it yet: %s not available, and restarting a second replica could take "+
+			"the database down. Bring that back first.", model.Are(down)))
 	case replicas.IsPrimary():
-		return p.Refuse(model.HoldsPrimaryRole, "It holds the role %s, and berth never moves a primary. Switch over first.", kubeblocks.Role(pod))
+		return p.Refuse(model.HoldsPrimaryRole,
+			model.Textf("It holds the role %s, and berth never moves a primary. Switch over first.", kubeblocks.Role(pod)))
 	case replicas.HasTopRole() && kubeblocks.Role(pod) == "":
-		return p.Explain(model.Undecided, "The pod has no role yet, so it may be the primary. berth looks again when it has one.")
+		return p.Explain(model.Undecided, model.Textf("The pod has no role yet, so it may be the primary. berth looks again when it has one."))
 	}
 	return model.Plan{}
 }

@@ -23,7 +23,7 @@ func Outdated(v *view.View, u diagnose.Unschedulable, workload *store.Workload) 
 		return model.Plan{}
 	}
 	p := u.Cause().Because(model.OutdatedPod,
-		"Pod %s cannot be scheduled, because it was made from an earlier template. A pod from the present one would fit.", pod.Name)
+		model.Textf("Pod %s cannot be scheduled, because it was made from an earlier template. A pod from the present one would fit.", pod.Name))
 	if held := UpdateHeld(p, pod, workload); held.Found() {
 		return held
 	}
@@ -31,8 +31,8 @@ func Outdated(v *view.View, u diagnose.Unschedulable, workload *store.Workload) 
 	if !hasTurn(v, pod, workload) {
 		next = nil
 	}
-	p = p.Repair(next, []model.Repair{model.Replace}, "delete the pod, which never ran, unless KubeBlocks does so first")
-	p.Awaits = "the workload's other pods to be placed"
+	p = p.Repair(next, []model.Repair{model.Replace}, model.Textf("delete the pod, which never ran, unless KubeBlocks does so first"))
+	p.Awaits = model.Textf("the workload's other pods to be placed")
 	return p.After(ManagerGrace).Run(kubectl.Delete(pod))
 }
 
@@ -62,9 +62,10 @@ func hasTurn(v *view.View, pod *store.Pod, workload *store.Workload) bool {
 func UpdateHeld(p model.Plan, pod *store.Pod, workload *store.Workload) model.Plan {
 	switch {
 	case workload.Paused:
-		return p.Refuse(model.UpdateHeld, "InstanceSet %s is paused, so it would not make the pod again.", workload.Name)
+		return p.Refuse(model.UpdateHeld, model.Textf("InstanceSet %s is paused, so it would not make the pod again.", workload.Name))
 	case workload.Held:
-		return p.Refuse(model.UpdateHeld, "The update strategy of InstanceSet %s leaves it to you to replace its pods.", workload.Name).
+		return p.Refuse(model.UpdateHeld,
+			model.Textf("The update strategy of InstanceSet %s leaves it to you to replace its pods.", workload.Name)).
 			Run(kubectl.Delete(pod))
 	}
 	return model.Plan{}

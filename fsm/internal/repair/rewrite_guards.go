@@ -24,10 +24,10 @@ func (w Rewrite) Plan(v *view.View, p model.Plan, next *model.Write, begun bool)
 	}
 	if until := w.unsettled(v); until != "" {
 		if len(w.Edits) > 0 || !begun {
-			return p.Explain(model.Undecided, "berth will look again once %s.", until)
+			return p.Explain(model.Undecided, model.Textf("berth will look again once %s.", until))
 		}
-		p = p.Repair(nil, []model.Repair{model.Rewrite}, "go on once %s", until)
-		p.Awaits = "the moment when " + until
+		p = p.Repair(nil, []model.Repair{model.Rewrite}, model.Textf("go on once %s", until))
+		p.Awaits = model.Textf("the moment when %s", until)
 		return p
 	}
 	outlook := forecast.Restore(v, w.RestoredCluster, w.change())
@@ -41,8 +41,8 @@ func (w Rewrite) Plan(v *view.View, p model.Plan, next *model.Write, begun bool)
 	if outlook.NeedsPlace {
 		how += ", then place the restore pods that avoid each other"
 	}
-	p = p.Repair(next, append(outlook.Needs(), model.Rewrite), "%s", how)
-	p.Awaits = "the Cluster's new policy to reach its Component and InstanceSet, which on KubeBlocks 0.9.1 it never does"
+	p = p.Repair(next, append(outlook.Needs(), model.Rewrite), model.Textf("%s", how))
+	p.Awaits = model.Textf("the Cluster's new policy to reach its Component and InstanceSet, which on KubeBlocks 0.9.1 it never does")
 	for _, g := range w.affected {
 		p.Affects = append(p.Affects, kubeblocks.ComponentKeys(w.Cluster.Namespace, g.Component.Name)...)
 		for _, run := range g.Runs {
@@ -59,9 +59,9 @@ func (w Rewrite) change() forecast.Proposal {
 // offer gives a person the commands for a change that berth may not make itself, if that is proven to end well.
 func (w Rewrite) offer(v *view.View, p model.Plan, change forecast.Proposal, advice string, commands ...model.Command) model.Plan {
 	if outlook := forecast.Restore(v, w.RestoredCluster, change); !outlook.Proven() {
-		return p.Also("Do not just rename the rule, because %s.", outlook.Why()).Run()
+		return p.Also(model.Textf("Do not just rename the rule, because %s.", outlook.Why())).Run()
 	}
-	return p.Also("%s", advice).Run(commands...)
+	return p.Also(model.Textf("%s", advice)).Run(commands...)
 }
 
 // originProven refuses unless each blocked pod would be rid of the rule, by edits that the Backup's snapshot justifies.
@@ -76,9 +76,9 @@ func (w Rewrite) originProven(v *view.View, p model.Plan) model.Plan {
 			if len(left) == 0 || !lineage.Stale(policy) && v.Fits(v.World().Without(w.OwnPods()...), kept).Any() {
 				continue
 			}
-			p = p.From("The rule is in Cluster %s, at %s. The copy of the source in Backup %s has no such rule there.",
-				w.Cluster.Name, source.Path, lineage.Backup.Name).
-				Refuse(model.OriginUnproven, "berth cannot prove that the rule was inherited, so it takes it to be intended.")
+			p = p.From(model.Textf("The rule is in Cluster %s, at %s. The copy of the source in Backup %s has no such rule there.",
+				w.Cluster.Name, source.Path, lineage.Backup.Name)).
+				Refuse(model.OriginUnproven, model.Textf("berth cannot prove that the rule was inherited, so it takes it to be intended."))
 			takers := lists.Filter(w.Groups, func(g *kubeblocks.PodGroup) bool { return slices.Contains(g.Sources, source) })
 			change := forecast.Proposal{Groups: w.SameComponents(takers...), Rewritten: takers, EveryMention: true}
 			return w.offer(v, p, change, "If it is not, correct it, and berth does the rest.",
@@ -95,8 +95,9 @@ func (w Rewrite) nothingStarted(v *view.View, p model.Plan) model.Plan {
 			continue
 		}
 		if sign := w.NeverStarted(v, b.Run).Sign; sign != "" {
-			return p.Refuse(model.RestoreStarted, "berth does not start this Restore again, because %s, and KubeBlocks would reuse its volumes "+
-				"without wiping them. Restore into a new cluster whose selectors name itself.", sign)
+			return p.Refuse(model.RestoreStarted,
+				model.Textf("berth does not start this Restore again, because %s, and KubeBlocks would reuse its volumes "+
+					"without wiping them. Restore into a new cluster whose selectors name itself.", sign))
 		}
 	}
 	return model.Plan{}
@@ -106,8 +107,8 @@ func (w Rewrite) nothingStarted(v *view.View, p model.Plan) model.Plan {
 func (w Rewrite) nothingRolls(v *view.View, p model.Plan) model.Plan {
 	for _, g := range w.affected {
 		if bound := lists.Find(g.Pods, view.Bound); bound != nil && w.reaches(g) {
-			p = p.Refuse(model.WouldRollPods, "berth does not correct the rule, because pod %s has the same rule and is already on %s, "+
-				"and KubeBlocks would restart it.", bound.Name, bound.Node)
+			p = p.Refuse(model.WouldRollPods, model.Textf("berth does not correct the rule, because pod %s has the same rule and is already on %s, "+
+				"and KubeBlocks would restart it.", bound.Name, bound.Node))
 			return w.offer(v, p, w.change(), "Apply the patch when you can afford that, and berth does the rest.", kubectl.Edit(w.Cluster, w.Edits))
 		}
 	}

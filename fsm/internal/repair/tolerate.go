@@ -111,13 +111,13 @@ func Borrow(v *view.View, u diagnose.Unschedulable, donor Donor, waived func(pla
 // Cause says what the pod lacks.
 func (l Loan) Cause(u diagnose.Unschedulable) model.Plan {
 	return u.Cause().Because(model.MissingToleration,
-		"Pod %s cannot run on nodes such as %s, because it does not tolerate their taint %s, although %s does.",
-		u.Pod.Name, l.Node, l.Tolerations[0].Key, l.Donor)
+		model.Textf("Pod %s cannot run on nodes such as %s, because it does not tolerate their taint %s, although %s does.",
+			u.Pod.Name, l.Node, l.Tolerations[0].Key, l.Donor))
 }
 
 // Tolerate adds a loan to a pod.
 func Tolerate(u diagnose.Unschedulable, loan Loan, needs ...model.Repair) model.Plan {
 	next := model.NewWrite(model.AddToleration, u.Pod).InSlot(slotOf(u.Pod))
 	next.Tolerations = loan.Tolerations
-	return loan.Cause(u).Repair(next, append(needs, model.Tolerate), "add that one toleration to the pod")
+	return loan.Cause(u).Repair(next, append(needs, model.Tolerate), model.Textf("add that one toleration to the pod"))
 }

@@ -17,8 +17,8 @@ import (
 // wording changes between releases.
 func (w work) explainFailure(v *view.View) model.Plan {
 	request := w.request
-	p := model.Blocking(model.RequestFailed, "OpsRequest %s (%s) has failed.", request.Name, request.Type).
-		Explain(model.CannotFinish, "")
+	p := model.Blocking(model.RequestFailed, model.Textf("OpsRequest %s (%s) has failed.", request.Name, request.Type)).
+		Explain(model.CannotFinish, nil)
 	step := lists.Find(request.Steps, func(s store.ProgressDetail) bool { return s.Status == kubeblocks.Failed })
 	refused := request.LastWord.Reason != "OpsRequestFailed" && request.Started == 0 && len(request.Steps) == 0
 	found := w.missingTarget(v, p)
@@ -36,16 +36,16 @@ func (w work) explainFailure(v *view.View) model.Plan {
 		found = w.unmetCondition(v, p)
 	}
 	if found.Cause == p.Cause && refused {
-		found = w.failedAs(p, "KubeBlocks refused it before it changed anything.").Also("Its last condition has KubeBlocks's words.")
+		found = w.failedAs(p, "KubeBlocks refused it before it changed anything.").Also(model.Textf("Its last condition has KubeBlocks's words."))
 	}
-	if p = found.Also("%s", progressOf(request)); !quoted && (request.LastWord.Message != "" || step.Status == "") {
-		p = p.Also("%s", diagnose.LastWord(request, request.LastWord))
+	if p = found.Also(model.Textf("%s", progressOf(request))); !quoted && (request.LastWord.Message != "" || step.Status == "") {
+		p = p.Also(model.Textf("%s", diagnose.LastWord(request, request.LastWord)))
 	}
 	if !refused && !slices.Contains([]string{"Switchover", "Backup"}, request.Type) {
-		p = p.Also("What it had already changed in the Cluster stays.")
+		p = p.Also(model.Textf("What it had already changed in the Cluster stays."))
 	}
 	if !w.handedOverSince(v, step) {
-		p = p.Also("KubeBlocks never retries a request. Remove the cause, and make a new one.")
+		p = p.Also(model.Textf("KubeBlocks never retries a request. Remove the cause, and make a new one."))
 	}
 	return p.Run(append(p.Commands, kubectl.Describe(request))...)
 }
@@ -59,7 +59,8 @@ func (w work) handedOverSince(v *view.View, step store.ProgressDetail) bool {
 }
 
 func (w work) failedAs(p model.Plan, how string, args ...any) model.Plan {
-	return p.Because(model.RequestFailed, "OpsRequest %s (%s) has failed: %s", w.request.Name, w.request.Type, fmt.Sprintf(how, args...))
+	return p.Because(model.RequestFailed,
+		model.Textf("OpsRequest %s (%s) has failed: %s", w.request.Name, w.request.Type, fmt.Sprintf(how, args...)))
 }
 
 // progressOf quotes the first entry of a request's progress that has something to say; or is "".
@@ -83,7 +84,7 @@ func (w work) missingTarget(v *view.View, p model.Plan) model.Plan {
 		isShard := slices.ContainsFunc(components, func(c *store.Component) bool { return c.Name == cluster.Name+"-"+name })
 		if kubeblocks.PartNamed(cluster, name).Name == "" && !isShard {
 			return w.failedAs(p, "Cluster %s has no component %s.", cluster.Name, name).
-				Also("It has %s.", model.List(lists.Map(cluster.Parts, func(part store.Part) string { return part.Name })))
+				Also(model.Textf("It has %s.", model.List(lists.Map(cluster.Parts, func(part store.Part) string { return part.Name }))))
 		}
 	}
 	return p
@@ -99,7 +100,7 @@ func (w work) failedStep(v *view.View, p model.Plan, step store.ProgressDetail) 
 	case step.Action != "":
 		p = w.failedAs(p, "its action %s failed for the component %s.", step.Action, step.Part)
 	case step.Object.Kind == store.KindClaim:
-		p = w.failedAs(p, "the claim %s did not grow.", step.Object.Name).Also("The volume keeps its data, so keep the claim.")
+		p = w.failedAs(p, "the claim %s did not grow.", step.Object.Name).Also(model.Textf("The volume keeps its data, so keep the claim."))
 	case step.Object.Kind == store.KindPod:
 		p = w.failedAs(p, "pod %s did not come through it.", step.Object.Name)
 	case step.Object.Name != "":
@@ -109,7 +110,8 @@ func (w work) failedStep(v *view.View, p model.Plan, step store.ProgressDetail) 
 	}
 	switch object := object.(type) {
 	case *store.Claim:
-		return p.Also("%s", diagnose.LastWord(object, object.LastWord)).Also("%s", diagnose.Reported(v, object, resizeFailures...)).
+		return p.Also(model.Textf("%s", diagnose.LastWord(object, object.LastWord))).
+			Also(model.Textf("%s", diagnose.Reported(v, object, resizeFailures...))).
 			Run(kubectl.Describe(object))
 	case *store.Job:
 		return diagnose.WithJobLog(v, p, []*store.Job{object})
@@ -125,20 +127,20 @@ func (w work) withStateOf(v *view.View, p model.Plan, pod *store.Pod) model.Plan
 	restore := lists.Find(restores, func(r *store.Restore) bool { return r.Phase == kubeblocks.Failed })
 	switch {
 	case restore != nil:
-		return p.Also("Restore %s, which was to fill its volume, has failed.", restore.Name).
-			Also("%s", diagnose.LastWord(restore, restore.LastWord)).Run(kubectl.Describe(restore))
+		return p.Also(model.Textf("Restore %s, which was to fill its volume, has failed.", restore.Name)).
+			Also(model.Textf("%s", diagnose.LastWord(restore, restore.LastWord))).Run(kubectl.Describe(restore))
 	case !kubeblocks.IsDatabasePod(pod):
-		return p.Also("The log of pod %s says why.", pod.Name).Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))
+		return p.Also(model.Textf("The log of pod %s says why.", pod.Name)).Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))
 	case diagnose.Troubled(v, []*store.Pod{pod}) != nil:
 		cause := diagnose.CauseOf(v, pod)
-		return p.Also("%s", cause.Cause).Run(model.Command{"berth", "explain", "pod/" + pod.Name, "--namespace=" + pod.Namespace})
+		return p.Also(model.Textf("%s", cause.Cause)).Run(model.Command{"berth", "explain", "pod/" + pod.Name, "--namespace=" + pod.Namespace})
 	case pod.Ready && kubeblocks.Role(pod) == "" && kubeblocks.ReplicasOf(v, pod).HasRoles():
-		return diagnose.WithAgentLogs(p.Also("It is Ready, but its roleProbe action reports no role."),
+		return diagnose.WithAgentLogs(p.Also(model.Textf("It is Ready, but its roleProbe action reports no role.")),
 			store.LifecycleAction{}, nil, []*store.Pod{pod})
 	case pod.Ready:
-		return p.Also("That pod is Ready by now, so see whether the Cluster has reached what was asked.").Run(kubectl.Describe(pod))
+		return p.Also(model.Textf("That pod is Ready by now, so see whether the Cluster has reached what was asked.")).Run(kubectl.Describe(pod))
 	}
-	return p.Also("That pod is not Ready.").Also("%s", diagnose.Reported(v, pod)).Run(kubectl.Describe(pod))
+	return p.Also(model.Textf("That pod is not Ready.")).Also(model.Textf("%s", diagnose.Reported(v, pod))).Run(kubectl.Describe(pod))
 }
 
 // failedSwitchover goes by the roles that the pods have now.
@@ -154,7 +156,7 @@ func (w work) failedSwitchover(v *view.View, p model.Plan, step store.ProgressDe
 		p = w.failedAs(p, "the switchover action of the component %s did not move the role.", step.Part)
 	case to != nil && kubeblocks.Role(to) == role:
 		return w.failedAs(p, "%s did not become the %s in time, though it has that role now.", to.Name, role).
-			Also("Do not repeat the switchover.")
+			Also(model.Textf("Do not repeat the switchover."))
 	case handover.To != "":
 		p = w.failedAs(p, "the switchover action did not make %s the %s.", handover.To, role)
 	default:
@@ -164,9 +166,9 @@ func (w work) failedSwitchover(v *view.View, p model.Plan, step store.ProgressDe
 		return p
 	}
 	if role != "" && kubeblocks.Role(from) == role {
-		p = p.Also("%s is still labelled the %s.", from.Name, role)
+		p = p.Also(model.Textf("%s is still labelled the %s.", from.Name, role))
 	}
-	p = p.Also("Ask the engine who leads, and whether the candidate has caught up.")
+	p = p.Also(model.Textf("Ask the engine who leads, and whether the candidate has caught up."))
 	component := store.Get[*store.Component](v.Snap, from.Namespace, from.Cluster()+"-"+from.Labels.Get(store.LabelComponent))
 	if component == nil || component.MergesPolicies {
 		return p
@@ -180,18 +182,19 @@ func (w work) failedElsewhere(v *view.View, p model.Plan) model.Plan {
 	request := w.request
 	if backup := backupMadeBy(v, request); backup != nil && backup.Phase == kubeblocks.Failed {
 		p = w.failedAs(p, "Backup %s has failed, so do not count on it.", backup.Name).
-			Also("%s", diagnose.LastWord(backup, backup.LastWord)).Also("%s", diagnose.RepoTrouble(v, backup)).Run(kubectl.Describe(backup))
+			Also(model.Textf("%s", diagnose.LastWord(backup, backup.LastWord))).Also(model.Textf("%s", diagnose.RepoTrouble(v, backup))).
+			Run(kubectl.Describe(backup))
 		return diagnose.WithJobLog(v, p, store.OwnedBy[*store.Job](v.Snap, backup.UID))
 	}
 	if request.Type == reconfiguring && request.Started != 0 {
 		return w.withParameter(v, w.failedAs(p, "its parameters were not applied."))
 	}
 	if o := misfit(v, request); o != nil && store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster) == nil {
-		return w.failedAs(p, "it cannot be restored as asked. %s", o.Cause).Also("%s", o.Advice).Run(o.Next)
+		return w.failedAs(p, "it cannot be restored as asked. %s", o.Cause).Also(model.Textf("%s", o.Advice)).Run(o.Next)
 	}
 	for _, restore := range store.OfCluster[*store.Restore](v.Snap, request.Namespace, request.Cluster) {
 		if restore.Phase == kubeblocks.Failed && restore.Created >= request.Created && mayUseBackups(request) {
-			return w.failedAs(p, "Restore %s has failed.", restore.Name).Also("%s", diagnose.LastWord(restore, restore.LastWord)).
+			return w.failedAs(p, "Restore %s has failed.", restore.Name).Also(model.Textf("%s", diagnose.LastWord(restore, restore.LastWord))).
 				Run(kubectl.Describe(restore))
 		}
 	}

@@ -32,10 +32,13 @@ func (w work) explainWork(v *view.View) model.Plan {
 	request := w.request
 	switch claim := w.expanding; {
 	case w.cannotExpand(v):
-		return model.Blocking(model.ExpansionFailed, "OpsRequest %s waits for the claim %s to grow, and the storage will not expand it.",
-			request.Name, claim.Name).
-			Explain(model.NotScheduling, "%s", diagnose.LastWord(claim, claim.LastWord)).Also("%s", diagnose.Reported(v, claim, resizeFailures...)).
-			Also("The volume keeps its size and its data, so keep the claim. Remove the cause, or ask for a size that the storage can give.").
+		return model.Blocking(model.ExpansionFailed,
+			model.Textf("OpsRequest %s waits for the claim %s to grow, and the storage will not expand it.",
+				request.Name, claim.Name)).
+			Explain(model.NotScheduling, model.Textf("%s", diagnose.LastWord(claim, claim.LastWord))).
+			Also(model.Textf("%s", diagnose.Reported(v, claim, resizeFailures...))).
+			Also(model.Textf("The volume keeps its size and its data, so keep the claim. Remove the cause, or ask for a size that the storage can "+
+				"give.")).
 			Run(kubectl.Describe(claim)).About(nil, store.KeyOf(claim))
 	case claim != nil && !w.held():
 		return w.explainSlowExpansion(v)
@@ -51,7 +54,7 @@ func (w work) explainWork(v *view.View) model.Plan {
 	}
 	p := diagnose.Unrecognised(v, request, request.LastWord, w.lastProgress(),
 		"OpsRequest %s (%s) waits for %s, and has shown no progress for a long time.", request.Name, request.Type, w.awaited().For)
-	return w.withWordsOfComponents(v, p.Also("%s", progressOf(request)))
+	return w.withWordsOfComponents(v, p.Also(model.Textf("%s", progressOf(request))))
 }
 
 // withWordsOfComponents quotes the first component of the request that reports trouble. A request's own status seldom does.
@@ -63,7 +66,7 @@ func (w work) withWordsOfComponents(v *view.View, p model.Plan) model.Plan {
 		}
 		words = lists.Filter(words, func(sentence string) bool { return sentence != "" })
 		if len(words) > 0 && kubeblocks.Concerns(w.request, component.Part()) {
-			return p.Also("%s", strings.Join(words, " "))
+			return p.Also(model.Textf("%s", strings.Join(words, " ")))
 		}
 	}
 	return p
@@ -72,17 +75,19 @@ func (w work) withWordsOfComponents(v *view.View, p model.Plan) model.Plan {
 // explainSlowExpansion says which half of an expansion is not done: the volume, or the file system on it.
 func (w work) explainSlowExpansion(v *view.View) model.Plan {
 	claim := w.expanding
-	p := model.Blocking(model.ExpansionFailed, "OpsRequest %s has waited a long time for the claim %s to grow.", w.request.Name, claim.Name).
-		Explain(model.Undecided, "The storage reports no error. Check that the resizer of the StorageClass %s is running.", claim.Class)
+	p := model.Blocking(model.ExpansionFailed,
+		model.Textf("OpsRequest %s has waited a long time for the claim %s to grow.", w.request.Name, claim.Name)).
+		Explain(model.Undecided,
+			model.Textf("The storage reports no error. Check that the resizer of the StorageClass %s is running.", claim.Class))
 	if strings.Contains(claim.Resize, "FileSystem") || strings.Contains(claim.Resize, "NodeResize") {
-		p = p.Explain(model.Undecided, "The volume has grown, and the kubelet has yet to grow its file system. "+
-			"Some drivers do that only when the pod is started again.")
+		p = p.Explain(model.Undecided, model.Textf("The volume has grown, and the kubelet has yet to grow its file system. "+
+			"Some drivers do that only when the pod is started again."))
 	}
-	p = p.Also("%s", diagnose.LastWord(claim, claim.LastWord)).Also("%s", diagnose.Reported(v, claim))
+	p = p.Also(model.Textf("%s", diagnose.LastWord(claim, claim.LastWord))).Also(model.Textf("%s", diagnose.Reported(v, claim)))
 	if pod := lists.Find(w.pods, func(pod *store.Pod) bool { return slices.Contains(pod.Claims, claim.Name) }); pod != nil {
-		p = p.Also("Pod %s mounts it.", pod.Name).Also("%s", diagnose.Reported(v, pod, resizeFailures...))
+		p = p.Also(model.Textf("Pod %s mounts it.", pod.Name)).Also(model.Textf("%s", diagnose.Reported(v, pod, resizeFailures...)))
 	}
-	return p.Also("The volume keeps its data, so keep the claim.").
+	return p.Also(model.Textf("The volume keeps its data, so keep the claim.")).
 		Run(kubectl.Describe(claim)).About(nil, store.KeyOf(claim)).Dated(w.startedAt()).After(model.ShortPatience)
 }
 
@@ -93,10 +98,10 @@ func explainQueued(v *view.View, o observation) model.Plan {
 	} else {
 		cause = explainNotBegun(v, ahead)
 	}
-	p := model.Blocking(model.Queued, "OpsRequest %s is queued behind OpsRequest %s, which is not getting on. %s",
-		o.request.Name, ahead.Name, cause.Cause).
-		Explain(model.NeedsPerson, "KubeBlocks runs a cluster's requests one at a time, so this one starts when %s has ended. "+
-			"Ask berth about that request for the ways to finish it or to end it.", ahead.Name).
+	p := model.Blocking(model.Queued, model.Textf("OpsRequest %s is queued behind OpsRequest %s, which is not getting on. %s",
+		o.request.Name, ahead.Name, cause.Cause)).
+		Explain(model.NeedsPerson, model.Textf("KubeBlocks runs a cluster's requests one at a time, so this one starts when %s has ended. "+
+			"Ask berth about that request for the ways to finish it or to end it.", ahead.Name)).
 		Run(model.Command{"berth", "explain", "opsrequest/" + ahead.Name, "--namespace=" + ahead.Namespace}).
 		About(o.ahead.troubled, store.KeyOf(ahead)).Dated(o.request.Created)
 	for _, r := range kubeblocks.VolumesAtStake(v, o.request) {
@@ -116,24 +121,27 @@ func explainNotBegun(v *view.View, request *store.Request) model.Plan {
 	case lacksBackup(v, request):
 		return diagnose.ExplainBackup(v, *request.Backup, "OpsRequest "+request.Name).Dated(request.Created)
 	case unfit != nil:
-		return diagnose.Objected(unfit, request, request.LastWord).Also("Delete this request, and make a new one.").Dated(request.Created)
+		return diagnose.Objected(unfit, request, request.LastWord).Also(model.Textf("Delete this request, and make a new one.")).
+			Dated(request.Created)
 	case event != nil && event.Message != "":
-		return p.Because(model.RequestStalled, "KubeBlocks cannot start on OpsRequest %s (%s): %s.", request.Name, request.Type, event.Message).
-			Explain(model.NotScheduling, "It keeps trying. Remove the cause, or delete the request.").Run(kubectl.Describe(request))
+		return p.Because(model.RequestStalled,
+			model.Textf("KubeBlocks cannot start on OpsRequest %s (%s): %s.", request.Name, request.Type, event.Message)).
+			Explain(model.NotScheduling, model.Textf("It keeps trying. Remove the cause, or delete the request.")).Run(kubectl.Describe(request))
 	case event != nil && request.Phase == kubeblocks.Creating:
-		return p.Because(model.RequestStalled, "KubeBlocks has accepted OpsRequest %s (%s), and keeps failing to start on it.",
-			request.Name, request.Type).
-			Explain(model.NotScheduling, "Its Event %s has the error. Remove the cause, or delete the request.", event.Reason).
+		return p.Because(model.RequestStalled, model.Textf("KubeBlocks has accepted OpsRequest %s (%s), and keeps failing to start on it.",
+			request.Name, request.Type)).
+			Explain(model.NotScheduling, model.Textf("Its Event %s has the error. Remove the cause, or delete the request.", event.Reason)).
 			Run(kubectl.Describe(request))
 	case request.Phase != "" && hold.Found():
 		cause := hold.Explain(v)
-		return cause.Because(cause.Reason, "OpsRequest %s (%s) does not begin. %s", request.Name, request.Type, cause.Cause)
+		return cause.Because(cause.Reason, model.Textf("OpsRequest %s (%s) does not begin. %s", request.Name, request.Type, cause.Cause))
 	case request.Phase == "":
-		return p.Also("It has no phase at all, so check that the controller is running.")
+		return p.Also(model.Textf("It has no phase at all, so check that the controller is running."))
 	case request.Phase == kubeblocks.Creating: // it is past the check of the Cluster's phase
 	case cluster != nil && cluster.Phase != kubeblocks.Running && cluster.Phase != "":
-		return p.Explain(model.Undecided, "Cluster %s is %s, and most requests wait until it is Running.", cluster.Name, cluster.Phase).
-			Also("%s", diagnose.LastWord(request, request.LastWord)).Run(p.Commands...).After(p.Patience)
+		return p.Explain(model.Undecided,
+			model.Textf("Cluster %s is %s, and most requests wait until it is Running.", cluster.Name, cluster.Phase)).
+			Also(model.Textf("%s", diagnose.LastWord(request, request.LastWord))).Run(p.Commands...).After(p.Patience)
 	}
 	return p
 }

@@ -67,7 +67,7 @@ func observe(v *view.View) observation {
 	o.Link(store.KindCluster, request.Namespace, request.Cluster)
 	switch {
 	case request.Phase == kubeblocks.Failed && failedLately(v, request) && !expectedToFail(v, request):
-		o.obstacle, o.Wait = failed, model.WaitFor(request.Completed, "a person, since it has failed")
+		o.obstacle, o.Wait = failed, model.WaitFor(request.Completed, model.Textf("a person, since it has failed"))
 	case request.Ended():
 	case !kubeblocks.Begun(request):
 		o = o.waitingToBegin(v)

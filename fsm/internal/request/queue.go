@@ -14,13 +14,13 @@ func (o observation) waitingToBegin(v *view.View) observation {
 	request := o.request
 	if ahead := kubeblocks.RequestAhead(v, request); ahead != nil {
 		o.ahead = workOf(v, ahead)
-		o.Wait = model.WaitFor(request.Created, "OpsRequest %s to end", ahead.Name)
+		o.Wait = model.WaitFor(request.Created, model.Textf("OpsRequest %s to end", ahead.Name))
 		if o.ahead.stuck(v) {
 			o.obstacle = queued
 		}
 		return o
 	}
-	o.Wait = model.WaitFor(request.Created, "KubeBlocks to start on it")
+	o.Wait = model.WaitFor(request.Created, model.Textf("KubeBlocks to start on it"))
 	if !namesMissingInstance(v, request) && doesNotBegin(v, request) {
 		o.obstacle = notBegun
 	}

@@ -21,8 +21,9 @@ const reconfiguring = "Reconfiguring"
 func (w work) explainStandstill(v *view.View) model.Plan {
 	request := w.request
 	stalled := func(awaited string, args ...any) model.Plan {
-		return model.Blocking(model.RequestStalled, "OpsRequest %s (%s) has long waited for "+awaited+".",
-			append([]any{request.Name, request.Type}, args...)...).Explain(model.NotScheduling, "%s", progressOf(request)).Dated(w.lastProgress())
+		return model.Blocking(model.RequestStalled, model.Textf("OpsRequest %s (%s) has long waited for "+awaited+".",
+			append([]any{request.Name, request.Type}, args...)...)).Explain(model.NotScheduling, model.Textf("%s", progressOf(request))).
+			Dated(w.lastProgress())
 	}
 	step := lists.Find(request.Steps, func(s store.ProgressDetail) bool { return s.Action != "" })
 	switch backup := backupMadeBy(v, request); {
@@ -30,24 +31,25 @@ func (w work) explainStandstill(v *view.View) model.Plan {
 		return w.withParameter(v, stalled("its parameters to be applied"))
 	case request.Type == "Expose":
 		return stalled("its Service to be made, or to get an address").
-			Also("berth does not read Services. One of the type LoadBalancer stays pending if the cluster has no controller for " +
-				"load balancers, or if the cloud refuses it. Its Events say which.").
+			Also(model.Textf("berth does not read Services. One of the type LoadBalancer stays pending if the cluster has no controller for " +
+				"load balancers, or if the cloud refuses it. Its Events say which.")).
 			Run(model.Command{"kubectl", "describe", "services", "--namespace=" + request.Namespace,
 				"--selector=" + store.LabelCluster + "=" + request.Cluster})
 	case backup != nil && backup.Phase != kubeblocks.Completed:
 		return stalled("Backup %s, which is %s", backup.Name, cmp.Or(backup.Phase, "New")).
-			Also("%s", diagnose.RepoTrouble(v, backup)).Also("%s", diagnose.Reported(v, backup)).Run(kubectl.Describe(backup))
+			Also(model.Textf("%s", diagnose.RepoTrouble(v, backup))).Also(model.Textf("%s", diagnose.Reported(v, backup))).
+			Run(kubectl.Describe(backup))
 	case step.Action == store.PreCheck:
 		return stalled("the component %s to meet a precondition of its OpsDefinition", step.Part).Run(kubectl.Describe(request))
 	case step.Action != "":
-		return stalled("its action %s on the component %s", step.Action, step.Part).Also("%s", diagnose.Reported(v, request)).
+		return stalled("its action %s on the component %s", step.Action, step.Part).Also(model.Textf("%s", diagnose.Reported(v, request))).
 			Run(kubectl.Describe(request))
 	case len(request.Handovers) > 0:
 		return w.withHandover(v, stalled("the switchover action to move the role of %s", request.Handovers[0].From))
 	}
 	for _, workload := range store.OfCluster[*store.Workload](v.Snap, request.Namespace, request.Cluster) {
 		if why := whyNotUpdated(v, workload); why != "" && kubeblocks.Concerns(request, kubeblocks.PartOf(workload.Labels)) {
-			return stalled("InstanceSet %s to update its pods", workload.Name).Also("%s", why).Run(kubectl.Describe(workload))
+			return stalled("InstanceSet %s to update its pods", workload.Name).Also(model.Textf("%s", why)).Run(kubectl.Describe(workload))
 		}
 	}
 	return model.Plan{}
@@ -56,9 +58,9 @@ func (w work) explainStandstill(v *view.View) model.Plan {
 func (w work) withHandover(v *view.View, p model.Plan) model.Plan {
 	from := store.Get[*store.Pod](v.Snap, w.request.Namespace, w.request.Handovers[0].From)
 	if from == nil {
-		return p.Also("That pod does not exist.").Run(kubectl.Describe(w.request))
+		return p.Also(model.Textf("That pod does not exist.")).Run(kubectl.Describe(w.request))
 	}
-	return diagnose.WithAgentLogs(p.Also("%s", diagnose.Reported(v, w.request)), store.LifecycleAction{}, nil, []*store.Pod{from})
+	return diagnose.WithAgentLogs(p.Also(model.Textf("%s", diagnose.Reported(v, w.request))), store.LifecycleAction{}, nil, []*store.Pod{from})
 }
 
 // whyNotUpdated says why an InstanceSet leaves its pods as they are on purpose; or is "".
@@ -97,7 +99,7 @@ func (w work) withParameter(v *view.View, p model.Plan) model.Plan {
 	part := lists.Find(request.Parts, func(string) bool { return true })
 	parameter := parameterOf(v, request)
 	if parameter != nil {
-		p, part = p.Also("%s", diagnose.LastWord(parameter, parameter.LastWord)), cmp.Or(parameter.Component, part)
+		p, part = p.Also(model.Textf("%s", diagnose.LastWord(parameter, parameter.LastWord))), cmp.Or(parameter.Component, part)
 	}
 	components := store.OfCluster[*store.Component](v.Snap, request.Namespace, request.Cluster)
 	component := lists.Find(components, func(c *store.Component) bool { return c.Part() == part || c.Name == request.Cluster+"-"+part })
@@ -107,20 +109,20 @@ func (w work) withParameter(v *view.View, p model.Plan) model.Plan {
 	commands := []model.Command{describe("parameters.parameters.kubeblocks.io", request.Name)}
 	switch {
 	case component == nil:
-		return p.Also("The Parameter of the same name holds the reason.").Run(commands...)
+		return p.Also(model.Textf("The Parameter of the same name holds the reason.")).Run(commands...)
 	case component.MergesPolicies:
-		p, commands = p.Also("Configuration %s holds the reason.", component.Name),
+		p, commands = p.Also(model.Textf("Configuration %s holds the reason.", component.Name)),
 			[]model.Command{describe("configurations.apps.kubeblocks.io", component.Name)}
 	default:
-		p = p.Also("Parameter %s and ComponentParameter %s hold the reason.", request.Name, component.Name)
+		p = p.Also(model.Textf("Parameter %s and ComponentParameter %s hold the reason.", request.Name, component.Name))
 		commands = append(commands, describe("componentparameters.parameters.kubeblocks.io", component.Name))
 	}
 	if parameter != nil && slices.Contains([]string{parameter.Phase, parameter.LastWord.Reason}, "MergeFailed") {
-		return p.Also("KubeBlocks has refused a name or a value.").Run(commands...)
+		return p.Also(model.Textf("KubeBlocks has refused a name or a value.")).Run(commands...)
 	}
 	if pods := kubeblocks.PodsOf(v.Snap, component); len(pods) > 0 {
-		p = p.Also("Some replicas may have the new values and others the old. If the engine reloads them without a restart, "+
-			"the container %s in each pod does that, and its log says why it did not.", kubeblocks.Reloader)
+		p = p.Also(model.Textf("Some replicas may have the new values and others the old. If the engine reloads them without a restart, "+
+			"the container %s in each pod does that, and its log says why it did not.", kubeblocks.Reloader))
 		commands = append(commands, kubectl.Logs(pods[0], kubeblocks.Reloader, false))
 	}
 	return p.Run(commands...)

@@ -15,9 +15,10 @@ import (
 func unblock(v *view.View, o observation) model.Plan {
 	switch o.obstacle {
 	case annotationMalformed:
-		return model.Blocking(model.RestoreUnreadable, "The restore annotation of Cluster %s is not the JSON that KubeBlocks expects.",
-			o.Cluster.Name).
-			Explain(model.NotScheduling, "Correct it. Do not remove it, because the database would then start on empty volumes.")
+		return model.Blocking(model.RestoreUnreadable,
+			model.Textf("The restore annotation of Cluster %s is not the JSON that KubeBlocks expects.",
+				o.Cluster.Name)).
+			Explain(model.NotScheduling, model.Textf("Correct it. Do not remove it, because the database would then start on empty volumes."))
 	case restoreFailed:
 		return explainFailed(v, o)
 	case jobStalled:
@@ -29,10 +30,12 @@ func unblock(v *view.View, o observation) model.Plan {
 		return explainHeldOpen(v, o)
 	case backupUnusable:
 		return diagnose.ExplainBackup(v, o.unusableBackup(v), "Cluster "+o.Cluster.Name).
-			Also("Do not just remove the request for the restore from the Cluster: its database would start empty.").Dated(o.Cluster.Created)
+			Also(model.Textf("Do not just remove the request for the restore from the Cluster: its database would start empty.")).
+			Dated(o.Cluster.Created)
 	case backupMisfit:
 		return diagnose.Objected(o.misfit(v), o.Cluster, o.Cluster.LastWord).
-			Also("Do not just remove the request for the restore from the Cluster: its database would start empty.").Dated(o.Cluster.Created)
+			Also(model.Textf("Do not just remove the request for the restore from the Cluster: its database would start empty.")).
+			Dated(o.Cluster.Created)
 	case standingStill:
 		return explainStandstill(v, o)
 	case inheritedRule:
@@ -95,9 +98,10 @@ func inheritedCause(o observation, lineage *kubeblocks.Lineage, u diagnose.Unsch
 	if near := u.Fits.BlockedOnlyBy(view.InterPod); len(near.BlockingPods()) > 0 {
 		effect = fmt.Sprintf(", so it is kept off %s by %s", near.Names(), model.ListPods(u.Pod.Namespace, near.BlockingPods()))
 	}
-	p := u.Cause().Because(model.InheritedSelector, "Pod %s cannot be scheduled: one of its rules %s%s.", u.Pod.Name, rule, effect)
+	p := u.Cause().Because(model.InheritedSelector,
+		model.Textf("Pod %s cannot be scheduled: one of its rules %s%s.", u.Pod.Name, rule, effect))
 	if lineage.Backup.HasSnapshot {
-		p = p.From("%s", lineage.Origin())
+		p = p.From(model.Textf("%s", lineage.Origin()))
 	}
 	return p
 }
@@ -110,7 +114,7 @@ func unprovable(v *view.View, o observation, u diagnose.Unschedulable, missing s
 	switch {
 	case len(u.Fits) == 0 && bySource:
 		return inheritedCause(o, lineage, u).Explain(model.Undecided,
-			"Without the nodes and volumes, berth cannot tell whether that rule is what blocks it, or whether it is safe to correct.")
+			model.Textf("Without the nodes and volumes, berth cannot tell whether that rule is what blocks it, or whether it is safe to correct."))
 	case p.Found():
 		return p
 	case bySource:
@@ -118,20 +122,21 @@ func unprovable(v *view.View, o observation, u diagnose.Unschedulable, missing s
 	default:
 		p = u.Cause()
 	}
-	return p.Explain(model.Undecided, "berth cannot prove a repair safe without %s.", missing)
+	return p.Explain(model.Undecided, model.Textf("berth cannot prove a repair safe without %s.", missing))
 }
 
 func explainNeverRestored(o observation) model.Plan {
 	ready, cluster, backup := o.readyDatabase(), o.Cluster.Name, o.BackupOf("").Name
 	p := model.Blocking(model.DataNotRestored,
-		"The data has not been restored so far: Cluster %s is Running, and no Restore has been made of Backup %s.", cluster, backup).
-		Explain(model.Undecided, "Keep clients away until there is one. From 1.2.0-alpha.2, KubeBlocks ignores the restore annotation, "+
-			"and you must use spec.restore.")
+		model.Textf("The data has not been restored so far: Cluster %s is Running, and no Restore has been made of Backup %s.", cluster, backup)).
+		Explain(model.Undecided,
+			model.Textf("Keep clients away until there is one. From 1.2.0-alpha.2, KubeBlocks ignores the restore annotation, "+
+				"and you must use spec.restore."))
 	if lineage := o.LineageOf(""); lineage != nil && lineage.Backup.HasVolumes {
-		p = p.Because(model.DataNotRestored, "The data was not restored: Cluster %s is Running, but no Restore was ever made "+
-			"for its annotation that names Backup %s.", cluster, backup).
-			Explain(model.CannotFinish, "From 1.2.0-alpha.2, KubeBlocks ignores that annotation, and the database starts empty. "+
-				"Keep clients away, and restore into a new cluster with spec.restore.").
+		p = p.Because(model.DataNotRestored, model.Textf("The data was not restored: Cluster %s is Running, but no Restore was ever made "+
+			"for its annotation that names Backup %s.", cluster, backup)).
+			Explain(model.CannotFinish, model.Textf("From 1.2.0-alpha.2, KubeBlocks ignores that annotation, and the database starts empty. "+
+				"Keep clients away, and restore into a new cluster with spec.restore.")).
 			After(model.LongPatience)
 	}
 	return about(p, o.GroupOf(ready), nil, ready)

@@ -22,11 +22,11 @@ func warnOfRules(v *view.View, o observation) model.Plan {
 		return model.Plan{}
 	}
 	lineage := o.staleLineage()
-	p := model.Warning(model.StaleSelector, "The scheduling rules of Cluster %s name %s, the cluster that was backed up, "+
-		"so they do not keep its own pods apart.", o.Cluster.Name, lineage.Backup.Source.Name).From("%s", lineage.Origin())
+	p := model.Warning(model.StaleSelector, model.Textf("The scheduling rules of Cluster %s name %s, the cluster that was backed up, "+
+		"so they do not keep its own pods apart.", o.Cluster.Name, lineage.Backup.Source.Name)).From(model.Textf("%s", lineage.Origin()))
 	if o.UnderWay() || len(o.Databases) == 0 {
-		return p.Explain(model.Undecided, "Leave the rules as they are for now. When the restore has finished, "+
-			"`berth explain` says whether they can be corrected.").After(model.ShortPatience)
+		return p.Explain(model.Undecided, model.Textf("Leave the rules as they are for now. When the restore has finished, "+
+			"`berth explain` says whether they can be corrected.")).After(model.ShortPatience)
 	}
 	return adviseRenaming(v, o, p)
 }
@@ -34,9 +34,10 @@ func warnOfRules(v *view.View, o observation) model.Plan {
 // explainTogether tells of replicas that such a rule has let onto one node.
 func explainTogether(v *view.View, o observation) model.Plan {
 	lineage, pod := o.staleLineage(), o.together[0]
-	p := model.Blocking(model.StaleSelector, "The replicas %s share the node %s, because the rule that should keep them apart names %s, "+
-		"the cluster that was backed up.", model.ListPods(pod.Namespace, o.together), pod.Node, lineage.Backup.Source.Name).
-		From("%s", lineage.Origin())
+	p := model.Blocking(model.StaleSelector,
+		model.Textf("The replicas %s share the node %s, because the rule that should keep them apart names %s, "+
+			"the cluster that was backed up.", model.ListPods(pod.Namespace, o.together), pod.Node, lineage.Backup.Source.Name)).
+		From(model.Textf("%s", lineage.Origin()))
 	return about(adviseRenaming(v, o, p), o.GroupOf(pod), nil, pod)
 }
 
@@ -55,14 +56,14 @@ func adviseRenaming(v *view.View, o observation, p model.Plan) model.Plan {
 	stale := lists.Filter(o.Groups, func(g *kubeblocks.PodGroup) bool { return g.Lineage.Stale(g.Policy) })
 	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Proposal{Groups: o.SameComponents(stale...), Rewritten: stale})
 	if outlook.Proven() && heldTogether(v, o.together) {
-		p = p.Explain(model.NeedsPerson, "Correcting the rules would not part them, because their volumes are on that node.")
+		p = p.Explain(model.NeedsPerson, model.Textf("Correcting the rules would not part them, because their volumes are on that node."))
 		return adviseMoving(v, p, o.together)
 	}
 	if outlook.Proven() {
-		return p.Explain(model.NeedsPerson, "The patch below corrects the rules, and every pod is proven to get a node under them. "+
-			"KubeBlocks restarts the pods one at a time, so berth leaves it to you.").Run(kubectl.Edit(o.Cluster, o.staleEdits))
+		return p.Explain(model.NeedsPerson, model.Textf("The patch below corrects the rules, and every pod is proven to get a node under them. "+
+			"KubeBlocks restarts the pods one at a time, so berth leaves it to you.")).Run(kubectl.Edit(o.Cluster, o.staleEdits))
 	}
-	p = p.Explain(model.NeedsPerson, "Do not correct the rules yet: that restarts the pods, and %s.", outlook.Why())
+	p = p.Explain(model.NeedsPerson, model.Textf("Do not correct the rules yet: that restarts the pods, and %s.", outlook.Why()))
 	if len(o.together) == 0 {
 		return p
 	}
@@ -78,11 +79,12 @@ func adviseMoving(v *view.View, p model.Plan, together []*store.Pod) model.Plan 
 	replicas := kubeblocks.ReplicasOf(v, standby)
 	switch down := replicas.Unavailable(); {
 	case len(down) > 0:
-		return p.Also("Move nothing while %s not available.", model.Are(down))
+		return p.Also(model.Textf("Move nothing while %s not available.", model.Are(down)))
 	case replicas.Copy() == nil || replicas.IsPrimary():
-		return p.Also("%s So do not rebuild it. Restore into a new cluster whose selectors name itself.", diagnose.OnlyCopy(v, replicas))
+		return p.Also(model.Textf("%s So do not rebuild it. Restore into a new cluster whose selectors name itself.",
+			diagnose.OnlyCopy(v, replicas)))
 	}
-	p = p.Also("First move %s to a node of its own, and then run `berth explain` again for the patch.", standby.Name)
+	p = p.Also(model.Textf("First move %s to a node of its own, and then run `berth explain` again for the patch.", standby.Name))
 	return diagnose.AdviseMove(v, p, standby, standby.Node)
 }
 

@@ -59,29 +59,32 @@ func claimsOfFailedRuns(v *view.View, r *kubeblocks.RestoredCluster) []*store.Cl
 func explainFailed(v *view.View, o observation) model.Plan {
 	run := o.failedRun()
 	if run == nil {
-		return model.Blocking(model.RestoreFailed, "The restore of Cluster %s has failed, and KubeBlocks never retries one.", o.Cluster.Name).
-			Explain(model.CannotFinish, "%s", diagnose.LastWord(o.Cluster, o.Cluster.LastWord)).
-			Also("Keep clients away, find the cause, and restore into a new cluster.").Run(kubectl.Describe(o.Cluster))
+		return model.Blocking(model.RestoreFailed,
+			model.Textf("The restore of Cluster %s has failed, and KubeBlocks never retries one.", o.Cluster.Name)).
+			Explain(model.CannotFinish, model.Textf("%s", diagnose.LastWord(o.Cluster, o.Cluster.LastWord))).
+			Also(model.Textf("Keep clients away, find the cause, and restore into a new cluster.")).Run(kubectl.Describe(o.Cluster))
 	}
-	p := model.Blocking(model.RestoreFailed, "Restore %s has failed, and KubeBlocks never retries one.", run.Name).Dated(run.Completed)
+	p := model.Blocking(model.RestoreFailed, model.Textf("Restore %s has failed, and KubeBlocks never retries one.", run.Name)).
+		Dated(run.Completed)
 	advice := "berth does not start it again, since its volumes may be half written."
 	switch job := failedJobOf(run); {
 	case !run.PreparesData:
-		p = p.Because(model.RestoreFailed, "Cluster %s does not hold the restored data, even if it is Running: Restore %s, "+
-			"which was to load it into the running database, has failed.", o.Cluster.Name, run.Name)
+		p = p.Because(model.RestoreFailed, model.Textf("Cluster %s does not hold the restored data, even if it is Running: Restore %s, "+
+			"which was to load it into the running database, has failed.", o.Cluster.Name, run.Name))
 		advice = "Keep clients away. KubeBlocks never retries a Restore."
 	case o.halfFilled(run) != nil:
-		p = p.Because(model.RestoreFailed, "Pod %s has been started on a volume that may be empty or half written: Restore %s, "+
-			"which was to fill it, has failed.", o.halfFilled(run).Name, run.Name)
+		p = p.Because(model.RestoreFailed, model.Textf("Pod %s has been started on a volume that may be empty or half written: Restore %s, "+
+			"which was to fill it, has failed.", o.halfFilled(run).Name, run.Name))
 		advice = "Keep clients away, even if the Cluster is Running. KubeBlocks never retries a Restore."
 	case run.LastWord.Reason == "ValidateFailed" && len(run.Jobs) == 0 && !run.Progressed:
 		advice = "KubeBlocks refused it before it wrote anything."
 	case run.Phase != kubeblocks.Failed:
-		p = p.Because(model.RestoreFailed, "Job %s has failed for good, so Restore %s cannot succeed.", job, run.Name)
+		p = p.Because(model.RestoreFailed, model.Textf("Job %s has failed for good, so Restore %s cannot succeed.", job, run.Name))
 		advice = "Do not wait for its other Jobs: KubeBlocks fails the Restore when they end."
 	}
-	p = p.Explain(model.CannotFinish, "%s", advice).Also("%s", diagnose.LastWord(run, run.LastWord)).Run(kubectl.Describe(run))
-	p = withMisfit(v, p, run).Also("Remove the cause, then restore into a new cluster.")
+	p = p.Explain(model.CannotFinish, model.Textf("%s", advice)).Also(model.Textf("%s", diagnose.LastWord(run, run.LastWord))).
+		Run(kubectl.Describe(run))
+	p = withMisfit(v, p, run).Also(model.Textf("Remove the cause, then restore into a new cluster."))
 	pod := lists.Find(run.Pods, func(pod *store.Pod) bool { return pod.Finished() && pod.Owner.Name == failedJobOf(run) })
 	if pod != nil {
 		p = p.Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))
@@ -141,11 +144,12 @@ func explainHeldOpen(v *view.View, o observation) model.Plan {
 	run := o.heldOpenRun(v)
 	pod := lists.Find(run.Pods, (*store.Pod).Occupies)
 	p := model.Blocking(model.RestoreHeldOpen,
-		"The data of Restore %s has been copied, but the %s sidecar of pod %s keeps its Job from completing.",
-		run.Name, sidecar, pod.Name).
+		model.Textf("The data of Restore %s has been copied, but the %s sidecar of pod %s keeps its Job from completing.",
+			run.Name, sidecar, pod.Name)).
 		Dated(copiedAt(run)).
-		Explain(model.NotScheduling, "The sidecar waits for a signal from KubeBlocks's data-protection controller, so check that this is "+
-			"running, and read its log. Do not delete the pods or the Jobs: that counts as a failure.")
+		Explain(model.NotScheduling,
+			model.Textf("The sidecar waits for a signal from KubeBlocks's data-protection controller, so check that this is "+
+				"running, and read its log. Do not delete the pods or the Jobs: that counts as a failure."))
 	return about(p, run.Group, run, pod)
 }
 
@@ -223,11 +227,11 @@ func (o observation) awaited() model.Wait {
 	case len(pods) > 0:
 		return kubeblocks.WaitOf(pods[0])
 	case run != nil:
-		return model.WaitFor(o.lastProgress(), "Restore %s to complete", run.Name)
+		return model.WaitFor(o.lastProgress(), model.Textf("Restore %s to complete", run.Name))
 	case len(o.Runs)+len(o.Databases) == 0:
-		return model.WaitFor(o.lastProgress(), "KubeBlocks to start on it")
+		return model.WaitFor(o.lastProgress(), model.Textf("KubeBlocks to start on it"))
 	case len(o.Databases) == 0:
-		return model.WaitFor(o.lastProgress(), "KubeBlocks to make the database pods")
+		return model.WaitFor(o.lastProgress(), model.Textf("KubeBlocks to make the database pods"))
 	}
-	return model.WaitFor(o.lastProgress(), "KubeBlocks to finish")
+	return model.WaitFor(o.lastProgress(), model.Textf("KubeBlocks to finish"))
 }
