@@ -49,7 +49,7 @@ func explainFailure(v *view.View, addon *store.Addon) model.Plan {
 	if strings.HasPrefix(addon.LastWord.Reason, "Uninstall") {
 		p = p.Because(model.AddonFailed, model.Textf("Addon %s has failed to uninstall.", addon.Name))
 	}
-	p = p.Explain(model.NotScheduling, model.Textf("%s", diagnose.LastWord(addon, addon.LastWord)))
+	p = p.Explain(model.NotScheduling, diagnose.LastWord(addon, addon.LastWord))
 	for _, known := range helmRemedies {
 		if strings.Contains(addon.LastWord.Message, known.phrase) {
 			p = p.Also(model.Textf("%s", known.remedy))

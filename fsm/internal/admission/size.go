@@ -109,7 +109,7 @@ func (r *reviewer) keepOffline() {
 		}
 		mutation := model.Mutation{Sizes: []model.Resize{{Path: d.Part.Path, Size: d.Kept()}}}
 		r.mutate(op, model.OfflineInstancesKept, mutation, model.Say(p.Cause), "kept the list")
-		r.tell(op, model.Notice{Class: model.Finding, Reason: model.OfflineInstancesAtRisk, Message: d.Remedy() +
+		r.tell(op, model.Notice{Class: model.Finding, Reason: model.OfflineInstancesAtRisk, Message: d.Remedy().String() +
 			" If you do mean " + d.Displaced[0].Pod + " to go, list that name there instead."})
 		r.resize(d.Part.Name, d.Kept())
 	}

@@ -140,7 +140,8 @@ func explain(v *view.View, o observation) model.Plan {
 		return diagnose.ExplainRepo(repo)
 	}
 	if o.backup == nil {
-		return diagnose.Unrecognised(v, o.object, lastWord(o.object), o.Wait.Since, "%s is unfinished, and no Job is at work on it.", v.ID.Key).
+		return diagnose.Unrecognised(v, o.object, lastWord(o.object), o.Wait.Since,
+			model.Textf("%s is unfinished, and no Job is at work on it.", v.ID.Key)).
 			Also(model.Textf("A data-protection controller that is not running is one cause."))
 	}
 	if begun(o.backup) && o.backup.Continuous {
@@ -151,7 +152,7 @@ func explain(v *view.View, o observation) model.Plan {
 	}
 	if begun(o.backup) {
 		p := diagnose.Unrecognised(v, o.backup, o.backup.LastWord, o.Wait.Since,
-			"Backup %s has waited a long time for %s.", o.backup.Name, o.Wait.For)
+			model.Textf("Backup %s has waited a long time for %s.", o.backup.Name, o.Wait.For))
 		if o.lastJob != nil && o.lastJob.Failed {
 			return p.Also(model.Textf("That Job has failed, so do not count on this Backup."))
 		}
@@ -162,6 +163,6 @@ func explain(v *view.View, o observation) model.Plan {
 		return cause.Because(cause.Reason, model.Textf("Backup %s does not begin. %s", o.backup.Name, cause.Cause))
 	}
 	return diagnose.Unrecognised(v, o.backup, o.backup.LastWord, o.backup.Created,
-		"Backup %s is still %s, so no backup is being taken.", o.backup.Name, cmp.Or(o.backup.Phase, "without a phase")).
+		model.Textf("Backup %s is still %s, so no backup is being taken.", o.backup.Name, cmp.Or(o.backup.Phase, "without a phase"))).
 		Also(model.Textf("A BackupRepo that is not Ready is one cause, and a data-protection controller that is not running is another."))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -38,7 +39,7 @@ func deletionHangs(v *view.View, object store.Fact) bool {
 		reported := slices.ContainsFunc(v.Snap.EventsOf(store.KeyOf(backup)), func(e *store.Event) bool {
 			return slices.Contains(deletionErrors, e.Reason)
 		})
-		return (reported || diagnose.RepoTrouble(v, backup) != "") && v.Elapsed(backup.DeletedAt, model.StallAfter)
+		return (reported || diagnose.RepoTrouble(v, backup) != nil) && v.Elapsed(backup.DeletedAt, model.StallAfter)
 	}
 	return v.Elapsed(deletedAt(object), diagnose.SilentFor)
 }
@@ -48,12 +49,12 @@ func explainDeletion(v *view.View, object store.Fact) model.Plan {
 		Explain(model.NeedsPerson, nil)
 	switch f := object.(type) {
 	case *store.Backup:
-		p = p.Also(model.Textf("%s", diagnose.Reported(v, f, deletionErrors...))).Also(model.Textf("%s", diagnose.RepoTrouble(v, f))).
+		p = p.Also(diagnose.Reported(v, f, deletionErrors...)).Also(diagnose.RepoTrouble(v, f)).
 			Also(model.Textf("KubeBlocks lets it go once it has removed its files, which it does only under the deletionPolicy Delete."))
 	case *store.BackupRepo:
-		p = p.Also(model.Textf("%s", diagnose.LastWord(f, f.LastWord))).
+		p = p.Also(diagnose.LastWord(f, f.LastWord)).
 			Also(model.Textf("KubeBlocks keeps a repository while any Backup is in it or any pod mounts it. Deleting those Backups destroys their " +
 				"data."))
 	}
-	return p.Also(model.Textf("%s", diagnose.KeepFinalizers)).Run(kubectl.Describe(object))
+	return p.Also(wording.KeepFinalizers).Run(kubectl.Describe(object))
 }

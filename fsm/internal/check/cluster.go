@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/forecast"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -86,7 +87,7 @@ func (c *Checker) outlook(s *kubeblocks.Submission, q forecast.Question) []Findi
 	for _, r := range q.Replicas {
 		if claim := diagnose.LocalSnapshot(c.view, r.Claims); claim != nil {
 			return []Finding{finding(CannotTell, model.SnapshotElsewhere,
-				"The claim %s is to be made from a snapshot of a node's own disk.", claim.Name).also("%s", diagnose.LocalSnapshotAdvice)}
+				"The claim %s is to be made from a snapshot of a node's own disk.", claim.Name).also("%s", wording.SnapshotIsLocal)}
 		}
 	}
 	findings := c.placement(s.Cluster, q)

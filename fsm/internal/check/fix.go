@@ -117,7 +117,7 @@ func (s survey) moveApart(planner *relocate.Planner, o outage.Impact, scope outa
 		next := planner.Trial()
 		switch plan, refusal := next.Plan(relocate.Wish{Pod: m.Pod, From: m.Disk}); {
 		case refusal != nil:
-			why = cmp.Or(why, m.Name+" would have to move. "+diagnose.WhyItStays(s.view, m.Pod, refusal))
+			why = cmp.Or(why, m.Name+" would have to move. "+diagnose.WhyItStays(s.view, m.Pod, refusal).String())
 		case helps(scope.PlaceOf(outage.Member{Node: plan.Target.Name, Zone: outage.ZoneOf(plan.Target)})):
 			return next, plan, ""
 		default:

@@ -32,12 +32,12 @@ func onOwnDisk(m outage.Member) bool { return m.Disk != "" && !m.Untied }
 func (s survey) whyItStays(m outage.Member) *relocate.Refusal {
 	switch {
 	case m.Pod == nil:
-		return &relocate.Refusal{Reason: model.ClusterBusy, Text: "It has no pod."}
+		return &relocate.Refusal{Reason: model.ClusterBusy, Why: model.Textf("It has no pod.")}
 	case onOwnDisk(m):
 		_, refusal := s.planner.Trial().Plan(relocate.Wish{Pod: m.Pod, From: m.Disk})
 		return refusal
 	case m.Node == "":
-		return &relocate.Refusal{Reason: model.ClusterBusy, Text: "It is on no node."}
+		return &relocate.Refusal{Reason: model.ClusterBusy, Why: model.Textf("It is on no node.")}
 	}
 	wish := relocate.Wish{Pod: m.Pod, From: m.Node, Follows: true}
 	refusal := s.planner.MayStop(wish)
@@ -49,22 +49,22 @@ func (s survey) whyItStays(m outage.Member) *relocate.Refusal {
 	}
 	world, next := s.planner.World(), s.evicted(m.Pod).Database
 	judge := world.Judge(next)
-	elsewhere := func(node *store.Node) bool { return node.Name != m.Node && s.view.Leaving(node) == "" }
+	elsewhere := func(node *store.Node) bool { return node.Name != m.Node && s.view.Leaving(node) == nil }
 	if slices.ContainsFunc(s.nodes, func(node *store.Node) bool { return elsewhere(node) && judge(node.Name).OK() }) {
 		return refusal
 	}
 	fits := lists.Filter(s.view.Fits(world, next), func(fit placement.Fit) bool { return elsewhere(fit.Node) })
 	if len(fits) == 0 {
-		return &relocate.Refusal{Reason: model.DatabaseWouldNotFit, Text: "No other node is staying."}
+		return &relocate.Refusal{Reason: model.DatabaseWouldNotFit, Why: model.Textf("No other node is staying.")}
 	}
-	return &relocate.Refusal{Reason: model.DatabaseWouldNotFit, Text: "No other node could take it", Fits: fits}
+	return &relocate.Refusal{Reason: model.DatabaseWouldNotFit, Why: model.Textf("No other node could take it"), Fits: fits}
 }
 
 // judgeMoves tells once of each reason for which replicas of a group stay.
 func (s survey) judgeMoves(row *ClusterForecast, cluster *store.Cluster, g outage.Group) {
 	moves := lists.Map(g.Members, func(m outage.Member) Mobility {
 		if refusal := s.whyItStays(m); refusal != nil {
-			return Mobility{Replica: m.Name, Reason: refusal.Reason, Unmoved: diagnose.WhyItStays(s.view, m.Pod, refusal)}
+			return Mobility{Replica: m.Name, Reason: refusal.Reason, Unmoved: diagnose.WhyItStays(s.view, m.Pod, refusal).String()}
 		}
 		return Mobility{Replica: m.Name, Movable: true}
 	})

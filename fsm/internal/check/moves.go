@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/forecast"
@@ -11,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -125,7 +125,7 @@ func (p *clearing) wish(r *Resident) relocate.Wish {
 func (p *clearing) plan(r *Resident) *relocate.MovePlan {
 	plan, refusal := p.planner.Plan(p.wish(r))
 	if refusal != nil {
-		r.Unmoved = diagnose.WhyItStays(p.view, r.pod, refusal)
+		r.Unmoved = diagnose.WhyItStays(p.view, r.pod, refusal).String()
 	}
 	return plan
 }
@@ -134,7 +134,7 @@ func (p *clearing) moveOf(plan *relocate.MovePlan) Clearance {
 	order := plan.Order(p.avoid)
 	return Clearance{
 		Kind: kindOf(plan.Way), Object: store.KeyOf(plan.Pod), To: order.To, Command: relocate.Command(plan.Pod, order.To),
-		Steps: plan.Steps(), Order: &order, Why: strings.TrimSpace(plan.Why + " " + plan.Risk),
+		Steps: plan.Steps(), Order: &order, Why: model.Phrases{plan.Why, plan.Risk}.String(),
 	}
 }
 
@@ -161,8 +161,8 @@ func (p *clearing) waitsForRecordedMove(r *Resident) bool {
 func (p *clearing) handOver(replicas []*Resident) {
 	for _, r := range replicas {
 		own := kubeblocks.ReplicasOf(p.view, r.pod)
-		if where := p.untiedData(r); where != "" {
-			r.Unmoved = fmt.Sprintf("Its data is in %s. berth knows no safe way to move that.", where)
+		if where := p.untiedData(r); where != nil {
+			r.Unmoved = wording.DataUntied{Where: where}.String()
 		} else if own.IsPrimary() && !own.Sole() && p.selection.To == "" {
 			if plan := p.plan(r); plan != nil {
 				p.list = append(p.list, p.moveOf(plan))
@@ -180,7 +180,7 @@ func (p *clearing) reschedule(replicas []*Resident) {
 				handovers[r] = []Clearance{p.moveOf(plan)}
 			}
 		} else if refusal := p.planner.MayStop(p.wish(r)); refusal != nil {
-			r.Unmoved = diagnose.WhyItStays(p.view, r.pod, refusal)
+			r.Unmoved = diagnose.WhyItStays(p.view, r.pod, refusal).String()
 		}
 		return r.Unmoved == ""
 	})

@@ -200,10 +200,10 @@ func (d departure) strandLocal(f *NodeForecast) {
 	}
 }
 
-// untiedData says where a replica keeps data that neither follows its pod nor holds the pod on the node; or is "".
-func (d departure) untiedData(r *Resident) string {
+// untiedData says where a replica keeps data that neither follows its pod nor holds the pod on the node; or is nil.
+func (d departure) untiedData(r *Resident) model.Phrase {
 	if r.Volume == nodeLocal {
-		return ""
+		return nil
 	}
 	return kubeblocks.UntiedData(d.view, r.pod)
 }
@@ -213,7 +213,7 @@ func (d departure) leaveData(f *NodeForecast) {
 	for i := range f.Replicas {
 		r := &f.Replicas[i]
 		where := d.untiedData(r)
-		if where == "" {
+		if where == nil {
 			continue
 		}
 		r.Drain, r.Loss = FateUnknown, FateUnknown
@@ -323,7 +323,7 @@ func (d departure) stranded(world placement.World, pod *store.Pod, byChance bool
 	}
 	obstacles := "there is no other node"
 	if len(fits) > 0 {
-		obstacles = diagnose.Obstacles(pod.Namespace, fits)
+		obstacles = diagnose.Obstacles(pod.Namespace, fits).String()
 	}
 	found := finding(Sticks, model.DatabaseWouldNotFit, "Pod %s would have no other node: %s.", name, obstacles)
 	if found.ByChance = byChance; byChance {

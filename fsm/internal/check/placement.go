@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/forecast"
@@ -62,7 +61,7 @@ func unmodelled(pod, namespace string, fits view.Fits) (Finding, bool) {
 
 func withNewNode(found Finding, u diagnose.Unschedulable) Finding {
 	node := u.NewNode()
-	if node == "" {
+	if node == nil {
 		return found
 	}
 	found.NewNodeHelps = true
@@ -101,7 +100,7 @@ func (c *Checker) failure(q forecast.Question, failed *forecast.DeadEnd) Finding
 	}
 	if slices.ContainsFunc(q.Replicas, func(r forecast.FutureReplica) bool { return r.Restore != "" }) {
 		if working := forecast.Alternatives(c.view, q); len(working) > 0 {
-			found = found.also("Every pod would get a node with %s.", strings.Join(working, ", or with "))
+			found = found.also("Every pod would get a node with %s.", working)
 		}
 	}
 	return found

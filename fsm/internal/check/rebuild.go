@@ -74,10 +74,10 @@ func (c *Checker) checkAccepted(f *Forecast, request *store.Request, r rebuilt, 
 	if old.Node != "" && c.view.Node(old.Node) != nil && !c.view.NodeReady(old.Node) && (!r.InPlace || !request.Force) {
 		f.add(finding(Sticks, model.HandOverStalled, "Pod %s could not finish terminating, because its node %s is not Ready.", old.Name,
 			old.Node).
-			also("Bring the node back, or delete the Node once you are sure that the machine is switched off.%s",
-				kubeblocks.CostOfDeletingNode(c.view, old)))
+			also("Bring the node back, or delete the Node once you are sure that the machine is switched off.").
+			also("%s", model.Say(kubeblocks.CostOfDeletingNode(c.view, old))))
 	}
-	if halted := kubeblocks.Halted(c.view.Snap, old); halted != "" {
+	if halted := kubeblocks.Halted(c.view.Snap, old); halted != nil {
 		f.add(finding(CannotTell, wrongPhase, "The Cluster is %s, and KubeBlocks makes no pod to replace %s while it stays so.",
 			halted, old.Name))
 	}

@@ -125,7 +125,7 @@ func (c *Checker) loadingBeside(q forecast.Question, job *store.Pod, part string
 	var hostnames []string
 	for _, fit := range c.view.Fits(q.World, job) {
 		if blockers := lists.Filter(fit.Blockers, view.RulesOut); len(blockers) > 0 {
-			objections[fit.Node.Name] = diagnose.Objection(job.Namespace, placement.Fit{Blockers: blockers})
+			objections[fit.Node.Name] = diagnose.Objection(job.Namespace, placement.Fit{Blockers: blockers}).String()
 		} else if fit.Node.Hostname() != fit.Node.Name {
 			objections[fit.Node.Name], hostnames = "has a hostname label that is not its name", append(hostnames, fit.Node.Hostname())
 		}

@@ -20,7 +20,7 @@ var checkReasons = map[model.Reason]model.Reason{
 }
 
 func objected(ending Ending, o *kubeblocks.Objection) Finding {
-	found := Finding{Ending: ending, Reason: o.Reason, Cause: o.Cause, Advice: o.Advice}
+	found := Finding{Ending: ending, Reason: o.Reason, Cause: o.Cause.String(), Advice: o.Advice.String()}
 	if reason, renamed := checkReasons[o.Reason]; renamed {
 		found.Reason = reason
 	}

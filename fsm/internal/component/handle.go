@@ -18,7 +18,7 @@ func explain(v *view.View, o observation) model.Plan {
 	}
 	if o.whole.found() {
 		return diagnose.Unrecognised(v, o.cluster, o.cluster.LastWord, o.Wait.Since,
-			"Cluster %s is still waiting for %s.", o.cluster.Name, o.Wait.For)
+			model.Textf("Cluster %s is still waiting for %s.", o.cluster.Name, o.Wait.For))
 	}
 	if o.leaderless {
 		return model.Blocking(model.NoPrimary,
@@ -30,11 +30,11 @@ func explain(v *view.View, o observation) model.Plan {
 	const cause = "Component %s is %s, and has waited a long time for %s."
 	phase := cmp.Or(o.phase(), "not set up")
 	if o.component == nil {
-		return diagnose.Unrecognised(v, o.cluster, o.cluster.LastWord, o.lastProgress(), cause, v.ID.Name, phase, o.Wait.For)
+		return diagnose.Unrecognised(v, o.cluster, o.cluster.LastWord, o.lastProgress(), model.Textf(cause, v.ID.Name, phase, o.Wait.For))
 	}
-	p := diagnose.Unrecognised(v, o.component, o.component.LastWord, o.lastProgress(), cause, v.ID.Name, phase, o.Wait.For)
+	p := diagnose.Unrecognised(v, o.component, o.component.LastWord, o.lastProgress(), model.Textf(cause, v.ID.Name, phase, o.Wait.For))
 	if o.workload != nil {
-		p = p.Also(model.Textf("%s", diagnose.LastWord(o.workload, o.workload.LastWord)))
+		p = p.Also(diagnose.LastWord(o.workload, o.workload.LastWord))
 	}
 	return p
 }

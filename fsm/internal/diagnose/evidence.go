@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -38,22 +39,28 @@ func Warning(v *view.View, about store.Fact, reasons ...string) *store.Event {
 	return newest
 }
 
-// Reported quotes, as a sentence, the Event about an object that tells its present trouble; or is "".
-func Reported(v *view.View, about store.Fact, reasons ...string) string {
+// Reported quotes the Event about an object that tells its present trouble; or is nil.
+func Reported(v *view.View, about store.Fact, reasons ...string) model.Phrase {
 	return ReportedSince(v, about, 0, reasons...)
 }
 
 // ReportedSince is Reported for the Events that were last seen at or after a moment.
-func ReportedSince(v *view.View, about store.Fact, since store.Seconds, reasons ...string) string {
+func ReportedSince(v *view.View, about store.Fact, since store.Seconds, reasons ...string) model.Phrase {
+	if event := reportedEvent(v, about, since, reasons...); event != nil {
+		return wording.EventSays{About: about, Event: event}
+	}
+	return nil
+}
+
+func reportedEvent(v *view.View, about store.Fact, since store.Seconds, reasons ...string) *store.Event {
 	events := lists.Filter(eventsOf(v, about, reasons), func(event *store.Event) bool {
 		// KubeBlocks gives any error the reason Warning, which says nothing.
 		return event.Last >= since && (event.Message != "" || event.Reason != "Warning" && event.Reason != "Requeue")
 	})
 	if len(events) == 0 {
-		return ""
+		return nil
 	}
-	best := decidingEvent(events)
-	return "An Event on " + string(about.Kind()) + " " + about.Metadata().Name + " says: " + words(best.Reason, best.Message) + "."
+	return decidingEvent(events)
 }
 
 // after returns a stall once it has lasted.
@@ -72,29 +79,17 @@ func eventsOf(v *view.View, about store.Fact, reasons []string) []*store.Event {
 	})
 }
 
-// LastWord quotes what an object's status says of a failure or a wait, as a sentence; or is "".
-func LastWord(about store.Fact, word store.LastWord) string {
+// LastWord quotes what an object's status says of a failure or a wait; or is nil.
+func LastWord(about store.Fact, word store.LastWord) model.Phrase {
 	if word.Reason == "" && word.Message == "" {
-		return ""
+		return nil
 	}
-	return "The status of " + string(about.Kind()) + " " + about.Metadata().Name + " says: " + words(word.Reason, word.Message) + "."
-}
-
-func words(reason, message string) string {
-	switch {
-	case message == "":
-		return reason
-	case reason == "", reason == "Warning":
-		return message
-	}
-	return reason + " (" + message + ")"
+	return wording.StatusSays{About: about, Word: word}
 }
 
 // Unrecognised reports an object that has not moved for a reason that berth does not know, with its own last word.
-func Unrecognised(v *view.View, about store.Fact, word store.LastWord, since store.Seconds, cause string, args ...any) model.Plan {
-	return model.Blocking(model.Unrecognised, model.Textf(cause, args...)).
-		Explain(model.Undecided, model.Textf("berth does not recognise the cause.")).
-		Also(model.Textf("%s", LastWord(about, word))).Also(model.Textf("%s", ReportedSince(v, about, since))).
-		Also(model.Textf("Its full status, and the log of KubeBlocks's controller, may say more.")).
+func Unrecognised(v *view.View, about store.Fact, word store.LastWord, since store.Seconds, cause model.Phrase) model.Plan {
+	return model.Blocking(model.Unrecognised, cause).Explain(model.Undecided, wording.CauseUnknown).
+		Also(LastWord(about, word)).Also(ReportedSince(v, about, since)).Also(wording.SeeStatusAndLog).
 		Run(kubectl.Describe(about)).Dated(since).After(model.ShortPatience)
 }

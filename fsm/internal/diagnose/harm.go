@@ -187,7 +187,7 @@ func (c harmed) neverServed() bool {
 // storageInDanger reports whether the place where a replica keeps its data has gone or is going.
 // A node that is merely not Ready says nothing of its disks.
 func storageInDanger(v *view.View, pod *store.Pod) bool {
-	if kubeblocks.UntiedData(v, pod) != "" && (NodeAway(v, pod) || pod.Finished()) {
+	if kubeblocks.UntiedData(v, pod) != nil && (NodeAway(v, pod) || pod.Finished()) {
 		return true
 	}
 	claims := v.ClaimsOf(pod)

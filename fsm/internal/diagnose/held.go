@@ -4,6 +4,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -107,10 +108,9 @@ func (h held) objection(v *view.View) Stall {
 
 // Objected explains an object that KubeBlocks does not act on, for a reason that berth has worked out.
 func Objected(o *kubeblocks.Objection, about store.Fact, word store.LastWord) model.Plan {
-	p := model.Blocking(o.Reason, model.Textf("KubeBlocks does not go on with %s %s. %s", about.Kind(), about.Metadata().Name, o.Cause)).
-		Explain(model.NeedsPerson, model.Textf("%s", o.Advice))
+	p := model.Blocking(o.Reason, wording.NotActedOn{About: about, Why: o.Cause}).Explain(model.NeedsPerson, o.Advice)
 	if word.Message != "" && word.Reason != kubeblocks.Unavailable {
-		p = p.Also(model.Textf("%s", LastWord(about, word)))
+		p = p.Also(LastWord(about, word))
 	}
 	if o.Next == nil {
 		return p.Run(kubectl.Describe(about))
@@ -119,19 +119,11 @@ func Objected(o *kubeblocks.Objection, about store.Fact, word store.LastWord) mo
 }
 
 func explainRefusal(v *view.View, about store.Fact, word store.LastWord) model.Plan {
-	return model.Blocking(model.SpecRefused,
-		model.Textf("KubeBlocks refuses the spec of %s %s: %s.", about.Kind(), about.Metadata().Name, word.Message)).
-		Explain(model.NeedsPerson, model.Textf("%s", Reported(v, about))).
-		Also(model.Textf("Correct the Cluster, or install what it names. KubeBlocks then goes on by itself.")).Run(kubectl.Describe(about))
+	return model.Blocking(model.SpecRefused, wording.SpecRefused{About: about, Message: word.Message}).
+		Explain(model.NeedsPerson, Reported(v, about)).Also(wording.CorrectCluster).Run(kubectl.Describe(about))
 }
 
 func explainOldAPI(about store.Fact, cluster string) model.Plan {
-	return model.Blocking(model.OldAPIVersion,
-		model.Textf("KubeBlocks 1.0 and later ignore %s %s, because its annotation %s still says v1alpha1.",
-			about.Kind(), about.Metadata().Name, store.AnnotationAPI)).
-		Explain(model.NeedsPerson,
-			model.Textf("Only the controllers of 0.9 act on it, and none has. Its pods keep running. Start those controllers, "+
-				"or take a Backup and convert the Cluster with `kbcli cluster upgrade-to-v1 %s`, which may restart its pods. "+
-				"Do not just edit the annotation: the spec must be converted too.", cluster)).
-		Run(kubectl.Describe(about))
+	return model.Blocking(model.OldAPIVersion, wording.OldAPIIgnored{About: about}).
+		Explain(model.NeedsPerson, wording.ConvertCluster{Cluster: cluster}).Run(kubectl.Describe(about))
 }

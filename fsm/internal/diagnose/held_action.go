@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -33,11 +34,11 @@ func WithAgentLogs(p model.Plan, action store.LifecycleAction, pods, about []*st
 	runners := kubeblocks.RunsIn(action, pods, about)
 	switch {
 	case len(runners) == 0 && action.Selector == "Role":
-		return p.Also(model.Textf("It must run in a pod with the role %s, and no pod has that role.", action.Role))
+		return p.Also(wording.NoPodHasRole{Role: action.Role})
 	case len(runners) == 0:
 		return p
 	}
-	p = p.Also(model.Textf("The log of the container %s in %s says why.", kubeblocks.Agent, model.ListPods(runners[0].Namespace, runners)))
+	p = p.Also(wording.SeeAgentLog{Container: kubeblocks.Agent, Pods: runners})
 	logs := lists.Map(lists.First(runners, model.MaxNamed), func(pod *store.Pod) model.Command {
 		return kubectl.Logs(pod, kubeblocks.Agent, false)
 	})
@@ -45,16 +46,13 @@ func WithAgentLogs(p model.Plan, action store.LifecycleAction, pods, about []*st
 }
 
 // failing begins the plan for an action that does not succeed.
-func (h held) failing(v *view.View, action store.LifecycleAction, about []*store.Pod, cause string, args ...any) model.Plan {
-	p := model.Blocking(model.ActionFailed, model.Textf(cause, args...)).
-		Explain(model.NotScheduling, model.Textf("%s", ReportedSince(v, h.component, h.stirred)))
+func (h held) failing(v *view.View, action store.LifecycleAction, about []*store.Pod, cause model.Phrase) model.Plan {
+	p := model.Blocking(model.ActionFailed, cause).Explain(model.NotScheduling, ReportedSince(v, h.component, h.stirred))
 	if p = WithAgentLogs(p, action, h.pods, about); len(p.Commands) == 0 {
 		return p.Run(kubectl.Describe(h.component))
 	}
 	return p
 }
-
-const triesAgain = "KubeBlocks keeps trying, and goes on once the cause is removed."
 
 func (h held) leave(v *view.View) Stall {
 	action, defined := h.action(v, store.MemberLeave)
@@ -66,16 +64,11 @@ func (h held) leave(v *view.View) Stall {
 		present := h.podsNamed(leaving...)
 		if len(present) < len(leaving) {
 			absent := lists.Filter(leaving, func(name string) bool { return len(h.podsNamed(name)) == 0 })
-			return model.Blocking(model.ActionFailed,
-				model.Textf("Component %s cannot be scaled in: the memberLeave action needs a pod, and there is "+
-					"none for %s.", h.component.Name, model.List(absent))).
-				Explain(model.NotScheduling, model.Textf("Find out why its InstanceSet does not make the pod. %s", triesAgain)).
-				Run(kubectl.Describe(h.workload))
+			return model.Blocking(model.ActionFailed, wording.LeaveNeedsPod{Component: h.component, Pods: absent}).
+				Explain(model.NotScheduling, wording.FindWhyNoPod).Also(wording.TriesAgain).Run(kubectl.Describe(h.workload))
 		}
-		return h.failing(v, action, present, "Component %s is not scaled in, because the memberLeave action has not taken %s out of "+
-			"the engine's group.", h.component.Name, model.List(leaving)).
-			Also(model.Textf("%s Until then it applies no other change to this component. Do not delete the pod or its claim: "+
-				"the engine may still count it as a member.", triesAgain))
+		return h.failing(v, action, present, wording.LeaveFailing{Component: h.component, Pods: leaving}).
+			Also(wording.TriesAgain).Also(wording.KeepLeavingPod)
 	})
 }
 
@@ -100,11 +93,9 @@ func (h held) load(v *view.View) Stall {
 	return after(v, h.stirred, patience, func(v *view.View) model.Plan {
 		dump, _ := h.action(v, store.DataDump)
 		sources := lists.Filter(h.pods, func(pod *store.Pod) bool { return !slices.Contains(unloaded, pod) })
-		p := model.Blocking(model.ActionFailed,
-			model.Textf("The new replica %s has not got its data: the dataLoad action in it, or the dataDump action "+
-				"that feeds it, has not succeeded.", pods[0].Name)).
-			Explain(model.NotScheduling, model.Textf("Do not count it as a copy. The log of its init container %s tells of dataLoad. "+
-				"dataDump runs in another replica.", kubeblocks.LoadingAgent)).Run(kubectl.Logs(pods[0], kubeblocks.LoadingAgent, false))
+		p := model.Blocking(model.ActionFailed, wording.LoadFailing{Pod: pods[0]}).
+			Explain(model.NotScheduling, wording.SeeLoadLog{Container: kubeblocks.LoadingAgent}).
+			Run(kubectl.Logs(pods[0], kubeblocks.LoadingAgent, false))
 		return WithAgentLogs(p, dump, sources, nil)
 	})
 }
@@ -122,10 +113,8 @@ func (h held) join(v *view.View) Stall {
 		return Stall{}
 	}
 	return after(v, h.stirred, model.StallAfter, func(v *view.View) model.Plan {
-		return h.failing(v, action, unjoined, "The scale-out of Component %s does not finish, because the memberJoin action has not "+
-			"succeeded for %s.", h.component.Name, model.ListPods(h.component.Namespace, unjoined)).
-			Also(model.Textf("%s Do not count the new replica as a copy until the engine lists it. If the engine does already, "+
-				"the action is failing to repeat a join that has taken place.", triesAgain))
+		return h.failing(v, action, unjoined, wording.JoinFailing{Component: h.component, Pods: unjoined}).
+			Also(wording.TriesAgain).Also(wording.JoinerIsNoCopy)
 	})
 }
 
@@ -142,10 +131,9 @@ func (h held) postProvision(v *view.View) Stall {
 		return Stall{}
 	}
 	return after(v, max(h.stirred, kubeblocks.LastChange(all)), model.StallAfter, func(v *view.View) model.Plan {
-		p := h.failing(v, action, nil, "Component %s is not set up, although its pods are Ready: its postProvision action has not succeeded.",
-			h.component.Name).Also(model.Textf("%s", triesAgain))
+		p := h.failing(v, action, nil, wording.PostProvisionFailing{Component: h.component}).Also(wording.TriesAgain)
 		if h.component.Stopped {
-			return p.Also(model.Textf("It stops no pod of the component until then."))
+			return p.Also(wording.StopWaits)
 		}
 		return p
 	})
@@ -167,10 +155,8 @@ func (h held) roleProbe(v *view.View) Stall {
 	}
 	return after(v, h.stirred, model.StallAfter, func(v *view.View) model.Plan {
 		action.Selector = "" // a probe runs in each pod
-		return h.failing(v, action, roleless, "The roleProbe action reports no role for %s, so Component %s does not become Running.",
-			model.ListPods(h.component.Namespace, roleless), h.component.Name).
-			Also(model.Textf("A Service that selects a role sends no client to a pod without one. The database may not be answering, " +
-				"so read its own log too.")).After(model.LongPatience)
+		return h.failing(v, action, roleless, wording.RoleProbeFailing{Component: h.component, Pods: roleless}).
+			Also(wording.RolelessGetsNoClient).After(model.LongPatience)
 	})
 }
 
@@ -180,8 +166,7 @@ func (h held) accounts(v *view.View) Stall {
 		return Stall{}
 	}
 	return after(v, max(h.stirred, h.component.AccountsPending), model.StallAfter, func(v *view.View) model.Plan {
-		return h.failing(v, action, nil, "The accountProvision action of Component %s has not succeeded, so a system account is missing "+
-			"from the database or has its old password.", h.component.Name).Also(model.Textf("%s", triesAgain))
+		return h.failing(v, action, nil, wording.AccountsFailing{Component: h.component}).Also(wording.TriesAgain)
 	})
 }
 
@@ -192,8 +177,7 @@ func (h held) availableProbe(v *view.View) Stall {
 	}
 	return after(v, h.stirred, model.StallAfter, func(v *view.View) model.Plan {
 		action.Selector = ""
-		return h.failing(v, action, nil, "The availableProbe action says that Component %s is not available, although its pods are Ready.",
-			h.component.Name).Also(model.Textf("%s", LastWord(h.component, h.component.LastWord)))
+		return h.failing(v, action, nil, wording.AvailableProbeFailing{Component: h.component}).Also(LastWord(h.component, h.component.LastWord))
 	})
 }
 
@@ -219,9 +203,9 @@ func (h held) reportedError(v *view.View) Stall {
 		if named := actionInMessage.FindStringSubmatch(event.Message); named != nil {
 			return stall(event.First, func(v *view.View) model.Plan {
 				action, _ := h.action(v, named[1])
-				p := model.Blocking(model.ActionFailed, model.Textf("The %s action of Component %s keeps failing.", named[1], h.component.Name)).
-					Explain(model.NotScheduling, model.Textf("%s", Reported(v, reporter)))
-				return WithAgentLogs(p, action, h.pods, nil).Also(model.Textf("%s", triesAgain))
+				p := model.Blocking(model.ActionFailed, wording.ActionFailing{Component: h.component, Action: named[1]}).
+					Explain(model.NotScheduling, Reported(v, reporter))
+				return WithAgentLogs(p, action, h.pods, nil).Also(wording.TriesAgain)
 			})
 		}
 		lacksPods := h.workload != nil && len(h.pods) < int(h.workload.Replicas) // StallOfWorkload tells of that
@@ -234,17 +218,17 @@ func (h held) reportedError(v *view.View) Stall {
 	return Stall{}
 }
 
-// awaitedActions says which actions a pod that is in trouble has yet to come through; or is "".
-func awaitedActions(v *view.View, pod *store.Pod) string {
+// awaitedActions says which actions a pod that is in trouble has yet to come through; or is nil.
+func awaitedActions(v *view.View, pod *store.Pod) model.Phrase {
 	workload := kubeblocks.WorkloadOf(v.Snap, pod)
 	if workload == nil {
-		return ""
+		return nil
 	}
 	switch n := lists.Find(workload.Newcomers, func(n store.Joiner) bool { return n.Name == pod.Name }); {
 	case n.Unloaded:
-		return "It is a new replica, and its dataLoad action has yet to receive what the dataDump action of another replica sends."
+		return wording.AwaitsLoad
 	case n.Unjoined:
-		return "It is a new replica, and its memberJoin action has not succeeded yet."
+		return wording.AwaitsJoin
 	}
-	return ""
+	return nil
 }

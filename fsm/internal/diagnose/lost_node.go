@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -76,28 +77,25 @@ func goesBy(node *store.Node, name string) bool { return node.Name == name || no
 // Cause states the loss, with no verdict.
 func (l Loss) Cause() model.Plan {
 	return l.of.Cause().Because(model.Reason(placement.NodeMissing),
-		model.Textf("Pod %s cannot be scheduled, because its volume %s is on node %s, which no longer exists.", l.of.Pod.Name, l.Volume.Name,
-			l.Node))
+		wording.VolumeOnDeletedNode{Pod: l.of.Pod, Volume: l.Volume, Node: l.Node})
 }
 
 // Explain leads with bringing the node back, and prints a move only if another replica holds the data.
 func (l Loss) Explain() model.Plan {
-	const bringBack = "If the machine still has its disk, bring the node back under the same hostname, and the pod will return to it."
 	v, pod, p := l.of.view, l.of.Pod, l.Cause()
 	if !kubeblocks.IsDatabasePod(pod) {
-		return p.Explain(model.NeedsPerson, model.Textf(bringBack))
+		return p.Explain(model.NeedsPerson, wording.BringNodeAndDiskBack)
 	}
 	replicas := kubeblocks.ReplicasOf(v, pod)
 	if !relocate.MayHaveCopy(v, pod) {
-		p = p.Refuse(model.NoOtherCopy, model.Textf("%s %s Do not ask KubeBlocks for a rebuild without a Backup: "+
-			"it would succeed, and leave this replica running on an empty volume.", bringBack, OnlyCopy(v, replicas)))
+		p = p.Refuse(model.NoOtherCopy, wording.BringNodeAndDiskBack).Also(OnlyCopy(v, replicas)).Also(wording.RebuildWouldEmpty)
 		_, refusal := relocate.New(v).Plan(relocate.Wish{Pod: pod, From: l.Node})
 		if refusal != nil && refusal.Reason == model.EngineUnknown {
-			return p.Also(model.Textf("%s", refusal.Text))
+			return p.Also(refusal.Why)
 		}
 		return p
 	}
-	return AdviseMove(v, p.Explain(model.NeedsPerson, model.Textf(bringBack+" If it is gone for good, move this replica.")), pod, l.Node)
+	return AdviseMove(v, p.Explain(model.NeedsPerson, wording.BringNodeAndDiskBack).Also(wording.MoveIfGone), pod, l.Node)
 }
 
 // LostNodes names the deleted nodes whose own disks are still in use, and counts the nodes that exist.

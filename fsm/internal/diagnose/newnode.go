@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -9,6 +8,8 @@ import (
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
 )
@@ -16,30 +17,30 @@ import (
 // newNodeName is no valid name, so no real node has it.
 const newNodeName = "a new node"
 
-// NewNode describes a node that could be added and that the pod would fit, as in "a new node like n1"; or is "".
-func (u Unschedulable) NewNode() string {
+// NewNode describes a node that could be added and that the pod would fit, as in "a new node like n1"; or is nil.
+func (u Unschedulable) NewNode() model.Phrase {
 	var models []*store.Node
 	for _, set := range lists.First(u.sets, maxRemediesTried) {
 		models = append(models, slices.MinFunc(set.fits, func(a, b placement.Fit) int { return cost(a) - cost(b) }).Node)
 	}
 	for _, like := range models {
 		if u.fitsNew(u.emptyLike(like)) {
-			return "a new node like " + like.Name
+			return wording.NewNodeLike{Node: like}
 		}
 	}
 	for _, like := range models {
 		if larger := u.emptyLike(like); u.fitsNew(enlarged(larger, u.Pod)) {
-			return fmt.Sprintf("a new node like %s but larger", like.Name)
+			return wording.NewNodeLike{Node: like, Larger: true}
 		}
 	}
 	for _, key := range lists.Map(u.Pod.Spec.Repulsions(), func(term corev1.PodAffinityTerm) string { return term.TopologyKey }) {
 		for _, like := range models {
 			if elsewhere := u.emptyLike(like); u.fitsNew(labelled(elsewhere, map[string]string{key: "new"})) {
-				return fmt.Sprintf("a new node with a value of %s that no node has yet", key)
+				return wording.NewNodeApart{TopologyKey: key}
 			}
 		}
 	}
-	return ""
+	return nil
 }
 
 // emptyLike returns a healthy new node of the same pool and zone as another.

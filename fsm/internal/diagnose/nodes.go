@@ -3,12 +3,13 @@ package diagnose
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
+	"github.com/berth/berth/store"
 )
 
 // A diagnosis must fit a screen at 5,000 nodes.
@@ -62,7 +63,7 @@ func setsOf(fits view.Fits) []*nodeSet {
 	bySummary := map[string]*nodeSet{}
 	for _, fit := range fits {
 		blockers := deciding(fit)
-		summary := summarise(blockers)
+		summary := wording.Blockers(blockers).String()
 		set := bySummary[summary]
 		if set == nil {
 			set = &nodeSet{summary: summary, blockers: blockers}
@@ -76,30 +77,6 @@ func setsOf(fits view.Fits) []*nodeSet {
 	return sets
 }
 
-func summarise(blockers []placement.Blocker) string {
-	switch len(blockers) {
-	case 0:
-		return "fits"
-	case 1:
-		return blockers[0].Summary
-	}
-	return strings.Join(lists.Map(blockers, func(b placement.Blocker) string { return b.Summary }), ", and ")
-}
-
-// detail names what is particular to one node: the blocking pods and the shortfall.
-func detail(namespace string, blockers []placement.Blocker) string {
-	var parts []string
-	for _, b := range blockers {
-		if len(b.Pods) > 0 {
-			parts = append(parts, model.ListPods(namespace, b.Pods))
-		}
-		if b.Short != "" {
-			parts = append(parts, b.Short)
-		}
-	}
-	return strings.Join(slices.Compact(parts), "; ")
-}
-
 // NodeGroups is the table of nodes in a diagnosis.
 func NodeGroups(namespace string, fits view.Fits) []model.NodeGroup {
 	return groupsOf(namespace, setsOf(fits))
@@ -111,7 +88,7 @@ func groupsOf(namespace string, sets []*nodeSet) []model.NodeGroup {
 		if i < maxGroups {
 			groups = append(groups, model.NodeGroup{Summary: set.summary})
 		} else {
-			groups[maxGroups-1].Summary = "is blocked in one of several other ways"
+			groups[maxGroups-1].Summary = wording.BlockedVariously.String()
 		}
 		group := &groups[len(groups)-1]
 		group.Count += len(set.fits)
@@ -121,49 +98,39 @@ func groupsOf(namespace string, sets []*nodeSet) []model.NodeGroup {
 			}
 		}
 		for _, fit := range lists.First(set.fits, maxNodesInGroup-len(group.Nodes)) {
-			group.Nodes = append(group.Nodes, model.NodeNote{Name: fit.Node.Name, Detail: detail(namespace, deciding(fit))})
+			detail := wording.Particulars{Namespace: namespace, Blockers: deciding(fit)}
+			group.Nodes = append(group.Nodes, model.NodeNote{Name: fit.Node.Name, Detail: detail.String()})
 		}
 	}
 	return groups
 }
 
 // Obstacles tells, as a clause, what the nearest misses have against a pod.
-func Obstacles(namespace string, fits view.Fits) string {
+func Obstacles(namespace string, fits view.Fits) wording.Obstacles {
 	return obstacles(namespace, setsOf(fits), model.MaxNamed)
 }
 
 // NearestObstacle is Obstacles for the very nearest only.
-func NearestObstacle(namespace string, fits view.Fits) string {
+func NearestObstacle(namespace string, fits view.Fits) wording.Obstacles {
 	return obstacles(namespace, setsOf(fits), 1)
 }
 
-func obstacles(namespace string, sets []*nodeSet, most int) string {
-	if len(sets) == 0 {
-		return "there are no nodes"
-	}
-	var clauses []string
+func obstacles(namespace string, sets []*nodeSet, most int) wording.Obstacles {
+	found := wording.Obstacles{Alike: len(sets) == 1}
 	for _, set := range lists.First(sets, most) {
-		subject := "node " + set.fits.Names()
-		switch {
-		case len(sets) == 1 && len(set.fits) > 1:
-			subject = "every node"
-		case len(set.fits) > 1:
-			subject = "each of the nodes " + set.fits.Names()
-		}
-		clauses = append(clauses, subject+" "+set.summary+blockingPods(namespace, lists.First(set.fits, model.MaxNamed+1)))
+		fits := lists.First(set.fits, model.MaxNamed+1)
+		objection := wording.NodeObjection{Namespace: namespace, Blockers: set.blockers, Pods: blockingPods(fits)}
+		found.Nearest = append(found.Nearest, wording.NearMiss{Nodes: fits.NodeNames(), Objection: objection})
 	}
-	return strings.Join(clauses, "; ")
+	return found
 }
 
 // Objection tells, as a predicate, what one node has against a pod.
-func Objection(namespace string, fit placement.Fit) string {
-	return summarise(deciding(fit)) + blockingPods(namespace, view.Fits{fit})
+func Objection(namespace string, fit placement.Fit) wording.NodeObjection {
+	return wording.NodeObjection{Namespace: namespace, Blockers: deciding(fit), Pods: blockingPods(view.Fits{fit})}
 }
 
-func blockingPods(namespace string, fits view.Fits) string {
+func blockingPods(fits view.Fits) []*store.Pod {
 	decided := lists.Map(fits, func(fit placement.Fit) placement.Fit { return placement.Fit{Blockers: deciding(fit)} })
-	if pods := view.Fits(decided).BlockingPods(); len(pods) > 0 {
-		return " (" + model.ListPods(namespace, pods) + ")"
-	}
-	return ""
+	return view.Fits(decided).BlockingPods()
 }

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -23,7 +23,7 @@ const maxRemediesTried = 8
 type Remedy struct {
 	Node *store.Node
 	// Steps are imperative clauses, and Commands carry out some of them.
-	Steps    []string
+	Steps    []model.Phrase
 	Commands []model.Command
 	// Tolerations are those that the pod must be given.
 	Tolerations []corev1.Toleration
@@ -72,26 +72,21 @@ func (u Unschedulable) RemedyOn(fit placement.Fit) (Remedy, bool) {
 	return t.Remedy, len(t.Steps) > 0 && lists.Every(left, view.Is(t.cleared...))
 }
 
-func (t *trial) step(text string, args ...any) {
-	if step := fmt.Sprintf(text, args...); !slices.Contains(t.Steps, step) {
-		t.Steps = append(t.Steps, step)
-	}
-}
+func (t *trial) step(step model.Phrase) { t.Steps = append(t.Steps, step) }
 
 // mend adds the step that removes a blocker. It reports false if there is none that berth would advise.
 func (t *trial) mend(b placement.Blocker) bool {
-	pods := model.ListPods(t.pod.Namespace, b.Pods)
 	switch b.Reason {
 	case placement.NodeSelector:
-		t.step("widen the pod's node selector or node affinity to include that node")
+		t.step(wording.WidenSelector)
 		t.pod = view.WithSpec(t.pod, allowAnyNode)
 	case placement.NodeCordoned:
-		t.step("uncordon the node once its maintenance is over")
+		t.step(wording.Uncordon)
 		t.Commands = append(t.Commands, kubectl.Uncordon(t.Node))
 		t.node.Cordoned = false
 		t.untaint(&corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 	case placement.NodeNotReady:
-		t.step("bring the node back")
+		t.step(wording.BringNodeBack)
 		t.node.Ready = true
 	case placement.Taint:
 		return t.mendTaint(b.Taint)
@@ -101,13 +96,13 @@ func (t *trial) mend(b placement.Blocker) bool {
 		if slices.ContainsFunc(b.Pods, kubeblocks.IsDatabasePod) {
 			return false
 		}
-		t.step("stop pod %s, which holds what this one needs", pods)
+		t.step(wording.StopHolder{Namespace: t.pod.Namespace, Pods: b.Pods})
 		t.world = t.world.Without(b.Pods...)
 	case placement.StorageCapacity:
-		t.step("make room in the storage of the StorageClass %s", b.Object.Name)
+		t.step(wording.MakeStorageRoom{Class: b.Object.Name})
 		t.cleared = append(t.cleared, b.Reason)
 	case placement.AttachLimit:
-		t.step("move another pod that has a volume off that node")
+		t.step(wording.FreeAttachment)
 		t.cleared = append(t.cleared, b.Reason)
 	case placement.PodAffinity, placement.PodAntiAffinity, placement.TopologySpread, placement.RepelledByPod:
 		return t.relax(b)
@@ -133,12 +128,12 @@ func (t *trial) mendTaint(taint *corev1.Taint) bool {
 	case SaysLeaving(taint) || reservesControlPlane(taint):
 		return false
 	case !SaysState(taint):
-		t.step("give the pod a toleration of the taint %s, if it belongs on such nodes", taint.ToString())
+		t.step(wording.TolerateTaint{Taint: taint})
 		t.Tolerations = append(t.Tolerations, Exactly(taint))
 		t.pod = view.Tolerating(t.pod, []corev1.Toleration{Exactly(taint)})
 		return true
 	case t.Node.Ready:
-		t.step("mend the condition of the node that its taint %s reports", taint.Key)
+		t.step(wording.MendCondition{Taint: taint})
 	}
 	t.untaint(taint)
 	return true
@@ -147,17 +142,14 @@ func (t *trial) mendTaint(taint *corev1.Taint) bool {
 // makeRoom empties the node, which helps only if it is large enough. One of the pod's own replicas is never in question.
 func (t *trial) makeRoom(b placement.Blocker) bool {
 	if strings.HasPrefix(b.Short, string(corev1.ResourcePods)+":") {
-		t.step("move another pod off that node, which has no free pod slot")
+		t.step(wording.FreePodSlot)
 		t.cleared = append(t.cleared, b.Reason)
 		return true
 	}
 	empty := t.node
 	empty.Name = "an empty " + t.node.Name
-	if slices.ContainsFunc(t.original.view.Check(t.world.WithNode(&empty), t.pod, empty.Name).Blockers, view.Is(b.Reason)) {
-		t.step("lower the pod's requests, which are more than the node has in all (%s)", b.Short)
-	} else {
-		t.step("free resources on that node or lower the pod's requests (%s)", b.Short)
-	}
+	tooSmall := slices.ContainsFunc(t.original.view.Check(t.world.WithNode(&empty), t.pod, empty.Name).Blockers, view.Is(b.Reason))
+	t.step(wording.MakeRoom{Lack: b, NodeTooSmall: tooSmall})
 	t.cleared = append(t.cleared, b.Reason)
 	return true
 }
@@ -168,16 +160,13 @@ func (t *trial) relax(b placement.Blocker) bool {
 		return false
 	}
 	if b.Reason != placement.RepelledByPod {
-		step := "relax the pod's rule about other pods"
-		if slices.ContainsFunc(b.Pods, func(other *store.Pod) bool { return sameOwner(other, t.pod) && kubeblocks.IsDatabasePod(other) }) {
-			step += ", if you accept that two replicas can then fail together"
-		}
-		t.step("%s", step)
+		isPeer := func(other *store.Pod) bool { return sameOwner(other, t.pod) && kubeblocks.IsDatabasePod(other) }
+		t.step(wording.RelaxRule{PartsReplicas: slices.ContainsFunc(b.Pods, isPeer)})
 		t.pod = view.WithSpec(t.pod, func(spec *store.PodSpec) { dropRule(spec, b) })
 		return true
 	}
 	if !slices.ContainsFunc(b.Pods, func(other *store.Pod) bool { return sameOwner(other, t.pod) }) {
-		t.step("narrow the anti-affinity of pod %s to the pods that it is meant for", model.ListPods(t.pod.Namespace, b.Pods))
+		t.step(wording.NarrowRule{Namespace: t.pod.Namespace, Pods: b.Pods})
 	}
 	for _, other := range b.Pods {
 		relaxed := view.WithSpec(other, func(spec *store.PodSpec) { spec.Affinity = nil })
@@ -223,44 +212,40 @@ func (u Unschedulable) gathersEveryCopy(b placement.Blocker) bool {
 	return !slices.ContainsFunc(u.view.Check(u.world, u.Pod, nodes[0]).Blockers, view.Is(placement.VolumeElsewhere))
 }
 
-// Sentence gives the steps as advice.
-func (r Remedy) Sentence() string {
-	return fmt.Sprintf("To let it run on %s, %s.", r.Node.Name, strings.Join(r.Steps, ", and "))
-}
+// Advice gives the steps as advice.
+func (r Remedy) Advice() model.Phrase { return wording.StepsOnto{Node: r.Node, Steps: r.Steps} }
 
 // explainByRemedies says what ties the pod down, and each of the ways out that has been seen to work.
 func (u Unschedulable) explainByRemedies() model.Plan {
 	p, b := u.Cause(), u.Nearest()
 	switch b.Reason {
 	case placement.PodAffinity, placement.PodAntiAffinity, placement.TopologySpread:
-		p = p.From(model.Textf("The rule is in the pod's own spec, and berth takes it to be intended."))
+		p = p.From(wording.RuleIsOwn)
 	case placement.RepelledByPod:
-		p = p.From(model.Textf("The rule belongs to pod %s, not to this one.", model.ListPods(u.Pod.Namespace, b.Pods)))
+		p = p.From(wording.RuleOfOthers{Namespace: u.Pod.Namespace, Pods: b.Pods})
 	}
-	p = p.Explain(model.NeedsPerson, model.Textf("%s", u.tieSentence())).Also(model.Textf("%s", u.boundTooEarly()))
+	p = p.Explain(model.NeedsPerson, u.tie()).Also(u.boundTooEarly())
 	remedy, mendable := u.Remedy()
 	if mendable {
-		p = p.Also(model.Textf("%s", remedy.Sentence())).Run(remedy.Commands...)
+		p = p.Also(remedy.Advice()).Run(remedy.Commands...)
 	}
-	if !mendable && u.boundTooEarly() != "" {
+	if !mendable && u.boundTooEarly() != nil {
 		p = p.Run(model.Command{"kubectl", "get", "storageclasses"})
 	}
 	if b.Reason == placement.RepelledByPod && !kubeblocks.IsDatabasePod(u.Pod) && slices.ContainsFunc(b.Pods, kubeblocks.IsDatabasePod) {
-		p = p.Also(model.Textf("The label %s=kubeblocks tells database pods from backup pods.", store.LabelManagedBy))
+		p = p.Also(wording.TellPodsByLabel)
 	}
 	newNode := u.NewNode()
 	switch home := u.view.Node(u.NodeOfOwnDisk()); {
-	case home != nil && home.Ready && u.view.Leaving(home) != "" && kubeblocks.IsDatabasePod(u.Pod):
+	case home != nil && home.Ready && u.view.Leaving(home) != nil && kubeblocks.IsDatabasePod(u.Pod):
 		p = u.adviseLeaving(p, home, mendable)
-	case newNode != "" && mendable:
-		p = p.Also(model.Textf("It would also fit %s.", newNode))
-	case newNode != "":
-		p = p.Also(model.Textf("Add a node: it would fit %s.", newNode))
+	case newNode != nil:
+		p = p.Also(wording.FitsNewNode{Node: newNode, Also: mendable})
 	case !mendable:
-		p = p.Also(model.Textf("berth has found no simple change that would let it run."))
+		p = p.Also(wording.NoSimpleChange)
 	}
 	if view.InterPod(b) && u.gathersEveryCopy(b) {
-		p = p.Also(model.Textf("Keep the rule: without it, every copy of the data could end up on one machine."))
+		p = p.Also(wording.KeepRule)
 	}
 	return p
 }

@@ -1,12 +1,12 @@
 package diagnose
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -25,12 +25,6 @@ var (
 		"PostStartHookError",
 	}
 )
-
-var usualCauses = map[string]string{
-	"CreateContainerConfigError": "A missing Secret or ConfigMap, or a missing key in one, is the usual cause.",
-	"RunContainerError":          "A command that the image lacks, or a mount that cannot be made, is the usual cause.",
-	"PostStartHookError":         "Its postStart hook has failed.",
-}
 
 const (
 	crashLoopBackOff = "CrashLoopBackOff"
@@ -60,7 +54,7 @@ func stallOfContainer(v *view.View, pod *store.Pod) Stall {
 		// A container that is Ready for a moment before each crash keeps renewing the pod's timestamp.
 		if c.Restarts >= restartsOfALoop && c.Reason == crashLoopBackOff || v.Elapsed(since, FailingFor) {
 			return stall(since, func(v *view.View) model.Plan {
-				return explain(v, pod, c).Also(model.Textf("%s", awaitedActions(v, pod))).Also(model.Textf("%s", whatIsAtStake(v, pod)))
+				return explain(v, pod, c).Also(awaitedActions(v, pod)).Also(whatIsAtStake(v, pod))
 			})
 		}
 	}
@@ -78,27 +72,16 @@ func crashing(v *view.View, c store.ContainerStatus) bool {
 	return !c.Ready && c.Restarts >= restartsOfALoop && c.LastExitCode != 0 && !v.Elapsed(c.Since, model.StallAfter)
 }
 
-func named(c store.ContainerStatus) string {
-	if c.Init {
-		return "init container " + c.Name
-	}
-	return "container " + c.Name
-}
-
 func explainPull(v *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
-	return model.Blocking(model.ImagePullFailed, model.Textf("The %s of pod %s cannot start, because its image %s cannot be pulled.",
-		named(c), pod.Name, c.Image)).
-		Explain(model.NotScheduling, model.Textf("Kubernetes reports %s.", c.Reason)).
-		Also(model.Textf("%s", Reported(v, pod, "Failed"))).
-		Also(model.Textf("Check the image's name and tag, the pull secret, and that %s can reach the registry.", pod.Node)).
+	return model.Blocking(model.ImagePullFailed, wording.ImageNotPulled{Pod: pod, Container: c}).
+		Explain(model.NotScheduling, wording.KubeletReports{Container: c}).Also(Reported(v, pod, "Failed")).Also(wording.CheckImage{Pod: pod}).
 		Run(kubectl.Describe(pod))
 }
 
 func explainCreation(v *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
-	return model.Blocking(model.ContainerNotCreated,
-		model.Textf("The kubelet cannot start the %s of pod %s: %s.", named(c), pod.Name, c.Reason)).
-		Explain(model.NotScheduling, model.Textf("%s", Reported(v, pod, "Failed", "FailedPostStartHook"))).
-		Also(model.Textf("%s", usualCauses[c.Reason])).Run(kubectl.Describe(pod))
+	return model.Blocking(model.ContainerNotCreated, wording.ContainerNotCreated{Pod: pod, Container: c}).
+		Explain(model.NotScheduling, Reported(v, pod, "Failed", "FailedPostStartHook")).
+		Also(wording.UsualCause{Container: c}).Run(kubectl.Describe(pod))
 }
 
 func explainCrash(_ *view.View, pod *store.Pod, c store.ContainerStatus) model.Plan {
@@ -106,13 +89,7 @@ func explainCrash(_ *view.View, pod *store.Pod, c store.ContainerStatus) model.P
 	if c.State == store.ContainerTerminated {
 		reason, code = c.Reason, c.ExitCode
 	}
-	p := model.Blocking(model.ContainerCrashing, model.Textf("The %s of pod %s keeps crashing (%s).", named(c), pod.Name, crashLoopBackOff)).
-		Explain(model.NotScheduling, model.Textf("It has been restarted %s.", model.Count(int(c.Restarts), "time")))
-	if reason != "" || code != 0 {
-		p = p.Also(model.Textf("It last ended with %s.", words(fmt.Sprint("exit code ", code), reason)))
-	}
-	if reason == "OOMKilled" {
-		p = p.Also(model.Textf("It needs more memory than its limit allows."))
-	}
-	return p.Also(model.Textf("Its log should say why.")).Run(kubectl.Logs(pod, c.Name, c.State != store.ContainerTerminated))
+	return model.Blocking(model.ContainerCrashing, wording.ContainerCrashing{Pod: pod, Container: c}).
+		Explain(model.NotScheduling, wording.Crashes{Restarts: c.Restarts, ExitCode: code, Reason: reason}).
+		Run(kubectl.Logs(pod, c.Name, c.State != store.ContainerTerminated))
 }

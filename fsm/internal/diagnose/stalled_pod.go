@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -65,8 +65,7 @@ func stallWithoutNode(v *view.View, pod *store.Pod) Stall {
 	switch {
 	case claim != nil:
 		return stall(max(pod.Created, claim.Created), func(v *view.View) model.Plan {
-			return adviseOnClaim(v, model.Blocking(model.VolumeNotProvisioned,
-				model.Textf("Pod %s cannot start, because no volume has been made for its claim %s.", pod.Name, claim.Name)), claim)
+			return adviseOnClaim(v, model.Blocking(model.VolumeNotProvisioned, wording.VolumeNotMade{Pod: pod, Claim: claim}), claim)
 		})
 	case !silent || slices.ContainsFunc(waiting, func(claim *store.Claim) bool { return claim.SelectedNode != "" }):
 		return Stall{} // filling a volume from a snapshot or a Backup may take hours
@@ -87,27 +86,24 @@ func unanswered(v *view.View, pod *store.Pod, claim *store.Claim) bool {
 }
 
 func explainLocalSnapshot(pod *store.Pod, claim *store.Claim) model.Plan {
-	return model.Blocking(model.SnapshotElsewhere,
-		model.Textf("Pod %s waits for the claim %s, which is to be made from the snapshot %s in the node-local StorageClass %s.",
-			pod.Name, claim.Name, claim.Source.Name, claim.Class)).
-		Explain(model.NeedsPerson, model.Textf(LocalSnapshotAdvice))
+	return model.Blocking(model.SnapshotElsewhere, wording.AwaitsLocalSnapshot{Pod: pod, Claim: claim}).
+		Explain(model.NeedsPerson, wording.SnapshotIsLocal)
 }
 
 var provisioningFailures = []string{"ProvisioningFailed", "VolumePopulateFailed"}
 
 // adviseOnClaim says who should have made a claim's volume, and what that has reported.
 func adviseOnClaim(v *view.View, p model.Plan, claim *store.Claim) model.Plan {
-	p = p.Explain(model.NotScheduling, model.Textf("The claim names no StorageClass that makes volumes, so it needs an existing one."))
+	p = p.Explain(model.NotScheduling, wording.ClassMakesNoVolumes)
 	if class := store.Get[*store.StorageClass](v.Snap, "", claim.Class); class != nil && class.Dynamic() {
-		p = p.Explain(model.NotScheduling,
-			model.Textf("The provisioner %s of the StorageClass %s should make it.", class.Provisioner, class.Name))
-		if report := Reported(v, claim, provisioningFailures...); report != "" {
-			p = p.Also(model.Textf("%s", report))
+		p = p.Explain(model.NotScheduling, wording.ProvisionerShouldMake{Class: class})
+		if report := Reported(v, claim, provisioningFailures...); report != nil {
+			p = p.Also(report)
 		} else {
-			p = p.Also(model.Textf("berth sees no error from it, so check that it is running."))
+			p = p.Also(wording.CheckProvisioner)
 			if claim.Source != nil {
 				p.Verdict = model.Undecided
-				p = p.Also(model.Textf("It may also still be copying %s %s.", claim.Source.Kind, claim.Source.Name))
+				p = p.Also(wording.MayBeCopying{Claim: claim})
 			}
 		}
 	}
@@ -115,17 +111,11 @@ func adviseOnClaim(v *view.View, p model.Plan, claim *store.Claim) model.Plan {
 }
 
 func explainNeverScheduled(pod *store.Pod) model.Plan {
-	p := model.Blocking(model.PodNotScheduled, model.Textf("Pod %s has no node, and no scheduler has turned it down.", pod.Name))
+	p := model.Blocking(model.PodNotScheduled, wording.NeverScheduled{Pod: pod})
 	if slices.Contains(pod.Spec.Unmodelled, "schedulingGates") {
-		return p.Explain(model.NotScheduling, model.Textf("It has a scheduling gate, which whoever set it must remove.")).
-			Run(kubectl.Describe(pod))
+		return p.Explain(model.NotScheduling, wording.SchedulingGated).Run(kubectl.Describe(pod))
 	}
-	scheduler := pod.Spec.SchedulerName
-	if scheduler == "" {
-		scheduler = corev1.DefaultSchedulerName
-	}
-	return p.Explain(model.Undecided, model.Textf("Check that its scheduler, %s, is running. The pod's Events may say more.", scheduler)).
-		Run(kubectl.Describe(pod))
+	return p.Explain(model.Undecided, wording.CheckScheduler{Pod: pod}).Run(kubectl.Describe(pod))
 }
 
 // stallOfEndedPod finds a pod that should have gone, or that has failed and has not been replaced.
@@ -133,22 +123,14 @@ func stallOfEndedPod(v *view.View, pod *store.Pod) Stall {
 	switch {
 	case pod.Deleting && pod.DeletedAt != 0 && v.Elapsed(pod.DeletedAt, SilentFor):
 		return stall(pod.DeletedAt, func(v *view.View) model.Plan {
-			return model.Blocking(model.PodNotTerminating,
-				model.Textf("Pod %s has been told to stop and is still there, so nothing takes its place.", pod.Name)).
-				Explain(model.Undecided,
-					model.Textf("It may have a long grace period or a finalizer, or the kubelet on %s may be unable to stop it.", pod.Node)).
-				Also(model.Textf("%s", Reported(v, pod, "FailedKillPod"))).Run(kubectl.Describe(pod))
+			return model.Blocking(model.PodNotTerminating, wording.NotTerminating{Pod: pod}).
+				Explain(model.Undecided, wording.SlowToStop{Pod: pod}).Also(Reported(v, pod, "FailedKillPod")).Run(kubectl.Describe(pod))
 		})
 	case !pod.Deleting && pod.Phase == corev1.PodFailed && pod.Status != nil && v.Elapsed(kubeblocks.NotReadySince(pod), FailingFor):
 		return stall(kubeblocks.NotReadySince(pod), func(v *view.View) model.Plan {
-			advice := "Deleting the pod keeps its volumes, and its owner then makes another."
-			if warning := startsEmpty(v, pod); warning != "" {
-				advice = "Think before you delete it: " + warning
-			}
-			return model.Blocking(model.PodFailed, model.Textf("Pod %s has failed on %s (%s), and has not been replaced.",
-				pod.Name, pod.Node, cmp.Or(pod.Status.Reason, "no reason given"))).
-				Explain(model.NotScheduling, model.Textf("Its status says why. %s", advice)).
-				Also(model.Textf("%s", Reported(v, pod, "Evicted"))).Run(kubectl.Describe(pod))
+			return model.Blocking(model.PodFailed, wording.FailedPod{Pod: pod}).
+				Explain(model.NotScheduling, wording.DeleteFailedPod{Risk: startsEmpty(v, pod)}).
+				Also(Reported(v, pod, "Evicted")).Run(kubectl.Describe(pod))
 		})
 	}
 	return Stall{}
@@ -174,16 +156,13 @@ func stallOfStart(v *view.View, pod *store.Pod) Stall {
 	case !v.Elapsed(since, attachingFor):
 	case Warning(v, pod, mountFailures...) != nil:
 		return stall(since, func(v *view.View) model.Plan {
-			return model.Blocking(model.VolumeNotMounted,
-				model.Textf("Pod %s is on %s and cannot start, because one of its volumes cannot be mounted.",
-					pod.Name, pod.Node)).
-				Explain(model.NotScheduling, model.Textf("%s", Reported(v, pod, mountFailures...))).Run(kubectl.Describe(pod))
+			return model.Blocking(model.VolumeNotMounted, wording.VolumeNotMounted{Pod: pod}).
+				Explain(model.NotScheduling, Reported(v, pod, mountFailures...)).Run(kubectl.Describe(pod))
 		})
 	case Warning(v, pod, sandboxFailures...) != nil:
 		return stall(since, func(v *view.View) model.Plan {
-			return model.Blocking(model.PodNotStarting,
-				model.Textf("Pod %s cannot start, because the kubelet on %s cannot set it up.", pod.Name, pod.Node)).
-				Explain(model.NotScheduling, model.Textf("%s", Reported(v, pod, sandboxFailures...))).Run(kubectl.Describe(pod))
+			return model.Blocking(model.PodNotStarting, wording.SandboxFailing{Pod: pod}).
+				Explain(model.NotScheduling, Reported(v, pod, sandboxFailures...)).Run(kubectl.Describe(pod))
 		})
 	}
 	return Stall{}
@@ -191,18 +170,14 @@ func stallOfStart(v *view.View, pod *store.Pod) Stall {
 
 func explainHeldDisk(pod *store.Pod, held placement.Blocker) model.Plan {
 	holder := held.Pods[0]
-	p := model.Blocking(model.Reason(held.Reason), model.Textf("Pod %s is on %s and cannot attach the claim %s, which pod %s holds on %s.",
-		pod.Name, pod.Node, held.Object.Name, holder.Name, holder.Node))
+	p := model.Blocking(model.Reason(held.Reason), wording.DiskHeld{Pod: pod, Holder: holder, Claim: held.Object.Name})
 	if kubeblocks.IsDatabasePod(holder) {
-		return p.Explain(model.NeedsPerson,
-			model.Textf("That pod is a database replica, so leave it running. This pod can start only on %s.", holder.Node))
+		return p.Explain(model.NeedsPerson, wording.HolderIsReplica{Holder: holder})
 	}
 	if holder.Deleting || kubeblocks.OwnedByKind(holder.Owner, store.KindJob) {
-		return p.Explain(model.Undecided, model.Textf("That pod should end by itself, and this one then starts. See that it is getting on.")).
-			Run(kubectl.Describe(holder))
+		return p.Explain(model.Undecided, wording.HolderWillEnd).Run(kubectl.Describe(holder))
 	}
-	return p.Explain(model.NeedsPerson, model.Textf("Stop that pod to free the disk. berth does not, because if it is a continuous backup, "+
-		"stopping it interrupts log archiving.")).Run(kubectl.Delete(holder))
+	return p.Explain(model.NeedsPerson, wording.StopDiskHolder).Run(kubectl.Delete(holder))
 }
 
 // stallInSilence finds a pod that has been starting for long with no error. A Job's pod that is at work may take any time.
@@ -219,22 +194,17 @@ func stallInSilence(v *view.View, pod *store.Pod) Stall {
 	return stall(since, func(v *view.View) model.Plan {
 		switch {
 		case running.Init:
-			return model.Blocking(model.PodNotStarting, model.Textf("Pod %s is still in its init container %s.", pod.Name, running.Name)).
-				Explain(model.Undecided, model.Textf("berth cannot tell whether that is at work or waiting for something. Its log will say.")).
-				Run(kubectl.Logs(pod, running.Name, false))
+			return model.Blocking(model.PodNotStarting, wording.StillInInit{Pod: pod, Container: running}).
+				Explain(model.Undecided, wording.InitMayBeAtWork).Run(kubectl.Logs(pod, running.Name, false))
 		case running.Name != "":
-			return model.Blocking(model.PodNotReady, model.Textf("Pod %s is running on %s, but its container %s is not Ready.",
-				pod.Name, pod.Node, running.Name)).
-				Explain(model.Undecided, model.Textf("berth cannot tell whether it is still loading data. Its log will say.")).
-				Also(model.Textf("%s", Reported(v, pod, "Unhealthy"))).
-				Also(model.Textf("%s", whatIsAtStake(v, pod))).
+			return model.Blocking(model.PodNotReady, wording.ContainerNotReady{Pod: pod, Container: running}).
+				Explain(model.Undecided, wording.MayBeLoading).Also(Reported(v, pod, "Unhealthy")).Also(whatIsAtStake(v, pod)).
 				Run(kubectl.Logs(pod, running.Name, false))
 		case pod.Started:
-			return model.Blocking(model.PodNotReady, model.Textf("Pod %s is on %s and is not Ready.", pod.Name, pod.Node)).
-				Explain(model.Undecided, model.Textf("Its containers show no error. Its conditions and Events may say why.")).Run(kubectl.Describe(pod))
+			return model.Blocking(model.PodNotReady, wording.PodNotReady{Pod: pod}).
+				Explain(model.Undecided, wording.NoContainerError).Run(kubectl.Describe(pod))
 		}
-		return model.Blocking(model.PodNotStarting, model.Textf("Pod %s is on %s, but none of its containers has started.", pod.Name, pod.Node)).
-			Explain(model.Undecided, model.Textf("It may be pulling a large image, or be unable to mount a volume.")).
-			Also(model.Textf("%s", Reported(v, pod))).Run(kubectl.Describe(pod))
+		return model.Blocking(model.PodNotStarting, wording.NothingStarted{Pod: pod}).Explain(model.Undecided, wording.MayBePulling).
+			Also(Reported(v, pod)).Run(kubectl.Describe(pod))
 	})
 }

@@ -1,12 +1,11 @@
 package diagnose
 
 import (
-	"strings"
-
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -31,34 +30,18 @@ func StallOfJob(v *view.View, job *store.Job) Stall {
 		return Stall{}
 	}
 	return stall(since, func(v *view.View) model.Plan {
-		p := model.Blocking(model.PodNotCreated, model.Textf("Job %s has no pod, so its work is not being done.", job.Name))
-		return explainNoPod(p, Reported(v, job, refused)).Run(kubectl.Describe(job))
+		p := model.Blocking(model.PodNotCreated, wording.JobHasNoPod{Job: job})
+		return explainNoPod(v, p, job, refused).Run(kubectl.Describe(job))
 	})
 }
 
-// refusals name what is behind the API server's words, where those do not.
-var refusals = []struct{ phrase, meaning string }{
-	{"exceeded quota", "Raise that ResourceQuota, or free some of it."},
-	{"failed quota", "That ResourceQuota wants every container to state the resource. A LimitRange can supply a default."},
-	{" usage per ", "That bound is set by a LimitRange in the namespace."},
-	{"request ratio per ", "That bound is set by a LimitRange in the namespace."},
-	{"PodSecurity", "That level of Pod Security is set by the namespace's label pod-security.kubernetes.io/enforce."},
-	{"failed calling webhook", "That admission webhook does not answer."},
-}
-
-// explainNoPod gives the verdict on a workload that lacks a pod, given what an Event reports of that, if any does.
-func explainNoPod(p model.Plan, report string) model.Plan {
-	if report == "" {
-		return p.Explain(model.Undecided, model.Textf("berth sees no Event that says why. A ResourceQuota, a LimitRange, Pod Security or an "+
-			"admission webhook that refuses the pod is the usual cause."))
+// explainNoPod gives the verdict on a workload that lacks a pod, by the Events about a reporter.
+func explainNoPod(v *view.View, p model.Plan, reporter store.Fact, reasons ...string) model.Plan {
+	event := reportedEvent(v, reporter, 0, reasons...)
+	if event == nil {
+		return p.Explain(model.Undecided, wording.NoEventOfRefusal)
 	}
-	for _, r := range refusals {
-		if strings.Contains(report, r.phrase) {
-			report += " " + r.meaning
-			break
-		}
-	}
-	return p.Explain(model.NotScheduling, model.Textf("%s The pod is made by itself once that is put right.", report))
+	return p.Explain(model.NotScheduling, wording.PodRefused{Report: wording.EventSays{About: reporter, Event: event}})
 }
 
 // StallOfWorkload looks for an InstanceSet that lacks pods, although none of those that it has holds the rest back.
@@ -85,18 +68,13 @@ func StallOfWorkload(v *view.View, workload *store.Workload) Stall {
 		since = max(since, event.First)
 	}
 	return stall(since, func(v *view.View) model.Plan {
-		p := model.Blocking(model.PodNotCreated, model.Textf("InstanceSet %s should have %s and has %d.",
-			workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods)))
-		if missing := kubeblocks.MissingPods(workload, pods); len(missing) > 0 {
-			p = p.Because(model.PodNotCreated, model.Textf("InstanceSet %s should have %s and has %d: %s missing.",
-				workload.Name, model.Count(int(workload.Replicas), "pod"), len(pods), model.Are(missing)))
-		}
-		p = explainNoPod(p, Reported(v, reporter))
+		lack := wording.LacksPods{Workload: workload, Has: len(pods), Missing: kubeblocks.MissingPods(workload, pods)}
+		p := explainNoPod(v, model.Blocking(model.PodNotCreated, lack), reporter)
 		if workload.LastWord.Message != "" {
-			p = p.Also(model.Textf("%s", LastWord(workload, workload.LastWord)))
+			p = p.Also(LastWord(workload, workload.LastWord))
 		}
 		if len(pods) == 0 {
-			p = p.Also(model.Textf("Until then this component is down."))
+			p = p.Also(wording.DownUntilThen)
 		}
 		return p.Run(kubectl.Describe(workload))
 	})
@@ -105,7 +83,7 @@ func StallOfWorkload(v *view.View, workload *store.Workload) Stall {
 // reporterFor returns the object whose Events say why a workload lacks pods: itself or, if only that has any, its Component.
 func reporterFor(v *view.View, workload *store.Workload) store.Fact {
 	component := store.Get[*store.Component](v.Snap, workload.Namespace, workload.Name)
-	if component == nil || Reported(v, workload) != "" {
+	if component == nil || Reported(v, workload) != nil {
 		return workload
 	}
 	// A healthy Component reports errors for a moment, until it has what it needs to make the workload.

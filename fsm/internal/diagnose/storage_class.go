@@ -1,11 +1,11 @@
 package diagnose
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -15,27 +15,18 @@ import (
 var ownRules = view.Is(placement.PodAntiAffinity, placement.RepelledByPod, placement.TopologySpread, placement.PodAffinity,
 	placement.NodeSelector)
 
-// boundTooEarly explains a volume that was made before its pod was scheduled, where the pod's rules forbid it; or is "".
-func (u Unschedulable) boundTooEarly() string {
+// boundTooEarly explains a volume that was made before its pod was scheduled, where the pod's rules forbid it; or is nil.
+func (u Unschedulable) boundTooEarly() model.Phrase {
 	for _, volume := range u.volumes() {
 		class, nodes := store.Get[*store.StorageClass](u.view.Snap, "", volume.Class), u.reaching(volume)
 		forbidden := lists.Every(nodes, func(fit placement.Fit) bool { return slices.ContainsFunc(fit.Blockers, ownRules) })
 		if class != nil && !class.WaitsForPod && len(nodes) > 0 && len(nodes) < len(u.Fits) && forbidden {
-			return fmt.Sprintf("The StorageClass %s has volumeBindingMode Immediate, so its volumes are placed without regard to the "+
-				"pods' rules, and those of several replicas can share %s. Use a class with WaitForFirstConsumer. "+
-				"That helps only volumes that are made afterwards.", class.Name, nodes.Names())
+			return wording.BoundTooEarly{Class: class, Nodes: nodes.NodeNames()}
 		}
 	}
-	return ""
+	return nil
 }
 
-func classesInstalled(v *view.View) string {
-	var names []string
-	for class := range store.All[*store.StorageClass](v.Snap) {
-		names = append(names, class.Name)
-	}
-	if len(names) == 0 {
-		return ""
-	}
-	return "The cluster has " + model.List(names) + "."
+func classesInstalled(v *view.View) model.Phrase {
+	return wording.ClassesInstalled(slices.Collect(store.All[*store.StorageClass](v.Snap)))
 }

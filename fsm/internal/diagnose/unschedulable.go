@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -48,11 +49,13 @@ func (u Unschedulable) Nearest() placement.Blocker {
 }
 
 // Obstacles tells, as a clause, what the nearest misses have against the pod.
-func (u Unschedulable) Obstacles() string { return obstacles(u.Pod.Namespace, u.sets, model.MaxNamed) }
+func (u Unschedulable) Obstacles() wording.Obstacles {
+	return obstacles(u.Pod.Namespace, u.sets, model.MaxNamed)
+}
 
 // Cause states the plain cause, with no verdict. A machine that knows a deeper one replaces it.
 func (u Unschedulable) Cause() model.Plan {
-	p := model.Blocking(model.Reason(u.Nearest().Reason), model.Textf("Pod %s cannot be scheduled: %s.", u.Pod.Name, u.Obstacles()))
+	p := model.Blocking(model.Reason(u.Nearest().Reason), wording.NotScheduled{Pod: u.Pod, Obstacles: u.Obstacles()})
 	p.Nodes = groupsOf(u.Pod.Namespace, u.sets)
 	return p
 }
@@ -61,29 +64,20 @@ func (u Unschedulable) Cause() model.Plan {
 // For any other pod the plan is empty.
 func (u Unschedulable) BeyondBerth() model.Plan {
 	pod, fitting := u.Pod, u.Fits.Fitting()
-	switch scheduler := pod.Spec.SchedulerName; {
+	switch {
 	case len(u.Fits) == 0:
-		return u.Cause().Because(model.FactsMissing, model.Textf("Pod %s cannot be scheduled, and berth sees no nodes.", pod.Name)).
-			Explain(model.Undecided, model.Textf("berth cannot tell why without the nodes and volumes."))
+		return u.Cause().Because(model.FactsMissing, wording.NoNodesSeen{Pod: pod}).Explain(model.Undecided, wording.NeedsNodesToTell)
 	case pod.Nominated != "":
-		return u.Cause().Because(model.Preempting,
-			model.Textf("Pod %s waits while the scheduler evicts other pods from node %s.", pod.Name, pod.Nominated)).
-			Explain(model.Undecided, model.Textf("The scheduler should place it once they have gone, so berth does nothing."))
-	case !KnowsScheduler(scheduler):
+		return u.Cause().Because(model.Preempting, wording.Preempting{Pod: pod}).Explain(model.Undecided, wording.PreemptionWillEnd)
+	case !KnowsScheduler(pod.Spec.SchedulerName):
 		p := u.Cause()
 		if len(fitting) > 0 {
-			p = p.Because(model.SchedulerDisagrees, model.Textf("The scheduler %s finds no node for pod %s, though by the default rules it fits %s.",
-				scheduler, pod.Name, fitting.Names()))
+			p = p.Because(model.SchedulerDisagrees, wording.OtherSchedulerDisagrees{Pod: pod, Nodes: fitting.NodeNames()})
 		}
-		return p.Refuse(model.OtherScheduler, model.Textf("berth knows only the default scheduler's rules, and this pod uses %s. "+
-			"That scheduler's Events on the pod give its reason.", scheduler))
+		return p.Refuse(model.OtherScheduler, wording.SchedulerUnknown{Pod: pod})
 	case len(fitting) > 0:
-		return u.Cause().
-			Because(model.SchedulerDisagrees,
-				model.Textf("The scheduler finds no node for pod %s, but berth finds that it fits %s.", pod.Name, fitting.Names())).
-			Explain(model.Undecided, model.Textf("The scheduler may not have tried again yet, or it may use a plugin that berth does not know. "+
-				"The pod's Events say which.")).
-			Run(kubectl.Describe(pod))
+		return u.Cause().Because(model.SchedulerDisagrees, wording.SchedulerDisagrees{Pod: pod, Nodes: fitting.NodeNames()}).
+			Explain(model.Undecided, wording.SchedulerMayLag).Run(kubectl.Describe(pod))
 	}
 	return model.Plan{}
 }
@@ -93,7 +87,7 @@ func (u Unschedulable) WithoutJob() model.Plan {
 	if p := u.BeyondBerth(); p.Found() {
 		return p
 	}
-	return u.Cause().Explain(model.Undecided, model.Textf("berth cannot see the pod's Job, so it cannot tell whether a repair applies."))
+	return u.Cause().Explain(model.Undecided, wording.JobUnseen)
 }
 
 // Explain covers a pod that no repair applies to.
@@ -117,22 +111,18 @@ func (u Unschedulable) explainClaim(b placement.Blocker) model.Plan {
 	p := u.Cause()
 	switch b.Reason {
 	case placement.ClaimMissing:
-		return p.Explain(model.NeedsPerson, model.Textf("No other node would help. Find out what happened to the claim before you make another, "+
-			"because a new claim is empty."))
+		return p.Explain(model.NeedsPerson, wording.FindLostClaim)
 	case placement.ClassMissing:
-		return p.Explain(model.NeedsPerson,
-			model.Textf("No other node would help. Create that StorageClass, since a claim's class cannot be changed.")).
-			Also(model.Textf("%s", classesInstalled(u.view))).Run(model.Command{"kubectl", "get", "storageclasses"})
+		return p.Explain(model.NeedsPerson, wording.CreateClass).
+			Also(classesInstalled(u.view)).Run(model.Command{"kubectl", "get", "storageclasses"})
 	case placement.ClaimUnbound:
 		if claim := u.world.Claim(b.Object.Namespace, b.Object.Name); claim != nil {
 			return adviseOnClaim(u.view, p, claim)
 		}
 	case placement.StaticVolume:
-		return p.Explain(model.NeedsPerson,
-			model.Textf("The claim needs an existing volume, and berth sees no Available one that it can match to it. "+
-				"See that an unused one exists on a node where the pod may run."))
+		return p.Explain(model.NeedsPerson, wording.NoVolumeToMatch)
 	}
-	return p.Explain(model.Undecided, model.Textf("The scheduler's Events on the pod say more.")).Run(kubectl.Describe(u.Pod))
+	return p.Explain(model.Undecided, wording.SeeSchedulerEvents).Run(kubectl.Describe(u.Pod))
 }
 
 func (u Unschedulable) selectsMissingHostname() bool {
@@ -143,18 +133,13 @@ func (u Unschedulable) selectsMissingHostname() bool {
 func (u Unschedulable) explainHostname() model.Plan {
 	hostname := u.Pod.Spec.NodeSelector[corev1.LabelHostname]
 	if node := u.view.Node(hostname); node != nil {
-		return u.Cause().
-			Because(model.HostnameMismatch,
-				model.Textf("Pod %s selects the hostname %s, which is a node's name, but that node's hostname label is %q.",
-					u.Pod.Name, hostname, node.Hostname())).
-			Explain(model.NeedsPerson,
-				model.Textf("Have whatever made the pod select the label's value. Do not relabel the node, as volumes may depend on it."))
+		return u.Cause().Because(model.HostnameMismatch, wording.SelectsNodeName{Pod: u.Pod, Node: node}).
+			Explain(model.NeedsPerson, wording.SelectLabelValue)
 	}
-	p := u.Cause().Because(model.Reason(placement.NodeMissing),
-		model.Textf("Pod %s selects the node %s, which does not exist.", u.Pod.Name, hostname)).
-		Explain(model.NeedsPerson, model.Textf("Bring that node back."))
+	p := u.Cause().Because(model.Reason(placement.NodeMissing), wording.SelectsMissingNode{Pod: u.Pod, Hostname: hostname}).
+		Explain(model.NeedsPerson, wording.BringThatNodeBack)
 	if others := u.view.Fits(u.world, view.Pinned(u.Pod, "")).Fitting(); len(others) > 0 {
-		p = p.Also(model.Textf("Without that selector the pod would fit %s.", others.Names()))
+		p = p.Also(wording.FitsWithoutSelector{Nodes: others.NodeNames()})
 	}
 	return p
 }

@@ -1,18 +1,17 @@
 package diagnose
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -96,9 +95,9 @@ func (u Unschedulable) ownNode(volume *store.Volume) string {
 	return ""
 }
 
-// tieSentence says which of the pod's volumes narrows its nodes the most, if any does.
-func (u Unschedulable) tieSentence() string {
-	sentence, fewest := "", len(u.Fits)
+// tie says which of the pod's volumes narrows its nodes the most, if any does.
+func (u Unschedulable) tie() (narrowest model.Phrase) {
+	fewest := len(u.Fits)
 	for _, claim := range u.view.ClaimsOf(u.Pod) {
 		volume := store.Get[*store.Volume](u.view.Snap, "", claim.Volume)
 		if volume == nil || !claim.Bound {
@@ -107,15 +106,13 @@ func (u Unschedulable) tieSentence() string {
 		nodes := u.reaching(volume)
 		switch {
 		case u.tiedToNode(volume) && len(nodes) == 1:
-			return fmt.Sprintf("The volume %s of the claim %s is on node %s, so the pod can run nowhere else.",
-				volume.Name, claim.Name, nodes.Names())
+			return wording.TiedToNode{Claim: claim, Node: nodes[0].Node}
 		case len(nodes) < fewest:
 			fewest = len(nodes)
-			sentence = fmt.Sprintf("The volume %s of the claim %s can be used only where %s, which means on %s.",
-				volume.Name, claim.Name, labels.Set(wantedLabels(volume)), nodes.Names())
+			narrowest = wording.TiedToLabels{Claim: claim, Labels: wantedLabels(volume), Nodes: nodes.NodeNames()}
 		}
 	}
-	return sentence
+	return narrowest
 }
 
 // explainOutOfReach covers a pod with a volume that no node can use.
@@ -127,24 +124,20 @@ func (u Unschedulable) explainOutOfReach(volume *store.Volume) model.Plan {
 			return Loss{volume, name, u}.Explain()
 		}
 		return u.Cause().Because(model.Reason(placement.NodeMissing),
-			model.Textf("Pod %s cannot be scheduled, because its volume %s needs a node with %s. Node %s exists, but is not labelled so.",
-				u.Pod.Name, volume.Name, labels.Set(wanted), present.Name)).
-			Explain(model.NeedsPerson, model.Textf("The disk may well be intact, so keep the claim and the volume. "+
-				"Check that the kubelet and the storage driver, which set such labels, are running on that node."))
+			wording.VolumeOutOfReach{Pod: u.Pod, Volume: volume, Labels: wanted, Namesake: present}).
+			Explain(model.NeedsPerson, wording.DiskMayBeIntact)
 	}
-	p := u.Cause().Because(model.Reason(placement.NodeMissing),
-		model.Textf("Pod %s cannot be scheduled, because its volume %s needs a node with %s and there is none at present.",
-			u.Pod.Name, volume.Name, labels.Set(wanted)))
-	p = p.Explain(model.NeedsPerson, model.Textf("A volume outlasts the nodes of its zone, so keep the claim and the volume."))
+	p := u.Cause().Because(model.Reason(placement.NodeMissing), wording.VolumeOutOfReach{Pod: u.Pod, Volume: volume, Labels: wanted})
+	p = p.Explain(model.NeedsPerson, wording.VolumeOutlastsNodes)
 	fitsThere := func(set *nodeSet) bool { return u.fitsNew(inZone(u.emptyLike(set.fits[0].Node), wanted)) }
 	if slices.ContainsFunc(lists.First(u.sets, maxRemediesTried), fitsThere) {
-		p = p.Also(model.Textf("Bring up a node with that label, and the pod will run there."))
+		p = p.Also(wording.BringUpLabelledNode)
 	} else {
-		p = p.Also(model.Textf("It needs a node with that label that also meets its other constraints; a copy of a present node would not."))
+		p = p.Also(wording.NeedsOtherLabelledNode)
 	}
 	if kubeblocks.IsDatabasePod(u.Pod) {
 		if replicas := kubeblocks.ReplicasOf(u.view, u.Pod); replicas.Copy() == nil {
-			p = p.Also(model.Textf("%s", OnlyCopy(u.view, replicas)))
+			p = p.Also(OnlyCopy(u.view, replicas))
 		}
 	}
 	return p

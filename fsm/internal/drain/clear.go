@@ -45,7 +45,7 @@ func clearNode(v *view.View, o observation) model.Plan {
 		case refusal == nil:
 			stoppable = append(stoppable, d)
 		case !refused.Found():
-			refused = o.blocked(v, d, refusal.Reason, diagnose.WhyItStays(v, d.pod, refusal))
+			refused = o.blocked(v, d, refusal.Reason, diagnose.WhyItStays(v, d.pod, refusal).String())
 		}
 	}
 	if len(stoppable) == 0 {
@@ -89,7 +89,7 @@ func (o observation) beginMove(v *view.View, d departure, plan *relocate.MovePla
 		p.Course = &model.Course{}
 		return p
 	}
-	p := o.waiting(v, d, "ask the database engine and, if other replicas hold the data, %s", intentOf(plan)).Also(model.Textf("%s", plan.Risk))
+	p := o.waiting(v, d, "ask the database engine and, if other replicas hold the data, %s", intentOf(plan)).Also(plan.Risk)
 	if course.Mark == "" {
 		course = model.Course{Mark: "turn", MarkedAt: v.Now}
 	}

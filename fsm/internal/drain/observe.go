@@ -92,7 +92,7 @@ func (o *observation) observeComponent(v *view.View, component *store.Component)
 		case node == nil:
 		case node.LetGo:
 			o.letGo = append(o.letGo, pod.Name)
-		case v.Leaving(node) != "" && !pod.Deleting:
+		case v.Leaving(node) != nil && !pod.Deleting:
 			o.leaving = append(o.leaving, departure{pod, node})
 			o.Link(store.KindNode, "", node.Name)
 		}

@@ -20,7 +20,7 @@ func (o observation) unguardedDisk(v *view.View) model.Plan {
 		return model.Plan{}
 	}
 	for node := range store.All[*store.Node](v.Snap) {
-		if node.LetGo || v.Leaving(node) == "" {
+		if node.LetGo || v.Leaving(node) == nil {
 			continue
 		}
 		for _, name := range kubeblocks.InstanceNames(o.group.Component) {

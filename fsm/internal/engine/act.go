@@ -24,7 +24,7 @@ func (e *Engine) act(op *tracked, look evaluation) []model.Decision {
 	if !look.Plan.Found() {
 		op.memory.Finding = ""
 	} else if look.noteSelections(); look.lasted() {
-		decisions = append(decisions, op.tellFinding(look.Plan)...)
+		decisions = append(decisions, op.tellFinding(look)...)
 	} else if !look.stepsOn() {
 		return decisions
 	}

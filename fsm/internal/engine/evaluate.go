@@ -20,7 +20,8 @@ import (
 type evaluation struct {
 	*view.View
 	machine.StepEnd
-	memory *memory
+	diagnosis model.Diagnosis
+	memory    *memory
 }
 
 // evaluate runs the machine of one operation, tells what is new, and starts the next write if there is one.
@@ -28,7 +29,8 @@ func (e *Engine) evaluate(op *tracked, snap *store.Snapshot, now time.Time) []mo
 	reads := make(map[store.Topic]struct{}, len(op.reads))
 	v := &view.View{Snap: snap.Noting(reads), Now: now, Settings: e.settings, ID: op.ID, History: op.memory.history()}
 	v.World = sync.OnceValue(func() placement.World { return e.worlds.On(v.Snap).With(e.heldByOthers(op, snap)...) })
-	look := evaluation{View: v, StepEnd: e.stepMachine(op, v), memory: &op.memory}
+	look := evaluation{View: v, memory: &op.memory}
+	look.StepEnd, look.diagnosis = e.stepMachine(op, v)
 
 	var decisions []model.Decision
 	// What is over by the time it is found is not news.
@@ -62,11 +64,13 @@ func (e *Engine) evaluate(op *tracked, snap *store.Snapshot, now time.Time) []mo
 
 // stepMachine runs the first machine that takes an interest in the operation. A fact so odd that a machine panics must
 // not stop the other operations: this one is refused, and looked at again when what it had read changes.
-func (e *Engine) stepMachine(op *tracked, v *view.View) (result machine.StepEnd) {
+// The findings are worded here, so that the same holds for a panic in their wording.
+func (e *Engine) stepMachine(op *tracked, v *view.View) (result machine.StepEnd, diagnosis model.Diagnosis) {
 	from, running := op.memory.State, e.firstMachineFor(op.ID)
 	defer func() {
 		if cause := recover(); cause != nil {
 			op.Machine, op.memory.Machine, result = running, running, internalError(op.ID, from, cause)
+			diagnosis = result.Plan.Diagnosis()
 		}
 	}()
 	controls := func(scope machine.Scope, p model.Plan) model.Plan { return restrain(v, &op.memory, scope, p) }
@@ -84,7 +88,8 @@ func (e *Engine) stepMachine(op *tracked, v *view.View) (result machine.StepEnd)
 	if result.Interest != machine.Followed && from != "" {
 		result.State, result.Taken = model.Closed, []machine.Arrow{{From: from, Event: machine.Ended, To: model.Closed}}
 	}
-	return result
+	result.Wait.For = model.Verbatim(model.Say(result.Wait.For))
+	return result, result.Plan.Diagnosis()
 }
 
 func (e *Engine) followsNamespace(namespace string) bool {
@@ -141,7 +146,7 @@ func (op *tracked) show(look evaluation) []model.Decision {
 		}
 	}
 	if look.Plan.Found() {
-		op.Diagnosis = new(look.Plan.Diagnosis())
+		op.Diagnosis = new(look.diagnosis)
 		op.Diagnosis.Chain = look.WholeChain()
 	}
 	var decisions []model.Decision

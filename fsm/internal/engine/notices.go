@@ -63,8 +63,9 @@ func (look evaluation) successorOf(blocked mended) *store.Pod {
 	return lists.Find(slices.Concat([]*store.Pod{look.Pod}, store.OfCluster[*store.Pod](look.Snap, look.ID.Namespace, look.ID.Name)), succeeds)
 }
 
-func (op *tracked) tellFinding(p model.Plan) []model.Decision {
-	notice := model.Notice{Class: model.Finding, Reason: p.Reason, Message: message(p.Diagnosis()), Stack: p.Stack}
+func (op *tracked) tellFinding(look evaluation) []model.Decision {
+	p := look.Plan
+	notice := model.Notice{Class: model.Finding, Reason: p.Reason, Message: message(look.diagnosis), Stack: p.Stack}
 	for _, node := range p.Concerns {
 		notice.Nodes = append(notice.Nodes, store.RefOf(node))
 	}
@@ -77,7 +78,7 @@ func (op *tracked) tellFinding(p model.Plan) []model.Decision {
 // lasted reports whether the diagnosis has stood for as long as it must.
 func (look evaluation) lasted() bool {
 	p, m := look.Plan, look.memory
-	if finding := digest(string(p.Reason), string(p.Refusal), string(p.Verdict), model.Say(p.Cause)); finding != m.Finding {
+	if finding := digest(string(p.Reason), string(p.Refusal), string(p.Verdict), look.diagnosis.Cause); finding != m.Finding {
 		m.Finding, m.Since = finding, look.Now
 	}
 	usual := model.ShortPatience

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
 )
@@ -97,4 +98,6 @@ func Start(v *view.View, q Question) placement.World {
 func Serially(q Question) Question { return eachReplica(func(r *FutureReplica) { r.Serial = true })(q) }
 
 // Alternatives names the other ways to restore for which a question is proven.
-func Alternatives(v *view.View, q Question) []string { return Outlook{view: v, question: q}.working() }
+func Alternatives(v *view.View, q Question) wording.OtherWays {
+	return Outlook{view: v, question: q}.working()
+}

@@ -1,14 +1,13 @@
 package forecast
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -48,21 +47,15 @@ func (o Outlook) Needs() []model.Repair {
 func (o Outlook) Refuse(p model.Plan) model.Plan {
 	switch {
 	case o.localSnapshot != nil:
-		return p.Refuse(model.RestoreWouldNotFit,
-			model.Textf("berth makes no repair, because the claim %s is to be made from a snapshot of a node's own disk. %s",
-				o.localSnapshot.Name, diagnose.LocalSnapshotAdvice))
+		return p.Refuse(model.RestoreWouldNotFit, wording.NoRepairOfSnapshot{Claim: o.localSnapshot}).Also(wording.SnapshotIsLocal)
 	case o.Undecided:
-		p = p.Refuse(model.ProofTooLarge,
-			model.Textf("berth makes no repair, because it cannot tell whether every database pod would then get a node: "+
-				"the scheduler has more ways to place the %d replicas than berth can check.", len(o.question.Replicas)))
+		p = p.Refuse(model.ProofTooLarge, wording.ProofTooLarge{Replicas: len(o.question.Replicas)})
 		p.Verdict = model.Undecided
 		return p
 	case o.Failure.Kind != DatabaseUnschedulable:
-		return p.Refuse(model.RestoreWouldNotFit, model.Textf("berth makes no repair, because %s.", o.Why())).
-			Also(model.Textf("%s", o.alternatives()))
+		return p.Refuse(model.RestoreWouldNotFit, wording.NoRepair{Why: o.Why()}).Also(o.alternatives())
 	}
-	p = p.Refuse(model.DatabaseWouldNotFit, model.Textf("berth makes no repair, because %s.", o.Why())).
-		Also(model.Textf("%s", o.alternatives()))
+	p = p.Refuse(model.DatabaseWouldNotFit, wording.NoRepair{Why: o.Why()}).Also(o.alternatives())
 	if tied := o.Failure.Tied; tied != nil && o.question.World.Reach(tied.Class).Evidence.Name != "" {
 		p.Verdict = model.CannotFinish
 	}
@@ -70,50 +63,42 @@ func (o Outlook) Refuse(p model.Plan) model.Plan {
 }
 
 // Why tells, as a clause, how it can end badly.
-func (o Outlook) Why() string {
+func (o Outlook) Why() model.Phrase {
 	f := o.Failure
 	if f == nil {
-		return "berth cannot tell whether every database pod would then get a node"
+		return wording.EndUnknown
 	}
-	namespace, database := f.Pod.Namespace, f.Replica.Database.Name
+	namespace, database := f.Pod.Namespace, f.Replica.Database
 	switch f.Kind {
 	case RestorePodCannotAttach:
-		return fmt.Sprintf("the scheduler could then put a restore pod on %s, which %s", f.Node.Node.Name, diagnose.Objection(namespace, f.Node))
+		return wording.RestorePodMisplaced{Node: f.Node.Node, Objection: diagnose.Objection(namespace, f.Node)}
 	case PopulatorCannotRun:
-		return fmt.Sprintf("the scheduler could then put pod %s on %s, where its volume would have to be filled, and that node %s",
-			database, f.Node.Node.Name, diagnose.Objection(namespace, f.Node))
+		return wording.PopulatorBarred{Database: database, Node: f.Node.Node, Objection: diagnose.Objection(namespace, f.Node)}
 	case RestorePodUnschedulable:
-		return fmt.Sprintf("the restore pod for %s could still be left with no node: %s", database, diagnose.Obstacles(namespace, o.fits()))
+		return wording.RestorePodStranded{Database: database, Obstacles: diagnose.Obstacles(namespace, o.fits())}
 	}
 	if f.Tied == nil {
-		return fmt.Sprintf("the database pod %s could then be left with no node: %s", database, diagnose.Obstacles(namespace, o.fits()))
+		return wording.DatabaseStranded{Database: database, Obstacles: diagnose.Obstacles(namespace, o.fits())}
 	}
-	reach := f.World.Reach(f.Tied.Class)
-	known := fmt.Sprintf("are %s, as the %s shows", reach.Reach, reach.Evidence)
-	if reach.Evidence.Name == "" {
-		known = "must be taken to be node-local, since it has made none yet"
+	return wording.VolumesStrand{
+		Database: database, Nodes: f.VolumeNodes, Obstacles: diagnose.NearestObstacle(namespace, o.fits()),
+		Class: f.Tied.Class, Reach: f.World.Reach(f.Tied.Class),
 	}
-	return fmt.Sprintf("the new volumes could be made for %s, and the database pod %s would then have no node: %s. "+
-		"The volumes of the StorageClass %s %s",
-		model.List(f.VolumeNodes), database, diagnose.NearestObstacle(namespace, o.fits()), f.Tied.Class, known)
 }
 
 func (o Outlook) fits() view.Fits { return o.view.Fits(o.Failure.World, o.Failure.Pod) }
 
-const oneReplica = "one replica"
-
 // working names the other ways to restore for which the forecast does succeed.
-func (o Outlook) working() []string {
-	var working []string
+func (o Outlook) working() (working wording.OtherWays) {
 	for _, other := range []struct {
-		name   string
+		name   wording.Fixed
 		change func(Question) Question
 	}{
-		{"volumeRestorePolicy Parallel", eachReplica(func(r *FutureReplica) { r.Serial = false })},
-		{"volumeRestorePolicy Serial", Serially},
-		{"a backup repository that every node can mount", withSharedRepository},
-		{"a StorageClass of network volumes", WithNetworkVolumes},
-		{oneReplica, withOneReplica},
+		{wording.WithParallel, eachReplica(func(r *FutureReplica) { r.Serial = false })},
+		{wording.WithSerial, Serially},
+		{wording.WithSharedRepository, withSharedRepository},
+		{wording.WithNetworkVolumes, WithNetworkVolumes},
+		{wording.WithOneReplica, withOneReplica},
 	} {
 		if Ask(o.view, other.change(o.question)).Proven() {
 			working = append(working, other.name)
@@ -122,18 +107,12 @@ func (o Outlook) working() []string {
 	return working
 }
 
-func (o Outlook) alternatives() string {
-	sentence := ""
-	if working := o.working(); len(working) > 0 {
-		sentence = "What would work: restore into a new cluster whose rules name itself, with " + strings.Join(working, ", or with ") + "."
-		if slices.Contains(working, oneReplica) {
-			sentence += " `berth check backups` prints the steps to restore one replica and then scale out."
-		}
+func (o Outlook) alternatives() model.Phrase {
+	found := wording.WouldWork{Ways: o.working()}
+	if node := diagnose.ExamineIn(o.view, o.Failure.World, o.Failure.Pod).NewNode(); o.Failure.Node.Node == nil {
+		found.NewNode = node
 	}
-	if node := diagnose.ExamineIn(o.view, o.Failure.World, o.Failure.Pod).NewNode(); node != "" && o.Failure.Node.Node == nil {
-		sentence = strings.TrimSpace(fmt.Sprintf("That pod would fit %s. %s", node, sentence))
-	}
-	return sentence
+	return found
 }
 
 func eachReplica(change func(*FutureReplica)) func(Question) Question {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -237,7 +238,6 @@ func Under(path string, edits []model.Edit) []model.Edit {
 }
 
 // Origin says where an inherited rule came from.
-func (l *Lineage) Origin() string {
-	source := l.Backup.Source
-	return fmt.Sprintf("The rule was copied from Cluster %s/%s, along with its Backup %s.", source.Namespace, source.Name, l.Backup.Name)
+func (l *Lineage) Origin() model.Phrase {
+	return wording.RuleCopied{Backup: l.Backup}
 }

@@ -3,10 +3,10 @@ package kubeblocks
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -16,21 +16,20 @@ func Misfit(snap *store.Snapshot, backup *store.Backup, at store.Seconds) *Objec
 	if !backup.Continuous {
 		return MissingParent(snap, backup)
 	}
-	span := ""
+	var span model.Phrase
 	if CoversKnownTime(backup) {
-		span = "It covers " + moment(backup.From) + " to " + moment(backup.Until) + "."
+		span = wording.ArchiveCovers{Archive: backup}
 	}
 	var o *Objection
 	switch {
 	case at == 0:
-		o = objection(model.BackupUnusable, "Backup %s is a log archive, and the restore names no point in time.", backup.Name).also("%s", span)
+		o = objection(model.BackupUnusable, wording.NoPointInTime{Archive: backup}).also(span)
 	case at == store.UnreadableTime:
-		o = objection(model.BackupUnusable, "The point in time to restore to is not written like 2026-01-31T08:00:00Z.").also("%s", span)
-	case span == "":
+		o = objection(model.BackupUnusable, wording.PointInTimeMalformed).also(span)
+	case span == nil:
 		return nil
 	case at < backup.From || at > backup.Until:
-		o = objection(model.BackupUnusable, "The point in time %s is out of the range of the log archive %s.", moment(at), backup.Name).
-			also("%s Choose a time in that range.", span)
+		o = objection(model.BackupUnusable, wording.PointInTimeOutOfRange{Archive: backup, At: at}).also(span, wording.ChooseTimeInRange)
 	default:
 		return missingBase(snap, backup, at)
 	}
@@ -39,8 +38,6 @@ func Misfit(snap *store.Snapshot, backup *store.Backup, at store.Seconds) *Objec
 
 // CoversKnownTime is false for a log archive that has stored nothing yet, and for one in a dump of an earlier release.
 func CoversKnownTime(backup *store.Backup) bool { return backup.From != 0 && backup.Until != 0 }
-
-func moment(at store.Seconds) string { return at.Time().Format(time.RFC3339) }
 
 // basesOf returns the Backups from whose end a log archive runs on without a gap, the earliest first.
 func basesOf(snap *store.Snapshot, archive *store.Backup) []*store.Backup {
@@ -74,13 +71,12 @@ func missingBase(snap *store.Snapshot, archive *store.Backup, at store.Seconds) 
 	if base := BaseOf(snap, archive, at); base != nil {
 		return MissingParent(snap, base)
 	}
-	o := objection(model.BackupUnusable, "The restore to %s has no base: no full Backup was completed between %s, when the log archive %s "+
-		"begins, and that time.", moment(at), moment(archive.From), archive.Name).
+	o := objection(model.BackupUnusable, wording.NoBaseBackup{Archive: archive, At: at}).
 		see(model.Command{"kubectl", "get", "backups.dataprotection.kubeblocks.io", "--namespace=" + archive.Namespace})
 	if later := basesOf(snap, archive); len(later) > 0 {
-		return o.also("The earliest time that has one is %s, the end of Backup %s.", moment(later[0].Until), later[0].Name)
+		return o.also(wording.EarliestBase{Backup: later[0]})
 	}
-	return o.also("The archive cannot be restored by itself. A full Backup that is taken now serves only for times after its own end.")
+	return o.also(wording.ArchiveWithoutBase)
 }
 
 // MissingParent follows an incremental Backup back to the full one that it builds on.
@@ -90,8 +86,7 @@ func MissingParent(snap *store.Snapshot, backup *store.Backup) *Objection {
 		seen[child.Name] = true
 		parent := store.Get[*store.Backup](snap, child.Namespace, child.Parent)
 		if !Restorable(parent) || seen[parent.Name] {
-			return objection(model.BackupUnusable, "Backup %s holds only the changes since Backup %s, which does not exist or "+
-				"cannot be restored.", child.Name, child.Parent).see(kubectl.Describe(child))
+			return objection(model.BackupUnusable, wording.ParentBackupMissing{Backup: child}).see(kubectl.Describe(child))
 		}
 		child = parent
 	}
@@ -103,7 +98,6 @@ func TooFewShards(backup *store.Backup, part store.Part) *Objection {
 	if part.Shards == 0 || backup.Shards <= part.Shards {
 		return nil
 	}
-	return objection(model.BackupUnusable, "Backup %s holds %s, and the sharding %s has only %d.",
-		backup.Name, model.Count(int(backup.Shards), "shard"), part.Name, part.Shards).
-		also("Give it at least as many shards as the Backup.").see(kubectl.Describe(backup))
+	return objection(model.BackupUnusable, wording.TooFewShards{Backup: backup, Part: part}).
+		also(wording.GiveMoreShards).see(kubectl.Describe(backup))
 }

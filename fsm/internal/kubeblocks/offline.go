@@ -1,15 +1,13 @@
 package kubeblocks
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
-	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/store"
 )
 
@@ -57,30 +55,23 @@ func (d Displacement) Kept() store.Size {
 }
 
 // Harm completes a sentence such as "KubeBlocks would …".
-func (d Displacement) Harm() string {
-	pods := model.List(lists.Map(d.Displaced, func(gone Departure) string { return gone.Pod }))
-	if d.Displaced[0].Retained {
-		return fmt.Sprintf("remove %s, and start %s instead, without its data", pods, model.List(d.Dropped))
-	}
-	return fmt.Sprintf("delete %s with %s, and start %s instead, without its data", pods, Volumes(d.Displaced), model.List(d.Dropped))
+func (d Displacement) Harm() wording.Displaces {
+	pods := lists.Map(d.Displaced, func(gone Departure) string { return gone.Pod })
+	return wording.Displaces{Pods: pods, Dropped: d.Dropped, Claims: Volumes(d.Displaced), Retained: d.Displaced[0].Retained}
 }
 
 // Remedy says what to add to the manifest.
-func (d Displacement) Remedy() string {
-	return fmt.Sprintf("Give the component %s this line in the manifest: `offlineInstances: [%s]`.", d.Part.Name,
-		strings.Join(d.Kept().Offline, ", "))
+func (d Displacement) Remedy() wording.ListOffline {
+	return wording.ListOffline{Part: d.Part.Name, Offline: d.Kept().Offline}
 }
 
-// Volumes names every claim of some replicas, as in "the volume data-a-db-1".
-func Volumes(departures []Departure) string {
+// Volumes names every claim of some replicas.
+func Volumes(departures []Departure) wording.ClaimNames {
 	var claims []string
 	for _, d := range departures {
 		claims = append(claims, d.Claims...)
 	}
-	if len(claims) == 1 {
-		return "the volume " + claims[0]
-	}
-	return fmt.Sprintf("the %d volumes %s", len(claims), strings.Join(claims, ", "))
+	return claims
 }
 
 // Resized returns a Cluster in which one part has another size.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -194,20 +195,20 @@ func (r Replicas) Sole() bool {
 	return len(r.Peers) == 0 && (r.Workload == nil || r.Workload.Replicas < 2)
 }
 
-// Halted says why KubeBlocks would not make a database pod again after a rebuild, as in "being deleted"; or is "".
-func Halted(snap *store.Snapshot, pod *store.Pod) string {
+// Halted says why KubeBlocks would not make a database pod again after a rebuild, as in "being deleted"; or is nil.
+func Halted(snap *store.Snapshot, pod *store.Pod) model.Phrase {
 	return HaltedCluster(store.Get[*store.Cluster](snap, pod.Namespace, pod.Cluster()), WorkloadOf(snap, pod))
 }
 
 // HaltedCluster is Halted for a Cluster and one of its workloads, either of which may be nil.
-func HaltedCluster(cluster *store.Cluster, workload *store.Workload) string {
+func HaltedCluster(cluster *store.Cluster, workload *store.Workload) model.Phrase {
 	switch {
 	case cluster != nil && cluster.Deleting:
-		return "being deleted"
+		return wording.BeingDeleted
 	case cluster != nil && (cluster.Stopped || strings.HasPrefix(cluster.Phase, "Stop")), workload != nil && workload.Paused:
-		return "stopped or paused"
+		return wording.StoppedOrPaused
 	}
-	return ""
+	return nil
 }
 
 // NewestBackup returns the Completed Backup of a cluster's component that ended last, or nil.

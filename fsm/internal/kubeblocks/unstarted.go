@@ -1,27 +1,28 @@
 package kubeblocks
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // Doubt is why a Restore is not proven never to have started. The zero Doubt is none.
 type Doubt struct {
 	// Sign says, as a clause, why it may have written to a volume or could not be made again.
-	Sign string
+	Sign model.Phrase
 	// Awaited says, as a clause, what proof is only missing so far.
-	Awaited string
+	Awaited model.Phrase
 }
 
 // None reports whether the proof is complete.
-func (d Doubt) None() bool { return d == Doubt{} }
+func (d Doubt) None() bool { return d.Sign == nil && d.Awaited == nil }
 
-func started(sign string, args ...any) Doubt { return Doubt{Sign: fmt.Sprintf(sign, args...)} }
+func started(sign model.Phrase) Doubt { return Doubt{Sign: sign} }
 
 // NeverStarted has no doubt only on positive proof that a Restore has touched no volume and that KubeBlocks will make
 // another. A missing Job or pod is never proof, since a finished Restore deletes its Jobs.
@@ -31,26 +32,26 @@ func (r *RestoredCluster) NeverStarted(v *view.View, run *Run) Doubt {
 	named, restoring := r.Cluster.Restoring[component.Part()]
 	switch {
 	case run.Progressed || run.Phase == Completed || run.Phase == Failed:
-		return started("Restore %s has already run some of its Jobs", run.Name)
+		return started(wording.RestoreProgressed{Restore: run.Restore})
 	case !restoring || named != run.Backup:
-		return started("the Cluster's annotation no longer asks for Restore %s", run.Name)
+		return started(wording.RestoreUnwanted{Restore: run.Restore})
 	case backup == nil || backup.Deleting || backup.Phase == "Deleting":
-		return started("Backup %s has been deleted, so no new Restore could be made", run.Backup.Name)
+		return started(wording.SourceBackupDeleted{Backup: run.Backup})
 	case backup.Phase == Failed && !backup.Continuous:
-		return started("Backup %s has failed, so no new Restore could be made", run.Backup.Name)
+		return started(wording.SourceBackupFailed{Backup: run.Backup})
 	}
 	for _, claim := range run.TargetClaims(v) {
 		class := store.Get[*store.StorageClass](r.snap, "", claim.Class)
 		given := claim.Bound || claim.Volume != "" || claim.SelectedNode != ""
 		if given && (class == nil || class.WaitsForPod) {
-			return started("the claim %s has been given a node or a volume", claim.Name)
+			return started(wording.ClaimGiven{Claim: claim})
 		}
 	}
 	if doubt := run.JobsNeverRan(); !doubt.None() {
 		return doubt
 	}
 	if run.Phase != Running || run.Deleting || component.Deleting {
-		return Doubt{Awaited: fmt.Sprintf("the Restore %s is Running", run.Name)}
+		return Doubt{Awaited: wording.UntilRestoreRuns{Restore: run.Restore}}
 	}
 	return Doubt{}
 }
@@ -59,11 +60,11 @@ func (r *RestoredCluster) NeverStarted(v *view.View, run *Run) Doubt {
 func (run *Run) JobsNeverRan() Doubt {
 	for _, job := range run.Jobs {
 		if job.Ended > 0 || job.Finished {
-			return started("Job %s has had a pod before", job.Name)
+			return started(wording.JobHadPod{Job: job})
 		}
 	}
 	if pod := lists.Find(run.Pods, func(p *store.Pod) bool { return p.Node != "" || p.Finished() }); pod != nil {
-		return started("pod %s has been on a node", pod.Name)
+		return started(wording.PodHadNode{Pod: pod})
 	}
 	expected := run.Targets
 	if run.Serial {
@@ -75,7 +76,7 @@ func (run *Run) JobsNeverRan() Doubt {
 	})
 	allFilled := lists.Every(expected, func(claims []string) bool { return run.PodFor(claims) != nil })
 	if len(expected) == 0 || len(run.Jobs) != len(expected) || !onePodEach || !allFilled {
-		return Doubt{Awaited: "each Job of Restore " + run.Name + " has one pod, and the scheduler has tried to place it"}
+		return Doubt{Awaited: wording.UntilJobsTried{Restore: run.Restore}}
 	}
 	return Doubt{}
 }

@@ -4,14 +4,16 @@ import (
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // UntiedData says where a database pod keeps data that stays on its node when the pod goes, although the scheduler
-// would let the pod run elsewhere; or is "". A pod with no claim counts only if its engine has roles or declares volumes.
-func UntiedData(v *view.View, pod *store.Pod) string {
+// would let the pod run elsewhere; or is nil. A pod with no claim counts only if its engine has roles or declares volumes.
+func UntiedData(v *view.View, pod *store.Pod) model.Phrase {
 	if !IsDatabasePod(pod) {
-		return ""
+		return nil
 	}
 	isHostPath := func(claim *store.Claim) bool {
 		volume := store.Get[*store.Volume](v.Snap, "", claim.Volume)
@@ -19,11 +21,11 @@ func UntiedData(v *view.View, pod *store.Pod) string {
 	}
 	switch {
 	case slices.ContainsFunc(v.ClaimsOf(pod), isHostPath):
-		return "a hostPath volume that is tied to no node"
+		return wording.InHostPath
 	case len(pod.Claims) == 0 && (ReplicasOf(v, pod).HasRoles() || declaresVolumes(v.Snap, pod)):
-		return "the pod itself, with no claim"
+		return wording.InPodItself
 	}
-	return ""
+	return nil
 }
 
 func declaresVolumes(snap *store.Snapshot, pod *store.Pod) bool {
@@ -35,14 +37,13 @@ func declaresVolumes(snap *store.Snapshot, pod *store.Pod) bool {
 	return definition != nil && definition.HasVolumes
 }
 
-// CostOfDeletingNode warns, in sentences that each begin with a space, if deleting a pod's Node would delete its claim.
-func CostOfDeletingNode(v *view.View, pod *store.Pod) string {
+// CostOfDeletingNode warns if deleting a pod's Node would delete its claim; or is nil.
+func CostOfDeletingNode(v *view.View, pod *store.Pod) model.Phrase {
 	for _, claim := range v.ClaimsOf(pod) {
 		volume := store.Get[*store.Volume](v.Snap, "", claim.Volume)
 		if volume != nil && (volume.Driver == "topolvm.io" || volume.Driver == "topolvm.cybozu.com") {
-			return " TopoLVM deletes the claim " + claim.Name + " with the Node, unless it runs with --skip-node-finalize, and KubeBlocks " +
-				"then starts the pod on an empty volume. So first see that each database on that node has its primary and its data elsewhere."
+			return wording.ClaimGoesWithNode{Claim: claim}
 		}
 	}
-	return ""
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -89,7 +90,7 @@ func objectionToEngine(snap *store.Snapshot, part, pattern, wanted string) *Obje
 		if pattern == "" || !Sees[*store.ComponentDefinition](snap) {
 			return nil
 		}
-		return missingDefinition("No ComponentDefinition matches %s, which the component %s needs.", pattern, part)
+		return missingDefinition(wording.NoComponentDefinition{Pattern: pattern, Part: part})
 	}
 	engines := enginesOf(snap, matching)
 	lacking := wanted != "" && len(running(engines, wanted)) == 0
@@ -102,12 +103,10 @@ func objectionToEngine(snap *store.Snapshot, part, pattern, wanted string) *Obje
 	switch _, err := version.ParseSemantic(wanted); {
 	case !lacking:
 	case err != nil:
-		return objection(model.VersionMissing, "The serviceVersion %q of the component %s is not three numbers, such as 16.4.0.", wanted, part).
-			also("%s", nearest(engines, wanted)).see(list)
+		return objection(model.VersionMissing, wording.VersionMalformed{Version: wanted, Part: part}).also(nearest(engines, wanted)).see(list)
 	case Sees[*store.ComponentVersion](snap):
-		return objection(model.VersionMissing, "The component %s asks for the serviceVersion %s, and no ComponentDefinition that matches %s "+
-			"has it.", part, wanted, pattern).also("%s", nearest(engines, wanted)).
-			also("Ask for a version that is installed, or install a release of the addon that has this one.").see(list)
+		return objection(model.VersionMissing, wording.VersionNotInstalled{Part: part, Version: wanted, Pattern: pattern}).
+			also(nearest(engines, wanted)).also(wording.AskForInstalledVersion).see(list)
 	}
 	return nil
 }
@@ -123,8 +122,8 @@ func objectionToVersions(snap *store.Snapshot, definition *store.ComponentDefini
 	return nil
 }
 
-// nearest lists the installed versions, in a sentence: those of the wanted major version if there are any, newest first.
-func nearest(engines []engine, wanted string) string {
+// nearest lists the installed versions: those of the wanted major version if there are any, newest first.
+func nearest(engines []engine, wanted string) wording.VersionsInstalled {
 	var all []string
 	for _, e := range slices.Backward(engines) {
 		all = append(all, e.version.String())
@@ -132,10 +131,7 @@ func nearest(engines []engine, wanted string) string {
 	all = slices.Compact(all)
 	major, _, _ := strings.Cut(wanted, ".")
 	if alike := lists.Filter(all, func(text string) bool { return strings.HasPrefix(text, major+".") }); len(alike) > 0 {
-		return "Of version " + major + ", the addon has " + model.List(alike) + "."
+		return wording.VersionsInstalled{Versions: alike, Major: major}
 	}
-	if len(all) == 0 {
-		return ""
-	}
-	return "The addon has " + model.List(all) + "."
+	return wording.VersionsInstalled{Versions: all}
 }

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -13,19 +14,19 @@ import (
 func WaitOf(pod *store.Pod) model.Wait {
 	switch {
 	case pod.Deleting:
-		return model.WaitFor(pod.DeletedAt, model.Textf("pod %s to terminate", pod.Name))
+		return model.WaitFor(pod.DeletedAt, wording.PodAwaited{Pod: pod.Name, Step: wording.ToTerminate})
 	case pod.Node == "":
-		return model.WaitFor(pod.Created, model.Textf("pod %s to get a node", pod.Name))
+		return model.WaitFor(pod.Created, wording.PodAwaited{Pod: pod.Name, Step: wording.ToGetNode})
 	case pod.Finished():
-		return model.WaitFor(BoundAt(pod), model.Textf("KubeBlocks to notice that pod %s has ended", pod.Name))
+		return model.WaitFor(BoundAt(pod), wording.PodAwaited{Pod: pod.Name, Step: wording.ToBeSeenEnded})
 	case !HasRun(pod):
-		return model.WaitFor(BoundAt(pod), model.Textf("pod %s to start", pod.Name))
+		return model.WaitFor(BoundAt(pod), wording.PodAwaited{Pod: pod.Name, Step: wording.ToStart})
 	case OwnedByKind(pod.Owner, store.KindJob) || OwnedByKind(pod.Owner, store.KindRequest):
-		return model.WaitFor(BoundAt(pod), model.Textf("pod %s to finish", pod.Name))
+		return model.WaitFor(BoundAt(pod), wording.PodAwaited{Pod: pod.Name, Step: wording.ToFinish})
 	case !pod.Ready:
-		return model.WaitFor(NotReadySince(pod), model.Textf("pod %s to become Ready", pod.Name))
+		return model.WaitFor(NotReadySince(pod), wording.PodAwaited{Pod: pod.Name, Step: wording.ToBecomeReady})
 	}
-	return model.WaitFor(max(pod.ReadySince, pod.Created), model.Textf("KubeBlocks to finish, now that pod %s is Ready", pod.Name))
+	return model.WaitFor(max(pod.ReadySince, pod.Created), wording.PodAwaited{Pod: pod.Name, Step: wording.ToBeSeenReady})
 }
 
 // BoundAt is when a pod got its node or, if it does not say, when it was made.

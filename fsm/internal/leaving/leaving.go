@@ -37,7 +37,7 @@ type observation struct {
 }
 
 func isLeaving(v *view.View, node *store.Node) bool {
-	return node != nil && !node.LetGo && v.Leaving(node) != ""
+	return node != nil && !node.LetGo && v.Leaving(node) != nil
 }
 
 func opens(snap *store.Snapshot, f store.Fact) []model.ID {
@@ -163,7 +163,7 @@ func tell(v *view.View, o observation) model.Plan {
 	if m.Pod == nil {
 		return p.Also(model.Textf("%s has no pod. Start its cluster, and then move it.", m.Name))
 	}
-	if p = p.Also(model.Textf("%s", diagnose.NewestBackup(v, m.Pod))); m.Untied {
+	if p = p.Also(diagnose.NewestBackup(v, m.Pod)); m.Untied {
 		return p.Also(model.Textf("Its data is in %s, so even an eviction leaves that behind.", kubeblocks.UntiedData(v, m.Pod)))
 	}
 	if m.Disk == "" {

@@ -56,7 +56,7 @@ func (m *mover) successorOf(from copies.Replica) copies.Replica {
 		switch {
 		case r.Pod == m.spare && m.record.SpareAdded:
 			return 2
-		case r.Pod.Node == m.record.From || slices.Contains(avoid, r.Pod.Node) || m.view.Leaving(m.view.Node(r.Pod.Node)) != "":
+		case r.Pod.Node == m.record.From || slices.Contains(avoid, r.Pod.Node) || m.view.Leaving(m.view.Node(r.Pod.Node)) != nil:
 			return 1
 		}
 		return 0
@@ -94,7 +94,7 @@ func (m *mover) requestSwitchover(from, to copies.Replica) step {
 	name := relocate.RequestName("switchover", from.Pod, m.record.Began.Time().Add(time.Duration(m.record.Setbacks)*time.Second))
 	switch made := store.Get[*store.Request](m.view.Snap, m.cluster.Namespace, name); {
 	case made != nil && made.Phase != kubeblocks.Succeed:
-		return failing("OpsRequest %s has ended as %s. %s", name, made.Phase, diagnose.LastWord(made, made.LastWord))
+		return failing("OpsRequest %s has ended as %s. %s", name, made.Phase, model.Say(diagnose.LastWord(made, made.LastWord)))
 	case made != nil && m.view.Elapsed(made.Completed, time.Minute):
 		return m.note(model.NoteMove, func(r *store.Move) { r.Setbacks++ }) // the role has come back, or never left
 	case made != nil:

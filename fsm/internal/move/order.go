@@ -58,7 +58,7 @@ func (o observation) start(v *view.View) model.Plan {
 		Pod: pod, From: from, To: order.To, Chosen: order.Chosen, Follows: order.Way == store.HandOver, WithoutCopy: order.WithoutCopy,
 	})
 	if refusal != nil {
-		return o.doubt(v, refusal.Reason, diagnose.WhyItStays(v, pod, refusal))
+		return o.doubt(v, refusal.Reason, diagnose.WhyItStays(v, pod, refusal).String())
 	}
 	standing, ask := plan.Group.Consult()
 	if ask != nil {

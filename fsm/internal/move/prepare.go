@@ -47,7 +47,8 @@ func (m *mover) requestHeld() step {
 	case m.request != nil && m.request.Phase == kubeblocks.Aborted && m.record.To == "":
 		return m.note(model.NoteMove, func(r *store.Move) { r.Request = relocate.RequestName("move", m.named(r.Pod), m.view.Now) })
 	case m.request != nil:
-		return failing("OpsRequest %s has ended as %s. %s", m.request.Name, m.request.Phase, diagnose.LastWord(m.request, m.request.LastWord))
+		return failing("OpsRequest %s has ended as %s. %s", m.request.Name, m.request.Phase,
+			model.Say(diagnose.LastWord(m.request, m.request.LastWord)))
 	}
 	return step{}
 }
@@ -71,7 +72,7 @@ func (m *mover) stillLost() step {
 // stillLeaving ends the move for a drain that has been called off, unless a handover or a replacement has been asked for.
 func (m *mover) stillLeaving() step {
 	r, node := m.record, m.view.Node(m.record.From)
-	if r.For == store.ForDrain && !r.HandsOver && m.request == nil && node != nil && m.view.Leaving(node) == "" &&
+	if r.For == store.ForDrain && !r.HandsOver && m.request == nil && node != nil && m.view.Leaving(node) == nil &&
 		m.Pod != nil && m.Pod.Ready {
 		return failing("%s", model.NodeStays)
 	}

@@ -56,7 +56,7 @@ func (m *mover) recall() step {
 
 func (m *mover) isUnfit(name string) bool {
 	node := m.view.Node(name)
-	return node == nil || !node.Ready || m.view.Leaving(node) != ""
+	return node == nil || !node.Ready || m.view.Leaving(node) != nil
 }
 
 // endRequest finds no step once the move's rebuild has ended.

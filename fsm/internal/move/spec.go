@@ -72,7 +72,7 @@ func namesOf(group copies.Group, part store.Part) []string {
 
 // unsettled waits until KubeBlocks has carried the last change of size down to the InstanceSet, and no pod is in excess.
 func (m *mover) unsettled() step {
-	if halted := kubeblocks.HaltedCluster(m.cluster, m.group.Workload); halted != "" {
+	if halted := kubeblocks.HaltedCluster(m.cluster, m.group.Workload); halted != nil {
 		return idle("Cluster %s, which is %s, to run again", m.cluster.Name, halted)
 	}
 	wanted := namesOf(m.group, m.part())

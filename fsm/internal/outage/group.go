@@ -130,7 +130,7 @@ func gather(v *view.View, namespace, cluster, name string, pods []*store.Pod) Gr
 func running(v *view.View, replicas kubeblocks.Replicas, workload *store.Workload, pod *store.Pod) Member {
 	m := Member{Name: pod.Name, Pod: pod, Node: pod.Node, Zone: ZoneOf(v.Node(pod.Node)), Up: replicas.Available(pod)}
 	m.Copy, m.Storage = m.Up && replicas.RebuildOf(pod) == nil, storageOf(v, v.ClaimsOf(pod), pod.Node)
-	if m.Disk == "" && pod.Node != "" && kubeblocks.UntiedData(v, pod) != "" {
+	if m.Disk == "" && pod.Node != "" && kubeblocks.UntiedData(v, pod) != nil {
 		m.Storage = Storage{Exists: true, Disk: pod.Node, DataZone: m.Zone, Untied: true}
 	}
 	// One with no role is down, and most likely a voter.

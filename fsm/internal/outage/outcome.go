@@ -2,10 +2,10 @@ package outage
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -30,15 +30,7 @@ func (f Failure) TakesData(m Member) bool {
 // Hits reports whether either would.
 func (f Failure) Hits(m Member) bool { return f.Stops(m) || f.TakesData(m) }
 
-func (f Failure) String() string {
-	switch {
-	case f.Zone != "":
-		return "zone " + f.Zone
-	case len(f.Nodes) == 1:
-		return "node " + f.Nodes[0]
-	}
-	return "nodes " + model.List(f.Nodes)
-}
+func (f Failure) String() string { return wording.NodesOrZone(f).String() }
 
 // LossVerdict is what a failure does to a group.
 type LossVerdict string
@@ -144,25 +136,20 @@ func (g Group) Worst(scope FailureDomain) []Impact {
 	return worst
 }
 
-// Takes words the loss as the object of "would take", for any verdict but Outlives.
-func (o Impact) Takes() string {
-	g, f, text := o.Group, o.Failure, ""
+// Takes gives the loss as the object of "would take", for any verdict but Outlives.
+func (o Impact) Takes() model.Phrase {
+	g, f := o.Group, o.Failure
+	taken := wording.Taken{Down: g.DownBeside(f)}
 	switch o.Verdict {
 	case LosesLastCopy:
-		if text = "the last copy of " + g.Name + ", which is the data of " + model.List(g.Names(f.TakesData)); len(g.Members) == 1 {
-			text += ", its only replica"
-		}
+		taken.What = wording.LastCopyTaken{Group: g.Name, Replicas: g.Names(f.TakesData), Sole: len(g.Members) == 1}
 	case LosesMajority:
 		left, voters := g.voters(f)
-		text = fmt.Sprintf("the majority of %s, leaving %d of %d voters", g.Name, left, voters)
+		taken.What = wording.MajorityTaken{Group: g.Name, Left: left, Voters: voters}
 	case LosesEveryReplica:
-		text = "down every replica of " + g.Name + " that is up, though not its data"
+		taken.What = wording.EveryReplicaTaken{Group: g.Name}
 	default:
-		text = "the data of " + model.List(g.Names(f.TakesData)) + "; that engine has no primary, so berth cannot tell whether " +
-			"the other replicas hold the same"
+		taken.What = wording.DataTaken{Replicas: g.Names(f.TakesData)}
 	}
-	if down := g.DownBeside(f); len(down) > 0 {
-		text += "; " + model.Are(down) + " already down or being rebuilt"
-	}
-	return text
+	return taken
 }

@@ -16,8 +16,8 @@ func ofNode(v *view.View, node *store.Node) Progress {
 		return pod.Node == node.Name && kubeblocks.IsDatabasePod(pod)
 	})
 	state := v.Leaving(node)
-	if state == "" {
-		state = "is not being drained"
+	if state == nil {
+		state = model.Textf("is not being drained")
 	}
 	return unfinished(node, "%s, and runs %s. `berth check node/%s` says what a drain would do.",
 		state, model.Count(len(pods), "database pod"), node.Name)

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -80,7 +81,7 @@ func byPhase(f store.Fact, phase, wanted string, word store.LastWord) Progress {
 	case wanted:
 		return succeeded(f, "is %s.", phase)
 	case kubeblocks.Failed:
-		return failed(f, "has failed. %s", diagnose.LastWord(f, word))
+		return failed(f, "has failed. %s", model.Say(diagnose.LastWord(f, word)))
 	}
 	return unfinished(f, "is %s, and not yet %s.", phaseOrNew(phase), wanted)
 }

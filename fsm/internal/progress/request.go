@@ -4,15 +4,16 @@ import (
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 func ofRequest(v *view.View, request *store.Request) Progress {
 	switch {
 	case request.Phase == kubeblocks.Failed:
-		return failed(request, "has failed. %s", diagnose.LastWord(request, request.LastWord))
+		return failed(request, "has failed. %s", model.Say(diagnose.LastWord(request, request.LastWord)))
 	case request.Ended() && request.Phase != kubeblocks.Succeed:
-		return failed(request, "was %s before it finished. %s", request.Phase, diagnose.LastWord(request, request.LastWord))
+		return failed(request, "was %s before it finished. %s", request.Phase, model.Say(diagnose.LastWord(request, request.LastWord)))
 	case !request.Ended():
 		return unfinished(request, "is %s.", phaseOrNew(request.Phase))
 	case len(request.Rebuilds) > 0:

@@ -111,7 +111,7 @@ func explainTargetUnfit(v *view.View, o observation) model.Plan {
 	}
 	remedy, works := u.RemedyOn(fit)
 	if works {
-		p = p.Also(model.Textf("%s", remedy.Sentence()))
+		p = p.Also(remedy.Advice())
 	}
 	if works && len(remedy.Commands) == len(remedy.Steps) {
 		return p.Run(remedy.Commands...)
@@ -145,7 +145,7 @@ func explainStall(v *view.View, o observation) model.Plan {
 		model.Textf("KubeBlocks has given %s its new volumes, but has made no new pod.", o.Item.Instance)).
 		Explain(model.NotScheduling, model.Textf("See whether the old pod is still terminating, and what the InstanceSet's Events say."))
 	if o.Workload != nil {
-		p = p.Also(model.Textf("%s", diagnose.Reported(v, o.Workload))).Run(kubectl.Describe(o.Workload))
+		p = p.Also(diagnose.Reported(v, o.Workload)).Run(kubectl.Describe(o.Workload))
 	}
 	return p
 }

@@ -26,7 +26,7 @@ func guardGoingOn(v *view.View, p model.Plan, o observation) model.Plan {
 	}
 	for _, other := range kubeblocks.RebuildsQueuedBehind(v, o.Request) {
 		if p.Refusal == "" && other.Item.Instance != o.Item.Instance {
-			p = repair.GuardHeldUp(v, p, "This request", other)
+			p = repair.GuardHeldUp(v, p, nil, other)
 		}
 	}
 	return p
@@ -50,7 +50,7 @@ func guardLeaving(v *view.View, p model.Plan, o observation, leaving *store.Pod)
 		for _, other := range kubeblocks.VolumesAtStake(v, request) {
 			sameInstance := sameCluster && other.Item.Instance == o.Item.Instance
 			if p.Refusal == "" && !sameInstance && holdsUp(v, leaving, other) {
-				p = repair.GuardHeldUp(v, p, "Pod "+leaving.Name, other)
+				p = repair.GuardHeldUp(v, p, leaving, other)
 			}
 		}
 	}

@@ -110,7 +110,7 @@ func moveStarted(v *view.View, o observation, next step) model.Plan {
 		return orAccept(p.Refuse(model.HoldsPrimaryRole,
 			model.Textf("berth never moves the only replica, since the database would be down meanwhile.")), o)
 	}
-	if refusal := repair.AwaitApproval(v, p, o.Request, "Moving it restarts this replica."); refusal.Found() {
+	if refusal := repair.AwaitApproval(v, p, o.Request, model.Textf("Moving it restarts this replica.")); refusal.Found() {
 		return refusal
 	}
 	write := repair.WhileOthersAvailable(v, next(v, o.Rebuild), replicas)

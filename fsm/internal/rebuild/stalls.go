@@ -88,13 +88,13 @@ func explainStandstill(v *view.View, o observation) model.Plan {
 	case podStalled:
 		return o.stall.Explain(v)
 	case backupMissing:
-		p := diagnose.ExplainBackup(v, o.BackupKey(), "OpsRequest "+request.Name).Dated(request.Created)
+		p := diagnose.ExplainBackup(v, o.BackupKey(), request).Dated(request.Created)
 		return repair.OrAbort(v, p.Also(model.Textf("KubeBlocks tries again for ever, so abort this request first.")), o.Rebuild)
 	case standingStill:
 		p := diagnose.Unrecognised(v, request, request.LastWord, o.lastProgress(v),
-			"The rebuild of %s has waited a long time for %s.", o.Item.Instance, o.Wait.For)
+			model.Textf("The rebuild of %s has waited a long time for %s.", o.Item.Instance, o.Wait.For))
 		if o.Workload != nil {
-			p = p.Also(model.Textf("%s", diagnose.Reported(v, o.Workload)))
+			p = p.Also(diagnose.Reported(v, o.Workload))
 		}
 		return p
 	}

@@ -94,7 +94,7 @@ func firstTry(v *view.View, o observation, p model.Plan) model.Plan {
 	case o.spent != nil:
 		p = p.Refuse(model.RecoveryFailed,
 			model.Textf("berth's OpsRequest %s has ended as %s, and berth does not try twice.", o.spent.Name, o.spent.Phase)).
-			Also(model.Textf("%s", diagnose.LastWord(o.spent, o.spent.LastWord))).
+			Also(diagnose.LastWord(o.spent, o.spent.LastWord)).
 			Also(model.Textf("Remove the cause, and then move the replica yourself."))
 	case o.attempted(v) && !v.History.Writing && v.Elapsed(attempted, requestShowsIn):
 		p = p.Refuse(model.RecoveryFailed, model.Textf("berth has already begun to recover it, and does not try twice. "+

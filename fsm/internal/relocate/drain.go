@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -32,17 +33,15 @@ func (p *Planner) ForDrain(wish Wish) (*MovePlan, *Refusal) {
 	replicas := kubeblocks.ReplicasOf(p.view, wish.Pod)
 	staying := func(peer *store.Pod) bool {
 		node := p.view.Node(peer.Node)
-		return node == nil || p.view.Leaving(node) == ""
+		return node == nil || p.view.Leaving(node) == nil
 	}
 	switch {
 	case !wish.Follows:
 		return p.Plan(wish)
 	case replicas.Sole():
-		return nil, refuse(model.NoOtherCopy, "It is the only replica, so its database is down until it runs again. Add a replica, to which "+
-			"berth can hand over.")
+		return nil, refuse(model.NoOtherCopy, wording.SoleReplicaStops)
 	case replicas.IsPrimary() && !slices.ContainsFunc(replicas.Peers, staying):
-		return nil, refuse(model.HoldsPrimaryRole, "It is the %s, and every replica that could take over is on a leaving node too. "+
-			"Drain one of those nodes first, or uncordon it.", kubeblocks.Role(wish.Pod))
+		return nil, refuse(model.HoldsPrimaryRole, wording.SuccessorsLeaving{Role: kubeblocks.Role(wish.Pod)})
 	case replicas.IsPrimary():
 		return p.Plan(wish)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -20,29 +21,28 @@ var (
 )
 
 func dataIsTied(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
-	if where := kubeblocks.UntiedData(v, p.Pod); where != "" && p.Follows {
-		return refuse(model.NoOtherCopy, "Its data is in %s. berth knows no safe way to move that.", where)
+	if where := kubeblocks.UntiedData(v, p.Pod); where != nil && p.Follows {
+		return refuse(model.NoOtherCopy, wording.DataUntied{Where: where})
 	}
 	return nil
 }
 
 func nodeAnswers(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	if node := v.Node(p.From); node != nil && !node.Ready {
-		return refuse(model.NodeUnreachable, "The node is not Ready, and may come back. "+
-			"Bring it back, or delete the Node once you are sure that it is gone for good.%s", kubeblocks.CostOfDeletingNode(v, p.Pod))
+		return refuse(model.NodeUnreachable, model.Phrases{wording.NodeMayReturn, kubeblocks.CostOfDeletingNode(v, p.Pod)})
 	}
 	if p.Pod.Node != "" && v.Node(p.Pod.Node) == nil {
-		return refuse(model.NodeUnreachable, "Its node has been deleted, and Kubernetes has yet to remove the pod. That takes about a minute.")
+		return refuse(model.NodeUnreachable, wording.PodOutlivesNode)
 	}
 	return nil
 }
 
 func clusterAtWork(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
-	if halted := kubeblocks.Halted(v.Snap, p.Pod); halted != "" {
-		return refuse(model.ClusterBusy, "Its Cluster is %s, so KubeBlocks would not replace it.", halted)
+	if halted := kubeblocks.Halted(v.Snap, p.Pod); halted != nil {
+		return refuse(model.ClusterBusy, wording.ClusterHalted{How: halted})
 	}
 	if p.Cluster == nil {
-		return refuse(model.FactsMissing, "berth does not see its Cluster.")
+		return refuse(model.FactsMissing, wording.ClusterUnseen)
 	}
 	return nil
 }
@@ -50,11 +50,10 @@ func clusterAtWork(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 func noOtherMove(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	switch {
 	case p.Cluster.MoveUnreadable:
-		return refuse(model.MoveUnreadable, "The annotation %s on Cluster %s is malformed or from a newer release of berth. "+
-			"Finish that move with the release that began it.", store.AnnotationMove, p.Cluster.Name)
+		return refuse(model.MoveUnreadable, wording.MoveMalformed{Cluster: p.Cluster})
 	case p.Cluster.Move != nil && !MayInterrupt(v, p.Cluster, p.Pod):
-		return refuse(model.ClusterBusy, "The move of pod %s must end first. If nothing is carrying that out, `%s` finishes it.",
-			p.Cluster.Move.Pod, Command(&store.Pod{Meta: store.Meta{Namespace: p.Cluster.Namespace, Name: p.Cluster.Move.Pod}}, ""))
+		moving := &store.Pod{Meta: store.Meta{Namespace: p.Cluster.Namespace, Name: p.Cluster.Move.Pod}}
+		return refuse(model.ClusterBusy, wording.OtherMoveFirst{Pod: moving, Command: Command(moving, "")})
 	}
 	return nil
 }
@@ -76,11 +75,10 @@ func UnfinishedRequest(snap *store.Snapshot, cluster *store.Cluster) *store.Requ
 
 func noOtherRequest(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	if slices.Contains(v.Settings.Forbidden, store.KindRequest) {
-		return refuse(model.FactsMissing, "berth was not shown every OpsRequest, and one of them may be rebuilding another replica.")
+		return refuse(model.FactsMissing, wording.RequestsUnseen)
 	}
 	if busy := UnfinishedRequest(v.Snap, p.Cluster); busy != nil {
-		return refuse(model.ClusterBusy, "OpsRequest %s must end first. If that is itself waiting for this replica, end it; "+
-			"`berth explain` on it says how.", busy.Name)
+		return refuse(model.ClusterBusy, wording.OtherRequestFirst{Request: busy})
 	}
 	return nil
 }
@@ -97,9 +95,7 @@ func primaryElsewhere(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *
 func noRivalLabel(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refusal {
 	rival := lists.Find(replicas.Peers, replicas.HoldsTopRole)
 	if p.Group.Engine.StartsAsPrimary && rival != nil && replicas.HoldsTopRole(p.Pod) {
-		return refuse(model.NoOtherCopy,
-			"Both it and %s are labelled %s. One of them may have started empty, and this one may hold the only copy.",
-			rival.Name, kubeblocks.Role(p.Pod))
+		return refuse(model.NoOtherCopy, wording.RivalLabel{Rival: rival, Role: kubeblocks.Role(p.Pod)})
 	}
 	return nil
 }
@@ -112,23 +108,22 @@ func MayHaveCopy(v *view.View, pod *store.Pod) bool {
 
 func othersAvailable(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refusal {
 	if down := replicas.Unavailable(); len(down) > 0 && p.Pod.Node != "" {
-		return refuse(model.ReplicaUnavailable, "Move nothing of this component while %s not available.", model.Are(down))
+		return refuse(model.ReplicaUnavailable, wording.PeersDown{Down: down})
 	}
 	return nil
 }
 
 func engineIsKnown(_ *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
-	switch refusal := p.Group.Engine.Refusal; {
-	case p.WithoutCopy && refusal == "":
-		return refuse(model.NotProven, "berth can find out whether other replicas hold its data, so leave out --without-copy.")
+	switch refusal := model.Verbatim(p.Group.Engine.Refusal); {
+	case p.WithoutCopy && refusal == nil:
+		return refuse(model.NotProven, wording.CopyCanBeProven)
 	case p.WithoutCopy && p.Primary:
-		return refuse(model.HoldsPrimaryRole, "It is the %s, which --without-copy never moves.", kubeblocks.Role(p.Pod))
-	case refusal == "", p.WithoutCopy && p.Group.Definition != nil:
+		return refuse(model.HoldsPrimaryRole, wording.PrimaryNeedsCopy{Role: kubeblocks.Role(p.Pod)})
+	case refusal == nil, p.WithoutCopy && p.Group.Definition != nil:
 	case p.Group.Definition != nil && !p.Primary && !p.Follows:
-		return refuse(model.EngineUnknown, "%s If you know that the data on its volumes may go, `%s --without-copy` moves it.",
-			refusal, Command(p.Pod, ""))
+		return refuse(model.EngineUnknown, wording.MovesWithoutCopy{Why: refusal, Command: Command(p.Pod, "")})
 	default:
-		return refuse(model.EngineUnknown, "%s", refusal)
+		return refuse(model.EngineUnknown, refusal)
 	}
 	return nil
 }
@@ -136,17 +131,15 @@ func engineIsKnown(_ *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 func releaseCanPin(_ *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 	switch workload := p.Group.Workload; {
 	case p.Group.Component.MergesPolicies && !p.Lost:
-		return refuse(model.PinUnsupported, "berth moves a running replica only on KubeBlocks 1.0 or later. "+
-			"Earlier releases scale and switch over otherwise, and berth has not been shown to lose no row there.")
+		return refuse(model.PinUnsupported, wording.ReleaseTooOldToMove)
 	case p.Follows:
 	case workload.InstanceAPI:
-		return refuse(model.PinUnsupported, "Its workload has enableInstanceAPI, under which KubeBlocks cannot send a pod to a chosen node.")
+		return refuse(model.PinUnsupported, wording.InstanceAPICannotPin)
 	case workload.PinsUnreadable:
-		return refuse(model.PinMalformed, "The annotation %s on InstanceSet %s is malformed.", store.AnnotationPins, workload.Name)
+		return refuse(model.PinMalformed, wording.PinsUnreadable{Workload: workload})
 	case slices.ContainsFunc(unmodelledOf(p), func(field string) bool { return field == "ordinals" || field == "flatInstanceOrdinal" }) &&
 		!p.Lost:
-		return refuse(model.PinUnsupported,
-			"Its spec sets the ordinals of its pods, so berth cannot tell which pod a scaling would add or remove.")
+		return refuse(model.PinUnsupported, wording.OrdinalsSet)
 	}
 	return nil
 }
@@ -162,11 +155,10 @@ func roleCanPass(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refus
 	switch role := kubeblocks.Role(p.Pod); {
 	case !p.Primary:
 	case !p.Group.CanHandOver():
-		return refuse(model.HoldsPrimaryRole, "It is the %s, and its engine has no switchover that KubeBlocks could ask for. "+
-			"Hand that role to another replica with the engine's own tools first.", role)
+		return refuse(model.HoldsPrimaryRole, wording.NoSwitchover{Role: role})
 	case replicas.Sole() && !p.Follows:
 	case !slices.ContainsFunc(replicas.Peers, replicas.CanTakeOver):
-		return refuse(model.HoldsPrimaryRole, "It is the %s, and no other replica can take that role.", role)
+		return refuse(model.HoldsPrimaryRole, wording.NoSuccessor{Role: role})
 	}
 	return nil
 }
@@ -174,9 +166,7 @@ func roleCanPass(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refus
 // predecessorAvailable covers OrderedReady, under which KubeBlocks makes a pod only while the one before it is available.
 func predecessorAvailable(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *Refusal {
 	if before := replicas.Predecessor(); before != nil && !before.Ready && !p.Follows {
-		return refuse(model.ReplicaUnavailable,
-			"KubeBlocks makes the pods of %s in order, so it would make no new one while %s is not available.",
-			p.Group.Workload.Name, before.Name)
+		return refuse(model.ReplicaUnavailable, wording.PredecessorDown{Workload: p.Group.Workload, Pod: before})
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -15,6 +14,7 @@ import (
 	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -49,7 +49,7 @@ type MovePlan struct {
 	Target, SpareNode *store.Node
 	Spare             string
 	// Why says what is unusual about the way, and Risk what the move puts at risk.
-	Why, Risk string
+	Why, Risk model.Phrases
 
 	claims      map[string]types.UID
 	replacement newcomer
@@ -58,13 +58,14 @@ type MovePlan struct {
 // Refusal says why a replica stays.
 type Refusal struct {
 	Reason model.Reason
-	Text   string
+	// Why is nil for a replica that may hold the only copy, which diagnose.WhyItStays explains.
+	Why model.Phrase
 	// Fits, if there are any, are the verdicts of the nodes that could not take it.
 	Fits view.Fits
 }
 
-func refuse(reason model.Reason, text string, args ...any) *Refusal {
-	return &Refusal{Reason: reason, Text: fmt.Sprintf(text, args...)}
+func refuse(reason model.Reason, why model.Phrase) *Refusal {
+	return &Refusal{Reason: reason, Why: why}
 }
 
 // Command returns the command by which a person has a replica moved. It plans again when it is run, and asks the engine.
@@ -129,12 +130,6 @@ func (p *MovePlan) Begin(s *copies.Standing, record *store.Move) *model.Write {
 }
 
 // Account says what `berth move` would do, for a person who is about to run it.
-func (p *MovePlan) Account() string {
-	proof := "The engine has not been asked yet: the command below does that first, and goes on only if other replicas hold the data."
-	if !p.Group.Engine.Asked() {
-		proof = fmt.Sprintf("The command below takes the word of the annotation %s that the other replicas hold the data.",
-			store.AnnotationReadyHoldsData)
-	}
-	return strings.TrimSpace(proof + " It then gives up the replica's volumes, and has new ones filled on another node. " +
-		p.Group.Engine.InPlace)
+func (p *MovePlan) Account() model.Phrase {
+	return model.Phrases{wording.MoveAccount{AsksEngine: p.Group.Engine.Asked()}, model.Verbatim(p.Group.Engine.InPlace)}
 }

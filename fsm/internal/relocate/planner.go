@@ -1,15 +1,14 @@
 package relocate
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -102,15 +101,15 @@ func (p *Planner) Plan(wish Wish) (*MovePlan, *Refusal) {
 		return plan, nil
 	}
 	plan.claims = claimUIDs(p.view, pod)
-	plan.Way, plan.Why = wayOf(plan)
+	way, why := wayOf(plan)
+	plan.Way, plan.Why = way, model.Phrases{why}
 	plan.Copies, plan.Spare = copiesNeeded(plan), spareName(plan.Group.Component)
 	if refusal := p.place(plan); refusal != nil {
 		return nil, refusal
 	}
-	plan.Risk = strings.TrimSpace(plan.Risk + " " + p.narrowing(plan))
+	plan.Risk = append(plan.Risk, p.narrowing(plan))
 	if p.helperNeedsDaemon(plan, plan.Target) {
-		plan.Why += " Its rules keep the rebuild's helper pod off the target while the old pod is there, so before KubeBlocks 1.1 " +
-			"this needs berth's daemon, which places that helper."
+		plan.Why = append(plan.Why, wording.HelperNeedsDaemon)
 	}
 	p.moved[store.KeyOf(pod)], p.world = plan.Target.Name, plan.replacement.on(p.afterSpare(plan).Without(pod), plan.Target)
 	if !p.trial {
@@ -145,24 +144,24 @@ func ownClaims(v *view.View, pod *store.Pod) []*store.Claim {
 
 // wayOf prefers to take a replica offline and online. That is over in a moment, where a request stays armed until its
 // helper pod has run, and cannot be stopped reliably.
-func wayOf(plan *MovePlan) (store.Way, string) {
+func wayOf(plan *MovePlan) (store.Way, model.Phrase) {
 	switch pod := plan.Pod; {
 	case plan.WithoutCopy:
-		return store.RebuildInPlace, "On your word, berth does not find out whether its data exists elsewhere."
+		return store.RebuildInPlace, wording.OnYourWord
 	case plan.Group.Engine.InPlace != "" && (plan.Lost || !votesWithTooFew(plan)):
-		return store.RebuildInPlace, plan.Group.Engine.InPlace
+		return store.RebuildInPlace, model.Verbatim(plan.Group.Engine.InPlace)
 	case plan.Lost:
-		return store.RebuildInPlace, "It is not Ready, so there is no running replica to keep."
+		return store.RebuildInPlace, wording.NothingToKeep
 	case pod.Labels.Has(store.LabelSharding):
-		return store.RebuildInPlace, "One shard cannot be scaled alone."
+		return store.RebuildInPlace, wording.ShardCannotScale
 	case kubeblocks.TemplateOf(pod) != "":
-		return store.RebuildInPlace, "It belongs to an instance template."
+		return store.RebuildInPlace, wording.OfInstanceTemplate
 	case plan.Group.Component.KeepsClaims:
-		return store.RebuildInPlace, "Its claims would outlast a scale-in."
+		return store.RebuildInPlace, wording.ClaimsOutlastScaleIn
 	case !allowsReplicas(plan, plan.Group.Component.Replicas-1) && plan.Group.Component.Replicas > 1:
-		return store.RebuildInPlace, "Its engine allows no fewer replicas."
+		return store.RebuildInPlace, wording.NoFewerReplicas
 	}
-	return store.Replace, ""
+	return store.Replace, nil
 }
 
 // votesWithTooFew holds for a sole voter. With its spare it is one of two, and must leave them before it stops.
@@ -211,7 +210,7 @@ func (p *Planner) place(plan *MovePlan) *Refusal {
 	if plan.Lost || int(plan.Group.Component.Replicas) > plan.Copies {
 		return nil
 	}
-	if obstacle := p.spareObstacle(plan); obstacle != "" {
+	if obstacle := p.spareObstacle(plan); obstacle != nil {
 		return goWithoutSpare(plan, obstacle)
 	}
 	for target := range atMost(maxTargetsTried, p.targets(plan)) {
@@ -220,49 +219,45 @@ func (p *Planner) place(plan *MovePlan) *Refusal {
 			return nil
 		}
 	}
-	return goWithoutSpare(plan, "")
+	return goWithoutSpare(plan, nil)
 }
 
-// spareObstacle says why a component cannot have a spare on any node, or is "".
-func (p *Planner) spareObstacle(plan *MovePlan) string {
+// spareObstacle says why a component cannot have a spare on any node, or is nil.
+func (p *Planner) spareObstacle(plan *MovePlan) model.Phrase {
 	component := plan.Group.Component
 	left := kubeblocks.ClaimsOfInstance(p.view, component.Namespace, plan.Cluster.Name, plan.Spare)
 	switch {
 	case component.Labels.Has(store.LabelSharding):
-		return "One shard cannot have a spare alone."
+		return wording.ShardCannotHaveSpare
 	case plan.Group.Engine.BackupMethod != "":
-		return "A spare of this engine would start empty, and might never catch up."
+		return wording.SpareWouldStartEmpty
 	case plan.Group.Engine.NoSpare || !allowsReplicas(plan, component.Replicas+1):
-		return "Its engine allows no further replica."
+		return wording.NoFurtherReplica
 	case component.KeepsClaims:
-		return "The spare's claims would be left behind, because whenScaled is Retain. Set that to Delete for the move."
+		return wording.SpareClaimsRetained
 	case len(left) > 0:
-		return fmt.Sprintf("The spare would be given the claim %s, which is left from an earlier replica, and then delete it. "+
-			"Delete that claim yourself if its data is not needed.", left[0].Name)
+		return wording.SpareClaimLeftOver{Claim: left[0]}
 	case !slices.ContainsFunc(plan.Group.Pods, func(pod *store.Pod) bool { return kubeblocks.TemplateOf(pod) == "" }):
-		return "All of its replicas belong to instance templates, so a spare would be unlike them."
+		return wording.SpareWouldDiffer
 	}
-	return ""
+	return nil
 }
 
-func goWithoutSpare(plan *MovePlan, obstacle string) *Refusal {
-	otherWay := " " + copies.ByBackup(plan.Group.Component)
-	if obstacle == "" {
-		otherWay = ""
-		obstacle = fmt.Sprintf("Node %s can be its target, but no further node could take the spare. Add a node, or make room on one.",
-			plan.Target.Name)
+func goWithoutSpare(plan *MovePlan, obstacle model.Phrase) *Refusal {
+	otherWay := model.Verbatim(copies.ByBackup(plan.Group.Component))
+	if obstacle == nil {
+		otherWay = nil
+		obstacle = wording.NoNodeForSpare{Target: plan.Target}
 	}
 	switch {
 	case plan.Group.Component.Replicas == 1:
-		return refuse(model.NoRoomForSpare, "It is the only replica, so a spare must hold the data while it moves. %s%s", obstacle, otherWay)
+		return refuse(model.NoRoomForSpare, model.Phrases{wording.SoleReplicaNeedsSpare, obstacle, otherWay})
 	case plan.Group.Engine.Votes:
-		return refuse(model.NoRoomForSpare, "Without a spare replica, the move would cost the majority. %s", obstacle)
+		return refuse(model.NoRoomForSpare, model.Phrases{wording.MajorityNeedsSpare, obstacle})
 	case !plan.Cluster.AllowSingleCopy:
-		return refuse(model.NoRoomForSpare, "Without a spare replica, the move would leave a single copy of the data for a while. %s "+
-			"To accept a single copy, annotate Cluster %s with %s=true.", obstacle, plan.Cluster.Name, store.AnnotationAllowSingleCopy)
+		return refuse(model.NoRoomForSpare, wording.SingleCopyNotAllowed{Cluster: plan.Cluster, Obstacle: obstacle})
 	}
 	plan.Copies = 1
-	plan.Risk = fmt.Sprintf("As %s allows, there is no spare: until %s has made its copy, the data is lost if the other replica's disk is.",
-		store.AnnotationAllowSingleCopy, plan.Pod.Name)
+	plan.Risk = append(plan.Risk, wording.SingleCopyAllowed{Pod: plan.Pod})
 	return nil
 }

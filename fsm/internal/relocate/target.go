@@ -2,7 +2,6 @@ package relocate
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -31,7 +31,7 @@ func (p *Planner) peerNodes(plan *MovePlan) map[string]*store.Pod {
 
 // isFree reports whether a node is staying, has no replica of the component, and can be singled out by a pin.
 func (p *Planner) isFree(plan *MovePlan, peers map[string]*store.Pod, node *store.Node) bool {
-	return node.Name != plan.From && !p.avoid[node.Name] && peers[node.Name] == nil && p.view.Leaving(node) == "" &&
+	return node.Name != plan.From && !p.avoid[node.Name] && peers[node.Name] == nil && p.view.Leaving(node) == nil &&
 		node.Hostname() != "" && p.hostnames()[node.Hostname()] == 1
 }
 
@@ -45,7 +45,7 @@ func (p *Planner) targets(plan *MovePlan) iter.Seq[*store.Node] {
 	return func(yield func(*store.Node) bool) {
 		offer := func(wanted func(ranked) bool) (more bool) {
 			for node := range s.fitting(func(r ranked) bool { return wanted(r) && p.isFree(plan, peers, r.node) }) {
-				if p.volumeObstacle(world, n, node) == "" && p.takesHelper(plan, node) && !yield(node) {
+				if p.volumeObstacle(world, n, node) == nil && p.takesHelper(plan, node) && !yield(node) {
 					return false
 				}
 			}
@@ -73,15 +73,14 @@ func (p *Planner) peersByZone(plan *MovePlan, peers map[string]*store.Pod) map[s
 	return inZone
 }
 
-// narrowing says how a plan leaves the replicas less well spread, or is "". It comes to that only if no better node
+// narrowing says how a plan leaves the replicas less well spread, or is nil. It comes to that only if no better node
 // takes the replica, and its own rules allow it. To refuse would leave the replica on a node that is about to go.
-func (p *Planner) narrowing(plan *MovePlan) string {
+func (p *Planner) narrowing(plan *MovePlan) model.Phrase {
 	inZone, own, next := p.peersByZone(plan, p.peerNodes(plan)), zoneOf(p.view.Node(plan.From)), zoneOf(plan.Target)
 	if own == "" || inZone[next] <= inZone[own] {
-		return ""
+		return nil
 	}
-	return fmt.Sprintf("That leaves the component less well spread, with %d replicas in the zone %s. "+
-		"To keep the spread, add a node in the zone %s, and move the replica there.", inZone[next]+1, next, own)
+	return wording.SpreadNarrows{From: own, To: next, Replicas: inZone[next] + 1}
 }
 
 // whyNoTarget names the last test that any node came as far as.
@@ -98,18 +97,18 @@ func (p *Planner) whyNoTarget(plan *MovePlan) *Refusal {
 	}
 	switch peer := peers[plan.To]; {
 	case plan.Chosen && peer != nil:
-		return refuse(reason, "Node %s has %s, and berth does not put two replicas of a component on one node.", plan.To, peer.Name)
-	case slices.ContainsFunc(free, func(fit placement.Fit) bool { return p.volumeObstacle(world, n, fit.Node) == "" }):
-		return refuse(reason, "The rebuild needs a helper pod on the target while the old pod is still there, and its rules do not allow that.")
+		return refuse(reason, wording.TargetHasPeer{Target: plan.To, Peer: peer})
+	case slices.ContainsFunc(free, func(fit placement.Fit) bool { return p.volumeObstacle(world, n, fit.Node) == nil }):
+		return refuse(reason, wording.HelperBarred)
 	case len(free) > 0:
 		node := free[0].Node
-		return refuse(reason, "No node with room for it could give it its volumes. Node %s %s.", node.Name, p.volumeObstacle(world, n, node))
+		return refuse(reason, wording.NoNodeGivesVolumes{Node: node, Why: p.volumeObstacle(world, n, node)})
 	case plan.Chosen && (len(fits) == 0 || fits.Any()):
-		return refuse(reason, "Node %s is leaving, or is not proven to take it.", plan.To)
+		return refuse(reason, wording.TargetUnproven{Target: plan.To})
 	case len(fits) == 0 || fits.Any():
-		return refuse(reason, "No node without another of its replicas is proven to take it.")
+		return refuse(reason, wording.NoFreeNode)
 	}
-	return &Refusal{Reason: model.DatabaseWouldNotFit, Text: "No node could take it", Fits: fits}
+	return &Refusal{Reason: model.DatabaseWouldNotFit, Why: wording.NoNodeTakesIt, Fits: fits}
 }
 
 // takesHelper covers the helper pod of a rebuild in place. It has the old pod's rules, and runs while that is still there.
@@ -144,7 +143,7 @@ func (p *Planner) spareNode(plan *MovePlan, target *store.Node) *store.Node {
 	among := func(only string) *store.Node {
 		wanted := func(r ranked) bool {
 			return (only == "" || r.node.Name == only) && r.node.Name != target.Name && p.isFree(plan, peers, r.node) &&
-				p.volumeObstacle(world, spare, r.node) == ""
+				p.volumeObstacle(world, spare, r.node) == nil
 		}
 		for node := range atMost(maxTargetsTried, s.fitting(wanted)) {
 			if p.view.Check(plan.replacement.in(spare.on(p.world, node).Without(plan.Pod)), plan.replacement.pod, target.Name).OK() {

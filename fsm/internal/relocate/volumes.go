@@ -1,9 +1,9 @@
 package relocate
 
 import (
-	"fmt"
 	"slices"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -12,73 +12,68 @@ import (
 // refuseVolumes keeps a replica whose new volumes would not be like the old, or would not be made where the pod goes.
 func (p *Planner) refuseVolumes(plan *MovePlan) *Refusal {
 	if len(plan.replacement.claims) == 0 {
-		return refuse(model.VolumeWouldDiffer, "It has no claim of its own, so KubeBlocks would not make it a new volume.")
+		return refuse(model.VolumeWouldDiffer, wording.NoOwnClaim)
 	}
 	for _, fresh := range plan.replacement.claims {
 		why := p.difference(plan, fresh.like, fresh.ClaimSpec)
 		// A rebuild in place goes by the component's templates, even for the pod of an instance template.
-		if common, found := p.specOf(plan.Group.Component.Claims, plan.Pod, fresh.like); why == "" && found && plan.Way == store.RebuildInPlace {
+		if common, found := p.specOf(plan.Group.Component.Claims, plan.Pod, fresh.like); why == nil && found && plan.Way == store.RebuildInPlace {
 			why = p.difference(plan, fresh.like, common)
 		}
-		if why == "" {
+		if why == nil {
 			why = p.whyElsewhere(fresh)
 		}
-		if why != "" {
-			return refuse(model.VolumeWouldDiffer, "%s", why)
+		if why != nil {
+			return refuse(model.VolumeWouldDiffer, why)
 		}
 	}
 	return nil
 }
 
 // difference lets a replica that is down come back on a larger volume, which is better than none.
-func (p *Planner) difference(plan *MovePlan, old *store.Claim, fresh store.ClaimSpec) string {
+func (p *Planner) difference(plan *MovePlan, old *store.Claim, fresh store.ClaimSpec) model.Phrase {
 	switch {
 	case fresh.Class != old.Class:
-		return fmt.Sprintf("Its claim %s has the StorageClass %q, and a new one would have %q. "+
-			"Name the class in the Cluster's volumeClaimTemplates.", old.Name, old.Class, fresh.Class)
+		return wording.ClassWouldDiffer{Claim: old, Class: fresh.Class}
 	case fresh.Bytes < old.Bytes:
-		return fmt.Sprintf("Its claim %s is larger than the component's volumeClaimTemplate, so a new one would be smaller. "+
-			"Raise the size in the Cluster first.", old.Name)
+		return wording.ClaimWouldShrink{Claim: old}
 	case fresh.Bytes > max(old.Bytes, old.Capacity) && !plan.Lost:
-		return fmt.Sprintf("Its claim %s is smaller than the component's volumeClaimTemplate, so a new one would be larger. "+
-			"Let its expansion end first, or set the size in the Cluster back.", old.Name)
+		return wording.ClaimWouldGrow{Claim: old}
 	}
-	return ""
+	return nil
 }
 
-func (p *Planner) whyElsewhere(fresh newClaim) string {
+func (p *Planner) whyElsewhere(fresh newClaim) model.Phrase {
 	if class := p.classOf(fresh.Claim); fresh.Class == "" || class != nil && !class.WaitsForPod && !class.MadeOnAttach {
-		return fmt.Sprintf("With the StorageClass %q a claim is bound at once, so the new volume could be on any node. "+
-			"It needs a class with volumeBindingMode WaitForFirstConsumer.", fresh.Class)
+		return wording.ClassBindsAtOnce{Class: fresh.Class}
 	}
 	if reserved := p.world.ReservedFor(fresh.like); reserved != nil {
-		return fmt.Sprintf("The volume %s is reserved for the name %s, so the new claim would get it wherever the pod goes. "+
-			"Remove that volume's claimRef.", reserved.Name, fresh.like.Name)
+		return wording.VolumeReserved{Volume: reserved, Claim: fresh.like}
 	}
-	return ""
+	return nil
 }
 
 func (p *Planner) classOf(claim *store.Claim) *store.StorageClass {
 	return store.Get[*store.StorageClass](p.view.Snap, "", claim.Class)
 }
 
-// volumeObstacle says what the scheduler overlooks on a node that it would give the newcomer, or is "".
-func (p *Planner) volumeObstacle(world placement.World, n newcomer, node *store.Node) string {
+// volumeObstacle says what the scheduler overlooks on a node that it would give the newcomer, or is nil.
+func (p *Planner) volumeObstacle(world placement.World, n newcomer, node *store.Node) model.Phrase {
 	for _, claim := range n.claims {
 		class := p.classOf(claim.Claim)
 		switch {
 		case class == nil:
 		case class.Dynamic() && p.lacksDriver(node, class.Provisioner):
-			return "does not run the storage driver " + class.Provisioner
+			return wording.LacksDriver{Class: class}
 		case !class.Dynamic():
 			// A static volume is often far larger than its claim, and so may the data be.
 			world = world.Provisioned(claim.Claim, node)
 			if volume := p.volumeOf(world, claim); volume != nil && volume.Offer.Bytes < claim.least {
-				return fmt.Sprintf("would give it the volume %s, which is smaller than that of %s", volume.Name, claim.like.Name)
+				return wording.VolumeTooSmall{Volume: volume, Claim: claim.like}
 			}
 		}
 	}
-	return ""
+	return nil
 }
 
 // volumeOf returns the Available volume that a world has given a claim, or nil.

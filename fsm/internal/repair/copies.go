@@ -2,13 +2,13 @@ package repair
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -16,21 +16,20 @@ import (
 // GuardCopy applies safety rule 9 to a plan that lets a rebuild go on, by a write or by advice. Unless another copy of
 // the data is seen, or a person has approved, it refuses. A write is checked against the same rule live.
 func GuardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
-	return guardCopy(v, p, r, "Do not let this rebuild go on.")
+	return guardCopy(v, p, r, wording.HoldRebuild)
 }
 
-// GuardHeldUp is GuardCopy for a plan that takes something, such as "Pod a-db-0", out of the way of another rebuild.
-func GuardHeldUp(v *view.View, p model.Plan, obstacle string, other kubeblocks.Rebuild) model.Plan {
-	warning := fmt.Sprintf("%s must stay as it is for now, because it holds up another rebuild: that of %s, by OpsRequest %s/%s.",
-		obstacle, other.Old.Name, other.Request.Namespace, other.Request.Name)
+// GuardHeldUp is GuardCopy for a plan that takes a pod, or with none its own request, out of the way of another rebuild.
+func GuardHeldUp(v *view.View, p model.Plan, obstacle *store.Pod, other kubeblocks.Rebuild) model.Plan {
+	warning := wording.HoldsUpRebuild{Obstacle: obstacle, Old: other.Old, Request: other.Request}
 	// A Backup lacks the primary's newest writes.
 	if replicas := kubeblocks.ReplicasOf(v, other.Old); replicas.IsPrimary() && !other.Request.Approved && restoresBackup(v, other) {
 		p = refusePrimary(v, p, other, replicas)
-		p.Advice = model.Phrases{model.Verbatim(warning), p.Advice}
+		p.Advice = slices.Concat(model.Phrases{warning}, p.Advice)
 		return p
 	}
 	if p.Repairs() {
-		p = p.Also(model.Textf("That may let the rebuild of %s go on too.", other.Old.Name))
+		p = p.Also(wording.FreesOtherRebuild{Old: other.Old})
 	}
 	return guardCopy(v, p, other, warning)
 }
@@ -42,8 +41,7 @@ func Stop(v *view.View, p model.Plan, request *store.Request) model.Plan {
 	for _, r := range kubeblocks.RebuildsQueuedBehind(v, request) {
 		if !slices.Contains(first, r.Request) && !HasCopyOnceEnded(v, r, request) {
 			first = append(first, r.Request)
-			p = p.Also(model.Textf("Delete OpsRequest %s first, or it may start and delete the volumes of %s, which may be the only copy.",
-				r.Request.Name, r.Old.Name))
+			p = p.Also(wording.DeleteQueuedFirst{Request: r.Request, Old: r.Old})
 		}
 	}
 	return p.Run(lists.Map(append(first, request), kubeblocks.Stop)...)
@@ -58,10 +56,10 @@ func HasCopyOnceEnded(v *view.View, r kubeblocks.Rebuild, ahead *store.Request) 
 	return mayLoseVolume(then, r, kubeblocks.ReplicasOf(then, r.Old))
 }
 
-func guardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild, warning string) model.Plan {
+func guardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild, warning model.Phrase) model.Plan {
 	replicas := kubeblocks.ReplicasOf(v, r.Old)
 	if !mayLoseVolume(v, r, replicas) {
-		return refuseLoss(v, p.Refuse(model.NoOtherCopy, model.Textf("%s", warning)), r, replicas)
+		return refuseLoss(v, p.Refuse(model.NoOtherCopy, warning), r, replicas)
 	}
 	if p.Next != nil {
 		reads := replicas.Reads()
@@ -77,7 +75,7 @@ func guardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild, warning string)
 		}, reads...)
 	}
 	if replicas.Copy() == nil && !restoresBackup(v, r) && replicas.Survivor() != nil {
-		p = p.Also(model.Textf("This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.", r.Old.Name))
+		p = p.Also(wording.CopyUnknowable{Old: r.Old})
 	}
 	return p
 }
@@ -93,11 +91,10 @@ func restoresBackup(v *view.View, r kubeblocks.Rebuild) bool {
 }
 
 func refuseLoss(v *view.View, p model.Plan, r kubeblocks.Rebuild, replicas kubeblocks.Replicas) model.Plan {
-	p = p.Also(model.Textf(stakes+" %s", r.Old.Name, diagnose.OnlyCopy(v, replicas)))
+	p = p.Also(wording.VolumesAtStake{Old: r.Old}).Also(diagnose.OnlyCopy(v, replicas))
 	if !replicas.Sole() {
-		p = p.Also(model.Textf("berth looks again when another replica is available."))
+		p = p.Also(wording.AwaitsAnotherReplica)
 	}
-	p = p.Also(model.Textf("To discard that data on purpose, annotate OpsRequest %s with %s=true. To keep it, abort that request.",
-		r.Request.Name, store.AnnotationApprove))
+	p = p.Also(wording.ApproveOrAbort{Request: r.Request})
 	return OrAbort(v, p, r)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -40,14 +41,12 @@ func (j HelperJob) Unblock(v *view.View, u diagnose.Unschedulable) model.Plan {
 	sufficient := v.Fits(v.World(), view.Tolerating(u.Pod, loan.Tolerations)).Any()
 	switch {
 	case !j.HarmlessIfLate:
-		p := loan.Cause(u).Refuse(model.HarmfulIfLate,
-			model.Textf("berth does not add it, because it cannot tell that this Job is still wanted: "+
-				"a switchover, for example, would change the primary when nobody expects it."))
+		p := loan.Cause(u).Refuse(model.HarmfulIfLate, wording.JobMayBeUnwanted)
 		if !sufficient {
 			return p
 		}
 		tolerations := kubectl.Add("/spec/tolerations", slices.Concat(u.Pod.Spec.Tolerations, loan.Tolerations))
-		return p.Also(model.Textf("If it should run now, add the toleration.")).Run(kubectl.Patch(u.Pod, tolerations))
+		return p.Also(wording.AddTolerationIfWanted).Run(kubectl.Patch(u.Pod, tolerations))
 	case !sufficient:
 		return Tolerate(u, loan, model.Place)
 	}
@@ -55,10 +54,8 @@ func (j HelperJob) Unblock(v *view.View, u diagnose.Unschedulable) model.Plan {
 }
 
 func (j HelperJob) place(v *view.View, u diagnose.Unschedulable, nodes view.Fits) model.Plan {
-	p := u.Cause().
-		Because(model.ControllerRule, model.Textf("Pod %s inherited the anti-affinity that keeps KubeBlocks's controllers on separate nodes, "+
-			"and every node that it could use already runs one of them: %s.", u.Pod.Name, model.ListPods(u.Pod.Namespace, nodes.BlockingPods()))).
-		From(model.Textf("KubeBlocks copies its Helm value %s into each such Job.", j.AffinityValue))
+	p := u.Cause().Because(model.ControllerRule, wording.ControllerRuleInherited{Pod: u.Pod, Controllers: nodes.BlockingPods()}).
+		From(wording.HelmValueCopied{Value: j.AffinityValue})
 	if choices := Choices(v, u.Pod, nodes.BestFirst(u.Pod)); len(choices) > 0 {
 		return Place(v, p, u.Pod, choices[0])
 	}
@@ -108,8 +105,5 @@ func explainSelector(v *view.View, u diagnose.Unschedulable) model.Plan {
 	if view.RulesOut(u.Nearest()) {
 		p = p.Explain(model.NeedsPerson, nil) // otherwise the advice on the nodes that the selector does allow comes first
 	}
-	return p.From(model.Textf("The node selector is the controller's: KubeBlocks copies its Helm value nodeSelector into each such Job.")).
-		Also(model.Textf("Only the node selector keeps it off %s, and berth never overrides one. To let it run there, add the label to the "+
-			"node, "+
-			"or widen the Helm value and delete the Job. Leave finalizers alone.", nodes.Names()))
+	return p.From(wording.SelectorIsControllers).Also(wording.OnlySelectorBars{Nodes: nodes.NodeNames()})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -36,8 +37,7 @@ func awaitsNode(claim *store.Claim) bool { return !claim.Bound && claim.Selected
 
 // ProvisioningFailed is the plan when Choices has left none of some nodes.
 func ProvisioningFailed(p model.Plan, nodes view.Fits) model.Plan {
-	return p.Refuse(model.ProvisioningFailed, model.Textf("berth tried %s, but the provisioner could not make the pod's volume there. "+
-		"The claim's Events say why.", nodes.Names()))
+	return p.Refuse(model.ProvisioningFailed, wording.ProvisioningFailed{Nodes: nodes.NodeNames()})
 }
 
 // Place returns the next step in putting a helper pod on a proven node: select it for each waiting claim, see the
@@ -54,8 +54,8 @@ func Place(v *view.View, p model.Plan, pod *store.Pod, fit placement.Fit, proof 
 		next.Node = node
 		needsRoomFor(next.RestsOn(proof...), pod, fit)
 	}
-	p = p.Repair(next, []model.Repair{model.Place}, model.Textf("place the pod on %s, which meets all of its other constraints", node))
-	p.Awaits = model.Textf("the provisioner to make the pod's volume on %s", node)
+	p = p.Repair(next, []model.Repair{model.Place}, wording.PlacePod{Node: fit.Node})
+	p.Awaits = wording.VolumeAwaited{Node: fit.Node}
 	p.Hold = &model.Hold{Pod: store.RefOf(pod), Node: node}
 	return p
 }

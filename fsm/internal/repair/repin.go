@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -90,14 +91,11 @@ func RefusePin(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
 	hostname := r.Target.Hostname()
 	switch {
 	case r.Item.Unpinned || r.Workload == nil || r.Workload.InstanceAPI:
-		return p.From(nil).Refuse(model.PinUnsupported,
-			model.Textf("KubeBlocks up to 0.9.0, and workloads with enableInstanceAPI, cannot tie a pod "+
-				"to a node, so berth does not try. Upgrade KubeBlocks, or use a node selector."))
+		return p.From(nil).Refuse(model.PinUnsupported, wording.PinsUnsupported)
 	case r.Workload.PinsUnreadable:
 		return PinsMalformed(r.Workload)
 	case hostname == "" || hostname != r.Target.Name && len(v.NodesLabelled(hostname)) > 1:
-		return p.Refuse(model.PinUnsupported,
-			model.Textf("A pin selects a node by its hostname label, and node %s has none of its own.", r.Target.Name))
+		return p.Refuse(model.PinUnsupported, wording.NoOwnHostname{Node: r.Target})
 	}
 	return model.Plan{}
 }
@@ -108,21 +106,16 @@ func RefuseRepin(v *view.View, p model.Plan, r kubeblocks.Rebuild) model.Plan {
 	case refusal.Found():
 		return refusal
 	case r.Workload.Paused || r.Workload.Deleting:
-		return p.Refuse(model.UpdateHeld,
-			model.Textf("InstanceSet %s is paused or being deleted, so it would not make the pod again.", r.Workload.Name))
+		return p.Refuse(model.UpdateHeld, wording.WorkloadHalted{Workload: r.Workload})
 	case pod.Node != "" && !v.NodeReady(pod.Node):
-		return p.Refuse(model.NodeUnreachable,
-			model.Textf("The pod is on %s, which is not Ready, so berth cannot know whether it has started there.",
-				pod.Node))
+		return p.Refuse(model.NodeUnreachable, wording.StartUnknowable{Pod: pod})
 	}
 	return model.Plan{}
 }
 
 // PinsMalformed explains an InstanceSet whose pins cannot be read.
 func PinsMalformed(workload *store.Workload) model.Plan {
-	return model.Blocking(model.PinMalformed, model.Textf("The annotation %s on InstanceSet %s is not a JSON map from pod to node, "+
-		"so KubeBlocks has stopped working on that InstanceSet.", store.AnnotationPins, workload.Name)).
-		Explain(model.NeedsPerson, model.Textf("berth does not overwrite what it cannot read. Correct it, or remove it and lose its pins.")).
+	return model.Blocking(model.PinMalformed, wording.PinsMalformed{Workload: workload}).Explain(model.NeedsPerson, wording.CorrectPins).
 		Run(kubectl.Annotate(workload, store.AnnotationPins+"-"))
 }
 
@@ -132,13 +125,11 @@ func RefuseRestart(p model.Plan, replicas kubeblocks.Replicas) model.Plan {
 	pod := replicas.Pod
 	switch down := replicas.Unavailable(); {
 	case len(down) > 0:
-		return p.Refuse(model.ReplicaUnavailable, model.Textf("Do not move it yet: %s not available, and restarting a second replica could take "+
-			"the database down. Bring that back first.", model.Are(down)))
+		return p.Refuse(model.ReplicaUnavailable, wording.RestartMustWait{Down: down})
 	case replicas.IsPrimary():
-		return p.Refuse(model.HoldsPrimaryRole,
-			model.Textf("It holds the role %s, and berth never moves a primary. Switch over first.", kubeblocks.Role(pod)))
+		return p.Refuse(model.HoldsPrimaryRole, wording.PrimaryNeverMoved{Role: kubeblocks.Role(pod)})
 	case replicas.HasTopRole() && kubeblocks.Role(pod) == "":
-		return p.Explain(model.Undecided, model.Textf("The pod has no role yet, so it may be the primary. berth looks again when it has one."))
+		return p.Explain(model.Undecided, wording.RoleUnknownYet)
 	}
 	return model.Plan{}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -22,8 +23,7 @@ func Outdated(v *view.View, u diagnose.Unschedulable, workload *store.Workload) 
 	if workload == nil || !workload.Settled || !worthReplacing(v, pod, workload) {
 		return model.Plan{}
 	}
-	p := u.Cause().Because(model.OutdatedPod,
-		model.Textf("Pod %s cannot be scheduled, because it was made from an earlier template. A pod from the present one would fit.", pod.Name))
+	p := u.Cause().Because(model.OutdatedPod, wording.OutdatedPod{Pod: pod})
 	if held := UpdateHeld(p, pod, workload); held.Found() {
 		return held
 	}
@@ -31,8 +31,8 @@ func Outdated(v *view.View, u diagnose.Unschedulable, workload *store.Workload) 
 	if !hasTurn(v, pod, workload) {
 		next = nil
 	}
-	p = p.Repair(next, []model.Repair{model.Replace}, model.Textf("delete the pod, which never ran, unless KubeBlocks does so first"))
-	p.Awaits = model.Textf("the workload's other pods to be placed")
+	p = p.Repair(next, []model.Repair{model.Replace}, wording.DeleteUnboundPod)
+	p.Awaits = wording.OtherPodsAwaited
 	return p.After(ManagerGrace).Run(kubectl.Delete(pod))
 }
 
@@ -62,11 +62,9 @@ func hasTurn(v *view.View, pod *store.Pod, workload *store.Workload) bool {
 func UpdateHeld(p model.Plan, pod *store.Pod, workload *store.Workload) model.Plan {
 	switch {
 	case workload.Paused:
-		return p.Refuse(model.UpdateHeld, model.Textf("InstanceSet %s is paused, so it would not make the pod again.", workload.Name))
+		return p.Refuse(model.UpdateHeld, wording.WorkloadPaused{Workload: workload})
 	case workload.Held:
-		return p.Refuse(model.UpdateHeld,
-			model.Textf("The update strategy of InstanceSet %s leaves it to you to replace its pods.", workload.Name)).
-			Run(kubectl.Delete(pod))
+		return p.Refuse(model.UpdateHeld, wording.UpdatesAreManual{Workload: workload}).Run(kubectl.Delete(pod))
 	}
 	return model.Plan{}
 }

@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/forecast"
@@ -9,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -22,27 +22,21 @@ func (w Rewrite) Plan(v *view.View, p model.Plan, next *model.Write, begun bool)
 			return refusal
 		}
 	}
-	if until := w.unsettled(v); until != "" {
+	if until := w.unsettled(v); until != nil {
 		if len(w.Edits) > 0 || !begun {
-			return p.Explain(model.Undecided, model.Textf("berth will look again once %s.", until))
+			return p.Explain(model.Undecided, wording.LooksAgainOnce{Until: until})
 		}
-		p = p.Repair(nil, []model.Repair{model.Rewrite}, model.Textf("go on once %s", until))
-		p.Awaits = model.Textf("the moment when %s", until)
+		p = p.Repair(nil, []model.Repair{model.Rewrite}, wording.GoOnOnce{Until: until})
+		p.Awaits = wording.MomentAwaited{Until: until}
 		return p
 	}
 	outlook := forecast.Restore(v, w.RestoredCluster, w.change())
 	if !outlook.Proven() {
 		return outlook.Refuse(p)
 	}
-	how := "replace the Restores and pods that were made with the old rule and never started"
-	if len(w.Edits) > 0 {
-		how = fmt.Sprintf("change the selectors of Cluster %s to its own name, then %s", w.Cluster.Name, how)
-	}
-	if outlook.NeedsPlace {
-		how += ", then place the restore pods that avoid each other"
-	}
-	p = p.Repair(next, append(outlook.Needs(), model.Rewrite), model.Textf("%s", how))
-	p.Awaits = model.Textf("the Cluster's new policy to reach its Component and InstanceSet, which on KubeBlocks 0.9.1 it never does")
+	how := wording.RewriteRules{Cluster: w.Cluster, Edits: len(w.Edits) > 0, Places: outlook.NeedsPlace}
+	p = p.Repair(next, append(outlook.Needs(), model.Rewrite), how)
+	p.Awaits = wording.PolicyAwaited
 	for _, g := range w.affected {
 		p.Affects = append(p.Affects, kubeblocks.ComponentKeys(w.Cluster.Namespace, g.Component.Name)...)
 		for _, run := range g.Runs {
@@ -57,11 +51,11 @@ func (w Rewrite) change() forecast.Proposal {
 }
 
 // offer gives a person the commands for a change that berth may not make itself, if that is proven to end well.
-func (w Rewrite) offer(v *view.View, p model.Plan, change forecast.Proposal, advice string, commands ...model.Command) model.Plan {
+func (w Rewrite) offer(v *view.View, p model.Plan, change forecast.Proposal, advice model.Phrase, commands ...model.Command) model.Plan {
 	if outlook := forecast.Restore(v, w.RestoredCluster, change); !outlook.Proven() {
-		return p.Also(model.Textf("Do not just rename the rule, because %s.", outlook.Why())).Run()
+		return p.Also(wording.RenamingIsNoHelp{Why: outlook.Why()}).Run()
 	}
-	return p.Also(model.Textf("%s", advice)).Run(commands...)
+	return p.Also(advice).Run(commands...)
 }
 
 // originProven refuses unless each blocked pod would be rid of the rule, by edits that the Backup's snapshot justifies.
@@ -76,13 +70,11 @@ func (w Rewrite) originProven(v *view.View, p model.Plan) model.Plan {
 			if len(left) == 0 || !lineage.Stale(policy) && v.Fits(v.World().Without(w.OwnPods()...), kept).Any() {
 				continue
 			}
-			p = p.From(model.Textf("The rule is in Cluster %s, at %s. The copy of the source in Backup %s has no such rule there.",
-				w.Cluster.Name, source.Path, lineage.Backup.Name)).
-				Refuse(model.OriginUnproven, model.Textf("berth cannot prove that the rule was inherited, so it takes it to be intended."))
+			p = p.From(wording.RuleNotInSource{Cluster: w.Cluster, Path: source.Path, Backup: lineage.Backup}).
+				Refuse(model.OriginUnproven, wording.InheritanceUnproven)
 			takers := lists.Filter(w.Groups, func(g *kubeblocks.PodGroup) bool { return slices.Contains(g.Sources, source) })
 			change := forecast.Proposal{Groups: w.SameComponents(takers...), Rewritten: takers, EveryMention: true}
-			return w.offer(v, p, change, "If it is not, correct it, and berth does the rest.",
-				kubectl.Edit(w.Cluster, kubeblocks.Under(source.Path, left)))
+			return w.offer(v, p, change, wording.CorrectRuleIfUnmeant, kubectl.Edit(w.Cluster, kubeblocks.Under(source.Path, left)))
 		}
 	}
 	return model.Plan{}
@@ -94,10 +86,8 @@ func (w Rewrite) nothingStarted(v *view.View, p model.Plan) model.Plan {
 		if b.Run == nil {
 			continue
 		}
-		if sign := w.NeverStarted(v, b.Run).Sign; sign != "" {
-			return p.Refuse(model.RestoreStarted,
-				model.Textf("berth does not start this Restore again, because %s, and KubeBlocks would reuse its volumes "+
-					"without wiping them. Restore into a new cluster whose selectors name itself.", sign))
+		if sign := w.NeverStarted(v, b.Run).Sign; sign != nil {
+			return p.Refuse(model.RestoreStarted, wording.RestoreMayHaveStarted{Sign: sign})
 		}
 	}
 	return model.Plan{}
@@ -107,9 +97,8 @@ func (w Rewrite) nothingStarted(v *view.View, p model.Plan) model.Plan {
 func (w Rewrite) nothingRolls(v *view.View, p model.Plan) model.Plan {
 	for _, g := range w.affected {
 		if bound := lists.Find(g.Pods, view.Bound); bound != nil && w.reaches(g) {
-			p = p.Refuse(model.WouldRollPods, model.Textf("berth does not correct the rule, because pod %s has the same rule and is already on %s, "+
-				"and KubeBlocks would restart it.", bound.Name, bound.Node))
-			return w.offer(v, p, w.change(), "Apply the patch when you can afford that, and berth does the rest.", kubectl.Edit(w.Cluster, w.Edits))
+			p = p.Refuse(model.WouldRollPods, wording.WouldRollPod{Pod: bound})
+			return w.offer(v, p, w.change(), wording.PatchWhenAffordable, kubectl.Edit(w.Cluster, w.Edits))
 		}
 	}
 	return model.Plan{}
@@ -125,8 +114,7 @@ func (w Rewrite) updatesAllowed(v *view.View, p model.Plan) model.Plan {
 		held := UpdateHeld(p, b.Pod, workload)
 		switch {
 		case len(held.Commands) > 0 && len(w.Edits) > 0:
-			return w.offer(v, held, w.change(), "Correct the rule, and delete the pod once its InstanceSet shows that.",
-				kubectl.Edit(w.Cluster, w.Edits), held.Commands[0])
+			return w.offer(v, held, w.change(), wording.CorrectRuleThenDelete, kubectl.Edit(w.Cluster, w.Edits), held.Commands[0])
 		case held.Found():
 			return held
 		}
@@ -135,10 +123,10 @@ func (w Rewrite) updatesAllowed(v *view.View, p model.Plan) model.Plan {
 }
 
 // unsettled says what is awaited until all that the edit affects has been made and judged, and none of it is about
-// to start a database; or is "".
-func (w Rewrite) unsettled(v *view.View) string {
+// to start a database; or is nil.
+func (w Rewrite) unsettled(v *view.View) model.Phrase {
 	if len(w.Strays) > 0 {
-		return "pod " + w.Strays[0].Name + " of an earlier Restore is gone"
+		return wording.UntilStrayGone{Pod: w.Strays[0]}
 	}
 	for _, b := range w.Blocked {
 		if b.Run != nil && !w.NeverStarted(v, b.Run).None() {
@@ -150,19 +138,19 @@ func (w Rewrite) unsettled(v *view.View) string {
 			_, restoring := w.Cluster.Restoring[part.Name]
 			foreseen := kubeblocks.PlannedComponent(w.Cluster, part) != nil
 			if restoring && !foreseen && (placed.Part == "" || placed.Part == part.Name) && !w.ComponentsMade(part.Name) {
-				return "each Component of " + part.Name + " exists"
+				return wording.UntilComponentsMade{Part: part.Name}
 			}
 		}
 	}
 	for _, g := range w.SameComponents(w.affected...) {
-		if until := w.unsettledIn(g); until != "" {
+		if until := w.unsettledIn(g); until != nil {
 			return until
 		}
 	}
-	return ""
+	return nil
 }
 
-func (w Rewrite) unsettledIn(g *kubeblocks.PodGroup) string {
+func (w Rewrite) unsettledIn(g *kubeblocks.PodGroup) model.Phrase {
 	_, restoring := w.Cluster.Restoring[g.Component.Part()]
 	// A Restore from a snapshot, or with nothing to prepare, completes without ever having a pod.
 	awaitsPods := func(run *kubeblocks.Run) bool {
@@ -172,11 +160,11 @@ func (w Rewrite) unsettledIn(g *kubeblocks.PodGroup) string {
 	switch {
 	case g.Planned:
 	case len(g.Runs) == 0 && len(g.Pods) == 0 && restoring, slices.ContainsFunc(g.Runs, awaitsPods):
-		return "each Restore of Component " + g.Component.Name + " has its pods"
+		return wording.UntilRestoresHavePods{Component: g.Component}
 	case w.reaches(g) && len(g.Runs) > 0 && len(g.Pods) == 0 && !restorePodBlocked:
-		return "the running Restore of Component " + g.Component.Name + " has finished"
+		return wording.UntilRestoreEnds{Component: g.Component}
 	case slices.ContainsFunc(g.Pods, func(p *store.Pod) bool { return p.Node == "" && !p.Stuck() }):
-		return "the scheduler has tried to place each pod of Component " + g.Component.Name
+		return wording.UntilPodsTried{Component: g.Component}
 	}
-	return ""
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -16,8 +17,8 @@ import (
 
 // Donor is the workload that a helper pod works for, whose tolerations show where its owner wants it to run.
 type Donor struct {
-	// Name reads as the subject of a sentence.
-	Name        string
+	// Key is its Cluster's or its Component's, and is zero for KubeBlocks's controllers.
+	Key         store.Key
 	Tolerations []corev1.Toleration
 	// Pods are its own. A toleration of every taint is taken to mean only the taints of the nodes that they are on.
 	Pods []*store.Pod
@@ -25,7 +26,7 @@ type Donor struct {
 
 // Controllers returns KubeBlocks's own controllers as a donor.
 func Controllers(v *view.View) Donor {
-	donor := Donor{Name: "KubeBlocks's controller", Pods: slices.Collect(v.Snap.Controllers())}
+	donor := Donor{Pods: slices.Collect(v.Snap.Controllers())}
 	for _, controller := range donor.Pods {
 		donor.Tolerations = append(donor.Tolerations, controller.Spec.Tolerations...)
 	}
@@ -38,7 +39,7 @@ func Database(v *view.View, namespace, cluster, part string) Donor {
 	named := func(labels store.Labels) bool {
 		return part == "" || part == kubeblocks.PartOf(labels) || part == labels.Get(store.LabelComponent)
 	}
-	donor := Donor{Name: "Cluster " + cluster}
+	donor := Donor{Key: store.Key{Kind: store.KindCluster, Namespace: namespace, Name: cluster}}
 	var parts []string
 	workloads := store.OfCluster[*store.Workload](v.Snap, namespace, cluster)
 	for _, workload := range workloads {
@@ -82,7 +83,7 @@ func (d Donor) lend(v *view.View, taint *corev1.Taint) (corev1.Toleration, bool)
 
 // Loan is the tolerations that would let a pod onto a node. The zero Loan is none.
 type Loan struct {
-	Donor       string
+	Donor       store.Key
 	Node        string
 	Tolerations []corev1.Toleration
 }
@@ -90,7 +91,7 @@ type Loan struct {
 // Borrow finds the best node that a pod lacks only tolerations for which its donor has. Blockers that are waived do not count.
 func Borrow(v *view.View, u diagnose.Unschedulable, donor Donor, waived func(placement.Blocker) bool) Loan {
 	for _, fit := range u.Fits.BestFirst(u.Pod) {
-		loan := Loan{Donor: donor.Name, Node: fit.Node.Name}
+		loan := Loan{Donor: donor.Key, Node: fit.Node.Name}
 		met := lists.Every(fit.Blockers, func(b placement.Blocker) bool {
 			if b.Reason != placement.Taint {
 				return waived != nil && waived(b)
@@ -111,13 +112,12 @@ func Borrow(v *view.View, u diagnose.Unschedulable, donor Donor, waived func(pla
 // Cause says what the pod lacks.
 func (l Loan) Cause(u diagnose.Unschedulable) model.Plan {
 	return u.Cause().Because(model.MissingToleration,
-		model.Textf("Pod %s cannot run on nodes such as %s, because it does not tolerate their taint %s, although %s does.",
-			u.Pod.Name, l.Node, l.Tolerations[0].Key, l.Donor))
+		wording.LacksToleration{Pod: u.Pod, Node: l.Node, Taint: l.Tolerations[0].Key, Donor: l.Donor})
 }
 
 // Tolerate adds a loan to a pod.
 func Tolerate(u diagnose.Unschedulable, loan Loan, needs ...model.Repair) model.Plan {
 	next := model.NewWrite(model.AddToleration, u.Pod).InSlot(slotOf(u.Pod))
 	next.Tolerations = loan.Tolerations
-	return loan.Cause(u).Repair(next, append(needs, model.Tolerate), model.Textf("add that one toleration to the pod"))
+	return loan.Cause(u).Repair(next, append(needs, model.Tolerate), wording.AddToleration)
 }

@@ -39,7 +39,7 @@ func (w work) explainFailure(v *view.View) model.Plan {
 		found = w.failedAs(p, "KubeBlocks refused it before it changed anything.").Also(model.Textf("Its last condition has KubeBlocks's words."))
 	}
 	if p = found.Also(model.Textf("%s", progressOf(request))); !quoted && (request.LastWord.Message != "" || step.Status == "") {
-		p = p.Also(model.Textf("%s", diagnose.LastWord(request, request.LastWord)))
+		p = p.Also(diagnose.LastWord(request, request.LastWord))
 	}
 	if !refused && !slices.Contains([]string{"Switchover", "Backup"}, request.Type) {
 		p = p.Also(model.Textf("What it had already changed in the Cluster stays."))
@@ -110,8 +110,8 @@ func (w work) failedStep(v *view.View, p model.Plan, step store.ProgressDetail) 
 	}
 	switch object := object.(type) {
 	case *store.Claim:
-		return p.Also(model.Textf("%s", diagnose.LastWord(object, object.LastWord))).
-			Also(model.Textf("%s", diagnose.Reported(v, object, resizeFailures...))).
+		return p.Also(diagnose.LastWord(object, object.LastWord)).
+			Also(diagnose.Reported(v, object, resizeFailures...)).
 			Run(kubectl.Describe(object))
 	case *store.Job:
 		return diagnose.WithJobLog(v, p, []*store.Job{object})
@@ -128,19 +128,19 @@ func (w work) withStateOf(v *view.View, p model.Plan, pod *store.Pod) model.Plan
 	switch {
 	case restore != nil:
 		return p.Also(model.Textf("Restore %s, which was to fill its volume, has failed.", restore.Name)).
-			Also(model.Textf("%s", diagnose.LastWord(restore, restore.LastWord))).Run(kubectl.Describe(restore))
+			Also(diagnose.LastWord(restore, restore.LastWord)).Run(kubectl.Describe(restore))
 	case !kubeblocks.IsDatabasePod(pod):
 		return p.Also(model.Textf("The log of pod %s says why.", pod.Name)).Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))
 	case diagnose.Troubled(v, []*store.Pod{pod}) != nil:
 		cause := diagnose.CauseOf(v, pod)
-		return p.Also(model.Textf("%s", cause.Cause)).Run(model.Command{"berth", "explain", "pod/" + pod.Name, "--namespace=" + pod.Namespace})
+		return p.Also(cause.Cause).Run(model.Command{"berth", "explain", "pod/" + pod.Name, "--namespace=" + pod.Namespace})
 	case pod.Ready && kubeblocks.Role(pod) == "" && kubeblocks.ReplicasOf(v, pod).HasRoles():
 		return diagnose.WithAgentLogs(p.Also(model.Textf("It is Ready, but its roleProbe action reports no role.")),
 			store.LifecycleAction{}, nil, []*store.Pod{pod})
 	case pod.Ready:
 		return p.Also(model.Textf("That pod is Ready by now, so see whether the Cluster has reached what was asked.")).Run(kubectl.Describe(pod))
 	}
-	return p.Also(model.Textf("That pod is not Ready.")).Also(model.Textf("%s", diagnose.Reported(v, pod))).Run(kubectl.Describe(pod))
+	return p.Also(model.Textf("That pod is not Ready.")).Also(diagnose.Reported(v, pod)).Run(kubectl.Describe(pod))
 }
 
 // failedSwitchover goes by the roles that the pods have now.
@@ -182,7 +182,7 @@ func (w work) failedElsewhere(v *view.View, p model.Plan) model.Plan {
 	request := w.request
 	if backup := backupMadeBy(v, request); backup != nil && backup.Phase == kubeblocks.Failed {
 		p = w.failedAs(p, "Backup %s has failed, so do not count on it.", backup.Name).
-			Also(model.Textf("%s", diagnose.LastWord(backup, backup.LastWord))).Also(model.Textf("%s", diagnose.RepoTrouble(v, backup))).
+			Also(diagnose.LastWord(backup, backup.LastWord)).Also(diagnose.RepoTrouble(v, backup)).
 			Run(kubectl.Describe(backup))
 		return diagnose.WithJobLog(v, p, store.OwnedBy[*store.Job](v.Snap, backup.UID))
 	}
@@ -190,11 +190,11 @@ func (w work) failedElsewhere(v *view.View, p model.Plan) model.Plan {
 		return w.withParameter(v, w.failedAs(p, "its parameters were not applied."))
 	}
 	if o := misfit(v, request); o != nil && store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster) == nil {
-		return w.failedAs(p, "it cannot be restored as asked. %s", o.Cause).Also(model.Textf("%s", o.Advice)).Run(o.Next)
+		return w.failedAs(p, "it cannot be restored as asked. %s", o.Cause).Also(o.Advice).Run(o.Next)
 	}
 	for _, restore := range store.OfCluster[*store.Restore](v.Snap, request.Namespace, request.Cluster) {
 		if restore.Phase == kubeblocks.Failed && restore.Created >= request.Created && mayUseBackups(request) {
-			return w.failedAs(p, "Restore %s has failed.", restore.Name).Also(model.Textf("%s", diagnose.LastWord(restore, restore.LastWord))).
+			return w.failedAs(p, "Restore %s has failed.", restore.Name).Also(diagnose.LastWord(restore, restore.LastWord)).
 				Run(kubectl.Describe(restore))
 		}
 	}

@@ -35,15 +35,15 @@ func (w work) explainWork(v *view.View) model.Plan {
 		return model.Blocking(model.ExpansionFailed,
 			model.Textf("OpsRequest %s waits for the claim %s to grow, and the storage will not expand it.",
 				request.Name, claim.Name)).
-			Explain(model.NotScheduling, model.Textf("%s", diagnose.LastWord(claim, claim.LastWord))).
-			Also(model.Textf("%s", diagnose.Reported(v, claim, resizeFailures...))).
+			Explain(model.NotScheduling, diagnose.LastWord(claim, claim.LastWord)).
+			Also(diagnose.Reported(v, claim, resizeFailures...)).
 			Also(model.Textf("The volume keeps its size and its data, so keep the claim. Remove the cause, or ask for a size that the storage can "+
 				"give.")).
 			Run(kubectl.Describe(claim)).About(nil, store.KeyOf(claim))
 	case claim != nil && !w.held():
 		return w.explainSlowExpansion(v)
 	case lacksBackup(v, request):
-		return diagnose.ExplainBackup(v, *request.Backup, "OpsRequest "+request.Name).Dated(request.Created)
+		return diagnose.ExplainBackup(v, *request.Backup, request).Dated(request.Created)
 	case w.stall.Found():
 		return w.stall.Explain(v)
 	case w.troubled != nil:
@@ -53,20 +53,20 @@ func (w work) explainWork(v *view.View) model.Plan {
 		return p
 	}
 	p := diagnose.Unrecognised(v, request, request.LastWord, w.lastProgress(),
-		"OpsRequest %s (%s) waits for %s, and has shown no progress for a long time.", request.Name, request.Type, w.awaited().For)
+		model.Textf("OpsRequest %s (%s) waits for %s, and has shown no progress for a long time.", request.Name, request.Type, w.awaited().For))
 	return w.withWordsOfComponents(v, p.Also(model.Textf("%s", progressOf(request))))
 }
 
 // withWordsOfComponents quotes the first component of the request that reports trouble. A request's own status seldom does.
 func (w work) withWordsOfComponents(v *view.View, p model.Plan) model.Plan {
 	for _, component := range store.OfCluster[*store.Component](v.Snap, w.request.Namespace, w.request.Cluster) {
-		words := []string{diagnose.LastWord(component, component.LastWord), diagnose.ReportedSince(v, component, w.startedAt())}
+		words := model.Phrases{diagnose.LastWord(component, component.LastWord), diagnose.ReportedSince(v, component, w.startedAt())}
 		if workload := store.Get[*store.Workload](v.Snap, component.Namespace, component.Name); workload != nil {
 			words = append(words, diagnose.LastWord(workload, workload.LastWord), diagnose.ReportedSince(v, workload, w.startedAt()))
 		}
-		words = lists.Filter(words, func(sentence string) bool { return sentence != "" })
+		words = lists.Filter(words, func(p model.Phrase) bool { return p != nil })
 		if len(words) > 0 && kubeblocks.Concerns(w.request, component.Part()) {
-			return p.Also(model.Textf("%s", strings.Join(words, " ")))
+			return p.Also(words)
 		}
 	}
 	return p
@@ -83,9 +83,9 @@ func (w work) explainSlowExpansion(v *view.View) model.Plan {
 		p = p.Explain(model.Undecided, model.Textf("The volume has grown, and the kubelet has yet to grow its file system. "+
 			"Some drivers do that only when the pod is started again."))
 	}
-	p = p.Also(model.Textf("%s", diagnose.LastWord(claim, claim.LastWord))).Also(model.Textf("%s", diagnose.Reported(v, claim)))
+	p = p.Also(diagnose.LastWord(claim, claim.LastWord)).Also(diagnose.Reported(v, claim))
 	if pod := lists.Find(w.pods, func(pod *store.Pod) bool { return slices.Contains(pod.Claims, claim.Name) }); pod != nil {
-		p = p.Also(model.Textf("Pod %s mounts it.", pod.Name)).Also(model.Textf("%s", diagnose.Reported(v, pod, resizeFailures...)))
+		p = p.Also(model.Textf("Pod %s mounts it.", pod.Name)).Also(diagnose.Reported(v, pod, resizeFailures...))
 	}
 	return p.Also(model.Textf("The volume keeps its data, so keep the claim.")).
 		Run(kubectl.Describe(claim)).About(nil, store.KeyOf(claim)).Dated(w.startedAt()).After(model.ShortPatience)
@@ -114,12 +114,12 @@ func explainQueued(v *view.View, o observation) model.Plan {
 
 func explainNotBegun(v *view.View, request *store.Request) model.Plan {
 	p := diagnose.Unrecognised(v, request, request.LastWord, request.Created,
-		"KubeBlocks has not started on OpsRequest %s (%s), although no other request is ahead of it.", request.Name, request.Type)
+		model.Textf("KubeBlocks has not started on OpsRequest %s (%s), although no other request is ahead of it.", request.Name, request.Type))
 	cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster)
 	event := diagnose.Warning(v, request)
 	switch unfit, hold := misfit(v, request), holdOn(v, request); {
 	case lacksBackup(v, request):
-		return diagnose.ExplainBackup(v, *request.Backup, "OpsRequest "+request.Name).Dated(request.Created)
+		return diagnose.ExplainBackup(v, *request.Backup, request).Dated(request.Created)
 	case unfit != nil:
 		return diagnose.Objected(unfit, request, request.LastWord).Also(model.Textf("Delete this request, and make a new one.")).
 			Dated(request.Created)
@@ -141,7 +141,7 @@ func explainNotBegun(v *view.View, request *store.Request) model.Plan {
 	case cluster != nil && cluster.Phase != kubeblocks.Running && cluster.Phase != "":
 		return p.Explain(model.Undecided,
 			model.Textf("Cluster %s is %s, and most requests wait until it is Running.", cluster.Name, cluster.Phase)).
-			Also(model.Textf("%s", diagnose.LastWord(request, request.LastWord))).Run(p.Commands...).After(p.Patience)
+			Also(diagnose.LastWord(request, request.LastWord)).Run(p.Commands...).After(p.Patience)
 	}
 	return p
 }

@@ -37,12 +37,12 @@ func (w work) explainStandstill(v *view.View) model.Plan {
 				"--selector=" + store.LabelCluster + "=" + request.Cluster})
 	case backup != nil && backup.Phase != kubeblocks.Completed:
 		return stalled("Backup %s, which is %s", backup.Name, cmp.Or(backup.Phase, "New")).
-			Also(model.Textf("%s", diagnose.RepoTrouble(v, backup))).Also(model.Textf("%s", diagnose.Reported(v, backup))).
+			Also(diagnose.RepoTrouble(v, backup)).Also(diagnose.Reported(v, backup)).
 			Run(kubectl.Describe(backup))
 	case step.Action == store.PreCheck:
 		return stalled("the component %s to meet a precondition of its OpsDefinition", step.Part).Run(kubectl.Describe(request))
 	case step.Action != "":
-		return stalled("its action %s on the component %s", step.Action, step.Part).Also(model.Textf("%s", diagnose.Reported(v, request))).
+		return stalled("its action %s on the component %s", step.Action, step.Part).Also(diagnose.Reported(v, request)).
 			Run(kubectl.Describe(request))
 	case len(request.Handovers) > 0:
 		return w.withHandover(v, stalled("the switchover action to move the role of %s", request.Handovers[0].From))
@@ -60,7 +60,7 @@ func (w work) withHandover(v *view.View, p model.Plan) model.Plan {
 	if from == nil {
 		return p.Also(model.Textf("That pod does not exist.")).Run(kubectl.Describe(w.request))
 	}
-	return diagnose.WithAgentLogs(p.Also(model.Textf("%s", diagnose.Reported(v, w.request))), store.LifecycleAction{}, nil, []*store.Pod{from})
+	return diagnose.WithAgentLogs(p.Also(diagnose.Reported(v, w.request)), store.LifecycleAction{}, nil, []*store.Pod{from})
 }
 
 // whyNotUpdated says why an InstanceSet leaves its pods as they are on purpose; or is "".
@@ -99,7 +99,7 @@ func (w work) withParameter(v *view.View, p model.Plan) model.Plan {
 	part := lists.Find(request.Parts, func(string) bool { return true })
 	parameter := parameterOf(v, request)
 	if parameter != nil {
-		p, part = p.Also(model.Textf("%s", diagnose.LastWord(parameter, parameter.LastWord))), cmp.Or(parameter.Component, part)
+		p, part = p.Also(diagnose.LastWord(parameter, parameter.LastWord)), cmp.Or(parameter.Component, part)
 	}
 	components := store.OfCluster[*store.Component](v.Snap, request.Namespace, request.Cluster)
 	component := lists.Find(components, func(c *store.Component) bool { return c.Part() == part || c.Name == request.Cluster+"-"+part })

@@ -29,7 +29,7 @@ func unblock(v *view.View, o observation) model.Plan {
 	case heldOpen:
 		return explainHeldOpen(v, o)
 	case backupUnusable:
-		return diagnose.ExplainBackup(v, o.unusableBackup(v), "Cluster "+o.Cluster.Name).
+		return diagnose.ExplainBackup(v, o.unusableBackup(v), o.Cluster).
 			Also(model.Textf("Do not just remove the request for the restore from the Cluster: its database would start empty.")).
 			Dated(o.Cluster.Created)
 	case backupMisfit:
@@ -101,7 +101,7 @@ func inheritedCause(o observation, lineage *kubeblocks.Lineage, u diagnose.Unsch
 	p := u.Cause().Because(model.InheritedSelector,
 		model.Textf("Pod %s cannot be scheduled: one of its rules %s%s.", u.Pod.Name, rule, effect))
 	if lineage.Backup.HasSnapshot {
-		p = p.From(model.Textf("%s", lineage.Origin()))
+		p = p.From(lineage.Origin())
 	}
 	return p
 }

@@ -40,7 +40,7 @@ func withMisfit(v *view.View, p model.Plan, run *kubeblocks.Run) model.Plan {
 	if found == nil {
 		return p
 	}
-	return p.Because(p.Reason, model.Textf("%s %s", p.Cause, found.Cause)).Also(model.Textf("%s", found.Advice)).
+	return p.Because(p.Reason, model.Textf("%s %s", p.Cause, found.Cause)).Also(found.Advice).
 		Run(append(p.Commands, found.Next)...)
 }
 

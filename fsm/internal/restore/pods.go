@@ -50,7 +50,7 @@ func unblockRestorePod(v *view.View, o observation, run *kubeblocks.Run, u diagn
 		}
 		return placeSibling(v, o, run, u, nodes)
 	}
-	donor := repair.Donor{Name: "Component " + run.Group.Component.Name, Tolerations: run.Group.Policy.Tolerations, Pods: run.Group.Pods}
+	donor := repair.Donor{Key: store.KeyOf(run.Group.Component), Tolerations: run.Group.Policy.Tolerations, Pods: run.Group.Pods}
 	loan := repair.Borrow(v, u, donor, nil)
 	if loan.Node == "" {
 		return u.Explain()

@@ -23,7 +23,7 @@ func warnOfRules(v *view.View, o observation) model.Plan {
 	}
 	lineage := o.staleLineage()
 	p := model.Warning(model.StaleSelector, model.Textf("The scheduling rules of Cluster %s name %s, the cluster that was backed up, "+
-		"so they do not keep its own pods apart.", o.Cluster.Name, lineage.Backup.Source.Name)).From(model.Textf("%s", lineage.Origin()))
+		"so they do not keep its own pods apart.", o.Cluster.Name, lineage.Backup.Source.Name)).From(lineage.Origin())
 	if o.UnderWay() || len(o.Databases) == 0 {
 		return p.Explain(model.Undecided, model.Textf("Leave the rules as they are for now. When the restore has finished, "+
 			"`berth explain` says whether they can be corrected.")).After(model.ShortPatience)
@@ -37,7 +37,7 @@ func explainTogether(v *view.View, o observation) model.Plan {
 	p := model.Blocking(model.StaleSelector,
 		model.Textf("The replicas %s share the node %s, because the rule that should keep them apart names %s, "+
 			"the cluster that was backed up.", model.ListPods(pod.Namespace, o.together), pod.Node, lineage.Backup.Source.Name)).
-		From(model.Textf("%s", lineage.Origin()))
+		From(lineage.Origin())
 	return about(adviseRenaming(v, o, p), o.GroupOf(pod), nil, pod)
 }
 

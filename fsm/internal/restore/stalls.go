@@ -61,7 +61,7 @@ func explainFailed(v *view.View, o observation) model.Plan {
 	if run == nil {
 		return model.Blocking(model.RestoreFailed,
 			model.Textf("The restore of Cluster %s has failed, and KubeBlocks never retries one.", o.Cluster.Name)).
-			Explain(model.CannotFinish, model.Textf("%s", diagnose.LastWord(o.Cluster, o.Cluster.LastWord))).
+			Explain(model.CannotFinish, diagnose.LastWord(o.Cluster, o.Cluster.LastWord)).
 			Also(model.Textf("Keep clients away, find the cause, and restore into a new cluster.")).Run(kubectl.Describe(o.Cluster))
 	}
 	p := model.Blocking(model.RestoreFailed, model.Textf("Restore %s has failed, and KubeBlocks never retries one.", run.Name)).
@@ -82,7 +82,7 @@ func explainFailed(v *view.View, o observation) model.Plan {
 		p = p.Because(model.RestoreFailed, model.Textf("Job %s has failed for good, so Restore %s cannot succeed.", job, run.Name))
 		advice = "Do not wait for its other Jobs: KubeBlocks fails the Restore when they end."
 	}
-	p = p.Explain(model.CannotFinish, model.Textf("%s", advice)).Also(model.Textf("%s", diagnose.LastWord(run, run.LastWord))).
+	p = p.Explain(model.CannotFinish, model.Textf("%s", advice)).Also(diagnose.LastWord(run, run.LastWord)).
 		Run(kubectl.Describe(run))
 	p = withMisfit(v, p, run).Also(model.Textf("Remove the cause, then restore into a new cluster."))
 	pod := lists.Find(run.Pods, func(pod *store.Pod) bool { return pod.Finished() && pod.Owner.Name == failedJobOf(run) })
@@ -205,14 +205,15 @@ func (o observation) unfinishedRun() *kubeblocks.Run {
 func explainStandstill(v *view.View, o observation) model.Plan {
 	const cause = "The restore of Cluster %s has waited a long time for %s."
 	if run := o.unfinishedRun(); run != nil {
-		return about(diagnose.Unrecognised(v, run, run.LastWord, o.lastProgress(), cause, o.Cluster.Name, o.Wait.For), run.Group, run, nil)
+		return about(diagnose.Unrecognised(v, run, run.LastWord, o.lastProgress(), model.Textf(cause, o.Cluster.Name, o.Wait.For)), run.Group,
+			run, nil)
 	}
 	for _, component := range o.Components {
 		if component.LastWord.Reason != "" {
-			return diagnose.Unrecognised(v, component, component.LastWord, o.lastProgress(), cause, o.Cluster.Name, o.Wait.For)
+			return diagnose.Unrecognised(v, component, component.LastWord, o.lastProgress(), model.Textf(cause, o.Cluster.Name, o.Wait.For))
 		}
 	}
-	return diagnose.Unrecognised(v, o.Cluster, o.Cluster.LastWord, o.lastProgress(), cause, o.Cluster.Name, o.Wait.For)
+	return diagnose.Unrecognised(v, o.Cluster, o.Cluster.LastWord, o.lastProgress(), model.Textf(cause, o.Cluster.Name, o.Wait.For))
 }
 
 // awaited names the first thing that the restore is seen to wait for.

@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/fsm/internal/wording"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -20,19 +22,19 @@ func IsDrainerTaint(taint corev1.Taint) bool {
 		taint.Key == "eks.amazonaws.com/nodegroup" && taint.Value == "unschedulable"
 }
 
-// Leaving says by which sign a node is about to be drained, as in "is cordoned"; or is "".
-func (v *View) Leaving(node *store.Node) string {
+// Leaving says by which sign a node is about to be drained, as in "is cordoned"; or is nil.
+func (v *View) Leaving(node *store.Node) model.Phrase {
 	if at := slices.IndexFunc(node.Taints, IsDrainerTaint); at >= 0 {
-		return "has the taint " + node.Taints[at].Key
+		return wording.DrainerTaint{Key: node.Taints[at].Key}
 	}
 	if node.Cordoned {
-		return "is cordoned"
+		return wording.Cordoned
 	}
 	// Karpenter does not begin while a budget allows no eviction, so this is the only sign that it gives.
 	if claim := v.NodeClaimOf(node); claim != nil && (claim.Drifted || claim.Deleting) {
-		return "is to be replaced by Karpenter"
+		return wording.KarpenterReplaces
 	}
-	return ""
+	return nil
 }
 
 // NodeClaimOf returns Karpenter's record of a node, or nil.
