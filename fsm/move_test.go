@@ -221,6 +221,36 @@ func TestAMoveWhoseSpareNeverFillsIsUndone(t *testing.T) {
 	m.endsAsFound(2)
 }
 
+func TestOnlyASpareThatComesCloserIsWaitedFor(t *testing.T) {
+	const ahead = 1 << 20
+	for name, c := range map[string]struct {
+		says     func(a *model.Answer, seconds uint64)
+		waitedOn bool
+	}{
+		"it catches up":           {func(a *model.Answer, seconds uint64) { a.Position = 11 * seconds }, true},
+		"it falls behind":         {func(a *model.Answer, seconds uint64) { a.Position = 9 * seconds }, false},
+		"its lag goes to and fro": {func(a *model.Answer, seconds uint64) { a.Position = 10*seconds + min(seconds%300, 200) }, false},
+		"its copy restarts once":  {func(a *model.Answer, seconds uint64) { isEmpty(a); a.Copied = seconds % 3000 }, true},
+		"its copy keeps failing":  {func(a *model.Answer, seconds uint64) { isEmpty(a); a.Copied = seconds % 120 }, false},
+	} {
+		m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
+		m.reaches(model.AddSpare)
+		m.says = func(a *model.Answer) {
+			seconds := uint64(m.now.Sub(epoch).Seconds())
+			if a.Position = ahead + 10*seconds; a.Pod.Name == "a-db-2" {
+				c.says(a, seconds)
+			}
+		}
+
+		for range 6 {
+			assert.NotContains(t, m.takes(10*time.Minute), takesOffline, name)
+		}
+		if assert.Equal(t, c.waitedOn, m.cluster().Move != nil, name); !c.waitedOn {
+			assert.Equal(t, model.MoveUndone, m.operation().Diagnosis.Reason, name)
+		}
+	}
+}
+
 func TestAStandbyStaysIfThePrimaryDiesJustBeforeItWouldGo(t *testing.T) {
 	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
 	m.reaches(model.TakeOffline)

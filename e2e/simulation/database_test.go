@@ -64,6 +64,8 @@ type server struct {
 	// linkedAt is zero unless it is connected to the primary.
 	linkedAt time.Time
 	barred   bool
+	// toldEmpty counts the times that it has told berth that it is empty and not barred.
+	toldEmpty int
 	// One that is stuck stays connected and applies nothing. One that is mute answers no question, and a rival claims to be the primary.
 	crashed, cutOff, stuck, mute, rival bool
 }
@@ -225,6 +227,9 @@ func (d *dataModel) furthest() *store.Pod {
 	return slices.MaxFunc(pods, func(a, b *store.Pod) int { return len(d.servers[a.UID].rows) - len(d.servers[b.UID].rows) })
 }
 
+// answersToBar is one answer for berth to record the bar, and one for it to set that.
+const answersToBar = 2
+
 func (d *dataModel) electSoon() {
 	if d.electing || d.noFailover || d.furthest() == nil {
 		return
@@ -234,7 +239,7 @@ func (d *dataModel) electSoon() {
 		if d.electing = false; d.primary() == nil && !d.noFailover && d.furthest() != nil {
 			d.disturbedAt = d.now
 			next := d.furthest()
-			if s := d.servers[next.UID]; d.seen[syncTookAll] && !s.filled {
+			if s := d.servers[next.UID]; d.seen[syncTookAll] && !s.filled && (s.barred || s.toldEmpty <= answersToBar) {
 				d.saw(emptyLed)
 			}
 			d.makePrimary(next)

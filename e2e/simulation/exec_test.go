@@ -73,6 +73,9 @@ func (d *dataModel) answer(pod *store.Pod) model.Answer {
 		Server: s.id, History: strconv.Itoa(s.history), Position: uint64(len(s.rows)), Barred: s.barred, Priority: d.priority(s.barred),
 		Primary: s == d.primary() || s.rival, Filling: !s.filled,
 	}
+	if a.Filling && !a.Barred {
+		s.toldEmpty++
+	}
 	if a.Following = !a.Primary && s.linked() && s.filled; a.Filling && s.linked() {
 		a.Copied, d.lastNews = uint64(d.now.Sub(s.linkedAt).Milliseconds()), d.now
 		d.longestCopy = max(d.longestCopy, d.now.Sub(s.linkedAt))

@@ -54,7 +54,7 @@ var moveMutants = []mutant{
 	},
 	{
 		name: "give up on a copy that is getting on", scenario: "move: a slow copy", caughtBy: reportedTruly,
-		file: standingFile, inserts: map[string]string{"func (s *Standing) Progress(": `return ""`},
+		file: "fsm/internal/copies/headway.go", inserts: map[string]string{"func (s *Standing) Headway(": "return nil, false"},
 	},
 	{
 		name: "wipe a replica that may yet be promoted", scenario: "move: promoted", caughtBy: primaryKept,

@@ -38,15 +38,27 @@ type Course struct {
 	Requested string `json:"requested,omitempty"`
 	// Made names the last request that the API server has confirmed making for it.
 	Made string `json:"made,omitempty"`
-	// Waits says what the move waits for. Mark changes with each sign of progress, which it last did at MarkedAt.
+	// Waits says what the move waits for. Mark changes with each step, and Headway is what has been copied since.
+	// MarkedAt is when either last showed progress.
 	Waits    string    `json:"waits,omitempty"`
 	Mark     string    `json:"mark,omitempty"`
+	Headway  []Headway `json:"headway,omitempty"`
 	MarkedAt time.Time `json:"markedAt,omitzero"`
 	// Stalled says why the daemon's move cannot go on. It stands while the engine is asked again.
 	Stalled string `json:"stalled,omitempty"`
 	// Proven is whether the engine has shown that the order is carried out. Failure says why it will not be.
 	Proven  bool       `json:"proven,omitempty"`
 	Failure *Diagnosis `json:"failure,omitempty"`
+}
+
+// Headway is how far a replica that is no copy has come.
+type Headway struct {
+	Pod types.UID `json:"pod"`
+	// Copied is the last count of its first copy, and Restarts is how often that has begun again.
+	Copied   uint64 `json:"copied,omitempty"`
+	Restarts int    `json:"restarts,omitempty"`
+	// LeastLag is the closest that it has been to the primary's position.
+	LeastLag uint64 `json:"leastLag,omitempty"`
 }
 
 // The reasons of moves.

@@ -31,8 +31,8 @@ func readEtcd(output string) model.Answer {
 				Cluster uint64 `json:"cluster_id"`
 				Member  uint64 `json:"member_id"`
 			}
-			Leader, RaftIndex, RaftAppliedIndex, DBSize uint64
-			IsLearner                                   bool
+			Leader, RaftIndex, RaftAppliedIndex uint64
+			IsLearner                           bool
 		}
 	}
 	var list struct{ Members []etcdMember }
@@ -43,7 +43,7 @@ func readEtcd(output string) model.Answer {
 	status := statuses[0].Status
 	a := model.Answer{
 		Server: hexOf(status.Header.Member), Primary: status.Leader == status.Header.Member,
-		History: fmt.Sprintf("%x/%x", status.Header.Cluster, status.Leader), Position: status.RaftAppliedIndex, Copied: status.DBSize,
+		History: fmt.Sprintf("%x/%x", status.Header.Cluster, status.Leader), Position: status.RaftAppliedIndex,
 	}
 	if a.Following = status.Leader != 0 && !a.Primary && !status.IsLearner; !a.Primary {
 		return a

@@ -3,7 +3,6 @@ package copies
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
@@ -171,17 +170,6 @@ func (s *Standing) Shortfall(name string) string {
 		return fmt.Sprintf("%s is no copy: %s", other.Pod.Name, other.Why)
 	}
 	return ""
-}
-
-// Progress is a text that changes whenever a replica that is no copy gets closer to being one.
-func (s *Standing) Progress() string {
-	var text strings.Builder
-	for _, r := range s.Replicas {
-		if s.Doubt == "" && !r.Copy && r.Answered() {
-			fmt.Fprint(&text, r.Position, r.Copied, s.Of(s.Primary).Copied, ";")
-		}
-	}
-	return text.String()
 }
 
 // Proves makes a write rest on the survey: on its age, and on each pod that it shows to be a copy.

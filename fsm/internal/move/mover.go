@@ -194,10 +194,8 @@ func markOf(record *store.Move) string {
 func (m *mover) planOf(s step) model.Plan {
 	v := m.view
 	recurs := s.write != nil && s.write.Verb.Recurs()
-	if mark := m.progress(); !recurs && mark != m.course.Mark {
-		m.course.Mark, m.course.MarkedAt = mark, v.Now
-	}
 	if !recurs {
+		m.noteProgress()
 		m.course.Stalled = ""
 	}
 	patience := cmp.Or(s.patience, model.StallAfter)
@@ -230,18 +228,24 @@ func (m *mover) planOf(s step) model.Plan {
 	return model.Plan{Next: s.write.RestsOn(m.cluster), Course: &m.course}
 }
 
-// progress changes whenever the record does, a pod gets further, or the engine shows a copy growing.
-func (m *mover) progress() string {
-	mark := markOf(m.record)
+// noteProgress counts a change of the record, a pod that gets further, and a replica that comes closer to being a copy.
+func (m *mover) noteProgress() {
+	course, mark := &m.course, markOf(m.record)
 	for _, pod := range []*store.Pod{m.Pod, m.spare} {
 		if pod != nil {
 			mark += fmt.Sprint(" ", pod.UID, pod.Node, pod.Phase)
 		}
 	}
-	if m.standing != nil {
-		mark += m.standing.Progress()
+	if mark != course.Mark {
+		course.Mark, course.Headway, course.MarkedAt = mark, nil, m.view.Now
 	}
-	return mark
+	if m.standing == nil {
+		return
+	}
+	var gained bool
+	if course.Headway, gained = m.standing.Headway(course.Headway); gained {
+		course.MarkedAt = m.view.Now
+	}
 }
 
 func (m *mover) canUndo() bool {
