@@ -250,15 +250,18 @@ func (d *dataModel) electSoon() {
 func (d *dataModel) makePrimary(pod *store.Pod) {
 	d.history++
 	next := d.servers[pod.UID]
+	if d.sentinels != nil {
+		d.sentinels.switchTo(pod)
+	}
 	d.leader, next.history, next.filled, next.rows = pod.Name, d.history, true, slices.Clip(next.rows)
 	d.tracef("%s becomes the primary, with %d rows", pod.Name, len(next.rows))
 	for _, s := range d.servers {
 		s.linkedAt = time.Time{}
 	}
-	if d.sentinels != nil {
-		d.sentinels.primary = next.id
-	}
 	d.promote(pod)
+	if pod.Deleting {
+		d.scaleIn(pod)
+	}
 }
 
 // switchTo is a person's own switchover, which loses nothing. The engine refuses it for a replica that is not eligible.

@@ -23,8 +23,9 @@ type person struct {
 	name  string
 	wants []string
 	// to is the target that the first run names.
-	to       string
-	runsLeft int
+	to string
+	// A run that is killed tells the person nothing, and so is not taken from runsLeft.
+	runs, runsLeft int
 
 	command *process
 	order   model.Order
@@ -93,7 +94,8 @@ func (p *person) run() {
 		p.runAgain()
 		return
 	}
-	settings.OnlyMoves, settings.Mover = true, fmt.Sprint(p.name, " ", p.runsLeft)
+	p.runs++
+	settings.OnlyMoves, settings.Mover = true, fmt.Sprint(p.name, " ", p.runs)
 	p.order, p.command = *plan.Moves[0].Order, p.startProcess(settings)
 	p.tracef("%s runs berth move for %s", settings.Mover, name)
 	p.command.person = p
@@ -112,6 +114,7 @@ func (p *person) runAgain() {
 func (p *person) kill() {
 	if p.command != nil {
 		p.saw(moverKilled)
+		p.runsLeft++
 		p.runAgain()
 	}
 }

@@ -93,6 +93,17 @@ func (s *sentinels) lookSoon() {
 	})
 }
 
+// switchTo ends a failover. A Sentinel then lists the old primary as a replica, without waiting to hear of it from the new.
+func (s *sentinels) switchTo(next *store.Pod) {
+	old := s.serverOf(get[*store.Pod](s.world, s.leader))
+	for _, name := range s.names {
+		if old != nil && s.known[name] != nil && s.leader != next.Name {
+			s.known[name][s.leader] = model.Watched{Server: old.id, Pod: s.leader, Barred: old.barred}
+		}
+	}
+	s.primary = s.servers[next.UID].id
+}
+
 func (s *sentinels) mightPromote(pod *store.Pod) bool {
 	return slices.ContainsFunc(s.names, func(name string) bool {
 		replica, known := s.known[name][pod.Name]
