@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/berth/berth/cmd/berth/internal/report"
-	"github.com/berth/berth/cmd/berth/internal/version"
+	"github.com/berth/berth/internal/version"
 )
 
 const (

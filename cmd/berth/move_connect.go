@@ -11,10 +11,10 @@ import (
 	"github.com/berth/berth/actions"
 	"github.com/berth/berth/cmd/berth/internal/carry"
 	"github.com/berth/berth/cmd/berth/internal/daemon"
-	"github.com/berth/berth/cmd/berth/internal/version"
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/replay"
+	"github.com/berth/berth/internal/version"
 	"github.com/berth/berth/store"
 	"github.com/berth/berth/watchers"
 )

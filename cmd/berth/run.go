@@ -17,8 +17,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/cmd/berth/internal/daemon"
-	"github.com/berth/berth/cmd/berth/internal/version"
 	"github.com/berth/berth/fsm/replay"
+	"github.com/berth/berth/internal/version"
 )
 
 // minLease is the shortest lease that means anything: the API stores its duration in whole seconds.

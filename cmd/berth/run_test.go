@@ -18,7 +18,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/berth/berth/cmd/berth/internal/version"
+	"github.com/berth/berth/internal/version"
 )
 
 func fileWith(t *testing.T, text string) string {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/buildinfo"
 	"fmt"
@@ -12,11 +13,13 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/internal/version"
 )
 
 const (
-	berthPackage    = "github.com/berth/berth/cmd/berth"
-	versionVariable = berthPackage + "/internal/version.stamped"
+	berthPackage   = "github.com/berth/berth/cmd/berth"
+	versionPackage = "github.com/berth/berth/internal/version"
 )
 
 var (
@@ -46,12 +49,12 @@ func checkPlatform(platform string) error {
 	return nil
 }
 
-func build(ctx context.Context, platform, version string) (*binary, error) {
+func build(ctx context.Context, platform, stamp string) (*binary, error) {
 	if err := checkPlatform(platform); err != nil {
 		return nil, err
 	}
-	if version != "" && !plainVersion.MatchString(version) {
-		return nil, fmt.Errorf("version %q must be up to 100 letters, digits and .+_- and start with a letter or digit", version)
+	if stamp != "" && !plainVersion.MatchString(stamp) {
+		return nil, fmt.Errorf("version %q must be up to 100 letters, digits and .+_- and start with a letter or digit", stamp)
 	}
 	dir, err := os.MkdirTemp("", "berth-package-")
 	if err != nil {
@@ -61,8 +64,8 @@ func build(ctx context.Context, platform, version string) (*binary, error) {
 
 	path := filepath.Join(dir, "berth")
 	goos, goarch, _ := strings.Cut(platform, "/")
-	args := []string{"build", "-trimpath", "-ldflags=-s -w -X " + versionVariable + "=" + version, "-o", path}
-	if version == "" {
+	args := []string{"build", "-trimpath", "-ldflags=-s -w -X " + versionPackage + ".stamped=" + stamp, "-o", path}
+	if stamp == "" {
 		args = append(args, "-buildvcs=auto") // GOFLAGS may have it off.
 	}
 	cmd := exec.CommandContext(ctx, "go", append(args, mainPackage)...)
@@ -74,7 +77,7 @@ func build(ctx context.Context, platform, version string) (*binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return describe(content, version)
+	return describe(content, stamp)
 }
 
 func describe(content []byte, stamped string) (*binary, error) {
@@ -82,12 +85,7 @@ func describe(content []byte, stamped string) (*binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	built := &binary{content: content, version: stamped, committed: time.Unix(0, 0).UTC()}
-	if stamped == "" {
-		if built.version = info.Main.Version; !plainVersion.MatchString(built.version) {
-			return nil, fmt.Errorf("found no version in Git (Go reports %q): build in a clone, or pass --version", built.version)
-		}
-	}
+	built := &binary{content: content, version: cmp.Or(stamped, version.Of(info)), committed: time.Unix(0, 0).UTC()}
 	for _, setting := range info.Settings {
 		switch setting.Key {
 		case "vcs.revision":

@@ -55,7 +55,7 @@ func newCommand() *cobra.Command {
 
 	root := &cobra.Command{Use: "package", SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true}}
 	root.PersistentFlags().StringVar(&out, "out", "dist", "the folder to write to")
-	root.PersistentFlags().StringVar(&version, "version", "", "the version to stamp (default: the one that Go derives from Git)")
+	root.PersistentFlags().StringVar(&version, "version", "", "the version to stamp (default: the release, and the commit)")
 	root.AddCommand(image, dist)
 	return root
 }

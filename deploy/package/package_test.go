@@ -24,6 +24,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/internal/version"
 )
 
 // Only this platform is built: each other one would compile every dependency again.
@@ -35,7 +37,7 @@ var packBerth = flag.Bool("berth", false, "pack berth itself, not a program that
 func TestMain(m *testing.M) {
 	flag.Parse()
 	if !*packBerth {
-		mainPackage = berthPackage + "/internal/version/testdata/print"
+		mainPackage = versionPackage + "/testdata/print"
 	}
 	m.Run()
 }
@@ -144,12 +146,13 @@ func TestTheSameBinaryGivesTheSameImage(t *testing.T) {
 	assert.NotEqual(t, first, digest("two"))
 }
 
-func TestABuildOutsideGitNeedsAVersion(t *testing.T) {
+func TestABuildOutsideGitHasTheVersionOfItsRelease(t *testing.T) {
 	// Go stamps no version on a test binary.
 	self, err := os.ReadFile(os.Args[0])
 	require.NoError(t, err)
-	_, err = describe(self, "")
-	require.ErrorContains(t, err, "pass --version")
+	built, err := describe(self, "")
+	require.NoError(t, err)
+	assert.Equal(t, "v"+version.Release, built.version)
 }
 
 func TestBadArgumentsWriteNothing(t *testing.T) {

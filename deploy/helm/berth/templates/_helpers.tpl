@@ -10,6 +10,7 @@ app.kubernetes.io/instance: {{ include "berth.name" . }}
 {{- define "berth.labels" -}}
 {{ include "berth.selectorLabels" . }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- end }}
 

@@ -4,7 +4,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/berth/berth/cmd/berth/internal/version"
+	"github.com/berth/berth/internal/version"
 )
 
 func main() { fmt.Println(version.String()) }
