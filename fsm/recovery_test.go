@@ -302,6 +302,20 @@ func TestARecoveryThatIsNoLongerWantedIsUndone(t *testing.T) {
 	})
 }
 
+func TestAReplicaWhoseNodeGoesInMidMoveIsLeftToThatMove(t *testing.T) {
+	s := lostDisk(t)
+	cluster := get[*store.Cluster](s, "a")
+	cluster.Move = &store.Move{
+		Holder: "another", Renewed: store.Seconds(s.now.Unix()), For: store.ForDrain, Way: store.Replace,
+		Cluster: cluster.UID, Component: "a-db", Part: "db", Pod: "a-db-1", From: "n2", To: "n3", Found: store.Size{Replicas: 2},
+	}
+	s.step()
+	s.after(10 * time.Second)
+
+	assert.Equal(t, model.Requested, s.recovery().State)
+	assert.Nil(t, s.recovery().Diagnosis)
+}
+
 func returnsRenamed(s *scenario) {
 	back := newNode("renamed", "c")
 	back.Labels[hostname] = "n2"

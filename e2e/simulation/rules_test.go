@@ -227,7 +227,8 @@ func (t *task) checkResult(result model.Result) {
 		t.setbacks++
 	}
 	// An attempt that never began gives up its place under the cap on repairs a minute.
-	if at := slices.IndexFunc(t.process.attempts, t.decided.Equal); t.everCounted && result.Outcome == model.Rejected && !result.Charged {
+	neverBegan := result.Outcome == model.Rejected || result.Outcome == model.Stale && !t.counted
+	if at := slices.IndexFunc(t.process.attempts, t.decided.Equal); t.everCounted && neverBegan && !result.Charged {
 		t.process.attempts = slices.Delete(t.process.attempts, at, at+1)
 	}
 }

@@ -168,7 +168,18 @@ func (m *mover) tidy() step {
 				return wait("the engine to know the replicas that there are")
 			}
 			return step{}
-		}, m.awaitDownReplica, func() step { return do(model.NewWrite(model.EndMove, m.cluster)) })
+		}, m.awaitDownReplica, m.end)
+}
+
+// end rests on all that tidy has found clean, since no later run would know of a pin or a volume that an informer had yet to show.
+func (m *mover) end() step {
+	w := model.NewWrite(model.EndMove, m.cluster).RestsOn(m.group.Workload)
+	for _, name := range m.record.Retained {
+		if volume := store.Get[*store.Volume](m.view.Snap, "", name); volume != nil {
+			w.RestsOn(volume)
+		}
+	}
+	return do(w)
 }
 
 // awaitDownReplica gives a replica time to return, since the engine cannot forget the spare without forgetting that one too.

@@ -2,6 +2,7 @@ package move
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +20,7 @@ func (m *mover) addSpare() step {
 	case r.SpareNode == "" || r.SpareAdded && runs(m.spare):
 		return step{}
 	case r.SpareAdded && m.spare != nil && m.spare.Stuck() && !r.SpareLed && m.view.Elapsed(m.spare.Created, model.LongPatience):
-		return m.note(model.RemoveSpare, func(r *store.Move) { r.SpareAdded, r.Setbacks = false, r.Setbacks+1 })
+		return do(m.restOnSpare(m.note(model.RemoveSpare, func(r *store.Move) { r.SpareAdded, r.Setbacks = false, r.Setbacks+1 }).write))
 	case r.SpareAdded:
 		return m.awaitStart(r.Spare, m.spare)
 	case r.Copies == 1 && r.Found.Replicas == 1 && m.cluster.SyncedBy != "" && !r.Kept:
@@ -111,6 +112,7 @@ func (m *mover) removeSpare() step {
 	}
 	spare := m.standing.Of(r.Spare)
 	removal := m.note(model.RemoveSpare, func(r *store.Move) { r.SpareAdded, r.SpareLed, r.SpareVolumes = false, false, nil })
+	m.restOnSpare(removal.write)
 	if !r.SpareLed && !m.volumesGone && (m.spare == nil || m.spare.Node == "") {
 		return removal
 	}
@@ -130,11 +132,22 @@ func (m *mover) removeSpare() step {
 		if left := lists.Filter(m.barsLeft(), func(name string) bool { return name != r.Spare }); len(left) > 0 {
 			return wait("the engine to see that %s may be promoted", model.List(left)).whileBarring(r.Spare)
 		}
-		if m.spare != nil {
-			removal.write.RestsOn(m.spare)
-		}
 		return m.proven(removal).whileBarring(r.Spare)
 	})
+}
+
+// restOnSpare has a write read the spare live. One that an informer shows as absent or unbound may be running by now.
+func (m *mover) restOnSpare(w *model.Write) *model.Write {
+	if m.spare != nil {
+		return w.RestsOn(m.spare)
+	}
+	key := store.KeyOf(m.named(m.record.Spare))
+	return w.Rechecking(func(live *store.Snapshot) error {
+		if live.Get(key) != nil {
+			return fmt.Errorf("%s has been made", key)
+		}
+		return nil
+	}, model.Read{Key: key})
 }
 
 // releaseVolumes gives the volumes of a spare that has gone their reclaim policy back, by which they go too.

@@ -60,7 +60,7 @@ func observe(v *view.View) observation {
 	if o.Pod != nil && kubeblocks.IsDatabasePod(o.Pod) {
 		o.loss = diagnose.LossToRecover(v, o.Pod)
 	}
-	o.moving = o.cluster.Move != nil && o.cluster.Move.Pod == v.ID.Part && o.cluster.Move.Lost
+	o.moving = o.cluster.Move != nil && o.cluster.Move.Pod == v.ID.Part && (o.cluster.Move.Lost || nodeGone(o))
 	switch request := o.ownRequest(v); {
 	case o.moving && (request == nil || request.Ended() && nodeGone(o)):
 		o.loss, o.Wait = diagnose.Loss{}, model.WaitFor(o.cluster.Move.Began, model.Textf("the move of pod %s to end", v.ID.Part))
