@@ -13,11 +13,11 @@ const (
 var moveMutants = []mutant{
 	{
 		name: "take a replica that answers for a copy", scenario: "move: the engine shows no copy", caughtBy: copyKept,
-		file: standingFile, inserts: map[string]string{"func (e *DatabaseEngine) whyNoCopy(": `if r.Answered() { return "" }`},
+		file: standingFile, inserts: map[string]string{"func (e *DatabaseEngine) whyNoCopy(": "if r.Answered() { return nil }"},
 	},
 	{
 		name: "take no answer for yes", scenario: "move: the engine shows no copy", caughtBy: copyKept,
-		file: standingFile, inserts: map[string]string{"func (e *DatabaseEngine) whyNoCopy(": `if !r.Answered() { return "" }`},
+		file: standingFile, inserts: map[string]string{"func (e *DatabaseEngine) whyNoCopy(": "if !r.Answered() { return nil }"},
 	},
 	{
 		name: "overlook a standby's lag", scenario: "move: the engine shows no copy", caughtBy: copyKept,
@@ -30,7 +30,7 @@ var moveMutants = []mutant{
 	},
 	{
 		name: "go on without the Sentinels", scenario: "move: the engine shows no copy", caughtBy: copyKept,
-		file: watchersFile, inserts: map[string]string{"func (s *Standing) hearWatchers(": `return ""`},
+		file: watchersFile, inserts: map[string]string{"func (s *Standing) hearWatchers(": "return nil"},
 	},
 	{
 		name: "move one of two with no spare", scenario: "move: healthy", caughtBy: copyKept,
@@ -126,6 +126,6 @@ var drainMutants = []mutant{
 	},
 	{
 		name: "release the primary", scenario: "drain: nodes are rebooted", caughtBy: evictionHeld, file: "fsm/internal/relocate/drain.go",
-		inserts: map[string]string{"func (p *Planner) ForDrain(": "return nil, nil", "func StopUnproven(": `return ""`},
+		inserts: map[string]string{"func (p *Planner) ForDrain(": "return nil, nil", "func StopUnproven(": "return nil"},
 	},
 }

@@ -136,7 +136,7 @@ func (s survey) reshape(cluster *store.Cluster, g outage.Group, scope outage.Fai
 	edited, fix := new(*cluster), Fix{}
 	var changes []string
 	if wanted := int32(replicasNeeded(g)); part.Replicas < wanted {
-		if engine := copies.GroupOf(s.view, g.Namespace, g.Name).Engine; !g.Replicated || engine.Name != "" && engine.Refusal != "" {
+		if engine := copies.GroupOf(s.view, g.Namespace, g.Name).Engine; !g.Replicated || engine.Name != "" && engine.Refusal != nil {
 			return unproven("It cannot be sure that a new replica would copy this one, or take over from it.")
 		}
 		edited.Parts = slices.Clone(cluster.Parts)

@@ -4,10 +4,10 @@
 package copies
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -18,14 +18,14 @@ type DatabaseEngine struct {
 	// kinds are the values of serviceKind that its definitions have, in lower case.
 	kinds []string
 	// Refusal says why berth moves none of its replicas, and what a person can do. All the rest is then empty.
-	Refusal string
+	Refusal model.Phrase
 
 	// container is where its programs run. A definition of the same kind with another is built otherwise.
 	container string
 	question  string
 	read      func(output string) model.Answer
-	// lagsBy is what Position counts, unless that is bytes.
-	lagsBy string
+	// lagsBy is what Position counts.
+	lagsBy wording.LagUnit
 	// setPriority takes barred, or the Priority of an answer. An engine without it never promotes a replica that is no copy.
 	setPriority, barred string
 	// handOver returns the program that passes the primary's role on without losing an acknowledged write.
@@ -41,7 +41,7 @@ type DatabaseEngine struct {
 	expel func(member model.Watched) (program string, args []string)
 
 	// InPlace says why and how its replicas are rebuilt in place, if they are. NoSpare is whether it must not be scaled at all.
-	InPlace string
+	InPlace model.Phrase
 	NoSpare bool
 	// FailsAtFirst is whether a rebuilt pod cannot start until it has been admitted, so that its request may fail.
 	FailsAtFirst bool
@@ -54,9 +54,6 @@ type DatabaseEngine struct {
 	StartsAsPrimary bool
 }
 
-// unmeasured, as lagsBy, says that the difference of two positions means nothing to a person.
-const unmeasured = "-"
-
 var table = []*DatabaseEngine{redis, sentinel, postgreSQL, etcd, mongoDB, mySQL, redisCluster}
 
 // engineOf returns the row for a definition. One that berth does not know gets a refusal.
@@ -68,17 +65,14 @@ func engineOf(definition *store.ComponentDefinition) *DatabaseEngine {
 		}
 	}
 	switch why := unasked[definition.ServiceKind]; {
-	case definition.ReadyHoldsData && why != "":
+	case definition.ReadyHoldsData && why != nil:
 		return vouchedInPlace
 	case definition.ReadyHoldsData:
 		return vouchedFor
-	case why != "":
+	case why != nil:
 		return &DatabaseEngine{Refusal: why}
 	}
-	return &DatabaseEngine{Refusal: fmt.Sprintf("berth does not know how to ask the engine of ComponentDefinition %s "+
-		"which replicas hold the data. If you know that a Ready replica with a role holds all of it, and that an empty one fills itself, "+
-		"annotate that definition %s=true.",
-		definition.Name, store.AnnotationReadyHoldsData)}
+	return &DatabaseEngine{Refusal: wording.EngineNotKnown{Definition: definition}}
 }
 
 // Asked reports whether the engine itself is asked, and not taken at its owner's word.

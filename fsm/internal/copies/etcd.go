@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -14,14 +15,14 @@ import (
 // lag, cannot remove a member that is dead, and may repeat a join for ever.
 var etcd = &DatabaseEngine{
 	Name: "etcd", kinds: []string{"etcd"}, container: "etcd",
-	question: "etcd-ask", read: readEtcd, lagsBy: "log entries",
+	question: "etcd-ask", read: readEtcd, lagsBy: wording.InLogEntries,
 	handOver: func(_ Group, _, to Replica) (string, []string) {
 		return "etcd-change", []string{"hand-over", to.Server}
 	},
 	admit: admitToEtcd,
 	expel: func(member model.Watched) (string, []string) { return "etcd-change", []string{"remove", member.Server} },
 	Votes: true, FailsAtFirst: true,
-	InPlace: "An empty etcd member never starts by itself, so berth removes the member and adds it again.",
+	InPlace: wording.EtcdInPlace,
 }
 
 func readEtcd(output string) model.Answer {
@@ -38,7 +39,7 @@ func readEtcd(output string) model.Answer {
 	var list struct{ Members []etcdMember }
 	fields := fieldsOf(output)
 	if json.Unmarshal([]byte(fields["status"]), &statuses) != nil || len(statuses) != 1 || statuses[0].Status.Header.Member == 0 {
-		return model.Answer{Fault: "its server does not answer etcdctl"}
+		return model.Answer{Fault: wording.EtcdSilent.String()}
 	}
 	status := statuses[0].Status
 	a := model.Answer{
@@ -49,7 +50,7 @@ func readEtcd(output string) model.Answer {
 		return a
 	}
 	if json.Unmarshal([]byte(fields["members"]), &list) != nil || len(list.Members) == 0 {
-		return model.Answer{Fault: "it is the leader, but does not list the members"}
+		return model.Answer{Fault: wording.MembersUnlisted.String()}
 	}
 	a.Position, a.Watch = status.RaftIndex, &model.Watch{Primary: a.Server}
 	for _, member := range list.Members {
@@ -89,7 +90,7 @@ func admitToEtcd(s *Standing, n Newcomer) (next *model.Write, enrolled bool) {
 	// Behind a load balancer, the address of a member that has yet to start does not name its pod.
 	awaited := member.Awaited || member.Server == "" && slices.ContainsFunc(s.members(), func(w model.Watched) bool { return w.Awaited })
 	switch {
-	case !n.Rebuilt || s.Doubt != "":
+	case !n.Rebuilt || s.Doubt != nil:
 		return nil, false
 	case n.Enrolled && awaited && s.Stopped(n.Pod):
 		w := s.instruction(model.CorrectMembers, n.Pod, "etcd-start-as-member")

@@ -2,7 +2,6 @@ package copies
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -41,24 +41,16 @@ func GroupOf(v *view.View, namespace, component string) Group {
 	g := bareGroup(v, namespace, component)
 	if watcher := g.Engine.watchedBy; watcher != nil {
 		if g.watchers = g.sibling(watcher); g.watchers == nil {
-			g.Engine = &DatabaseEngine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s, so there is no safe handover, "+
-				"and a replica that starts empty may become the primary. %s", g.Engine.Name, watcher.Name, ByBackup(g.Component))}
+			g.Engine = &DatabaseEngine{Name: g.Engine.Name,
+				Refusal: wording.NoWatchers{Engine: g.Engine.Name, Watcher: watcher.Name, Component: g.Component}}
 		}
 	}
 	if data := lists.Find(table, func(e *DatabaseEngine) bool { return e.watchedBy == g.Engine }); data != nil {
 		if g.watched = g.sibling(data); g.watched == nil {
-			g.Engine = &DatabaseEngine{Name: g.Engine.Name, Refusal: fmt.Sprintf("This %s has no %s in its Cluster, so berth cannot tell a new one "+
-				"what to monitor. You would have to register it yourself.", g.Engine.Name, data.Name)}
+			g.Engine = &DatabaseEngine{Name: g.Engine.Name, Refusal: wording.NothingToWatch{Engine: g.Engine.Name, Watched: data.Name}}
 		}
 	}
 	return g
-}
-
-// ByBackup says how a person moves a database that berth cannot.
-func ByBackup(component *store.Component) string {
-	return fmt.Sprintf("To move it, stop its writers, run `kbcli cluster backup %[1]s --namespace=%[2]s --name=%[1]s-move`, "+
-		"and once that Backup is Completed, `kbcli cluster restore NEW-NAME --namespace=%[2]s --backup=%[1]s-move` with the node cordoned.",
-		component.Labels.Get(store.LabelCluster), component.Namespace)
 }
 
 func bareGroup(v *view.View, namespace, component string) Group {
@@ -68,7 +60,7 @@ func bareGroup(v *view.View, namespace, component string) Group {
 	}
 	if g.Component == nil || g.Workload == nil {
 		g.Engine = &DatabaseEngine{
-			Refusal: "berth sees no Component or no InstanceSet for it, without which it cannot send a pod to a chosen node.",
+			Refusal: wording.WorkloadUnseen,
 		}
 		return g
 	}
@@ -76,7 +68,7 @@ func bareGroup(v *view.View, namespace, component string) Group {
 	if g.Definition = kubeblocks.DefinitionOf(v.Snap, g.Component.Definition); g.Definition != nil {
 		g.Engine = engineOf(g.Definition)
 	} else {
-		g.Engine = &DatabaseEngine{Refusal: "berth does not see its ComponentDefinition, so it cannot tell which database engine this is."}
+		g.Engine = &DatabaseEngine{Refusal: wording.DefinitionUnseen}
 	}
 	return g
 }
@@ -145,18 +137,18 @@ func (g Group) Lately(age time.Duration) *Standing {
 // ConsultFor is Consult for a machine that only needs one thing shown, and that may wait for it for days. objection says
 // why a standing does not show that. While there is an objection it stands, and the engine is asked less often.
 // A dry run asks nothing, and supposes that the labels are right.
-func (g Group) ConsultFor(objection func(*Standing) string) (standing *Standing, ask *model.Write, why string) {
+func (g Group) ConsultFor(objection func(*Standing) model.Phrase) (standing *Standing, ask *model.Write, why model.Phrase) {
 	if g.view.Settings.DryRun {
-		return g.takeAtWord(), nil, ""
+		return g.takeAtWord(), nil, nil
 	}
 	standing, ask = g.Consult()
 	switch last := g.view.History.Survey; {
 	case standing != nil:
 		return standing, nil, objection(standing)
 	case last == nil:
-		return nil, ask, ""
+		return nil, ask, nil
 	default:
-		if why = objection(g.judge(last)); why != "" && !g.view.Passed(last.At.Add(objectFor)) {
+		if why = objection(g.judge(last)); why != nil && !g.view.Passed(last.At.Add(objectFor)) {
 			ask = nil
 		}
 		return nil, ask, why
@@ -167,15 +159,15 @@ func (g Group) ConsultFor(objection func(*Standing) string) (standing *Standing,
 func (g Group) takeAtWord() *Standing {
 	s := &Standing{Group: g}
 	if len(g.Pods) == 0 {
-		s.Doubt = "it has no pod"
+		s.Doubt = wording.HasNoPod
 		return s
 	}
 	labelled := kubeblocks.ReplicasOf(g.view, g.Pods[0])
 	for _, pod := range g.Pods {
 		r := Replica{Pod: pod, Copy: labelled.Available(pod), Answer: model.Answer{Primary: labelled.HoldsTopRole(pod)}}
 		if !r.Copy {
-			r.Fault, r.Primary = "it is not available", false
-			r.Why = r.Fault
+			r.Why = wording.Unavailable
+			r.Fault, r.Primary = r.Why.String(), false
 		}
 		s.Replicas = append(s.Replicas, r)
 	}

@@ -14,7 +14,7 @@ const maxRestarts = 10
 // Headway brings up to date how far each replica has come, and reports whether one has got closer to being a copy.
 // A position that merely moves is no progress: a replica can apply writes for ever, and fall behind all the while.
 func (s *Standing) Headway(before []model.Headway) (now []model.Headway, gained bool) {
-	if s.Doubt != "" {
+	if s.Doubt != nil {
 		return before, false
 	}
 	now, primary := slices.Clone(before), s.Of(s.Primary)

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
 // mongoDB is a replica set. It has no readiness probe, and elects no member that has yet to make its first copy.
 var mongoDB = &DatabaseEngine{
 	Name: "MongoDB", kinds: []string{"mongodb"}, container: "mongodb",
-	question: "mongodb-ask", read: readMongoDB, lagsBy: unmeasured,
+	question: "mongodb-ask", read: readMongoDB, lagsBy: wording.Unmeasured,
 	Votes: true,
 }
 

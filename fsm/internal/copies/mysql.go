@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -15,14 +16,13 @@ import (
 // mySQL fills a replica only by replaying binlogs, which the primary keeps for some days.
 var mySQL = &DatabaseEngine{
 	Name: "MySQL", kinds: []string{"mysql"}, container: "mysql",
-	question: "mysql-ask", read: readMySQL, lagsBy: "transactions",
+	question: "mysql-ask", read: readMySQL, lagsBy: wording.InTransactions,
 	BackupMethod: "xtrabackup",
 	// A Backup is taken from a standby, which may lag.
 	catchesUpFrom: func(primary model.Answer, backup *store.Backup, lag time.Duration) bool {
 		return primary.LogsSince != 0 && !backup.Created.Time().Add(-lag).Before(primary.LogsSince.Time())
 	},
-	InPlace: "An empty MySQL replica could only replay binlogs, and old ones are purged. So it is rebuilt from a Backup " +
-		"whose binlogs the primary still has, and berth takes a fresh Backup first if there is none.",
+	InPlace: wording.MySQLInPlace,
 }
 
 func readMySQL(output string) model.Answer {
@@ -36,7 +36,7 @@ func readMySQL(output string) model.Answer {
 	}
 	writes, count, readable := readGTIDs(server.Executed)
 	if server.GTIDs != "ON" || !readable {
-		return model.Answer{Fault: "it does not number its transactions with GTIDs"}
+		return model.Answer{Fault: wording.NoGTIDs.String()}
 	}
 	a := model.Answer{Server: server.ID, Position: count, Writes: writes}
 	a.Primary = server.ReadOnly == 0 && (server.Receiving == 0 || server.Grouped > 0)

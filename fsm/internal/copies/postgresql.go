@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -34,7 +35,7 @@ func readPostgreSQL(output string) model.Answer {
 	}
 	fields := fieldsOf(output)
 	if json.Unmarshal([]byte(fields["patroni"]), &patroni) != nil || patroni.State == "" {
-		return model.Answer{Fault: "Patroni, which chooses the primary, does not answer there"}
+		return model.Answer{Fault: wording.PatroniSilent.String()}
 	}
 	a := model.Answer{Barred: patroni.Tags.NoFailover, Priority: strconv.FormatBool(patroni.Tags.NoFailover)}
 	if _, stopped := fields["kibibytes"]; stopped && (patroni.State != "running" || strings.Contains(output, "the database system is")) {
@@ -47,7 +48,7 @@ func readPostgreSQL(output string) model.Answer {
 	a.History, a.Position = fmt.Sprintf("%s/%d", server.System, server.Timeline), server.Position
 	a.Primary, a.Following = !*server.Recovering, *server.Recovering && server.Receiver == "streaming"
 	if a.Primary && (patroni.Unlocked || patroni.Role != "master" && patroni.Role != "primary") {
-		return model.Answer{Fault: "it takes writes, but Patroni does not hold it to be the primary"}
+		return model.Answer{Fault: wording.PatroniDisagrees.String()}
 	}
 	return a
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -35,11 +36,9 @@ func CommandOf(e model.Exec) []string {
 	return append([]string{"sh", "-c", programs[e.Program], "berth"}, e.Args...)
 }
 
-const unreadable = "its answer is not one that berth can read"
-
 // AnswerOf parses the output of a question.
 func AnswerOf(question model.Exec, output string) model.Answer {
-	answer := model.Answer{Fault: unreadable}
+	answer := model.Answer{Fault: wording.AnswerUnreadable.String()}
 	for _, engine := range table {
 		if engine.question == question.Program && engine.read != nil {
 			answer = engine.read(strings.ReplaceAll(output, "\r", ""))
@@ -52,30 +51,30 @@ func AnswerOf(question model.Exec, output string) model.Answer {
 // faults turns what programs and clients print into berth's own words. Their output may quote a secret, so none is kept.
 var faults = []struct {
 	pattern *regexp.Regexp
-	words   string
+	words   wording.Fixed
 }{
 	{regexp.MustCompile(`NOAUTH|WRONGPASS|AUTH failed|[Aa]uthentication failed|no password supplied|Access denied|requires authentication`),
-		"it refused the password in its container's environment"},
-	{regexp.MustCompile(`Connection refused|Could not connect|Can't connect|ECONNREFUSED`), "its server is not accepting connections"},
-	{regexp.MustCompile(`: not found`), "its container lacks a program that berth needs"},
-	{regexp.MustCompile(`(?m)^fault:busy$`), "an earlier handover is still running there"},
-	{regexp.MustCompile(`(?m)^fault:not-primary$`), "it is no longer the primary"},
-	{regexp.MustCompile(`(?m)^fault:no-successor$`), "the successor is not connected to it"},
-	{regexp.MustCompile(`(?m)^fault:successor-lags$`), "the successor did not catch up while writes were paused"},
-	{regexp.MustCompile(`(?m)^fault:no-pause$`), "it cannot pause writes, which takes Redis 6.2"},
-	{regexp.MustCompile(`(?m)^fault:no-failover$`), "the engine did not promote the successor"},
-	{regexp.MustCompile(`(?m)^fault:no-patroni-file$`), "Patroni's configuration file could not be found or changed"},
-	{regexp.MustCompile(`(?m)^fault:refused$`), "the engine did not take the change"},
+		wording.PasswordRefused},
+	{regexp.MustCompile(`Connection refused|Could not connect|Can't connect|ECONNREFUSED`), wording.NotAccepting},
+	{regexp.MustCompile(`: not found`), wording.ProgramMissing},
+	{regexp.MustCompile(`(?m)^fault:busy$`), wording.HandoverRunning},
+	{regexp.MustCompile(`(?m)^fault:not-primary$`), wording.NoLongerPrimary},
+	{regexp.MustCompile(`(?m)^fault:no-successor$`), wording.SuccessorDisconnected},
+	{regexp.MustCompile(`(?m)^fault:successor-lags$`), wording.SuccessorLags},
+	{regexp.MustCompile(`(?m)^fault:no-pause$`), wording.CannotPause},
+	{regexp.MustCompile(`(?m)^fault:no-failover$`), wording.NotPromoted},
+	{regexp.MustCompile(`(?m)^fault:no-patroni-file$`), wording.NoPatroniFile},
+	{regexp.MustCompile(`(?m)^fault:refused$`), wording.ChangeRefused},
 }
 
 // FaultOf says why a program that gave this output has failed.
 func FaultOf(output string) string {
 	for _, fault := range faults {
 		if fault.pattern.MatchString(output) {
-			return fault.words
+			return fault.words.String()
 		}
 	}
-	return unreadable
+	return wording.AnswerUnreadable.String()
 }
 
 // fieldsOf reads the lines of the form "name:value".

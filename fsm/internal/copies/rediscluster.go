@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -13,8 +14,7 @@ var redisCluster = &DatabaseEngine{
 	question: "redis-cluster-ask", read: readRedisCluster,
 	setPriority: "redis-cluster-set-no-failover", barred: "yes",
 	BackupMethod: "backup-for-rebuild-instance", StartsAsPrimary: true,
-	InPlace: "An empty Redis Cluster replica would stay a second, empty primary. So it is rebuilt from a Backup of the method " +
-		"backup-for-rebuild-instance, which berth takes first.",
+	InPlace: wording.RedisClusterInPlace,
 }
 
 var redisNoFailover = regexp.MustCompile(`(?m)^cluster-slave-no-failover\n(yes|no)$`)

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -12,7 +13,7 @@ var sentinel = &DatabaseEngine{
 	Name: "Redis Sentinel", kinds: []string{"redis-sentinel"}, container: "redis-sentinel",
 	question: "sentinel-ask", read: readSentinel,
 	admit: registerSentinel, Votes: true,
-	InPlace: "An empty Sentinel monitors nothing, so berth registers the primary with it, and has the others forget the old one.",
+	InPlace: wording.SentinelInPlace,
 }
 
 // registerSentinel goes on under a doubt, which a Sentinel that is half registered causes. The program checks for itself

@@ -2,11 +2,11 @@ package copies
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -17,7 +17,8 @@ type Standing struct {
 	Replicas []Replica
 	// Primary names the replica that says so itself, with no rival. Without one, Doubt says why, and nothing is a copy.
 	// An engine that has no such role has neither.
-	Primary, Doubt string
+	Primary string
+	Doubt   model.Phrase
 	// watches are those of the watchers that answered.
 	watches []Replica
 	// unheard is whether a watcher that runs has given no answer.
@@ -33,7 +34,7 @@ type Replica struct {
 	model.Answer
 	// Copy holds for the primary too. Why says why it does not hold, as in "it is 3 KiB behind the primary".
 	Copy bool
-	Why  string
+	Why  model.Phrase
 }
 
 // Answered reports whether the pod exists and its server has answered.
@@ -47,9 +48,9 @@ func (g Group) judge(survey *model.Survey) *Standing {
 	s.elect()
 	primary := s.Of(s.Primary)
 	var mark model.Answer
-	if s.Doubt == "" {
+	if s.Doubt == nil {
 		if mark = answerIn(survey.First, primary.Pod); !mark.Primary || mark.History != primary.History || mark.Server != primary.Server {
-			s.Doubt = s.Primary + " has only just become the primary"
+			s.Doubt = wording.NewlyPrimary{Pod: s.Primary}
 		}
 	}
 	if g.watchers != nil {
@@ -58,7 +59,7 @@ func (g Group) judge(survey *model.Survey) *Standing {
 	for i := range s.Replicas {
 		r := &s.Replicas[i]
 		r.Why = g.Engine.whyNoCopy(*r, mark)
-		r.Copy = r.Why == ""
+		r.Copy = r.Why == nil
 	}
 	return s.settled()
 }
@@ -68,9 +69,9 @@ func (g Group) answers(survey *model.Survey) []Replica {
 		answer := answerIn(survey.Second, pod)
 		switch {
 		case !g.askable(pod):
-			answer = model.Answer{Fault: "it is not running on a Ready node"}
+			answer = model.Answer{Fault: wording.NotOnReadyNode.String()}
 		case answer.Pod.Name == "":
-			answer.Fault = cmp.Or(survey.Fault, answerIn(survey.First, pod).Fault, "it has not been asked yet")
+			answer.Fault = cmp.Or(survey.Fault, answerIn(survey.First, pod).Fault, wording.NotAskedYet.String())
 		}
 		return Replica{Pod: pod, Answer: answer}
 	})
@@ -83,51 +84,44 @@ func answerIn(answers []model.Answer, pod *store.Pod) model.Answer {
 
 func (s *Standing) elect() {
 	primaries := lists.Filter(s.Replicas, func(r Replica) bool { return r.Primary })
-	silent := lists.Find(s.Replicas, func(r Replica) bool { return !r.Answered() })
 	switch {
 	case len(primaries) == 1:
 		s.Primary = primaries[0].Pod.Name
 	case len(primaries) > 1:
-		s.Doubt = model.List(Names(primaries)) + " each claim to be the primary"
-	case silent.Pod != nil:
-		s.Doubt = fmt.Sprintf("no replica says that it is the primary, and there is no answer from %s: %s", silent.Pod.Name, silent.Fault)
+		s.Doubt = wording.RivalPrimaries{Pods: Names(primaries)}
 	default:
-		s.Doubt = "no replica says that it is the primary"
+		s.Doubt = wording.NoneIsPrimary{Silent: firstSilent(s.Replicas)}
 	}
 }
 
-func (e *DatabaseEngine) whyNoCopy(r Replica, primary model.Answer) string {
+// firstSilent has no Pod if all have answered.
+func firstSilent(replicas []Replica) wording.NoAnswer {
+	silent := lists.Find(replicas, func(r Replica) bool { return !r.Answered() })
+	return wording.NoAnswer{Pod: silent.Pod, Fault: silent.Fault}
+}
+
+func (e *DatabaseEngine) whyNoCopy(r Replica, primary model.Answer) model.Phrase {
 	switch {
 	case !r.Answered():
-		return r.Fault
+		return model.Verbatim(r.Fault)
 	case r.Primary:
-		return ""
+		return nil
 	case r.Filling && r.Copied > 0:
-		return "it is making its first copy, and has " + bytesOf(r.Copied) + " so far"
+		return wording.CopyingBytes{Bytes: r.Copied}
 	case r.Filling && e.savesFirst && primary.Copied > 0:
-		return fmt.Sprintf("the primary is saving its first copy, and has %d keys so far", primary.Copied)
+		return wording.SavingKeys{Keys: primary.Copied}
 	case r.Filling:
-		return "it has yet to make its first copy"
+		return wording.FirstCopyPending
 	case !r.Following:
-		return "it is not connected to the primary"
+		return wording.NotFollowing
 	case r.History != primary.History:
-		return "it follows another history than the primary's"
+		return wording.OtherHistory
 	case r.Position < primary.Position:
-		return e.behind(primary.Position - r.Position)
+		return wording.Behind{By: primary.Position - r.Position, Unit: e.lagsBy}
 	case !holdsAll(r.Writes, primary.Writes):
-		return "it lacks some of the primary's transactions"
+		return wording.LacksTransactions
 	}
-	return ""
-}
-
-func (e *DatabaseEngine) behind(lag uint64) string {
-	switch e.lagsBy {
-	case "":
-		return "it is " + bytesOf(lag) + " behind the primary"
-	case unmeasured:
-		return "it is behind the primary"
-	}
-	return fmt.Sprintf("it is %d %s behind the primary", lag, e.lagsBy)
+	return nil
 }
 
 // settled strikes off each replica that an unfinished request will wipe and, if the primary is in doubt, all of them.
@@ -136,13 +130,13 @@ func (s *Standing) settled() *Standing {
 		r := &s.Replicas[i]
 		switch request := kubeblocks.ReplicasOf(s.view, r.Pod).RebuildOf(r.Pod); {
 		case !r.Copy:
-		case s.Doubt != "":
+		case s.Doubt != nil:
 			r.Copy, r.Why = false, s.Doubt
 		case request != nil:
-			r.Copy, r.Why = false, fmt.Sprintf("OpsRequest %s is rebuilding it", request.Name)
+			r.Copy, r.Why = false, wording.BeingRebuilt{Request: request}
 		}
 	}
-	if s.Doubt != "" {
+	if s.Doubt != nil {
 		s.Primary = ""
 	}
 	return s
@@ -153,7 +147,7 @@ func (s *Standing) Of(name string) Replica {
 	if r := lists.Find(s.Replicas, func(r Replica) bool { return r.Pod.Name == name }); r.Pod != nil {
 		return r
 	}
-	return Replica{Why: "it has no pod"}
+	return Replica{Why: wording.HasNoPod}
 }
 
 // CopiesBeside returns the copies, leaving out the replica of a name.
@@ -161,15 +155,15 @@ func (s *Standing) CopiesBeside(name string) []Replica {
 	return lists.Filter(s.Replicas, func(r Replica) bool { return r.Copy && r.Pod.Name != name })
 }
 
-// Shortfall says why not every replica beside the one of a name is a copy, or is "".
-func (s *Standing) Shortfall(name string) string {
-	if s.Doubt != "" {
+// Shortfall says why not every replica beside the one of a name is a copy, or is nil.
+func (s *Standing) Shortfall(name string) model.Phrase {
+	if s.Doubt != nil {
 		return s.Doubt
 	}
 	if other := lists.Find(s.Replicas, func(r Replica) bool { return !r.Copy && r.Pod.Name != name }); other.Pod != nil {
-		return fmt.Sprintf("%s is no copy: %s", other.Pod.Name, other.Why)
+		return wording.IsNoCopy{Pod: other.Pod, Why: other.Why}
 	}
-	return ""
+	return nil
 }
 
 // Proves makes a write rest on the survey: on its age, and on each pod that it shows to be a copy.
@@ -184,12 +178,4 @@ func (s *Standing) Proves(w *model.Write) *model.Write {
 // Names returns the name of each replica's pod.
 func Names(replicas []Replica) []string {
 	return lists.Map(replicas, func(r Replica) string { return r.Pod.Name })
-}
-
-func bytesOf(count uint64) string {
-	size, units := float64(count), []string{"bytes", "KiB", "MiB", "GiB", "TiB"}
-	for size >= 1024 && len(units) > 1 {
-		size, units = size/1024, units[1:]
-	}
-	return fmt.Sprintf("%.4g %s", size, units[0])
 }

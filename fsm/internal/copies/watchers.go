@@ -1,32 +1,28 @@
 package copies
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
-// hearWatchers says why the watchers do not bear the primary out, or is "". A majority must answer, and all name it.
-func (s *Standing) hearWatchers(survey *model.Survey, primary Replica) string {
-	all, name := s.watchers.answers(survey), s.watchers.Engine.Name
+// hearWatchers says why the watchers do not bear the primary out, or is nil. A majority must answer, and all name it.
+func (s *Standing) hearWatchers(survey *model.Survey, primary Replica) model.Phrase {
+	all := s.watchers.answers(survey)
 	s.watches = lists.Filter(all, func(r Replica) bool { return r.Watch != nil })
 	s.unheard = slices.ContainsFunc(all, func(r Replica) bool { return !r.Answered() && s.watchers.askable(r.Pod) })
 	if wanted := int(s.watchers.Component.Replicas); len(s.watches) <= wanted/2 {
-		doubt := fmt.Sprintf("only %d of the %d pods of %s name a primary", len(s.watches), wanted, name)
-		if silent := lists.Find(all, func(r Replica) bool { return !r.Answered() }); silent.Pod != nil {
-			doubt += fmt.Sprintf(", and there is no answer from %s: %s", silent.Pod.Name, silent.Fault)
-		}
-		return doubt
+		return wording.TooFewWatchers{Engine: s.watchers.Engine.Name, Heard: len(s.watches), Wanted: wanted, Silent: firstSilent(all)}
 	}
 	for _, watcher := range s.watches {
 		if watcher.Watch.Primary != primary.Server || watcher.Watch.Unsettled {
-			return fmt.Sprintf("%s does not hold %s to be a healthy primary", watcher.Pod.Name, s.Primary)
+			return wording.WatcherDisagrees{Watcher: watcher.Pod, Primary: s.Primary}
 		}
 	}
-	return ""
+	return nil
 }
 
 // judgeWatchers counts as a copy each watcher that bears out the primary of the group which it watches.
@@ -39,13 +35,13 @@ func (g Group) judgeWatchers(survey *model.Survey) *Standing {
 		r := &s.Replicas[i]
 		switch {
 		case !r.Answered():
-			r.Why = r.Fault
+			r.Why = model.Verbatim(r.Fault)
 		case r.Watch == nil:
-			r.Why = "it does not monitor " + watched.Component.Name
+			r.Why = wording.NotMonitoring{Component: watched.Component}
 		case r.Watch.Others:
-			s.Doubt = r.Pod.Name + " also monitors another primary, which berth could not register with a new one"
+			s.Doubt = wording.MonitorsOthers{Watcher: r.Pod}
 		}
-		r.Copy = r.Why == ""
+		r.Copy = r.Why == nil
 	}
 	return s.settled()
 }
@@ -98,11 +94,11 @@ func (s *Standing) Forget() (next *model.Write, done bool) {
 		return s.overseen.Forget()
 	}
 	switch {
-	case s.watchers == nil || s.Doubt != "":
-		return nil, s.Doubt == ""
+	case s.watchers == nil || s.Doubt != nil:
+		return nil, s.Doubt == nil
 	case s.unheard || slices.ContainsFunc(s.Replicas, func(r Replica) bool { return !r.Copy && s.askable(r.Pod) }):
 		return nil, false
-	case s.Shortfall("") != "":
+	case s.Shortfall("") != nil:
 		return nil, true // a replica that is down must not be forgotten
 	}
 	for _, watcher := range s.watches {

@@ -97,10 +97,10 @@ func (o observation) beginMove(v *view.View, d departure, plan *relocate.MovePla
 		return p
 	}
 	standing, ask, why := plan.Group.ConsultFor(plan.Unproven)
-	if why != "" {
-		p = o.blocked(v, d, model.NotProven, "The engine does not show that it is safe to move it: "+why+". berth keeps asking.")
+	if why != nil {
+		p = o.blocked(v, d, model.NotProven, "The engine does not show that it is safe to move it: "+why.String()+". berth keeps asking.")
 	}
-	if p.Next = ask; standing == nil || why != "" {
+	if p.Next = ask; standing == nil || why != nil {
 		return p
 	}
 	record := plan.Record(store.ForDrain, v.Now)
@@ -147,10 +147,10 @@ func (o observation) release(v *view.View, stoppable []departure) (model.Plan, s
 	case current != "" && last != nil && v.Passed(last.At.Add(copies.FreshFor)) && !v.Passed(last.At.Add(reaskAfter)):
 		return p, current
 	}
-	standing, ask, why := o.group.ConsultFor(func(s *copies.Standing) string { return relocate.StopUnproven(s, d.pod) })
+	standing, ask, why := o.group.ConsultFor(func(s *copies.Standing) model.Phrase { return relocate.StopUnproven(s, d.pod) })
 	switch {
-	case why != "":
-		p = o.blocked(v, d, model.NotProven, "The engine does not show that it is safe to stop it: "+why+". berth keeps asking.")
+	case why != nil:
+		p = o.blocked(v, d, model.NotProven, "The engine does not show that it is safe to stop it: "+why.String()+". berth keeps asking.")
 		p.Next = ask
 		return p, ""
 	case standing == nil:

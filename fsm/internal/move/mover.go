@@ -75,8 +75,8 @@ func stepping(inState func(*mover) step) machine.StateHandler[observation] {
 		if s := m.followSpec(); s.found() {
 			return m.planOf(s)
 		}
-		if refusal := m.group.Engine.Refusal; refusal != "" && !m.record.WithoutCopy || m.group.Workload == nil {
-			return m.leave(refusal)
+		if refusal := m.group.Engine.Refusal; refusal != nil && !m.record.WithoutCopy || m.group.Workload == nil {
+			return m.leave(model.Say(refusal))
 		}
 		next := inState
 		if m.record.SpareTaken {

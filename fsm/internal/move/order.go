@@ -64,8 +64,8 @@ func (o observation) start(v *view.View) model.Plan {
 	if ask != nil {
 		return model.Plan{Next: ask, Course: &o.course}
 	}
-	if why := plan.Unproven(standing); why != "" {
-		return o.doubt(v, model.NotProven, "The engine does not show that it is safe to move "+pod.Name+": "+why+".")
+	if why := plan.Unproven(standing); why != nil {
+		return o.doubt(v, model.NotProven, "The engine does not show that it is safe to move "+pod.Name+": "+why.String()+".")
 	}
 	record := plan.Record(store.ForMove, v.Now)
 	record.Holder, record.Renewed = v.Settings.Mover, store.Seconds(v.Now.Unix())
@@ -89,7 +89,7 @@ func (o observation) confirm(v *view.View) model.Plan {
 	case !handOver && (kept > 0 && seen.Pod == "" || o.Pod.Node == seen.From):
 		return o.fail(v, model.WrongNode, "The move has ended, and pod %s is still on node %s.", o.Pod.Name, o.Pod.Node)
 	case !own.Copy && !order.WithoutCopy && !seen.WithoutCopy:
-		return o.doubt(v, model.NotProven, "The move has ended, but pod "+o.Pod.Name+" is no copy: "+own.Why+".")
+		return o.doubt(v, model.NotProven, "The move has ended, but pod "+o.Pod.Name+" is no copy: "+model.Say(own.Why)+".")
 	case !handOver && order.Chosen && o.Pod.Node != order.To:
 		return o.fail(v, model.WrongNode, "Pod %s has been moved and holds the data, but it is on node %s, and not on %s.",
 			o.Pod.Name, o.Pod.Node, order.To)

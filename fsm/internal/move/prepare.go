@@ -122,9 +122,9 @@ func (m *mover) awaitCopies() step {
 		needed = max(needed, m.standing.Majority(0))
 	case store.HandOver:
 	}
-	if len(m.standing.CopiesBeside(m.record.Pod)) < needed || m.standing.Doubt != "" {
+	if len(m.standing.CopiesBeside(m.record.Pod)) < needed || m.standing.Doubt != nil {
 		return wait("%s beside %s, because %s", countCopies(needed), m.record.Pod,
-			cmp.Or(m.standing.Shortfall(m.record.Pod), "a replica has no pod, or the engine counts a member that is none of them"))
+			cmp.Or(m.standing.Shortfall(m.record.Pod), model.Textf("a replica has no pod, or the engine counts a member that is none of them")))
 	}
 	return step{}
 }

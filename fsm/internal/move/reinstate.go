@@ -74,7 +74,7 @@ func (m *mover) awaitSparesReturn() step {
 		return m.note(model.NoteMove, abandonSpare)
 	case !runs(m.spare):
 		return m.awaitStart(m.record.Spare, m.spare)
-	case m.standing.Doubt != "":
+	case m.standing.Doubt != nil:
 		return wait("%s to be the primary again, because %s", m.record.Spare, m.standing.Doubt)
 	}
 	return m.note(model.NoteMove, func(r *store.Move) { r.SpareTaken = false })

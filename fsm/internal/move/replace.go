@@ -36,7 +36,7 @@ func (m *mover) recall() step {
 	if m.volumesGone || m.record.WithoutCopy {
 		return step{}
 	}
-	lastCopy := m.standing.Of(m.record.Pod).Primary || !m.record.Lost && m.record.Copies == 1 && m.standing.Doubt != ""
+	lastCopy := m.standing.Of(m.record.Pod).Primary || !m.record.Lost && m.record.Copies == 1 && m.standing.Doubt != nil
 	switch {
 	case m.record.TakenOffline && (lastCopy || m.Pod == nil && m.view.Passed(m.course.MarkedAt.Add(model.LongPatience))):
 		// KubeBlocks deletes the claims only with their pod, so those of one that had gone already would stay.
@@ -94,7 +94,7 @@ func (m *mover) awaitClaimsGone() step {
 }
 
 func (m *mover) bringOnline() step {
-	if doubt := m.standing.Doubt; doubt != "" && !m.record.WithoutCopy {
+	if doubt := m.standing.Doubt; doubt != nil && !m.record.WithoutCopy {
 		return wait("a primary for the new pod to follow, because %s", doubt)
 	}
 	// The old volumes are gone, so any node that takes the replica is better than none.
@@ -135,7 +135,7 @@ func (m *mover) awaitCopy() step {
 	case m.rebuilding():
 		return wait("OpsRequest %s to end, which takes pod %s to be available", m.request.Name, name)
 	case !own.Copy && !m.record.WithoutCopy:
-		return wait("%s to be a copy: %s", name, own.Why)
+		return wait("%s to be a copy: %s", name, model.Say(own.Why))
 	case !kubeblocks.ReplicasOf(m.view, m.replacement).Available(m.replacement):
 		return wait("pod %s to be available", name)
 	case m.record.For == store.ForDrain && !m.view.Elapsed(m.replacement.Created, relocate.DrainerRetry+model.ShortPatience):

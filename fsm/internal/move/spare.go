@@ -26,7 +26,7 @@ func (m *mover) addSpare() step {
 	case r.Copies == 1 && r.Found.Replicas == 1 && m.cluster.SyncedBy != "" && !r.Kept:
 		return failing("The spare would be the only copy for a while, and %s could remove it with its next sync. "+
 			"Install berth's webhook, which keeps it, or suspend that sync and take its marks off the Cluster.", m.cluster.SyncedBy)
-	case m.standing.Shortfall(r.Pod) != "":
+	case m.standing.Shortfall(r.Pod) != nil:
 		// A new replica may start as a primary while the others have none, and one that votes needs them all.
 		return wait("the other replicas to be copies, because %s", m.standing.Shortfall(r.Pod))
 	}
@@ -123,7 +123,7 @@ func (m *mover) removeSpare() step {
 	}
 	if len(m.standing.CopiesBeside(r.Spare)) < needed {
 		return wait("%s beside the spare %s, because %s", countCopies(needed), r.Spare,
-			cmp.Or(m.standing.Shortfall(r.Spare), "a replica has no pod"))
+			cmp.Or(m.standing.Shortfall(r.Spare), model.Textf("a replica has no pod")))
 	}
 	return firstOf(m.unsettled, func() step { return m.passRoleFrom(r.Spare) }, func() step {
 		if !m.standing.CannotBePromoted(spare) {

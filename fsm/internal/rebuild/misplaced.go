@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -126,17 +127,17 @@ func moveStarted(v *view.View, o observation, next step) model.Plan {
 func onEnginesWord(v *view.View, p model.Plan, o observation) model.Plan {
 	pod := o.Replacement
 	group := copies.GroupOf(v, pod.Namespace, pod.Owner.Name)
-	if refusal := group.Engine.Refusal; refusal != "" {
+	if refusal := group.Engine.Refusal; refusal != nil {
 		return orAccept(p.Refuse(model.EngineUnknown, model.Textf("berth does not restart it. %s", refusal)), o)
 	}
-	standing, ask, why := group.ConsultFor(func(s *copies.Standing) string {
+	standing, ask, why := group.ConsultFor(func(s *copies.Standing) model.Phrase {
 		if s.Of(pod.Name).Primary {
-			return "it is the primary"
+			return wording.ItIsPrimary
 		}
 		return s.Shortfall(pod.Name)
 	})
 	switch {
-	case why != "":
+	case why != nil:
 		p = p.Refuse(model.NotProven, model.Textf("berth does not restart it yet, because %s. It keeps asking the database engine.", why))
 		p.Next = ask
 	case ask != nil:

@@ -60,7 +60,7 @@ func beginMove(v *view.View, o observation) model.Plan {
 // askAndBegin records the move once the engine shows a primary. The move machine takes it from there.
 func askAndBegin(v *view.View, o observation, promise model.Plan, plan *relocate.MovePlan) model.Plan {
 	standing, ask, why := plan.Group.ConsultFor(plan.Unproven)
-	if why != "" {
+	if why != nil {
 		refusal := promise.Refuse(model.NotProven, model.Textf("berth does not recover it yet, because %s. It keeps asking.", why))
 		refusal.Next = ask
 		return refusal

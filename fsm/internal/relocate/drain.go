@@ -1,7 +1,6 @@
 package relocate
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -50,17 +49,17 @@ func (p *Planner) ForDrain(wish Wish) (*MovePlan, *Refusal) {
 	return nil, refusal
 }
 
-// StopUnproven says why the engine's answers do not allow a replica to be stopped for a while, or is "".
-func StopUnproven(s *copies.Standing, pod *store.Pod) string {
+// StopUnproven says why the engine's answers do not allow a replica to be stopped for a while, or is nil.
+func StopUnproven(s *copies.Standing, pod *store.Pod) model.Phrase {
 	switch others := len(s.CopiesBeside(pod.Name)); {
-	case s.Shortfall(pod.Name) != "":
+	case s.Shortfall(pod.Name) != nil:
 		return s.Shortfall(pod.Name)
 	case s.Of(pod.Name).Primary:
-		return "it is the primary"
+		return wording.ItIsPrimary
 	case others < max(1, s.Majority(0)):
-		return fmt.Sprintf("the engine needs %s to serve, and would have %d", model.Count(max(1, s.Majority(0)), "replica"), others)
+		return wording.TooFewToServe{Needs: max(1, s.Majority(0)), Has: others}
 	}
-	return ""
+	return nil
 }
 
 // ClaimsSince counts those of a move's claims that are still the same, and those that have been made anew.

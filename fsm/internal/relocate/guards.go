@@ -114,7 +114,7 @@ func othersAvailable(_ *view.View, p *MovePlan, replicas kubeblocks.Replicas) *R
 }
 
 func engineIsKnown(_ *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
-	switch refusal := model.Verbatim(p.Group.Engine.Refusal); {
+	switch refusal := p.Group.Engine.Refusal; {
 	case p.WithoutCopy && refusal == nil:
 		return refuse(model.NotProven, wording.CopyCanBeProven)
 	case p.WithoutCopy && p.Primary:

@@ -5,7 +5,6 @@ package relocate
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -104,20 +103,20 @@ func RequestName(verb string, pod *store.Pod, now time.Time) string {
 
 func nameOf(node *store.Node) string { return cmp.Or(node, new(store.Node)).Name }
 
-// Unproven says why the engine's answers do not allow the plan to begin, or is "".
-func (p *MovePlan) Unproven(s *copies.Standing) string {
+// Unproven says why the engine's answers do not allow the plan to begin, or is nil.
+func (p *MovePlan) Unproven(s *copies.Standing) model.Phrase {
 	own := s.Of(p.Pod.Name)
 	switch {
 	case p.WithoutCopy:
-		return ""
-	case s.Doubt != "":
+		return nil
+	case s.Doubt != nil:
 		return s.Doubt
 	case p.Lost && own.Primary:
-		return p.Pod.Name + " is the primary"
+		return wording.PodIsPrimary{Pod: p.Pod}
 	case !own.Answered() && !s.Stopped(p.Pod) && s.Engine.Asked():
-		return fmt.Sprintf("there is no answer from %s: %s", p.Pod.Name, own.Fault)
+		return wording.NoAnswer{Pod: p.Pod, Fault: own.Fault}
 	case p.Lost && len(s.CopiesBeside(p.Pod.Name)) >= p.Copies:
-		return ""
+		return nil
 	}
 	return s.Shortfall(p.Pod.Name)
 }
@@ -131,5 +130,5 @@ func (p *MovePlan) Begin(s *copies.Standing, record *store.Move) *model.Write {
 
 // Account says what `berth move` would do, for a person who is about to run it.
 func (p *MovePlan) Account() model.Phrase {
-	return model.Phrases{wording.MoveAccount{AsksEngine: p.Group.Engine.Asked()}, model.Verbatim(p.Group.Engine.InPlace)}
+	return model.Phrases{wording.MoveAccount{AsksEngine: p.Group.Engine.Asked()}, p.Group.Engine.InPlace}
 }

@@ -148,8 +148,8 @@ func wayOf(plan *MovePlan) (store.Way, model.Phrase) {
 	switch pod := plan.Pod; {
 	case plan.WithoutCopy:
 		return store.RebuildInPlace, wording.OnYourWord
-	case plan.Group.Engine.InPlace != "" && (plan.Lost || !votesWithTooFew(plan)):
-		return store.RebuildInPlace, model.Verbatim(plan.Group.Engine.InPlace)
+	case plan.Group.Engine.InPlace != nil && (plan.Lost || !votesWithTooFew(plan)):
+		return store.RebuildInPlace, plan.Group.Engine.InPlace
 	case plan.Lost:
 		return store.RebuildInPlace, wording.NothingToKeep
 	case pod.Labels.Has(store.LabelSharding):
@@ -244,10 +244,9 @@ func (p *Planner) spareObstacle(plan *MovePlan) model.Phrase {
 }
 
 func goWithoutSpare(plan *MovePlan, obstacle model.Phrase) *Refusal {
-	otherWay := model.Verbatim(copies.ByBackup(plan.Group.Component))
+	var otherWay model.Phrase = wording.MoveByBackup{Component: plan.Group.Component}
 	if obstacle == nil {
-		otherWay = nil
-		obstacle = wording.NoNodeForSpare{Target: plan.Target}
+		obstacle, otherWay = wording.NoNodeForSpare{Target: plan.Target}, nil
 	}
 	switch {
 	case plan.Group.Component.Replicas == 1:
