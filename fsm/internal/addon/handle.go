@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -28,11 +29,9 @@ func unblock(v *view.View, o observation) model.Plan {
 	switch {
 	case !p.Repairs():
 	case o.addon == nil:
-		return p.Explain(model.Undecided, model.Textf("berth cannot see the %s that the Job is for, so it makes no repair.", o.Chain[0]))
+		return p.Explain(model.Undecided, wording.JobOwnerUnseen{Owner: o.Chain[0]})
 	case superseded(o):
-		return p.Refuse(model.HarmfulIfLate,
-			model.Textf("berth does not let the Job run, because the Addon is %s by now and the Job would do the opposite.",
-				o.addon.Phase))
+		return p.Refuse(model.HarmfulIfLate, wording.JobSuperseded{Addon: o.addon})
 	case p.Next != nil:
 		p.Next.RestsOn(o.addon)
 	}
@@ -52,9 +51,7 @@ func superseded(o observation) bool {
 func explainChartPod(u diagnose.Unschedulable, o observation) model.Plan {
 	p := u.Explain()
 	if remedy, works := u.Remedy(); works && len(remedy.Tolerations) > 0 && p.Verdict == model.NeedsPerson {
-		return p.From(model.Textf("The pod is from the addon's Helm chart, which does not get the tolerations of KubeBlocks or of its " +
-			"installer.")).
-			Also(model.Textf("Its tolerations are set in spec.install.tolerations of the %s. berth does not edit what Helm owns.", o.Chain[0]))
+		return p.From(wording.ChartLacksTolerations).Also(wording.TolerationsOfAddon{Addon: o.Chain[0]})
 	}
 	return p
 }

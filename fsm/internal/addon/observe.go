@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -59,7 +60,7 @@ func observeJob(v *view.View, job *store.Job) observation {
 	o.job, o.ended, o.Entry.Request = job, job.Finished || job.Deleting, job.UID
 	o.stall = diagnose.StallOfJob(v, job)
 	if pod == nil {
-		o.Wait = model.WaitFor(job.Created, model.Textf("Job %s to make a pod", job.Name))
+		o.Wait = model.WaitFor(job.Created, wording.Awaited{Name: job.Name, Step: wording.ToMakePod})
 	}
 	if o.addon != nil {
 		o.LedgerOn = o.addon

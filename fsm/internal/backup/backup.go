@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -90,27 +91,27 @@ func observe(v *view.View) observation {
 	case slices.ContainsFunc(jobs, func(job *store.Job) bool { return !job.Finished }), backup != nil && hasPodAtWork(v, backup):
 		o.Interest = machine.Dormant
 	case deletedAt(object) != 0:
-		o.Wait = model.WaitFor(deletedAt(object), model.Textf("KubeBlocks to delete it"))
+		o.Wait = model.WaitFor(deletedAt(object), wording.UntilDeleted)
 		if o.overdue = deletionHangs(v, object); !o.overdue {
 			o.Interest = machine.Dormant
 		}
 	case failedRepo(object) != nil:
-		o.Wait = model.WaitFor(max(since, lastWord(object).At), model.Textf("a person, since it has failed"))
+		o.Wait = model.WaitFor(max(since, lastWord(object).At), wording.UntilPersonMends)
 		o.overdue = v.Elapsed(object.Metadata().Created, diagnose.FailingFor)
 	case backup == nil:
-		o.Wait = model.WaitFor(max(since, lastWord(object).At), model.Textf("KubeBlocks to take its next step"))
+		o.Wait = model.WaitFor(max(since, lastWord(object).At), wording.UntilNextStep)
 		o.overdue = v.Elapsed(o.Wait.Since, diagnose.SilentFor)
 	case begun(backup) && backup.Continuous:
 		// Nothing says when its last pod went.
-		o.Wait, o.overdue = model.WaitFor(0, model.Textf("a pod that archives its logs")), v.Elapsed(since, model.StallAfter)
+		o.Wait, o.overdue = model.WaitFor(0, wording.UntilLogsArchived), v.Elapsed(since, model.StallAfter)
 	case begun(backup) && o.lastJob != nil && (o.lastJob.Failed || !strings.Contains(backup.Method, "snapshot")):
-		o.Wait = model.WaitFor(since, model.Textf("KubeBlocks to notice that Job %s has ended", o.lastJob.Name))
+		o.Wait = model.WaitFor(since, wording.Awaited{Name: o.lastJob.Name, Step: wording.ToBeSeenDone})
 		o.overdue = v.Elapsed(since, diagnose.SilentFor)
 	case begun(backup):
-		o.Wait = model.WaitFor(backup.Created, model.Textf("its volume snapshot, or its next step, to finish"))
+		o.Wait = model.WaitFor(backup.Created, wording.UntilSnapshotTaken)
 		o.overdue = v.Elapsed(backup.Created, diagnose.CopyingFor)
 	default:
-		o.Wait, o.overdue = model.WaitFor(backup.Created, model.Textf("KubeBlocks to start on it")), v.Elapsed(backup.Created, model.StallAfter)
+		o.Wait, o.overdue = model.WaitFor(backup.Created, wording.UntilStarted), v.Elapsed(backup.Created, model.StallAfter)
 	}
 	return o
 }
@@ -140,29 +141,24 @@ func explain(v *view.View, o observation) model.Plan {
 		return diagnose.ExplainRepo(repo)
 	}
 	if o.backup == nil {
-		return diagnose.Unrecognised(v, o.object, lastWord(o.object), o.Wait.Since,
-			model.Textf("%s is unfinished, and no Job is at work on it.", v.ID.Key)).
-			Also(model.Textf("A data-protection controller that is not running is one cause."))
+		return diagnose.Unrecognised(v, o.object, lastWord(o.object), o.Wait.Since, wording.NoJobAtWork{Object: v.ID.Key}).
+			Also(wording.ControllerMayBeDown)
 	}
 	if begun(o.backup) && o.backup.Continuous {
-		return model.Blocking(model.PodNotCreated,
-			model.Textf("The continuous Backup %s has no pod, so no logs are being archived.", o.backup.Name)).
-			Explain(model.Undecided, model.Textf("The Events of its StatefulSet may say why.")).
-			Run(kubectl.Describe(o.backup)).After(diagnose.FailingFor)
+		return model.Blocking(model.PodNotCreated, wording.ArchiveHasNoPod{Backup: o.backup}).
+			Explain(model.Undecided, wording.SeeStatefulSetEvents).Run(kubectl.Describe(o.backup)).After(diagnose.FailingFor)
 	}
 	if begun(o.backup) {
-		p := diagnose.Unrecognised(v, o.backup, o.backup.LastWord, o.Wait.Since,
-			model.Textf("Backup %s has waited a long time for %s.", o.backup.Name, o.Wait.For))
+		p := diagnose.Unrecognised(v, o.backup, o.backup.LastWord, o.Wait.Since, wording.BackupStandsStill{Backup: o.backup, For: o.Wait.For})
 		if o.lastJob != nil && o.lastJob.Failed {
-			return p.Also(model.Textf("That Job has failed, so do not count on this Backup."))
+			return p.Also(wording.BackupJobFailed)
 		}
 		return p
 	}
 	if repo := failedRepo(v.Snap.Get(store.Key{Kind: store.KindBackupRepo, Name: o.backup.Repo})); repo != nil {
 		cause := diagnose.ExplainRepo(repo)
-		return cause.Because(cause.Reason, model.Textf("Backup %s does not begin. %s", o.backup.Name, cause.Cause))
+		return cause.Because(cause.Reason, wording.BackupHeldUp{Backup: o.backup, Why: cause.Cause})
 	}
-	return diagnose.Unrecognised(v, o.backup, o.backup.LastWord, o.backup.Created,
-		model.Textf("Backup %s is still %s, so no backup is being taken.", o.backup.Name, cmp.Or(o.backup.Phase, "without a phase"))).
-		Also(model.Textf("A BackupRepo that is not Ready is one cause, and a data-protection controller that is not running is another."))
+	return diagnose.Unrecognised(v, o.backup, o.backup.LastWord, o.backup.Created, wording.BackupNotBegun{Backup: o.backup}).
+		Also(wording.RepoOrControllerDown)
 }

@@ -45,16 +45,12 @@ func deletionHangs(v *view.View, object store.Fact) bool {
 }
 
 func explainDeletion(v *view.View, object store.Fact) model.Plan {
-	p := model.Blocking(model.DeletionBlocked, model.Textf("%s has been deleted, and is still there.", store.KeyOf(object))).
-		Explain(model.NeedsPerson, nil)
+	p := model.Blocking(model.DeletionBlocked, wording.DeletedButThere{Object: store.KeyOf(object)}).Explain(model.NeedsPerson, nil)
 	switch f := object.(type) {
 	case *store.Backup:
-		p = p.Also(diagnose.Reported(v, f, deletionErrors...)).Also(diagnose.RepoTrouble(v, f)).
-			Also(model.Textf("KubeBlocks lets it go once it has removed its files, which it does only under the deletionPolicy Delete."))
+		p = p.Also(diagnose.Reported(v, f, deletionErrors...)).Also(diagnose.RepoTrouble(v, f)).Also(wording.BackupGoesWithFiles)
 	case *store.BackupRepo:
-		p = p.Also(diagnose.LastWord(f, f.LastWord)).
-			Also(model.Textf("KubeBlocks keeps a repository while any Backup is in it or any pod mounts it. Deleting those Backups destroys their " +
-				"data."))
+		p = p.Also(diagnose.LastWord(f, f.LastWord)).Also(wording.RepoKeptWhileUsed)
 	}
 	return p.Also(wording.KeepFinalizers).Run(kubectl.Describe(object))
 }

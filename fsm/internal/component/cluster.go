@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -20,9 +21,9 @@ func (s clusterStall) found() bool { return s.wait.For != nil }
 func stallOf(cluster *store.Cluster) clusterStall {
 	switch {
 	case cluster.DeletedAt != 0:
-		return clusterStall{model.WaitFor(cluster.DeletedAt, model.Textf("KubeBlocks to delete it")), diagnose.SilentFor}
+		return clusterStall{model.WaitFor(cluster.DeletedAt, wording.UntilDeleted), diagnose.SilentFor}
 	case cluster.Unobserved && atRest(cluster.Phase) && cluster.LastWord.Reason != "":
-		return clusterStall{model.WaitFor(cluster.LastWord.At, model.Textf("KubeBlocks to accept its latest change")), diagnose.FailingFor}
+		return clusterStall{model.WaitFor(cluster.LastWord.At, wording.UntilChangeAccepted), diagnose.FailingFor}
 	}
 	return clusterStall{}
 }

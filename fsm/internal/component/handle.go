@@ -1,11 +1,10 @@
 package component
 
 import (
-	"cmp"
-
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -18,21 +17,17 @@ func explain(v *view.View, o observation) model.Plan {
 	}
 	if o.whole.found() {
 		return diagnose.Unrecognised(v, o.cluster, o.cluster.LastWord, o.Wait.Since,
-			model.Textf("Cluster %s is still waiting for %s.", o.cluster.Name, o.Wait.For))
+			wording.ClusterStandsStill{Cluster: o.cluster, For: o.Wait.For})
 	}
 	if o.leaderless {
-		return model.Blocking(model.NoPrimary,
-			model.Textf("Every pod of Component %s is Ready, but none is the primary, so it takes no writes.", v.ID.Name)).
-			Explain(model.Undecided, model.Textf("Ask the database engine why it has elected none. "+
-				"If it is meant to follow a primary elsewhere, nothing is wrong.")).
-			Run(kubectl.Describe(o.workload)).After(diagnose.FailingFor)
+		return model.Blocking(model.NoPrimary, wording.ReadyWithoutPrimary{Component: v.ID.Name}).
+			Explain(model.Undecided, wording.AskWhyNoPrimary).Run(kubectl.Describe(o.workload)).After(diagnose.FailingFor)
 	}
-	const cause = "Component %s is %s, and has waited a long time for %s."
-	phase := cmp.Or(o.phase(), "not set up")
+	cause := wording.ComponentStandsStill{Name: v.ID.Name, Phase: o.phase(), For: o.Wait.For}
 	if o.component == nil {
-		return diagnose.Unrecognised(v, o.cluster, o.cluster.LastWord, o.lastProgress(), model.Textf(cause, v.ID.Name, phase, o.Wait.For))
+		return diagnose.Unrecognised(v, o.cluster, o.cluster.LastWord, o.lastProgress(), cause)
 	}
-	p := diagnose.Unrecognised(v, o.component, o.component.LastWord, o.lastProgress(), model.Textf(cause, v.ID.Name, phase, o.Wait.For))
+	p := diagnose.Unrecognised(v, o.component, o.component.LastWord, o.lastProgress(), cause)
 	if o.workload != nil {
 		p = p.Also(diagnose.LastWord(o.workload, o.workload.LastWord))
 	}

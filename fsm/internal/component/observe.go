@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -92,7 +93,7 @@ func observe(v *view.View) observation {
 		o.hold = diagnose.HoldOnComponent(v, o.cluster, o.component)
 	}
 	if o.hold.Found() {
-		o.Wait = cmp.Or(o.whole.wait, model.WaitFor(o.lastProgress(), model.Textf("KubeBlocks to go on with it")))
+		o.Wait = cmp.Or(o.whole.wait, model.WaitFor(o.lastProgress(), wording.UntilResumed))
 		return o
 	}
 	o.leaderless = !incomplete && hasNoPrimary(v, o.pods)
@@ -212,18 +213,18 @@ func (o observation) awaited() model.Wait {
 	roleless := lists.Find(o.pods, func(pod *store.Pod) bool { return kubeblocks.Role(pod) == "" })
 	switch since := o.lastProgress(); {
 	case o.component == nil && o.workload == nil:
-		return model.WaitFor(since, model.Textf("KubeBlocks to make the Component"))
+		return model.WaitFor(since, wording.UntilComponentExists)
 	case o.component != nil && o.component.Deleting:
-		return model.WaitFor(since, model.Textf("KubeBlocks to delete it"))
+		return model.WaitFor(since, wording.UntilDeleted)
 	case len(o.pods) == 0 || o.workload != nil && len(o.pods) < int(o.workload.Replicas):
-		return model.WaitFor(since, model.Textf("KubeBlocks to make its pods"))
+		return model.WaitFor(since, wording.UntilPodsMade)
 	case roleless != nil && o.workload != nil && len(o.workload.Roles) > 0:
-		return model.WaitFor(since, model.Textf("pod %s to report a role", roleless.Name))
+		return model.WaitFor(since, wording.Awaited{Name: roleless.Name, Step: wording.ToReportRole})
 	case o.leaderless:
-		return model.WaitFor(0, model.Textf("a replica to become the primary")) // Nothing dates the change of a role label.
+		return model.WaitFor(0, wording.UntilPrimaryElected) // Nothing dates the change of a role label.
 	case o.phase() == "Stopping":
-		return model.WaitFor(since, model.Textf("KubeBlocks to stop its pods"))
+		return model.WaitFor(since, wording.UntilPodsStopped)
 	default:
-		return model.WaitFor(since, model.Textf("KubeBlocks to call it Running"))
+		return model.WaitFor(since, wording.UntilCalledRunning)
 	}
 }

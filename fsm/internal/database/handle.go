@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -37,11 +38,10 @@ func nodeAway(v *view.View, pod *store.Pod, reason model.Reason) bool {
 func unblock(v *view.View, o observation) model.Plan {
 	p := planFor(v, o)
 	if diagnose.Recovers(v, o.Pod) && !diagnose.NodeDeleted(v, o.Pod.Node) && nodeAway(v, o.Pod, p.Reason) {
-		p = p.Also(model.Textf("berth does not recover this replica by itself: it does so only when the volume is a node's own disk, " +
-			"and that Node object has been deleted."))
+		p = p.Also(wording.RecoversOnlyDeletedNode)
 	}
 	if request := o.Chain[0]; request.Kind == store.KindRequest && !p.Repairs() {
-		return p.Also(model.Textf("OpsRequest %s waits for this pod.", request.Name))
+		return p.Also(wording.RequestAwaitsPod{Request: request.Name})
 	}
 	return p
 }
@@ -76,21 +76,16 @@ func explain(v *view.View, u diagnose.Unschedulable, of owners) model.Plan {
 	p, b := u.Explain(), u.Nearest()
 	ownRule := view.Is(placement.NodeSelector, placement.PodAffinity, placement.PodAntiAffinity, placement.TopologySpread)
 	if of.source != nil && ownRule(b) {
-		p = p.From(model.Textf("The rule is in Cluster %s, at %s.", of.cluster.Name, of.source.Path))
+		p = p.From(wording.RuleInCluster{Cluster: of.cluster, Path: of.source.Path})
 	}
 	applied := kubeblocks.PolicyOf(of.component.Policy, of.component.Templates, kubeblocks.TemplateOf(u.Pod))
 	if of.source != nil && !reflect.DeepEqual(of.source.Policy.NodeSelector, applied.NodeSelector) {
-		return p.Because(model.PolicyNotApplied, model.Textf("Pod %s cannot be scheduled under a node selector that Cluster %s no longer has, "+
-			"because the edit has not reached Component %s.", u.Pod.Name, of.cluster.Name, of.component.Name)).
-			Explain(model.NeedsPerson, model.Textf("KubeBlocks 0.9.1 does not pass on an edited schedulingPolicy, and 0.9.2 does. "+
-				"On a later release, see the Cluster's conditions.")).
-			After(model.LongPatience)
+		return p.Because(model.PolicyNotApplied, wording.PolicyNotApplied{Pod: u.Pod, Cluster: of.cluster, Component: of.component}).
+			Explain(model.NeedsPerson, wording.PolicyNotPassedOn).After(model.LongPatience)
 	}
 	if remedy, works := u.Remedy(); works && len(remedy.Tolerations) > 0 && p.Verdict == model.NeedsPerson {
 		if patch := tolerationPatch(of, remedy.Tolerations); patch != nil {
-			p = p.Also(model.Textf("KubeBlocks does not pass a toleration on to a Pending pod, so after the patch berth replaces the pod, or you " +
-				"delete it.")).
-				Run(append(remedy.Commands, patch)...)
+			p = p.Also(wording.TolerationNeedsNewPod).Run(append(remedy.Commands, patch)...)
 		}
 	}
 	if b.Reason == placement.PodAntiAffinity {
@@ -129,11 +124,7 @@ func countDomains(v *view.View, p model.Plan, u diagnose.Unschedulable, of owner
 	if tied || !slices.Contains(keptApart, pod) || len(keptApart) <= len(domains) {
 		return p
 	}
-	places := model.Count(len(domains), "value") + " of " + term.TopologyKey
-	if term.TopologyKey == corev1.LabelHostname {
-		places = model.Count(len(domains), "node")
-	}
-	p = p.Also(model.Textf("The rule keeps %d pods apart, and they can use only %s.", len(keptApart), places))
+	p = p.Also(wording.TooFewDomains{Pods: len(keptApart), Domains: len(domains), TopologyKey: term.TopologyKey})
 	acrossShards := slices.ContainsFunc(keptApart, func(other *store.Pod) bool { return other.Owner.Name != of.component.Name })
 	if !of.component.Labels.Has(store.LabelSharding) || !acrossShards || of.source == nil {
 		return p
@@ -156,15 +147,9 @@ func offerPerShardRule(v *view.View, p model.Plan, u diagnose.Unschedulable, of 
 		return p
 	}
 	if !fitsOnceRestarted(lists.Filter(keptApart, func(pod *store.Pod) bool { return wouldBeRestarted(v, pod) })) {
-		return p.Also(model.Textf("Narrowing the rule to each shard would not help now: a running pod keeps its rule until KubeBlocks restarts " +
-			"it, " +
-			"which it does not while another replica of that shard is unavailable."))
+		return p.Also(wording.NarrowingIsNoHelp)
 	}
-	return p.Also(model.Textf("To keep only each shard's own pods apart, select an empty %s, which KubeBlocks 1.0.2 and later fill in for "+
-		"each shard. "+
-		"The edit restarts the pods. Any of them, even of a healthy shard, may then wait five minutes for the scheduler to try it again.",
-		store.LabelComponent)).
-		Run(kubectl.Patch(of.cluster, kubectl.Add(of.source.Path+path, new(""))))
+	return p.Also(wording.NarrowToShard).Run(kubectl.Patch(of.cluster, kubectl.Add(of.source.Path+path, new(""))))
 }
 
 // wouldBeRestarted reports whether KubeBlocks would replace a running pod after an edit of its rules.
@@ -181,12 +166,8 @@ func populatorDeadlock(v *view.View, u diagnose.Unschedulable) model.Plan {
 		if claim.Volume == "" || claim.Bound || temporary == nil {
 			continue
 		}
-		return u.Cause().
-			Because(model.PopulatorDeadlock, model.Textf("Pod %s waits for the claim %s, but the volume populator keeps the filled volume %s "+
-				"in its own claim %s until the pod is ready.", u.Pod.Name, claim.Name, claim.Volume, temporary.Name)).
-			Explain(model.NotScheduling, model.Textf("The wait is circular, and no other node would help. "+
-				"Leave the volume's binding and the finalizers alone, and upgrade KubeBlocks.")).
-			After(model.LongPatience)
+		return u.Cause().Because(model.PopulatorDeadlock, wording.PopulatorDeadlock{Pod: u.Pod, Claim: claim, Temporary: temporary}).
+			Explain(model.NotScheduling, wording.WaitIsCircular).After(model.LongPatience)
 	}
 	return model.Plan{}
 }

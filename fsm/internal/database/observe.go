@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -60,7 +61,7 @@ func observe(v *view.View) observation {
 		return dormant()
 	}
 	if diagnose.NodeDeleted(v, pod.Node) {
-		o.Wait = model.WaitFor(0, model.Textf("pod %s to be replaced", pod.Name)) // Nothing dates the deletion of a node.
+		o.Wait = model.WaitFor(0, wording.Awaited{Name: pod.Name, Step: wording.ToBeReplaced}) // Nothing dates the deletion of a node.
 	}
 	if request := kubeblocks.RequestHeldBy(v.Snap, pod.Namespace, pod.Cluster(), kubeblocks.PartOf(pod.Labels)); request != nil {
 		o.Link(store.KindRequest, pod.Namespace, request.Name)

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -30,15 +31,12 @@ func blameScaling(v *view.View, p model.Plan, u diagnose.Unschedulable, of owner
 	if len(steps) == 0 {
 		return p
 	}
-	p = p.From(model.Textf("OpsRequest %s (%s) asked for this pod.", request.Name, request.Phase))
+	p = p.From(wording.AskedForByScaling{Request: request})
 	switch {
 	case request.Ended():
-		return p.Also(model.Textf("OpsRequest %s has ended, but its change to the Cluster remains. To go back instead, apply the patch.",
-			request.Name)).
-			Run(kubectl.Patch(of.cluster, steps...))
+		return p.Also(wording.PatchToScaleBack{Request: request}).Run(kubectl.Patch(of.cluster, steps...))
 	case request.Phase == kubeblocks.Running && kubeblocks.Cancellable(request) && !request.Cancel:
-		return repair.Stop(v, p.Also(model.Textf("To go back instead, cancel OpsRequest %s, and KubeBlocks undoes its change.", request.Name)),
-			request)
+		return repair.Stop(v, p.Also(wording.CancelToScaleBack{Request: request}), request)
 	}
 	return p
 }

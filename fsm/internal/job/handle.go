@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -30,24 +31,21 @@ func unblock(v *view.View, o observation) model.Plan {
 	case o.job == nil && kubeblocks.OwnedByKind(o.Pod.Owner, store.KindJob):
 		return u.WithoutJob()
 	case o.job != nil && b.Reason == placement.ClaimMissing && strings.HasPrefix(b.Object.Name, kubeblocks.PopulatePrefix):
-		return u.Cause().
-			Because(model.DataNotRestored,
-				model.Textf("The data was not restored: pod %s was to fill the claim %s, which is gone.", o.Pod.Name, b.Object.Name)).
-			Explain(model.CannotFinish, model.Textf("A database that is Running on these volumes is empty. Do not create the claim. "+
-				"Keep clients away, and restore into a new cluster."))
+		return u.Cause().Because(model.DataNotRestored, wording.ClaimToFillGone{Pod: o.Pod, Claim: b.Object.Name}).
+			Explain(model.CannotFinish, wording.DatabaseIsEmpty)
 	case o.job == nil || fillsVolumes(o):
 		return u.Explain()
 	}
 	p := repair.HelperJob{AffinityValue: "dataProtection.affinity", Donor: donor(v, o), HarmlessIfLate: harmlessIfLate(o)}.Unblock(v, u)
 	if o.Pod.StartsBackups && !p.Repairs() {
-		p = p.Also(model.Textf("This pod starts a scheduled backup, and that schedule makes no further Backup until it has run."))
+		p = p.Also(wording.HoldsUpSchedule)
 	}
 	switch {
 	case o.labels.Has(labelSwitchover) && (p.Repairs() || p.Refusal == model.HarmfulIfLate):
 		return refuseSwitchover(v, p, o)
 	case !p.Repairs():
 	case len(o.Chain) > 1 && o.LedgerOn == nil && o.Chain[0].Kind != store.KindRestore:
-		return p.Explain(model.Undecided, model.Textf("berth cannot see the %s that the Job is for, so it makes no repair.", o.Chain[0]))
+		return p.Explain(model.Undecided, wording.JobOwnerUnseen{Owner: o.Chain[0]})
 	case p.Next != nil && o.LedgerOn != nil:
 		p.Next.RestsOn(o.LedgerOn)
 	}
@@ -55,8 +53,7 @@ func unblock(v *view.View, o observation) model.Plan {
 }
 
 func refuseSwitchover(v *view.View, p model.Plan, o observation) model.Plan {
-	p = p.Refuse(model.HarmfulIfLate, model.Textf("Do not let it run now: a late switchover changes the primary when nobody expects it. "+
-		"End its request, and make a new one when you want it."))
+	p = p.Refuse(model.HarmfulIfLate, wording.SwitchoverTooLate)
 	if request, known := o.LedgerOn.(*store.Request); known {
 		return repair.Stop(v, p, request)
 	}

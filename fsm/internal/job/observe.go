@@ -5,6 +5,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -63,7 +64,7 @@ func observeJob(v *view.View, job *store.Job) observation {
 	case o.owners.FillsDatabase:
 		o.Interest = machine.Dormant
 	case pod == nil:
-		o.Wait = model.WaitFor(job.Created, model.Textf("Job %s to make a pod", job.Name))
+		o.Wait = model.WaitFor(job.Created, wording.Awaited{Name: job.Name, Step: wording.ToMakePod})
 	}
 	if o.Interest == machine.Followed {
 		o.stall = diagnose.StallOfJob(v, job)

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -34,12 +35,11 @@ func PinAtCreation(v *view.View, request *store.Request, item store.RebuildItem,
 		return scope, refusal
 	}
 	if fit := targetsVerdict(v, o.Rebuild); !fit.OK() {
-		return scope, p.Refuse(model.DatabaseWouldNotFit,
-			model.Textf("berth does not pin it, because the target %s.", diagnose.Objection(pod.Namespace, fit)))
+		return scope, p.Refuse(model.DatabaseWouldNotFit, wording.NotPinnedToUnfit{Objection: diagnose.Objection(pod.Namespace, fit)})
 	}
 	pin := model.NewWrite(model.WritePin, request)
 	pin.Node = o.Target.Hostname()
-	p = p.Repair(pin, repair.Repin, model.Textf("pin it to the target"))
+	p = p.Repair(pin, repair.Repin, wording.PinToTarget)
 	// A scale-out whose pod selects no node that exists would stop there, with the old replica's volumes intact.
 	if p.Reason == model.HostnameMismatch {
 		p = guardStuckReplacement(v, p, o)

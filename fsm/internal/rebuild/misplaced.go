@@ -33,7 +33,7 @@ func removeMisplaced(v *view.View, o observation) model.Plan {
 		return oncePeersLeave(repair.RemoveMisplaced(v, r), o.peers)
 	})
 	if p.Repairs() && p.Next == nil {
-		p.Awaits = model.Textf("the repair of %s, which must make way", o.peerNames())
+		p.Awaits = wording.UntilPeersRepaired{Pods: o.peerPods()}
 	}
 	return unlessDeleted(v, p, o)
 }
@@ -44,9 +44,8 @@ func releaseSpentPin(_ *view.View, o observation) model.Plan {
 		return model.Plan{}
 	}
 	pod := o.Replacement
-	return model.Warning(model.PinLeftBehind, model.Textf("Pod %s is on its target, %s, but KubeBlocks will never clear its pin, "+
-		"because that node's hostname label differs from its name.", pod.Name, pod.Node)).
-		Repair(repair.ReleasePin(o.Workload, pod.Name).RestsOn(pod, o.Request), repair.Repin, model.Textf("release the pin"))
+	return model.Warning(model.PinLeftBehind, wording.PinSpent{Pod: pod}).
+		Repair(repair.ReleasePin(o.Workload, pod.Name).RestsOn(pod, o.Request), repair.Repin, wording.ReleasePin)
 }
 
 func move(v *view.View, o observation, next step) model.Plan {
@@ -57,7 +56,7 @@ func move(v *view.View, o observation, next step) model.Plan {
 	if refusal := repair.RefuseRepin(v, p, o.Rebuild); refusal.Found() {
 		return refusal
 	}
-	p = p.Repair(next(v, o.Rebuild), repair.Repin, model.Textf("pin it to the target again and delete the pod, which has not started"))
+	p = p.Repair(next(v, o.Rebuild), repair.Repin, wording.RepinAndDelete)
 	// A rebuild whose pod has a node, or can get one, goes on without berth.
 	if !o.Replacement.Stuck() {
 		return guardLeaving(v, p, o, o.Replacement)
@@ -77,46 +76,36 @@ func guardStuckReplacement(v *view.View, p model.Plan, o observation) model.Plan
 func pinLost(v *view.View, o observation) model.Plan {
 	pod, target := o.Replacement, o.Target
 	if selects := pod.Spec.NodeSelector[corev1.LabelHostname]; selects == target.Name && selects != target.Hostname() {
-		return diagnose.Examine(v, pod).Cause().
-			Because(model.HostnameMismatch,
-				model.Textf("Pod %s is pinned to the hostname %s, which is the target's name, but that node's hostname label is %s.",
-					pod.Name, selects, target.Hostname())).
-			From(model.Textf("KubeBlocks copies the targetNodeName of OpsRequest %s into a hostname selector as it is.", o.Request.Name))
+		return diagnose.Examine(v, pod).Cause().Because(model.HostnameMismatch, wording.PinnedToNodeName{Pod: pod, Node: target}).
+			From(wording.TargetNameOfRequest{Request: o.Request})
 	}
-	return model.Blocking(model.PinLost,
-		model.Textf("Pod %s was made without the pin that should tie it to its target, %s.", pod.Name, target.Name)).
-		From(model.Textf("KubeBlocks clears a pin as soon as any pod of that name is on the target, even the old one."))
+	return model.Blocking(model.PinLost, wording.PinLost{Pod: pod, Node: target}).From(wording.PinClearedEarly)
 }
 
 // moveStarted reports a replacement that runs on the wrong node, and moves it only if the user has asked for that.
 func moveStarted(v *view.View, o observation, next step) model.Plan {
 	pod := o.Replacement
-	p := model.Blocking(model.WrongNode,
-		model.Textf("Pod %s was to be rebuilt on %s, but has started on %s.", pod.Name, o.Item.Target, pod.Node)).
-		From(model.Textf("KubeBlocks never checks where a rebuilt pod went."))
+	p := model.Blocking(model.WrongNode, wording.StartedOffTarget{Pod: pod, Target: o.Item.Target}).From(wording.TargetNeverChecked)
 	replicas := kubeblocks.ReplicasOf(v, pod)
 	if refusal := refuseMove(v, p, o, replicas); refusal.Found() {
 		return orAccept(refusal, o)
 	}
 	if !v.Settings.MoveStarted {
-		p = p.Explain(model.NeedsPerson, model.Textf("Moving it restarts this replica, so berth does that only under --move-started. "+
-			"To move it yourself, pin it and then delete it."))
+		p = p.Explain(model.NeedsPerson, wording.PinThenDelete)
 		if replicas.Sole() {
-			p = p.Also(model.Textf("It is the only replica, so the database is down meanwhile."))
+			p = p.Also(wording.DownWhileMoved)
 		}
 		p = orAccept(p, o).Run(kubectl.Pin(o.Workload, pod.Name, o.Target.Hostname()), kubectl.Delete(pod))
 		return guardLeaving(v, p, o, pod)
 	}
 	if o.Workload.Replicas < 2 {
-		return orAccept(p.Refuse(model.HoldsPrimaryRole,
-			model.Textf("berth never moves the only replica, since the database would be down meanwhile.")), o)
+		return orAccept(p.Refuse(model.HoldsPrimaryRole, wording.SoleReplicaNeverMoved), o)
 	}
-	if refusal := repair.AwaitApproval(v, p, o.Request, model.Textf("Moving it restarts this replica.")); refusal.Found() {
+	if refusal := repair.AwaitApproval(v, p, o.Request, wording.MovingRestarts); refusal.Found() {
 		return refusal
 	}
 	write := repair.WhileOthersAvailable(v, next(v, o.Rebuild), replicas)
-	p = guardLeaving(v, p.Repair(write, repair.Repin, model.Textf("pin it to the target and evict it, as its disruption budget allows")), o,
-		pod)
+	p = guardLeaving(v, p.Repair(write, repair.Repin, wording.RepinAndEvict), o, pod)
 	if !p.Repairs() {
 		return p
 	}
@@ -128,7 +117,7 @@ func onEnginesWord(v *view.View, p model.Plan, o observation) model.Plan {
 	pod := o.Replacement
 	group := copies.GroupOf(v, pod.Namespace, pod.Owner.Name)
 	if refusal := group.Engine.Refusal; refusal != nil {
-		return orAccept(p.Refuse(model.EngineUnknown, model.Textf("berth does not restart it. %s", refusal)), o)
+		return orAccept(p.Refuse(model.EngineUnknown, wording.NotRestarted).Also(refusal), o)
 	}
 	standing, ask, why := group.ConsultFor(func(s *copies.Standing) model.Phrase {
 		if s.Of(pod.Name).Primary {
@@ -138,7 +127,7 @@ func onEnginesWord(v *view.View, p model.Plan, o observation) model.Plan {
 	})
 	switch {
 	case why != nil:
-		p = p.Refuse(model.NotProven, model.Textf("berth does not restart it yet, because %s. It keeps asking the database engine.", why))
+		p = p.Refuse(model.NotProven, wording.NotRestartedYet{Why: why})
 		p.Next = ask
 	case ask != nil:
 		p.Next = ask
@@ -151,8 +140,7 @@ func onEnginesWord(v *view.View, p model.Plan, o observation) model.Plan {
 // refuseMove holds the guards that apply to berth and to a person alike. If all pass, the plan is empty.
 func refuseMove(v *view.View, p model.Plan, o observation, replicas kubeblocks.Replicas) model.Plan {
 	if fit := o.onTarget.fit; !fit.OK() {
-		return p.Explain(model.NeedsPerson,
-			model.Textf("It cannot be moved, because the target %s.", diagnose.Objection(o.Request.Namespace, fit)))
+		return p.Explain(model.NeedsPerson, wording.NotMovableToUnfit{Objection: diagnose.Objection(o.Request.Namespace, fit)})
 	}
 	if refusal := repair.RefuseRepin(v, p, o.Rebuild); refusal.Found() {
 		return refusal
@@ -164,15 +152,14 @@ func refuseMove(v *view.View, p model.Plan, o observation, replicas kubeblocks.R
 	case !kubeblocks.Unfinished(o.Request, o.Item):
 		return model.Plan{}
 	case v.Settings.MoveStarted:
-		return p.Explain(model.Undecided, model.Textf("Data may still be loading, so berth waits until KubeBlocks has finished with it."))
+		return p.Explain(model.Undecided, wording.MoveAwaitsLoad)
 	}
-	return p.Explain(model.NeedsPerson, model.Textf("Data may still be loading, so leave it until KubeBlocks has finished with it. "+
-		"`berth explain` then says how to move it; berth does that itself only under --move-started."))
+	return p.Explain(model.NeedsPerson, wording.LeaveWhileLoading)
 }
 
 func orAccept(p model.Plan, o observation) model.Plan {
 	if o.Request.Ended() && p.Verdict == model.NeedsPerson {
-		return p.Also(model.Textf("To accept it where it is, delete the request."))
+		return p.Also(wording.DeleteRequestToAccept)
 	}
 	return p
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -104,13 +105,11 @@ func oncePeersLeave(deletion *model.Write, peers []peer) *model.Write {
 	return deletion
 }
 
-func (o observation) peerNames() string {
-	return model.ListPods(o.Request.Namespace, lists.Map(o.peers, func(p peer) *store.Pod { return p.pod }))
+func (o observation) peerPods() []*store.Pod {
+	return lists.Map(o.peers, func(p peer) *store.Pod { return p.pod })
 }
 
 func explainPeersInTheWay(o observation) model.Plan {
-	return model.Blocking(model.TargetUnfit, model.Textf("Pod %s is pinned to its target, %s, and waits there for %s to make way.",
-		o.Replacement.Name, o.Target.Name, o.peerNames())).
-		Explain(model.Undecided, model.Textf("Each pod in its way is being rebuilt too, and is to leave for its own target. "+
-			"`berth explain` says what that rebuild waits for."))
+	return model.Blocking(model.TargetUnfit, wording.PeersInTheWay{Pod: o.Replacement, Node: o.Target, Pods: o.peerPods()}).
+		Explain(model.Undecided, wording.PeersAreToLeave)
 }

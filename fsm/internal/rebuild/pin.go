@@ -2,7 +2,6 @@ package rebuild
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -65,7 +65,7 @@ func observePin(v *view.View) observation {
 	case workload.PinsUnreadable, rebuilding, isOfMove(v, cluster, name):
 		o.Interest = machine.Dormant
 	case workload.InstanceAPI:
-		o.obstacle, o.Wait = pinRejected, model.WaitFor(0, model.Textf("a person to remove the pin of pod %s", name))
+		o.obstacle, o.Wait = pinRejected, model.WaitFor(0, wording.Awaited{Name: name, Step: wording.ToBeUnpinnedByHand})
 	case !pin.waiting && o.stillOfUse(v, pin):
 		o.Interest = machine.Dormant
 	default:
@@ -82,7 +82,7 @@ func isOfMove(v *view.View, name, pod string) bool {
 
 func (o observation) left(pod string, pin *leftPin) observation {
 	if o.leftPin = pin; !pin.waiting {
-		o.Wait = model.WaitFor(0, model.Textf("the pin of pod %s to be released", pod))
+		o.Wait = model.WaitFor(0, wording.Awaited{Name: pod, Step: wording.ToBeUnpinned})
 	}
 	if !pin.claimed {
 		if pin.waiting {
@@ -105,7 +105,7 @@ func (o observation) malformed(running *store.Request) observation {
 	case running != nil:
 		o.Interest = machine.Dormant
 	default:
-		o.obstacle, o.Wait = pinsMalformed, model.WaitFor(0, model.Textf("a person to correct its pins"))
+		o.obstacle, o.Wait = pinsMalformed, model.WaitFor(0, wording.UntilPinsCorrected)
 	}
 	return o
 }
@@ -117,7 +117,7 @@ func (o observation) released(v *view.View) observation {
 	}
 	o.LedgerOn, o.Entry = o.Workload, store.Entry{Request: types.UID(v.History.Request)}
 	if o.Replacement = o.Pod; o.Pod == nil {
-		o.Wait = model.WaitFor(0, model.Textf("KubeBlocks to make pod %s again", v.ID.Part))
+		o.Wait = model.WaitFor(0, wording.Awaited{Name: v.ID.Part, Step: wording.ToBeMadeAgain})
 	}
 	o.ended = o.Pod == nil && o.Workload.Revisions[v.ID.Part] == "" || o.Pod != nil && o.Pod.Node != ""
 	return o
@@ -178,20 +178,12 @@ func releaseUnusedPin(v *view.View, o observation) model.Plan {
 	case !pin.claimed:
 		return explainUnclaimed(v, o)
 	}
-	p := model.Warning(model.PinAbandoned, model.Textf("InstanceSet %s still pins the next pod %s to the hostname %s, for %s.",
-		o.Workload.Name, v.ID.Part, pin.hostname, pin.origin()))
-	p = release(p, o, repair.ReleasePin(o.Workload, v.ID.Part), "release the pin")
+	p := model.Warning(model.PinAbandoned, wording.PinAbandoned{Workload: o.Workload, Pod: v.ID.Part, Hostname: pin.hostname, From: pin.from})
+	p = release(p, o, repair.ReleasePin(o.Workload, v.ID.Part), wording.ReleasePin)
 	if o.leftElsewhere(v, pin) {
 		return p.After(repair.ManagerGrace) // a person who moves the pod writes this very pin, just before deleting it
 	}
 	return p
-}
-
-func (pin *leftPin) origin() string {
-	if pin.from == nil {
-		return "a rebuild that has been deleted"
-	}
-	return fmt.Sprintf("OpsRequest %s, which has ended (%s)", pin.from.Name, cmp.Or(pin.from.Phase, "-"))
 }
 
 // freeOfPin takes one step in ridding an unschedulable pod of a pin whose request has ended.
@@ -200,53 +192,45 @@ func freeOfPin(v *view.View, o observation, next *model.Write) model.Plan {
 	if p := u.BeyondBerth(); p.Found() {
 		return p
 	}
-	where := "No node has that hostname."
+	cause := wording.HeldByLeftPin{Pod: pod, Hostname: pin.hostname, From: pin.from}
 	if nodes := v.NodesLabelled(pin.hostname); len(nodes) > 0 {
-		where = fmt.Sprintf("That node %s.", diagnose.Objection(pod.Namespace, v.Check(v.World(), pod, nodes[0].Name)))
+		cause.Objection = new(diagnose.Objection(pod.Namespace, v.Check(v.World(), pod, nodes[0].Name)))
 	}
-	p := u.Cause().Because(model.PinAbandoned,
-		model.Textf("Pod %s is pinned to the hostname %s by %s. %s", pod.Name, pin.hostname, pin.origin(), where))
+	p := u.Cause().Because(model.PinAbandoned, cause)
 	if fits := v.Fits(v.World(), kubeblocks.Remade(pod, o.Workload)); !fits.Any() {
-		return p.Refuse(model.DatabaseWouldNotFit,
-			model.Textf("Without the pin it would fit no node either: %s.", diagnose.Obstacles(pod.Namespace, fits)))
+		return p.Refuse(model.DatabaseWouldNotFit, wording.Obstructed{What: wording.UnfitWithoutPin, By: diagnose.Obstacles(pod.Namespace, fits)})
 	}
 	if o.Workload.Paused {
 		return repair.UpdateHeld(p, pod, o.Workload)
 	}
-	return release(p, o, next, "release the pin and delete the pod, which never ran, so that KubeBlocks makes it again without one")
+	return release(p, o, next, wording.ReleasePinAndDelete)
 }
 
-func release(p model.Plan, o observation, next *model.Write, how string) model.Plan {
+func release(p model.Plan, o observation, next *model.Write, how model.Phrase) model.Plan {
 	if running := o.leftPin.running; running != nil {
-		return p.Explain(model.Undecided, model.Textf("berth releases no pin of this component while OpsRequest %s is unfinished.", running.Name))
+		return p.Explain(model.Undecided, wording.PinsKeptDuring{Request: running})
 	}
 	if o.Pod != nil {
 		next.RestsOn(o.Pod)
 	}
-	return p.Repair(repair.WhileNoRebuild(next, o.Workload), repair.Repin, model.Textf("%s", how))
+	return p.Repair(repair.WhileNoRebuild(next, o.Workload), repair.Repin, how)
 }
 
 func explainUnclaimed(v *view.View, o observation) model.Plan {
-	const advice = "A person may have written the pin, so berth leaves it."
 	name, pin := v.ID.Part, o.leftPin
 	var commands []model.Command
 	if pin.listed {
 		commands = append(commands, kubectl.Unpin(o.Workload, name))
 	}
 	if !pin.waiting {
-		return model.Warning(model.PinUnclaimed,
-			model.Textf("InstanceSet %s pins the next pod %s to the hostname %s, and berth knows of no rebuild "+
-				"that asked for that.", o.Workload.Name, name, pin.hostname)).
-			Explain(model.NeedsPerson, model.Textf(advice+" If nobody wants it, release it.")).Run(commands...)
+		return model.Warning(model.PinUnclaimed, wording.PinUnclaimed{Workload: o.Workload, Pod: name, Hostname: pin.hostname}).
+			Explain(model.NeedsPerson, wording.PinMayBeWanted).Also(wording.ReleaseIfUnwanted).Run(commands...)
 	}
 	u := diagnose.Examine(v, o.Pod)
-	p := u.Cause().
-		Because(model.PinUnclaimed,
-			model.Textf("Pod %s is pinned to the hostname %s, which no known rebuild asked for, and cannot be scheduled: %s.",
-				name, pin.hostname, u.Obstacles())).
-		Explain(model.NeedsPerson, model.Textf(advice))
+	p := u.Cause().Because(model.PinUnclaimed, wording.HeldByUnclaimedPin{Pod: name, Hostname: pin.hostname, Obstacles: u.Obstacles()}).
+		Explain(model.NeedsPerson, wording.PinMayBeWanted)
 	if fits := v.Fits(v.World(), kubeblocks.Remade(o.Pod, o.Workload)); !fits.Any() {
-		return p.Also(model.Textf("Without the pin it would fit no node either: %s.", diagnose.Obstacles(o.Pod.Namespace, fits)))
+		return p.Also(wording.Obstructed{What: wording.UnfitWithoutPin, By: diagnose.Obstacles(o.Pod.Namespace, fits)})
 	}
-	return p.Also(model.Textf("If nobody wants it, release it and delete the pod.")).Run(append(commands, kubectl.Delete(o.Pod))...)
+	return p.Also(wording.ReleaseAndDeleteIfUnwanted).Run(append(commands, kubectl.Delete(o.Pod))...)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -70,15 +71,15 @@ func (o observation) lastProgress(v *view.View) store.Seconds {
 func (o observation) awaited(v *view.View) model.Wait {
 	switch since := o.lastProgress(v); {
 	case o.misplaced:
-		return model.WaitFor(o.Replacement.Created, model.Textf("pod %s to be on %s", o.Replacement.Name, o.Item.Target))
+		return model.WaitFor(o.Replacement.Created, wording.UntilOnTarget{Pod: o.Replacement, Target: o.Item.Target})
 	case o.Pod != nil && !o.Pod.Finished():
 		return kubeblocks.WaitOf(o.Pod)
 	case o.Request.Phase != kubeblocks.Running && !o.Request.Ended():
-		return model.WaitFor(since, model.Textf("KubeBlocks to start on it"))
+		return model.WaitFor(since, wording.UntilStarted)
 	case o.Item.InPlace && !o.HandedOver():
-		return model.WaitFor(since, model.Textf("KubeBlocks to prepare new volumes for %s", o.Item.Instance))
+		return model.WaitFor(since, wording.Awaited{Name: o.Item.Instance, Step: wording.ToGetNewVolumes})
 	default:
-		return model.WaitFor(since, model.Textf("KubeBlocks to make the pod that replaces %s", o.Item.Instance))
+		return model.WaitFor(since, wording.Awaited{Name: o.Item.Instance, Step: wording.ToGetReplacement})
 	}
 }
 
@@ -89,10 +90,10 @@ func explainStandstill(v *view.View, o observation) model.Plan {
 		return o.stall.Explain(v)
 	case backupMissing:
 		p := diagnose.ExplainBackup(v, o.BackupKey(), request).Dated(request.Created)
-		return repair.OrAbort(v, p.Also(model.Textf("KubeBlocks tries again for ever, so abort this request first.")), o.Rebuild)
+		return repair.OrAbort(v, p.Also(wording.AbortThisFirst), o.Rebuild)
 	case standingStill:
 		p := diagnose.Unrecognised(v, request, request.LastWord, o.lastProgress(v),
-			model.Textf("The rebuild of %s has waited a long time for %s.", o.Item.Instance, o.Wait.For))
+			wording.RebuildStandsStill{Instance: o.Item.Instance, For: o.Wait.For})
 		if o.Workload != nil {
 			p = p.Also(diagnose.Reported(v, o.Workload))
 		}
@@ -100,12 +101,10 @@ func explainStandstill(v *view.View, o observation) model.Plan {
 	}
 	pods := lists.Filter(store.OfCluster[*store.Pod](v.Snap, request.Namespace, request.Cluster), kubeblocks.IsDatabasePod)
 	ofPart := lists.Filter(pods, func(pod *store.Pod) bool { return kubeblocks.PartOf(pod.Labels) == o.Item.Part })
-	p := model.Blocking(model.InstanceMissing,
-		model.Textf("OpsRequest %s is to rebuild %s, but there is no such pod.", request.Name, o.Item.Instance)).
-		Explain(model.NotScheduling, model.Textf("KubeBlocks tries again for ever, and later requests wait behind this one. "+
-			"A request cannot be edited, so end it, and make another with the right name.")).Dated(request.Created)
+	p := model.Blocking(model.InstanceMissing, wording.NoPodToRebuild{Request: request, Instance: o.Item.Instance}).
+		Explain(model.NotScheduling, wording.RequestRightName).Dated(request.Created)
 	if len(ofPart) > 0 {
-		p = p.Also(model.Textf("The component's pods are %s.", model.ListPods(request.Namespace, ofPart)))
+		p = p.Also(wording.PodsOfComponent{Pods: ofPart})
 	}
 	return repair.OrAbort(v, p, o.Rebuild)
 }

@@ -1,12 +1,11 @@
 package restore
 
 import (
-	"fmt"
-
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -15,10 +14,8 @@ import (
 func unblock(v *view.View, o observation) model.Plan {
 	switch o.obstacle {
 	case annotationMalformed:
-		return model.Blocking(model.RestoreUnreadable,
-			model.Textf("The restore annotation of Cluster %s is not the JSON that KubeBlocks expects.",
-				o.Cluster.Name)).
-			Explain(model.NotScheduling, model.Textf("Correct it. Do not remove it, because the database would then start on empty volumes."))
+		return model.Blocking(model.RestoreUnreadable, wording.RestoreUnreadable{Cluster: o.Cluster}).
+			Explain(model.NotScheduling, wording.CorrectRestoreAnnotation)
 	case restoreFailed:
 		return explainFailed(v, o)
 	case jobStalled:
@@ -29,13 +26,9 @@ func unblock(v *view.View, o observation) model.Plan {
 	case heldOpen:
 		return explainHeldOpen(v, o)
 	case backupUnusable:
-		return diagnose.ExplainBackup(v, o.unusableBackup(v), o.Cluster).
-			Also(model.Textf("Do not just remove the request for the restore from the Cluster: its database would start empty.")).
-			Dated(o.Cluster.Created)
+		return diagnose.ExplainBackup(v, o.unusableBackup(v), o.Cluster).Also(wording.KeepRestoreRequest).Dated(o.Cluster.Created)
 	case backupMisfit:
-		return diagnose.Objected(o.misfit(v), o.Cluster, o.Cluster.LastWord).
-			Also(model.Textf("Do not just remove the request for the restore from the Cluster: its database would start empty.")).
-			Dated(o.Cluster.Created)
+		return diagnose.Objected(o.misfit(v), o.Cluster, o.Cluster.LastWord).Also(wording.KeepRestoreRequest).Dated(o.Cluster.Created)
 	case standingStill:
 		return explainStandstill(v, o)
 	case inheritedRule:
@@ -48,7 +41,7 @@ func unblock(v *view.View, o observation) model.Plan {
 	case strayUnschedulable:
 		pod := lists.Find(o.Strays, (*store.Pod).Stuck)
 		restore := store.Key{Kind: store.KindRestore, Namespace: pod.Namespace, Name: pod.Labels.Get(store.LabelRestore)}
-		return about(unprovable(v, o, diagnose.Examine(v, pod), "the pod's Job and Restore"), nil, nil, pod).About(pod, restore)
+		return about(unprovable(v, o, diagnose.Examine(v, pod), wording.UnprovableWithoutJob), nil, nil, pod).About(pod, restore)
 	case neverRestored:
 		return explainNeverRestored(o)
 	}
@@ -66,7 +59,7 @@ func rewrite(v *view.View, o observation, next *model.Write) model.Plan {
 	p := u.BeyondBerth()
 	switch {
 	case len(u.Fits) == 0:
-		p = unprovable(v, o, u, "the nodes and volumes")
+		p = unprovable(v, o, u, wording.UnprovableWithoutNodes)
 	case !p.Found():
 		p = o.rewrite.Plan(v, inheritedCause(o, first.Group.Lineage, u), next, o.Attempts(v) > 0)
 	}
@@ -89,17 +82,10 @@ func about(p model.Plan, g *kubeblocks.PodGroup, run *kubeblocks.Run, pod *store
 }
 
 func inheritedCause(o observation, lineage *kubeblocks.Lineage, u diagnose.Unschedulable) model.Plan {
-	source := lineage.Backup.Source
-	rule := fmt.Sprintf("names %s, the cluster that was backed up, instead of %s", source.Name, o.Cluster.Name)
-	if source.Name == o.Cluster.Name {
-		rule = fmt.Sprintf("looks in %s, the namespace of the cluster that was backed up", source.Namespace)
-	}
-	effect := ""
-	if near := u.Fits.BlockedOnlyBy(view.InterPod); len(near.BlockingPods()) > 0 {
-		effect = fmt.Sprintf(", so it is kept off %s by %s", near.Names(), model.ListPods(u.Pod.Namespace, near.BlockingPods()))
-	}
-	p := u.Cause().Because(model.InheritedSelector,
-		model.Textf("Pod %s cannot be scheduled: one of its rules %s%s.", u.Pod.Name, rule, effect))
+	near := u.Fits.BlockedOnlyBy(view.InterPod)
+	p := u.Cause().Because(model.InheritedSelector, wording.RuleNamesSource{
+		Pod: u.Pod, Cluster: o.Cluster, Backup: lineage.Backup, Nodes: near.NodeNames(), Blocking: near.BlockingPods(),
+	})
 	if lineage.Backup.HasSnapshot {
 		p = p.From(lineage.Origin())
 	}
@@ -107,14 +93,13 @@ func inheritedCause(o observation, lineage *kubeblocks.Lineage, u diagnose.Unsch
 }
 
 // unprovable tells as much of the cause as can be told without some of the facts.
-func unprovable(v *view.View, o observation, u diagnose.Unschedulable, missing string) model.Plan {
+func unprovable(v *view.View, o observation, u diagnose.Unschedulable, advice model.Phrase) model.Plan {
 	lineage := o.LineageOf(kubeblocks.PartOf(u.Pod.Labels))
 	bySource := o.BlockedBySource(v, lineage, u.Pod)
 	p := u.BeyondBerth()
 	switch {
 	case len(u.Fits) == 0 && bySource:
-		return inheritedCause(o, lineage, u).Explain(model.Undecided,
-			model.Textf("Without the nodes and volumes, berth cannot tell whether that rule is what blocks it, or whether it is safe to correct."))
+		return inheritedCause(o, lineage, u).Explain(model.Undecided, wording.RuleNeedsNodesToJudge)
 	case p.Found():
 		return p
 	case bySource:
@@ -122,22 +107,16 @@ func unprovable(v *view.View, o observation, u diagnose.Unschedulable, missing s
 	default:
 		p = u.Cause()
 	}
-	return p.Explain(model.Undecided, model.Textf("berth cannot prove a repair safe without %s.", missing))
+	return p.Explain(model.Undecided, advice)
 }
 
 func explainNeverRestored(o observation) model.Plan {
 	ready, cluster, backup := o.readyDatabase(), o.Cluster.Name, o.BackupOf("").Name
-	p := model.Blocking(model.DataNotRestored,
-		model.Textf("The data has not been restored so far: Cluster %s is Running, and no Restore has been made of Backup %s.", cluster, backup)).
-		Explain(model.Undecided,
-			model.Textf("Keep clients away until there is one. From 1.2.0-alpha.2, KubeBlocks ignores the restore annotation, "+
-				"and you must use spec.restore."))
+	p := model.Blocking(model.DataNotRestored, wording.NotRestoredYet{Cluster: cluster, Backup: backup}).
+		Explain(model.Undecided, wording.AwaitRestore)
 	if lineage := o.LineageOf(""); lineage != nil && lineage.Backup.HasVolumes {
-		p = p.Because(model.DataNotRestored, model.Textf("The data was not restored: Cluster %s is Running, but no Restore was ever made "+
-			"for its annotation that names Backup %s.", cluster, backup)).
-			Explain(model.CannotFinish, model.Textf("From 1.2.0-alpha.2, KubeBlocks ignores that annotation, and the database starts empty. "+
-				"Keep clients away, and restore into a new cluster with spec.restore.")).
-			After(model.LongPatience)
+		p = p.Because(model.DataNotRestored, wording.NeverRestored{Cluster: cluster, Backup: backup}).
+			Explain(model.CannotFinish, wording.RestoreWithSpec).After(model.LongPatience)
 	}
 	return about(p, o.GroupOf(ready), nil, ready)
 }

@@ -40,8 +40,7 @@ func withMisfit(v *view.View, p model.Plan, run *kubeblocks.Run) model.Plan {
 	if found == nil {
 		return p
 	}
-	return p.Because(p.Reason, model.Textf("%s %s", p.Cause, found.Cause)).Also(found.Advice).
-		Run(append(p.Commands, found.Next)...)
+	return p.Because(p.Reason, model.Phrases{p.Cause, found.Cause}).Also(found.Advice).Run(append(p.Commands, found.Next)...)
 }
 
 // held reports whether the component machine tells what keeps KubeBlocks from the Cluster.

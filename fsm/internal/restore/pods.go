@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/repair"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -38,7 +39,7 @@ func unblockRestorePods(v *view.View, o observation) model.Plan {
 
 func unblockRestorePod(v *view.View, o observation, run *kubeblocks.Run, u diagnose.Unschedulable) model.Plan {
 	if run.Group == nil {
-		return unprovable(v, o, u, "the Component that the Restore is for")
+		return unprovable(v, o, u, wording.UnprovableWithoutComponent)
 	}
 	if p := u.BeyondBerth(); p.Found() {
 		return p
@@ -64,25 +65,19 @@ func unblockRestorePod(v *view.View, o observation, run *kubeblocks.Run, u diagn
 
 // awaitSibling covers a restore pod that is repelled only by others that will finish by themselves.
 func awaitSibling(v *view.View, o observation, run *kubeblocks.Run, u diagnose.Unschedulable, nodes view.Fits) model.Plan {
-	p := u.Cause().Because(model.WaitingForSibling, model.Textf("Pod %s waits for another pod of the same restore to finish: %s.",
-		u.Pod.Name, model.ListPods(u.Pod.Namespace, nodes.BlockingPods())))
+	p := u.Cause().Because(model.WaitingForSibling, wording.AwaitsSibling{Pod: u.Pod, Siblings: nodes.BlockingPods()})
 	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Proposal{Groups: o.SameComponents(run.Group)})
 	if outlook.Failure != nil && outlook.Failure.Kind == forecast.DatabaseUnschedulable {
 		return outlook.Refuse(p)
 	}
-	return p.Explain(model.Undecided, model.Textf("It will take its turn, so no repair is needed.")).After(model.StallAfter)
+	return p.Explain(model.Undecided, wording.TakesItsTurn).After(model.StallAfter)
 }
 
 // placeSibling binds a restore pod beside others of its Restore that repel it, and that wait for it.
 func placeSibling(v *view.View, o observation, run *kubeblocks.Run, u diagnose.Unschedulable, nodes view.Fits) model.Plan {
-	p := u.Cause().
-		Because(model.SiblingDeadlock,
-			model.Textf("Pod %s must avoid the other pods of Restore %s, but KubeBlocks keeps those running until this one has finished.",
-				u.Pod.Name, run.Name)).
-		From(model.Textf("Restore pods get the database's labels and rules, although the rules are meant for the database."))
+	p := u.Cause().Because(model.SiblingDeadlock, wording.SiblingDeadlock{Pod: u.Pod, Restore: run.Name}).From(wording.RulesMeantForDatabase)
 	if len(o.Strays) > 0 || len(run.Jobs) < len(run.Targets) {
-		return p.Explain(model.Undecided,
-			model.Textf("berth will look again once the Restore has all its pods, and those of any earlier one are gone."))
+		return p.Explain(model.Undecided, wording.AwaitsAllRestorePods)
 	}
 	var taken []*store.Node
 	for _, pod := range run.Pods {

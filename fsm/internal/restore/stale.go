@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -22,11 +23,9 @@ func warnOfRules(v *view.View, o observation) model.Plan {
 		return model.Plan{}
 	}
 	lineage := o.staleLineage()
-	p := model.Warning(model.StaleSelector, model.Textf("The scheduling rules of Cluster %s name %s, the cluster that was backed up, "+
-		"so they do not keep its own pods apart.", o.Cluster.Name, lineage.Backup.Source.Name)).From(lineage.Origin())
+	p := model.Warning(model.StaleSelector, wording.RulesStale{Cluster: o.Cluster, Backup: lineage.Backup}).From(lineage.Origin())
 	if o.UnderWay() || len(o.Databases) == 0 {
-		return p.Explain(model.Undecided, model.Textf("Leave the rules as they are for now. When the restore has finished, "+
-			"`berth explain` says whether they can be corrected.")).After(model.ShortPatience)
+		return p.Explain(model.Undecided, wording.LeaveRulesForNow).After(model.ShortPatience)
 	}
 	return adviseRenaming(v, o, p)
 }
@@ -34,10 +33,7 @@ func warnOfRules(v *view.View, o observation) model.Plan {
 // explainTogether tells of replicas that such a rule has let onto one node.
 func explainTogether(v *view.View, o observation) model.Plan {
 	lineage, pod := o.staleLineage(), o.together[0]
-	p := model.Blocking(model.StaleSelector,
-		model.Textf("The replicas %s share the node %s, because the rule that should keep them apart names %s, "+
-			"the cluster that was backed up.", model.ListPods(pod.Namespace, o.together), pod.Node, lineage.Backup.Source.Name)).
-		From(lineage.Origin())
+	p := model.Blocking(model.StaleSelector, wording.ReplicasTogether{Pods: o.together, Backup: lineage.Backup}).From(lineage.Origin())
 	return about(adviseRenaming(v, o, p), o.GroupOf(pod), nil, pod)
 }
 
@@ -56,14 +52,13 @@ func adviseRenaming(v *view.View, o observation, p model.Plan) model.Plan {
 	stale := lists.Filter(o.Groups, func(g *kubeblocks.PodGroup) bool { return g.Lineage.Stale(g.Policy) })
 	outlook := forecast.Restore(v, o.RestoredCluster, forecast.Proposal{Groups: o.SameComponents(stale...), Rewritten: stale})
 	if outlook.Proven() && heldTogether(v, o.together) {
-		p = p.Explain(model.NeedsPerson, model.Textf("Correcting the rules would not part them, because their volumes are on that node."))
+		p = p.Explain(model.NeedsPerson, wording.VolumesKeepTogether)
 		return adviseMoving(v, p, o.together)
 	}
 	if outlook.Proven() {
-		return p.Explain(model.NeedsPerson, model.Textf("The patch below corrects the rules, and every pod is proven to get a node under them. "+
-			"KubeBlocks restarts the pods one at a time, so berth leaves it to you.")).Run(kubectl.Edit(o.Cluster, o.staleEdits))
+		return p.Explain(model.NeedsPerson, wording.PatchCorrectsRules).Run(kubectl.Edit(o.Cluster, o.staleEdits))
 	}
-	p = p.Explain(model.NeedsPerson, model.Textf("Do not correct the rules yet: that restarts the pods, and %s.", outlook.Why()))
+	p = p.Explain(model.NeedsPerson, wording.KeepStaleRules{Why: outlook.Why()})
 	if len(o.together) == 0 {
 		return p
 	}
@@ -79,12 +74,11 @@ func adviseMoving(v *view.View, p model.Plan, together []*store.Pod) model.Plan 
 	replicas := kubeblocks.ReplicasOf(v, standby)
 	switch down := replicas.Unavailable(); {
 	case len(down) > 0:
-		return p.Also(model.Textf("Move nothing while %s not available.", model.Are(down)))
+		return p.Also(wording.MoveNothingYet{Down: down})
 	case replicas.Copy() == nil || replicas.IsPrimary():
-		return p.Also(model.Textf("%s So do not rebuild it. Restore into a new cluster whose selectors name itself.",
-			diagnose.OnlyCopy(v, replicas)))
+		return p.Also(diagnose.OnlyCopy(v, replicas)).Also(wording.RestoreInsteadOfRebuild)
 	}
-	p = p.Also(model.Textf("First move %s to a node of its own, and then run `berth explain` again for the patch.", standby.Name))
+	p = p.Also(wording.MoveApartFirst{Pod: standby})
 	return diagnose.AdviseMove(v, p, standby, standby.Node)
 }
 

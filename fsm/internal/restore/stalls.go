@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -59,32 +60,27 @@ func claimsOfFailedRuns(v *view.View, r *kubeblocks.RestoredCluster) []*store.Cl
 func explainFailed(v *view.View, o observation) model.Plan {
 	run := o.failedRun()
 	if run == nil {
-		return model.Blocking(model.RestoreFailed,
-			model.Textf("The restore of Cluster %s has failed, and KubeBlocks never retries one.", o.Cluster.Name)).
+		return model.Blocking(model.RestoreFailed, wording.ClusterRestoreFailed{Cluster: o.Cluster}).
 			Explain(model.CannotFinish, diagnose.LastWord(o.Cluster, o.Cluster.LastWord)).
-			Also(model.Textf("Keep clients away, find the cause, and restore into a new cluster.")).Run(kubectl.Describe(o.Cluster))
+			Also(wording.FindCauseAndRestore).Run(kubectl.Describe(o.Cluster))
 	}
-	p := model.Blocking(model.RestoreFailed, model.Textf("Restore %s has failed, and KubeBlocks never retries one.", run.Name)).
-		Dated(run.Completed)
-	advice := "berth does not start it again, since its volumes may be half written."
+	p := model.Blocking(model.RestoreFailed, wording.RestoreFailed{Restore: run.Name}).Dated(run.Completed)
+	advice := wording.MayBeHalfWritten
 	switch job := failedJobOf(run); {
 	case !run.PreparesData:
-		p = p.Because(model.RestoreFailed, model.Textf("Cluster %s does not hold the restored data, even if it is Running: Restore %s, "+
-			"which was to load it into the running database, has failed.", o.Cluster.Name, run.Name))
-		advice = "Keep clients away. KubeBlocks never retries a Restore."
+		p = p.Because(model.RestoreFailed, wording.DataNotLoaded{Cluster: o.Cluster, Restore: run.Name})
+		advice = wording.KeepClientsAway
 	case o.halfFilled(run) != nil:
-		p = p.Because(model.RestoreFailed, model.Textf("Pod %s has been started on a volume that may be empty or half written: Restore %s, "+
-			"which was to fill it, has failed.", o.halfFilled(run).Name, run.Name))
-		advice = "Keep clients away, even if the Cluster is Running. KubeBlocks never retries a Restore."
+		p = p.Because(model.RestoreFailed, wording.StartedHalfFilled{Pod: o.halfFilled(run), Restore: run.Name})
+		advice = wording.KeepClientsAwayIfRunning
 	case run.LastWord.Reason == "ValidateFailed" && len(run.Jobs) == 0 && !run.Progressed:
-		advice = "KubeBlocks refused it before it wrote anything."
+		advice = wording.RefusedBeforeWriting
 	case run.Phase != kubeblocks.Failed:
-		p = p.Because(model.RestoreFailed, model.Textf("Job %s has failed for good, so Restore %s cannot succeed.", job, run.Name))
-		advice = "Do not wait for its other Jobs: KubeBlocks fails the Restore when they end."
+		p = p.Because(model.RestoreFailed, wording.RestoreJobFailed{Job: job, Restore: run.Name})
+		advice = wording.OtherJobsAreMoot
 	}
-	p = p.Explain(model.CannotFinish, model.Textf("%s", advice)).Also(diagnose.LastWord(run, run.LastWord)).
-		Run(kubectl.Describe(run))
-	p = withMisfit(v, p, run).Also(model.Textf("Remove the cause, then restore into a new cluster."))
+	p = p.Explain(model.CannotFinish, advice).Also(diagnose.LastWord(run, run.LastWord)).Run(kubectl.Describe(run))
+	p = withMisfit(v, p, run).Also(wording.RemoveCauseAndRestore)
 	pod := lists.Find(run.Pods, func(pod *store.Pod) bool { return pod.Finished() && pod.Owner.Name == failedJobOf(run) })
 	if pod != nil {
 		p = p.Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))
@@ -143,13 +139,8 @@ func (o observation) heldOpenRun(v *view.View) *kubeblocks.Run {
 func explainHeldOpen(v *view.View, o observation) model.Plan {
 	run := o.heldOpenRun(v)
 	pod := lists.Find(run.Pods, (*store.Pod).Occupies)
-	p := model.Blocking(model.RestoreHeldOpen,
-		model.Textf("The data of Restore %s has been copied, but the %s sidecar of pod %s keeps its Job from completing.",
-			run.Name, sidecar, pod.Name)).
-		Dated(copiedAt(run)).
-		Explain(model.NotScheduling,
-			model.Textf("The sidecar waits for a signal from KubeBlocks's data-protection controller, so check that this is "+
-				"running, and read its log. Do not delete the pods or the Jobs: that counts as a failure."))
+	p := model.Blocking(model.RestoreHeldOpen, wording.RestoreHeldOpen{Pod: pod, Restore: run.Name, Sidecar: sidecar}).Dated(copiedAt(run)).
+		Explain(model.NotScheduling, wording.SidecarAwaitsSignal)
 	return about(p, run.Group, run, pod)
 }
 
@@ -203,17 +194,16 @@ func (o observation) unfinishedRun() *kubeblocks.Run {
 }
 
 func explainStandstill(v *view.View, o observation) model.Plan {
-	const cause = "The restore of Cluster %s has waited a long time for %s."
+	cause := wording.RestoreStandsStill{Cluster: o.Cluster, For: o.Wait.For}
 	if run := o.unfinishedRun(); run != nil {
-		return about(diagnose.Unrecognised(v, run, run.LastWord, o.lastProgress(), model.Textf(cause, o.Cluster.Name, o.Wait.For)), run.Group,
-			run, nil)
+		return about(diagnose.Unrecognised(v, run, run.LastWord, o.lastProgress(), cause), run.Group, run, nil)
 	}
 	for _, component := range o.Components {
 		if component.LastWord.Reason != "" {
-			return diagnose.Unrecognised(v, component, component.LastWord, o.lastProgress(), model.Textf(cause, o.Cluster.Name, o.Wait.For))
+			return diagnose.Unrecognised(v, component, component.LastWord, o.lastProgress(), cause)
 		}
 	}
-	return diagnose.Unrecognised(v, o.Cluster, o.Cluster.LastWord, o.lastProgress(), model.Textf(cause, o.Cluster.Name, o.Wait.For))
+	return diagnose.Unrecognised(v, o.Cluster, o.Cluster.LastWord, o.lastProgress(), cause)
 }
 
 // awaited names the first thing that the restore is seen to wait for.
@@ -228,11 +218,11 @@ func (o observation) awaited() model.Wait {
 	case len(pods) > 0:
 		return kubeblocks.WaitOf(pods[0])
 	case run != nil:
-		return model.WaitFor(o.lastProgress(), model.Textf("Restore %s to complete", run.Name))
+		return model.WaitFor(o.lastProgress(), wording.Awaited{Name: run.Name, Step: wording.ToBeRestored})
 	case len(o.Runs)+len(o.Databases) == 0:
-		return model.WaitFor(o.lastProgress(), model.Textf("KubeBlocks to start on it"))
+		return model.WaitFor(o.lastProgress(), wording.UntilStarted)
 	case len(o.Databases) == 0:
-		return model.WaitFor(o.lastProgress(), model.Textf("KubeBlocks to make the database pods"))
+		return model.WaitFor(o.lastProgress(), wording.UntilDatabasePodsMade)
 	}
-	return model.WaitFor(o.lastProgress(), model.Textf("KubeBlocks to finish"))
+	return model.WaitFor(o.lastProgress(), wording.UntilFinished)
 }
