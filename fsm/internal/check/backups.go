@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -94,7 +95,7 @@ func (c *Checker) backupsOf(source store.Key, maxAge time.Duration, how submissi
 	row.Failing = failingOf(all)
 	backups := lists.Filter(all, func(backup *store.Backup) bool { return kubeblocks.Restorable(backup) && !backup.Continuous })
 	if len(backups) == 0 {
-		row.add(c.unlessUnlisted(store.KindBackup, finding(Fails, noBackup, "Cluster %s has no Completed Backup.", source.Name)))
+		row.add(c.unlessUnlisted(store.KindBackup, finding(Fails, noBackup, wording.NoCompletedBackup{Cluster: source.Name})))
 		return row
 	}
 	age := func(backup *store.Backup) time.Duration { return c.view.Now.Sub(kubeblocks.BackupTime(backup).Time()) }
@@ -102,18 +103,17 @@ func (c *Checker) backupsOf(source store.Key, maxAge time.Duration, how submissi
 	backup := backups[0]
 	if row.Forecast = c.restoreOf(source, backup, how); row.Ending != EndsWell {
 		if older, f := c.olderThatRestores(source, recent, row.Forecast); older != nil {
-			f.note("The newer Backup %s is not proven to restore. %s", backup.Name, row.Findings[0].Cause)
+			f.note(wording.RestoreNotProven{Backup: backup.Name, Newer: true, Why: model.Verbatim(row.Findings[0].Cause)})
 			backup, row.Forecast = older, f
 		}
 	}
 	row.Backup, row.TooOld = backup.Name, len(recent) == 0
 	row.Completed, row.DataTime = cmp.Or(backup.Completed, backup.Created).Time(), kubeblocks.BackupTime(backup).Time()
 	if row.TooOld {
-		row.add(finding(Fails, staleBackup, "The newest Completed Backup, %s, holds data that is %s old, and one older than %s does not count.",
-			backup.Name, model.Span(age(backup)), model.Span(maxAge)))
+		row.add(finding(Fails, staleBackup, wording.BackupTooOld{Backup: backup, Age: age(backup), MaxAge: maxAge}))
 	}
 	if !row.Deleted && kubeblocks.BackupTime(backup) < cluster.Created {
-		row.note("Backup %s is older than this Cluster, so it is of an earlier one with the same name.", backup.Name)
+		row.note(wording.BackupOfNamesake{Backup: backup})
 	}
 	return row
 }
@@ -170,11 +170,7 @@ func failingOf(backups []*store.Backup) []Failing {
 		failing[at].Backups = append(failing[at].Backups, backup.Name)
 	}
 	for i, f := range failing {
-		failing[i].Cause = fmt.Sprintf("Backup %s has Failed, and none has been Completed since.", f.Backups[0])
-		if f.Schedule != "" {
-			failing[i].Cause = fmt.Sprintf("BackupSchedule %s has begun to fail: %s Failed since its last good one, the newest being %s.",
-				f.Schedule, model.Count(len(f.Backups), "Backup"), f.Backups[0])
-		}
+		failing[i].Cause = wording.BackupsFailed{Schedule: f.Schedule, Backups: f.Backups}.String()
 	}
 	return failing
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -47,7 +48,7 @@ func Covers(f store.Fact) bool {
 func (c *Checker) Check(submitted store.Fact) Forecast {
 	f := Forecast{Object: store.KeyOf(submitted), Ending: EndsWell}
 	if !Covers(submitted) {
-		f.add(finding(CannotTell, model.Unrecognised, "berth does not foresee how such a %s ends.", submitted.Kind()))
+		f.add(finding(CannotTell, model.Unrecognised, wording.NotForeseen{Kind: submitted.Kind()}))
 		return f
 	}
 	if !c.sees(&f, placementKinds...) {
@@ -62,7 +63,7 @@ func (c *Checker) Check(submitted store.Fact) Forecast {
 		c.request(&f, submitted)
 	}
 	if f.Ending.proven() {
-		f.note(notLookedAt)
+		f.note(wording.NotLookedAt)
 	}
 	return f
 }
@@ -87,9 +88,7 @@ func (c *Checker) sees(f *Forecast, kinds ...store.Kind) bool {
 func (c *Checker) unlisted(kind store.Kind) bool { return slices.Contains(c.gaps.Unlisted, kind) }
 
 func outOfView(kinds ...store.Kind) Finding {
-	names := lists.Map(kinds, func(kind store.Kind) string { return string(kind) })
-	return finding(CannotTell, model.FactsMissing, "berth does not see every object of these kinds: %s.", model.List(names)).
-		also("Use credentials that may list them in all namespaces, or a new dump that was taken with such credentials.")
+	return finding(CannotTell, model.FactsMissing, wording.KindsUnseen{Kinds: kinds}).also(wording.UseWiderCredentials)
 }
 
 // unlessUnlisted withdraws a finding that rests on the absence of an object, if the dump may have left out its kind.
@@ -101,24 +100,24 @@ func (c *Checker) unlessUnlisted(kind store.Kind, found Finding) Finding {
 }
 
 func (c *Checker) missing(ending Ending, key store.Key) Finding {
-	return c.unlessUnlisted(key.Kind, finding(ending, notFound, "%s does not exist.", key))
+	return c.unlessUnlisted(key.Kind, finding(ending, notFound, wording.DoesNotExist{Object: key}))
 }
 
 // ifRepaired makes a finding's ending depend on whether the daemon may make a repair to a cluster.
-func (c *Checker) ifRepaired(found Finding, cluster *store.Cluster, how string, repairs ...model.Repair) Finding {
+func (c *Checker) ifRepaired(found Finding, cluster *store.Cluster, how model.Phrase, repairs ...model.Repair) Finding {
 	settings, namespace := c.view.Settings, store.Get[*store.Namespace](c.view.Snap, "", cluster.Namespace)
 	disabled := lists.Find(repairs, func(repair model.Repair) bool { return slices.Contains(settings.Disabled, repair) })
 	found.Ending = Sticks
 	switch {
 	case disabled != "":
-		return found.also("berth's daemon could repair that, but the repair %q is switched off.", disabled)
+		return found.also(wording.DaemonMayNot{Disabled: disabled})
 	case settings.DryRun:
-		return found.also("berth's daemon could repair that, but it is in a dry run.")
+		return found.also(wording.DaemonMayNot{DryRun: true})
 	case len(settings.Namespaces) > 0 && !slices.Contains(settings.Namespaces, cluster.Namespace):
-		return found.also("berth's daemon could repair that, but it does not follow the namespace %s.", cluster.Namespace)
+		return found.also(wording.DaemonMayNot{Unfollowed: cluster.Namespace})
 	case cluster.Ignored || namespace != nil && namespace.Ignored:
-		return found.also("berth's daemon could repair that, but the annotation %s forbids it.", store.AnnotationIgnore)
+		return found.also(wording.DaemonMayNot{})
 	}
 	found.Ending = NeedsDaemon
-	return found.also("If berth's daemon is running, it will %s.", how)
+	return found.also(wording.DaemonWill{How: how})
 }

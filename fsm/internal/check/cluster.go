@@ -41,7 +41,7 @@ func (c *Checker) cluster(f *Forecast, cluster *store.Cluster, how submission) {
 		return
 	}
 	if podCount(cluster) > maxPods {
-		f.add(finding(CannotTell, model.ProofTooLarge, "The Cluster has more than %d pods, which is more than berth checks.", maxPods))
+		f.add(finding(CannotTell, model.ProofTooLarge, wording.TooManyPods{Max: maxPods}))
 		return
 	}
 	if (kubeblocks.AsksForRestore(cluster) || len(how.fills) > 0) && !c.sees(f, store.KindBackup, store.KindBackupRepo) {
@@ -86,8 +86,7 @@ func (c *Checker) outlookOf(s *kubeblocks.Submission) []Finding {
 func (c *Checker) outlook(s *kubeblocks.Submission, q forecast.Question) []Finding {
 	for _, r := range q.Replicas {
 		if claim := diagnose.LocalSnapshot(c.view, r.Claims); claim != nil {
-			return []Finding{finding(CannotTell, model.SnapshotElsewhere,
-				"The claim %s is to be made from a snapshot of a node's own disk.", claim.Name).also("%s", wording.SnapshotIsLocal)}
+			return []Finding{finding(CannotTell, model.SnapshotElsewhere, wording.FromLocalSnapshot{Claim: claim}).also(wording.SnapshotIsLocal)}
 		}
 	}
 	findings := c.placement(s.Cluster, q)
@@ -103,7 +102,7 @@ func (c *Checker) paused(s *kubeblocks.Submission, q forecast.Question) []Findin
 		workload := store.Get[*store.Workload](c.view.Snap, component.Namespace, component.Name)
 		changes := slices.ContainsFunc(q.Replicas, func(r forecast.FutureReplica) bool { return r.Component == component.Name })
 		if changes && workload != nil && workload.Paused && !component.Stopped {
-			return []Finding{finding(CannotTell, wrongPhase, "InstanceSet %s is paused, and makes no pod while it stays so.", workload.Name)}
+			return []Finding{finding(CannotTell, wrongPhase, wording.PausedMakesNoPod{Workload: workload})}
 		}
 	}
 	return nil
@@ -114,8 +113,7 @@ func (c *Checker) filledOnHostPath(q forecast.Question) []Finding {
 	for _, r := range lists.Filter(q.Replicas, func(r forecast.FutureReplica) bool { return r.RestorePod != nil }) {
 		claim := lists.Find(r.Claims, func(claim *store.Claim) bool { return q.World.Reach(claim.Class).DiffersByNode })
 		if claim != nil && len(c.view.Fits(forecast.Start(c.view, q), r.Database).Fitting()) > 1 {
-			return []Finding{finding(CannotTell, dataStays, "The StorageClass %s has hostPath volumes that are tied to no node, "+
-				"so a database pod may start on another node than the one that its data was restored on.", claim.Class)}
+			return []Finding{finding(CannotTell, dataStays, wording.FilledOnHostPath{Class: claim.Class})}
 		}
 	}
 	return nil
@@ -127,8 +125,7 @@ func unready(s *kubeblocks.Submission, q forecast.Question) []Finding {
 	for _, pod := range s.Databases {
 		changes := slices.ContainsFunc(q.Replicas, func(r forecast.FutureReplica) bool { return r.Component == pod.Owner.Name })
 		if changes && pod.Occupies() && !pod.Ready && !slices.Contains(unwanted, pod) {
-			return []Finding{finding(CannotTell, model.PodNotReady,
-				"Every pod would get a node, but pod %s is not Ready, and KubeBlocks finishes only once it is.", pod.Name)}
+			return []Finding{finding(CannotTell, model.PodNotReady, wording.FinishesOnceReady{Pod: pod})}
 		}
 	}
 	return nil
@@ -139,9 +136,9 @@ func (c *Checker) withInheritedRules(s *kubeblocks.Submission, q forecast.Questi
 	how submission,
 ) []Finding {
 	source := s.LineageOf("").Backup.Source.Name
-	remedy := "`berth check --fix` prints the manifest with the rules renamed."
+	remedy := wording.FixPrintsRenamed
 	if !how.editable {
-		remedy = "To avoid that, use a Cluster manifest whose rules name the cluster itself."
+		remedy = wording.UseOwnRules
 	}
 	if repaired, blocked := c.rewrittenByDaemon(s, q); blocked != nil {
 		then := after
@@ -149,9 +146,8 @@ func (c *Checker) withInheritedRules(s *kubeblocks.Submission, q forecast.Questi
 			then = c.outlookOf(c.submit(repaired, how))
 		}
 		if worst(then).proven() {
-			cause := finding(Sticks, model.InheritedSelector, "The replica %s would get no node, because its rules name %s, "+
-				"the cluster that was backed up, instead of %s.", blocked.Name, source, s.Cluster.Name)
-			return append([]Finding{c.ifRepaired(cause, s.Cluster, "rename the rules", model.Rewrite).also("%s", remedy)}, then...)
+			cause := finding(Sticks, model.InheritedSelector, wording.RulesBlockReplica{Pod: blocked, Source: source, Cluster: s.Cluster.Name})
+			return append([]Finding{c.ifRepaired(cause, s.Cluster, wording.RenameRules, model.Rewrite).also(remedy)}, then...)
 		}
 	}
 	findings := c.outlook(s, q)
@@ -160,14 +156,14 @@ func (c *Checker) withInheritedRules(s *kubeblocks.Submission, q forecast.Questi
 	}
 	first := findings[0]
 	if first.Reason != model.StaleSelector {
-		first = first.also("The rules name %s, the cluster that was backed up.", source)
+		first = first.also(wording.RulesNameSource{Source: source})
 	}
 	switch {
 	case worst(after).rank() < worst(findings).rank() && worst(after).proven():
 		// Any other way out was tried with the rules as they are.
-		first = first.also("With its own name in them, every pod gets a node. %s", remedy)
-	case !worst(after).proven() && after[0].Cause != first.Cause:
-		first = first.also("Renaming them is not enough: %s %s", after[0].Cause, after[0].Advice)
+		first = first.also(wording.RenamedFits).also(remedy)
+	case !worst(after).proven() && !after[0].repeats(first):
+		first = first.also(wording.RenamingNotEnough{Cause: model.Verbatim(after[0].Cause), Advice: model.Verbatim(after[0].Advice)})
 	}
 	return append([]Finding{first}, findings[1:]...)
 }
@@ -209,11 +205,9 @@ func noteRules(f *Forecast, s *kubeblocks.Submission, inherited bool) {
 		switch {
 		case len(others) == 0 || inherited && f.Ending != EndsWell:
 		case inherited:
-			f.note("The rules of %s name %s, the cluster that was backed up, so they do nothing to keep this cluster's pods apart.",
-				g.Component.Part(), model.List(others))
+			f.note(wording.RulesKeepNothingApart{Part: g.Component.Part(), Others: others})
 		case f.Ending != EndsTogether:
-			f.note("The rules of %s select the pods of %s. berth cannot prove that they were inherited, so it takes them to be intended.",
-				g.Component.Part(), model.List(others))
+			f.note(wording.RulesSelectOthers{Part: g.Component.Part(), Others: others})
 		}
 	}
 }
@@ -226,12 +220,12 @@ func noteChanges(f *Forecast, s *kubeblocks.Submission, q forecast.Question) {
 		}
 	}
 	if len(restarted) > 0 {
-		f.note("KubeBlocks restarts %s.", model.ListPods(s.Cluster.Namespace, restarted))
+		f.note(wording.PodsAffected{Namespace: s.Cluster.Namespace, Pods: restarted})
 	}
 	if unwanted := s.Unwanted(); len(unwanted) > 0 {
-		f.note("KubeBlocks deletes %s.", model.ListPods(s.Cluster.Namespace, unwanted))
+		f.note(wording.PodsAffected{Namespace: s.Cluster.Namespace, Pods: unwanted, Deleted: true})
 	}
 	if len(q.Replicas) == 0 {
-		f.note("No pod needs a node.")
+		f.note(wording.NoPodNeedsNode)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/outage"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -102,7 +103,7 @@ func (d departure) judgeDatabases(f *NodeForecast) {
 	for _, o := range f.judge(groups, d.failure()) {
 		switch {
 		case o.Verdict == outage.LosesMajority, o.Verdict == outage.LosesEveryReplica && len(o.Group.Members) > 1:
-			f.add(findingOf(o).also("A drain does the same for a while, unless a PodDisruptionBudget holds it."))
+			f.add(findingOf(o).also(wording.DrainDoesTheSame))
 		case o.Verdict == outage.LosesLastCopy && slices.ContainsFunc(o.Group.Members, func(m outage.Member) bool { return m.Mirrors != nil }):
 			f.add(findingOf(o))
 		}
@@ -112,7 +113,7 @@ func (d departure) judgeDatabases(f *NodeForecast) {
 func (d departure) failure() outage.Failure { return outage.Failure{Nodes: d.names()} }
 
 func findingOf(o outage.Impact) Finding {
-	found := finding(endingOf(o.Verdict), "", "In the namespace %s, the loss of %s would take %s.", o.Group.Namespace, o.Failure, o.Takes())
+	found := finding(endingOf(o.Verdict), "", wording.LossInNamespace{Namespace: o.Group.Namespace, Loss: o.Failure, Takes: o.Takes()})
 	found.Reason = map[outage.LossVerdict]model.Reason{
 		outage.LosesLastCopy: model.NoOtherCopy, outage.LosesMajority: majorityLost, outage.LosesEveryReplica: everyReplicaLost,
 		outage.CannotTell: model.NotProven,

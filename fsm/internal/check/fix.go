@@ -3,9 +3,7 @@ package check
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +14,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/outage"
 	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -31,13 +30,19 @@ type Fix struct {
 	Rule json.RawMessage `json:"rule,omitempty"`
 }
 
-func unproven(why string, args ...any) Fix {
-	return Fix{Advice: "berth has no proven fix. " + fmt.Sprintf(why, args...)}
+func advised(advice model.Phrase, commands ...model.Command) Fix {
+	fix := Fix{Advice: advice.String()}
+	for _, command := range commands {
+		fix.Commands = append(fix.Commands, command.String())
+	}
+	return fix
 }
+
+func unproven(why model.Phrase) Fix { return advised(wording.NoProvenFix{Why: why}) }
 
 func seeExplain(cluster *store.Cluster) Fix {
 	command := model.Command{"berth", "explain", "cluster/" + cluster.Name, "--namespace=" + cluster.Namespace}
-	return Fix{Advice: "First bring up the replicas that are down.", Commands: []string{command.String()}}
+	return advised(wording.BringUpReplicasFirst, command)
 }
 
 // replicasNeeded is the fewest that can outlive the loss of one.
@@ -53,23 +58,21 @@ func (s survey) fix(cluster *store.Cluster, o outage.Impact, scope outage.Failur
 	hit := lists.Filter(g.Members, o.Failure.Hits)
 	switch {
 	case o.Verdict == outage.CannotTell:
-		return Fix{Advice: fmt.Sprintf("If you know that each Ready replica holds all of the data, annotate its ComponentDefinition %s=true.",
-			store.AnnotationReadyHoldsData)}
+		return advised(wording.AnnotateIfReadyHoldsData)
 	case !slices.ContainsFunc(g.Members, func(m outage.Member) bool { return m.Pod != nil }):
-		return unproven("It has no pod, so nothing of it can be moved or copied.")
+		return unproven(wording.NothingToMoveOrCopy)
 	case slices.ContainsFunc(g.Members, func(m outage.Member) bool { return !m.Copy }):
 		return seeExplain(cluster)
 	case slices.ContainsFunc(hit, func(m outage.Member) bool { return m.Untied }):
-		return unproven("Its data is in no volume that keeps it with its pod. Restore a Backup into a Cluster that has such volumes.")
+		return unproven(wording.NoVolumeKeepsData)
 	case g.Votes && len(hit) == 1 && len(g.Members) >= replicasNeeded(g):
-		return unproven("It has too few voters to lose one. Give more of its replicas a vote.")
+		return unproven(wording.TooFewVoters)
 	case scope == outage.Zone && len(s.zones) < replicasNeeded(g) && o.Verdict == outage.LosesMajority:
-		return unproven("A majority outlives the loss of any one zone only with nodes in three.")
+		return unproven(wording.NeedsThreeZones)
 	case len(hit) > 1 && lists.Every(hit, onOwnDisk):
 		return s.spread(g, scope)
 	case len(hit) > 1 && scope == outage.Zone && o.Failure.TakesData(hit[0]):
-		return unproven("Its volumes cannot leave their zone, and `berth move` replaces only a node's own disks. " +
-			"Restore a Backup into a Cluster whose anti-affinity has the topologyKey " + corev1.LabelTopologyZone + ".")
+		return unproven(wording.VolumesStayInZone)
 	}
 	return s.reshape(cluster, g, scope)
 }
@@ -77,51 +80,50 @@ func (s survey) fix(cluster *store.Cluster, o outage.Impact, scope outage.Failur
 // spread asks the planner for moves, each of which leaves the replicas further apart, until the group outlives any one failure.
 func (s survey) spread(g outage.Group, scope outage.FailureDomain) Fix {
 	var fix Fix
-	var steps []string
-	planner, obstacle := s.planner, fmt.Sprintf("It needs more replicas, or more %ss for them.", scope)
+	var moves wording.MovesApart
+	planner := s.planner
 	for worst := g.Worst(scope); len(worst) > 0 && worst[0].Verdict != outage.CannotTell; worst = g.Worst(scope) {
 		next, plan, why := s.moveApart(planner, worst[0], scope)
 		if plan == nil {
-			obstacle = cmp.Or(why, obstacle)
-			if len(steps) == 0 {
-				return unproven("%s", obstacle)
+			obstacle := cmp.Or[model.Phrase](why, wording.NeedsMorePlaces{Domain: string(scope)})
+			if len(moves) == 0 {
+				return unproven(obstacle)
 			}
-			fix.Advice = fmt.Sprintf("Move %s. The loss of %s would then still take %s. %s",
-				strings.Join(steps, ", and then "), worst[0].Failure, worst[0].Takes(), obstacle)
+			fix.Advice = model.Phrases{moves, wording.LossStillTakes{Loss: worst[0].Failure, Takes: worst[0].Takes()}, obstacle}.String()
 			return fix
 		}
 		planner, g = next, g.Moved(plan.Pod.Name, plan.Target)
-		steps = append(steps, fmt.Sprintf("%s, for which %s has room", plan.Pod.Name, plan.Target.Name))
+		moves = append(moves, wording.MoveOnto{Pod: plan.Pod, Target: plan.Target})
 		fix.Commands = append(fix.Commands, relocate.Command(plan.Pod, "").String())
 	}
-	fix.Advice, fix.Proven = "Move "+strings.Join(steps, ", and then ")+".", true
+	fix.Advice, fix.Proven = moves.String(), true
 	return fix
 }
 
 // moveApart plans the move of one replica out of a failure's reach, a standby if it can. Otherwise it may say why not.
 func (s survey) moveApart(planner *relocate.Planner, o outage.Impact, scope outage.FailureDomain,
-) (*relocate.Planner, *relocate.MovePlan, string) {
+) (*relocate.Planner, *relocate.MovePlan, model.Phrase) {
 	crowd, counts := lists.Filter(o.Group.Members, o.Failure.Hits), map[string]int{}
 	for _, m := range o.Group.Members {
 		counts[scope.PlaceOf(m)]++
 	}
 	helps := func(place string) bool { return place != "" && counts[place]+1 < len(crowd) }
 	if len(crowd) < 2 || scope == outage.Zone && !slices.ContainsFunc(s.zones, helps) {
-		return nil, nil, ""
+		return nil, nil, nil
 	}
 	isPrimary := func(m outage.Member) bool { return kubeblocks.ReplicasOf(s.view, m.Pod).IsPrimary() }
 	isStandby := func(m outage.Member) bool { return !isPrimary(m) }
 	crowd = lists.Filter(crowd, func(m outage.Member) bool { return m.Pod != nil && m.Pod.Node == m.Node && onOwnDisk(m) })
-	why := ""
+	var why model.Phrase
 	for _, m := range slices.Concat(lists.Filter(crowd, isStandby), lists.Filter(crowd, isPrimary)) {
 		next := planner.Trial()
 		switch plan, refusal := next.Plan(relocate.Wish{Pod: m.Pod, From: m.Disk}); {
 		case refusal != nil:
-			why = cmp.Or(why, m.Name+" would have to move. "+diagnose.WhyItStays(s.view, m.Pod, refusal).String())
+			why = cmp.Or[model.Phrase](why, wording.WouldHaveToMove{Replica: m.Name, Why: diagnose.WhyItStays(s.view, m.Pod, refusal)})
 		case helps(scope.PlaceOf(outage.Member{Node: plan.Target.Name, Zone: outage.ZoneOf(plan.Target)})):
-			return next, plan, ""
+			return next, plan, nil
 		default:
-			why = cmp.Or(why, fmt.Sprintf("No node in a %s with fewer of its replicas could take %s.", scope, m.Name))
+			why = cmp.Or[model.Phrase](why, wording.NoEmptierPlace{Domain: string(scope), Replica: m.Name})
 		}
 	}
 	return nil, nil, why
@@ -130,39 +132,37 @@ func (s survey) moveApart(planner *relocate.Planner, o outage.Impact, scope outa
 // reshape tries the Cluster with enough replicas, and with a rule that keeps them apart, as `berth check -f` would.
 func (s survey) reshape(cluster *store.Cluster, g outage.Group, scope outage.FailureDomain) Fix {
 	if g.Component == nil || len(g.Component.Templates) > 0 || kubeblocks.PartNamed(cluster, g.Component.Part()).Spec == nil {
-		return unproven("Its spec is not one that berth knows how to change.")
+		return unproven(wording.SpecNotChangeable)
 	}
 	pod, part := g.Members[0].Pod, kubeblocks.PartNamed(cluster, g.Component.Part())
 	edited, fix := new(*cluster), Fix{}
-	var changes []string
+	change := wording.Reshape{Part: part.Name}
 	if wanted := int32(replicasNeeded(g)); part.Replicas < wanted {
 		if engine := copies.GroupOf(s.view, g.Namespace, g.Name).Engine; !g.Replicated || engine.Name != "" && engine.Refusal != nil {
-			return unproven("It cannot be sure that a new replica would copy this one, or take over from it.")
+			return unproven(wording.NewReplicaMayNotCopy)
 		}
 		edited.Parts = slices.Clone(cluster.Parts)
 		edited.Parts[slices.IndexFunc(cluster.Parts, func(p store.Part) bool { return p.Name == part.Name })].Replicas = wanted
-		changes = append(changes, fmt.Sprintf("raise replicas to %d", wanted))
+		change.Replicas = wanted
 	}
 	term := ruleFor(g, part, scope)
 	if !slices.ContainsFunc(pod.Spec.Repulsions(), func(has corev1.PodAffinityTerm) bool {
 		return (has.TopologyKey == term.TopologyKey || has.TopologyKey == corev1.LabelTopologyZone) && s.view.World().Selects(pod, &has, pod)
 	}) {
-		change := "add the rule below to the required terms of schedulingPolicy.affinity.podAntiAffinity, which restarts its pods"
-		if source := kubeblocks.PolicyTakenBy(cluster, g.Component, ""); source != nil && source.Part == "" {
-			change += ", and repeat there the Cluster's own schedulingPolicy"
-		}
-		edited.Policies, changes = withRule(cluster, g.Component, part, term), append(changes, change)
+		source := kubeblocks.PolicyTakenBy(cluster, g.Component, "")
+		change.AddRule, change.RepeatPolicy = true, source != nil && source.Part == ""
+		edited.Policies = withRule(cluster, g.Component, part, term)
 		fix.Rule, _ = json.Marshal(term) // it holds only strings
 	}
-	if len(changes) == 0 {
-		return unproven("It has enough replicas and a rule to keep them apart, which its present pods do not follow.")
+	if change.Replicas == 0 && !change.AddRule {
+		return unproven(wording.RuleNotFollowed)
 	}
 	f := Forecast{Ending: EndsWell}
 	if s.cluster(&f, edited, submission{}); f.Ending != EndsWell {
-		return unproven("It needs %d replicas that are kept apart by %s, and that is not proven to fit. %s",
-			max(replicasNeeded(g), int(part.Replicas)), scope, f.Findings[0].Cause)
+		return unproven(wording.ReshapeNotProven{Replicas: max(replicasNeeded(g), int(part.Replicas)), Domain: string(scope),
+			Why: model.Verbatim(f.Findings[0].Cause)})
 	}
-	fix.Advice, fix.Proven = fmt.Sprintf("In the spec of %s, %s.", part.Name, strings.Join(changes, ", and ")), true
+	fix.Advice, fix.Proven = change.String(), true
 	return fix
 }
 

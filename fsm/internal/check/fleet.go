@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/outage"
 	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -159,11 +159,11 @@ func (s survey) judge(cluster *store.Cluster) ClusterForecast {
 	case row.Replicas > 0:
 		s.judgeBackups(&row, cluster)
 	case slices.ContainsFunc(groups, func(g outage.Group) bool { return len(g.Names(isPlaced)) > 0 }):
-		row.Notes = append(row.Notes, "berth sees no data in it, so it needs no copy and no Backup.")
+		row.Notes = append(row.Notes, wording.HoldsNoData.String())
 	default:
 		row.Node.Verdict, row.Zone = outage.CannotTell, nil
 		row.add(cluster, store.FragileNode, Weakness{Kind: CopiesUnknown, Ending: CannotTell,
-			Cause: "None of its replicas has a node or a volume.", Fix: seeExplain(cluster)})
+			Cause: wording.NoReplicaPlaced.String(), Fix: seeExplain(cluster)})
 	}
 	slices.SortStableFunc(row.Weaknesses, func(a, b Weakness) int { return a.rank() - b.rank() })
 	return row
@@ -207,11 +207,8 @@ func (s survey) expose(row *ClusterForecast, cluster *store.Cluster, g outage.Gr
 		return o.Verdict
 	}
 	w := Weakness{Kind: cmp.Or(kindsOfLoss[scope][o.Verdict], CopiesUnknown), Ending: endingOf(o.Verdict), Component: g.Name}
-	lost := o.Failure.String()
-	if len(places) > 1 {
-		lost += ", or likewise of " + model.List(places[1:]) + ","
-	}
-	if w.Cause = fmt.Sprintf("The loss of %s would take %s.", lost, o.Takes()); !cluster.Accepts(respect) {
+	w.Cause = wording.LossWouldTake{Loss: o.Failure, Takes: o.Takes(), Likewise: places[1:]}.String()
+	if !cluster.Accepts(respect) {
 		w.Fix = s.fix(cluster, o, scope)
 	}
 	row.add(cluster, respect, w)
@@ -226,12 +223,12 @@ func (s survey) judgeBackups(row *ClusterForecast, cluster *store.Cluster) {
 		w := Weakness{Kind: RestoreUnproven, Ending: b.Ending, Cause: first.Cause, Fix: Fix{Advice: first.Advice}}
 		switch {
 		case first.Reason == noBackup:
-			w.Kind, w.Advice = NoBackup, "Take one, and give the Cluster a schedule in spec.backup."
+			w.Kind, w.Advice = NoBackup, wording.TakeFirstBackup.String()
 		case b.TooOld:
 			w.Cause = lists.Find(b.Findings, func(found Finding) bool { return found.Reason == staleBackup }).Cause
-			w.Kind, w.Advice = StaleBackup, "Take a new one, and see that the Cluster has a schedule in spec.backup."
+			w.Kind, w.Advice = StaleBackup, wording.TakeNewBackup.String()
 		case b.Backup != "":
-			w.Cause = fmt.Sprintf("Backup %s is not proven to restore. %s", b.Backup, first.Cause)
+			w.Cause = wording.RestoreNotProven{Backup: b.Backup, Why: model.Verbatim(first.Cause)}.String()
 			w.Commands = []string{model.Command{"berth", "check", "backups", "--namespace=" + cluster.Namespace}.String()}
 		}
 		row.add(cluster, store.FragileBackup, w)
@@ -239,6 +236,6 @@ func (s survey) judgeBackups(row *ClusterForecast, cluster *store.Cluster) {
 	for _, failing := range b.Failing {
 		describe := kubectl.On("describe", store.Key{Kind: store.KindBackup, Namespace: cluster.Namespace, Name: failing.Backups[0]})
 		row.add(cluster, store.FragileBackup, Weakness{Kind: BackupsFailing, Ending: Fails, Cause: failing.Cause,
-			Fix: Fix{Advice: "The Backup's status says why.", Commands: []string{describe.String()}}})
+			Fix: advised(wording.SeeBackupStatus, describe)})
 	}
 }

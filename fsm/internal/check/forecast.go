@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -122,7 +121,7 @@ func (f Forecast) Sentences() []string {
 
 func (f *Forecast) add(findings ...Finding) {
 	for _, found := range findings {
-		if !slices.ContainsFunc(f.Findings, func(other Finding) bool { return other.Cause == found.Cause }) {
+		if !slices.ContainsFunc(f.Findings, found.repeats) {
 			f.Findings = append(f.Findings, found)
 		}
 	}
@@ -130,8 +129,8 @@ func (f *Forecast) add(findings ...Finding) {
 	f.Ending = worst(f.Findings)
 }
 
-func (f *Forecast) note(text string, args ...any) {
-	if note := fmt.Sprintf(text, args...); !slices.Contains(f.Notes, note) {
+func (f *Forecast) note(worthReading model.Phrase) {
+	if note := worthReading.String(); !slices.Contains(f.Notes, note) {
 		f.Notes = append(f.Notes, note)
 	}
 }
@@ -146,12 +145,15 @@ func worst(findings []Finding) Ending {
 	return ending
 }
 
-func finding(ending Ending, reason model.Reason, cause string, args ...any) Finding {
-	return Finding{Ending: ending, Reason: reason, Cause: fmt.Sprintf(cause, args...)}
+func finding(ending Ending, reason model.Reason, cause model.Phrase) Finding {
+	return Finding{Ending: ending, Reason: reason, Cause: cause.String()}
 }
 
-// also adds a sentence to the advice.
-func (f Finding) also(advice string, args ...any) Finding {
-	f.Advice = strings.TrimSpace(f.Advice + " " + fmt.Sprintf(advice, args...))
+// repeats reports whether a finding would tell the reader nothing new.
+func (f Finding) repeats(other Finding) bool { return f.Cause == other.Cause }
+
+// also adds a sentence, which may be nil, to the advice.
+func (f Finding) also(advice model.Phrase) Finding {
+	f.Advice = model.Phrases{model.Verbatim(f.Advice), advice}.String()
 	return f
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
@@ -9,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/outage"
 	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -32,12 +32,12 @@ func onOwnDisk(m outage.Member) bool { return m.Disk != "" && !m.Untied }
 func (s survey) whyItStays(m outage.Member) *relocate.Refusal {
 	switch {
 	case m.Pod == nil:
-		return &relocate.Refusal{Reason: model.ClusterBusy, Why: model.Textf("It has no pod.")}
+		return &relocate.Refusal{Reason: model.ClusterBusy, Why: wording.ReplicaHasNoPod}
 	case onOwnDisk(m):
 		_, refusal := s.planner.Trial().Plan(relocate.Wish{Pod: m.Pod, From: m.Disk})
 		return refusal
 	case m.Node == "":
-		return &relocate.Refusal{Reason: model.ClusterBusy, Why: model.Textf("It is on no node.")}
+		return &relocate.Refusal{Reason: model.ClusterBusy, Why: wording.ReplicaOnNoNode}
 	}
 	wish := relocate.Wish{Pod: m.Pod, From: m.Node, Follows: true}
 	refusal := s.planner.MayStop(wish)
@@ -55,9 +55,9 @@ func (s survey) whyItStays(m outage.Member) *relocate.Refusal {
 	}
 	fits := lists.Filter(s.view.Fits(world, next), func(fit placement.Fit) bool { return elsewhere(fit.Node) })
 	if len(fits) == 0 {
-		return &relocate.Refusal{Reason: model.DatabaseWouldNotFit, Why: model.Textf("No other node is staying.")}
+		return &relocate.Refusal{Reason: model.DatabaseWouldNotFit, Why: wording.NoOtherNodeStays}
 	}
-	return &relocate.Refusal{Reason: model.DatabaseWouldNotFit, Why: model.Textf("No other node could take it"), Fits: fits}
+	return &relocate.Refusal{Reason: model.DatabaseWouldNotFit, Why: wording.NoOtherNodeTakesIt, Fits: fits}
 }
 
 // judgeMoves tells once of each reason for which replicas of a group stay.
@@ -74,14 +74,14 @@ func (s survey) judgeMoves(row *ClusterForecast, cluster *store.Cluster, g outag
 		if first.Movable || first != alike[0] {
 			continue
 		}
-		cause, why := model.List(lists.Map(alike, func(m Mobility) string { return m.Replica }))+" could not be moved today.", first.Unmoved
-		if len(alike) > 1 && alike[1].Unmoved != why {
-			why = fmt.Sprintf("As for %s: %s", first.Replica, why)
-		}
+		names := lists.Map(alike, func(m Mobility) string { return m.Replica })
+		whys := lists.Map(alike, func(m Mobility) model.Phrase { return model.Verbatim(m.Unmoved) })
+		cause, why := wording.NotMovable{Replicas: names}, wording.WhyNotMovable{Replicas: names, Whys: whys}
 		if slices.Contains(noFaultOfIts, first.Reason) {
-			row.Notes = append(row.Notes, cause+" "+why)
+			row.Notes = append(row.Notes, model.Phrases{cause, why}.String())
 			continue
 		}
-		row.add(cluster, store.FragileMove, Weakness{Kind: Unmovable, Ending: Sticks, Component: g.Name, Cause: cause, Fix: Fix{Advice: why}})
+		row.add(cluster, store.FragileMove,
+			Weakness{Kind: Unmovable, Ending: Sticks, Component: g.Name, Cause: cause.String(), Fix: advised(why)})
 	}
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
@@ -71,7 +70,7 @@ func (d departure) moves(replicas []Resident) []Clearance {
 	for i := range replicas {
 		switch r := &replicas[i]; {
 		case r.pod == nil:
-			r.Unmoved = "It has no pod. Start its cluster first."
+			r.Unmoved = wording.StartClusterFirst.String()
 		case p.waitsForRecordedMove(r):
 		case r.Volume == nodeLocal:
 			replaced = append(replaced, r)
@@ -149,7 +148,7 @@ func (p *clearing) waitsForRecordedMove(r *Resident) bool {
 		order := relocate.Queued(p.view, wish, p.avoid)
 		p.list = append(p.list, Clearance{
 			Kind: kindOf(order.Way), Object: r.key(), To: order.To, Order: &order,
-			Why: fmt.Sprintf("It is planned once the move of %s has ended.", cluster.Move.Pod),
+			Why: wording.PlannedAfterMove{Pod: cluster.Move.Pod}.String(),
 		})
 	}
 	r.InMove = true
@@ -176,13 +175,17 @@ func (p *clearing) reschedule(replicas []*Resident) {
 	handovers := map[*Resident][]Clearance{}
 	replicas = lists.Filter(replicas, func(r *Resident) bool {
 		if own := kubeblocks.ReplicasOf(p.view, r.pod); own.IsPrimary() && !own.Sole() {
-			if plan := p.plan(r); plan != nil {
+			plan := p.plan(r)
+			if plan != nil {
 				handovers[r] = []Clearance{p.moveOf(plan)}
 			}
-		} else if refusal := p.planner.MayStop(p.wish(r)); refusal != nil {
+			return plan != nil
+		}
+		refusal := p.planner.MayStop(p.wish(r))
+		if refusal != nil {
 			r.Unmoved = diagnose.WhyItStays(p.view, r.pod, refusal).String()
 		}
-		return r.Unmoved == ""
+		return refusal == nil
 	})
 	for len(replicas) > 0 {
 		left := p.unplaceable(p.afterDrain(replicas))
@@ -193,7 +196,7 @@ func (p *clearing) reschedule(replicas []*Resident) {
 			break
 		}
 		// The proof counted on the departure of pods that stay.
-		replicas = lists.Filter(replicas, func(r *Resident) bool { return r.Unmoved == "" })
+		replicas = lists.Filter(replicas, func(r *Resident) bool { _, stays := left[r.key()]; return !stays })
 	}
 	for _, r := range replicas {
 		p.list = append(append(p.list, handovers[r]...), Clearance{Kind: Reschedule, Object: r.key(), Command: kubectl.Delete(r.pod)})

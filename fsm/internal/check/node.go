@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/outage"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -110,7 +110,7 @@ func (c *Checker) nodes(names []string, selection *Selection) (f NodeForecast, u
 		if c.view.Node(name) != nil {
 			continue
 		}
-		if f.note("Node %s no longer exists.", name); !slices.ContainsFunc(f.Replicas, func(r Resident) bool { return r.Node == name }) {
+		if f.note(wording.NodeNoLongerExists{Node: name}); !slices.ContainsFunc(f.Replicas, func(r Resident) bool { return r.Node == name }) {
 			unknown = name
 		}
 	}
@@ -160,11 +160,8 @@ func (d departure) names() []string {
 }
 
 // place names one of the nodes in a sentence.
-func (d departure) place(node string) string {
-	if len(d.nodes) == 1 {
-		return "this node"
-	}
-	return "node " + node
+func (d departure) place(node string) wording.DepartingNode {
+	return wording.DepartingNode{Name: node, Only: len(d.nodes) == 1}
 }
 
 // elsewhere leaves out the verdicts of the departing nodes.
@@ -180,21 +177,20 @@ func (d departure) strandLocal(f *NodeForecast) {
 			continue
 		}
 		r.Drain, r.Loss = Stranded, Stranded
-		found := finding(Sticks, model.Reason(placement.VolumeElsewhere), "The volume of %s/%s is on %s, so it can run nowhere else.",
-			r.Namespace, r.Name, d.place(r.Node))
+		found := finding(Sticks, model.Reason(placement.VolumeElsewhere),
+			wording.VolumeOnDepartingNode{Namespace: r.Namespace, Pod: r.Name, Place: d.place(r.Node)})
 		switch {
 		case r.pod == nil && len(r.Copies) > 0:
-			found = found.also("Its cluster is stopped, so berth cannot tell whether the other volumes are up to date.")
+			found = found.also(wording.StoppedCopiesUnknown)
 		case r.pod == nil:
 			r.Loss, found.Ending, found.Reason = LastCopyLost, RisksData, model.NoOtherCopy
-			found = found.also("Its cluster is stopped, and has no volume of this component elsewhere.")
+			found = found.also(wording.StoppedWithoutCopy)
 		case len(r.Copies) == 0:
 			r.Loss, found.Ending, found.Reason = LastCopyLost, RisksData, model.NoOtherCopy
-			found = found.also("No replica elsewhere is available, so this node may hold the only copy of the data. %s",
-				diagnose.NewestBackup(d.view, r.pod))
+			found = found.also(wording.NodeMayHoldOnlyCopy{Backup: diagnose.NewestBackup(d.view, r.pod)})
 		case !r.group.Replicated:
 			r.Loss = FateUnknown
-			found = found.also("This engine has no primary, so berth cannot tell whether the other replicas hold the same data.")
+			found = found.also(wording.PeersMayDiffer)
 		}
 		f.add(found)
 	}
@@ -217,12 +213,10 @@ func (d departure) leaveData(f *NodeForecast) {
 			continue
 		}
 		r.Drain, r.Loss = FateUnknown, FateUnknown
-		found := finding(CannotTell, dataStays, "Pod %s/%s keeps its data in %s, so on another node it may start empty.",
-			r.Namespace, r.Name, where)
+		found := finding(CannotTell, dataStays, wording.DataStaysBehind{Namespace: r.Namespace, Pod: r.Name, Where: where})
 		if len(r.Copies) == 0 {
 			r.Drain, r.Loss, found.Ending = LastCopyLost, LastCopyLost, RisksData
-			found = found.also("No replica elsewhere is available, so this node may hold the only copy of the data. %s",
-				diagnose.NewestBackup(d.view, r.pod))
+			found = found.also(wording.NodeMayHoldOnlyCopy{Backup: diagnose.NewestBackup(d.view, r.pod)})
 		}
 		f.add(found)
 	}
@@ -321,21 +315,19 @@ func (d departure) stranded(world placement.World, pod *store.Pod, byChance bool
 	if found, doubted := unmodelled(name, pod.Namespace, fits); doubted {
 		return found
 	}
-	obstacles := "there is no other node"
-	if len(fits) > 0 {
-		obstacles = diagnose.Obstacles(pod.Namespace, fits).String()
+	cause := wording.NoOtherNode{Pod: pod, Alone: len(fits) == 0, ByChance: byChance}
+	if !cause.Alone {
+		cause.Obstacles = diagnose.Obstacles(pod.Namespace, fits)
 	}
-	found := finding(Sticks, model.DatabaseWouldNotFit, "Pod %s would have no other node: %s.", name, obstacles)
-	if found.ByChance = byChance; byChance {
-		found.Cause = fmt.Sprintf("Pod %s could be left with no node once the others have moved: %s.", name, obstacles)
-	}
+	found := finding(Sticks, model.DatabaseWouldNotFit, cause)
+	found.ByChance = byChance
 	return withNewNode(found, u)
 }
 
 // checkRepositories finds the Backups that would be lost with the node.
 func (d departure) checkRepositories(f *NodeForecast) {
 	if slices.Contains(d.gaps.Forbidden, store.KindBackup) {
-		f.note("berth may not list Backups, so it has not checked whether any are on this node's disk.")
+		f.note(wording.BackupsUnlisted)
 	}
 	judged := map[store.Key]bool{}
 	for backup := range store.All[*store.Backup](d.view.Snap) {
@@ -345,8 +337,7 @@ func (d departure) checkRepositories(f *NodeForecast) {
 		}
 		judged[key] = true
 		if claim, found := d.view.Snap.Get(key).(*store.Claim); found && d.onOwnDisk(claim) {
-			f.note("The Backups in the claim %s/%s are on %s's disk. They cannot be restored while it is cordoned, and are lost with it.",
-				claim.Namespace, claim.Name, d.place(d.nodeOfDisk(claim)))
+			f.note(wording.BackupsOnDisk{Namespace: claim.Namespace, Claim: claim.Name, Place: d.place(d.nodeOfDisk(claim))})
 		}
 	}
 }

@@ -1,13 +1,13 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/forecast"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -31,13 +31,11 @@ func (c *Checker) placement(cluster *store.Cluster, q forecast.Question) []Findi
 	case answer.Failure != nil:
 		return []Finding{c.failure(q, answer.Failure)}
 	case answer.NeedsPlace:
-		deadlock := finding(Sticks, model.SiblingDeadlock,
-			"The restore pods must avoid each other, and can be left with too few nodes for that, "+
-				"while KubeBlocks keeps each one running until all have finished.")
+		deadlock := finding(Sticks, model.SiblingDeadlock, wording.RestorePodsDeadlock)
 		deadlock.ByChance = c.mayEnd(q, false)
-		deadlock = c.ifRepaired(deadlock, cluster, "place them side by side", model.Place)
+		deadlock = c.ifRepaired(deadlock, cluster, wording.PlaceSideBySide, model.Place)
 		if forecast.Ask(c.view, forecast.Serially(q)) == (forecast.Prospect{}) {
-			deadlock = deadlock.also("With volumeRestorePolicy Serial it ends well without the daemon.")
+			deadlock = deadlock.also(wording.SerialNeedsNoDaemon)
 		}
 		return []Finding{deadlock}
 	}
@@ -45,8 +43,7 @@ func (c *Checker) placement(cluster *store.Cluster, q forecast.Question) []Findi
 }
 
 func otherScheduler(pod *store.Pod) Finding {
-	return finding(CannotTell, model.OtherScheduler, "Pod %s uses the scheduler %s, and berth knows only the default scheduler's rules.",
-		pod.Name, pod.Spec.SchedulerName)
+	return finding(CannotTell, model.OtherScheduler, wording.UsesOtherScheduler{Pod: pod})
 }
 
 // unmodelled covers a pod that some node has nothing against but what berth cannot check.
@@ -55,8 +52,8 @@ func unmodelled(pod, namespace string, fits view.Fits) (Finding, bool) {
 	if len(unproven) == 0 {
 		return Finding{}, false
 	}
-	return finding(CannotTell, model.Reason(unproven[0].Blockers[0].Reason), "berth cannot tell whether pod %s gets a node: %s.",
-		pod, diagnose.NearestObstacle(namespace, unproven)), true
+	return finding(CannotTell, model.Reason(unproven[0].Blockers[0].Reason),
+		wording.NodeNotProven{Pod: pod, Obstacles: diagnose.NearestObstacle(namespace, unproven)}), true
 }
 
 func withNewNode(found Finding, u diagnose.Unschedulable) Finding {
@@ -65,12 +62,11 @@ func withNewNode(found Finding, u diagnose.Unschedulable) Finding {
 		return found
 	}
 	found.NewNodeHelps = true
-	return found.also("It would fit %s, so a node autoscaler might supply the room.", node)
+	return found.also(wording.AutoscalerMightHelp{NewNode: node})
 }
 
 func tooLarge(q forecast.Question) Finding {
-	return finding(CannotTell, model.ProofTooLarge, "The scheduler has more ways to place the %s than berth can check.",
-		model.Count(len(q.Replicas), "replica"))
+	return finding(CannotTell, model.ProofTooLarge, wording.TooManyPlacements{Replicas: len(q.Replicas)})
 }
 
 // mayEnd holds unless no choice of the scheduler gives every replica a node.
@@ -92,7 +88,7 @@ func (c *Checker) failure(q forecast.Question, failed *forecast.DeadEnd) Finding
 	} else if c.mayEnd(q, true) {
 		found = found.byChance(failed.Bindings)
 	}
-	found.Cause = failureCause(failed, u, found.ByChance)
+	found.Cause = failureCause(failed, u, found.ByChance).String()
 	if failed.Node.Node != nil {
 		found.Reason = model.Reason(failed.Node.Blockers[0].Reason)
 	} else {
@@ -100,32 +96,28 @@ func (c *Checker) failure(q forecast.Question, failed *forecast.DeadEnd) Finding
 	}
 	if slices.ContainsFunc(q.Replicas, func(r forecast.FutureReplica) bool { return r.Restore != "" }) {
 		if working := forecast.Alternatives(c.view, q); len(working) > 0 {
-			found = found.also("Every pod would get a node with %s.", working)
+			found = found.also(wording.AllFitWith{Ways: working})
 		}
 	}
 	return found
 }
 
-func failureCause(failed *forecast.DeadEnd, u diagnose.Unschedulable, byChance bool) string {
-	namespace, database, would := failed.Pod.Namespace, failed.Replica.Database.Name, "would"
-	if byChance {
-		would = "could"
-	}
+func failureCause(failed *forecast.DeadEnd, u diagnose.Unschedulable, byChance bool) model.Phrase {
+	namespace, database := failed.Pod.Namespace, failed.Replica.Database.Name
 	switch {
 	case failed.Kind == forecast.RestorePodCannotAttach:
-		return fmt.Sprintf("The scheduler could put a restore pod on %s, which %s.", failed.Node.Node.Name,
-			diagnose.Objection(namespace, failed.Node))
+		return wording.RestorePodCouldStray{Node: failed.Node.Node, Objection: diagnose.Objection(namespace, failed.Node)}
 	case failed.Kind == forecast.PopulatorCannotRun:
-		return fmt.Sprintf("The scheduler could put pod %s on %s, where its volume would have to be filled, and that node %s.",
-			database, failed.Node.Node.Name, diagnose.Objection(namespace, failed.Node))
+		return wording.FilledOnUnfitNode{Pod: database, Node: failed.Node.Node, Objection: diagnose.Objection(namespace, failed.Node)}
 	case failed.Kind == forecast.RestorePodUnschedulable:
-		return fmt.Sprintf("The pod that fills the volumes of %s %s be left with no node: %s.", database, would, u.Obstacles())
+		return wording.LeftWithNoNode{Pod: database, Filler: true, ByChance: byChance, Obstacles: u.Obstacles()}
 	case failed.Tied != nil:
-		return fmt.Sprintf("The new volumes, which are %s, %s be made for %s, and pod %s would then have no node: %s.",
-			failed.World.Reach(failed.Tied.Class).Reach, would, model.List(failed.VolumeNodes), database,
-			diagnose.NearestObstacle(namespace, u.Fits))
+		return wording.VolumesWouldStrand{
+			Pod: database, Reach: failed.World.Reach(failed.Tied.Class).Reach, Nodes: failed.VolumeNodes, ByChance: byChance,
+			Obstacles: diagnose.NearestObstacle(namespace, u.Fits),
+		}
 	}
-	return fmt.Sprintf("Pod %s %s be left with no node: %s.", database, would, u.Obstacles())
+	return wording.LeftWithNoNode{Pod: database, ByChance: byChance, Obstacles: u.Obstacles()}
 }
 
 // doubt covers a failure that rests on what berth assumes or cannot see.
@@ -142,9 +134,7 @@ func (c *Checker) doubt(q forecast.Question, failed *forecast.DeadEnd, u diagnos
 	}
 	if tied := failed.Tied; tied != nil && q.World.Reach(tied.Class).Evidence.Name == "" &&
 		forecast.Ask(c.view, forecast.WithNetworkVolumes(q)).Proven() {
-		return finding(CannotTell, model.FactsMissing,
-			"The StorageClass %s has made no volume yet, so berth cannot tell which nodes can use one. "+
-				"If each is tied to a node, pod %s could be left with none.", tied.Class, failed.Pod.Name), true
+		return finding(CannotTell, model.FactsMissing, wording.ClassUntried{Class: tied.Class, Pod: failed.Pod}), true
 	}
 	return Finding{}, false
 }
@@ -169,8 +159,7 @@ func (c *Checker) showPlaces(f *Forecast, q forecast.Question) {
 		for _, claim := range first.Claims {
 			reach := start.Reach(claim.Class)
 			if first.RestorePod != nil && reach.Reach != placement.Free && reach.Evidence.Name != "" && !reach.DiffersByNode {
-				f.note("The volumes of the StorageClass %s are %s, so each database pod must follow the pod that filled its volume.",
-					claim.Class, reach.Reach)
+				f.note(wording.PodFollowsFiller{Class: claim.Class, Reach: reach.Reach})
 			}
 		}
 		rest = rest[count:]

@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -59,8 +60,9 @@ func (c *Checker) instance(f *Forecast, request *store.Request, item store.Rebui
 	})
 	old := lists.Find(pods, func(pod *store.Pod) bool { return pod.Name == item.Instance })
 	if old == nil {
-		f.add(finding(Sticks, model.InstanceMissing, "The component %s has no pod %s.", item.Part, item.Instance).
-			also("It has %s.", model.ListPods(request.Namespace, pods)))
+		names := lists.Map(pods, func(pod *store.Pod) string { return pod.Name })
+		f.add(finding(Sticks, model.InstanceMissing, wording.PartLacks{Part: item.Part, Kind: wording.APod, Name: item.Instance}).
+			also(wording.ItHas{Names: names}))
 	}
 	return old
 }
@@ -69,39 +71,34 @@ func (c *Checker) instance(f *Forecast, request *store.Request, item store.Rebui
 func (c *Checker) checkAccepted(f *Forecast, request *store.Request, r rebuilt, replicas kubeblocks.Replicas) {
 	old := r.old
 	if !request.Force && replicas.Available(old) {
-		f.add(finding(Fails, model.InstanceHealthy, "Pod %s is available, and KubeBlocks rebuilds such a pod only with spec.force.", old.Name))
+		f.add(finding(Fails, model.InstanceHealthy, wording.RebuildNeedsForce{Old: old}))
 	}
 	if old.Node != "" && c.view.Node(old.Node) != nil && !c.view.NodeReady(old.Node) && (!r.InPlace || !request.Force) {
-		f.add(finding(Sticks, model.HandOverStalled, "Pod %s could not finish terminating, because its node %s is not Ready.", old.Name,
-			old.Node).
-			also("Bring the node back, or delete the Node once you are sure that the machine is switched off.").
-			also("%s", model.Say(kubeblocks.CostOfDeletingNode(c.view, old))))
+		f.add(finding(Sticks, model.HandOverStalled, wording.CouldNotTerminate{Old: old}).also(wording.BringBackOrDeleteNode).
+			also(kubeblocks.CostOfDeletingNode(c.view, old)))
 	}
 	if halted := kubeblocks.Halted(c.view.Snap, old); halted != nil {
-		f.add(finding(CannotTell, wrongPhase, "The Cluster is %s, and KubeBlocks makes no pod to replace %s while it stays so.",
-			halted, old.Name))
+		f.add(finding(CannotTell, wrongPhase, wording.HaltedMakesNoPod{How: halted, Old: old}))
 	}
 	switch {
 	case r.Target == "":
 	case replicas.Workload == nil:
-		f.add(finding(CannotTell, model.PinUnsupported, "Pod %s has no InstanceSet, and only that can tie its successor to a target.", old.Name))
+		f.add(finding(CannotTell, model.PinUnsupported, wording.NoWorkloadToPin{Old: old}))
 	case replicas.Workload.InstanceAPI:
-		f.add(finding(Sticks, model.PinUnsupported,
-			"InstanceSet %s has enableInstanceAPI, under which KubeBlocks rejects a rebuild onto a target.", replicas.Workload.Name))
+		f.add(finding(Sticks, model.PinUnsupported, wording.TargetRejected{Workload: replicas.Workload}))
 	}
 	if r.backup != nil && r.backup.Continuous {
-		f.add(finding(Fails, model.BackupUnusable, "Backup %s is a log archive, from which KubeBlocks does not rebuild.", r.backup.Name))
+		f.add(finding(Fails, model.BackupUnusable, wording.NoRebuildFromArchive{Archive: r.backup}))
 	}
 	unharmed := func(peer *store.Pod) bool { return replicas.Available(peer) && replicas.RebuildOf(peer) == nil }
 	switch {
 	case r.InPlace:
 	case old.Labels.Has(store.LabelSharding):
-		f.add(finding(Fails, invalid, "KubeBlocks rebuilds the replica of a shard only with inPlace."))
+		f.add(finding(Fails, invalid, wording.ShardOnlyInPlace))
 	case !slices.ContainsFunc(replicas.Peers, unharmed):
-		f.add(finding(Fails, model.ReplicaUnavailable, "A rebuild by scale-out needs another available replica, and %s has none.", old.Name))
+		f.add(finding(Fails, model.ReplicaUnavailable, wording.ScaleOutNeedsPeer{Old: old}))
 	case kubeblocks.TemplateOf(old) != "":
-		f.add(finding(Sticks, model.PinMisnamed, "Pod %s belongs to an instance template, and before 1.2 a rebuild by scale-out "+
-			"then waits for a pod of the wrong name.", old.Name).also("A rebuild with inPlace does not have this fault."))
+		f.add(finding(Sticks, model.PinMisnamed, wording.TemplateMisnamesSuccessor{Old: old}).also(wording.InPlaceLacksFault))
 	}
 }
 
@@ -124,11 +121,10 @@ func successorName(component *store.Component, added int32) string {
 func (c *Checker) checkScaleOut(f *Forecast, r rebuilt, component *store.Component, added int32) {
 	definition := kubeblocks.DefinitionOf(c.view.Snap, component.Definition)
 	if definition != nil && definition.MaxReplicas > 0 && component.Replicas+added > definition.MaxReplicas {
-		f.add(finding(Sticks, invalid, "A rebuild by scale-out adds a replica first, and ComponentDefinition %s allows only %d.",
-			definition.Name, definition.MaxReplicas).also("A rebuild with inPlace needs no further replica."))
+		f.add(finding(Sticks, invalid, wording.ScaleOutOverLimit{Definition: definition}).also(wording.InPlaceAddsNoReplica))
 	}
 	for _, claim := range c.leftForSuccessor(r) {
-		f.note("The claim %s is left from an earlier replica, and KubeBlocks gives it to %s without wiping it.", claim.Name, r.successor)
+		f.note(wording.SuccessorGetsOldClaim{Claim: claim, Successor: r.successor})
 	}
 }
 
@@ -142,9 +138,7 @@ func checkPeers(f *Forecast, r rebuilt, replicas kubeblocks.Replicas) {
 		}
 	}
 	if r.InPlace && replicas.Available(r.old) && len(down) > 0 {
-		f.add(finding(CannotTell, model.ReplicaUnavailable, "The rebuild would stop %s while %s down or being rebuilt, "+
-			"and an engine that needs a majority may then stop serving.", r.old.Name, model.Are(down)).
-			also("Rebuild one replica at a time, beginning with those that are down."))
+		f.add(finding(CannotTell, model.ReplicaUnavailable, wording.RebuildRisksMajority{Old: r.old, Down: down}).also(wording.RebuildOneAtATime))
 	}
 }
 
@@ -166,10 +160,9 @@ func checkOrder(f *Forecast, r rebuilt, replicas kubeblocks.Replicas) {
 		return
 	}
 	if before := slices.MaxFunc(earlier, byOrder); !before.Ready {
-		found := finding(Sticks, model.ReplicaUnavailable, "KubeBlocks makes the pods of %s in order, so it would make no new one "+
-			"while %s is not available.", replicas.Workload.Name, before.Name)
+		found := finding(Sticks, model.ReplicaUnavailable, wording.MadeInOrder{Workload: replicas.Workload, Pod: before})
 		if before == r.old {
-			found = found.also("A rebuild with inPlace does not wait for the pod that it replaces.")
+			found = found.also(wording.InPlaceDoesNotWait)
 		}
 		f.add(found)
 	}
@@ -180,21 +173,17 @@ func (c *Checker) checkCopy(f *Forecast, r rebuilt, replicas kubeblocks.Replicas
 	old, survivor := r.old, replicas.Survivor()
 	switch {
 	case replicas.IsPrimary():
-		found := finding(RisksData, model.HoldsPrimaryRole, "The rebuild would wipe the volumes of %s, which is the %s.", old.Name,
-			kubeblocks.Role(old))
+		found := finding(RisksData, model.HoldsPrimaryRole, wording.RebuildWipesPrimary{Old: old, Role: kubeblocks.Role(old)})
 		if slices.ContainsFunc(replicas.Peers, replicas.Available) {
-			f.add(found.also("Switch over to another replica first."))
+			f.add(found.also(wording.SwitchOverFirst))
 		} else {
-			f.add(found.also("%s", diagnose.OnlyCopy(c.view, replicas)))
+			f.add(found.also(diagnose.OnlyCopy(c.view, replicas)))
 		}
 	case survivor == nil && r.backup == nil:
-		f.add(finding(RisksData, model.NoOtherCopy, "The rebuild would wipe the volumes of %s, and berth sees no other copy of the data.",
-			old.Name).
-			also("%s", diagnose.OnlyCopy(c.view, replicas)))
+		f.add(finding(RisksData, model.NoOtherCopy, wording.RebuildWipesOnlyCopy{Old: old}).also(diagnose.OnlyCopy(c.view, replicas)))
 	case survivor == nil:
-		f.note("berth sees no other copy of the data of %s, so all that was written since Backup %s, which is %s old, may be lost.",
-			old.Name, r.backup.Name, model.Span(c.view.Now.Sub(kubeblocks.BackupTime(r.backup).Time())))
+		f.note(wording.LosesSinceBackup{Old: old, Backup: r.backup, Age: c.view.Now.Sub(kubeblocks.BackupTime(r.backup).Time())})
 	case replicas.Copy() == nil:
-		f.note("This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.", old.Name)
+		f.note(wording.MayExistNowhereElse{Replicas: []string{old.Name}})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -23,11 +24,9 @@ func (c *Checker) checkRemovals(f *Forecast, s *kubeblocks.Submission, present *
 			checkRemovedVolumes(f, s, present, before)
 		case len(before.Claims) == 0:
 		case kubeblocks.PartNamed(s.Cluster, before.Part()).Name == "":
-			f.add(finding(RisksData, componentRemoved, "The manifest lacks the component %s, so KubeBlocks would remove it with its volumes.",
-				before.Part()))
+			f.add(finding(RisksData, componentRemoved, wording.ComponentDropped{Part: before.Part()}))
 		default:
-			f.add(finding(CannotTell, componentRemoved, "KubeBlocks would remove a shard of %s with all of its replicas, "+
-				"and berth cannot see whether the engine moves its data to the other shards first.", before.Part()))
+			f.add(finding(CannotTell, componentRemoved, wording.ShardDropped{Part: before.Part()}))
 		}
 	}
 }
@@ -45,12 +44,11 @@ func (c *Checker) checkRemovedReplicas(f *Forecast, s *kubeblocks.Submission, be
 	pods := lists.Filter(s.Databases, func(pod *store.Pod) bool { return pod.Owner.Name == before.Name })
 	kept := func(pod *store.Pod) bool { return slices.Contains(wanted, pod.Name) }
 	if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(wanted, name) && c.hasVolume(before, name) }) {
-		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoOtherCopy, "None of the present replicas of %s would remain.", before.Name)))
+		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoOtherCopy, wording.NoReplicaRemains{Component: before})))
 		return
 	}
 	if len(pods) == 0 {
-		f.add(finding(CannotTell, model.NoOtherCopy, "%s has no pod, so berth cannot tell whether the volumes that remain are up to date.",
-			before.Name))
+		f.add(finding(CannotTell, model.NoOtherCopy, wording.RemainingMayBeStale{Component: before}))
 		return
 	}
 	replicas := kubeblocks.ReplicasOf(c.view, pods[0])
@@ -60,27 +58,24 @@ func (c *Checker) checkRemovedReplicas(f *Forecast, s *kubeblocks.Submission, be
 	leads := func(pod *store.Pod) bool { return survives(pod) && replicas.HoldsTopRole(pod) }
 	switch {
 	case !slices.ContainsFunc(lists.Filter(pods, kept), survives):
-		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoOtherCopy,
-			"No replica of %s that would remain is available, so those that go may hold the only copy of the data.", before.Name)))
+		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoOtherCopy, wording.NoneAvailableRemains{Component: before})))
 	case !replicas.HasTopRole():
-		f.add(finding(CannotTell, model.NoOtherCopy, "This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.",
-			model.List(removed)))
+		f.add(finding(CannotTell, model.NoOtherCopy, wording.MayExistNowhereElse{Replicas: removed}))
 	case primary == nil && !slices.ContainsFunc(lists.Filter(pods, kept), leads):
-		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoPrimary, "No replica of %s that would remain is an available primary, "+
-			"so %s may hold the newest data.", before.Name, model.List(removed)).also("Wait until one that remains is the primary.")))
+		f.add(c.withNewestBackup(pods, finding(RisksData, model.NoPrimary, wording.NoPrimaryRemains{Component: before, Removed: removed}).
+			also(wording.WaitForRemainingPrimary)))
 	case primary == nil:
 	case slices.ContainsFunc(lists.Filter(pods, kept), leads):
-		f.add(finding(RisksData, model.HoldsPrimaryRole, "Pod %s is the %s, and so is a replica that would remain: each may hold writes "+
-			"that the other lacks.", primary.Name, kubeblocks.Role(primary)).also("Ask the engine which one is right."))
+		f.add(finding(RisksData, model.HoldsPrimaryRole, wording.RemovesRivalPrimary{Pod: primary, Role: kubeblocks.Role(primary)}).
+			also(wording.AskWhichIsPrimary))
 	case !replicas.Available(primary), definition != nil && definition.NoSwitchover,
 		!slices.ContainsFunc(lists.Filter(pods, kept), replicas.CanTakeOver):
-		f.add(finding(RisksData, model.HoldsPrimaryRole, "Pod %s is the %s, and KubeBlocks could not hand that role over before it goes.",
-			primary.Name, kubeblocks.Role(primary)).also("Wait until a replica that remains has that role."))
+		f.add(finding(RisksData, model.HoldsPrimaryRole, wording.RemovesWithoutHandover{Pod: primary, Role: kubeblocks.Role(primary)}).
+			also(wording.WaitForRemainingRole))
 	default:
 		// A Ready standby may be empty, or far behind.
-		f.add(finding(CannotTell, model.HoldsPrimaryRole, "Pod %s is the %s, and nothing shows that a replica which remains has all its data.",
-			primary.Name, kubeblocks.Role(primary)).
-			also("KubeBlocks asks for a switchover first, but goes on if that fails, so switch over beforehand."))
+		f.add(finding(CannotTell, model.HoldsPrimaryRole, wording.RemovesPrimary{Pod: primary, Role: kubeblocks.Role(primary)}).
+			also(wording.SwitchOverBeforehand))
 	}
 }
 
@@ -95,7 +90,7 @@ func (c *Checker) withNewestBackup(pods []*store.Pod, found Finding) Finding {
 	if len(pods) == 0 {
 		return found
 	}
-	return found.also("%s", diagnose.NewestBackup(c.view, pods[0]))
+	return found.also(diagnose.NewestBackup(c.view, pods[0]))
 }
 
 // checkRemovedTemplates covers a pod whose instance template goes, or the last pods outside any template. KubeBlocks 0.9
@@ -109,8 +104,7 @@ func checkRemovedTemplates(f *Forecast, s *kubeblocks.Submission, after *store.C
 		name := kubeblocks.TemplateOf(pod)
 		orphaned := name == "" && untemplated == 0 || name != "" && kubeblocks.TemplateNamed(after.Templates, name).Name == ""
 		if orphaned && after.Replicas > 0 && !after.Stopped {
-			f.add(finding(CannotTell, invalid, "No instance template would be left for pod %s, and KubeBlocks before 1.2 may then stall "+
-				"with the old and the new pods side by side.", pod.Name))
+			f.add(finding(CannotTell, invalid, wording.NoTemplateLeft{Pod: pod}))
 			return
 		}
 	}
@@ -122,8 +116,7 @@ func checkRemovedVolumes(f *Forecast, s *kubeblocks.Submission, present *store.C
 		wanted := g.ClaimTemplates(s.Cluster)
 		for _, template := range (&kubeblocks.PodGroup{Component: before, Template: g.Template}).ClaimTemplates(present) {
 			if !slices.ContainsFunc(wanted, func(other store.ClaimTemplate) bool { return other.Name == template.Name }) {
-				f.add(finding(RisksData, volumeRemoved, "The manifest lacks the volumeClaimTemplate %s of %s, "+
-					"so each pod that is made again would start without that data.", template.Name, before.Part()))
+				f.add(finding(RisksData, volumeRemoved, wording.ClaimTemplateDropped{Template: template.Name, Part: before.Part()}))
 			}
 		}
 	}

@@ -1,13 +1,13 @@
 package check
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -31,12 +31,11 @@ var startsFrom = map[string][]string{
 
 func (c *Checker) request(f *Forecast, request *store.Request) {
 	if request.Cluster == "" {
-		f.add(finding(Fails, invalid, "The request has no clusterName."))
+		f.add(finding(Fails, invalid, wording.NoClusterName))
 		return
 	}
 	if present := store.Get[*store.Request](c.view.Snap, request.Namespace, request.Name); present != nil && present.UID != request.UID {
-		f.add(finding(Fails, invalid, "OpsRequest %s exists already, and KubeBlocks does not run a request twice.", request.Name).
-			also("Give this one another name."))
+		f.add(finding(Fails, invalid, wording.RequestExists{Request: request}).also(wording.GiveAnotherName))
 		return
 	}
 	if request.Type == restoreType {
@@ -55,7 +54,7 @@ func (c *Checker) request(f *Forecast, request *store.Request) {
 		return
 	}
 	if cluster.Deleting {
-		f.add(finding(Fails, wrongPhase, "Cluster %s is being deleted.", cluster.Name))
+		f.add(finding(Fails, wrongPhase, wording.ClusterBeingDeleted{Cluster: cluster}))
 		return
 	}
 	if cluster.OldAPI {
@@ -74,11 +73,11 @@ func (c *Checker) request(f *Forecast, request *store.Request) {
 
 func (c *Checker) restoreRequest(f *Forecast, request *store.Request, how submission) {
 	if request.Backup == nil {
-		f.add(finding(Fails, invalid, "The request has no spec.restore."))
+		f.add(finding(Fails, invalid, wording.NoRestoreSpec))
 		return
 	}
 	if store.Get[*store.Cluster](c.view.Snap, request.Namespace, request.Cluster) != nil {
-		f.add(finding(Fails, invalid, "Cluster %s exists already, and a restore makes a new one.", request.Cluster))
+		f.add(finding(Fails, invalid, wording.RestoreTargetExists{Cluster: request.Cluster}))
 		return
 	}
 	if !c.sees(f, store.KindBackup, store.KindBackupRepo) {
@@ -87,8 +86,7 @@ func (c *Checker) restoreRequest(f *Forecast, request *store.Request, how submis
 	switch backup := c.usableBackup(f, *request.Backup, request.Namespace, Fails); {
 	case backup == nil:
 	case backup.Cluster == nil:
-		f.add(finding(Fails, model.BackupUnusable, "Backup %s holds no copy of its Cluster's spec, which a request needs.", backup.Name).
-			also("Restore it with a Cluster manifest instead."))
+		f.add(finding(Fails, model.BackupUnusable, wording.BackupLacksSpec{Backup: backup}).also(wording.RestoreByManifest))
 	default:
 		restored := kubeblocks.RestoredByRequest(request, backup)
 		restored.RestoringTo = map[string]store.Seconds{}
@@ -106,11 +104,11 @@ func (c *Checker) restoreRequest(f *Forecast, request *store.Request, how submis
 
 func (c *Checker) partsExist(f *Forecast, request *store.Request, cluster *store.Cluster) bool {
 	if len(request.Parts) == 0 && request.Type != startType {
-		f.add(finding(Fails, invalid, "The request is of type %s, and its spec has nothing for that type.", request.Type))
+		f.add(finding(Fails, invalid, wording.NothingForType{Type: request.Type}))
 	}
 	for _, name := range request.Parts {
 		if part := kubeblocks.PartNamed(cluster, name); part.Name == "" {
-			f.add(finding(Fails, notFound, "Cluster %s has no component %s.", cluster.Name, name).also("It has %s.", partNames(cluster)))
+			f.add(finding(Fails, notFound, wording.NoSuchPart{Cluster: cluster, Part: name}).also(wording.ItHas{Names: partNames(cluster.Parts)}))
 		}
 	}
 	if slices.ContainsFunc(cluster.Parts, func(part store.Part) bool { return part.Spec == nil }) {
@@ -125,16 +123,14 @@ func (c *Checker) checkTurn(f *Forecast, request *store.Request, cluster *store.
 	ahead := lists.Filter(cluster.Queue, func(name string) bool { return name != request.Name })
 	switch {
 	case request.Type == "HorizontalScaling" && strings.HasPrefix(cluster.Phase, "Stop"):
-		f.add(finding(Fails, wrongPhase, "Cluster %s is %s, and KubeBlocks scales only a cluster that has been started.", cluster.Name,
-			cluster.Phase))
+		f.add(finding(Fails, wrongPhase, wording.ScalesOnlyStarted{Cluster: cluster}))
 	case forced || len(phases) == 0:
 	case len(ahead) > 0:
-		f.add(finding(CannotTell, model.Queued, "The request would wait for OpsRequest %s, which may change what it finds.", model.List(ahead)))
+		f.add(finding(CannotTell, model.Queued, wording.WouldQueue{Ahead: ahead}))
 	case !slices.Contains(phases, cluster.Phase):
-		found := finding(Fails, wrongPhase, "Cluster %s is %s, and KubeBlocks takes a %s request only when it is %s.",
-			cluster.Name, cmp.Or(cluster.Phase, "New"), request.Type, model.AnyOf(phases))
+		found := finding(Fails, wrongPhase, wording.PhaseBarsRequest{Cluster: cluster, Type: request.Type, Phases: phases})
 		if request.Type != startType {
-			found = found.also("spec.force overrides that.")
+			found = found.also(wording.ForceOverrides)
 		}
 		f.add(found)
 	}
@@ -150,7 +146,7 @@ func (c *Checker) expansion(f *Forecast, request *store.Request, cluster *store.
 		for _, volume := range slices.Sorted(maps.Keys(change.Sizes)) {
 			templates := kubeblocks.PartNamed(cluster, change.Part).Spec.Claims
 			if !slices.ContainsFunc(templates, func(t store.ClaimTemplate) bool { return t.Name == volume }) {
-				f.add(finding(Fails, notFound, "The component %s has no volumeClaimTemplate %s.", change.Part, volume))
+				f.add(finding(Fails, notFound, wording.PartLacks{Part: change.Part, Kind: wording.AClaimTemplate, Name: volume}))
 			}
 			for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.PodGroup) bool { return g.Component.Part() == change.Part }) {
 				names := lists.Map(g.Pods, func(pod *store.Pod) string { return pod.Name })
@@ -162,7 +158,6 @@ func (c *Checker) expansion(f *Forecast, request *store.Request, cluster *store.
 		}
 	}
 	if cluster.Stopped {
-		f.add(finding(CannotTell, wrongPhase, "Cluster %s is stopped, and most volumes finish growing only once a pod mounts them.",
-			cluster.Name))
+		f.add(finding(CannotTell, wrongPhase, wording.GrowsOnlyMounted{Cluster: cluster}))
 	}
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -21,7 +21,7 @@ import (
 func (c *Checker) checkRestore(f *Forecast, s *kubeblocks.Submission) {
 	cluster := s.Cluster
 	if cluster.RestoreUnreadable {
-		f.add(finding(Sticks, model.RestoreUnreadable, "The restore annotation is not the JSON that KubeBlocks expects."))
+		f.add(finding(Sticks, model.RestoreUnreadable, wording.RestoreAnnotationMalformed))
 	}
 	if cluster.Populates != nil && len(s.Present) == 0 {
 		doubtUnreadTime(f, c.usableBackup(f, *cluster.Populates, cluster.Namespace, Sticks))
@@ -29,12 +29,12 @@ func (c *Checker) checkRestore(f *Forecast, s *kubeblocks.Submission) {
 	for _, name := range slices.Sorted(maps.Keys(cluster.Restoring)) {
 		part := kubeblocks.PartNamed(cluster, name)
 		if part.Name == "" {
-			f.add(finding(Fails, model.DataNotRestored, "The restore is for %s, which is no component of this Cluster, "+
-				"so the database would start empty.", name).also("The Cluster has %s.", partNames(cluster)))
+			f.add(finding(Fails, model.DataNotRestored, wording.RestoreOfNoPart{Part: name}).
+				also(wording.ClusterHasParts{Parts: partNames(cluster.Parts)}))
 			continue
 		}
 		if slices.ContainsFunc(s.Present, func(present *store.Component) bool { return present.Part() == name }) {
-			f.note("The component %s exists already, so KubeBlocks does not begin its restore again.", name)
+			f.note(wording.NotRestoredAgain{Part: name})
 			continue
 		}
 		if backup := c.usableBackup(f, cluster.Restoring[name], cluster.Namespace, Sticks); backup != nil {
@@ -46,8 +46,8 @@ func (c *Checker) checkRestore(f *Forecast, s *kubeblocks.Submission) {
 	}
 }
 
-func partNames(cluster *store.Cluster) string {
-	return model.List(lists.Map(cluster.Parts, func(part store.Part) string { return part.Name }))
+func partNames(parts []store.Part) []string {
+	return lists.Map(parts, func(part store.Part) string { return part.Name })
 }
 
 // usableBackup returns a Backup that can be restored in a namespace. Otherwise it adds a finding, with the given ending
@@ -57,13 +57,13 @@ func (c *Checker) usableBackup(f *Forecast, key store.Key, namespace string, end
 	backup, exists := snap.Get(key).(*store.Backup)
 	switch {
 	case !exists:
-		f.add(c.unlessUnlisted(store.KindBackup, finding(ending, model.BackupUnusable, "%s does not exist.", key)))
+		f.add(c.unlessUnlisted(store.KindBackup, finding(ending, model.BackupUnusable, wording.DoesNotExist{Object: key})))
 		return nil
 	case backup.Deleting:
-		f.add(finding(ending, model.BackupUnusable, "%s is being deleted.", key))
+		f.add(finding(ending, model.BackupUnusable, wording.BackupBeingDeleted{Object: key}))
 		return nil
 	case backup.Phase != kubeblocks.Completed && !backup.Continuous:
-		f.add(finding(ending, model.BackupUnusable, "%s is %s and not Completed.", key, cmp.Or(backup.Phase, "New")))
+		f.add(finding(ending, model.BackupUnusable, wording.BackupNotCompleted{Object: key, Phase: backup.Phase}))
 		return nil
 	}
 	switch repo := store.Get[*store.BackupRepo](snap, "", backup.Repo); {
@@ -71,19 +71,17 @@ func (c *Checker) usableBackup(f *Forecast, key store.Key, namespace string, end
 	case repo == nil:
 		f.add(c.missing(Sticks, store.Key{Kind: store.KindBackupRepo, Name: backup.Repo}))
 	case repo.Phase != "Ready":
-		f.add(finding(Sticks, model.BackupUnusable, "BackupRepo %s, which holds Backup %s, is %s and not Ready.",
-			repo.Name, backup.Name, cmp.Or(repo.Phase, "New")))
+		f.add(finding(Sticks, model.BackupUnusable, wording.BackupInUnreadyRepo{Repo: repo, Backup: backup}))
 	}
 	switch {
 	case backup.ActionSet == "" || store.Get[*store.ActionSet](snap, "", backup.ActionSet) != nil:
 	case kubeblocks.Sees[*store.ActionSet](snap):
-		f.add(finding(Sticks, notFound, "ActionSet %s, which restores Backup %s, does not exist.", backup.ActionSet, backup.Name))
+		f.add(finding(Sticks, notFound, wording.NoSuchActionSet{ActionSet: backup.ActionSet, Backup: backup}))
 	default:
-		f.note("berth sees no ActionSet, so it has not checked any Job that loads data once the database is up.")
+		f.note(wording.ActionSetsUnseen)
 	}
 	if backup.RepoClaim != "" && backup.Namespace != namespace && store.Get[*store.Claim](snap, namespace, backup.RepoClaim) == nil {
-		f.add(finding(CannotTell, model.FactsMissing, "The repository of Backup %s has no claim in the namespace %s yet, so berth cannot tell "+
-			"which nodes could read it, or whether that claim would hold the Backup.", backup.Name, namespace))
+		f.add(finding(CannotTell, model.FactsMissing, wording.RepoHasNoClaimYet{Backup: backup, Namespace: namespace}))
 	}
 	if o := kubeblocks.MissingParent(snap, backup); o != nil {
 		f.add(objected(Fails, o))
@@ -105,29 +103,30 @@ func (c *Checker) loading(s *kubeblocks.Submission, q forecast.Question) []Findi
 		if actions == nil || !actions.Loads {
 			continue
 		}
-		job := &store.Pod{Meta: store.Meta{Namespace: s.Cluster.Namespace, Name: "the Job that loads " + backup.Name}, Spec: new(store.PodSpec)}
+		name := wording.LoadingJob{Backup: backup}
+		job := &store.Pod{Meta: store.Meta{Namespace: s.Cluster.Namespace, Name: name.String()}, Spec: new(store.PodSpec)}
 		job.Spec.Tolerations, job.Claims = g.Policy.Tolerations, kubeblocks.RepoClaims(c.view.Snap, backup, job.Namespace)
 		if actions.LoadsBeside {
-			if found := c.loadingBeside(q, job, part); found != nil {
+			if found := c.loadingBeside(q, job, name, part); found != nil {
 				return found
 			}
 		} else if fits := c.view.Fits(q.World, job); !fits.Any() {
-			return []Finding{finding(Sticks, model.RestoreWouldNotFit, "The database would start, but %s would have no node: %s.",
-				job.Name, diagnose.Obstacles(job.Namespace, fits))}
+			return []Finding{finding(Sticks, model.RestoreWouldNotFit,
+				wording.LoadingHasNoNode{Job: name, Obstacles: diagnose.Obstacles(job.Namespace, fits)})}
 		}
 	}
 	return nil
 }
 
 // loadingBeside covers a Job that selects, as a hostname, the name of the node of whichever replica becomes the primary.
-func (c *Checker) loadingBeside(q forecast.Question, job *store.Pod, part string) []Finding {
-	objections := map[string]string{}
+func (c *Checker) loadingBeside(q forecast.Question, job *store.Pod, name wording.LoadingJob, part string) []Finding {
+	objections := map[string]model.Phrase{}
 	var hostnames []string
 	for _, fit := range c.view.Fits(q.World, job) {
 		if blockers := lists.Filter(fit.Blockers, view.RulesOut); len(blockers) > 0 {
-			objections[fit.Node.Name] = diagnose.Objection(job.Namespace, placement.Fit{Blockers: blockers}).String()
+			objections[fit.Node.Name] = diagnose.Objection(job.Namespace, placement.Fit{Blockers: blockers})
 		} else if fit.Node.Hostname() != fit.Node.Name {
-			objections[fit.Node.Name], hostnames = "has a hostname label that is not its name", append(hostnames, fit.Node.Hostname())
+			objections[fit.Node.Name], hostnames = wording.HostnameIsNotName, append(hostnames, fit.Node.Hostname())
 		}
 	}
 	if len(objections) == 0 {
@@ -137,7 +136,9 @@ func (c *Checker) loadingBeside(q forecast.Question, job *store.Pod, part string
 		q = q.FollowedBy(job, avoiding(job, hostnames))
 	}
 	stranded := func(end *forecast.Completion) *store.Pod {
-		return lists.Find(end.Databases, func(pod *store.Pod) bool { return kubeblocks.PartOf(pod.Labels) == part && objections[pod.Node] != "" })
+		return lists.Find(end.Databases, func(pod *store.Pod) bool {
+			return kubeblocks.PartOf(pod.Labels) == part && objections[pod.Node] != nil
+		})
 	}
 	end, decided := forecast.Find(c.view, q, true, func(end *forecast.Completion) bool { return stranded(end) != nil })
 	if !decided {
@@ -147,8 +148,8 @@ func (c *Checker) loadingBeside(q forecast.Question, job *store.Pod, part string
 		return nil
 	}
 	pod := stranded(end)
-	found := finding(Sticks, model.RestoreWouldNotFit, "The database would start, but %s must run on the primary's node. That could be %s, "+
-		"with pod %s, and that node %s.", job.Name, pod.Node, pod.Name, objections[pod.Node])
+	found := finding(Sticks, model.RestoreWouldNotFit,
+		wording.LoadingBarredFromPrimary{Job: name, Node: pod.Node, Pod: pod.Name, Why: objections[pod.Node]})
 	return []Finding{found.byChance(end.Bindings)}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -22,12 +23,11 @@ func (c *Checker) checkBackupFits(f *Forecast, backup *store.Backup, part store.
 	switch actions := store.Get[*store.ActionSet](c.view.Snap, "", backup.ActionSet); {
 	case c.givesVolumes(backup):
 		if len(backup.Volumes) > 0 && !slices.ContainsFunc(part.Spec.Claims, held) {
-			f.add(finding(Fails, model.DataNotRestored, "Backup %s holds the volume %s, and %s has no volumeClaimTemplate of that name, "+
-				"so the database would start empty.", backup.Name, model.List(lists.SortedUnique(backup.Volumes)), part.Name))
+			f.add(finding(Fails, model.DataNotRestored,
+				wording.NoTemplateForVolumes{Backup: backup, Volumes: lists.SortedUnique(backup.Volumes), Part: part.Name}))
 		}
 	case actions != nil && !backup.Continuous && !actions.Loads && !actions.LoadsByExec:
-		f.add(finding(Fails, model.DataNotRestored, "The method of Backup %s fills no volume, and its ActionSet %s loads no data afterwards, "+
-			"so the database would start empty.", backup.Name, actions.Name))
+		f.add(finding(Fails, model.DataNotRestored, wording.MethodRestoresNothing{Backup: backup, ActionSet: actions.Name}))
 	}
 }
 
@@ -35,17 +35,16 @@ func (c *Checker) checkBackupFits(f *Forecast, backup *store.Backup, part store.
 func checkShards(f *Forecast, backup *store.Backup, part store.Part) {
 	switch o := kubeblocks.TooFewShards(backup, part); {
 	case o != nil:
-		f.add(finding(Sticks, invalid, "%s", o.Cause).also("%s", o.Advice))
+		f.add(finding(Sticks, invalid, o.Cause).also(o.Advice))
 	case part.Shards == 0 && backup.Shards > 1:
-		f.add(finding(CannotTell, model.DataNotRestored, "Backup %s holds %d shards, and %s is no sharding, so it has no place for them all.",
-			backup.Name, backup.Shards, part.Name).also("Restore it into a sharding with as many shards."))
+		f.add(finding(CannotTell, model.DataNotRestored, wording.ShardsIntoComponent{Backup: backup, Part: part.Name}).
+			also(wording.RestoreIntoSharding))
 	case part.Shards > backup.Shards && part.Spec.MergesPolicies:
-		f.add(finding(CannotTell, model.DataNotRestored, "Backup %s holds fewer shards than %s has, and berth does not know what "+
-			"KubeBlocks before 1.0 gives the others.", backup.Name, part.Name))
+		f.add(finding(CannotTell, model.DataNotRestored, wording.OtherShardsUnknown{Backup: backup, Part: part.Name}))
 	case part.Shards > 0 && backup.Shards == 0:
-		f.add(finding(Fails, model.DataNotRestored, "Backup %s holds no shards, so each shard of %s would start empty.", backup.Name, part.Name))
+		f.add(finding(Fails, model.DataNotRestored, wording.BackupHasNoShards{Backup: backup, Part: part.Name}))
 	case part.Shards > backup.Shards:
-		f.note("Backup %s holds %s, so the other shards of %s start empty.", backup.Name, model.Count(int(backup.Shards), "shard"), part.Name)
+		f.note(wording.OtherShardsEmpty{Backup: backup, Shards: int(backup.Shards), Part: part.Name})
 	}
 }
 
@@ -63,11 +62,11 @@ func (c *Checker) checkSameEngine(f *Forecast, backup *store.Backup, cluster *st
 	major := func(version string) string { return strings.Split(strings.TrimPrefix(version, "v"), ".")[0] }
 	switch from := source.Spec.Version; {
 	case was != "" && kind != "" && was != kind:
-		f.add(finding(CannotTell, model.DataNotRestored, "Backup %s is of %s, and the component %s runs %s.", backup.Name, was, part.Name, kind).
-			also("KubeBlocks does not compare the two. See whether this is the Backup that you mean."))
+		f.add(finding(CannotTell, model.DataNotRestored, wording.BackupOfOtherEngine{Backup: backup, Was: was, Part: part.Name, Engine: kind}).
+			also(wording.SeeWhetherBackupIsMeant))
 	case from != "" && version != "" && major(from) != major(version) && c.givesVolumes(backup):
-		f.add(finding(CannotTell, model.DataNotRestored, "Backup %s holds the files of version %s, and the component %s would run %s, "+
-			"which may not start on them.", backup.Name, from, part.Name, version).also("Give it the serviceVersion %s.", from))
+		f.add(finding(CannotTell, model.DataNotRestored, wording.BackupOfOtherVersion{Backup: backup, Was: from, Part: part.Name,
+			Version: version}).also(wording.GiveServiceVersion{Version: from}))
 	}
 }
 
@@ -83,21 +82,20 @@ func (c *Checker) checkFilledVolumes(f *Forecast, s *kubeblocks.Submission, back
 		for _, own := range g.ClaimTemplates(s.Cluster) {
 			common := lists.Find(part.Spec.Claims, func(common store.ClaimTemplate) bool { return common.Name == own.Name })
 			if common.Name != "" && common.Class != own.Class && kubeblocks.Holds(backup, own.Name) {
-				f.add(finding(CannotTell, model.Unrecognised, "The instance template %s gives the volume %s another StorageClass, "+
-					"but KubeBlocks restores it with that of the component.", g.Template, own.Name).also("Give both the same StorageClass."))
+				f.add(finding(CannotTell, model.Unrecognised, wording.TemplateClassIgnored{Template: g.Template, Volume: own.Name}).
+					also(wording.GiveSameClass))
 			}
 		}
 	}
 	if len(empty) > 0 {
-		f.add(finding(Fails, model.DataNotRestored, "KubeBlocks fills volumes without regard to offlineInstances, "+
-			"so %s would start without the data of Backup %s.", model.List(empty), backup.Name).also("Take offlineInstances out of %s.", part.Name))
+		f.add(finding(Fails, model.DataNotRestored, wording.OfflineNotFilled{Pods: empty, Backup: backup}).
+			also(wording.TakeOfflineOut{Part: part.Name}))
 	}
 }
 
 // checkOtherParts covers the components of a backed-up Cluster that a Backup does not hold, and that a request starts empty.
 // One without roles, such as a sentinel, usually holds nothing that it cannot find out again.
 func (c *Checker) checkOtherParts(f *Forecast, backup *store.Backup, restored *store.Cluster) {
-	const text = "Backup %s does not hold the component %s, which would start with empty volumes."
 	workloads := store.OfCluster[*store.Workload](c.view.Snap, backup.Source.Namespace, backup.Source.Name)
 	for _, part := range restored.Parts {
 		_, held := restored.Restoring[part.Name]
@@ -105,10 +103,10 @@ func (c *Checker) checkOtherParts(f *Forecast, backup *store.Backup, restored *s
 		switch {
 		case held || part.Spec == nil || len(part.Spec.Claims) == 0:
 		case slices.ContainsFunc(workloads, hasRoles):
-			f.add(finding(CannotTell, model.DataNotRestored, text, backup.Name, part.Name).
-				also("To restore several components, write a Cluster manifest that names a Backup for each."))
+			f.add(finding(CannotTell, model.DataNotRestored, wording.PartNotInBackup{Backup: backup, Part: part.Name}).
+				also(wording.NameBackupForEach))
 		default:
-			f.note(text, backup.Name, part.Name)
+			f.note(wording.PartNotInBackup{Backup: backup, Part: part.Name})
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -58,10 +59,8 @@ func (c *Checker) findRoute(f *Forecast, written *store.Cluster, how submission)
 		return
 	}
 	route := &Route{Renames: renames, Replicas: lists.Map(parts, func(part store.Part) string { return part.Path + "/replicas" })}
-	names := model.List(lists.Map(parts, func(part store.Part) string { return part.Name }))
 	if how.editable {
-		route.Steps = []RouteStep{{Text: fmt.Sprintf("Apply the manifest with one replica in %s. `berth check -f FILE --one-replica` prints it.",
-			names)}}
+		route.Steps = []RouteStep{{Text: wording.ApplyWithOneReplica{Parts: partNames(parts)}.String()}}
 	} else {
 		route.Steps = manifestFromBackup(route, written, s.Fills[parts[0].Name], parts[0])
 	}
@@ -70,8 +69,8 @@ func (c *Checker) findRoute(f *Forecast, written *store.Cluster, how submission)
 		grow = append(grow, kubectl.Replace(route.Replicas[i], 1, part.Replicas)...)
 	}
 	wait := model.Command{"berth", "wait", "cluster/" + written.Name, "--namespace=" + written.Namespace}
-	route.Steps = append(route.Steps, RouteStep{"Wait for the restore to end.", wait.String()},
-		RouteStep{"Scale out. The new replicas copy the first, so they need not read the Backup.", kubectl.Patch(written, grow...).String()})
+	route.Steps = append(route.Steps, RouteStep{wording.WaitForRestore.String(), wait.String()},
+		RouteStep{wording.ScaleOutAfterRestore.String(), kubectl.Patch(written, grow...).String()})
 	f.Route = route
 }
 
@@ -154,9 +153,9 @@ func manifestFromBackup(route *Route, cluster *store.Cluster, backup *store.Back
 	mark := model.Command{"kubectl", "annotate", "--local", "--filename=-", "--output=yaml", "--overwrite",
 		"kubeblocks.io/restore-from-backup=" + string(annotation), store.AnnotationMove + "-"}
 	return []RouteStep{
-		{"Write the Backup's copy of the Cluster to a file, under the new name and with one replica.",
+		{wording.WriteManifest.String(),
 			fmt.Sprintf("%s | %s | %s > %s", read, change, mark, model.Command{file})},
-		{"Take out of that file any fixed node port or address that the old Cluster still holds, and create it.",
+		{wording.CreateFromManifest.String(),
 			model.Command{"kubectl", "create", "--filename=" + file}.String()},
 	}
 }
@@ -169,8 +168,7 @@ func noteNoRule(f *Forecast, s *kubeblocks.Submission, q forecast.Question) {
 				slices.ContainsFunc(r.Claims, func(claim *store.Claim) bool { return q.World.Reach(claim.Class).Reach == placement.NodeLocal })
 		})
 		if len(filled) > 1 && f.Ending == EndsWell {
-			f.note("No rule keeps the replicas of %s apart, so the scheduler may fill all their volumes on one node, where they would then stay.",
-				g.Component.Part())
+			f.note(wording.NoRuleKeepsApart{Part: g.Component.Part()})
 		}
 	}
 }

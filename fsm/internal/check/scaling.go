@@ -8,6 +8,8 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
@@ -36,7 +38,7 @@ func (c *Checker) scaling(f *Forecast, request *store.Request, cluster *store.Cl
 		}
 	}
 	if request.Type == startType && kubeblocks.Before1(cluster) && !cluster.Stopped && strings.HasPrefix(cluster.Phase, "Stop") {
-		f.add(finding(CannotTell, wrongPhase, "This release of KubeBlocks keeps the size of a stopped cluster where berth does not read it."))
+		f.add(finding(CannotTell, wrongPhase, wording.StoppedSizeUnread))
 	}
 	if f.Ending != Fails {
 		c.cluster(f, cluster, how)
@@ -46,7 +48,7 @@ func (c *Checker) scaling(f *Forecast, request *store.Request, cluster *store.Cl
 func templateIn(f *Forecast, part *store.Part, name string) *store.InstanceTemplate {
 	at := slices.IndexFunc(part.Spec.Templates, func(t store.InstanceTemplate) bool { return t.Name == name })
 	if at < 0 {
-		f.add(finding(Fails, notFound, "The component %s has no instance template %s.", part.Name, name))
+		f.add(finding(Fails, notFound, wording.PartLacks{Part: part.Name, Kind: wording.AnInstanceTemplate, Name: name}))
 		return new(store.InstanceTemplate)
 	}
 	return &part.Spec.Templates[at]
@@ -95,13 +97,12 @@ func detailOf(template *store.InstanceTemplate) store.TemplateDetail {
 
 // rescale applies a horizontal scaling.
 func rescale(f *Forecast, cluster string, part *store.Part, change store.PartChange) {
-	if why := malformedScaling(part, change); why != "" {
-		f.add(finding(Fails, invalid, "KubeBlocks refuses the scaling of %s, because %s.", part.Name, why))
+	if why := malformedScaling(part, change); why != nil {
+		f.add(finding(Fails, invalid, wording.ScalingRefused{Part: part.Name, Why: why}))
 	}
 	switch {
 	case change.Shards != nil && (part.Shards == 0 || *change.Shards < 1):
-		f.add(finding(Fails, invalid, "The request gives %s %d shards, but only a sharding has any, and it has at least one.", part.Name,
-			*change.Shards))
+		f.add(finding(Fails, invalid, wording.ShardsMisplaced{Part: part.Name, Shards: *change.Shards}))
 	case change.Shards != nil:
 		part.Shards = *change.Shards
 	case change.Replicas != nil:
@@ -118,39 +119,39 @@ func rescale(f *Forecast, cluster string, part *store.Part, change store.PartCha
 			added += template.Replicas
 		}
 		for _, pod := range lists.Filter(out.Pods, func(pod string) bool { return !slices.Contains(part.Spec.Offline, pod) }) {
-			f.add(finding(Fails, notFound, "The instance %s is not offline.", pod))
+			f.add(finding(Fails, notFound, wording.NotOffline{Instance: pod}))
 		}
 		part.Replicas += shift(f, stem, part, out, +1, added)
 		part.Spec.Templates = append(part.Spec.Templates, change.NewTemplates...)
 		part.Spec.Offline = lists.Filter(part.Spec.Offline, func(pod string) bool { return !slices.Contains(out.Pods, pod) })
 	}
 	if part.Replicas < 0 {
-		f.add(finding(Fails, invalid, "The request removes more replicas than %s has.", part.Name))
+		f.add(finding(Fails, invalid, wording.RemovesTooMany{Part: part.Name}))
 	}
 }
 
-// malformedScaling says why the fields of a horizontal scaling do not go together; or is "".
-func malformedScaling(part *store.Part, change store.PartChange) string {
+// malformedScaling says why the fields of a horizontal scaling do not go together; or is nil.
+func malformedScaling(part *store.Part, change store.PartChange) model.Phrase {
 	in, out := cmp.Or(change.In, new(store.ReplicaChange)), cmp.Or(change.Out, new(store.ReplicaChange))
 	tooMany := func(r *store.ReplicaChange) bool { return r.Count != nil && len(r.Pods) > int(*r.Count) }
 	switch {
 	case change.Shards != nil && (change.In != nil || change.Out != nil):
-		return "it has shards beside scaleIn or scaleOut"
+		return wording.ShardsBesideReplicas
 	case part.Shards > 0 && len(in.Pods)+len(out.Pods) > 0:
-		return "it names instances of a sharding"
+		return wording.NamesShardInstances
 	case part.Shards > 0 && change.Backup != nil:
-		return "a sharding cannot be scaled out from a Backup"
+		return wording.ShardingFromBackup
 	case tooMany(in) || tooMany(out):
-		return "it names more instances than its replicaChanges"
+		return wording.NamesTooManyInstances
 	case slices.ContainsFunc(in.Pods, func(pod string) bool { return slices.Contains(out.Pods, pod) }):
-		return "it takes one instance both offline and online"
+		return wording.OfflineAndOnline
 	}
 	for _, added := range change.NewTemplates {
 		if slices.ContainsFunc(part.Spec.Templates, func(t store.InstanceTemplate) bool { return t.Name == added.Name }) {
-			return "the instance template " + added.Name + " exists already"
+			return wording.TemplateExists{Name: added.Name}
 		}
 	}
-	return ""
+	return nil
 }
 
 // shift changes the sizes of a part's instance templates, and returns by how many replicas the part changes.
@@ -162,7 +163,7 @@ func shift(f *Forecast, stem string, part *store.Part, change *store.ReplicaChan
 		pod := &store.Pod{Meta: store.Meta{Name: name}, Owner: &store.Owner{Name: stem}}
 		template := kubeblocks.TemplateOf(pod)
 		if sign < 0 && !slices.Contains(kubeblocks.InstanceNames(component), name) {
-			f.add(finding(Fails, notFound, "The component %s has no instance %s.", part.Name, name))
+			f.add(finding(Fails, notFound, wording.PartLacks{Part: part.Name, Kind: wording.AnInstance, Name: name}))
 			continue
 		}
 		counts[template]++

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -111,11 +112,11 @@ func (c *Checker) unfinished(s Selection) []Clearance {
 		order := model.Order{
 			Cluster: store.KeyOf(cluster), Pod: m.Pod, Way: m.Way, Claims: m.Claims, To: cmp.Or(s.To, m.To), Chosen: s.To != "", Avoid: s.Nodes,
 		}
-		why := "An earlier run has begun this move, and it is taken up where it stands."
+		why := wording.MoveTakenUp
 		if m.GivenUp != "" {
-			why = "An earlier run has given this move up, and what it changed is undone."
+			why = wording.MoveBeingUndone
 		}
-		moves = append(moves, Clearance{Kind: kindOf(m.Way), Object: pod, To: m.To, Order: &order, Why: why})
+		moves = append(moves, Clearance{Kind: kindOf(m.Way), Object: pod, To: m.To, Order: &order, Why: why.String()})
 	}
 	return moves
 }
@@ -126,8 +127,7 @@ func (c *Checker) Aftermath(move Clearance) []string {
 	for volume := range store.All[*store.Volume](c.view.Snap) {
 		from := volume.ReleasedFrom
 		if from != nil && from.Namespace == move.Object.Namespace && strings.HasSuffix(from.Name, "-"+move.Object.Name) {
-			sentences = append(sentences, fmt.Sprintf("The volume %s, which was that of the claim %s/%s, is Released. "+
-				"Unless its reclaim policy deletes it, it stays until you do.", volume.Name, from.Namespace, from.Name))
+			sentences = append(sentences, wording.VolumeLeftReleased{Volume: volume, Namespace: from.Namespace, Claim: from.Name}.String())
 		}
 	}
 	return sentences

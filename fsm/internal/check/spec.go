@@ -3,11 +3,10 @@ package check
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"github.com/berth/berth/fsm/internal/forecast"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -31,7 +30,7 @@ func podCount(cluster *store.Cluster) (count int64) {
 func (c *Checker) checkSpec(f *Forecast, s *kubeblocks.Submission) {
 	cluster := s.Cluster
 	if len(cluster.Parts) == 0 && cluster.Definition == "" {
-		f.add(finding(Fails, invalid, "The Cluster has no componentSpecs and no shardings."))
+		f.add(finding(Fails, invalid, wording.NoParts))
 	}
 	for _, objection := range kubeblocks.ObjectionsTo(c.view.Snap, cluster) {
 		f.add(objected(Sticks, objection))
@@ -39,8 +38,7 @@ func (c *Checker) checkSpec(f *Forecast, s *kubeblocks.Submission) {
 	c.noteUnseen(f, cluster)
 	for _, part := range cluster.Parts {
 		if unmodelled := part.Spec.Unmodelled; len(unmodelled) > 0 {
-			f.add(finding(CannotTell, model.Unrecognised, "berth does not work out what %s does to the pods of %s.", model.List(unmodelled),
-				part.Name))
+			f.add(finding(CannotTell, model.Unrecognised, wording.SpecUnmodelled{Fields: unmodelled, Part: part.Name}))
 		}
 		if part.Spec.OverLimit != "" {
 			f.add(overLimit(Sticks, part.Name, part.Spec.OverLimit))
@@ -50,8 +48,7 @@ func (c *Checker) checkSpec(f *Forecast, s *kubeblocks.Submission) {
 			templated += template.Replicas
 		}
 		if templated > part.Replicas {
-			f.add(finding(Sticks, invalid, "The instance templates of %s have %d replicas, and the component has only %d.",
-				part.Name, templated, part.Replicas))
+			f.add(finding(Sticks, invalid, wording.TemplatesExceedReplicas{Part: part.Name, Templated: templated, Replicas: part.Replicas}))
 		}
 	}
 	for _, component := range s.Components {
@@ -76,18 +73,15 @@ func (c *Checker) checkDefinition(f *Forecast, s *kubeblocks.Submission, compone
 			f.add(leftToOldControllers(definition))
 		}
 		if len(definition.Unmodelled) > 0 {
-			f.add(finding(CannotTell, model.Unrecognised, "berth does not work out what %s in ComponentDefinition %s does to a pod.",
-				model.List(definition.Unmodelled), definition.Name))
+			f.add(finding(CannotTell, model.Unrecognised, wording.DefinitionUnmodelled{Fields: definition.Unmodelled, Definition: definition}))
 		}
 	case f.Ending.rank() >= Sticks.rank(): // no pod will be made
 	case c.hasModel(s, component):
 	case len(matching) > 1:
-		f.add(finding(CannotTell, model.Unrecognised, "Several ComponentDefinitions match %s, and their pods differ.", component.Definition).
-			also("Give the component %s the full name of one as its componentDef.", part))
+		f.add(finding(CannotTell, model.Unrecognised, wording.DefinitionAmbiguous{Pattern: component.Definition}).
+			also(wording.GiveFullDefinitionName{Part: part}))
 	default:
-		f.add(finding(CannotTell, model.FactsMissing, "berth sees no ComponentDefinition for %s and no pod like its own, "+
-			"so it does not know their other containers and ports.", part).
-			also("Use credentials that may list KubeBlocks's definitions, or a new dump that was taken with such credentials."))
+		f.add(finding(CannotTell, model.FactsMissing, wording.PodsUnknown{Part: part}).also(wording.UseCredentialsForDefinitions))
 	}
 }
 
@@ -109,12 +103,12 @@ func (c *Checker) checkClaims(f *Forecast, s *kubeblocks.Submission, g *kubebloc
 			planned := kubeblocks.PlannedClaim(snap, template, s.Cluster.Namespace, pod)
 			switch present := store.Get[*store.Claim](snap, planned.Namespace, planned.Name); {
 			case present != nil && g.Planned:
-				f.note("The claim %s is left from an earlier cluster of this name, and KubeBlocks uses it again without wiping it.", present.Name)
+				f.note(wording.ClaimUsedAgain{Claim: present})
 			case present != nil:
 				c.checkResize(f, present, planned.Bytes, template.Name, Sticks)
 			case planned.Class == "":
-				f.add(c.unlessUnlisted(store.KindStorageClass, finding(CannotTell, notFound, "The volume %s of %s names no StorageClass, and none "+
-					"is the default. berth does not check whether volumes that were made by hand match it.", template.Name, g.Component.Part())))
+				f.add(c.unlessUnlisted(store.KindStorageClass,
+					finding(CannotTell, notFound, wording.NoDefaultClass{Volume: template.Name, Part: g.Component.Part()})))
 			case store.Get[*store.StorageClass](snap, "", planned.Class) == nil:
 				f.add(c.missing(Sticks, store.Key{Kind: store.KindStorageClass, Name: planned.Class}))
 			}
@@ -126,19 +120,17 @@ func (c *Checker) checkResize(f *Forecast, claim *store.Claim, bytes int64, volu
 	switch class := store.Get[*store.StorageClass](c.view.Snap, "", claim.Class); {
 	case bytes == 0 || bytes == claim.Bytes:
 	case bytes < claim.Bytes && bytes < claim.Capacity:
-		f.add(finding(ending, model.ExpansionFailed, "The volume %s has %s, and cannot shrink to %s.", volume, size(claim.Capacity), size(bytes)))
+		f.add(finding(ending, model.ExpansionFailed, wording.CannotShrink{Volume: volume, Capacity: claim.Capacity, Bytes: bytes}))
 	case bytes > claim.Bytes && class != nil && !class.Expandable && c.unlisted(store.KindComponentDefinition):
 		// A dump from before berth read definitions lacks allowVolumeExpansion too.
-		f.add(finding(CannotTell, model.FactsMissing, "The dump does not show that the StorageClass %s allows expansion.", class.Name))
+		f.add(finding(CannotTell, model.FactsMissing, wording.ExpansionUnseen{Class: class.Name}))
 	case bytes > claim.Bytes && (class == nil || !class.Expandable):
-		f.add(c.unlessUnlisted(store.KindStorageClass, finding(ending, model.ExpansionFailed,
-			"The volume %s cannot grow to %s, because its StorageClass %s does not allow expansion.", volume, size(bytes), claim.Class)))
+		f.add(c.unlessUnlisted(store.KindStorageClass,
+			finding(ending, model.ExpansionFailed, wording.CannotGrow{Volume: volume, Bytes: bytes, Class: claim.Class})))
 	case bytes > claim.Bytes:
-		f.note("berth cannot see whether the storage system has room for the larger volumes.")
+		f.note(wording.RoomToGrowUnseen)
 	}
 }
-
-func size(bytes int64) string { return resource.NewQuantity(bytes, resource.BinarySI).String() }
 
 // checkEdit finds what is wrong with changing a Cluster that exists.
 func (c *Checker) checkEdit(f *Forecast, s *kubeblocks.Submission) {
@@ -148,14 +140,13 @@ func (c *Checker) checkEdit(f *Forecast, s *kubeblocks.Submission) {
 	}
 	checkImmutable(f, present, s.Cluster)
 	if present.Deleting {
-		f.add(finding(Fails, wrongPhase, "Cluster %s is being deleted.", present.Name))
+		f.add(finding(Fails, wrongPhase, wording.ClusterBeingDeleted{Cluster: present}))
 	}
 	if kinds := lists.Filter([]store.Kind{store.KindComponent, store.KindClaim, store.KindVolume}, c.unlisted); len(kinds) > 0 {
 		f.add(outOfView(kinds...))
 	}
 	if len(present.Restoring) > 0 && slices.ContainsFunc(s.Runs, func(run *kubeblocks.Run) bool { return run.Phase != kubeblocks.Completed }) {
-		f.add(finding(CannotTell, wrongPhase, "The restore of Cluster %s has begun already.", present.Name).
-			also("`berth explain cluster/%s` says how it is getting on.", present.Name))
+		f.add(finding(CannotTell, wrongPhase, wording.RestoreHasBegun{Cluster: present}).also(wording.SeeExplainCluster{Cluster: present}))
 	}
 	c.checkRemovals(f, s, present)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -46,13 +47,13 @@ func (c *Checker) replicaOf(r rebuilt) forecast.FutureReplica {
 	var fresh []string
 	for _, claim := range c.view.ClaimsOf(r.old) {
 		if kubeblocks.OwnsClaim(r.old, claim.Name) && !slices.Contains(left, r.claimOfSuccessor(claim.Name)) {
-			replica.Claims = append(replica.Claims, view.EmptyClaim(claim, "to replace "+claim.Name))
-			fresh = append(fresh, "to replace "+claim.Name)
+			name := wording.ClaimToReplace(claim.Name).String()
+			replica.Claims, fresh = append(replica.Claims, view.EmptyClaim(claim, name)), append(fresh, name)
 		}
 	}
 	successor.Claims = slices.Concat(successor.Claims, left, fresh)
 	if !r.InPlace {
-		successor.Name = r.old.Name + "'s successor"
+		successor.Name = wording.SuccessorOf(r.old.Name).String()
 		return replica
 	}
 	if r.old.Occupies() {
@@ -60,7 +61,8 @@ func (c *Checker) replicaOf(r rebuilt) forecast.FutureReplica {
 	}
 	// The helper has the old pod's rules, but not its node selector or its labels.
 	rules := store.Policy{Affinity: r.old.Spec.Affinity, Spread: r.old.Spec.Spread, Tolerations: r.old.Spec.Tolerations}
-	replica.RestorePod = &store.Pod{Meta: store.Meta{Namespace: r.old.Namespace, Name: "the helper of " + r.old.Name}, Claims: fresh}
+	helper := store.Meta{Namespace: r.old.Namespace, Name: wording.HelperOf(r.old.Name).String()}
+	replica.RestorePod = &store.Pod{Meta: helper, Claims: fresh}
 	replica.RestorePod.Spec = &store.PodSpec{Policy: rules}
 	if c.restoresByJob(r) {
 		replica.RestorePod.Claims = slices.Concat(fresh, kubeblocks.RepoClaims(c.view.Snap, r.backup, r.old.Namespace))
@@ -117,10 +119,7 @@ func (c *Checker) placeRebuilt(f *Forecast, cluster *store.Cluster, instances []
 // finding, if the replica cannot get there.
 func (c *Checker) aimed(f *Forecast, cluster *store.Cluster, r rebuilt, replica forecast.FutureReplica, fits view.Fits,
 ) (forecast.FutureReplica, bool) {
-	alternatives := "No other node could take it either."
-	if others := fits.Fitting(); len(others) > 0 {
-		alternatives = "It would fit " + others.BestFirst(replica.Database).Names() + "."
-	}
+	alternatives := wording.OtherTargets{Nodes: fits.Fitting().BestFirst(replica.Database).NodeNames()}
 	target := kubeblocks.ResolveTarget(c.view, r.Target)
 	switch {
 	case r.Target == "" && fits.Any():
@@ -128,10 +127,10 @@ func (c *Checker) aimed(f *Forecast, cluster *store.Cluster, r rebuilt, replica 
 	case r.Target == "":
 		return c.besideOldPod(f, cluster, r, replica), true
 	case target == nil:
-		f.add(finding(Sticks, model.Reason(placement.NodeMissing), "The target node %s does not exist.", r.Target).also("%s", alternatives))
+		f.add(finding(Sticks, model.Reason(placement.NodeMissing), wording.NoSuchTarget{Target: r.Target}).also(alternatives))
 		return replica, false
 	case target.Hostname() == "" || len(c.view.NodesLabelled(target.Hostname())) > 1:
-		f.add(finding(CannotTell, model.HostnameMismatch, "Node %s has no hostname label of its own, so no pin can single it out.", target.Name))
+		f.add(finding(CannotTell, model.HostnameMismatch, wording.TargetHasNoHostname{Node: target}))
 		return replica, false
 	}
 	fit := lists.Find(fits, func(fit placement.Fit) bool { return fit.Node.Name == target.Name })
@@ -141,8 +140,8 @@ func (c *Checker) aimed(f *Forecast, cluster *store.Cluster, r rebuilt, replica 
 		if fit.OK() {
 			fit = pinned
 		}
-		f.add(finding(Sticks, model.TargetUnfit, "The rebuilt %s cannot run on its target, because node %s %s.",
-			r.old.Name, target.Name, diagnose.Objection(r.old.Namespace, fit)).also("%s", alternatives))
+		f.add(finding(Sticks, model.TargetUnfit,
+			wording.CannotRunOnTarget{Old: r.old, Node: target, Objection: diagnose.Objection(r.old.Namespace, fit)}).also(alternatives))
 		return replica, false
 	}
 	c.checkPin(f, cluster, r, replica, target)
@@ -152,13 +151,13 @@ func (c *Checker) aimed(f *Forecast, cluster *store.Cluster, r rebuilt, replica 
 // checkPin finds the faults of KubeBlocks by which a pod misses a target that could take it.
 func (c *Checker) checkPin(f *Forecast, cluster *store.Cluster, r rebuilt, replica forecast.FutureReplica, target *store.Node) {
 	if r.Target != target.Hostname() {
-		found := finding(Sticks, model.HostnameMismatch, "KubeBlocks would select the hostname %s, but that node's hostname label is %s.",
-			r.Target, target.Hostname()).also("Give the label's value as targetNodeName.")
+		found := finding(Sticks, model.HostnameMismatch, wording.WouldSelectName{Target: r.Target, Hostname: target.Hostname()}).
+			also(wording.GiveHostnameAsTarget)
 		switch {
 		case !r.InPlace:
-			found = c.ifRepaired(found, cluster, "correct the pin", model.Repin)
+			found = c.ifRepaired(found, cluster, wording.CorrectThePin, model.Repin)
 		case !c.restoresByJob(r):
-			found = c.ifRepaired(found, cluster, "correct the helper pod and the pin", model.Replace, model.Repin)
+			found = c.ifRepaired(found, cluster, wording.CorrectHelperAndPin, model.Replace, model.Repin)
 		}
 		f.add(found)
 		return
@@ -172,10 +171,9 @@ func (c *Checker) checkPin(f *Forecast, cluster *store.Cluster, r rebuilt, repli
 	}
 	elsewhere := func(fit placement.Fit) bool { return fit.OK() && fit.Node.Name != target.Name }
 	if others := lists.Filter(c.view.Fits(world, view.Pinned(replica.Database, "")), elsewhere); len(others) > 0 {
-		found := finding(Sticks, model.PinLost, "Pod %s is on its target already, so KubeBlocks may drop the pin early, "+
-			"and the new pod could go to %s.", r.old.Name, view.Fits(others).Names())
+		found := finding(Sticks, model.PinLost, wording.PinMayDropEarly{Old: r.old, Nodes: view.Fits(others).NodeNames()})
 		found.ByChance = true
-		f.add(c.ifRepaired(found, cluster, "restore the pin, and replace a pod that has not started on the wrong node", model.Repin))
+		f.add(c.ifRepaired(found, cluster, wording.RestoreDroppedPin, model.Repin))
 	}
 }
 
@@ -192,10 +190,8 @@ func (c *Checker) besideOldPod(f *Forecast, cluster *store.Cluster, r rebuilt, r
 		return replica
 	}
 	node := freed[0].Node
-	found := finding(Sticks, model.RepelledByOldPod,
-		"The helper pod could not run on %s, because its rules avoid %s, the pod that it is to replace.",
-		node.Name, r.old.Name)
-	f.add(c.ifRepaired(found, cluster, "place the helper pod there", model.Place))
+	found := finding(Sticks, model.RepelledByOldPod, wording.HelperWouldAvoidOld{Node: node, Old: r.old})
+	f.add(c.ifRepaired(found, cluster, wording.PlaceHelperThere, model.Place))
 	replica.RestorePod = view.WithSpec(view.Pinned(helper, cmp.Or(node.Hostname(), node.Name)), func(spec *store.PodSpec) {
 		spec.Spread = nil
 		if spec.Affinity != nil {

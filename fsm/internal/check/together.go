@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -58,16 +59,9 @@ func (c *Checker) togetherByRule(s *kubeblocks.Submission, q forecast.Question) 
 	}
 	apart, decided := forecast.Find(c.view, q, true, func(end *forecast.Completion) bool { return !breached(end) })
 	pod, beside := breach(end)
-	would, where := "would", "the node "+pod.Node
-	if apart != nil || !decided {
-		would = "could"
-	}
-	if beside.Node != pod.Node {
-		where = "a zone or other domain, on " + pod.Node + " and " + beside.Node
-	}
-	found := finding(EndsTogether, model.StaleSelector, "The replicas %s and %s %s share %s, because the rule that should keep them apart "+
-		"names %s, the cluster that was backed up.", pod.Name, beside.Name, would, where, s.LineageOf("").Backup.Source.Name)
-	if would == "could" {
+	shared := wording.ReplicasShare{Pod: pod, Beside: beside, Source: s.LineageOf("").Backup.Source.Name, ByChance: apart != nil || !decided}
+	found := finding(EndsTogether, model.StaleSelector, shared)
+	if shared.ByChance {
 		found = found.byChance(end.Bindings)
 	}
 	return []Finding{found}
@@ -92,14 +86,13 @@ func (c *Checker) togetherByRepository(q forecast.Question) []Finding {
 		if len(options) != 1 || len(c.view.Fits(start, r.Database).Fitting()) < 2 {
 			continue
 		}
-		names := model.List(lists.Map(siblings, func(r forecast.FutureReplica) string { return r.Database.Name }))
+		names := lists.Map(siblings, func(r forecast.FutureReplica) string { return r.Database.Name })
 		if start.Reach(local.Class).Evidence.Name == "" {
-			return []Finding{finding(CannotTell, model.FactsMissing, "The volumes of %s can be filled only on %s, and the StorageClass %s has "+
-				"made no volume yet, so berth cannot tell whether the replicas could run anywhere else.", names, options.Names(), local.Class)}
+			return []Finding{finding(CannotTell, model.FactsMissing,
+				wording.MayBeTiedToRepo{Replicas: names, Nodes: options.NodeNames(), Class: local.Class})}
 		}
-		return []Finding{finding(EndsTogether, sharedNode, "The replicas %s would all run on %s, because only that node can read the Backup, "+
-			"and their volumes are node-local.", names, options.Names()).
-			also("Restore one replica and then scale out, or use a backup repository that every node can mount.")}
+		return []Finding{finding(EndsTogether, sharedNode, wording.TiedToRepo{Replicas: names, Nodes: options.NodeNames()}).
+			also(wording.RestoreOneOrShareRepo)}
 	}
 	return nil
 }

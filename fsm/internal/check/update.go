@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -17,12 +18,11 @@ func (c *Checker) checkUpdate(f *Forecast, cluster *store.Cluster) {
 		return
 	}
 	for _, d := range kubeblocks.Displacements(c.view, stored, cluster) {
-		f.add(finding(RisksData, model.OfflineInstancesAtRisk, "The manifest lacks %s in offlineInstances, so KubeBlocks would %s.",
-			model.List(d.Dropped), d.Harm()).also("%s berth's webhook keeps the list, but only while it is reached.", d.Remedy()))
+		f.add(finding(RisksData, model.OfflineInstancesAtRisk, wording.ManifestLacksOffline{Dropped: d.Dropped, Harm: d.Harm()}).also(d.Remedy()).
+			also(wording.WebhookKeepsList))
 	}
 	if move := stored.Move; move != nil && !kubeblocks.PartNamed(cluster, move.Part).Size().Equal(move.Size()) {
-		f.add(finding(CannotTell, model.ClusterBusy, "Pod %s is being moved, and the manifest gives %s other replicas than that move needs.",
-			move.Pod, move.Part).also("Apply it once the move has ended."))
+		f.add(finding(CannotTell, model.ClusterBusy, wording.ManifestUpsetsMove{Pod: move.Pod, Part: move.Part}).also(wording.ApplyAfterMove))
 	}
 	c.noteDepartures(f, cluster)
 }
@@ -33,8 +33,7 @@ func (c *Checker) Removals(stored, updated *store.Cluster) Forecast {
 	c.noteDepartures(&f, updated)
 	for _, part := range updated.Parts {
 		if was := kubeblocks.PartNamed(stored, part.Name); was.Spec != nil && !kubeblocks.Numbered(part) && !sameReplicas(was, part) {
-			f.add(finding(CannotTell, model.Unrecognised, "This changes the replicas of %s, and berth does not work out which of them, "+
-				"if any, KubeBlocks would delete with their volumes.", part.Name))
+			f.add(finding(CannotTell, model.Unrecognised, wording.RemovalsUnknown{Part: part.Name}))
 		}
 	}
 	if lists.Every(updated.Parts, kubeblocks.Numbered) && podCount(updated) <= maxPods && podCount(stored) <= maxPods {
@@ -55,12 +54,8 @@ func (c *Checker) noteDepartures(f *Forecast, cluster *store.Cluster) {
 			next = len(departures)
 		}
 		gone := departures[:next]
-		pods := model.List(lists.Map(gone, func(d kubeblocks.Departure) string { return d.Pod }))
-		if gone[0].Retained {
-			f.note("When KubeBlocks removes %s, it leaves %s.", pods, kubeblocks.Volumes(gone))
-		} else {
-			f.note("When KubeBlocks removes %s, it deletes %s.", pods, kubeblocks.Volumes(gone))
-		}
+		pods := lists.Map(gone, func(d kubeblocks.Departure) string { return d.Pod })
+		f.note(wording.RemovedWithVolumes{Pods: pods, Claims: kubeblocks.Volumes(gone), Retained: gone[0].Retained})
 		departures = departures[next:]
 	}
 }

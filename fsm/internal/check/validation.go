@@ -6,13 +6,10 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
-
-// notLookedAt goes with each good ending, which is a proof only of the rest.
-const notLookedAt = "berth has not looked at the manifest's schema, quotas, images, the Secrets and ConfigMaps that it names, " +
-	"its TLS, accounts, configs and service references, or whether the database starts and its lifecycle actions succeed."
 
 // checkReasons are the codes that a check gives to KubeBlocks's objections.
 var checkReasons = map[model.Reason]model.Reason{
@@ -20,7 +17,7 @@ var checkReasons = map[model.Reason]model.Reason{
 }
 
 func objected(ending Ending, o *kubeblocks.Objection) Finding {
-	found := Finding{Ending: ending, Reason: o.Reason, Cause: o.Cause.String(), Advice: o.Advice.String()}
+	found := finding(ending, o.Reason, o.Cause).also(o.Advice)
 	if reason, renamed := checkReasons[o.Reason]; renamed {
 		found.Reason = reason
 	}
@@ -32,18 +29,14 @@ func (c *Checker) checkAPI(f *Forecast, cluster *store.Cluster, how submission) 
 	served, old := kubeblocks.ServedAs(c.view.Snap), kubeblocks.Before1(cluster)
 	switch dropped := droppedFields(cluster); {
 	case served == "v1alpha1" && !old && how.editable && len(cluster.Parts) > 0:
-		f.add(finding(Fails, model.OldAPIVersion, "The manifest is for apps.kubeblocks.io/v1, and this KubeBlocks serves only v1alpha1."))
+		f.add(finding(Fails, model.OldAPIVersion, wording.ServesOnlyOldAPI))
 	case served == "v1" && old && len(dropped) > 0:
-		f.add(finding(Sticks, model.OldAPIVersion, "The Cluster is written for v1alpha1, and this KubeBlocks drops its %s.", model.List(dropped)).
-			also("From 1.0 KubeBlocks converts nothing unless its conversion webhook was switched on, which berth cannot see. " +
-				"Write the Cluster for apps.kubeblocks.io/v1, with clusterDef, componentDef and shardings."))
+		f.add(finding(Sticks, model.OldAPIVersion, wording.OldFieldsDropped{Fields: dropped}).also(wording.WriteForV1))
 	case served == "v1" && old:
-		f.note("The Cluster is written for v1alpha1. This KubeBlocks keeps only the fields that v1 has too, " +
-			"and berth has not compared them all.")
+		f.note(wording.OldFieldsUncompared)
 	}
 	if how.editable && !old && mixesDefinitions(cluster) {
-		f.add(finding(Fails, invalid, "Some of the componentSpecs have a componentDef and some have none, which the API server refuses.").
-			also("Give one to all of them, or to none."))
+		f.add(finding(Fails, invalid, wording.DefinitionsMixed).also(wording.DefineAllOrNone))
 	}
 	if cluster.OldAPI {
 		f.add(leftToOldControllers(cluster))
@@ -60,7 +53,7 @@ func mixesDefinitions(cluster *store.Cluster) bool {
 }
 
 func overLimit(ending Ending, part, resource string) Finding {
-	return finding(ending, invalid, "The component %s would request more %s than its limit, which no pod may.", part, resource)
+	return finding(ending, invalid, wording.RequestOverLimit{Part: part, Resource: resource})
 }
 
 // droppedFields lists the fields of v1alpha1 that v1 lacks, and without which a Cluster is not what was meant.
@@ -76,9 +69,8 @@ func droppedFields(cluster *store.Cluster) (fields []string) {
 }
 
 func leftToOldControllers(object store.Fact) Finding {
-	return finding(CannotTell, model.OldAPIVersion, "%s has the annotation %s set to v1alpha1, so KubeBlocks 1.0 and later "+
-		"ignore the Cluster.", store.KeyOf(object), store.AnnotationAPI).
-		also("Nothing happens unless the controllers of 0.9 are still running. `kbcli cluster upgrade-to-v1` converts a Cluster.")
+	return finding(CannotTell, model.OldAPIVersion, wording.LeftToOldControllers{Object: store.KeyOf(object)}).
+		also(wording.NeedsOldControllers)
 }
 
 // checkImmutable covers the fields that the API server does not let an edit change.
@@ -88,7 +80,7 @@ func checkImmutable(f *Forecast, present, edited *store.Cluster) {
 	}
 	changed := func(field, from, to string) {
 		if from != "" && to != "" && from != to && !kubeblocks.Before1(edited) {
-			f.add(finding(Fails, invalid, "Cluster %s has the %s %s, which cannot be changed to %s.", present.Name, field, from, to))
+			f.add(finding(Fails, invalid, wording.FieldImmutable{Cluster: present, Field: field, From: from, To: to}))
 		}
 	}
 	changed("clusterDef", present.Definition, edited.Definition)
@@ -99,21 +91,20 @@ func checkImmutable(f *Forecast, present, edited *store.Cluster) {
 func (c *Checker) noteUnseen(f *Forecast, cluster *store.Cluster) {
 	snap := c.view.Snap
 	if cluster.Definition != "" && !kubeblocks.Sees[*store.ClusterDefinition](snap) {
-		f.note("berth sees no ClusterDefinition, so it has not checked that %s exists.", cluster.Definition)
+		f.note(wording.ClusterDefinitionsUnseen{Definition: cluster.Definition})
 	}
 	for _, part := range cluster.Parts {
 		if version := part.Spec.Version; version != "" && !kubeblocks.Sees[*store.ComponentVersion](snap) {
-			f.note("berth sees no ComponentVersion, so it has not checked that the serviceVersion %s is installed.", version)
+			f.note(wording.VersionsUnseen{Version: version})
 		}
 		if part.Spec.InlineDefinition != "" {
-			f.note("berth does not read ClusterVersions, so it has not checked the clusterVersionRef.")
+			f.note(wording.ClusterVersionsUnread)
 		}
 	}
 }
 
 // noteLostData warns of a component whose data is on no claim. KubeBlocks gives it an emptyDir, and says nothing.
 func (c *Checker) noteLostData(f *Forecast, s *kubeblocks.Submission, component *store.Component) {
-	const lost = "so its data goes with its pods: a pod that is deleted, evicted or restarted by a request comes back empty."
 	var claimed []string
 	for _, g := range lists.Filter(s.Groups, func(g *kubeblocks.PodGroup) bool { return g.Component == component }) {
 		claimed = append(claimed, lists.Map(g.ClaimTemplates(s.Cluster), func(t store.ClaimTemplate) string { return t.Name })...)
@@ -123,11 +114,10 @@ func (c *Checker) noteLostData(f *Forecast, s *kubeblocks.Submission, component 
 	switch {
 	case len(component.SharedClaims) > 0:
 	case len(claimed) == 0 && (definition == nil || definition.HasVolumes || !slices.ContainsFunc(s.Cluster.Parts, hasClaims)):
-		f.note("The component %s has no volumeClaimTemplates, %s", component.Part(), lost)
+		f.note(wording.DataOnNoClaim{Part: component.Part()})
 	case definition != nil && len(definition.Volumes) > 0 &&
 		!slices.ContainsFunc(definition.Volumes, func(name string) bool { return slices.Contains(claimed, name) }):
-		f.note("The component %s keeps its data in the volume %s and has no volumeClaimTemplate of that name, %s",
-			component.Part(), model.List(definition.Volumes), lost)
+		f.note(wording.DataOnNoClaim{Part: component.Part(), Volumes: definition.Volumes})
 	}
 }
 
@@ -138,15 +128,13 @@ func (c *Checker) checkPointInTime(f *Forecast, backup *store.Backup, at store.S
 	case o != nil:
 		f.add(objected(Fails, o))
 	case !backup.Continuous && at != 0:
-		f.add(finding(CannotTell, model.DataNotRestored, "Backup %s is no log archive, so KubeBlocks ignores the point in time and "+
-			"restores the Backup as it was taken.", backup.Name).also("Name the continuous Backup, or leave the time out."))
+		f.add(finding(CannotTell, model.DataNotRestored, wording.PointInTimeIgnored{Backup: backup}).also(wording.NameArchiveOrNoTime))
 	case !backup.Continuous:
 	case !kubeblocks.CoversKnownTime(backup):
-		f.add(finding(CannotTell, model.FactsMissing, "The log archive %s does not say which times it covers.", backup.Name).
-			also("KubeBlocks refuses an archive that has stored nothing yet. A dump from an earlier release of berth lacks the times too."))
+		f.add(finding(CannotTell, model.FactsMissing, wording.ArchiveTimesUnknown{Archive: backup}).also(wording.ArchiveMayBeEmpty))
 	default:
 		if base := kubeblocks.BaseOf(snap, backup, at); base != nil && c.usableBackup(f, store.KeyOf(base), namespace, Sticks) != nil {
-			f.note("The log archive %s is replayed on top of Backup %s.", backup.Name, base.Name)
+			f.note(wording.ReplayedOnBase{Archive: backup, Base: base})
 		}
 	}
 }
@@ -154,7 +142,6 @@ func (c *Checker) checkPointInTime(f *Forecast, backup *store.Backup, at store.S
 // doubtUnreadTime covers the restores whose point in time berth does not read: spec.restore, and a scale-out from a Backup.
 func doubtUnreadTime(f *Forecast, backup *store.Backup) {
 	if backup != nil && backup.Continuous {
-		f.add(finding(CannotTell, model.Unrecognised, "berth does not read the point in time of such a restore, so it cannot tell "+
-			"whether the log archive %s covers it.", backup.Name))
+		f.add(finding(CannotTell, model.Unrecognised, wording.PointInTimeUnread{Archive: backup}))
 	}
 }

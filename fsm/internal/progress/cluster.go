@@ -1,9 +1,7 @@
 package progress
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,11 +9,10 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
+	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
-
-// maxPodsNamed keeps the summary of a large sharded cluster to a few lines.
-const maxPodsNamed = 12
 
 // ofCluster never fails: KubeBlocks goes on trying whatever a Cluster's phase, and a failed restore is a diagnosis.
 func ofCluster(v *view.View, cluster *store.Cluster) Progress {
@@ -23,7 +20,7 @@ func ofCluster(v *view.View, cluster *store.Cluster) Progress {
 		return !request.Ended() && request.Type != "Backup"
 	})
 	if busy != nil {
-		return unfinished(cluster, "waits for OpsRequest %s to end.", busy.Name)
+		return unfinished(cluster, wording.WaitsForRequestToEnd{Request: busy})
 	}
 	return ofWholeCluster(v, cluster, cluster)
 }
@@ -37,32 +34,32 @@ func ofWholeCluster(v *view.View, subject store.Fact, cluster *store.Cluster) Pr
 	components := store.OfCluster[*store.Component](v.Snap, cluster.Namespace, cluster.Name)
 	switch load := unfinishedRestore(v, cluster); {
 	case cluster.Deleting:
-		return failed(subject, "will not finish, because Cluster %s is being deleted.", cluster.Name)
+		return failed(subject, wording.WillNotFinish{Cluster: cluster})
 	case cluster.Unobserved || slices.ContainsFunc(components, func(c *store.Component) bool { return c.Unobserved }):
 		return notObserved(subject)
-	case load != "":
-		return unfinished(subject, "waits for %s.", load)
+	case load != nil:
+		return unfinished(subject, wording.WaitsFor{What: load})
 	case cluster.Phase != wanted:
-		return unfinished(subject, "waits for the Cluster's phase, which is %s, to be %s.", phaseOrNew(cluster.Phase), wanted)
+		return unfinished(subject, wording.WaitsForPhase{Phase: cluster.Phase, Wanted: wanted})
 	}
 	return ofParts(v, subject, cluster.Name, nil)
 }
 
 // unfinishedRestore names what a restore still has to do. A database can be Running before its data is loaded.
-func unfinishedRestore(v *view.View, cluster *store.Cluster) string {
+func unfinishedRestore(v *view.View, cluster *store.Cluster) model.Phrase {
 	restored := kubeblocks.GatherRestore(v.Snap, cluster.Namespace, cluster.Name)
 	if restored == nil {
-		return ""
+		return nil
 	}
 	for _, run := range slices.Concat(restored.Runs, restored.PostReady) {
 		if run.Phase != kubeblocks.Completed {
-			return "Restore " + run.Name + " to complete"
+			return wording.RestoreToComplete{Name: run.Name}
 		}
 	}
 	if restored.UnderWay() || cluster.RestoreUnreadable || cluster.Populated == "False" {
-		return "its data to be restored"
+		return wording.DataToBeRestored
 	}
-	return ""
+	return nil
 }
 
 // ofParts judges the pods of some components or shardings, or with none named of all.
@@ -80,7 +77,7 @@ func ofParts(v *view.View, subject store.Fact, cluster string, parts []string) P
 	// KubeBlocks 0.8 has no InstanceSets.
 	pods := lists.Filter(databasePods(v, namespace, cluster), func(pod *store.Pod) bool { return concerned(pod.Labels) })
 	if owner := store.Get[*store.Cluster](v.Snap, namespace, cluster); len(pods) == 0 && (owner == nil || owner.Phase != "Stopped") {
-		return unfinished(subject, "has no database pod that berth can see.")
+		return unfinished(subject, wording.NoDatabasePodSeen)
 	}
 	return ofPods(v, subject, pods)
 }
@@ -95,9 +92,9 @@ func ofWorkloads(v *view.View, subject store.Fact, workloads ...*store.Workload)
 		switch {
 		case workload.Paused:
 		case len(own) != int(workload.Replicas):
-			return unfinished(subject, "waits for InstanceSet %s to have %d pods; it has %d.", workload.Name, workload.Replicas, len(own))
+			return unfinished(subject, wording.WaitsForPodCount{Workload: workload, Has: len(own)})
 		case outdated != nil:
-			return unfinished(subject, "waits for pod %s to be updated.", outdated.Name)
+			return unfinished(subject, wording.WaitsForUpdate{Pod: outdated})
 		}
 		pods = append(pods, own...)
 	}
@@ -115,12 +112,13 @@ func databasePods(v *view.View, namespace, cluster string) []*store.Pod {
 
 func ofPods(v *view.View, subject store.Fact, pods []*store.Pod) Progress {
 	if down := lists.Find(pods, func(pod *store.Pod) bool { return !serves(v, pod) }); down != nil {
-		return unfinished(subject, "waits for %s.", awaited(v, down))
+		return unfinished(subject, wording.WaitsFor{What: awaited(v, down)})
 	}
-	p := succeeded(subject, "is as its spec asks. %s", whereTheyRun(pods))
+	outcome := wording.IsAsSpecAsks
 	if subject.Kind() == store.KindRequest {
-		p = succeeded(subject, "has succeeded. %s", whereTheyRun(pods))
+		outcome = wording.HasSucceeded
 	}
+	p := succeeded(subject, model.Phrases{outcome, wording.WhereTheyRun{Pods: pods}})
 	p.Pods = pods
 	return p
 }
@@ -131,23 +129,12 @@ func serves(v *view.View, pod *store.Pod) bool {
 	return pod.Node != "" && pod.Phase == corev1.PodRunning && ready && !pod.Deleting && !diagnose.NodeAway(v, pod)
 }
 
-func awaited(v *view.View, pod *store.Pod) string {
+func awaited(v *view.View, pod *store.Pod) model.Phrase {
 	switch {
 	case diagnose.NodeDeleted(v, pod.Node):
-		return fmt.Sprintf("pod %s to be replaced, since its node %s has been deleted", pod.Name, pod.Node)
+		return wording.PodToBeReplaced{Pod: pod}
 	case diagnose.NodeAway(v, pod):
-		return fmt.Sprintf("node %s, which has pod %s, to be Ready", pod.Node, pod.Name)
+		return wording.NodeToBeReady{Node: pod.Node, Pod: pod.Name}
 	}
-	return kubeblocks.WaitOf(pod).For.String()
-}
-
-func whereTheyRun(pods []*store.Pod) string {
-	if len(pods) == 0 {
-		return "It is stopped, so no database pod runs."
-	}
-	places := lists.Map(lists.First(pods, maxPodsNamed), func(pod *store.Pod) string { return pod.Name + " on " + pod.Node })
-	if more := len(pods) - len(places); more > 0 {
-		places = append(places, fmt.Sprintf("and %d more", more))
-	}
-	return "Running and Ready: " + strings.Join(places, ", ") + "."
+	return kubeblocks.WaitOf(pod).For
 }

@@ -3,15 +3,12 @@
 package progress
 
 import (
-	"cmp"
-	"fmt"
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -52,41 +49,39 @@ func Of(v *view.View, f store.Fact) Progress {
 	case *store.Restore:
 		return byPhase(f, f.Phase, kubeblocks.Completed, f.LastWord)
 	}
-	return unfinished(f, "is of a kind that berth does not follow.")
+	return unfinished(f, wording.KindNotFollowed)
 }
 
-func unfinished(f store.Fact, predicate string, args ...any) Progress {
-	return Progress{Summary: store.KeyOf(f).String() + " " + strings.TrimSpace(fmt.Sprintf(predicate, args...))}
+func unfinished(f store.Fact, predicate model.Phrase) Progress {
+	return Progress{Summary: wording.HowFar{Object: store.KeyOf(f), Predicate: predicate}.String()}
 }
 
-func succeeded(f store.Fact, predicate string, args ...any) Progress {
-	p := unfinished(f, predicate, args...)
+func succeeded(f store.Fact, predicate model.Phrase) Progress {
+	p := unfinished(f, predicate)
 	p.Succeeded = true
 	return p
 }
 
-func failed(f store.Fact, predicate string, args ...any) Progress {
-	p := unfinished(f, predicate, args...)
+func failed(f store.Fact, predicate model.Phrase) Progress {
+	p := unfinished(f, predicate)
 	p.Failed = true
 	return p
 }
 
 func notObserved(f store.Fact) Progress {
-	return unfinished(f, "has been changed, and KubeBlocks has yet to take up the change.")
+	return unfinished(f, wording.ChangeNotTakenUp)
 }
 
 // byPhase is for an object that leaves no pod behind.
 func byPhase(f store.Fact, phase, wanted string, word store.LastWord) Progress {
 	switch phase {
 	case wanted:
-		return succeeded(f, "is %s.", phase)
+		return succeeded(f, wording.InPhase{Phase: phase})
 	case kubeblocks.Failed:
-		return failed(f, "has failed. %s", model.Say(diagnose.LastWord(f, word)))
+		return failed(f, wording.EndedBadly{LastWord: diagnose.LastWord(f, word)})
 	}
-	return unfinished(f, "is %s, and not yet %s.", phaseOrNew(phase), wanted)
+	return unfinished(f, wording.InPhase{Phase: phase, Wanted: wanted})
 }
-
-func phaseOrNew(phase string) string { return cmp.Or(phase, "new") }
 
 func ofBackup(backup *store.Backup) Progress {
 	if backup.Continuous {
@@ -98,11 +93,11 @@ func ofBackup(backup *store.Backup) Progress {
 func ofJob(job *store.Job) Progress {
 	switch {
 	case job.Failed:
-		return failed(job, "has failed (%s).", cmp.Or(job.Reason, "no reason is given"))
+		return failed(job, wording.FailedWithReason{Reason: job.Reason})
 	case job.Finished:
-		return succeeded(job, "is complete.")
+		return succeeded(job, wording.IsComplete)
 	}
-	return unfinished(job, "has not finished.")
+	return unfinished(job, wording.HasNotFinished)
 }
 
 func ofPod(v *view.View, pod *store.Pod) Progress {
@@ -111,15 +106,15 @@ func ofPod(v *view.View, pod *store.Pod) Progress {
 	switch {
 	// A database pod that has ended is made again under its name.
 	case pod.Phase == corev1.PodSucceeded && !kubeblocks.IsDatabasePod(pod):
-		p = succeeded(pod, "has run to its end on node %s.", pod.Node)
+		p = succeeded(pod, wording.RanToEndOn{Node: pod.Node})
 	case pod.Phase == corev1.PodFailed && !kubeblocks.IsDatabasePod(pod):
-		p = failed(pod, "has failed on node %s.", pod.Node)
+		p = failed(pod, wording.FailedOn{Node: pod.Node})
 	case serves(v, pod) && !toRunToItsEnd:
-		p = succeeded(pod, "is running on node %s.", pod.Node)
+		p = succeeded(pod, wording.RunningOn{Node: pod.Node})
 	case pod.Node != "":
-		p = unfinished(pod, "is on node %s, and berth waits for %s.", pod.Node, awaited(v, pod))
+		p = unfinished(pod, wording.WaitsOnNode{Node: pod.Node, For: awaited(v, pod)})
 	default:
-		return unfinished(pod, "has no node yet.")
+		return unfinished(pod, wording.HasNoNodeYet)
 	}
 	p.Pods = []*store.Pod{pod}
 	return p

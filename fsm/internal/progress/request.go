@@ -4,26 +4,26 @@ import (
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/view"
-	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/store"
 )
 
 func ofRequest(v *view.View, request *store.Request) Progress {
 	switch {
 	case request.Phase == kubeblocks.Failed:
-		return failed(request, "has failed. %s", model.Say(diagnose.LastWord(request, request.LastWord)))
+		return failed(request, wording.EndedBadly{LastWord: diagnose.LastWord(request, request.LastWord)})
 	case request.Ended() && request.Phase != kubeblocks.Succeed:
-		return failed(request, "was %s before it finished. %s", request.Phase, model.Say(diagnose.LastWord(request, request.LastWord)))
+		return failed(request, wording.EndedBadly{Phase: request.Phase, LastWord: diagnose.LastWord(request, request.LastWord)})
 	case !request.Ended():
-		return unfinished(request, "is %s.", phaseOrNew(request.Phase))
+		return unfinished(request, wording.InPhase{Phase: request.Phase})
 	case len(request.Rebuilds) > 0:
 		return ofRebuilds(v, request)
 	case request.Type == "Backup" || request.Type == "Expose":
-		return succeeded(request, "has succeeded.")
+		return succeeded(request, wording.HasSucceeded)
 	}
 	switch cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster); {
 	case cluster == nil:
-		return unfinished(request, "has the phase Succeed, but berth sees no Cluster %s.", request.Cluster)
+		return unfinished(request, wording.SucceededWithoutCluster{Cluster: request.Cluster})
 	case request.Type == "Restore":
 		return ofWholeCluster(v, request, cluster)
 	}
@@ -39,9 +39,9 @@ func ofRebuilds(v *view.View, request *store.Request) Progress {
 		r := kubeblocks.GatherRebuild(v, request, item)
 		switch pod := r.Replacement; {
 		case pod == nil:
-			return unfinished(request, "has the phase Succeed, but berth sees no pod that replaces %s.", item.Instance)
+			return unfinished(request, wording.SucceededWithoutPod{Instance: item.Instance})
 		case pod.Node != "" && !r.OnTarget():
-			p := failed(request, "has the phase Succeed, but pod %s is on node %s, and its target was %s.", pod.Name, pod.Node, item.Target)
+			p := failed(request, wording.SucceededOffTarget{Pod: pod, Target: item.Target})
 			p.Failed, p.Pods = pod.Started && !v.Settings.MoveStarted, []*store.Pod{pod} // otherwise berth may yet move it
 			return p
 		}
