@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -120,10 +121,8 @@ func keepBudget(v *view.View, o observation) model.Plan {
 func (o observation) holding(v *view.View, p model.Plan, release string) model.Plan {
 	w := o.budgetWrite(v, release)
 	if w != nil && v.History.Failures >= maxFailures {
-		p = model.Blocking(model.DrainUnguarded,
-			model.Textf("berth cannot write the PodDisruptionBudget %s, which decides what a drain may evict.",
-				v.ID.Name)).
-			Explain(model.NeedsPerson, model.Textf("%s Drain no node of this Cluster until that is mended.", v.History.Failure))
+		p = model.Blocking(model.DrainUnguarded, wording.BudgetUnwritable{Budget: v.ID.Name}).
+			Explain(model.NeedsPerson, wording.DrainNothingYet{Failure: model.Verbatim(v.History.Failure)})
 	}
 	p.Next = cmp.Or(w, p.Next)
 	p.Concerns = append(p.Concerns, o.nodes()...)

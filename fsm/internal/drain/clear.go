@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -28,7 +29,7 @@ const (
 
 // awaitMove handles Moving.
 func awaitMove(v *view.View, o observation) model.Plan {
-	return o.holding(v, o.waiting(v, o.leaving[0], "go on when the move of pod %s has ended", o.cluster.Move.Pod), o.renewedPod(v))
+	return o.holding(v, o.waiting(v, o.leaving[0], wording.GoOnAfterMove{Pod: o.cluster.Move.Pod}), o.renewedPod(v))
 }
 
 // clearNode handles Held and Released. A move or a handover comes before a release, which may wait long for its drain.
@@ -45,7 +46,7 @@ func clearNode(v *view.View, o observation) model.Plan {
 		case refusal == nil:
 			stoppable = append(stoppable, d)
 		case !refused.Found():
-			refused = o.blocked(v, d, refusal.Reason, diagnose.WhyItStays(v, d.pod, refusal).String())
+			refused = o.blocked(v, d, refusal.Reason, diagnose.WhyItStays(v, d.pod, refusal))
 		}
 	}
 	if len(stoppable) == 0 {
@@ -81,15 +82,15 @@ func (o observation) beginMove(v *view.View, d departure, plan *relocate.MovePla
 	course := o.course
 	if seen := course.Seen; seen != nil && seen.GivenUp != "" && seen.GivenUp != model.NodeStays &&
 		!v.Passed(course.MarkedAt.Add(retryAfter)) {
-		return o.blocked(v, d, model.MoveUndone, "The last move was undone. "+seen.GivenUp+" berth tries again after "+model.Span(retryAfter)+".")
+		return o.blocked(v, d, model.MoveUndone, wording.LastMoveUndone{Move: seen, Rest: retryAfter})
 	}
 	capped := plan.Way != store.HandOver
 	if capped && movesAtOnce(v.Snap) >= v.Settings.MaxMoves {
-		p := o.waiting(v, d, "move it in its turn, since at most %d replicas move at once", v.Settings.MaxMoves)
+		p := o.waiting(v, d, wording.MoveInTurn{MaxMoves: v.Settings.MaxMoves})
 		p.Course = &model.Course{}
 		return p
 	}
-	p := o.waiting(v, d, "ask the database engine and, if other replicas hold the data, %s", intentOf(plan)).Also(plan.Risk)
+	p := o.waiting(v, d, wording.MoveOnceProven{HandOver: plan.Way == store.HandOver, Target: plan.Target}).Also(plan.Risk)
 	if course.Mark == "" {
 		course = model.Course{Mark: "turn", MarkedAt: v.Now}
 	}
@@ -98,7 +99,7 @@ func (o observation) beginMove(v *view.View, d departure, plan *relocate.MovePla
 	}
 	standing, ask, why := plan.Group.ConsultFor(plan.Unproven)
 	if why != nil {
-		p = o.blocked(v, d, model.NotProven, "The engine does not show that it is safe to move it: "+why.String()+". berth keeps asking.")
+		p = o.blocked(v, d, model.NotProven, wording.DrainUnproven{Why: why})
 	}
 	if p.Next = ask; standing == nil || why != nil {
 		return p
@@ -135,7 +136,7 @@ func (o observation) release(v *view.View, stoppable []departure) (model.Plan, s
 	if len(stoppable) > 1 {
 		v.Passed(time.Unix((turns+1)*int64(turn.Seconds()), 0))
 	}
-	p := o.waiting(v, d, "let it be evicted while the engine shows that the other replicas hold the data")
+	p := o.waiting(v, d, wording.ReleaseWhileProven)
 	if o.isReleased(d) {
 		current = d.pod.Name
 	}
@@ -150,7 +151,7 @@ func (o observation) release(v *view.View, stoppable []departure) (model.Plan, s
 	standing, ask, why := o.group.ConsultFor(func(s *copies.Standing) model.Phrase { return relocate.StopUnproven(s, d.pod) })
 	switch {
 	case why != nil:
-		p = o.blocked(v, d, model.NotProven, "The engine does not show that it is safe to stop it: "+why.String()+". berth keeps asking.")
+		p = o.blocked(v, d, model.NotProven, wording.DrainUnproven{Why: why, ToStop: true})
 		p.Next = ask
 		return p, ""
 	case standing == nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -68,9 +69,9 @@ func observe(v *view.View) observation {
 	switch o.Interest = machine.Followed; {
 	case len(o.leaving) > 0:
 	case o.unguardedDisk(v).Found():
-		o.Wait.For = model.Textf("the Cluster to be started")
+		o.Wait.For = wording.ClusterStartAwaited
 	case o.budgetWrite(v, o.renewedPod(v)) != nil:
-		o.Wait.For = model.Textf("berth's budget to be brought up to date")
+		o.Wait.For = wording.BudgetAwaited
 	default:
 		o.Interest = machine.Dormant
 	}
@@ -103,7 +104,7 @@ func (o *observation) observeComponent(v *view.View, component *store.Component)
 	if o.Pod, o.course = o.leaving[0].pod, v.History.Course; cluster.Move != nil && cluster.Move.Component == component.Name {
 		o.course = model.Course{Seen: cluster.Move, MarkedAt: v.Now}
 	}
-	o.Notes.Course, o.Wait.For = o.course, model.Textf("the replicas to leave %s", o.nodeNames())
+	o.Notes.Course, o.Wait.For = o.course, wording.NodesToClear(o.nodes())
 }
 
 // nodeOf also knows the node of a replica that was evicted by force, and whose disk is about to go.

@@ -5,6 +5,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -30,10 +31,8 @@ func (o observation) unguardedDisk(v *view.View) model.Plan {
 				if volume == nil || v.World().VolumeReach(volume) != placement.NodeLocal || !placement.MayReach(node, volume) {
 					continue
 				}
-				p := model.Blocking(model.DrainUnguarded, model.Textf("Node %s %s and has the volume of the claim %s, whose Cluster is stopped.",
-					node.Name, v.Leaving(node), claim.Name)).
-					Explain(model.NeedsPerson, model.Textf("There is no pod whose eviction berth could hold, so the data goes if the node does. "+
-						"Stop the drain, uncordon the node, and start the Cluster before you drain it again.")).Run(kubectl.Uncordon(node))
+				p := model.Blocking(model.DrainUnguarded, wording.StoppedDiskLeaving{Node: node, Sign: v.Leaving(node), Claim: claim}).
+					Explain(model.NeedsPerson, wording.StartBeforeDrain).Run(kubectl.Uncordon(node))
 				p.Concerns, p.Via = []*store.Node{node}, []store.Key{store.KeyOf(node)}
 				return p
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -35,14 +36,11 @@ func (m *mover) awaitBackup() step {
 		w.Request, w.Manifest = manifest.Name, manifest.JSON
 		return do(w)
 	case backup.Phase == kubeblocks.Failed || backup.Deleting:
-		return failing("The Backup %s, from which pod %s was to be rebuilt, has failed or is being deleted. "+
-			"`berth explain backup/%[1]s` says why.",
-			backup.Name, m.record.Pod)
+		return failing(wording.MoveFails{How: wording.MoveBackupFailed, Name: backup.Name, Pod: m.record.Pod})
 	case backup.Phase != kubeblocks.Completed:
-		return step{waits: "the Backup " + backup.Name + " to complete", patience: backupFor}
+		return step{waits: wording.MoveAwaits{Step: wording.ToCompleteBackup, Name: backup.Name}, patience: backupFor}
 	case !m.standing.CatchesUpFrom(backup, 0):
-		return failing("The primary does not show that it has every write since the Backup %s began. Have it keep its logs for longer.",
-			backup.Name)
+		return failing(wording.MoveFails{How: wording.LogsTooShort, Name: backup.Name})
 	}
 	return step{}
 }

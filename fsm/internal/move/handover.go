@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -22,15 +23,15 @@ func (m *mover) passRoleFrom(name string) step {
 	case from.Pod == nil || m.record.WithoutCopy:
 		return step{}
 	case !from.Primary && from.Pod.Ready && kubeblocks.ReplicasOf(m.view, from.Pod).HoldsTopRole(from.Pod):
-		return wait("KubeBlocks to take the label %s off pod %s", kubeblocks.Role(from.Pod), name)
+		return wait(wording.MoveAwaits{Step: wording.ToUnlabel, Name: kubeblocks.Role(from.Pod), Pod: name})
 	case !from.Primary:
 		return step{}
 	case m.record.Lost && name == m.record.Pod:
-		return failing("Pod %s has become the primary.", name)
+		return failing(wording.MoveFails{How: wording.BecamePrimary, Pod: name})
 	}
 	to := m.successorOf(from)
 	if to.Pod == nil {
-		return wait("a replica that can take over from %s", name)
+		return wait(wording.MoveAwaits{Step: wording.ToFindSuccessor, Pod: name})
 	}
 	if to.Pod == m.spare && m.record.SpareAdded && !m.record.SpareLed {
 		return m.note(model.NoteMove, func(r *store.Move) { r.SpareLed = true })
@@ -73,15 +74,15 @@ func (m *mover) successorOf(from copies.Replica) copies.Replica {
 func (m *mover) handOver(from, to copies.Replica, rivals []string) step {
 	// Clients find the primary through a Service, which leads only to a Ready pod.
 	if !m.standing.CanBePromoted(to) || !kubeblocks.ReplicasOf(m.view, to.Pod).Available(to.Pod) {
-		return wait("%s to be ready to take over from %s", to.Pod.Name, from.Pod.Name)
+		return wait(wording.MoveAwaits{Step: wording.ToReadySuccessor, Name: to.Pod.Name, Pod: from.Pod.Name})
 	}
 	for _, rival := range rivals {
 		if !m.standing.CannotBePromoted(m.standing.Of(rival)) {
-			return wait("the engine to see that %s may not be promoted", rival)
+			return wait(wording.MoveAwaits{Step: wording.ToSeeBar, Pod: rival})
 		}
 	}
 	if m.group.Engine.PicksSuccessor && m.standing.HasStray() {
-		return wait("the engine to see that a replica which has gone is down")
+		return wait(wording.StraySeenDown)
 	}
 	if w := m.group.HandOver(from, to); w != nil {
 		return m.proven(do(w))
@@ -94,13 +95,13 @@ func (m *mover) requestSwitchover(from, to copies.Replica) step {
 	name := relocate.RequestName("switchover", from.Pod, m.record.Began.Time().Add(time.Duration(m.record.Setbacks)*time.Second))
 	switch made := store.Get[*store.Request](m.view.Snap, m.cluster.Namespace, name); {
 	case made != nil && made.Phase != kubeblocks.Succeed:
-		return failing("OpsRequest %s has ended as %s. %s", name, made.Phase, model.Say(diagnose.LastWord(made, made.LastWord)))
+		return failing(wording.MoveRequestEnded{Request: made, Word: diagnose.LastWord(made, made.LastWord)})
 	case made != nil && m.view.Elapsed(made.Completed, time.Minute):
 		return m.note(model.NoteMove, func(r *store.Move) { r.Setbacks++ }) // the role has come back, or never left
 	case made != nil:
-		return wait("pod %s to give up its role", from.Pod.Name)
+		return wait(wording.MoveAwaits{Step: wording.ToGiveUpRole, Pod: from.Pod.Name})
 	case m.cluster.Phase != kubeblocks.Running || m.cluster.Unobserved:
-		return wait("Cluster %s to be Running, without which KubeBlocks rejects a switchover", m.cluster.Name)
+		return wait(wording.MoveAwaits{Step: wording.ToAllowSwitchover, Name: m.cluster.Name})
 	}
 	w := m.create(from.Pod, kubeblocks.SwitchoverManifest(name, m.group.Component, from.Pod, to.Pod.Name, kubeblocks.MarksOf(m.record)))
 	w.Pod = to.Pod.Name

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -40,25 +41,25 @@ type mover struct {
 type step struct {
 	write *model.Write
 	// waits completes "Waiting for". barring names the replicas that must not be promoted meanwhile.
-	waits   string
+	waits   model.Phrase
 	barring []string
 	// patience replaces the usual time that a wait may go without progress.
 	patience time.Duration
 	// idle marks a wait that no answer of the engine could end.
 	idle bool
 	// fails says why the move cannot go on.
-	fails string
+	fails model.Phrase
 }
 
-func wait(what string, args ...any) step { return step{waits: fmt.Sprintf(what, args...)} }
+func wait(what model.Phrase) step { return step{waits: what} }
 
-func idle(what string, args ...any) step { return step{waits: fmt.Sprintf(what, args...), idle: true} }
+func idle(what model.Phrase) step { return step{waits: what, idle: true} }
 
-func failing(why string, args ...any) step { return step{fails: fmt.Sprintf(why, args...)} }
+func failing(why model.Phrase) step { return step{fails: why} }
 
 func do(write *model.Write) step { return step{write: write.AsStep()} }
 
-func (s step) found() bool { return s.write != nil || s.waits != "" || s.fails != "" }
+func (s step) found() bool { return s.write != nil || s.waits != nil || s.fails != nil }
 
 func (s step) whileBarring(names ...string) step {
 	s.barring = append(s.barring, names...)
@@ -76,7 +77,7 @@ func stepping(inState func(*mover) step) machine.StateHandler[observation] {
 			return m.planOf(s)
 		}
 		if refusal := m.group.Engine.Refusal; refusal != nil && !m.record.WithoutCopy || m.group.Workload == nil {
-			return m.leave(model.Say(refusal))
+			return m.leave(refusal)
 		}
 		next := inState
 		if m.record.SpareTaken {
@@ -89,7 +90,7 @@ func stepping(inState func(*mover) step) machine.StateHandler[observation] {
 		m.standing = standing
 		s := next(m)
 		// Bars come before any step, and also go on while the move is stalled.
-		if tending := cmp.Or(m.guardSpare(), m.tendBars(s.barring), m.admitNewcomers()); tending != nil && s.fails == "" {
+		if tending := cmp.Or(m.guardSpare(), m.tendBars(s.barring), m.admitNewcomers()); tending != nil && s.fails == nil {
 			s = do(tending)
 		}
 		return m.planOf(s)
@@ -120,18 +121,19 @@ func (m *mover) holdLease() (model.Plan, bool) {
 	case m.isHolder():
 		return model.Plan{}, false
 	case order != nil && order.Stop != "":
-		return m.fail(v, model.MoveInterrupted, "%s The move of pod %s is not finished: run this command again.", order.Stop, record.Pod), true
+		return m.fail(v, model.MoveInterrupted,
+			wording.MoveFails{How: wording.StoppedUnfinished, Why: model.Verbatim(order.Stop), Pod: record.Pod}), true
 	case !v.Passed(record.LeaseEnds()):
-		m.course.Waits, m.course.Mark = fmt.Sprintf("the move of pod %s, which %s is carrying out", record.Pod, record.Holder), "lease"
+		m.course.Waits, m.course.Mark = wording.MoveAwaits{Step: wording.ToEndOthersMove, Pod: record.Pod, Name: record.Holder}.String(), "lease"
 		return model.Plan{Course: &m.course}, true
 	case order != nil && v.History.Failures >= maxFailures:
-		return m.fail(v, model.MoveInterrupted, "%s", v.History.Failure), true
+		return m.fail(v, model.MoveInterrupted, model.Verbatim(v.History.Failure)), true
 	case order != nil || m.daemonTakesUp():
 		return m.planOf(m.note(model.TakeUpMove, renewed)), true
 	}
-	return model.Blocking(model.MoveInterrupted, model.Textf("The move of pod %s off node %s was interrupted, and nothing is carrying it out.",
-		record.Pod, record.From)).Dated(cmp.Or(record.Renewed, record.Began)).
-		Explain(model.NeedsPerson, model.Textf("%sThe command below finishes or undoes it.", m.leftBehind())).Run(m.command()), true
+	interrupted := wording.MoveLeftOff{Move: record}
+	return model.Blocking(model.MoveInterrupted, interrupted).Dated(cmp.Or(record.Renewed, record.Began)).
+		Explain(model.NeedsPerson, interrupted.Advice()).Run(m.command()), true
 }
 
 func (m *mover) isHolder() bool {
@@ -147,24 +149,6 @@ func (m *mover) daemonTakesUp() bool {
 
 func (m *mover) command() model.Command {
 	return relocate.Command(&store.Pod{Meta: store.Meta{Namespace: m.cluster.Namespace, Name: m.record.Pod}}, "")
-}
-
-// leftBehind says in whole sentences what the move has changed and not yet changed back.
-func (m *mover) leftBehind() string {
-	text := ""
-	if m.record.SpareAdded {
-		text += fmt.Sprintf("The Cluster has the spare replica %s. ", m.record.Spare)
-	}
-	if m.record.SpareTaken {
-		text += fmt.Sprintf("The newest rows may be only on the volume %s: do not delete it. ", model.List(m.record.SpareVolumes))
-	}
-	if m.record.TakenOffline {
-		text += fmt.Sprintf("Pod %s is offline. ", m.record.Pod)
-	}
-	if len(m.record.Bars) > 0 {
-		text += "A replica may be barred from promotion. "
-	}
-	return text
 }
 
 // note returns the step that changes the record, and the spec with it if the record then calls for another size.
@@ -201,27 +185,27 @@ func (m *mover) planOf(s step) model.Plan {
 	patience := cmp.Or(s.patience, model.StallAfter)
 	switch stop := cmp.Or(m.course.Order, new(model.Order)).Stop; {
 	case m.course.Stalled != "":
-		stalled := m.leave(m.course.Stalled)
+		stalled := m.leave(model.Verbatim(m.course.Stalled))
 		stalled.Next = s.write.RestsOn(m.cluster)
 		return stalled
 	case recurs || !m.isHolder():
-	case s.fails != "":
+	case s.fails != nil:
 		return m.giveUp(s.fails)
 	case stop != "" && m.record.GivenUp == "" && (!m.volumesGone && !m.record.TakenOffline || replacementBound(m.observation)):
-		return m.giveUp(stop)
+		return m.giveUp(model.Verbatim(stop))
 	case m.record.Setbacks > maxSetbacks && m.canUndo():
-		return m.giveUp("The move has had to begin a step again too often. Something else keeps changing the Cluster or its nodes.")
+		return m.giveUp(wording.TooManySetbacks)
 	case s.write != nil && v.History.Failures >= maxFailures && m.course.Order != nil: // the daemon sits out an outage
-		return m.giveUp(v.History.Failure)
+		return m.giveUp(model.Verbatim(v.History.Failure))
 	case v.Passed(m.course.MarkedAt.Add(patience)):
-		stalled := m.giveUp(fmt.Sprintf("The move has waited %s with no progress for %s.", model.Span(patience), cmp.Or(s.waits, m.course.Waits)))
+		stalled := m.giveUp(wording.MoveMadeNoProgress{Patience: patience, For: cmp.Or(s.waits, model.Verbatim(m.course.Waits))})
 		if stalled.Found() && s.write != nil {
 			stalled.Next = s.write.RestsOn(m.cluster)
 		}
 		return stalled
 	}
 	if s.write == nil {
-		m.course.Waits = s.waits
+		m.course.Waits = model.Say(s.waits)
 		return model.Plan{Course: &m.course}
 	}
 	// The record names the holder, so no write is made by one that has lost the lease.
@@ -253,9 +237,9 @@ func (m *mover) canUndo() bool {
 }
 
 // giveUp undoes the move while the old volumes are there. After that it can only go forward.
-func (m *mover) giveUp(why string) model.Plan {
+func (m *mover) giveUp(why model.Phrase) model.Plan {
 	if m.canUndo() {
-		noted := m.note(model.NoteMove, func(r *store.Move) { r.GivenUp = why })
+		noted := m.note(model.NoteMove, func(r *store.Move) { r.GivenUp = model.Say(why) })
 		if m.view.History.Failures < 2*maxFailures || m.course.Order == nil {
 			return model.Plan{Next: noted.write, Course: &m.course}
 		}
@@ -264,18 +248,15 @@ func (m *mover) giveUp(why string) model.Plan {
 }
 
 // leave ends an order and keeps the record. The daemon stays with its move, and tells of it.
-func (m *mover) leave(why string) model.Plan {
+func (m *mover) leave(why model.Phrase) model.Plan {
 	if m.course.Order != nil {
-		if m.record.GivenUp != "" {
-			why = m.record.GivenUp + " berth could not undo all of it. " + why
-		}
-		return m.fail(m.view, model.MoveStalled, "%s %sThe move is not finished, and `%s` takes it up again.", why, m.leftBehind(), m.command())
+		return m.fail(m.view, model.MoveStalled, wording.OrderUnfinished{Move: m.record, Why: why, Command: m.command()})
 	}
-	p := model.Blocking(model.MoveStalled, model.Textf("The move of pod %s cannot go on. %s", m.record.Pod, why)).
-		Explain(model.NeedsPerson, model.Textf("%sberth goes on as soon as it can.", m.leftBehind()))
+	stuck := wording.MoveStuck{Move: m.record, Why: why}
+	p := model.Blocking(model.MoveStalled, stuck).Explain(model.NeedsPerson, stuck.Advice())
 	if node := m.view.Node(m.record.From); node != nil && m.record.For == store.ForDrain {
 		p.Concerns = []*store.Node{node}
 	}
-	m.course.Stalled, p.Course = why, &m.course
+	m.course.Stalled, p.Course = model.Say(why), &m.course
 	return p
 }

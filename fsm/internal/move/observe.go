@@ -4,6 +4,7 @@ import (
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -50,7 +51,7 @@ func observe(v *view.View) observation {
 		o.Pod = store.Get[*store.Pod](v.Snap, v.ID.Namespace, order.Pod)
 	}
 	if order != nil {
-		o.Wait.For = model.Textf("the database engine's answers") // the course says more, as soon as there is more to say
+		o.Wait.For = wording.EngineAnswers // the course says more, as soon as there is more to say
 	}
 	o.Notes.Course = o.course
 	return o
@@ -60,7 +61,7 @@ func (o *observation) observeRecord(v *view.View) {
 	m, namespace := o.record, v.ID.Namespace
 	o.Pod, o.spare = store.Get[*store.Pod](v.Snap, namespace, m.Pod), store.Get[*store.Pod](v.Snap, namespace, m.Spare)
 	o.request = store.Get[*store.Request](v.Snap, namespace, m.Request)
-	o.Wait = model.WaitFor(m.Began, model.Textf("the move of pod %s to end", m.Pod))
+	o.Wait = model.WaitFor(m.Began, wording.MoveAwaits{Step: wording.ToEndMove, Pod: m.Pod})
 	kept, renewed := relocate.ClaimsSince(v, m.Claims)
 	if o.volumesGone = kept < len(m.Claims); o.volumesGone && renewed == len(m.Claims) && !m.TakenOffline &&
 		o.Pod != nil && !o.Pod.Deleting && o.Pod.UID != m.PodUID {

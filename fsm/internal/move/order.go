@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -24,22 +25,21 @@ const (
 func begin(v *view.View, o observation) model.Plan {
 	order := o.course.Order
 	if order == nil {
-		return model.Blocking(model.MoveUnreadable, model.Textf("The annotation %s on Cluster %s is malformed or from a newer release of berth.",
-			store.AnnotationMove, o.cluster.Name)).
-			Explain(model.NeedsPerson, model.Textf("berth moves no replica of it meanwhile. Finish that move with the release that began it."))
+		return model.Blocking(model.MoveUnreadable, wording.MoveRecordUnreadable{Cluster: o.cluster}).
+			Explain(model.NeedsPerson, wording.FinishWithItsRelease)
 	}
 	_, renewed := relocate.ClaimsSince(v, order.Claims)
 	switch seen := o.course.Seen; {
 	case seen != nil && seen.GivenUp != "":
-		return o.fail(v, model.MoveUndone, "%s", seen.GivenUp)
+		return o.fail(v, model.MoveUndone, model.Verbatim(seen.GivenUp))
 	case o.cluster == nil:
-		return o.fail(v, model.InstanceMissing, "Cluster %s has been deleted.", v.ID.Name)
+		return o.fail(v, model.InstanceMissing, wording.MoveFails{How: wording.MovedClusterDeleted, Name: v.ID.Name})
 	case o.Pod == nil && seen == nil:
-		return o.doubt(v, model.InstanceMissing, "There is no pod "+order.Pod+".")
+		return o.doubt(v, model.InstanceMissing, wording.MoveFails{How: wording.NoPodToMove, Pod: order.Pod})
 	case seen != nil || renewed > 0 && (!order.Chosen || o.Pod.Node == order.To):
 		return o.confirm(v)
 	case order.Stop != "":
-		return o.fail(v, model.MoveUndone, "%s Nothing was written.", order.Stop)
+		return o.fail(v, model.MoveUndone, wording.MoveFails{How: wording.StoppedUnwritten, Why: model.Verbatim(order.Stop)})
 	}
 	return o.start(v)
 }
@@ -48,7 +48,7 @@ func begin(v *view.View, o observation) model.Plan {
 func (o observation) start(v *view.View) model.Plan {
 	order, pod := o.course.Order, store.Get[*store.Pod](v.Snap, v.ID.Namespace, o.course.Order.Pod)
 	if v.History.Failures >= maxFailures {
-		return o.fail(v, model.MoveUndone, "%s", v.History.Failure)
+		return o.fail(v, model.MoveUndone, model.Verbatim(v.History.Failure))
 	}
 	from := pod.Node
 	if from == "" {
@@ -58,14 +58,14 @@ func (o observation) start(v *view.View) model.Plan {
 		Pod: pod, From: from, To: order.To, Chosen: order.Chosen, Follows: order.Way == store.HandOver, WithoutCopy: order.WithoutCopy,
 	})
 	if refusal != nil {
-		return o.doubt(v, refusal.Reason, diagnose.WhyItStays(v, pod, refusal).String())
+		return o.doubt(v, refusal.Reason, diagnose.WhyItStays(v, pod, refusal))
 	}
 	standing, ask := plan.Group.Consult()
 	if ask != nil {
 		return model.Plan{Next: ask, Course: &o.course}
 	}
 	if why := plan.Unproven(standing); why != nil {
-		return o.doubt(v, model.NotProven, "The engine does not show that it is safe to move "+pod.Name+": "+why.String()+".")
+		return o.doubt(v, model.NotProven, wording.MoveFails{How: wording.MoveUnproven, Pod: pod.Name, Why: why})
 	}
 	record := plan.Record(store.ForMove, v.Now)
 	record.Holder, record.Renewed = v.Settings.Mover, store.Seconds(v.Now.Unix())
@@ -76,7 +76,7 @@ func (o observation) start(v *view.View) model.Plan {
 func (o observation) confirm(v *view.View) model.Plan {
 	order, seen := o.course.Order, cmp.Or(o.course.Seen, new(store.Move))
 	if !runs(o.Pod) {
-		return o.doubt(v, model.NotProven, "The move has ended, but pod "+order.Pod+" is not running.")
+		return o.doubt(v, model.NotProven, wording.MoveFails{How: wording.EndedNotRunning, Pod: order.Pod})
 	}
 	standing, ask := copies.GroupOf(v, v.ID.Namespace, o.Pod.Owner.Name).Consult()
 	if ask != nil {
@@ -85,23 +85,22 @@ func (o observation) confirm(v *view.View) model.Plan {
 	own, handOver := standing.Of(o.Pod.Name), cmp.Or(seen.Way, order.Way) == store.HandOver
 	switch kept, _ := relocate.ClaimsSince(v, order.Claims); {
 	case handOver && own.Primary:
-		return o.doubt(v, model.NotProven, "Pod "+o.Pod.Name+" is still the primary.")
+		return o.doubt(v, model.NotProven, wording.MoveFails{How: wording.StillPrimary, Pod: o.Pod.Name})
 	case !handOver && (kept > 0 && seen.Pod == "" || o.Pod.Node == seen.From):
-		return o.fail(v, model.WrongNode, "The move has ended, and pod %s is still on node %s.", o.Pod.Name, o.Pod.Node)
+		return o.fail(v, model.WrongNode, wording.MoveFails{How: wording.EndedInPlace, Pod: o.Pod.Name, Node: o.Pod.Node})
 	case !own.Copy && !order.WithoutCopy && !seen.WithoutCopy:
-		return o.doubt(v, model.NotProven, "The move has ended, but pod "+o.Pod.Name+" is no copy: "+model.Say(own.Why)+".")
+		return o.doubt(v, model.NotProven, wording.MoveFails{How: wording.EndedNoCopy, Pod: o.Pod.Name, Why: own.Why})
 	case !handOver && order.Chosen && o.Pod.Node != order.To:
-		return o.fail(v, model.WrongNode, "Pod %s has been moved and holds the data, but it is on node %s, and not on %s.",
-			o.Pod.Name, o.Pod.Node, order.To)
+		return o.fail(v, model.WrongNode, wording.MoveFails{How: wording.EndedElsewhere, Pod: o.Pod.Name, Node: o.Pod.Node, Name: order.To})
 	case !kubeblocks.ReplicasOf(v, o.Pod).Available(o.Pod):
-		return o.doubt(v, model.NotProven, "The move has ended, but pod "+o.Pod.Name+" is not available.")
+		return o.doubt(v, model.NotProven, wording.MoveFails{How: wording.EndedUnavailable, Pod: o.Pod.Name})
 	}
 	o.course.Proven, o.course.Waits = true, ""
 	return again(v, o.course)
 }
 
 // doubt refuses an order once the same kind of obstacle has lasted. After another move, the Cluster gets time to settle.
-func (o observation) doubt(v *view.View, reason model.Reason, why string) model.Plan {
+func (o observation) doubt(v *view.View, reason model.Reason, why model.Phrase) model.Plan {
 	const mark = "doubt"
 	if o.course.Mark != mark {
 		o.course.MarkedAt = v.Now.Add(doubtFor)
@@ -111,15 +110,15 @@ func (o observation) doubt(v *view.View, reason model.Reason, why string) model.
 		o.course.Mark = mark
 	}
 	if v.Passed(o.course.MarkedAt) || o.course.Order.Stop != "" {
-		return o.fail(v, reason, "%s", why)
+		return o.fail(v, reason, why)
 	}
-	o.course.Waits = "this to change: " + why
+	o.course.Waits = wording.MoveAwaits{Step: wording.ToChange, Why: why}.String()
 	return model.Plan{Course: &o.course}
 }
 
 // fail ends an order.
-func (o observation) fail(v *view.View, reason model.Reason, cause string, args ...any) model.Plan {
-	failure := model.Blocking(reason, model.Textf(cause, args...)).Explain(model.NeedsPerson, nil)
+func (o observation) fail(v *view.View, reason model.Reason, cause model.Phrase) model.Plan {
+	failure := model.Blocking(reason, cause).Explain(model.NeedsPerson, nil)
 	o.course.Failure, o.course.Waits = new(failure.Diagnosis()), ""
 	return again(v, o.course)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/repair"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -39,16 +40,15 @@ func (m *mover) requestHeld() step {
 	switch {
 	case m.record.Way != store.RebuildInPlace:
 	case m.request == nil && m.course.Requested == m.record.Request:
-		return failing("OpsRequest %s has been deleted.", m.record.Request)
+		return failing(wording.MoveFails{How: wording.MoveRequestDeleted, Name: m.record.Request})
 	case m.request == nil && m.course.Made != "" && m.course.Made == m.record.Request:
-		return wait("OpsRequest %s, which berth has made and somebody may have deleted, to show", m.record.Request).whileBarring(m.record.Pod)
+		return wait(wording.MoveAwaits{Step: wording.ToShowRequest, Name: m.record.Request}).whileBarring(m.record.Pod)
 	case m.request != nil && m.request.Phase == kubeblocks.Succeed:
-		return wait("the new claims of OpsRequest %s to show", m.request.Name).whileBarring(m.record.Pod)
+		return wait(wording.MoveAwaits{Step: wording.ToShowClaims, Name: m.request.Name}).whileBarring(m.record.Pod)
 	case m.request != nil && m.request.Phase == kubeblocks.Aborted && m.record.To == "":
 		return m.note(model.NoteMove, func(r *store.Move) { r.Request = relocate.RequestName("move", m.named(r.Pod), m.view.Now) })
 	case m.request != nil:
-		return failing("OpsRequest %s has ended as %s. %s", m.request.Name, m.request.Phase,
-			model.Say(diagnose.LastWord(m.request, m.request.LastWord)))
+		return failing(wording.MoveRequestEnded{Request: m.request, Word: diagnose.LastWord(m.request, m.request.LastWord)})
 	}
 	return step{}
 }
@@ -60,11 +60,11 @@ func (m *mover) named(name string) *store.Pod {
 func (m *mover) stillLost() step {
 	switch {
 	case m.record.Lost && m.Pod != nil && m.Pod.Ready:
-		return failing("Pod %s has come back, so its volumes are not given up.", m.record.Pod)
+		return failing(wording.MoveFails{How: wording.LostPodReturned, Pod: m.record.Pod})
 	case m.record.For == store.ForRecovery && m.course.Order == nil && !m.daemonTakesUp():
-		return failing("Recovery has been switched off for Cluster %s.", m.cluster.Name)
+		return failing(wording.MoveFails{How: wording.RecoverySwitchedOff, Name: m.cluster.Name})
 	case m.record.For == store.ForRecovery && diagnose.NodeExists(m.view.Snap, m.record.From) && m.record.Setbacks == 0:
-		return failing("Node %s has returned, so the volumes of pod %s are not given up.", m.record.From, m.record.Pod)
+		return failing(wording.MoveFails{How: wording.LostNodeReturned, Node: m.record.From, Pod: m.record.Pod})
 	}
 	return step{}
 }
@@ -74,7 +74,7 @@ func (m *mover) stillLeaving() step {
 	r, node := m.record, m.view.Node(m.record.From)
 	if r.For == store.ForDrain && !r.HandsOver && m.request == nil && node != nil && m.view.Leaving(node) == nil &&
 		m.Pod != nil && m.Pod.Ready {
-		return failing("%s", model.NodeStays)
+		return failing(wording.DrainCalledOff)
 	}
 	return step{}
 }
@@ -101,9 +101,9 @@ func (m *mover) checkTarget() step {
 	case target != nil && target.Name == m.record.To:
 		return step{}
 	case m.record.Chosen:
-		return failing("Node %s can no longer take pod %s.", m.record.To, m.record.Pod)
+		return failing(wording.MoveFails{How: wording.ChosenNodeUnfit, Node: m.record.To, Pod: m.record.Pod})
 	case target == nil:
-		return wait("a node that can take pod %s", m.record.Pod)
+		return wait(wording.MoveAwaits{Step: wording.ToFindTarget, Pod: m.record.Pod})
 	default:
 		return m.note(model.NoteMove, func(r *store.Move) { r.To, r.Setbacks = target.Name, r.Setbacks+1 })
 	}
@@ -123,8 +123,7 @@ func (m *mover) awaitCopies() step {
 	case store.HandOver:
 	}
 	if len(m.standing.CopiesBeside(m.record.Pod)) < needed || m.standing.Doubt != nil {
-		return wait("%s beside %s, because %s", countCopies(needed), m.record.Pod,
-			cmp.Or(m.standing.Shortfall(m.record.Pod), model.Textf("a replica has no pod, or the engine counts a member that is none of them")))
+		return wait(wording.CopiesAwaited{Needed: needed, Beside: m.record.Pod, Why: m.standing.Shortfall(m.record.Pod)})
 	}
 	return step{}
 }
@@ -132,30 +131,23 @@ func (m *mover) awaitCopies() step {
 // awaitWord keeps a person's word from covering a primary, or the last replica that runs.
 func (m *mover) awaitWord() step {
 	if m.Pod == nil {
-		return wait("pod %s to be made again", m.record.Pod)
+		return wait(wording.MoveAwaits{Step: wording.ToRemakePod, Pod: m.record.Pod})
 	}
 	if replicas := kubeblocks.ReplicasOf(m.view, m.Pod); replicas.IsPrimary() || replicas.Survivor() == nil {
-		return failing("Pod %s has become the primary, or the last replica that runs.", m.record.Pod)
+		return failing(wording.MoveFails{How: wording.BecamePrimaryOrLast, Pod: m.record.Pod})
 	}
 	return step{}
-}
-
-func countCopies(count int) string {
-	if count == 1 {
-		return "a copy"
-	}
-	return fmt.Sprint(count, " copies")
 }
 
 // awaitSuccessors holds the move until clients find the primary by its label, and a failover would find each standby
 // that berth had barred.
 func (m *mover) awaitSuccessors() step {
 	if primary := m.standing.Of(m.standing.Primary).Pod; primary != nil && !kubeblocks.ReplicasOf(m.view, primary).HoldsTopRole(primary) {
-		return wait("KubeBlocks to label pod %s as the primary", primary.Name)
+		return wait(wording.MoveAwaits{Step: wording.ToLabelPrimary, Pod: primary.Name})
 	}
 	for _, r := range m.standing.CopiesBeside(m.record.Pod) {
 		if _, ours := m.record.Bars[r.Pod.Name]; ours && !r.Primary && !m.standing.CanBePromoted(r) {
-			return wait("the engine to see that %s may be promoted", r.Pod.Name)
+			return wait(wording.BarsLifted{r.Pod.Name})
 		}
 	}
 	return step{}
@@ -164,10 +156,10 @@ func (m *mover) awaitSuccessors() step {
 // giveUpVolumes asks KubeBlocks to replace the replica, once that cannot become the primary.
 func (m *mover) giveUpVolumes() step {
 	if m.Pod == nil || m.Pod.Deleting {
-		return wait("pod %s to be made again", m.record.Pod)
+		return wait(wording.MoveAwaits{Step: wording.ToRemakePod, Pod: m.record.Pod})
 	}
 	if !m.standing.CannotBePromoted(m.standing.Of(m.record.Pod)) {
-		return wait("the engine to see that %s may not be promoted", m.record.Pod)
+		return wait(wording.MoveAwaits{Step: wording.ToSeeBar, Pod: m.record.Pod})
 	}
 	if m.Pod.UID != m.record.PodUID {
 		return m.note(model.NoteMove, func(r *store.Move) { r.PodUID = m.Pod.UID })
@@ -185,7 +177,7 @@ func (m *mover) giveUpVolumes() step {
 
 func (m *mover) requestRebuild(target *store.Node) step {
 	if m.record.Lost && !kubeblocks.TakesUnforcedRebuild(m.cluster, m.group.Component) {
-		return wait("KubeBlocks to call the Cluster and its component unhealthy, without which it rejects a rebuild")
+		return wait(wording.CalledUnhealthy)
 	}
 	w := m.create(m.Pod, relocate.RebuildRequest(m.record, m.group, m.Pod, target))
 	w.Node = target.Name

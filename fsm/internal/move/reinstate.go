@@ -1,11 +1,11 @@
 package move
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -18,7 +18,7 @@ func (m *mover) reinstateSpare() step {
 		return m.awaitSparesReturn()
 	}
 	if m.spareLingers() {
-		s := wait("the spare replica %s, which something else has removed, to go", r.Spare)
+		s := wait(wording.MoveAwaits{Step: wording.ToLoseTakenSpare, Pod: r.Spare})
 		if m.standing.Of(r.Pod).Barred { // KubeBlocks may be about to wipe it
 			return s.whileBarring(r.Pod)
 		}
@@ -29,7 +29,7 @@ func (m *mover) reinstateSpare() step {
 	case slices.ContainsFunc(m.standing.Replicas, func(other copies.Replica) bool { return other.Primary }), len(r.SpareVolumes) == 0:
 		return m.note(model.NoteMove, abandonSpare)
 	case heir.Pod != nil:
-		return wait("%s to take over from the spare replica %s, which something else has removed", heir.Pod.Name, r.Spare)
+		return wait(wording.MoveAwaits{Step: wording.ToSucceedTakenSpare, Name: heir.Pod.Name, Pod: r.Spare})
 	}
 	return firstOf(m.unsettled, m.awaitEmptyBarred, m.reserveSpareVolumes, func() step {
 		return m.proven(m.note(model.AddSpare, func(r *store.Move) { r.SpareAdded = true }), m.group.Workload)
@@ -45,7 +45,7 @@ func (m *mover) awaitEmptyBarred() step {
 		return m.awaitStart(m.record.Pod, m.replacement)
 	}
 	if own := m.standing.Of(m.record.Pod); !own.Answered() || !m.standing.CannotBePromoted(own) {
-		return wait("the engine to see that %s, which is empty, may not be promoted", m.record.Pod)
+		return wait(wording.MoveAwaits{Step: wording.ToSeeEmptyBarred, Pod: m.record.Pod})
 	}
 	return step{}
 }
@@ -59,7 +59,7 @@ func (m *mover) reserveSpareVolumes() step {
 		case volume.ReleasedFrom != nil:
 			return do(model.NewWrite(model.ReserveVolume, volume).InSlot(name))
 		case volume.Offer == nil && !slices.ContainsFunc(m.spareClaims(), func(claim *store.Claim) bool { return claim.Volume == name }):
-			return idle("Kubernetes to release the volume %s", name)
+			return idle(wording.MoveAwaits{Step: wording.ToReleaseVolume, Name: name})
 		}
 	}
 	return step{}
@@ -75,18 +75,13 @@ func (m *mover) awaitSparesReturn() step {
 	case !runs(m.spare):
 		return m.awaitStart(m.record.Spare, m.spare)
 	case m.standing.Doubt != nil:
-		return wait("%s to be the primary again, because %s", m.record.Spare, m.standing.Doubt)
+		return wait(wording.MoveAwaits{Step: wording.ToLeadAgain, Pod: m.record.Spare, Why: m.standing.Doubt})
 	}
 	return m.note(model.NoteMove, func(r *store.Move) { r.SpareTaken = false })
 }
 
 // abandonSpare gives the move up, and leaves the volumes of a spare that has been taken to a person.
 func abandonSpare(r *store.Move) {
-	r.GivenUp = fmt.Sprintf("Something else, such as a sync from Git, removed the spare replica %s while it may have been the primary.",
-		r.Spare)
-	if len(r.SpareVolumes) > 0 {
-		r.GivenUp += fmt.Sprintf(" The newest rows may be only on its volume %s, which berth leaves as Retain. "+
-			"Stop writing to the database, and copy what it lacks from that volume.", model.List(r.SpareVolumes))
-	}
+	r.GivenUp = wording.SpareAbandoned{Spare: r.Spare, Volumes: r.SpareVolumes}.String()
 	r.SpareTaken, r.SpareVolumes, r.Retained = false, nil, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -19,13 +20,13 @@ import (
 func (m *mover) awaitRemoval() step {
 	return firstOf(m.recall, func() step {
 		if m.rebuilding() {
-			s := wait("OpsRequest %s to give pod %s new volumes", m.request.Name, m.record.Pod)
+			s := wait(wording.MoveAwaits{Step: wording.ToRenewVolumes, Name: m.request.Name, Pod: m.record.Pod})
 			if s.patience = startFor; m.record.Backup != "" {
 				s.patience = backupFor
 			}
 			return s
 		}
-		s := wait("KubeBlocks to remove pod %s and its claims", m.record.Pod)
+		s := wait(wording.MoveAwaits{Step: wording.ToRemovePod, Pod: m.record.Pod})
 		s.idle = m.volumesGone // until then, an answer may recall the request
 		return s
 	}).whileBarring(m.record.Pod)
@@ -43,11 +44,11 @@ func (m *mover) recall() step {
 		return m.note(model.BringOnline, func(r *store.Move) { r.TakenOffline, r.Setbacks = false, r.Setbacks+1 })
 	case m.record.TakenOffline:
 	case lastCopy:
-		return failing("Pod %s may have become the only copy after OpsRequest %s was made.", m.record.Pod, m.request.Name)
+		return failing(wording.MoveFails{How: wording.MayBeOnlyCopy, Pod: m.record.Pod, Name: m.request.Name})
 	case m.record.To == "":
 		return m.endRequest()
 	case m.isUnfit(m.record.To) && m.record.Chosen:
-		return failing("Node %s can no longer take pod %s.", m.record.To, m.record.Pod)
+		return failing(wording.MoveFails{How: wording.ChosenNodeUnfit, Node: m.record.To, Pod: m.record.Pod})
 	case m.isUnfit(m.record.To):
 		return m.note(model.NoteMove, func(r *store.Move) { r.To = "" })
 	}
@@ -67,8 +68,7 @@ func (m *mover) endRequest() step {
 	case m.view.History.LastVerb == model.EndRequest && m.view.History.Failures == 0 &&
 		!m.view.Passed(m.view.History.LastEnded.Add(model.LongPatience)):
 		// KubeBlocks looks at the timeout only after a step that succeeds.
-		return wait("OpsRequest %s to end, which it does after the next step that KubeBlocks can take", m.request.Name).
-			whileBarring(m.record.Pod)
+		return wait(wording.MoveAwaits{Step: wording.ToHeedTimeout, Name: m.request.Name}).whileBarring(m.record.Pod)
 	}
 	return do(model.NewWrite(model.EndRequest, m.request)).whileBarring(m.record.Pod)
 }
@@ -88,14 +88,14 @@ func (m *mover) bringBack() step {
 
 func (m *mover) awaitClaimsGone() step {
 	if left := m.view.Claims(m.cluster.Namespace, slices.Sorted(maps.Keys(m.record.Claims))); len(left) > 0 {
-		return idle("the claim %s to go", left[0].Name)
+		return idle(wording.MoveAwaits{Step: wording.ToLoseClaim, Name: left[0].Name})
 	}
 	return step{}
 }
 
 func (m *mover) bringOnline() step {
 	if doubt := m.standing.Doubt; doubt != nil && !m.record.WithoutCopy {
-		return wait("a primary for the new pod to follow, because %s", doubt)
+		return wait(wording.MoveAwaits{Step: wording.ToFindPrimary, Why: doubt})
 	}
 	// The old volumes are gone, so any node that takes the replica is better than none.
 	target := m.planner().TargetFor(m.cluster, m.group)
@@ -133,13 +133,13 @@ func (m *mover) awaitCopy() step {
 	case !runs(m.replacement):
 		return m.awaitStart(name, m.replacement)
 	case m.rebuilding():
-		return wait("OpsRequest %s to end, which takes pod %s to be available", m.request.Name, name)
+		return wait(wording.MoveAwaits{Step: wording.ToEndRebuild, Name: m.request.Name, Pod: name})
 	case !own.Copy && !m.record.WithoutCopy:
-		return wait("%s to be a copy: %s", name, model.Say(own.Why))
+		return wait(wording.MoveAwaits{Step: wording.ToBeCopy, Pod: name, Why: own.Why})
 	case !kubeblocks.ReplicasOf(m.view, m.replacement).Available(m.replacement):
-		return wait("pod %s to be available", name)
+		return wait(wording.MoveAwaits{Step: wording.ToBeAvailable, Pod: name})
 	case m.record.For == store.ForDrain && !m.view.Elapsed(m.replacement.Created, relocate.DrainerRetry+model.ShortPatience):
-		return idle("the drain to see that pod %s has left", name)
+		return idle(wording.MoveAwaits{Step: wording.ToBeSeenGone, Pod: name})
 	}
 	return firstOf(m.removeSpare, m.tidy)
 }
@@ -158,14 +158,14 @@ func (m *mover) tidy() step {
 		func() step { return m.unpin(m.record.Pod) }, func() step { return m.unpin(m.record.Spare) },
 		func() step {
 			if left := m.barsLeft(); len(left) > 0 && !m.record.SpareLed {
-				return wait("the engine to see that %s may be promoted", model.List(left))
+				return wait(wording.BarsLifted(left))
 			}
 			next, done := m.standing.Forget()
 			switch {
 			case next != nil:
 				return do(next)
 			case !done && m.record.GivenUp == "":
-				return wait("the engine to know the replicas that there are")
+				return wait(wording.ReplicasKnown)
 			}
 			return step{}
 		}, m.awaitDownReplica, m.end)
@@ -189,5 +189,5 @@ func (m *mover) awaitDownReplica() step {
 	if down.Pod == nil || m.record.GivenUp != "" || !m.standing.Remembers(m.record.Spare) || m.view.Passed(m.course.MarkedAt.Add(returnFor)) {
 		return step{}
 	}
-	return wait("%s to return, so that the engine can forget the spare", down.Pod.Name)
+	return wait(wording.MoveAwaits{Step: wording.ToReturn, Pod: down.Pod.Name})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -24,18 +25,17 @@ func (m *mover) addSpare() step {
 	case r.SpareAdded:
 		return m.awaitStart(r.Spare, m.spare)
 	case r.Copies == 1 && r.Found.Replicas == 1 && m.cluster.SyncedBy != "" && !r.Kept:
-		return failing("The spare would be the only copy for a while, and %s could remove it with its next sync. "+
-			"Install berth's webhook, which keeps it, or suspend that sync and take its marks off the Cluster.", m.cluster.SyncedBy)
+		return failing(wording.MoveFails{How: wording.SyncCouldTakeSpare, Name: m.cluster.SyncedBy})
 	case m.standing.Shortfall(r.Pod) != nil:
 		// A new replica may start as a primary while the others have none, and one that votes needs them all.
-		return wait("the other replicas to be copies, because %s", m.standing.Shortfall(r.Pod))
+		return wait(wording.MoveAwaits{Step: wording.ToHaveCopies, Why: m.standing.Shortfall(r.Pod)})
 	}
 	if s := m.awaitSpareGone(); s.found() {
 		return s
 	}
 	switch node := m.planner().SpareNodeFor(m.cluster, m.group); {
 	case node == nil:
-		return wait("a node that can take the spare replica")
+		return wait(wording.NodeForSpare)
 	case node.Name != r.SpareNode:
 		return m.note(model.NoteMove, func(r *store.Move) { r.SpareNode = node.Name })
 	default:
@@ -46,9 +46,9 @@ func (m *mover) addSpare() step {
 }
 
 func (m *mover) awaitStart(name string, pod *store.Pod) step {
-	s := idle("KubeBlocks to make pod %s", name)
+	s := idle(wording.MoveAwaits{Step: wording.ToGetPod, Pod: name})
 	if pod != nil {
-		s = idle("%s", cmp.Or(kubeblocks.WaitOf(pod).For, model.Textf("pod %s to start", name)))
+		s = idle(cmp.Or[model.Phrase](kubeblocks.WaitOf(pod).For, wording.PodAwaited{Pod: name, Step: wording.ToStart}))
 		if pod.Node != "" {
 			s.patience = startFor
 		}
@@ -69,7 +69,7 @@ func (m *mover) awaitSpareGone() step {
 	if slices.Contains(namesOf(m.group, m.part()), m.record.Spare) || !m.spareLingers() {
 		return step{}
 	}
-	return idle("the spare replica %s and its claims to go", m.record.Spare)
+	return idle(wording.MoveAwaits{Step: wording.ToLoseSpare, Pod: m.record.Spare})
 }
 
 // guardSpare keeps the volumes of a spare that may be the only copy from being deleted with their claims.
@@ -122,15 +122,14 @@ func (m *mover) removeSpare() step {
 		needed = 1
 	}
 	if len(m.standing.CopiesBeside(r.Spare)) < needed {
-		return wait("%s beside the spare %s, because %s", countCopies(needed), r.Spare,
-			cmp.Or(m.standing.Shortfall(r.Spare), model.Textf("a replica has no pod")))
+		return wait(wording.CopiesAwaited{Needed: needed, Beside: r.Spare, Spare: true, Why: m.standing.Shortfall(r.Spare)})
 	}
 	return firstOf(m.unsettled, func() step { return m.passRoleFrom(r.Spare) }, func() step {
 		if !m.standing.CannotBePromoted(spare) {
-			return wait("the engine to see that %s may not be promoted", r.Spare).whileBarring(r.Spare)
+			return wait(wording.MoveAwaits{Step: wording.ToSeeBar, Pod: r.Spare}).whileBarring(r.Spare)
 		}
 		if left := lists.Filter(m.barsLeft(), func(name string) bool { return name != r.Spare }); len(left) > 0 {
-			return wait("the engine to see that %s may be promoted", model.List(left)).whileBarring(r.Spare)
+			return wait(wording.BarsLifted(left)).whileBarring(r.Spare)
 		}
 		return m.proven(removal).whileBarring(r.Spare)
 	})

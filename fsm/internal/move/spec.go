@@ -1,13 +1,13 @@
 package move
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/relocate"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -56,7 +56,7 @@ func adoptOtherSize(r *store.Move, size store.Size, volumesGone bool) {
 		r.Found.Offline = slices.DeleteFunc(slices.Clone(size.Offline), func(name string) bool { return name == r.Pod })
 	}
 	if !volumesGone && !r.TakenOffline {
-		r.GivenUp = fmt.Sprintf("Somebody has scaled the component to %s during the move.", model.Count(int(size.Replicas), "replica"))
+		r.GivenUp = wording.ScaledDuringMove{Replicas: size.Replicas}.String()
 	}
 }
 
@@ -73,18 +73,18 @@ func namesOf(group copies.Group, part store.Part) []string {
 // unsettled waits until KubeBlocks has carried the last change of size down to the InstanceSet, and no pod is in excess.
 func (m *mover) unsettled() step {
 	if halted := kubeblocks.HaltedCluster(m.cluster, m.group.Workload); halted != nil {
-		return idle("Cluster %s, which is %s, to run again", m.cluster.Name, halted)
+		return idle(wording.MoveAwaits{Step: wording.ToRunAgain, Name: m.cluster.Name, Why: halted})
 	}
 	wanted := namesOf(m.group, m.part())
 	extra := lists.Find(m.group.Pods, func(pod *store.Pod) bool { return !slices.Contains(wanted, pod.Name) })
 	switch {
 	case m.group.Workload.Replicas != m.part().Replicas:
-		return idle("KubeBlocks to scale InstanceSet %s to %d", m.group.Workload.Name, m.part().Replicas)
+		return idle(wording.ScalingAwaited{Workload: m.group.Workload, Replicas: m.part().Replicas})
 	case extra != nil:
-		return idle("pod %s to go", extra.Name)
+		return idle(wording.MoveAwaits{Step: wording.ToLosePod, Pod: extra.Name})
 	}
 	if busy := relocate.UnfinishedRequest(m.view.Snap, m.cluster); busy != nil {
-		return wait("OpsRequest %s to end", busy.Name)
+		return wait(wording.MoveAwaits{Step: wording.ToEndRequest, Name: busy.Name})
 	}
 	return step{}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -37,11 +38,9 @@ func beginMove(v *view.View, o observation) model.Plan {
 	}
 	plan, refusal := relocate.New(v).Plan(relocate.Wish{Pod: o.Pod, From: o.loss.Node})
 	if refusal != nil {
-		return p.Refuse(refusal.Reason, model.Textf("berth does not recover it as things stand. %s", diagnose.WhyItStays(v, o.Pod, refusal)))
+		return p.Refuse(refusal.Reason, wording.RecoveryRefused{Why: diagnose.WhyItStays(v, o.Pod, refusal)})
 	}
-	promise := p.Repair(nil, nil, model.Textf("ask the database engine once the node has been gone for %s and, if it shows a primary, "+
-		"have KubeBlocks rebuild this replica on %s", model.Span(v.Settings.RecoverAfter), plan.Target.Name)).
-		Also(model.Textf("If the node returns under the same hostname before then, berth does nothing."))
+	promise := p.Repair(nil, nil, wording.RecoverLater{After: v.Settings.RecoverAfter, Target: plan.Target}).Also(wording.UnlessNodeReturns)
 	switch {
 	case !v.Passed(o.Notes.NodeGone.Add(v.Settings.RecoverAfter)):
 		promise.Deliberate = true
@@ -50,7 +49,7 @@ func beginMove(v *view.View, o observation) model.Plan {
 		promise.Deliberate, promise.Hold = true, v.History.Hold
 		return promise
 	case !kubeblocks.TakesUnforcedRebuild(o.cluster, plan.Group.Component):
-		promise.Awaits = model.Textf("KubeBlocks to call the Cluster and its component unhealthy, without which it rejects a rebuild")
+		promise.Awaits = wording.CalledUnhealthy
 		return promise
 	}
 	// A refusal may lapse for a moment, as when another lost node's pod is being made again.
@@ -61,7 +60,7 @@ func beginMove(v *view.View, o observation) model.Plan {
 func askAndBegin(v *view.View, o observation, promise model.Plan, plan *relocate.MovePlan) model.Plan {
 	standing, ask, why := plan.Group.ConsultFor(plan.Unproven)
 	if why != nil {
-		refusal := promise.Refuse(model.NotProven, model.Textf("berth does not recover it yet, because %s. It keeps asking.", why))
+		refusal := promise.Refuse(model.NotProven, wording.RecoveryUnproven{Why: why})
 		refusal.Next = ask
 		return refusal
 	}
@@ -92,13 +91,10 @@ func firstTry(v *view.View, o observation, p model.Plan) model.Plan {
 	attempted := max(o.Recorded(v.ID).At, store.Seconds(v.History.LastEnded.Unix()))
 	switch {
 	case o.spent != nil:
-		p = p.Refuse(model.RecoveryFailed,
-			model.Textf("berth's OpsRequest %s has ended as %s, and berth does not try twice.", o.spent.Name, o.spent.Phase)).
-			Also(diagnose.LastWord(o.spent, o.spent.LastWord)).
-			Also(model.Textf("Remove the cause, and then move the replica yourself."))
+		p = p.Refuse(model.RecoveryFailed, wording.RecoverySpent{Request: o.spent}).Also(diagnose.LastWord(o.spent, o.spent.LastWord)).
+			Also(wording.MoveItYourself)
 	case o.attempted(v) && !v.History.Writing && v.Elapsed(attempted, requestShowsIn):
-		p = p.Refuse(model.RecoveryFailed, model.Textf("berth has already begun to recover it, and does not try twice. "+
-			"That move was undone, or its request has since been deleted."))
+		p = p.Refuse(model.RecoveryFailed, wording.RecoveryTried)
 	default:
 		return model.Plan{}
 	}
@@ -110,9 +106,7 @@ func fewNodesGone(v *view.View, o observation, p model.Plan) model.Plan {
 	if len(gone) <= max(1, (len(gone)+present)/lostShare) {
 		return model.Plan{}
 	}
-	p = p.Refuse(model.TooManyNodesGone,
-		model.Textf("The nodes %s, whose disks are in use, have all gone. That may be a mistake or an outage, "+
-			"so berth leaves the recovery to you. Bring them back if you can.", model.List(gone)))
+	p = p.Refuse(model.TooManyNodesGone, wording.ManyNodesGone{Nodes: gone})
 	return diagnose.AdviseMove(v, p, o.Pod, o.loss.Node)
 }
 

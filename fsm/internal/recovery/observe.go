@@ -5,6 +5,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -63,13 +64,13 @@ func observe(v *view.View) observation {
 	o.moving = o.cluster.Move != nil && o.cluster.Move.Pod == v.ID.Part && (o.cluster.Move.Lost || nodeGone(o))
 	switch request := o.ownRequest(v); {
 	case o.moving && (request == nil || request.Ended() && nodeGone(o)):
-		o.loss, o.Wait = diagnose.Loss{}, model.WaitFor(o.cluster.Move.Began, model.Textf("the move of pod %s to end", v.ID.Part))
+		o.loss, o.Wait = diagnose.Loss{}, model.WaitFor(o.cluster.Move.Began, wording.MoveAwaits{Step: wording.ToEndMove, Pod: v.ID.Part})
 		return o
 	case request != nil && request.Ended() && nodeGone(o) && !o.mayLag(v, request):
 		o.spent = request
 	case request != nil:
 		o.rebuild, o.loss = kubeblocks.GatherRebuild(v, request, request.Rebuilds[0]), diagnose.Loss{}
-		o.Pod, o.Wait = o.rebuild.Replacement, model.WaitFor(request.Created, model.Textf("OpsRequest %s to rebuild it", request.Name))
+		o.Pod, o.Wait = o.rebuild.Replacement, model.WaitFor(request.Created, wording.MoveAwaits{Step: wording.ToRebuild, Name: request.Name})
 		return o
 	case !nodeGone(o) && o.Pod != nil && o.Pod.Stuck():
 		o.Interest = machine.Dormant // its node may yet be deleted
@@ -85,7 +86,7 @@ func observe(v *view.View) observation {
 	}
 	o.LedgerOn, o.Entry.Request = o.cluster, o.loss.Volume.UID
 	o.Affects = kubeblocks.ComponentKeys(o.Pod.Namespace, o.Pod.Owner.Name)
-	o.Wait = model.WaitFor(o.Pod.Created, model.Textf("node %s to return, or pod %s to be rebuilt", o.loss.Node, o.Pod.Name))
+	o.Wait = model.WaitFor(o.Pod.Created, wording.MoveAwaits{Step: wording.ToReturnOrRebuild, Name: o.loss.Node, Pod: o.Pod.Name})
 	return o
 }
 
