@@ -157,6 +157,15 @@ func TestOnlyATolerationThatWasMeantIsLent(t *testing.T) {
 		s.step()
 		assert.Equal(t, toleration(dataTaint), s.action(model.AddToleration, "backup-pod").Tolerations)
 	})
+	t.Run("each that is added is named", func(t *testing.T) {
+		s := backupOnTaintedNodes(t, dataTaint, anyTaint)
+		for _, name := range []string{"n1", "n2", "n3"} {
+			s.node(name).Taints = append(s.node(name).Taints, corev1.Taint{Key: "gpu", Effect: corev1.TaintEffectNoSchedule})
+		}
+		s.step()
+		assert.Len(t, s.action(model.AddToleration, "backup-pod").Tolerations, 2)
+		assert.Regexp(t, "taints "+dataTaint.Key+" and gpu, .* add those 2 tolerations", s.notices[0].Message)
+	})
 	for _, key := range []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "node.cilium.io/agent-not-ready"} {
 		t.Run("not "+key, func(t *testing.T) {
 			taint := corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule}

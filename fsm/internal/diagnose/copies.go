@@ -23,7 +23,9 @@ func whyNoCopy(r kubeblocks.Replicas) model.Phrase {
 	case r.Survivor() != nil:
 		return wording.EngineHasNoPrimary
 	case len(wiped) > 0:
-		return wording.PeersRebuilt{Request: r.RebuildOf(wiped[0]), Pods: wiped}
+		request := r.RebuildOf(wiped[0])
+		wiped = lists.Filter(wiped, func(peer *store.Pod) bool { return r.RebuildOf(peer) == request })
+		return wording.PeersRebuilt{Request: request, Pods: wiped}
 	case len(down) > 0:
 		return wording.NotAvailable{Down: down}
 	}

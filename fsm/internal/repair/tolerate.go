@@ -111,13 +111,13 @@ func Borrow(v *view.View, u diagnose.Unschedulable, donor Donor, waived func(pla
 
 // Cause says what the pod lacks.
 func (l Loan) Cause(u diagnose.Unschedulable) model.Plan {
-	return u.Cause().Because(model.MissingToleration,
-		wording.LacksToleration{Pod: u.Pod, Node: l.Node, Taint: l.Tolerations[0].Key, Donor: l.Donor})
+	taints := lists.Map(l.Tolerations, func(t corev1.Toleration) string { return t.Key })
+	return u.Cause().Because(model.MissingToleration, wording.LacksToleration{Pod: u.Pod, Node: l.Node, Taints: taints, Donor: l.Donor})
 }
 
 // Tolerate adds a loan to a pod.
 func Tolerate(u diagnose.Unschedulable, loan Loan, needs ...model.Repair) model.Plan {
 	next := model.NewWrite(model.AddToleration, u.Pod).InSlot(slotOf(u.Pod))
 	next.Tolerations = loan.Tolerations
-	return loan.Cause(u).Repair(next, append(needs, model.Tolerate), wording.AddToleration)
+	return loan.Cause(u).Repair(next, append(needs, model.Tolerate), wording.AddTolerations{Count: len(loan.Tolerations)})
 }

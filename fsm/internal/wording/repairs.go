@@ -14,7 +14,6 @@ const SelectorIsControllers Fixed = "The node selector is the controller's: Kube
 	"Job."
 const DeleteUnboundPod Fixed = "delete the pod, which never ran, unless KubeBlocks does so first"
 const OtherPodsAwaited Fixed = "the workload's other pods to be placed"
-const AddToleration Fixed = "add that one toleration to the pod"
 
 type ControllerRuleInherited struct {
 	Pod         *store.Pod
@@ -78,14 +77,21 @@ func (f UpdatesAreManual) String() string {
 }
 
 type LacksToleration struct {
-	Pod         *store.Pod
-	Node, Taint string
+	Pod    *store.Pod
+	Node   string
+	Taints []string
 	// Donor has the toleration. It is zero for KubeBlocks's controllers.
 	Donor store.Key
 }
 
 func (f LacksToleration) String() string {
 	donor := either(f.Donor.Kind == "", "KubeBlocks's controller", string(f.Donor.Kind)+" "+f.Donor.Name)
-	return fmt.Sprintf("Pod %s cannot run on nodes such as %s, because it does not tolerate their taint %s, although %s does.", f.Pod.Name,
-		f.Node, f.Taint, donor)
+	return fmt.Sprintf("Pod %s cannot run on nodes such as %s, because it does not tolerate their %s %s, although %s does.", f.Pod.Name,
+		f.Node, either(len(f.Taints) > 1, "taints", "taint"), model.List(f.Taints), donor)
+}
+
+type AddTolerations struct{ Count int }
+
+func (f AddTolerations) String() string {
+	return either(f.Count > 1, fmt.Sprintf("add those %d tolerations to the pod", f.Count), "add that one toleration to the pod")
 }
