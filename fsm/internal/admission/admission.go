@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -107,19 +108,23 @@ func (r *reviewer) readClaims(namespace string, names ...string) {
 func (r *reviewer) permitted(v *view.View, op operation, p model.Plan) bool {
 	p = engine.Permit(v, op.scope, p)
 	if p.Refusal != "" {
-		r.tell(op, model.Notice{Class: model.Refusal, Reason: p.Refusal, Message: p.Cause.String() + " " + p.Advice.String()})
+		r.tell(op, model.Notice{Class: model.Refusal, Reason: p.Refusal, Message: model.Phrases{p.Cause, p.Advice}.String()})
 	}
 	return p.Repairs()
 }
 
 // mutate decides on a change. The deed completes the sentence "At admission, berth …".
-func (r *reviewer) mutate(op operation, reason model.Reason, mutation model.Mutation, cause, deed string) {
-	notice := model.Notice{Class: model.Wrote, Reason: reason, Message: cause + " At admission, berth " + deed + ".", Mutation: &mutation}
+func (r *reviewer) mutate(op operation, reason model.Reason, mutation model.Mutation, cause, deed model.Phrase) {
+	notice := model.Notice{Class: model.Wrote, Reason: reason, Mutation: &mutation}
 	if r.settings.DryRun {
 		notice = model.Notice{Class: model.WouldWrite, Reason: model.DryRun}
-		notice.Message = cause + " But for --dry-run, berth would have " + deed + "."
 	}
+	notice.Message = wording.AtAdmission{Cause: cause, Deed: deed, DryRun: r.settings.DryRun}.String()
 	r.tell(op, notice)
+}
+
+func (r *reviewer) caution(op operation, reason model.Reason, finding model.Phrase) {
+	r.tell(op, model.Notice{Class: model.Finding, Reason: reason, Message: finding.String()})
 }
 
 func (r *reviewer) tell(op operation, notice model.Notice) {

@@ -2,13 +2,13 @@ package admission
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/check"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -51,14 +51,13 @@ func (r *reviewer) rename(op operation, forecast check.Forecast) bool {
 		return false
 	}
 	renamed := r.inheritedRules()
-	p := model.Blocking(model.InheritedSelector, model.Textf("The rules of Cluster %s select the pods of %s, the cluster that was backed up, "+
-		"instead of its own.", r.Cluster.Name, renamed.Cluster)).
-		Repair(nil, []model.Repair{model.Rewrite}, model.Textf("rename them"))
+	p := model.Blocking(model.InheritedSelector, wording.RulesSelectSource{Cluster: r.Cluster, Source: renamed.Cluster}).
+		Repair(nil, []model.Repair{model.Rewrite}, wording.CorrectAtAdmission)
 	if !r.permitted(r.view(op.id, r.Cluster), op, p) {
 		return false
 	}
-	deed := fmt.Sprintf("changed %s to name this Cluster; do the same in your manifest", model.Count(len(edits), "selector"))
-	r.mutate(op, model.SelectorsRenamed, model.Mutation{Edits: edits, Renamed: renamed}, model.Say(p.Cause), deed)
+	deed := wording.SelectorsChanged{Count: len(edits)}
+	r.mutate(op, model.SelectorsRenamed, model.Mutation{Edits: edits, Renamed: renamed}, p.Cause, deed)
 	return !r.settings.DryRun
 }
 
@@ -84,8 +83,7 @@ func (r *reviewer) createRequest() {
 	forecast := r.forecast(request)
 	r.warn(op, forecast)
 	if forecast.Ending != check.EndsWell && forecast.Ending != check.Fails && r.willRenameFor(request) {
-		r.tell(op, model.Notice{Class: model.Finding, Reason: model.InheritedSelector, Message: "The webhook will rename the inherited rules " +
-			"when KubeBlocks creates the Cluster, and every pod is then proven to get a node."})
+		r.caution(op, model.InheritedSelector, wording.WebhookWillRename)
 	}
 }
 

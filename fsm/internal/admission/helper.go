@@ -2,9 +2,7 @@ package admission
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -13,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -47,7 +46,7 @@ func (r *reviewer) freeHelper() {
 	if first.plan.Next.Verb == model.ReplaceHelper {
 		mutation.Hostname = first.plan.Next.Node
 		if !slices.Contains(first.plan.Needs, model.Place) {
-			r.mutate(first.operation, model.HostnameCorrected, mutation, model.Say(first.plan.Cause), describe(mutation))
+			r.mutate(first.operation, model.HostnameCorrected, mutation, first.plan.Cause, wording.PodMutated(mutation))
 			return
 		}
 		placing = r.ask(view.Pinned(pod, mutation.Hostname))
@@ -61,15 +60,15 @@ func (r *reviewer) freeHelper() {
 		return
 	}
 	waiver.Hostname = cmp.Or(waiver.Hostname, mutation.Hostname)
-	r.mutate(placing.operation, model.RuleWaived, waiver, placing.cause(), describe(waiver))
+	r.mutate(placing.operation, model.RuleWaived, waiver, placing.cause(), wording.PodMutated(waiver))
 }
 
 // cause names a Job's pod by its Job, since it has no name of its own yet.
-func (found verdict) cause() string {
-	if pod := found.pod; kubeblocks.OwnedByKind(pod.Owner, store.KindJob) {
-		return strings.Replace(model.Say(found.plan.Cause), "Pod "+pod.Name, "The pod of Job "+pod.Owner.Name, 1)
+func (found verdict) cause() model.Phrase {
+	if kubeblocks.OwnedByKind(found.pod.Owner, store.KindJob) {
+		return wording.OfJobsPod{Cause: found.plan.Cause, Pod: found.pod}
 	}
-	return model.Say(found.plan.Cause)
+	return found.plan.Cause
 }
 
 // turnedDown returns the pod as it would be stored once the scheduler had found it no node.
@@ -237,16 +236,4 @@ func (found verdict) provenOnEach(nodes []string) bool {
 		return len(v.FitsAmong(v.World(), found.pod, nodes).BlockedOnlyBy(byControllers)) == len(nodes)
 	}
 	return len(nodes) == 1 && found.pod.Spec.NodeSelector[corev1.LabelHostname] != ""
-}
-
-func describe(m model.Mutation) string {
-	const waived = "took that rule out"
-	selects := fmt.Sprintf("made the pod select the hostname %s", m.Hostname)
-	switch {
-	case len(m.Waived) == 0:
-		return selects
-	case m.Hostname == "":
-		return waived
-	}
-	return waived + " and " + selects
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/rebuild"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -45,7 +46,7 @@ func (r *reviewer) pinFor(request *store.Request, item store.RebuildItem) {
 	if p.Reason == model.HostnameMismatch {
 		reason = model.HostnameCorrected
 	}
-	r.mutate(op, reason, mutation, model.Say(p.Cause), describe(mutation))
+	r.mutate(op, reason, mutation, p.Cause, wording.PodMutated(mutation))
 }
 
 // readProof asks for all that the daemon would read live before a write, but for the objects that are not stored yet.

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/check"
 	"github.com/berth/berth/fsm/internal/engine"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -38,11 +39,10 @@ func (r *reviewer) vouchForMove() {
 		return
 	}
 	op := r.clusterOperation()
-	if engine.Permit(r.view(op.id, r.Cluster), op.scope, model.Plan{}.Repair(nil, nil, model.Textf("keep it"))).Repairs() {
+	if engine.Permit(r.view(op.id, r.Cluster), op.scope, model.Plan{}.Repair(nil, nil, wording.CorrectAtAdmission)).Repairs() {
 		kept := *move
 		kept.Kept = true
-		r.mutate(op, model.MoveGuarded, model.Mutation{Move: &kept}, "A move of pod "+move.Pod+" has begun.",
-			"noted in its record that the webhook will keep its changes")
+		r.mutate(op, model.MoveGuarded, model.Mutation{Move: &kept}, wording.MoveHasBegun{Move: move}, wording.VouchedForMove)
 	}
 }
 
@@ -56,28 +56,26 @@ func (r *reviewer) keepMove() {
 	if part.Size().Equal(stored.Size()) {
 		return
 	}
-	op, mutation, deed := r.clusterOperation(), model.Mutation{}, "kept the record of the move"
+	op, mutation, deed := r.clusterOperation(), model.Mutation{}, wording.KeptMoveRecord
 	if r.Cluster.Move == nil {
 		mutation.Move = move
 	}
 	switch {
 	case part.Name != "" && undoes(part.Size(), move, stored.Size()):
 		mutation.Sizes = []model.Resize{{Path: part.Path, Size: move.Size()}}
-		deed = "kept the replicas and offlineInstances that the move needs; it sets them back itself when it ends"
+		deed = wording.KeptMoveSize
 	case part.Name == "" || !asFound(part.Size(), move) && !part.Size().Equal(move.Size()):
-		r.tell(op, model.Notice{Class: model.Finding, Reason: model.ClusterBusy, Message: "Pod " + move.Pod + " is being moved, and this " +
-			"update changes the replicas of " + move.Part + " under it. Let a move end before you scale its component."})
+		r.caution(op, model.ClusterBusy, wording.ScaledUnderMove{Move: move})
 	}
 	if mutation.Move == nil && mutation.Sizes == nil {
 		return
 	}
-	p := model.Blocking(model.ClusterBusy,
-		model.Textf("Pod %s is being moved, and this update would undo what the move has changed in Cluster %s.",
-			move.Pod, r.Cluster.Name)).Repair(nil, nil, model.Textf("keep that"))
+	p := model.Blocking(model.ClusterBusy, wording.UpdateUndoesMove{Move: move, Cluster: r.Cluster}).
+		Repair(nil, nil, wording.CorrectAtAdmission)
 	if !r.permitted(r.view(op.id, r.Cluster), op, p) {
 		return
 	}
-	r.mutate(op, model.MoveKept, mutation, model.Say(p.Cause), deed)
+	r.mutate(op, model.MoveKept, mutation, p.Cause, deed)
 	if mutation.Sizes != nil {
 		r.resize(part.Name, move.Size())
 	}
@@ -102,15 +100,13 @@ func (r *reviewer) keepOffline() {
 		if r.requested(d.Part) {
 			continue
 		}
-		p := model.Blocking(model.OfflineInstancesAtRisk, model.Textf("This update drops %s from offlineInstances, so KubeBlocks would %s.",
-			model.List(d.Dropped), d.Harm())).Repair(nil, nil, model.Textf("keep the list"))
+		p := model.Blocking(model.OfflineInstancesAtRisk, wording.UpdateDropsOffline{Harm: d.Harm()}).Repair(nil, nil, wording.CorrectAtAdmission)
 		if !r.permitted(v, op, p) {
 			continue
 		}
 		mutation := model.Mutation{Sizes: []model.Resize{{Path: d.Part.Path, Size: d.Kept()}}}
-		r.mutate(op, model.OfflineInstancesKept, mutation, model.Say(p.Cause), "kept the list")
-		r.tell(op, model.Notice{Class: model.Finding, Reason: model.OfflineInstancesAtRisk, Message: d.Remedy().String() +
-			" If you do mean " + d.Displaced[0].Pod + " to go, list that name there instead."})
+		r.mutate(op, model.OfflineInstancesKept, mutation, p.Cause, wording.KeptOfflineList)
+		r.caution(op, model.OfflineInstancesAtRisk, wording.ListOrMeanIt{Remedy: d.Remedy(), Pod: d.Displaced[0].Pod})
 		r.resize(d.Part.Name, d.Kept())
 	}
 }

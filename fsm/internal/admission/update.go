@@ -1,12 +1,12 @@
 package admission
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -32,13 +32,11 @@ func (r *reviewer) keepSelectors() {
 		return
 	}
 	op := r.clusterOperation()
-	p := model.Blocking(model.InheritedSelector, model.Textf("This update would make the rules of Cluster %s select the pods of %s again, "+
-		"the cluster that it was restored from, and would restart its pods.", r.Cluster.Name, source.Name)).
-		Repair(nil, []model.Repair{model.Rewrite}, model.Textf("keep the selectors"))
+	p := model.Blocking(model.InheritedSelector, wording.UpdateSelectsSource{Cluster: r.Cluster, Source: source.Name}).
+		Repair(nil, []model.Repair{model.Rewrite}, wording.CorrectAtAdmission)
 	if r.permitted(r.view(op.id, r.Cluster), op, p) {
-		deed := fmt.Sprintf("left %s as before; correct the manifest, or annotate the Cluster %s if you mean the old name",
-			model.Count(len(edits), "selector"), store.AnnotationIgnore)
-		r.mutate(op, model.SelectorsKept, model.Mutation{Edits: edits, Renamed: renamed}, model.Say(p.Cause), deed)
+		deed := wording.SelectorsLeft{Count: len(edits)}
+		r.mutate(op, model.SelectorsKept, model.Mutation{Edits: edits, Renamed: renamed}, p.Cause, deed)
 	}
 }
 

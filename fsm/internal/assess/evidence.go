@@ -2,8 +2,8 @@ package assess
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -74,15 +74,15 @@ func (b *blindSpots) qualify(op model.Operation, facts *store.Snapshot) Judged {
 	}
 	pod := store.Get[*store.Pod](facts, op.ID.Namespace, op.Pod)
 	judged := Judged{Operation: op, Unproven: len(lacks) > 0 && (pod == nil || !pod.Stuck())}
-	doubt := "The dump was cut off, so this holds only if nothing in the lost part bears on it. "
+	var doubt model.Phrase = wording.DumpCutOff
 	switch {
 	case len(lacks) == 0 && !b.CutShort, op.Diagnosis.Reason == model.FactsMissing:
 		return judged
 	case !b.CutShort:
-		doubt = "berth was not shown every " + model.AnyOf(lacks) + ", so this may be wrong. "
+		doubt = wording.KindsNotShown(lacks)
 	}
 	d := *op.Diagnosis
-	d.Verdict, d.Refusal, d.Commands, d.Advice = model.Undecided, "", nil, strings.TrimSpace(doubt+d.Advice)
+	d.Verdict, d.Refusal, d.Commands, d.Advice = model.Undecided, "", nil, model.Phrases{doubt, model.Verbatim(d.Advice)}.String()
 	judged.Diagnosis = &d
 	return judged
 }

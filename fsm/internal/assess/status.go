@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm/internal/progress"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -56,7 +57,7 @@ func (s Sight) StatusOf(q Query) *Status {
 	object := s.Snap.Get(status.Object)
 	if object == nil {
 		_, elsewhere := q.find(s.Snap)
-		status.NotFound, status.Progress.Summary = q.notFound(s.Evidence, elsewhere), status.Object.String()+" has been deleted."
+		status.NotFound, status.Progress.Summary = q.notFound(s.Evidence, elsewhere), wording.HasBeenDeleted{Key: status.Object}.String()
 		if status.Obstacles = []Obstacle{{}}; !slices.Contains(madeAgain, q.Kind) {
 			status.Result = Failed
 		}

@@ -1,11 +1,10 @@
 package engine
 
 import (
-	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/berth/berth/fsm/internal/machine"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -42,7 +41,7 @@ func (e *Engine) advance(op *tracked, look evaluation) []model.Decision {
 	m, write := &op.memory, look.Plan.Next
 	switch {
 	case write != nil && e.settings.DryRun:
-		text := "Dry run: berth would " + write.Describe() + "."
+		text := wording.WouldWrite{Write: write}.String()
 		return op.tell(digest(write.Signature()), model.Notice{Class: model.WouldWrite, Reason: model.DryRun, Message: text})
 	case e.settings.DryRun:
 		return nil
@@ -60,7 +59,7 @@ func (e *Engine) advance(op *tracked, look evaluation) []model.Decision {
 		e.queued.set(op, true)
 		return nil
 	case m.opensAttempt(write) && !e.admit(look.View):
-		text := fmt.Sprintf("The repair waits its turn, because berth starts at most %d a minute.", e.settings.RepairsPerMinute)
+		text := wording.RepairAwaitsTurn{PerMinute: e.settings.RepairsPerMinute}.String()
 		return op.tell(string(model.RateLimited), model.Notice{Class: model.Refusal, Reason: model.RateLimited, Message: text})
 	}
 	e.reserve(op, look.Plan.Hold)
@@ -125,13 +124,11 @@ func (e *Engine) conclude(result model.Result, now time.Time) []model.Decision {
 		}
 		return []model.Decision{op.decision(model.Decision{Notice: &model.Notice{Class: model.Wrote, Reason: reason, Message: text}})}
 	case model.Deferred:
-		text := fmt.Sprintf("berth may not %s yet: %s.", f.Text, cmp.Or(result.Detail, "a disruption budget forbids it"))
+		text := wording.WriteDeferred{Write: model.Verbatim(f.Text), Detail: result.Detail}.String()
 		return op.tell(digest(text), model.Notice{Class: model.Refusal, Reason: model.DisruptionBudget, Message: text})
 	case model.Failed, model.Rejected:
-		text := fmt.Sprintf("berth failed to %s: %s.", f.Text, result.Detail)
-		if result.Outcome == model.Rejected && !f.Step {
-			text += " It keeps trying, at least once a minute."
-		}
+		retried := result.Outcome == model.Rejected && !f.Step
+		text := wording.WriteNotMade{Write: model.Verbatim(f.Text), Detail: result.Detail, Retried: retried}.String()
 		return op.tell(digest(text), model.Notice{Class: model.WriteFailed, Reason: model.RepairFailed, Message: text})
 	}
 	return nil

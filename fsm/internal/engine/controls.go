@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -43,12 +44,10 @@ func Permit(v *view.View, scope machine.Scope, p model.Plan) model.Plan {
 		return p
 	}
 	if disabled := lists.Find(p.Needs, func(r model.Repair) bool { return slices.Contains(v.Settings.Disabled, r) }); disabled != "" {
-		return p.Refuse(model.RepairDisabled, model.Textf("berth could repair it, but the repair %q is switched off.", disabled))
+		return p.Refuse(model.RepairDisabled, wording.RepairSwitchedOff{Repair: disabled})
 	}
 	if ignored := optedOut(v, scope, p); ignored != nil {
-		return p.Refuse(model.Ignored,
-			model.Textf("berth could repair it, but %s is annotated %s.", store.KeyOf(ignored), store.AnnotationIgnore)).
-			Run(kubectl.Annotate(ignored, store.AnnotationIgnore+"-"))
+		return p.Refuse(model.Ignored, wording.OptedOut{About: ignored}).Run(kubectl.Annotate(ignored, store.AnnotationIgnore+"-"))
 	}
 	return p
 }
@@ -56,20 +55,16 @@ func Permit(v *view.View, scope machine.Scope, p model.Plan) model.Plan {
 func limitAttempts(v *view.View, m *memory, scope machine.Scope, p model.Plan) model.Plan {
 	switch ledger, _ := store.LedgerOf(scope.LedgerOn); {
 	case ledger.Unreadable:
-		return p.Refuse(model.LedgerUnreadable, model.Textf("berth cannot count its attempts, because the annotation %s on %s is malformed "+
-			"or from a newer release.", store.AnnotationLedger, store.KeyOf(scope.LedgerOn))).Run(resetLedger(scope)...)
+		return p.Refuse(model.LedgerUnreadable, wording.AttemptsUncountable{About: scope.LedgerOn}).Run(resetLedger(scope)...)
 	case p.Next == nil && !p.Deliberate && v.Passed(waitingSince(v, m, scope).Add(model.StallAfter)):
-		return p.Refuse(model.RepairStalled, model.Textf("The repair has waited more than %s for %s. berth goes on if that happens.",
-			model.Span(model.StallAfter), cmp.Or(p.Awaits, model.Textf("its last write to take effect"))))
+		return p.Refuse(model.RepairStalled, wording.RepairWaitsLong{For: p.Awaits})
 	case !m.opensAttempt(p.Next) || scope.Attempts(v) < v.Settings.MaxAttempts || m.Flight != nil:
 		return p
 	case !v.Passed(m.Ended.Add(lagAllowance)):
 		p.Next = nil
 		return p
 	}
-	return p.Refuse(model.AttemptsExhausted, model.Textf("berth has made its repair %s, and the operation is still blocked. "+
-		"Find out what undoes the repair before you allow more attempts.", model.Count(v.Settings.MaxAttempts, "time"))).
-		Run(resetLedger(scope)...)
+	return p.Refuse(model.AttemptsExhausted, wording.AttemptsUsedUp{Attempts: v.Settings.MaxAttempts}).Run(resetLedger(scope)...)
 }
 
 // waitingSince is when a repair last took a step. Once an attempt is on the ledger, the objects alone date it, so that

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/fsm/placement"
 	"github.com/berth/berth/store"
@@ -107,8 +108,7 @@ func (e *Engine) firstMachineFor(id model.ID) model.Machine {
 
 func internalError(id model.ID, from model.State, cause any) machine.StepEnd {
 	result := machine.StepEnd{Scope: machine.Scope{Interest: machine.Followed}, State: model.Refused}
-	result.Plan = model.Blocking(model.InternalError, model.Textf("berth failed while looking at %s: %v.", id, cause)).
-		Explain(model.Undecided, model.Textf("It makes no repair here. That is a bug in berth, which its event log reproduces."))
+	result.Plan = model.Blocking(model.InternalError, wording.LookFailed{ID: id, Cause: cause}).Explain(model.Undecided, wording.BugInBerth)
 	result.Plan.Stack, result.Plan.Harm = string(debug.Stack()), model.OperationStuck
 	if from != model.Refused {
 		result.Taken = []machine.Arrow{{From: from, Event: machine.InternalError, To: model.Refused}}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"hash/fnv"
 	"slices"
 	"strconv"
@@ -10,15 +9,12 @@ import (
 	"time"
 
 	"github.com/berth/berth/fsm/internal/lists"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
-const (
-	maxTold = 32
-	// maxMessage bounds an Event's message. A command that would pass it is left to `berth explain`, never cut.
-	maxMessage = 4096
-)
+const maxTold = 32
 
 // placedStates are those in which a pod that is on a node is where it should be.
 var placedStates = []model.State{model.Scheduled, model.Running, model.DataReady, model.OnTarget, model.Done}
@@ -43,7 +39,7 @@ func (op *tracked) tellRecovery(look evaluation) []model.Decision {
 		return nil
 	}
 	notice := model.Notice{Class: model.Recovered, Reason: model.Repaired, Took: look.Now.Sub(m.WroteSince)}
-	notice.Message = fmt.Sprintf("Pod %s is on node %s.", pod.Name, pod.Node)
+	notice.Message = wording.PodInPlace{Pod: pod}.String()
 	m.WroteSince, m.Mended = time.Time{}, mended{}
 	return []model.Decision{op.decision(model.Decision{Notice: &notice})}
 }
@@ -65,7 +61,7 @@ func (look evaluation) successorOf(blocked mended) *store.Pod {
 
 func (op *tracked) tellFinding(look evaluation) []model.Decision {
 	p := look.Plan
-	notice := model.Notice{Class: model.Finding, Reason: p.Reason, Message: message(look.diagnosis), Stack: p.Stack}
+	notice := model.Notice{Class: model.Finding, Reason: p.Reason, Message: wording.EventMessage(look.diagnosis).String(), Stack: p.Stack}
 	for _, node := range p.Concerns {
 		notice.Nodes = append(notice.Nodes, store.RefOf(node))
 	}
@@ -89,18 +85,6 @@ func (look evaluation) lasted() bool {
 		usual = model.LongPatience
 	}
 	return look.Passed(m.Since.Add(cmp.Or(p.Patience, usual)))
-}
-
-// message is a diagnosis as an Event tells it.
-func message(d model.Diagnosis) string {
-	text := strings.TrimSpace(d.Cause + " " + d.Advice)
-	if len(d.Commands) == 0 {
-		return text
-	}
-	if whole := text + " Run: " + strings.Join(lists.Map(d.Commands, model.Command.String), " && "); len(whole) <= maxMessage {
-		return whole
-	}
-	return text + " `berth explain` prints the command."
 }
 
 // tell gives a notice unless the one of that key has been given.

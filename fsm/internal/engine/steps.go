@@ -2,10 +2,10 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 )
 
@@ -55,7 +55,7 @@ func (m *memory) noteStep(f *flight, result model.Result) {
 	case result.Outcome == model.Written:
 		m.Failures, m.Failure, m.Course.Made = 0, "", cmp.Or(f.Creates, m.Course.Made)
 	case result.Outcome != model.Stale:
-		m.Failures, m.Failure = m.Failures+1, fmt.Sprintf("berth failed to %s: %s.", f.Text, result.Detail)
+		m.Failures, m.Failure = m.Failures+1, wording.WriteNotMade{Write: model.Verbatim(f.Text), Detail: result.Detail}.String()
 	}
 }
 

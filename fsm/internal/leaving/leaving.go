@@ -3,7 +3,6 @@
 package leaving
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
@@ -12,6 +11,7 @@ import (
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/outage"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -106,7 +106,7 @@ func observe(v *view.View) observation {
 	}).Pod
 	o.Link(store.KindCluster, workload.Namespace, name)
 	o.Link(store.KindWorkload, workload.Namespace, workload.Name)
-	o.Wait = model.WaitFor(0, model.Textf("its replicas to leave %s", o.Failure))
+	o.Wait = model.WaitFor(0, wording.DepartureAwaited{From: wording.NodesOrZone(o.Failure)})
 	cluster := store.Get[*store.Cluster](v.Snap, workload.Namespace, name)
 	if outlivesDrain(o) || cluster != nil && (isExpected(cluster, o) || isHeld(v, cluster, o)) || spokenFor(v, o) {
 		o.Interest = machine.Dormant
@@ -137,37 +137,30 @@ func spokenFor(v *view.View, o observation) bool {
 }
 
 func tell(v *view.View, o observation) model.Plan {
-	first := o.Failure.Nodes[0]
-	signs, removal := fmt.Sprintf("Node %s %s", first, v.Leaving(v.Node(first))), "its removal"
-	if rest := o.Failure.Nodes[1:]; len(rest) > 0 {
-		signs, removal = signs+", "+model.Are(rest)+" leaving too", "their removal"
-	}
+	signs := wording.NodesLeaving{Nodes: o.Failure.Nodes, Sign: v.Leaving(v.Node(o.Failure.Nodes[0]))}
 	if o.Verdict == outage.LosesMajority {
-		return model.Warning(model.MajorityLeaving, model.Textf("%s, and a drain would take %s.", signs, o.Takes())).
-			Explain(model.NeedsPerson, model.Textf("Unless a PodDisruptionBudget holds it, a drain does not wait for one replica to be back before "+
-				"it evicts the next. The command lists the moves that take them off one at a time.")).
+		return model.Warning(model.MajorityLeaving, wording.LeavingTakes{Signs: signs, What: o.Takes(), ByDrain: true}).
+			Explain(model.NeedsPerson, wording.DrainDoesNotWait).
 			Run(append(model.Command{"berth", "check"}, lists.Map(o.Failure.Nodes, func(node string) string { return "node/" + node })...))
 	}
 	if o.Verdict != outage.LosesLastCopy {
-		p := model.Warning(model.PrimaryLeaving, model.Textf("%s, and a drain would evict pod %s, which is the %s.", signs, o.primary.Name,
-			kubeblocks.Role(o.primary))).
-			Explain(model.NeedsPerson, model.Textf("The database would then fail over, which can lose its newest writes."))
+		p := model.Warning(model.PrimaryLeaving, wording.LeavingEvictsPrimary{Signs: signs, Pod: o.primary, Role: kubeblocks.Role(o.primary)}).
+			Explain(model.NeedsPerson, wording.FailoverLosesWrites)
 		return diagnose.AdviseMove(v, p, o.primary, o.primary.Node)
 	}
-	p := model.Blocking(model.LastCopyLeaving, model.Textf("%s, and %s would take %s.", signs, removal, o.Takes())).
-		Explain(model.NeedsPerson,
-			model.Textf("Unless the node will come back with its disk, stop whatever is removing it until the data is elsewhere too."))
+	p := model.Blocking(model.LastCopyLeaving, wording.LeavingTakes{Signs: signs, What: o.Takes()}).
+		Explain(model.NeedsPerson, wording.StopTheRemoval)
 	// One that is down must move first, since the others wait for it.
 	losing := lists.Filter(o.Group.Members, o.Failure.TakesData)
 	m := append(lists.Filter(losing, func(m outage.Member) bool { return !m.Up }), losing...)[0]
 	if m.Pod == nil {
-		return p.Also(model.Textf("%s has no pod. Start its cluster, and then move it.", m.Name))
+		return p.Also(wording.StartThenMove{Replica: m.Name})
 	}
 	if p = p.Also(diagnose.NewestBackup(v, m.Pod)); m.Untied {
-		return p.Also(model.Textf("Its data is in %s, so even an eviction leaves that behind.", kubeblocks.UntiedData(v, m.Pod)))
+		return p.Also(wording.EvictionLeavesData{Where: kubeblocks.UntiedData(v, m.Pod)})
 	}
 	if m.Disk == "" {
-		return p.Also(model.Textf("Have its storage keep the volume on a node that is staying."))
+		return p.Also(wording.KeepVolumeElsewhere)
 	}
 	return diagnose.AdviseMove(v, p, m.Pod, m.Disk)
 }

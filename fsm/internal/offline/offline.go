@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -65,7 +66,7 @@ func observe(v *view.View) observation {
 	}
 	o := observation{Scope: machine.Scope{Interest: machine.Followed, Chain: []store.Key{v.ID.Key}}, applied: applied}
 	if found := kubeblocks.Displacements(v, cluster, kubeblocks.Resized(cluster, part.Name, manifest)); len(found) > 0 {
-		o.Displacement, o.Wait = found[0], model.WaitFor(0, model.Textf("offlineInstances to be added to its manifest"))
+		o.Displacement, o.Wait = found[0], model.WaitFor(0, wording.ManifestLineAwaited)
 	}
 	// A volume that is bound later brings the danger back with no change to the Cluster.
 	if costsNoReplica(o) || resizing(v, cluster) {
@@ -84,15 +85,10 @@ func resizing(v *view.View, cluster *store.Cluster) bool {
 }
 
 func warn(v *view.View, o observation) model.Plan {
-	const danger = "berth's webhook keeps the list, but only while it is reached."
+	risk := wording.OfflineNamesAtRisk{Cluster: v.ID.Name, Harm: o.Harm(), Known: o.applied}
+	p := model.Warning(model.OfflineInstancesAtRisk, risk).Explain(model.NeedsPerson, o.Remedy()).Also(wording.WebhookKeepsList)
 	if o.applied {
-		return model.Warning(model.OfflineInstancesAtRisk,
-			model.Textf("The manifest of Cluster %s lacks %s in offlineInstances, so applying it again would %s.",
-				v.ID.Name, model.List(o.Dropped), o.Harm())).Explain(model.NeedsPerson, model.Textf("%s %s", o.Remedy(), danger))
+		return p
 	}
-	return model.Warning(model.OfflineInstancesAtRisk,
-		model.Textf("Cluster %s has %s in offlineInstances, and applying a manifest without that would %s.",
-			v.ID.Name, model.List(o.Dropped), o.Harm())).Explain(model.NeedsPerson, model.Textf("%s %s", o.Remedy(), danger)).
-		Also(model.Textf("berth cannot see the manifest. Once it has the line, the annotation %s: \"true\" on the Cluster ends this warning.",
-			store.AnnotationOfflineInManifest))
+	return p.Also(wording.ManifestUnseen)
 }

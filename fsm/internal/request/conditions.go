@@ -8,29 +8,31 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
 
 // unmetCondition repeats KubeBlocks's own checks, for a request that has failed in words that berth does not know.
-// It returns the plan as it was if the request would pass them now.
+// The plan is empty if the request would pass them now.
 func (w work) unmetCondition(v *view.View, p model.Plan) model.Plan {
 	request := w.request
 	for _, key := range backupsNamedBy(request) {
 		backup := store.Get[*store.Backup](v.Snap, key.Namespace, key.Name)
 		if backup == nil && kubeblocks.Sees[*store.Backup](v.Snap) {
-			return w.failedAs(p, "%s does not exist.", key)
+			return w.failedAs(p, wording.FailedAs{How: wording.BackupAbsent, Name: key.String()})
 		}
 		if backup != nil && !kubeblocks.Usable(backup) {
-			return w.failedAs(p, "Backup %s is %s, and not Completed.", key.Name, cmp.Or(backup.Phase, "New")).Run(kubectl.Describe(backup))
+			return w.failedAs(p, wording.FailedAs{How: wording.BackupUnfinished, Name: key.Name, Other: cmp.Or(backup.Phase, "New")}).
+				Run(kubectl.Describe(backup))
 		}
 	}
 	cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster)
 	switch {
 	case cluster == nil && request.Type != "Restore" && kubeblocks.Sees[*store.Cluster](v.Snap):
-		return w.failedAs(p, "Cluster %s does not exist.", request.Cluster)
+		return w.failedAs(p, wording.FailedAs{How: wording.ClusterAbsent, Name: request.Cluster})
 	case cluster == nil:
-		return p
+		return model.Plan{}
 	case len(request.Handovers) > 0:
 		return w.unfitHandover(v, p)
 	}
@@ -60,14 +62,14 @@ func (w work) unfitHandover(v *view.View, p model.Plan) model.Plan {
 		// Before 1.0 the one name is the candidate's, and "*" means any.
 		for _, name := range []string{handover.From, handover.To} {
 			if name != "" && name != "*" && podNamed(name) == nil {
-				return w.failedAs(p, "pod %s does not exist.", name)
+				return w.failedAs(p, wording.FailedAs{How: wording.PodAbsent, Name: name})
 			}
 		}
 		if from := podNamed(handover.From); from != nil && kubeblocks.Role(from) == "" {
-			return w.failedAs(p, "pod %s has no role to hand over.", from.Name).Run(kubectl.Describe(from))
+			return w.failedAs(p, wording.FailedAs{How: wording.NoRoleToHandOver, Name: from.Name}).Run(kubectl.Describe(from))
 		}
 	}
-	return p
+	return model.Plan{}
 }
 
 func (w work) unfitClaim(v *view.View, p model.Plan) model.Plan {
@@ -79,13 +81,13 @@ func (w work) unfitClaim(v *view.View, p model.Plan) model.Plan {
 					continue
 				}
 				if change.Sizes[volume] < claim.Capacity {
-					return w.failedAs(p, "it asks for less than the claim %s has, and a volume cannot shrink.", claim.Name)
+					return w.failedAs(p, wording.FailedAs{How: wording.AsksToShrink, Name: claim.Name})
 				}
 				if class := store.Get[*store.StorageClass](v.Snap, "", claim.Class); class != nil && !class.Expandable {
-					return w.failedAs(p, "the StorageClass %s does not allow expansion.", class.Name).Run(kubectl.Describe(class))
+					return w.failedAs(p, wording.FailedAs{How: wording.ClassCannotExpand, Name: class.Name}).Run(kubectl.Describe(class))
 				}
 			}
 		}
 	}
-	return p
+	return model.Plan{}
 }

@@ -1,7 +1,6 @@
 package request
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/fsm/internal/diagnose"
@@ -9,6 +8,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -17,7 +17,7 @@ import (
 // wording changes between releases.
 func (w work) explainFailure(v *view.View) model.Plan {
 	request := w.request
-	p := model.Blocking(model.RequestFailed, model.Textf("OpsRequest %s (%s) has failed.", request.Name, request.Type)).
+	p := model.Blocking(model.RequestFailed, wording.RequestStands{How: wording.HasFailed, Request: request}).
 		Explain(model.CannotFinish, nil)
 	step := lists.Find(request.Steps, func(s store.ProgressDetail) bool { return s.Status == kubeblocks.Failed })
 	refused := request.LastWord.Reason != "OpsRequestFailed" && request.Started == 0 && len(request.Steps) == 0
@@ -25,27 +25,30 @@ func (w work) explainFailure(v *view.View) model.Plan {
 	if step.Status != "" {
 		found = w.failedStep(v, p, step)
 	}
-	if found.Cause == p.Cause {
+	if !found.Found() {
 		found = w.failedElsewhere(v, p)
 	}
-	quoted := found.Cause == p.Cause && request.LastWord.Message != ""
+	quoted := !found.Found() && request.LastWord.Message != ""
 	if quoted {
-		found = w.failedAs(p, "%s.", request.LastWord.Message)
+		found = w.failedAs(p, wording.FailedAs{How: wording.InItsOwnWords, Why: model.Verbatim(request.LastWord.Message)})
 	}
-	if found.Cause == p.Cause {
+	if !found.Found() {
 		found = w.unmetCondition(v, p)
 	}
-	if found.Cause == p.Cause && refused {
-		found = w.failedAs(p, "KubeBlocks refused it before it changed anything.").Also(model.Textf("Its last condition has KubeBlocks's words."))
+	if !found.Found() && refused {
+		found = w.failedAs(p, wording.RefusedOutright).Also(wording.SeeLastCondition)
 	}
-	if p = found.Also(model.Textf("%s", progressOf(request))); !quoted && (request.LastWord.Message != "" || step.Status == "") {
+	if found.Found() {
+		p = found
+	}
+	if p = p.Also(progressOf(request)); !quoted && (request.LastWord.Message != "" || step.Status == "") {
 		p = p.Also(diagnose.LastWord(request, request.LastWord))
 	}
 	if !refused && !slices.Contains([]string{"Switchover", "Backup"}, request.Type) {
-		p = p.Also(model.Textf("What it had already changed in the Cluster stays."))
+		p = p.Also(wording.ChangesStay)
 	}
 	if !w.handedOverSince(v, step) {
-		p = p.Also(model.Textf("KubeBlocks never retries a request. Remove the cause, and make a new one."))
+		p = p.Also(wording.MakeNewRequest)
 	}
 	return p.Run(append(p.Commands, kubectl.Describe(request))...)
 }
@@ -58,36 +61,35 @@ func (w work) handedOverSince(v *view.View, step store.ProgressDetail) bool {
 	})
 }
 
-func (w work) failedAs(p model.Plan, how string, args ...any) model.Plan {
-	return p.Because(model.RequestFailed,
-		model.Textf("OpsRequest %s (%s) has failed: %s", w.request.Name, w.request.Type, fmt.Sprintf(how, args...)))
+func (w work) failedAs(p model.Plan, how model.Phrase) model.Plan {
+	return p.Because(model.RequestFailed, wording.RequestStands{How: wording.HasFailedAs, Request: w.request, Why: how})
 }
 
-// progressOf quotes the first entry of a request's progress that has something to say; or is "".
-func progressOf(request *store.Request) string {
+// progressOf quotes the first entry of a request's progress that has something to say; or is nil.
+func progressOf(request *store.Request) model.Phrase {
 	step := lists.Find(request.Steps, func(s store.ProgressDetail) bool { return s.Message != "" })
 	if step.Message == "" {
-		return ""
+		return nil
 	}
-	return fmt.Sprintf("Its progress for %s says: %s.", step.Part, step.Message)
+	return wording.ProgressSays{Step: step}
 }
 
-// missingTarget finds something that the request names and that does not exist.
+// missingTarget finds something that the request names and that does not exist. The plan is empty otherwise.
 func (w work) missingTarget(v *view.View, p model.Plan) model.Plan {
 	request := w.request
 	cluster := store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster)
 	if cluster == nil || len(cluster.Parts) == 0 || request.Started != 0 {
-		return p
+		return model.Plan{}
 	}
 	components := store.OfCluster[*store.Component](v.Snap, cluster.Namespace, cluster.Name)
 	for _, name := range request.Parts {
 		isShard := slices.ContainsFunc(components, func(c *store.Component) bool { return c.Name == cluster.Name+"-"+name })
 		if kubeblocks.PartNamed(cluster, name).Name == "" && !isShard {
-			return w.failedAs(p, "Cluster %s has no component %s.", cluster.Name, name).
-				Also(model.Textf("It has %s.", model.List(lists.Map(cluster.Parts, func(part store.Part) string { return part.Name }))))
+			return w.failedAs(p, wording.FailedAs{How: wording.PartAbsent, Name: cluster.Name, Other: name}).
+				Also(wording.PartsOnOffer{Cluster: cluster})
 		}
 	}
-	return p
+	return model.Plan{}
 }
 
 func (w work) failedStep(v *view.View, p model.Plan, step store.ProgressDetail) model.Plan {
@@ -96,17 +98,17 @@ func (w work) failedStep(v *view.View, p model.Plan, step store.ProgressDetail) 
 	case w.request.Type == "Switchover" && step.Object.Kind != store.KindJob:
 		return w.failedSwitchover(v, p, step)
 	case step.Action == store.PreCheck:
-		return w.failedAs(p, "the component %s does not meet a precondition of its OpsDefinition.", step.Part)
+		return w.failedAs(p, wording.FailedAs{How: wording.PreconditionUnmet, Name: step.Part})
 	case step.Action != "":
-		p = w.failedAs(p, "its action %s failed for the component %s.", step.Action, step.Part)
+		p = w.failedAs(p, wording.FailedAs{How: wording.CustomActionFailed, Name: step.Action, Other: step.Part})
 	case step.Object.Kind == store.KindClaim:
-		p = w.failedAs(p, "the claim %s did not grow.", step.Object.Name).Also(model.Textf("The volume keeps its data, so keep the claim."))
+		p = w.failedAs(p, wording.FailedAs{How: wording.ClaimDidNotGrow, Name: step.Object.Name}).Also(wording.KeepTheClaim)
 	case step.Object.Kind == store.KindPod:
-		p = w.failedAs(p, "pod %s did not come through it.", step.Object.Name)
+		p = w.failedAs(p, wording.FailedAs{How: wording.PodDidNotComeThrough, Name: step.Object.Name})
 	case step.Object.Name != "":
-		p = w.failedAs(p, "%s %s failed.", step.Object.Kind, step.Object.Name)
+		p = w.failedAs(p, wording.FailedAs{How: wording.ObjectFailed, Other: string(step.Object.Kind), Name: step.Object.Name})
 	default:
-		return w.failedAs(p, "its step for the component %s failed.", step.Part)
+		return w.failedAs(p, wording.FailedAs{How: wording.PartStepFailed, Name: step.Part})
 	}
 	switch object := object.(type) {
 	case *store.Claim:
@@ -127,20 +129,20 @@ func (w work) withStateOf(v *view.View, p model.Plan, pod *store.Pod) model.Plan
 	restore := lists.Find(restores, func(r *store.Restore) bool { return r.Phase == kubeblocks.Failed })
 	switch {
 	case restore != nil:
-		return p.Also(model.Textf("Restore %s, which was to fill its volume, has failed.", restore.Name)).
+		return p.Also(wording.RequestHint{Says: wording.FillingFailed, Name: restore.Name}).
 			Also(diagnose.LastWord(restore, restore.LastWord)).Run(kubectl.Describe(restore))
 	case !kubeblocks.IsDatabasePod(pod):
-		return p.Also(model.Textf("The log of pod %s says why.", pod.Name)).Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))
+		return p.Also(wording.RequestHint{Says: wording.PodLogSaysWhy, Name: pod.Name}).
+			Run(kubectl.On("logs", store.KeyOf(pod), "--all-containers"))
 	case diagnose.Troubled(v, []*store.Pod{pod}) != nil:
 		cause := diagnose.CauseOf(v, pod)
 		return p.Also(cause.Cause).Run(model.Command{"berth", "explain", "pod/" + pod.Name, "--namespace=" + pod.Namespace})
 	case pod.Ready && kubeblocks.Role(pod) == "" && kubeblocks.ReplicasOf(v, pod).HasRoles():
-		return diagnose.WithAgentLogs(p.Also(model.Textf("It is Ready, but its roleProbe action reports no role.")),
-			store.LifecycleAction{}, nil, []*store.Pod{pod})
+		return diagnose.WithAgentLogs(p.Also(wording.ReadyWithoutRole), store.LifecycleAction{}, nil, []*store.Pod{pod})
 	case pod.Ready:
-		return p.Also(model.Textf("That pod is Ready by now, so see whether the Cluster has reached what was asked.")).Run(kubectl.Describe(pod))
+		return p.Also(wording.ReadyByNow).Run(kubectl.Describe(pod))
 	}
-	return p.Also(model.Textf("That pod is not Ready.")).Also(diagnose.Reported(v, pod)).Run(kubectl.Describe(pod))
+	return p.Also(wording.ThatPodNotReady).Also(diagnose.Reported(v, pod)).Run(kubectl.Describe(pod))
 }
 
 // failedSwitchover goes by the roles that the pods have now.
@@ -153,22 +155,21 @@ func (w work) failedSwitchover(v *view.View, p model.Plan, step store.ProgressDe
 	from, to, role := podNamed(handover.From), podNamed(handover.To), step.Role
 	switch {
 	case role == "":
-		p = w.failedAs(p, "the switchover action of the component %s did not move the role.", step.Part)
+		p = w.failedAs(p, wording.FailedAs{How: wording.RoleNotMoved, Name: step.Part})
 	case to != nil && kubeblocks.Role(to) == role:
-		return w.failedAs(p, "%s did not become the %s in time, though it has that role now.", to.Name, role).
-			Also(model.Textf("Do not repeat the switchover."))
+		return w.failedAs(p, wording.FailedAs{How: wording.RoleCameLate, Name: to.Name, Other: role}).Also(wording.DoNotRepeatSwitchover)
 	case handover.To != "":
-		p = w.failedAs(p, "the switchover action did not make %s the %s.", handover.To, role)
+		p = w.failedAs(p, wording.FailedAs{How: wording.RoleNotGiven, Name: handover.To, Other: role})
 	default:
-		p = w.failedAs(p, "the switchover action did not take the role %s from %s.", role, handover.From)
+		p = w.failedAs(p, wording.FailedAs{How: wording.RoleNotTaken, Other: role, Name: handover.From})
 	}
 	if from == nil {
 		return p
 	}
 	if role != "" && kubeblocks.Role(from) == role {
-		p = p.Also(model.Textf("%s is still labelled the %s.", from.Name, role))
+		p = p.Also(wording.RequestHint{Says: wording.StillLabelled, Name: from.Name, Other: role})
 	}
-	p = p.Also(model.Textf("Ask the engine who leads, and whether the candidate has caught up."))
+	p = p.Also(wording.AskWhoLeads)
 	component := store.Get[*store.Component](v.Snap, from.Namespace, from.Cluster()+"-"+from.Labels.Get(store.LabelComponent))
 	if component == nil || component.MergesPolicies {
 		return p
@@ -177,31 +178,32 @@ func (w work) failedSwitchover(v *view.View, p model.Plan, step store.ProgressDe
 		[]*store.Pod{from})
 }
 
-// failedElsewhere covers the types whose work another object does, and whose own status says little.
+// failedElsewhere covers the types whose work another object does, and whose own status says little. The plan may be empty.
 func (w work) failedElsewhere(v *view.View, p model.Plan) model.Plan {
 	request := w.request
 	if backup := backupMadeBy(v, request); backup != nil && backup.Phase == kubeblocks.Failed {
-		p = w.failedAs(p, "Backup %s has failed, so do not count on it.", backup.Name).
+		p = w.failedAs(p, wording.FailedAs{How: wording.OwnBackupFailed, Name: backup.Name}).
 			Also(diagnose.LastWord(backup, backup.LastWord)).Also(diagnose.RepoTrouble(v, backup)).
 			Run(kubectl.Describe(backup))
 		return diagnose.WithJobLog(v, p, store.OwnedBy[*store.Job](v.Snap, backup.UID))
 	}
 	if request.Type == reconfiguring && request.Started != 0 {
-		return w.withParameter(v, w.failedAs(p, "its parameters were not applied."))
+		return w.withParameter(v, w.failedAs(p, wording.ParametersNotApplied))
 	}
 	if o := misfit(v, request); o != nil && store.Get[*store.Cluster](v.Snap, request.Namespace, request.Cluster) == nil {
-		return w.failedAs(p, "it cannot be restored as asked. %s", o.Cause).Also(o.Advice).Run(o.Next)
+		return w.failedAs(p, wording.FailedAs{How: wording.NotRestorableAsAsked, Why: o.Cause}).Also(o.Advice).Run(o.Next)
 	}
 	for _, restore := range store.OfCluster[*store.Restore](v.Snap, request.Namespace, request.Cluster) {
 		if restore.Phase == kubeblocks.Failed && restore.Created >= request.Created && mayUseBackups(request) {
-			return w.failedAs(p, "Restore %s has failed.", restore.Name).Also(diagnose.LastWord(restore, restore.LastWord)).
+			return w.failedAs(p, wording.FailedAs{How: wording.OwnRestoreFailed, Name: restore.Name}).
+				Also(diagnose.LastWord(restore, restore.LastWord)).
 				Run(kubectl.Describe(restore))
 		}
 	}
 	if pod := diagnose.Troubled(v, w.pods); pod != nil && request.Started != 0 && request.LastWord.Message == "" {
-		return w.withStateOf(v, w.failedAs(p, "pod %s is not well.", pod.Name), pod)
+		return w.withStateOf(v, w.failedAs(p, wording.FailedAs{How: wording.PodUnwell, Name: pod.Name}), pod)
 	}
-	return p
+	return model.Plan{}
 }
 
 func backupMadeBy(v *view.View, request *store.Request) *store.Backup {

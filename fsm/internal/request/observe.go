@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/machine"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -67,7 +68,7 @@ func observe(v *view.View) observation {
 	o.Link(store.KindCluster, request.Namespace, request.Cluster)
 	switch {
 	case request.Phase == kubeblocks.Failed && failedLately(v, request) && !expectedToFail(v, request):
-		o.obstacle, o.Wait = failed, model.WaitFor(request.Completed, model.Textf("a person, since it has failed"))
+		o.obstacle, o.Wait = failed, model.WaitFor(request.Completed, wording.UntilPersonMends)
 	case request.Ended():
 	case !kubeblocks.Begun(request):
 		o = o.waitingToBegin(v)

@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -14,13 +15,13 @@ func (o observation) waitingToBegin(v *view.View) observation {
 	request := o.request
 	if ahead := kubeblocks.RequestAhead(v, request); ahead != nil {
 		o.ahead = workOf(v, ahead)
-		o.Wait = model.WaitFor(request.Created, model.Textf("OpsRequest %s to end", ahead.Name))
+		o.Wait = model.WaitFor(request.Created, wording.WorkAwaited{Step: wording.ForRequestAhead, Name: ahead.Name})
 		if o.ahead.stuck(v) {
 			o.obstacle = queued
 		}
 		return o
 	}
-	o.Wait = model.WaitFor(request.Created, model.Textf("KubeBlocks to start on it"))
+	o.Wait = model.WaitFor(request.Created, wording.UntilStarted)
 	if !namesMissingInstance(v, request) && doesNotBegin(v, request) {
 		o.obstacle = notBegun
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubectl"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -20,36 +21,34 @@ const reconfiguring = "Reconfiguring"
 // The plan is empty if berth knows of nothing.
 func (w work) explainStandstill(v *view.View) model.Plan {
 	request := w.request
-	stalled := func(awaited string, args ...any) model.Plan {
-		return model.Blocking(model.RequestStalled, model.Textf("OpsRequest %s (%s) has long waited for "+awaited+".",
-			append([]any{request.Name, request.Type}, args...)...)).Explain(model.NotScheduling, model.Textf("%s", progressOf(request))).
-			Dated(w.lastProgress())
+	stalled := func(awaited model.Phrase) model.Plan {
+		return model.Blocking(model.RequestStalled, wording.RequestStands{How: wording.HasLongWaited, Request: request, Why: awaited}).
+			Explain(model.NotScheduling, progressOf(request)).Dated(w.lastProgress())
 	}
 	step := lists.Find(request.Steps, func(s store.ProgressDetail) bool { return s.Action != "" })
 	switch backup := backupMadeBy(v, request); {
 	case request.Type == reconfiguring:
-		return w.withParameter(v, stalled("its parameters to be applied"))
+		return w.withParameter(v, stalled(wording.ParametersAwaited))
 	case request.Type == "Expose":
-		return stalled("its Service to be made, or to get an address").
-			Also(model.Textf("berth does not read Services. One of the type LoadBalancer stays pending if the cluster has no controller for " +
-				"load balancers, or if the cloud refuses it. Its Events say which.")).
+		return stalled(wording.ServiceAwaited).Also(wording.ServicesUnread).
 			Run(model.Command{"kubectl", "describe", "services", "--namespace=" + request.Namespace,
 				"--selector=" + store.LabelCluster + "=" + request.Cluster})
 	case backup != nil && backup.Phase != kubeblocks.Completed:
-		return stalled("Backup %s, which is %s", backup.Name, cmp.Or(backup.Phase, "New")).
+		return stalled(wording.WorkAwaited{Step: wording.ForOwnBackup, Name: backup.Name, Other: cmp.Or(backup.Phase, "New")}).
 			Also(diagnose.RepoTrouble(v, backup)).Also(diagnose.Reported(v, backup)).
 			Run(kubectl.Describe(backup))
 	case step.Action == store.PreCheck:
-		return stalled("the component %s to meet a precondition of its OpsDefinition", step.Part).Run(kubectl.Describe(request))
+		return stalled(wording.WorkAwaited{Step: wording.ForPrecondition, Name: step.Part}).Run(kubectl.Describe(request))
 	case step.Action != "":
-		return stalled("its action %s on the component %s", step.Action, step.Part).Also(diagnose.Reported(v, request)).
+		return stalled(wording.WorkAwaited{Step: wording.ForCustomAction, Name: step.Action, Other: step.Part}).
+			Also(diagnose.Reported(v, request)).
 			Run(kubectl.Describe(request))
 	case len(request.Handovers) > 0:
-		return w.withHandover(v, stalled("the switchover action to move the role of %s", request.Handovers[0].From))
+		return w.withHandover(v, stalled(wording.WorkAwaited{Step: wording.ForSwitchover, Name: request.Handovers[0].From}))
 	}
 	for _, workload := range store.OfCluster[*store.Workload](v.Snap, request.Namespace, request.Cluster) {
-		if why := whyNotUpdated(v, workload); why != "" && kubeblocks.Concerns(request, kubeblocks.PartOf(workload.Labels)) {
-			return stalled("InstanceSet %s to update its pods", workload.Name).Also(model.Textf("%s", why)).Run(kubectl.Describe(workload))
+		if why := whyNotUpdated(v, workload); why != nil && kubeblocks.Concerns(request, kubeblocks.PartOf(workload.Labels)) {
+			return stalled(wording.WorkAwaited{Step: wording.ForPodUpdates, Name: workload.Name}).Also(why).Run(kubectl.Describe(workload))
 		}
 	}
 	return model.Plan{}
@@ -58,25 +57,23 @@ func (w work) explainStandstill(v *view.View) model.Plan {
 func (w work) withHandover(v *view.View, p model.Plan) model.Plan {
 	from := store.Get[*store.Pod](v.Snap, w.request.Namespace, w.request.Handovers[0].From)
 	if from == nil {
-		return p.Also(model.Textf("That pod does not exist.")).Run(kubectl.Describe(w.request))
+		return p.Also(wording.ThatPodIsAbsent).Run(kubectl.Describe(w.request))
 	}
 	return diagnose.WithAgentLogs(p.Also(diagnose.Reported(v, w.request)), store.LifecycleAction{}, nil, []*store.Pod{from})
 }
 
-// whyNotUpdated says why an InstanceSet leaves its pods as they are on purpose; or is "".
-func whyNotUpdated(v *view.View, workload *store.Workload) string {
+// whyNotUpdated says why an InstanceSet leaves its pods as they are on purpose; or is nil.
+func whyNotUpdated(v *view.View, workload *store.Workload) model.Phrase {
 	component := store.Get[*store.Component](v.Snap, workload.Namespace, workload.Name)
 	switch {
 	case workload.LastWord.Reason == "InstanceUpdateRestricted":
-		return "Its podUpdatePolicy is StrictInPlace, and this change needs new pods. Set the policy to PreferInPlace in the Cluster, " +
-			"which restarts them, or take the change back."
+		return wording.StrictlyInPlace
 	case workload.Held:
-		return "Its update strategy is OnDelete, or covers only some replicas. Change the strategy in the Cluster, " +
-			"or delete the outdated pods yourself: one at a time, and the primary last."
+		return wording.UpdatesOnDelete
 	case workload.Paused && component != nil && !component.Stopped && component.Phase != "Stopped":
-		return "It is paused, and changes no pod while it stays so."
+		return wording.PausedChangesNoPod
 	}
-	return ""
+	return nil
 }
 
 // parameterOf returns the Parameter that carries a request out, or nil.
@@ -109,20 +106,19 @@ func (w work) withParameter(v *view.View, p model.Plan) model.Plan {
 	commands := []model.Command{describe("parameters.parameters.kubeblocks.io", request.Name)}
 	switch {
 	case component == nil:
-		return p.Also(model.Textf("The Parameter of the same name holds the reason.")).Run(commands...)
+		return p.Also(wording.SeeParameter).Run(commands...)
 	case component.MergesPolicies:
-		p, commands = p.Also(model.Textf("Configuration %s holds the reason.", component.Name)),
+		p, commands = p.Also(wording.RequestHint{Says: wording.SeeConfiguration, Name: component.Name}),
 			[]model.Command{describe("configurations.apps.kubeblocks.io", component.Name)}
 	default:
-		p = p.Also(model.Textf("Parameter %s and ComponentParameter %s hold the reason.", request.Name, component.Name))
+		p = p.Also(wording.RequestHint{Says: wording.SeeParameters, Name: request.Name, Other: component.Name})
 		commands = append(commands, describe("componentparameters.parameters.kubeblocks.io", component.Name))
 	}
 	if parameter != nil && slices.Contains([]string{parameter.Phase, parameter.LastWord.Reason}, "MergeFailed") {
-		return p.Also(model.Textf("KubeBlocks has refused a name or a value.")).Run(commands...)
+		return p.Also(wording.ParameterRefused).Run(commands...)
 	}
 	if pods := kubeblocks.PodsOf(v.Snap, component); len(pods) > 0 {
-		p = p.Also(model.Textf("Some replicas may have the new values and others the old. If the engine reloads them without a restart, "+
-			"the container %s in each pod does that, and its log says why it did not.", kubeblocks.Reloader))
+		p = p.Also(wording.RequestHint{Says: wording.SeeReloaderLog, Name: kubeblocks.Reloader})
 		commands = append(commands, kubectl.Logs(pods[0], kubeblocks.Reloader, false))
 	}
 	return p.Run(commands...)

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/view"
+	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
 )
@@ -187,16 +188,16 @@ func (w work) awaited() model.Wait {
 	unready := cmp.Or(w.troubled, lists.Find(w.pods, func(pod *store.Pod) bool { return !pod.Ready || pod.Deleting }))
 	switch {
 	case w.expanding != nil:
-		return model.WaitFor(w.startedAt(), model.Textf("the claim %s to grow", w.expanding.Name))
+		return model.WaitFor(w.startedAt(), wording.WorkAwaited{Step: wording.ForClaimToGrow, Name: w.expanding.Name})
 	case unready != nil:
 		return kubeblocks.WaitOf(unready)
 	case len(w.jobs) > 0:
-		return model.WaitFor(w.jobs[0].Created, model.Textf("Job %s to finish", w.jobs[0].Name))
+		return model.WaitFor(w.jobs[0].Created, wording.WorkAwaited{Step: wording.ForJob, Name: w.jobs[0].Name})
 	case w.roleless != nil:
-		return model.WaitFor(w.lastProgress(), model.Textf("pod %s to report a role", w.roleless.Name))
+		return model.WaitFor(w.lastProgress(), wording.Awaited{Name: w.roleless.Name, Step: wording.ToReportRole})
 	case len(w.request.Pending) > 0:
 		return model.WaitFor(w.lastProgress(),
-			model.Textf("KubeBlocks to finish with %s %s", w.request.Pending[0].Kind, w.request.Pending[0].Name))
+			wording.WorkAwaited{Step: wording.ForPendingObject, Other: string(w.request.Pending[0].Kind), Name: w.request.Pending[0].Name})
 	}
-	return model.WaitFor(w.lastProgress(), model.Textf("KubeBlocks to finish"))
+	return model.WaitFor(w.lastProgress(), wording.UntilFinished)
 }
