@@ -20,7 +20,7 @@ const (
 
 // Survey asks as the executor does: a replica that seems to lag is asked again, and after a pause all are.
 func (t *task) Survey(_ context.Context, questions []model.Exec) *model.Survey {
-	if t.askingSince.Before(t.lastNews) {
+	if t.askingSince.Before(t.lastNews) || t.now.Sub(t.process.askedAt) > horizon {
 		t.askingSince = t.now
 	}
 	t.keepsAsking = t.now.Sub(t.askingSince) > horizon && t.process.person == nil

@@ -47,7 +47,7 @@ type world struct {
 	controllers []*controller
 	// faultsEnd is when the injected faults stop.
 	faultsEnd time.Time
-	// lastNews is when something last changed, apart from a lease, and askingSince the first survey after that.
+	// lastNews is when something last changed, apart from a lease, and askingSince the first survey after that or after a long rest.
 	lastNews, askingSince time.Time
 	// keepsAsking is set once that is beyond the horizon.
 	keepsAsking bool

@@ -17,7 +17,7 @@ type observation struct {
 	loss diagnose.Loss
 	// rebuild has no request unless berth's own is under way or has just succeeded.
 	rebuild kubeblocks.Rebuild
-	// moving is whether the Cluster records a move of this replica, whoever began it.
+	// moving is whether the Cluster, while it opts in, records a move of this lost replica, whoever began it.
 	moving bool
 	// spent is berth's request for this loss, if that has ended and left the replica as it was.
 	spent *store.Request
@@ -61,7 +61,7 @@ func observe(v *view.View) observation {
 	if o.Pod != nil && kubeblocks.IsDatabasePod(o.Pod) {
 		o.loss = diagnose.LossToRecover(v, o.Pod)
 	}
-	o.moving = o.cluster.Move != nil && o.cluster.Move.Pod == v.ID.Part && (o.cluster.Move.Lost || nodeGone(o))
+	o.moving = o.cluster.Recover && o.cluster.Move != nil && o.cluster.Move.Pod == v.ID.Part && (o.cluster.Move.Lost || nodeGone(o))
 	switch request := o.ownRequest(v); {
 	case o.moving && (request == nil || request.Ended() && nodeGone(o)):
 		o.loss, o.Wait = diagnose.Loss{}, model.WaitFor(o.cluster.Move.Began, wording.MoveAwaits{Step: wording.ToEndMove, Pod: v.ID.Part})

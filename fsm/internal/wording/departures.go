@@ -11,7 +11,7 @@ const DrainDoesTheSame Fixed = "A drain does the same for a while, unless a PodD
 const StoppedCopiesUnknown Fixed = "Its cluster is stopped, so berth cannot tell whether the other volumes are up to date."
 const StoppedWithoutCopy Fixed = "Its cluster is stopped, and has no volume of this component elsewhere."
 const PeersMayDiffer Fixed = "This engine has no primary, so berth cannot tell whether the other replicas hold the same data."
-const BackupsUnlisted Fixed = "berth may not list Backups, so it has not checked whether any are on this node's disk."
+const BackupsUnlisted Fixed = "berth may not list Backups, so it has not checked whether any would be lost too."
 const StartClusterFirst Fixed = "It has no pod. Start its cluster first."
 const MoveTakenUp Fixed = "An earlier run has begun this move, and it is taken up where it stands."
 const MoveBeingUndone Fixed = "An earlier run has given this move up, and what it changed is undone."
@@ -49,7 +49,7 @@ func (f VolumeOnDepartingNode) String() string {
 type NodeMayHoldOnlyCopy struct{ Backup NewestBackup }
 
 func (f NodeMayHoldOnlyCopy) String() string {
-	return fmt.Sprintf("No replica elsewhere is available, so this node may hold the only copy of the data. %s", f.Backup)
+	return fmt.Sprintf("No replica elsewhere is available, so the node that it is on may hold the only copy of the data. %s", f.Backup)
 }
 
 type DataStaysBehind struct {

@@ -99,7 +99,7 @@ type PhaseBarsRequest struct {
 }
 
 func (f PhaseBarsRequest) String() string {
-	return fmt.Sprintf("Cluster %s is %s, and KubeBlocks takes a %s request only when it is %s.", f.Cluster.Name,
+	return fmt.Sprintf("Cluster %s is %s, and KubeBlocks takes a request of the type %s only when it is %s.", f.Cluster.Name,
 		cmp.Or(f.Cluster.Phase, "New"), f.Type, model.AnyOf(f.Phases))
 }
 

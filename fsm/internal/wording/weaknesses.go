@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/fsm/model"
@@ -68,7 +69,7 @@ type NotMovable struct{ Replicas []string }
 
 func (f NotMovable) String() string { return model.List(f.Replicas) + " could not be moved today." }
 
-// WhyNotMovable gives the first replica's reason, and names that replica if the next one's reads otherwise.
+// WhyNotMovable gives the first replica's reason, and names that replica if another's reads otherwise.
 type WhyNotMovable struct {
 	Replicas []string
 	Whys     []model.Phrase
@@ -76,7 +77,8 @@ type WhyNotMovable struct {
 
 func (f WhyNotMovable) String() string {
 	why := model.Say(f.Whys[0])
-	return when(len(f.Whys) > 1 && model.Say(f.Whys[1]) != why, "As for "+f.Replicas[0]+": ") + why
+	differs := slices.ContainsFunc(f.Whys, func(other model.Phrase) bool { return model.Say(other) != why })
+	return when(differs, "As for "+f.Replicas[0]+": ") + why
 }
 
 type LossWouldTake struct {
