@@ -251,6 +251,17 @@ func TestOnlyASpareThatComesCloserIsWaitedFor(t *testing.T) {
 	}
 }
 
+func TestAMoveThatStallsOnAWriteNamesThatWrite(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
+	for range 5 {
+		m.reaches(model.TakeOffline)
+		m.now = m.now.Add(time.Minute)
+		m.finish(m.actions[0], model.Stale)
+	}
+	m.takes(time.Minute)
+	assert.Contains(t, m.operation().Diagnosis.Cause, "no progress for a chance to "+takesOffline)
+}
+
 func TestAStandbyStaysIfThePrimaryDiesJustBeforeItWouldGo(t *testing.T) {
 	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
 	m.reaches(model.TakeOffline)

@@ -71,11 +71,12 @@ func (c *checking) checkManifests(ctx context.Context) error {
 	if !c.fix {
 		return ended(found.Ending, c.format.write(c.app.streams.Out, found, found.WriteText))
 	}
+	if c.oneReplica && !reduced {
+		return errors.New("--one-replica: the manifest has no Cluster whose restore needs one replica first, and is proven to end well so; " +
+			"run the command without that flag to see how it would end")
+	}
 	if err := c.format.write(c.app.streams.ErrOut, found, found.WriteText); err != nil {
 		return err
-	}
-	if c.oneReplica && !reduced {
-		return errors.New("--one-replica: the manifest has no Cluster whose restore needs one replica first, and is proven to end well so")
 	}
 	return ended(found.Ending, manifest.Write(c.app.streams.Out, files))
 }

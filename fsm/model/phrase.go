@@ -1,9 +1,6 @@
 package model
 
-import (
-	"fmt"
-	"strings"
-)
+import "strings"
 
 // Phrase is something that berth has found, as a value that can put itself into words. Package wording has them.
 // nil says nothing. A phrase may hold a slice, so compare one only with nil, and tell them apart by type.
@@ -41,20 +38,6 @@ func Verbatim(text string) Phrase {
 		return nil
 	}
 	return verbatim(text)
-}
-
-// Textf stands in for a phrase that has no type of its own yet. A nil argument says nothing.
-func Textf(format string, args ...any) Phrase {
-	blankNil(args)
-	return Verbatim(fmt.Sprintf(format, args...))
-}
-
-func blankNil(args []any) {
-	for i, arg := range args {
-		if arg == nil {
-			args[i] = ""
-		}
-	}
 }
 
 // promise is the advice of a repair.

@@ -198,7 +198,10 @@ func (m *mover) planOf(s step) model.Plan {
 	case s.write != nil && v.History.Failures >= maxFailures && m.course.Order != nil: // the daemon sits out an outage
 		return m.giveUp(model.Verbatim(v.History.Failure))
 	case v.Passed(m.course.MarkedAt.Add(patience)):
-		stalled := m.giveUp(wording.MoveMadeNoProgress{Patience: patience, For: cmp.Or(s.waits, model.Verbatim(m.course.Waits))})
+		if s.write != nil {
+			s.waits = wording.MoveAwaits{Step: wording.ToWrite, Why: model.Verbatim(s.write.Describe())}
+		}
+		stalled := m.giveUp(wording.MoveMadeNoProgress{Patience: patience, For: s.waits})
 		if stalled.Found() && s.write != nil {
 			stalled.Next = s.write.RestsOn(m.cluster)
 		}

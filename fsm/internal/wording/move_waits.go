@@ -51,6 +51,7 @@ const (
 	ToRunAgain          MoveStep = "Cluster %[2]s, which is %[3]s, to run again"
 	ToLosePod           MoveStep = "pod %[1]s to go"
 	ToEndRequest        MoveStep = "OpsRequest %[2]s to end"
+	ToWrite             MoveStep = "a chance to %[3]s"
 	ToChange            MoveStep = "this to change: %[3]s"
 	ToEndOthersMove     MoveStep = "the move of pod %[1]s, which %[2]s is carrying out"
 	ToRebuild           MoveStep = "OpsRequest %[2]s to rebuild it"
