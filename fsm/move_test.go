@@ -332,29 +332,3 @@ func TestAReplicaThatRecoveryHasMovedAlreadyIsASuccess(t *testing.T) {
 	assert.Empty(t, m.takes(time.Minute))
 	assert.Equal(t, model.Done, m.state())
 }
-
-func TestASpareThatAnInformerHasYetToShowIsNotRemovedUnasked(t *testing.T) {
-	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
-	order := m.orders[0]
-	m.reaches(model.AddSpare)
-	m.writes(model.AddSpare, "a", func(a *model.Action) {
-		m.apply(a)
-		m.remove(m.pod("a-db-2"))
-	})
-	order.Stop = "The command was interrupted."
-	m.orders = []model.Order{order}
-	m.reaches(model.RemoveSpare)
-	require.NoError(t, m.verify(m.actions[0]))
-
-	m.arrives(2, "n3")
-	assert.ErrorContains(t, m.verify(m.actions[0]), "a-db-2 has been made")
-}
-
-func TestAMoveDoesNotEndOverAPinThatAnInformerHasYetToShow(t *testing.T) {
-	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
-	m.reaches(model.EndMove)
-	require.NoError(t, m.verify(m.actions[0]))
-
-	m.workload().Pins = store.Pins{"a-db-2": "n3"}
-	assert.ErrorContains(t, m.verify(m.actions[0]), "InstanceSet default/a-db has changed")
-}

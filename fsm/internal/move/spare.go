@@ -116,9 +116,13 @@ func (m *mover) removeSpare() step {
 	if !r.SpareLed && !m.volumesGone && (m.spare == nil || m.spare.Node == "") {
 		return removal
 	}
+	// A server that starts just as its pod is deleted can no longer be barred, and runs on for the grace period.
+	if m.spare != nil && m.spare.Phase == corev1.PodPending && !m.view.Elapsed(m.spare.Created, usualStart) {
+		return m.awaitStart(r.Spare, m.spare)
+	}
 	needed := min(2, int(r.Found.Replicas))
-	// One that has been a copy may be none only for a moment, as just after a handover, and then the others are none either.
-	if !spare.Copy && (m.group.Stopped(m.spare) || !slices.Contains(r.Filled, m.spare.UID)) {
+	// One that has been a copy, or that only lags, may be none just for a moment, and then the others may be none either.
+	if !spare.Copy && (m.group.Stopped(m.spare) || !spare.Following && !slices.Contains(r.Filled, m.spare.UID)) {
 		needed = 1
 	}
 	if len(m.standing.CopiesBeside(r.Spare)) < needed {

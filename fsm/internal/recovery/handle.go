@@ -90,6 +90,8 @@ func (o observation) attempted(v *view.View) bool {
 func firstTry(v *view.View, o observation, p model.Plan) model.Plan {
 	attempted := max(o.Recorded(v.ID).At, store.Seconds(v.History.LastEnded.Unix()))
 	switch {
+	case o.cluster.Deleting:
+		return model.Plan{} // the planner says so
 	case o.spent != nil:
 		p = p.Refuse(model.RecoveryFailed, wording.RecoverySpent{Request: o.spent}).Also(diagnose.LastWord(o.spent, o.spent.LastWord)).
 			Also(wording.MoveItYourself)

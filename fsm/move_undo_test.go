@@ -1,0 +1,69 @@
+package fsm_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+// interruptedAfterAddingSpare has the order stopped as soon as the spare's pod has been made and changed.
+func interruptedAfterAddingSpare(t *testing.T, change func(*moveStory)) *moveStory {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
+	order := m.orders[0]
+	m.reaches(model.AddSpare)
+	m.writes(model.AddSpare, "a", func(a *model.Action) {
+		m.apply(a)
+		change(m)
+	})
+	order.Stop = "The command was interrupted."
+	m.orders = []model.Order{order}
+	return m
+}
+
+const removesSpare = "remove the spare replica a-db-2"
+
+func TestASpareThatAnInformerHasYetToShowIsNotRemovedUnasked(t *testing.T) {
+	m := interruptedAfterAddingSpare(t, func(m *moveStory) { m.remove(m.pod("a-db-2")) })
+	m.reaches(model.RemoveSpare)
+	require.NoError(t, m.verify(m.actions[0]))
+
+	m.arrives(2, "n3")
+	assert.ErrorContains(t, m.verify(m.actions[0]), "a-db-2 has been made")
+}
+
+func TestASpareThatIsStartingIsGivenTimeToBeBarred(t *testing.T) {
+	m := interruptedAfterAddingSpare(t, func(m *moveStory) {
+		spare := m.pod("a-db-2")
+		spare.Phase, spare.Ready, spare.Created = corev1.PodPending, false, store.Seconds(m.now.Unix())
+	})
+	assert.NotContains(t, m.takes(40*time.Second), removesSpare)
+	assert.Contains(t, m.takes(40*time.Second), removesSpare, "one that does not start is removed all the same")
+}
+
+func TestASpareThatOnlyLagsStaysWhileTheStandbyLagsToo(t *testing.T) {
+	m := interruptedAfterAddingSpare(t, func(m *moveStory) {
+		m.says = func(a *model.Answer) {
+			if !a.Primary {
+				a.Position--
+			}
+		}
+	})
+	assert.NotContains(t, m.takes(time.Minute), removesSpare)
+	m.says = func(*model.Answer) {}
+	assert.Contains(t, m.takes(time.Minute), removesSpare)
+}
+
+func TestAMoveDoesNotEndOverAPinThatAnInformerHasYetToShow(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
+	m.reaches(model.EndMove)
+	require.NoError(t, m.verify(m.actions[0]))
+
+	m.workload().Pins = store.Pins{"a-db-2": "n3"}
+	assert.ErrorContains(t, m.verify(m.actions[0]), "InstanceSet default/a-db has changed")
+}
