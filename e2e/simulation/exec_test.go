@@ -119,7 +119,7 @@ func (t *task) awaitHandOver(from, to *store.Pod) error {
 	pause, promoted := t.upTo(3*time.Second), false
 	d.paused = true
 	t.after(pause, func() {
-		d.paused = false
+		d.paused, to = false, get[*store.Pod](t.world, to.Name)
 		if d.wakeControllers(); old != d.primary() || d.serverOf(to) != successor || !successor.filled || successor.stuck || !d.eligible(to) {
 			return
 		}
