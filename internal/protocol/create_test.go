@@ -217,6 +217,19 @@ func TestARecoverySpendsItsAttemptOnlyIfItsMoveMayHaveBegun(t *testing.T) {
 	}
 }
 
+func TestAMoveThatRanAndEndedBetweenTwoTriesIsNotBegunAgain(t *testing.T) {
+	api := newLostNode()
+	task := api.task(t, model.BeginMove)
+	api.write = func() error {
+		api.store(task.Action)
+		api.store(&model.Action{Verb: model.EndMove})
+		return errBroken
+	}
+
+	assert.Equal(t, model.Failed, finish(t, task).Outcome)
+	assert.Equal(t, 1, api.writes)
+}
+
 func TestARequestIsCalledRejectedOnlyIfItCannotExist(t *testing.T) {
 	for name, e := range endings {
 		t.Run(name, func(t *testing.T) { e.befalls(t, model.CreateRequest) })

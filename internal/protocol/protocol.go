@@ -104,6 +104,10 @@ func (t *Task) try(term context.Context) error {
 		return Stalef("the engine's answers have grown too old")
 	}
 	object := objects[t.Action.Object.Key]
+	// A move that has ended leaves its Cluster as it was, so only the version shows that an unconfirmed one may have run.
+	if first := t.doubt.first; t.Action.Verb == model.BeginMove && first.Fact != nil && first.Version != object.Version {
+		return Stalef("%s has changed", t.Action.Object.Key)
+	}
 	if t.Action.Verb == model.ReplaceHelper {
 		return t.replaceHelper(term, object)
 	}
