@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// holding is a pod under its node, or under one of its claims. Any bystander may have these two entries, and in memdb
+// holding is a pod under its node, its owner or one of its claims. Any unrelated pod may have such entries, and in memdb
 // they would take several times the memory of the pod itself.
 type holding struct {
 	under string
@@ -42,14 +42,17 @@ func (t *podTrees) fileHoldings(pod *Pod, file func(*holdings, holding) (holding
 	if pod.holds() {
 		file(&t.holding, holding{pod.Node, pod})
 	}
+	if pod.Owner != nil && pod.Owner.UID != "" {
+		file(&t.owned, holding{string(pod.Owner.UID), pod})
+	}
 	for _, claim := range pod.Claims {
 		file(&t.mounting, holding{claim, pod})
 	}
 }
 
-func (t *podTrees) holdingOn(node string) iter.Seq[*Pod] {
+func podsUnder(tree *holdings, name string) iter.Seq[*Pod] {
 	return func(yield func(*Pod) bool) {
-		t.holding.Ascend(holding{under: node}, func(h holding) bool { return h.under == node && yield(h.pod) })
+		tree.Ascend(holding{under: name}, func(h holding) bool { return h.under == name && yield(h.pod) })
 	}
 }
 

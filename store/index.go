@@ -73,7 +73,7 @@ func (e entries) withOwner(owner *Owner) entries {
 }
 
 func (p *Pod) indexEntries() entries {
-	e := p.rowEntries()
+	e := p.rowEntries().withOwner(p.Owner)
 	if p.holds() {
 		e = e.with(byNode, p.Node)
 	}
@@ -87,7 +87,7 @@ func (p *Pod) indexEntries() entries {
 
 // rowEntries are those that memdb holds. The others are in podTrees.
 func (p *Pod) rowEntries() (e entries) {
-	e = e.withOwner(p.Owner).withCluster(p.Namespace, p.Cluster())
+	e = e.withCluster(p.Namespace, p.Cluster())
 	if p.Controller {
 		e = e.with(byTrait, traitController)
 	}

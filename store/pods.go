@@ -20,12 +20,14 @@ type podTrees struct {
 	// byNamespace has the namespaces under their paths, so that pods are in the order of every other kind.
 	byNamespace btree.Map[string, podsByName]
 	loads       btree.Map[string, *Load]
-	// holding is by node, and mounting by the name of a claim.
-	holding, mounting holdings
+	// holding is by node, mounting by the name of a claim, and owned by the UID of an owner.
+	holding, mounting, owned holdings
 }
 
 func newPodTrees() *podTrees {
-	return &podTrees{*btree.NewMap[string, podsByName](treeDegree), *btree.NewMap[string, *Load](treeDegree), newHoldings(), newHoldings()}
+	return &podTrees{
+		*btree.NewMap[string, podsByName](treeDegree), *btree.NewMap[string, *Load](treeDegree), newHoldings(), newHoldings(), newHoldings(),
+	}
 }
 
 func (t *podTrees) get(namespace, name string) Fact {
@@ -85,8 +87,8 @@ func (t *podTrees) after(edits []Delta) *podTrees {
 	if len(namespaces) == 0 {
 		return t
 	}
-	next := &podTrees{*copyOf(t.byNamespace), *copyOf(t.loads), t.holding, t.mounting}
-	next.holding, next.mounting = *next.holding.Copy(), *next.mounting.Copy()
+	next := &podTrees{*copyOf(t.byNamespace), *copyOf(t.loads), t.holding, t.mounting, t.owned}
+	next.holding, next.mounting, next.owned = *next.holding.Copy(), *next.mounting.Copy(), *next.owned.Copy()
 	for _, edit := range edits {
 		before, _ := edit.Before.(*Pod)
 		after, _ := edit.After.(*Pod)

@@ -107,6 +107,12 @@ func OwnedBy[F interface {
 	*Pod | *Job | *Restore
 	Fact
 }](s *Snapshot, owner types.UID) []F {
+	var owned []F
+	if pods, arePods := any(&owned).(*[]*Pod); arePods {
+		s.note(indexTopic(KindPod, byOwner, string(owner)))
+		*pods = slices.Collect(podsUnder(&s.pods.owned, string(owner)))
+		return owned
+	}
 	return slices.Collect(indexed[F](s, byOwner, string(owner)))
 }
 
@@ -176,7 +182,7 @@ func (s *Snapshot) Loads() iter.Seq[*Load] { return values(&s.pods.loads) }
 
 // PodsHolding yields the pods that occupy a node and have a host port or a claim.
 func (s *Snapshot) PodsHolding(node string) iter.Seq[*Pod] {
-	return s.pods.holdingOn(node)
+	return podsUnder(&s.pods.holding, node)
 }
 
 // Attachments yields a node's volume attachments.

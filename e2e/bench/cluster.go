@@ -69,7 +69,7 @@ func (c *cluster) fill(f *fleet) {
 		group.Go(func() error {
 			pods := c.Client.CoreV1().Pods(pod.Namespace)
 			created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
-			if err != nil || f.waiting {
+			if err != nil || f.shape != running {
 				return err
 			}
 			created.Status = pod.Status

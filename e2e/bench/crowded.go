@@ -17,15 +17,16 @@ func realManager() (programs, crds string) {
 	return programs, crds
 }
 
-// waitingPods is the shape of unrelated pod that costs the manager least, and berth most.
-func (b *bench) waitingPods() []row {
-	programs, crds := realManager()
-	c, f := b.newCluster(crds), newFleet(b.sized(10_000, 30))
-	defer c.Stop()
-	f.waiting = true
-	growth := c.residentGrowth(f, programs)[1]
-	growth.measure += ", each bound, Pending and mounting a claim"
-	return []row{growth}
+func waitingPods(shape podShape) func(*bench) []row {
+	return func(b *bench) []row {
+		programs, crds := realManager()
+		c, f := b.newCluster(crds), newFleet(b.sized(10_000, 30))
+		defer c.Stop()
+		f.shape = shape
+		growth := c.residentGrowth(f, programs)[1]
+		growth.measure += ", each Pending, mounting a claim, " + string(shape)
+		return []row{growth}
+	}
 }
 
 // crowdedAPIServer takes the measures that need many pods on the real API server, since making them is slow.

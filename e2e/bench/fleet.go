@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,11 +30,21 @@ var epoch = metav1.NewTime(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 // fleet is nodes full of pods that are nothing to do with KubeBlocks. Every tenth app has anti-affinity and claims.
 type fleet struct {
 	nodes, pods int
-	// waiting has every pod mount a claim, and stay Pending on its node.
-	waiting bool
+	shape       podShape
 	// apps holds what the replicas of each app share.
 	apps map[int]*corev1.Pod
 }
+
+// podShape is how a fleet's pods differ from running replicas. Those of every other shape stay Pending, and have one bare
+// container and a claim. Such a pod costs KubeBlocks's manager least, and berth no less than any other.
+type podShape string
+
+const (
+	running podShape = ""
+	bound   podShape = "bound"
+	unbound podShape = "with no node"
+	ofJobs  podShape = "bound and of a Job"
+)
 
 func newFleet(pods int) *fleet {
 	return &fleet{nodes: (pods + podsPerNode - 1) / podsPerNode, pods: pods, apps: map[int]*corev1.Pod{}}
@@ -82,10 +93,19 @@ func (f *fleet) pod(i, generation int) *corev1.Pod {
 	pod.Namespace, pod.UID = namespaceOf(i), uidOf(i, generation)
 	pod.Name = pod.GenerateName + string(pod.UID[:4]) + fmt.Sprint(i%podsPerApp)
 	pod.Spec.NodeName = nodeName(i % f.nodes)
-	if f.waiting {
-		pod.Status = corev1.PodStatus{Phase: corev1.PodPending}
+	switch f.shape {
+	case unbound:
+		pod.Spec.NodeName = ""
+	case ofJobs:
+		pod.OwnerReferences = kube.Jobs.Owner(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "job-" + pod.Name, UID: uidOf(pod.Name)}})
+		pod.Labels = map[string]string{batchv1.JobNameLabel: "job-" + pod.Name, batchv1.ControllerUidLabel: string(uidOf(pod.Name))}
+	case running, bound:
 	}
-	if pod.Spec.Affinity != nil || f.waiting {
+	if f.shape != running {
+		pod.Annotations, pod.Status = nil, corev1.PodStatus{Phase: corev1.PodPending}
+		pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Containers: []corev1.Container{{Name: "app", Image: "app"}}}
+	}
+	if pod.Spec.Affinity != nil || f.shape != running {
 		pod.Spec.Volumes = append([]corev1.Volume{kube.ClaimVolume("data", "data-"+pod.Name)}, pod.Spec.Volumes...)
 	}
 	return &pod

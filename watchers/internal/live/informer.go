@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/tidwall/btree"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -46,7 +47,7 @@ type informer struct {
 	from   endpoint
 	fields string
 	emit   func(store.Change)
-	held   cache.ThreadSafeStore
+	held   *btree.BTreeG[store.Fact]
 	// listed is called after each list has been emitted.
 	listed func()
 	// failing is whether a failure has been logged since the last watch that began.
@@ -56,7 +57,7 @@ type informer struct {
 }
 
 func (w *Watchers) newInformer(kind store.Kind, from endpoint, fieldSelector string, emit func(store.Change)) *informer {
-	return &informer{Watchers: w, kind: kind, from: from, fields: fieldSelector, emit: emit, held: cache.NewThreadSafeStore(nil, nil)}
+	return &informer{Watchers: w, kind: kind, from: from, fields: fieldSelector, emit: emit, held: newHeld()}
 }
 
 // run blocks until ctx has ended and the last change has been emitted. It calls synced once the initial list has been.
@@ -140,16 +141,11 @@ func (i *informer) trim(obj any) (*entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	cached, found := i.cached(object.GetNamespace(), object.GetName())
-	if found {
-		i.converter.Recall(cached.fact)
-	}
+	cached := i.cached(object.GetNamespace(), object.GetName())
+	i.converter.Recall(cached)
 	trimmed := &entry{i.factOf(obj.(runtime.Object), object), object.GetResourceVersion()}
-	if found && reflect.DeepEqual(cached.fact, trimmed.fact) {
-		if cached.version == trimmed.version {
-			return cached, nil
-		}
-		trimmed.fact = cached.fact
+	if reflect.DeepEqual(cached, trimmed.fact) {
+		trimmed.fact = cached
 	}
 	return trimmed, nil
 }
@@ -168,10 +164,4 @@ func (i *informer) factOf(obj runtime.Object, object metav1.Object) store.Fact {
 	}
 	identity := store.Meta{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
 	return &malformed{Meta: identity, kind: i.kind, reason: reason}
-}
-
-func (i *informer) cached(namespace, name string) (*entry, bool) {
-	item, _ := i.held.Get(cache.NewObjectName(namespace, name).String())
-	cached, found := item.(*entry)
-	return cached, found
 }

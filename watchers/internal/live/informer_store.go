@@ -19,14 +19,12 @@ func (i *informer) Update(obj any) error {
 	if err != nil {
 		return err
 	}
-	identity := after.fact.Metadata()
-	before, known := i.cached(identity.Namespace, identity.Name)
-	i.held.Update(after.key(), after)
-	if known && before.fact == after.fact {
+	before, known := i.held.Set(after.fact)
+	if before == after.fact {
 		return nil
 	}
-	if known && before.fact.Metadata().UID != identity.UID {
-		i.emit(store.Change{Key: store.KeyOf(before.fact)})
+	if known && before.Metadata().UID != after.fact.Metadata().UID {
+		i.emit(store.Change{Key: store.KeyOf(before)})
 	}
 	i.put(after.fact)
 	return nil
@@ -37,33 +35,34 @@ func (i *informer) Delete(obj any) error {
 	if err != nil {
 		return err
 	}
-	if gone, known := i.cached(name.Namespace, name.Name); known {
-		i.converter.Recall(gone.fact) // its successor will share its labels and its spec
-		i.held.Delete(gone.key())
-		i.emit(store.Change{Key: store.KeyOf(gone.fact)})
+	if gone := i.cached(name.Namespace, name.Name); gone != nil {
+		i.drop(gone)
 	}
 	return nil
 }
 
+func (i *informer) drop(gone store.Fact) {
+	i.converter.Recall(gone) // its successor will share its labels and its spec
+	i.held.Delete(gone)
+	i.emit(store.Change{Key: store.KeyOf(gone)})
+}
+
 // Replace emits what differs in a whole list.
 func (i *informer) Replace(list []any, _ string) error {
-	present := make(map[string]bool, len(list))
+	present := make(map[store.Fact]bool, len(list))
 	for _, obj := range list {
 		trimmed, err := i.trim(obj)
 		if err != nil {
 			return err
 		}
-		present[trimmed.key()] = true
+		present[trimmed.fact] = true
 		if err := i.Update(trimmed); err != nil {
 			return err
 		}
 	}
-	for _, obj := range i.held.List() {
-		if present[obj.(*entry).key()] {
-			continue
-		}
-		if err := i.Delete(obj); err != nil {
-			return err
+	for _, fact := range i.held.Items() {
+		if !present[fact] {
+			i.drop(fact)
 		}
 	}
 	i.listed()

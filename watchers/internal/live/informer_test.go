@@ -54,12 +54,12 @@ func TestARelistEmitsOnlyWhatDiffers(t *testing.T) {
 			}, got)
 			stop()
 			assert.Empty(t, changes)
-			cached, _ := informer.cached(touched.Namespace, touched.Name)
-			assert.Same(t, first[touched.Name], cached.fact, "the cache and the store share one fact")
+			trimmed := &entry{fact: informer.cached(touched.Namespace, touched.Name)}
+			assert.Same(t, first[touched.Name], trimmed.fact, "the cache and the store share one fact")
 
-			again, err := informer.trim(cached)
+			again, err := informer.trim(trimmed)
 			require.NoError(t, err)
-			assert.Same(t, cached, again)
+			assert.Same(t, trimmed, again)
 		})
 	}
 }
@@ -96,8 +96,7 @@ func TestABurstOfEqualVersionsLeavesOneFactInMemory(t *testing.T) {
 	}
 
 	require.Len(t, stored, 1)
-	cached, _ := pods.cached(realisticPod(0).Namespace, realisticPod(0).Name)
-	assert.Same(t, stored[0], cached.fact)
+	assert.Same(t, stored[0], pods.cached(realisticPod(0).Namespace, realisticPod(0).Name))
 }
 
 func TestNothingIsSyncedWhileAKindIsListedAgain(t *testing.T) {

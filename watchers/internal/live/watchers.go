@@ -112,12 +112,7 @@ func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
 	}
 	// Which Events are worth keeping depends on the objects that they are about.
 	listed.Wait()
-	w.watchEvents(ctx, func(key store.Key) store.Fact {
-		if cached, found := builtIn[key.Kind].cached(key.Namespace, key.Name); found {
-			return cached.fact
-		}
-		return nil
-	}, emit)
+	w.watchEvents(ctx, func(key store.Key) store.Fact { return builtIn[key.Kind].cached(key.Namespace, key.Name) }, emit)
 	group.Wait()
 	return nil
 }
