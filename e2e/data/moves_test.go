@@ -39,8 +39,7 @@ func TestLongFirstCopy(t *testing.T) {
 		e.slowCopies(t, d, longCopy)
 		d.move(t, d.standby(t), func(m *mover) {
 			began := time.Now()
-			// Redis may first have to end a periodic save, which is as slow as the copy.
-			require.True(t, m.reaches(spareFilled, 2*longCopy+patience), "berth did not wait for the copy")
+			require.True(t, m.reaches(spareFilled, longCopy+patience), "berth did not wait for the copy")
 			t.Logf("the first copy took %s", time.Since(began).Round(time.Second))
 			assert.GreaterOrEqual(t, time.Since(began), longCopy)
 			e.slowCopies(t, d, 0)

@@ -99,6 +99,8 @@ func (redisEngine) slowCopies(t *testing.T, d *database, length time.Duration) {
 	t.Helper()
 	for _, pod := range d.pods(t) {
 		if kube.Ready(pod) {
+			// A periodic save would be as slow as the copy, which would have to wait for it.
+			configureRedis(t, d, pod, "save", "")
 			configureRedis(t, d, pod, "rdb-key-save-delay", strconv.FormatInt(length.Microseconds()/int64(len(d.acknowledged())), 10))
 		}
 	}
