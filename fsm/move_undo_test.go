@@ -67,3 +67,17 @@ func TestAMoveDoesNotEndOverAPinThatAnInformerHasYetToShow(t *testing.T) {
 	m.workload().Pins = store.Pins{"a-db-2": "n3"}
 	assert.ErrorContains(t, m.verify(m.actions[0]), "InstanceSet default/a-db has changed")
 }
+
+func TestAMoveWhoseLastTryWasMadeUnconfirmedHasNotFailed(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
+	for range 5 {
+		m.reaches(model.EndMove)
+		m.finish(m.actions[0], model.Failed)
+	}
+	m.after(time.Second)
+	m.goesOn(model.EndMove)
+	m.cluster().Move = nil
+
+	m.takes(time.Minute)
+	assert.Equal(t, model.Done, m.state())
+}
