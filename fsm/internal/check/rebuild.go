@@ -160,7 +160,7 @@ func checkOrder(f *Forecast, r rebuilt, replicas kubeblocks.Replicas) {
 		return
 	}
 	if before := slices.MaxFunc(earlier, byOrder); !before.Ready {
-		found := finding(Sticks, model.ReplicaUnavailable, wording.MadeInOrder{Workload: replicas.Workload, Pod: before})
+		found := finding(Sticks, model.ReplicaUnavailable, wording.PredecessorDown{Workload: replicas.Workload, Pod: before})
 		if before == r.old {
 			found = found.also(wording.InPlaceDoesNotWait)
 		}

@@ -141,7 +141,7 @@ func (c *Checker) aimed(f *Forecast, cluster *store.Cluster, r rebuilt, replica 
 			fit = pinned
 		}
 		f.add(finding(Sticks, model.TargetUnfit,
-			wording.CannotRunOnTarget{Old: r.old, Node: target, Objection: diagnose.Objection(r.old.Namespace, fit)}).also(alternatives))
+			wording.TargetUnfit{Instance: r.old.Name, Target: target.Name, Objection: diagnose.Objection(r.old.Namespace, fit)}).also(alternatives))
 		return replica, false
 	}
 	c.checkPin(f, cluster, r, replica, target)

@@ -93,7 +93,8 @@ func explainTargetUnfit(v *view.View, o observation) model.Plan {
 	if len(u.Fits) == 0 {
 		return model.Blocking(model.FactsMissing, wording.TargetUnseen{Item: o.Item}).Explain(model.Undecided, wording.NeedsNodesAndVolumes)
 	}
-	p := u.Cause().Because(model.TargetUnfit, wording.TargetUnfit{Item: o.Item, Objection: diagnose.Objection(o.Request.Namespace, fit)})
+	p := u.Cause().Because(model.TargetUnfit,
+		wording.TargetUnfit{Instance: o.Item.Instance, Target: o.Item.Target, Objection: diagnose.Objection(o.Request.Namespace, fit)})
 	if slices.ContainsFunc(fit.Blockers, view.Everywhere) {
 		return p.Explain(model.Undecided, wording.ClaimsMayBeSwapping)
 	}

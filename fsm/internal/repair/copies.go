@@ -75,7 +75,7 @@ func guardCopy(v *view.View, p model.Plan, r kubeblocks.Rebuild, warning model.P
 		}, reads...)
 	}
 	if replicas.Copy() == nil && !restoresBackup(v, r) && replicas.Survivor() != nil {
-		p = p.Also(wording.CopyUnknowable{Old: r.Old})
+		p = p.Also(wording.MayExistNowhereElse{Replicas: []string{r.Old.Name}})
 	}
 	return p
 }

@@ -99,16 +99,6 @@ func (f RebuildRisksMajority) String() string {
 		f.Old.Name, model.Are(f.Down))
 }
 
-type MadeInOrder struct {
-	Workload *store.Workload
-	Pod      *store.Pod
-}
-
-func (f MadeInOrder) String() string {
-	return fmt.Sprintf("KubeBlocks makes the pods of %s in order, so it would make no new one while %s is not available.", f.Workload.Name,
-		f.Pod.Name)
-}
-
 type RebuildWipesPrimary struct {
 	Old  *store.Pod
 	Role string
@@ -168,16 +158,6 @@ type TargetHasNoHostname struct{ Node *store.Node }
 
 func (f TargetHasNoHostname) String() string {
 	return fmt.Sprintf("Node %s has no hostname label of its own, so no pin can single it out.", f.Node.Name)
-}
-
-type CannotRunOnTarget struct {
-	Old       *store.Pod
-	Node      *store.Node
-	Objection NodeObjection
-}
-
-func (f CannotRunOnTarget) String() string {
-	return fmt.Sprintf("The rebuilt %s cannot run on its target, because node %s %s.", f.Old.Name, f.Node.Name, f.Objection)
 }
 
 type WouldSelectName struct{ Target, Hostname string }

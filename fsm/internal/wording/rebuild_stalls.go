@@ -54,12 +54,12 @@ func (f TargetUnseen) String() string {
 }
 
 type TargetUnfit struct {
-	Item      store.RebuildItem
-	Objection NodeObjection
+	Instance, Target string
+	Objection        NodeObjection
 }
 
 func (f TargetUnfit) String() string {
-	return fmt.Sprintf("The rebuilt %s cannot run on its target, because node %s %s.", f.Item.Instance, f.Item.Target, f.Objection)
+	return fmt.Sprintf("The rebuilt %s cannot run on its target, because node %s %s.", f.Instance, f.Target, f.Objection)
 }
 
 type FitsElsewhere struct{ Nodes []string }

@@ -58,12 +58,6 @@ func (f DeleteQueuedFirst) String() string {
 		f.Old.Name)
 }
 
-type CopyUnknowable struct{ Old *store.Pod }
-
-func (f CopyUnknowable) String() string {
-	return fmt.Sprintf("This engine has no primary, so berth cannot tell whether the data of %s exists elsewhere.", f.Old.Name)
-}
-
 type ApproveOrAbort struct{ Request *store.Request }
 
 func (f ApproveOrAbort) String() string {
