@@ -5,61 +5,48 @@ import (
 	"reflect"
 
 	"github.com/tidwall/btree"
+	"k8s.io/apimachinery/pkg/types"
 )
-
-// treeDegree keeps small the nodes that each write must copy.
-const treeDegree = 8
-
-// podsByName hides the tree's Copy method. An outer tree would call it on each value that it moves, and Copy writes to
-// its receiver, which other goroutines may be reading.
-type podsByName struct{ tree *btree.Map[string, *Pod] }
 
 // podTrees holds every pod, and what they add up to on each node. A row in memdb takes more memory than a pod does, so
 // memdb has only the pods that some index lists. Like a fact, a podTrees is never changed once it is stored.
 type podTrees struct {
-	// byNamespace has the namespaces under their paths, so that pods are in the order of every other kind.
-	byNamespace btree.Map[string, podsByName]
-	loads       btree.Map[string, *Load]
-	// holding is by node, mounting by the name of a claim, and owned by the UID of an owner.
-	holding, mounting, owned holdings
+	byKey, holding, owned podTree
+	mounts                btree.BTreeG[mount]
+	loads                 btree.Map[string, *Load]
 }
 
 func newPodTrees() *podTrees {
 	return &podTrees{
-		*btree.NewMap[string, podsByName](treeDegree), *btree.NewMap[string, *Load](treeDegree), newHoldings(), newHoldings(), newHoldings(),
+		byKey: newTree(beforeByKey), holding: newTree(beforeByNode), owned: newTree(beforeByOwner), mounts: newTree(beforeByClaim),
+		loads: *btree.NewMap[string, *Load](treeDegree),
 	}
 }
 
 func (t *podTrees) get(namespace, name string) Fact {
-	if pods, found := t.byNamespace.Get(path(namespace, "")); found {
-		if pod, found := pods.tree.Get(name); found {
-			return pod
-		}
+	if pod, found := t.byKey.Get(&Pod{Meta: Meta{Namespace: namespace, Name: name}}); found {
+		return pod
 	}
 	return nil
 }
 
 func (t *podTrees) in(namespace string) iter.Seq[*Pod] {
+	return podsFrom(&t.byKey, &Pod{Meta: Meta{Namespace: namespace}}, func(pod *Pod) bool { return pod.Namespace == namespace })
+}
+
+func (t *podTrees) holdingOn(node string) iter.Seq[*Pod] {
+	return podsFrom(&t.holding, &Pod{Node: node}, func(pod *Pod) bool { return pod.Node == node })
+}
+
+func (t *podTrees) ownedBy(owner types.UID) iter.Seq[*Pod] {
+	return podsFrom(&t.owned, &Pod{Owner: &Owner{UID: owner}}, func(pod *Pod) bool { return pod.Owner.UID == owner })
+}
+
+func (t *podTrees) mounting(namespace, claim string) iter.Seq[*Pod] {
 	return func(yield func(*Pod) bool) {
-		if pods, found := t.byNamespace.Get(path(namespace, "")); found {
-			values(pods.tree)(yield)
-		}
-	}
-}
-
-func (t *podTrees) all(yield func(*Pod) bool) {
-	for pods := range values(&t.byNamespace) {
-		for pod := range values(pods.tree) {
-			if !yield(pod) {
-				return
-			}
-		}
-	}
-}
-
-func values[V any](tree *btree.Map[string, V]) iter.Seq[V] {
-	return func(yield func(V) bool) {
-		tree.Scan(func(_ string, value V) bool { return yield(value) })
+		t.mounts.Ascend(mount{&claim, &Pod{Meta: Meta{Namespace: namespace}}}, func(m mount) bool {
+			return *m.claim == claim && m.pod.Namespace == namespace && yield(m.pod)
+		})
 	}
 }
 
@@ -70,37 +57,28 @@ func (t *podTrees) load(node string) Load {
 	return Load{Node: node}
 }
 
+func (t *podTrees) eachLoad(yield func(*Load) bool) {
+	t.loads.Scan(func(_ string, load *Load) bool { return yield(load) })
+}
+
 // after returns the trees as some edits leave them. Those of other kinds are passed over.
 func (t *podTrees) after(edits []Delta) *podTrees {
-	namespaces, deltas := map[string]podsByName{}, map[string]Load{}
+	next, deltas := t, map[string]Load{}
 	for _, edit := range edits {
 		before, _ := edit.Before.(*Pod)
 		after, _ := edit.After.(*Pod)
+		if next == t && (before != nil || after != nil) {
+			loads := t.loads
+			next = &podTrees{copyOf(t.byKey), copyOf(t.holding), copyOf(t.owned), copyOf(t.mounts), *loads.Copy()}
+		}
+		if before != nil {
+			next.file(before, (*podTree).Delete, (*btree.BTreeG[mount]).Delete)
+		}
 		if after != nil {
-			t.writable(namespaces, after.Namespace).Set(after.Name, after)
-		} else if before != nil {
-			t.writable(namespaces, before.Namespace).Delete(before.Name)
+			next.file(after, (*podTree).Set, (*btree.BTreeG[mount]).Set)
 		}
 		tally(deltas, before, -1)
 		tally(deltas, after, +1)
-	}
-	if len(namespaces) == 0 {
-		return t
-	}
-	next := &podTrees{*copyOf(t.byNamespace), *copyOf(t.loads), t.holding, t.mounting, t.owned}
-	next.holding, next.mounting, next.owned = *next.holding.Copy(), *next.mounting.Copy(), *next.owned.Copy()
-	for _, edit := range edits {
-		before, _ := edit.Before.(*Pod)
-		after, _ := edit.After.(*Pod)
-		next.fileHoldings(before, (*holdings).Delete)
-		next.fileHoldings(after, (*holdings).Set)
-	}
-	for namespace, pods := range namespaces {
-		if pods.tree.Len() > 0 {
-			next.byNamespace.Set(path(namespace, ""), pods)
-		} else {
-			next.byNamespace.Delete(path(namespace, ""))
-		}
 	}
 	for node, delta := range deltas {
 		next.addLoad(node, delta)
@@ -108,20 +86,24 @@ func (t *podTrees) after(edits []Delta) *podTrees {
 	return next
 }
 
-func (t *podTrees) writable(copies map[string]podsByName, namespace string) *btree.Map[string, *Pod] {
-	if copied, found := copies[namespace]; found {
-		return copied.tree
+// treeEdit is a tree's Set or its Delete.
+type treeEdit[T any] func(*btree.BTreeG[T], T) (T, bool)
+
+// file applies an edit to each entry of a pod.
+func (t *podTrees) file(pod *Pod, edit treeEdit[*Pod], editMount treeEdit[mount]) {
+	edit(&t.byKey, pod)
+	if pod.holds() {
+		edit(&t.holding, pod)
 	}
-	if stored, found := t.byNamespace.Get(path(namespace, "")); found {
-		copies[namespace] = podsByName{copyOf(*stored.tree)}
-	} else {
-		copies[namespace] = podsByName{btree.NewMap[string, *Pod](treeDegree)}
+	if pod.Owner != nil && pod.Owner.UID != "" {
+		edit(&t.owned, pod)
 	}
-	return copies[namespace].tree
+	for i := range pod.Claims {
+		editMount(&t.mounts, mount{&pod.Claims[i], pod})
+	}
 }
 
-// copyOf takes the tree by value: Copy marks its receiver, and other goroutines may be reading the stored one.
-func copyOf[V any](tree btree.Map[string, V]) *btree.Map[string, V] { return tree.Copy() }
+func (p *Pod) holds() bool { return p.Occupies() && len(p.Claims)+len(p.Spec.HostPorts) > 0 }
 
 func tally(deltas map[string]Load, pod *Pod, sign int64) {
 	if pod != nil && pod.Occupies() {

@@ -110,7 +110,7 @@ func OwnedBy[F interface {
 	var owned []F
 	if pods, arePods := any(&owned).(*[]*Pod); arePods {
 		s.note(indexTopic(KindPod, byOwner, string(owner)))
-		*pods = slices.Collect(podsUnder(&s.pods.owned, string(owner)))
+		*pods = slices.Collect(s.pods.ownedBy(owner))
 		return owned
 	}
 	return slices.Collect(indexed[F](s, byOwner, string(owner)))
@@ -156,7 +156,7 @@ func (s *Snapshot) PodsIn(namespace string) iter.Seq[*Pod] {
 // PodsMounting yields the pods, bound or not, that mount a claim.
 func (s *Snapshot) PodsMounting(namespace, claim string) iter.Seq[*Pod] {
 	s.note(indexTopic(KindPod, byClaim, path(namespace, claim)))
-	return s.pods.mountingIn(namespace, claim)
+	return s.pods.mounting(namespace, claim)
 }
 
 // BudgetsOfOthers returns the budgets of a namespace that berth did not make.
@@ -178,12 +178,10 @@ func (s *Snapshot) FarRepellers() iter.Seq[*Pod] { return indexed[*Pod](s, byTra
 func (s *Snapshot) Load(node string) Load { return s.pods.load(node) }
 
 // Loads yields the load of each node that has one. Like Load it notes nothing, and it is quicker for all nodes.
-func (s *Snapshot) Loads() iter.Seq[*Load] { return values(&s.pods.loads) }
+func (s *Snapshot) Loads() iter.Seq[*Load] { return s.pods.eachLoad }
 
 // PodsHolding yields the pods that occupy a node and have a host port or a claim.
-func (s *Snapshot) PodsHolding(node string) iter.Seq[*Pod] {
-	return podsUnder(&s.pods.holding, node)
-}
+func (s *Snapshot) PodsHolding(node string) iter.Seq[*Pod] { return s.pods.holdingOn(node) }
 
 // Attachments yields a node's volume attachments.
 func (s *Snapshot) Attachments(node string) iter.Seq[*Attachment] {
@@ -196,7 +194,7 @@ func everyFact[F Fact](s *Snapshot, kind Kind) iter.Seq[F] {
 		return rows[F](s, kind, byID+"_prefix", "")
 	}
 	return func(yield func(F) bool) {
-		s.pods.all(func(pod *Pod) bool { return yield(Fact(pod).(F)) })
+		s.pods.byKey.Scan(func(pod *Pod) bool { return yield(Fact(pod).(F)) })
 	}
 }
 

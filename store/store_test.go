@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/store"
 )
@@ -209,6 +210,24 @@ func TestLoadsAndIndexesFollowRandomEdits(t *testing.T) {
 			require.Equal(t, users, slices.Collect(snap.PodsMounting(pod("p", "").Namespace, claim)))
 			require.Empty(t, slices.Collect(snap.PodsMounting("another", claim)))
 		}
+	}
+}
+
+func TestPodsOfNamespacesThatBeginAlikeStayApart(t *testing.T) {
+	var facts []store.Fact
+	for _, namespace := range []string{"a-b", "a", "a0"} {
+		p := pod("p", "n", mounting("data"))
+		p.Namespace, p.Owner = namespace, &store.Owner{UID: types.UID(namespace)}
+		facts = append(facts, p)
+	}
+	snap := store.New(facts...).Snapshot()
+	assert.Equal(t, facts, slices.Collect(snap.Facts()))
+	assert.Len(t, slices.Collect(snap.PodsHolding("n")), len(facts))
+	for _, f := range facts {
+		only := []*store.Pod{f.(*store.Pod)}
+		assert.Equal(t, only, slices.Collect(snap.PodsIn(only[0].Namespace)))
+		assert.Equal(t, only, slices.Collect(snap.PodsMounting(only[0].Namespace, "data")))
+		assert.Equal(t, only, store.OwnedBy[*store.Pod](snap, only[0].Owner.UID))
 	}
 }
 
