@@ -22,6 +22,8 @@ type Converter struct {
 	controllers  labels.Selector
 	names, texts interner[string]
 	specs        interner[*store.PodSpec]
+	owners       interner[*store.Owner]
+	statuses     interner[*store.PodStatus]
 }
 
 // New returns a Converter that marks the pods which match a selector as KubeBlocks's controllers.

@@ -1,7 +1,11 @@
 package convert
 
 import (
+	"fmt"
+	"strings"
 	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/store"
 )
@@ -41,6 +45,37 @@ func (c *Converter) shareText(text string) string {
 // shareName is for the few strings that very many facts repeat: nodes, namespaces, phases and label keys.
 func (c *Converter) shareName(name string) string {
 	return c.names.share(name, func() string { return name })
+}
+
+// partOf returns a text as a part of a longer one that holds it, if any does. A claim is often named after its pod.
+func partOf(text string, kept ...string) string {
+	for _, longer := range kept {
+		if at := strings.Index(longer, text); at >= 0 {
+			return longer[at : at+len(text)]
+		}
+	}
+	return text
+}
+
+// shareOwner returns the same Owner for siblings. A Job's labels repeat its name and its UID on each of its pods.
+func (c *Converter) shareOwner(owner *store.Owner, of *store.Pod) *store.Owner {
+	if owner == nil {
+		return nil
+	}
+	owner.Kind = store.Kind(c.shareName(string(owner.Kind)))
+	owner.Name, owner.UID = partOf(owner.Name, string(of.Labels)), types.UID(partOf(string(owner.UID), string(of.Labels)))
+	if shared := c.owners.share(string(owner.UID), func() *store.Owner { return owner }); *shared == *owner {
+		return shared
+	}
+	return owner
+}
+
+// shareStatus returns the same status for the pods that began to wait in one second, and have no container yet.
+func (c *Converter) shareStatus(status *store.PodStatus) *store.PodStatus {
+	if len(status.Containers) > 0 {
+		return status
+	}
+	return c.statuses.share(fmt.Sprint(*status), func() *store.PodStatus { return status })
 }
 
 // Recall has the next pods share the labels of one that is already kept, however long ago that was converted.

@@ -33,7 +33,7 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 		Phase:  corev1.PodPhase(c.shareName(string(pod.Status.Phase))),
 		Claims: claimsOf(pod),
 	}
-	fact.Namespace = c.shareName(fact.Namespace)
+	fact.Namespace, fact.Name = c.shareName(fact.Namespace), partOf(fact.Name, fact.Claims...)
 	owner := ownerOf(&pod.ObjectMeta)
 	fact.Controller = c.controllers.Matches(labels.Set(pod.Labels)) && !ownedBy(owner, store.KindJob)
 	if !fact.Controller && isBystander(pod, owner) {
@@ -46,7 +46,7 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 	}
 	fact.Spec = c.shareSpec(spec)
 	fact.DeletedAt = deletedAt(pod)
-	fact.Owner = owner
+	fact.Owner = c.shareOwner(owner, fact)
 	fact.Started = hasStarted(&pod.Status)
 	fact.HeldOpen = hasContainer(&pod.Spec, restoreSidecar)
 	fact.StartsBackups = ownedBy(owner, store.KindJob) && hasContainer(&pod.Spec, scheduleContainer)
@@ -62,7 +62,7 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 			fact.Unschedulable = fact.Node == "" && refused
 		}
 	}
-	fact.Status = c.podStatus(pod, fact.Ready)
+	fact.Status = c.shareStatus(c.podStatus(pod, fact.Ready))
 	if fact.Node == "" {
 		fact.Nominated = pod.Status.NominatedNodeName
 	}

@@ -168,6 +168,21 @@ func TestReplicasShareOneSpec(t *testing.T) {
 	assert.NotSame(t, specOf("a-0", "a"), specOf("b-0", "b"))
 }
 
+func TestWaitingSiblingsShareAnOwnerAndAStatusOnlyIfTheyAreEqual(t *testing.T) {
+	converter := newTestConverter()
+	waiting := func(name, owner, reason string) *store.Pod {
+		return converter.pod(&corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{{Kind: "Job", Name: owner, UID: "u"}}},
+			Status:     corev1.PodStatus{Reason: reason},
+		})
+	}
+	first, sibling, other := waiting("a-0", "a", ""), waiting("a-1", "a", ""), waiting("b-0", "b", "Evicted")
+	assert.Same(t, first.Owner, sibling.Owner)
+	assert.Same(t, first.Status, sibling.Status)
+	assert.Equal(t, &store.Owner{Kind: store.KindJob, Name: "b", UID: "u"}, other.Owner)
+	assert.Equal(t, &store.PodStatus{Reason: "Evicted"}, other.Status)
+}
+
 func TestTheInternerIsBoundedAndKeepsWhatIsInUse(t *testing.T) {
 	var pool interner[*int]
 	fresh := func() *int { return new(int) }
