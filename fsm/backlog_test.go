@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
 )
 
 // waitingForRoom has six installs that wait for room, which has just come.
@@ -48,4 +49,14 @@ func TestOperationsThatTheClusterAtLargeWakesTakeTurns(t *testing.T) {
 		s.step()
 		assert.Equal(t, want, repairable(s))
 	}
+}
+
+func TestOnlyKubeBlocksOwnUnschedulablePodIsTracked(t *testing.T) {
+	s := controllersEverywhere(t)
+	foreign, own := newPod("other", "foreign", "", store.Policy{}), newPod("other", "own", "", store.Policy{})
+	foreign.Unschedulable, own.Unschedulable, own.Labels = true, true, labelled(store.LabelManagedBy, "kubeblocks")
+	s.add(foreign, own)
+	s.step()
+	assert.Empty(t, s.engine.Reads(model.ID{Key: store.KeyOf(foreign)}))
+	assert.NotEmpty(t, s.engine.Reads(model.ID{Key: store.KeyOf(own)}))
 }

@@ -31,11 +31,12 @@ func opens(_ *store.Snapshot, f store.Fact) []model.ID {
 	return ids
 }
 
-// worthALook holds for a pod that may be in trouble with no Job to speak for it, such as a continuous backup's.
+// worthALook holds for a pod of KubeBlocks that may be in trouble with no Job to speak for it, such as a continuous backup's.
 func worthALook(pod *store.Pod) bool {
 	retried := kubeblocks.OwnedByKind(pod.Owner, store.KindJob) && (pod.Finished() || pod.Deleting)
-	unsettled := kubeblocks.Made(pod.Labels, pod.Owner) && kubeblocks.Unsettled(pod) && !retried
-	return !kubeblocks.IsDatabasePod(pod) && (pod.Stuck() || unsettled)
+	made := kubeblocks.Made(pod.Labels, pod.Owner)
+	troubled := pod.Stuck() && (made || pod.StartsBackups) || made && kubeblocks.Unsettled(pod) && !retried
+	return troubled && !kubeblocks.IsDatabasePod(pod)
 }
 
 func observe(v *view.View) observation {
