@@ -161,6 +161,16 @@ func TestPinByLabelIsReleasedOnlyOnceTheReplacementIsOnTarget(t *testing.T) {
 	s.transcribed("hostname")
 }
 
+func TestOnlyARebuildInPlaceIsSaidToSwapClaims(t *testing.T) {
+	lacksClaim := func(s *scenario, pod *store.Pod) *scenario {
+		pod.Node, pod.Unschedulable, pod.Claims = "", true, []string{"absent"}
+		return s
+	}
+	inPlace, scaledOut := misplaced(t), mislabelled(t)
+	lacksClaim(inPlace, inPlace.pod("a-db-1")).explains(undecided(model.TargetUnfit, "absent", "swapping"))
+	lacksClaim(scaledOut, scaledOut.pod("a-db-2")).explains(undecided(model.TargetUnfit, "absent", "!swapping"))
+}
+
 func TestSharedHostnameLabelIsNotPinned(t *testing.T) {
 	s := mislabelled(t)
 	twin := newNode("n4", "b")

@@ -150,6 +150,8 @@ func TestRepinIsRefused(t *testing.T) {
 		},
 		"the instance API is on": {func(s *scenario) { s.workload().InstanceAPI, s.workload().Pins = true, store.Pins{"a-db-1": "n2"} },
 			manual(model.PinUnsupported, "enableInstanceAPI", `"op":"remove"`)},
+		"the instance API is on, and no pin is written": {func(s *scenario) { s.workload().InstanceAPI = true },
+			manual(model.PinUnsupported, "there is none for this pod", "!Removing it")},
 		"the pins are malformed": {func(s *scenario) { s.workload().PinsUnreadable = true }, manual(model.PinMalformed)},
 		"the workload is paused": {func(s *scenario) { s.workload().Paused = true }, refusal(model.PinLost, model.UpdateHeld)},
 		"its Cluster is ignored": {func(s *scenario) { get[*store.Cluster](s, "a").Ignored = true }, refusal(model.PinLost, model.Ignored)},

@@ -96,7 +96,10 @@ func explainTargetUnfit(v *view.View, o observation) model.Plan {
 	p := u.Cause().Because(model.TargetUnfit,
 		wording.TargetUnfit{Instance: o.Item.Instance, Target: o.Item.Target, Objection: diagnose.Objection(o.Request.Namespace, fit)})
 	if slices.ContainsFunc(fit.Blockers, view.Everywhere) {
-		return p.Explain(model.Undecided, wording.ClaimsMayBeSwapping)
+		if p = p.Explain(model.Undecided, wording.NoOtherNodeHelps); o.Item.InPlace {
+			return p.Also(wording.ClaimsMayBeSwapping)
+		}
+		return p
 	}
 	p = p.Explain(model.NeedsPerson, wording.FitsElsewhere{Nodes: u.Fits.Fitting().NodeNames()})
 	if o.Replacement == nil {
@@ -145,10 +148,9 @@ func explainPinObstacle(v *view.View, o observation) model.Plan {
 	if o.Request != nil {
 		pod = kubeblocks.ReplacementName(o.Item)
 	}
-	p := model.Blocking(model.PinUnsupported, wording.PinRejected{Workload: o.Workload}).
-		Explain(model.NeedsPerson, wording.RemoveRejectedPin).About(o.Pod, store.KeyOf(o.Workload))
+	p := model.Blocking(model.PinUnsupported, wording.PinRejected{Workload: o.Workload}).About(o.Pod, store.KeyOf(o.Workload))
 	if _, pinned := o.Workload.Pins[pod]; pinned {
-		return p.Run(kubectl.Unpin(o.Workload, pod))
+		return p.Explain(model.NeedsPerson, wording.RemoveRejectedPin).Run(kubectl.Unpin(o.Workload, pod))
 	}
-	return p
+	return p.Explain(model.NeedsPerson, wording.NoRejectedPinNow)
 }

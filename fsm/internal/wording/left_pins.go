@@ -8,6 +8,8 @@ import (
 )
 
 const RemoveRejectedPin Fixed = "berth never writes a pin here. Removing it gets the workload going again, on any node."
+const NoRejectedPinNow Fixed = "berth never writes a pin here, and there is none for this pod at present, so the pod may get any node. " +
+	"If KubeBlocks writes one, berth gives the command that removes it."
 const ReleasePin Fixed = "release the pin"
 const ReleasePinAndDelete Fixed = "release the pin and delete the pod, which never ran, so that KubeBlocks makes it again without one"
 const PinMayBeWanted Fixed = "A person may have written the pin, so berth leaves it."

@@ -13,7 +13,8 @@ const DeleteFailedHelper Fixed = "Its status says why. Delete it, and KubeBlocks
 const AbortMisnamed Fixed = "Before 1.2, a rebuild by scale-out gets that name wrong, and berth does not guess. Abort the request, and " +
 	"check the Cluster's replicas. A rebuild in place does not have this fault."
 const NeedsNodesAndVolumes Fixed = "berth cannot tell more without the nodes and volumes."
-const ClaimsMayBeSwapping Fixed = "No other node would help. KubeBlocks may still be swapping the claims."
+const NoOtherNodeHelps Fixed = "No other node would help."
+const ClaimsMayBeSwapping Fixed = "KubeBlocks may still be swapping the claims."
 const AbortForOtherNode Fixed = "A request cannot be edited, so to use another node, abort it and make a new one."
 const BringBackOrForce Fixed = "Bring the node back. Or, once you are sure that it is switched off, force the pod's deletion."
 const ClaimMadeTwice Fixed = "Two of KubeBlocks's controllers both made that claim, and berth does not touch claims. Abort the request " +
