@@ -66,7 +66,7 @@ func DefinitionOf(snap *store.Snapshot, pattern string) *store.ComponentDefiniti
 		like.Meta, like.Usability, like.Version, like.Actions, like.Volumes = last.Meta, last.Usability, last.Version, last.Actions, last.Volumes
 		return reflect.DeepEqual(&like, last)
 	}
-	if lists.Every(matching, samePods) {
+	if lists.Every(matching[:len(matching)-1], samePods) {
 		return last
 	}
 	return nil
