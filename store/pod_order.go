@@ -8,7 +8,7 @@ import (
 )
 
 // treeDegree keeps small the nodes that each write must copy.
-const treeDegree = 8
+const treeDegree = 16
 
 // podTree orders pods by fields of their own, so an entry is one pointer. Any unrelated pod may have several, and in memdb
 // they would take several times the memory of the pod itself.

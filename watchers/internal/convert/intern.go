@@ -47,14 +47,22 @@ func (c *Converter) shareName(name string) string {
 	return c.names.share(name, func() string { return name })
 }
 
-// partOf returns a text as a part of a longer one that holds it, if any does. A claim is often named after its pod.
-func partOf(text string, kept ...string) string {
-	for _, longer := range kept {
-		if at := strings.Index(longer, text); at >= 0 {
-			return longer[at : at+len(text)]
-		}
+// partOf returns a text as a part of a longer one, if that holds it.
+func partOf(text, longer string) string {
+	if at := strings.Index(longer, text); at >= 0 {
+		return longer[at : at+len(text)]
 	}
 	return text
+}
+
+// packNames keeps a pod's UID and claims in one allocation, and its name there too if a claim is named after it.
+func packNames(pod *store.Pod) {
+	rest := string(pod.UID) + strings.Join(pod.Claims, "")
+	pod.Name = partOf(pod.Name, rest)
+	pod.UID, rest = types.UID(rest[:len(pod.UID)]), rest[len(pod.UID):]
+	for i, claim := range pod.Claims {
+		pod.Claims[i], rest = rest[:len(claim)], rest[len(claim):]
+	}
 }
 
 // shareOwner returns the same Owner for siblings. A Job's labels repeat its name and its UID on each of its pods.

@@ -33,7 +33,8 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 		Phase:  corev1.PodPhase(c.shareName(string(pod.Status.Phase))),
 		Claims: claimsOf(pod),
 	}
-	fact.Namespace, fact.Name = c.shareName(fact.Namespace), partOf(fact.Name, fact.Claims...)
+	fact.Namespace = c.shareName(fact.Namespace)
+	packNames(fact)
 	owner := ownerOf(&pod.ObjectMeta)
 	fact.Controller = c.controllers.Matches(labels.Set(pod.Labels)) && !ownedBy(owner, store.KindJob)
 	if !fact.Controller && isBystander(pod, owner) {
