@@ -57,7 +57,7 @@ func (c *cluster) createNamespace(name string) {
 	must(c.Client.CoreV1().Namespaces().Create(c.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}))
 }
 
-// fill creates a fleet's pods, already bound, and then gives each its status, as a kubelet would.
+// fill creates a fleet's pods, and then gives each its status, as a kubelet or the scheduler would.
 func (c *cluster) fill(f *fleet) {
 	group, ctx := errgroup.WithContext(c.ctx)
 	group.SetLimit(8)
@@ -69,7 +69,7 @@ func (c *cluster) fill(f *fleet) {
 		group.Go(func() error {
 			pods := c.Client.CoreV1().Pods(pod.Namespace)
 			created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
-			if err != nil || f.shape != running {
+			if err != nil || len(pod.Status.Conditions) == 0 {
 				return err
 			}
 			created.Status = pod.Status

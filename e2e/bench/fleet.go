@@ -43,6 +43,7 @@ const (
 	running podShape = ""
 	bound   podShape = "bound"
 	unbound podShape = "with no node"
+	refused podShape = "turned down by the scheduler"
 	ofJobs  podShape = "bound and of a Job"
 )
 
@@ -94,7 +95,7 @@ func (f *fleet) pod(i, generation int) *corev1.Pod {
 	pod.Name = pod.GenerateName + string(pod.UID[:4]) + fmt.Sprint(i%podsPerApp)
 	pod.Spec.NodeName = nodeName(i % f.nodes)
 	switch f.shape {
-	case unbound:
+	case unbound, refused:
 		pod.Spec.NodeName = ""
 	case ofJobs:
 		pod.OwnerReferences = kube.Jobs.Owner(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "job-" + pod.Name, UID: uidOf(pod.Name)}})
@@ -104,6 +105,11 @@ func (f *fleet) pod(i, generation int) *corev1.Pod {
 	if f.shape != running {
 		pod.Annotations, pod.Status = nil, corev1.PodStatus{Phase: corev1.PodPending}
 		pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Containers: []corev1.Container{{Name: "app", Image: "app"}}}
+	}
+	if f.shape == refused {
+		pod.Status.Conditions = []corev1.PodCondition{
+			{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, LastTransitionTime: metav1.Now()},
+		}
 	}
 	if pod.Spec.Affinity != nil || f.shape != running {
 		pod.Spec.Volumes = append([]corev1.Volume{kube.ClaimVolume("data", "data-"+pod.Name)}, pod.Spec.Volumes...)

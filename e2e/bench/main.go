@@ -35,6 +35,7 @@ var measures = []measure{
 	{"apiserver", (*bench).crowdedAPIServer},
 	{"waiting", waitingPods(bound)},
 	{"unbound", waitingPods(unbound)},
+	{"refused", waitingPods(refused)},
 	{"jobs", waitingPods(ofJobs)},
 	{"largest", (*bench).largestAPIServer},
 	{"reaction", (*bench).reaction},
