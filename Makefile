@@ -8,7 +8,7 @@ SERVERS := redis-server postgres mysqld mongod
 # Recipes go through the shell, since make itself looks programs up on the PATH that it started with.
 SHELL := /usr/bin/env bash
 
-.PHONY: build demo test test-drivers test-packages test-unit test-package test-alerts e2e-data record-release lint docs differential simulation fuzz bench image dist clean tools
+.PHONY: build demo test test-concurrent test-rest test-unit test-package test-alerts e2e-data record-release lint docs differential simulation fuzz bench image dist clean tools
 
 build: ## Build bin/berth
 	CGO_ENABLED=0 go build -o bin/berth ./cmd/berth
@@ -16,25 +16,24 @@ build: ## Build bin/berth
 demo: tools ## Show the three faults stuck on a local control plane, then repaired, then prevented
 	go run ./e2e/demo
 
-# The race detector watches berth: the program that the scenarios run, and its packages in their own tests. It is off in the
-# packages that only drive that program, which it would slow several times, and for thousands of seeds that each run one
-# goroutine at a time. The simulation's other tests run every scenario with it.
-DRIVERS := ./e2e ./e2e/bench ./e2e/release ./e2e/install ./e2e/foresight ./e2e/servers ./e2e/lint
-MANY_SEEDS := ^(TestSeeds|TestControlsStayBrokenWithoutBerth|TestMutantsAreCaught)$$
+# The race detector watches the berth that the scenarios run, and these packages. The rest of the product starts no goroutine,
+# and the code that drives the scenarios is not worth slowing several times.
+CONCURRENT := ./e2e/watching ./cmd/... ./actions/... ./watchers/... ./internal/... ./store/... ./fsm/replay
+# Packages start in this order, so the long ones come first.
+LONG := ./e2e ./e2e/bench ./e2e/install ./e2e/simulation ./e2e/release ./e2e/foresight
 # Tests run programs whose sources Go's cache of results cannot see, hence -count=1. make lint runs go vet.
-GO_TEST := BERTH_BIN='$(CURDIR)/.tools/race/berth' go test -count=1 -vet=off -timeout 60m
+GO_TEST := GORACE=atexit_sleep_ms=0 BERTH_BIN='$(CURDIR)/.tools/race/berth' go test -count=1 -vet=off -timeout 60m
 
 # The scenarios mostly wait, so the others run beside them. berth is linked once here, and not by each package that runs it.
 test: tools ## Run the unit and end-to-end tests, with the race detector on berth
 	go build -race -ldflags=-w -o .tools/race/berth ./cmd/berth
-	@$(MAKE) --no-print-directory --keep-going --jobs 2 test-drivers test-packages
+	@$(MAKE) --no-print-directory --keep-going --jobs 2 test-concurrent test-rest
 
-test-drivers:
-	$(GO_TEST) -p 2 $(DRIVERS)
+test-concurrent:
+	$(GO_TEST) -p 1 -race $(CONCURRENT)
 
-test-packages:
-	$(GO_TEST) -p 1 -race -skip '$(MANY_SEEDS)' $$(go list ./... | grep -vxF "$$(go list $(DRIVERS))")
-	$(GO_TEST) -run '$(MANY_SEEDS)' ./e2e/simulation
+test-rest:
+	$(GO_TEST) -p 3 $(LONG) $$(go list ./... | grep -vxF "$$(go list $(CONCURRENT))")
 
 # Packages start in this order, so those whose tests wait come first.
 test-unit: ## Run the unit tests, which need only Go
