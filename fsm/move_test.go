@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/fsm/model"
@@ -283,6 +284,34 @@ func TestARequestIsEndedIfItsReplicaIsPromotedAllTheSame(t *testing.T) {
 	assert.Equal(t, "Aborted", get[*store.Request](m.scenario, request).Phase)
 	assert.Contains(t, m.operation().Diagnosis.Cause, "may have become the only copy")
 	m.endsAsFound(3)
+}
+
+func TestAReplacementWhoseClaimsHaveYetToShowIsNotTakenForTheOldPod(t *testing.T) {
+	stuck := func(_ *moveStory, pod *store.Pod) {
+		pod.Node, pod.Phase, pod.Ready, pod.Unschedulable = "", corev1.PodPending, false, true
+		pod.Spec.NodeSelector = pairs(hostname, "n4")
+	}
+	for verb, change := range map[model.Verb]func(*moveStory, *store.Pod){
+		model.NoteMove:  func(*moveStory, *store.Pod) {},
+		model.DeletePod: stuck,
+		model.ReleasePin: func(m *moveStory, pod *store.Pod) {
+			stuck(m, pod)
+			m.workload().Pins = store.Pins{pod.Name: "n4"}
+		},
+	} {
+		t.Run(string(verb), func(t *testing.T) {
+			m := ordered(t, "a-db-1", store.RebuildInPlace, "n1", "n2", "n3")
+			m.reaches(model.CreateRequest)
+			m.pod("a-db-1").UID = "replacement"
+			change(m, m.pod("a-db-1"))
+			m.finish(m.actions[0], model.Failed)
+			m.reaches(verb)
+			require.NoError(t, m.verify(m.actions[0]))
+
+			m.claim("data-a-db-1").UID = "renewed"
+			assert.ErrorContains(t, m.verify(m.actions[0]), "data-a-db-1 has changed")
+		})
+	}
 }
 
 func TestASpareThatASyncTakesAwayIsAddedAgainBeforeTheReplicaGoes(t *testing.T) {

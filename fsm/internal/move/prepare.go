@@ -86,9 +86,16 @@ func (m *mover) freeOldPod() step {
 		return step{}
 	}
 	if s := m.unpin(m.record.Pod); s.found() {
-		return s
+		return m.onOldVolumes(s)
 	}
-	return do(repair.DeleteUnbound(m.Pod, m.group.Workload))
+	return m.onOldVolumes(do(repair.DeleteUnbound(m.Pod, m.group.Workload)))
+}
+
+// onOldVolumes makes a step rest on the pod's claims. The replacement looks like the old pod made again, for as long as the
+// informer of claims has yet to show that they are new.
+func (m *mover) onOldVolumes(s step) step {
+	s.write.RestsOn(model.Facts(m.view.ClaimsOf(m.Pod))...)
+	return s
 }
 
 func (m *mover) planner() *relocate.Planner {
@@ -162,7 +169,7 @@ func (m *mover) giveUpVolumes() step {
 		return wait(wording.MoveAwaits{Step: wording.ToSeeBar, Pod: m.record.Pod})
 	}
 	if m.Pod.UID != m.record.PodUID {
-		return m.note(model.NoteMove, func(r *store.Move) { r.PodUID = m.Pod.UID })
+		return m.onOldVolumes(m.note(model.NoteMove, func(r *store.Move) { r.PodUID = m.Pod.UID }))
 	}
 	target := m.view.Node(m.record.To)
 	if m.record.Way == store.RebuildInPlace {
