@@ -20,6 +20,8 @@ type pool struct {
 	*scenario
 	// behind names the standbys that lag.
 	behind []string
+	// barred is nil unless the pool also makes bars.
+	barred map[string]bool
 	made   []model.Verb
 }
 
@@ -73,6 +75,7 @@ func (p *pool) carryOut(a *model.Action, result *model.Result) bool {
 		for _, question := range a.Execs {
 			primary := p.pod(question.Pod.Name).Labels.Get(store.LabelRole) == "primary"
 			answer := model.Answer{Pod: question.Pod, Primary: primary, Following: !primary, History: "1", Position: 100}
+			answer.Barred = p.barred[question.Pod.Name]
 			if slices.Contains(p.behind, question.Pod.Name) {
 				answer.Position = uint64(len(p.made) % 100)
 			}
@@ -80,6 +83,11 @@ func (p *pool) carryOut(a *model.Action, result *model.Result) bool {
 		}
 	case model.HoldPods, model.ReleasePod:
 		p.add(a.Budget)
+	case model.Bar, model.LiftBar:
+		if p.barred == nil {
+			return false
+		}
+		p.barred[a.Object.Name] = a.Verb == model.Bar
 	case model.RemoveBudget:
 		delete(p.facts, a.Object.Key)
 	case model.BeginMove, model.NoteMove, model.RenewMove, model.EndMove:
@@ -206,7 +214,7 @@ func TestTwoLeavingStandbysAreReleasedInTurn(t *testing.T) {
 	p := threeReplicas(t, store.DrainProtect, "network")
 	p.node("n2").Cordoned, p.node("n3").Cordoned = true, true
 	seen := map[string]bool{}
-	for range 120 {
+	for range 300 {
 		p.goOn(1)
 		require.GreaterOrEqual(t, len(p.held("a")), 2)
 		seen[fmt.Sprint(p.held("a"))] = true
@@ -277,6 +285,51 @@ func TestAMoveIsUndoneWhenItsNodeStays(t *testing.T) {
 
 	assert.Contains(t, p.made, model.EndMove)
 	assert.Empty(t, p.actions)
+}
+
+// movedUnseen has a drain's move of a-db-1 go on to its new pod while the daemon is down for a minute.
+func movedUnseen(t *testing.T) *pool {
+	p := threeReplicas(t, store.DrainMove, "local")
+	p.node("n2").Cordoned = true
+	p.goOn(10)
+	require.NotNil(t, p.moveOf("a"))
+	p.restart()
+	pod, claim := p.pod("a-db-1"), p.claim("data-a-db-1")
+	pod.UID, pod.Node, pod.Created, claim.UID = "new", p.moveOf("a").To, store.Seconds(p.now.Unix()), "renewed"
+	p.provision(claim, pod.Node)
+	p.now, p.barred = p.now.Add(time.Minute), map[string]bool{}
+	return p
+}
+
+// secondsReleased counts those in which a-db-1 may be evicted, out of the next five minutes.
+func (p *pool) secondsReleased() (seconds int) {
+	for range 300 {
+		if p.goOn(1); !slices.Contains(p.held("a"), "a-db-1") {
+			seconds++
+		}
+	}
+	return seconds
+}
+
+func TestADrainerThatMissedTheNewPodWhileBerthWasDownGetsItsTurn(t *testing.T) {
+	p := movedUnseen(t)
+	assert.InDelta(t, 13, p.secondsReleased(), 1)
+	assert.Nil(t, p.moveOf("a"))
+	assert.Equal(t, map[string]bool{"a-db-1": false}, p.barred, "it was barred meanwhile")
+}
+
+func TestANewPodThatTheDatabaseNeedsIsNotReleasedLate(t *testing.T) {
+	for name, change := range map[string]func(*pool){
+		"it is the primary":    func(p *pool) { p.promote("a-db-1") },
+		"another replica lags": func(p *pool) { p.behind = []string{"a-db-2"} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := movedUnseen(t)
+			change(p)
+			assert.Zero(t, p.secondsReleased())
+			assert.Nil(t, p.moveOf("a"), "the move ends all the same")
+		})
+	}
 }
 
 func TestALastCopyTakesTheOnlyTurnAndItsSpareIsHeld(t *testing.T) {

@@ -111,6 +111,9 @@ type Move struct {
 	Enrolled bool `json:"enrolled,omitempty"`
 	// HandsOver is whether a handover may have been asked for.
 	HandsOver bool `json:"handsOver,omitempty"`
+	// EvictableAt is when the engine showed that the replacement may be evicted, for a drainer that has missed its turn to.
+	EvictableAt    Seconds `json:"evictableAt,omitempty"`
+	DrainerHadTurn bool    `json:"drainerHadTurn,omitempty"`
 	// Setbacks counts the times that a step had to be begun again.
 	Setbacks int `json:"setbacks,omitempty"`
 

@@ -44,6 +44,9 @@ type Course struct {
 	Mark     string    `json:"mark,omitempty"`
 	Headway  []Headway `json:"headway,omitempty"`
 	MarkedAt time.Time `json:"markedAt,omitzero"`
+	// Released is since when berth's budget has been seen to leave the replacement out, and ReleaseLasted whether that was enough.
+	Released      time.Time `json:"released,omitzero"`
+	ReleaseLasted bool      `json:"releaseLasted,omitempty"`
 	// Stalled says why the daemon's move cannot go on. It stands while the engine is asked again.
 	Stalled string `json:"stalled,omitempty"`
 	// Proven is whether the engine has shown that the order is carried out. Failure says why it will not be.

@@ -96,6 +96,7 @@ func (o observation) budgetWrite(v *view.View, release string) *model.Write {
 
 // renewedPod names the pod of a move that has just given up its volumes. Drainers evict by name, and one that has not
 // seen the old pod go would otherwise wait for the new one for ever. That is still empty, so its eviction costs nothing.
+// Any later, it takes the move's word.
 func (o observation) renewedPod(v *view.View) string {
 	if o.cluster == nil || o.cluster.Move == nil || o.cluster.Move.For != store.ForDrain {
 		return ""
@@ -105,8 +106,9 @@ func (o observation) renewedPod(v *view.View) string {
 	if kept, _ := relocate.ClaimsSince(v, m.Claims); kept == len(m.Claims) {
 		return ""
 	}
+	late := m.EvictableAt != 0 && !v.Elapsed(m.EvictableAt, relocate.LateRelease)
 	if pod != nil && pod.UID != m.PodUID &&
-		(v.Elapsed(pod.Created, relocate.DrainerRetry) || slices.ContainsFunc(o.leaving, func(d departure) bool { return d.pod == pod })) {
+		(!late && v.Elapsed(pod.Created, relocate.DrainerRetry) || slices.ContainsFunc(o.leaving, func(d departure) bool { return d.pod == pod })) {
 		return ""
 	}
 	return m.Pod

@@ -67,6 +67,7 @@ func (o *observation) observeRecord(v *view.View) {
 		o.Pod != nil && !o.Pod.Deleting && o.Pod.UID != m.PodUID {
 		o.replacement = o.Pod
 	}
+	o.timeRelease(v)
 	if order := o.course.Order; order != nil && order.Pod == m.Pod {
 		o.course.Seen = m
 	}

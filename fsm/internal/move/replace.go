@@ -116,7 +116,7 @@ func (m *mover) bringOnline() step {
 func (m *mover) beginAgain(target *store.Node) step {
 	return m.note(model.NoteMove, func(r *store.Move) {
 		r.To, r.Chosen, r.Enrolled, r.PodUID, r.Setbacks = target.Name, false, false, m.Pod.UID, r.Setbacks+1
-		r.Claims = map[string]types.UID{}
+		r.Claims, r.DrainerHadTurn, r.EvictableAt = map[string]types.UID{}, false, 0
 		for name := range m.record.Claims {
 			r.Claims[name] = store.Get[*store.Claim](m.view.Snap, m.cluster.Namespace, name).UID
 		}
@@ -138,10 +138,8 @@ func (m *mover) awaitCopy() step {
 		return wait(wording.MoveAwaits{Step: wording.ToBeCopy, Pod: name, Why: own.Why})
 	case !kubeblocks.ReplicasOf(m.view, m.replacement).Available(m.replacement):
 		return wait(wording.MoveAwaits{Step: wording.ToBeAvailable, Pod: name})
-	case m.record.For == store.ForDrain && !m.view.Elapsed(m.replacement.Created, relocate.DrainerRetry+model.ShortPatience):
-		return idle(wording.MoveAwaits{Step: wording.ToBeSeenGone, Pod: name})
 	}
-	return firstOf(m.removeSpare, m.tidy)
+	return firstOf(m.letDrainerFinish, m.removeSpare, m.tidy)
 }
 
 // undo handles Undoing. If a request that berth has ended takes the old volumes all the same, the move goes on.

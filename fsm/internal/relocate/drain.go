@@ -18,6 +18,9 @@ import (
 // DrainerRetry is longer than drainers wait between two tries of an eviction.
 const DrainerRetry = 12 * time.Second
 
+// LateRelease is how long, with no progress, a move tries to give a drainer the turn that it has missed.
+const LateRelease = time.Minute
+
 // OnOwnDisk reports whether one of a pod's volumes can be used on a single node.
 func OnOwnDisk(v *view.View, pod *store.Pod) bool {
 	return slices.ContainsFunc(v.ClaimsOf(pod), func(claim *store.Claim) bool {

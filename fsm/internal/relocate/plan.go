@@ -83,7 +83,7 @@ func (p *MovePlan) Record(purpose store.Purpose, now time.Time) *store.Move {
 	if p.Cluster.Move != nil {
 		m = p.Cluster.Move.Clone()
 		m.Holder, m.Request, m.Backup, m.GivenUp = "", "", "", ""
-		m.Enrolled, m.HandsOver, m.Setbacks = false, false, 0
+		m.Enrolled, m.HandsOver, m.Setbacks, m.DrainerHadTurn, m.EvictableAt = false, false, 0, false, 0
 	}
 	m.For, m.Began, m.Component, m.Part = purpose, store.Seconds(now.Unix()), component.Name, component.Part()
 	m.Cluster, m.Pod, m.PodUID, m.Claims, m.From = p.Cluster.UID, p.Pod.Name, p.Pod.UID, p.claims, p.From
