@@ -199,6 +199,19 @@ func TestAPrimaryHandsOverThroughItsEngineBeforeItGoes(t *testing.T) {
 	m.endsAsFound(3)
 }
 
+func TestASpareIsNotBarredWhileTheOtherStandbyStillIs(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
+	m.reaches(model.BringOnline)
+	m.writes(model.BringOnline, "a", func(a *model.Action) {
+		m.apply(a)
+		m.barred["a-db-1"] = true
+	})
+
+	m.reaches(model.Bar)
+	assert.Equal(t, "a-db-2", m.actions[0].Object.Name)
+	assert.False(t, m.barred["a-db-1"], "no standby could be promoted")
+}
+
 func TestASpareThatIsReadyAndEmptyIsWaitedForAsLongAsItFills(t *testing.T) {
 	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
 	m.reaches(model.AddSpare)

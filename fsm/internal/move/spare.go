@@ -129,11 +129,12 @@ func (m *mover) removeSpare() step {
 		return wait(wording.CopiesAwaited{Needed: needed, Beside: r.Spare, Spare: true, Why: m.standing.Shortfall(r.Spare)})
 	}
 	return firstOf(m.unsettled, func() step { return m.passRoleFrom(r.Spare) }, func() step {
+		// The spare may be the only one that could take over, until the others are free to.
+		if left := lists.Filter(m.barsLeft(), func(name string) bool { return name != r.Spare }); len(left) > 0 {
+			return wait(wording.BarsLifted(left))
+		}
 		if !m.standing.CannotBePromoted(spare) {
 			return wait(wording.MoveAwaits{Step: wording.ToSeeBar, Pod: r.Spare}).whileBarring(r.Spare)
-		}
-		if left := lists.Filter(m.barsLeft(), func(name string) bool { return name != r.Spare }); len(left) > 0 {
-			return wait(wording.BarsLifted(left)).whileBarring(r.Spare)
 		}
 		return m.proven(removal).whileBarring(r.Spare)
 	})
