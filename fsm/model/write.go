@@ -77,6 +77,14 @@ func (a *Action) Reads() []Read {
 	return reads
 }
 
+// holdsFor lets a bar go ahead on a pod that has changed in any way. A new pod changes often, just as it becomes fit to be promoted.
+func (a *Action) holdsFor(was, is store.Fact) bool {
+	if a.Verb == Bar {
+		return store.RefOf(was) == store.RefOf(is)
+	}
+	return reflect.DeepEqual(provenOn(was), provenOn(is))
+}
+
 // Verify reports why the proof no longer holds, given all that Reads returned, in the order of Reads.
 // It is safe to call from any goroutine. An action that was decoded from a log never verifies.
 func (a *Action) Verify(live []store.Fact) error {
@@ -91,7 +99,7 @@ func (a *Action) Verify(live []store.Fact) error {
 		}
 		// A list and a get may both return an object, and either may be the later.
 		for _, is := range live {
-			if store.KeyOf(is) == key && !reflect.DeepEqual(provenOn(was), provenOn(is)) {
+			if store.KeyOf(is) == key && !a.holdsFor(was, is) {
 				return fmt.Errorf("%s has changed", key)
 			}
 		}
