@@ -81,3 +81,54 @@ func TestAMoveWhoseLastTryWasMadeUnconfirmedHasNotFailed(t *testing.T) {
 	m.takes(time.Minute)
 	assert.Equal(t, model.Done, m.state())
 }
+
+func TestABarIsNotHeldUpByAPodThatBecomesReady(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
+	m.reaches(model.Bar)
+
+	m.pod("a-db-1").ReadySince++
+	require.NoError(t, m.verify(m.actions[0]))
+
+	m.pod("a-db-1").UID = "another"
+	assert.ErrorContains(t, m.verify(m.actions[0]), "a-db-1 has changed")
+}
+
+func TestARequestThatEndsBetweenTheClaimsAndThePodIsMadeAgain(t *testing.T) {
+	m := ordered(t, "a-db-1", store.RebuildInPlace, "n1", "n2", "n3")
+	order := m.orders[0]
+	m.reaches(model.CreateRequest)
+	m.writes(model.CreateRequest, "a-db-1", m.apply)
+	order.Stop = "The command was interrupted."
+	m.orders = []model.Order{order}
+	first := m.cluster().Move.Request
+	m.reaches(model.EndRequest)
+	m.writes(model.EndRequest, first, func(a *model.Action) {
+		m.apply(a)
+		m.claim("data-a-db-1").UID = "swapped"
+	})
+
+	steps := m.takes(20 * time.Second)
+
+	second := m.cluster().Move.Request
+	assert.NotEqual(t, first, second)
+	assert.Equal(t, []string{
+		"cut short OpsRequest default/" + first, "create OpsRequest " + second + ", which rebuilds pod a-db-1 on node n4",
+	}, steps, "its bar is never lifted")
+}
+
+func TestAnUndoLeavesTheBarAndTheRecordToARequestThatHasYetToShow(t *testing.T) {
+	for _, verb := range []model.Verb{model.LiftBar, model.EndMove} {
+		m := ordered(t, "a-db-1", store.RebuildInPlace, "n1", "n2", "n3")
+		order := m.orders[0]
+		m.reaches(model.CreateRequest)
+		unconfirmed := m.actions[0]
+		order.Stop = "The command was interrupted."
+		m.orders = []model.Order{order}
+		m.finish(unconfirmed, model.Failed)
+		m.reaches(verb)
+		require.NoError(t, m.verify(m.actions[0]))
+
+		m.apply(unconfirmed)
+		assert.ErrorContains(t, m.verify(m.actions[0]), "is unfinished")
+	}
+}

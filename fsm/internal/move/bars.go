@@ -27,6 +27,9 @@ func (m *mover) tendBars(barring []string) *model.Write {
 			return m.group.Bar(r)
 		case !wanted && r.Barred && ours:
 			lift = m.group.LiftBar(r, priority).RestsOn(model.Facts(m.view.ClaimsOf(r.Pod))...)
+			if r.Pod == m.Pod && !r.Primary {
+				m.unlessRebuilding(lift)
+			}
 		}
 	}
 	return lift

@@ -18,7 +18,7 @@ import (
 
 // awaitRemoval handles Requested. The replica counts as gone, and stays barred for as long as it runs.
 func (m *mover) awaitRemoval() step {
-	return firstOf(m.recall, func() step {
+	return firstOf(m.recall, m.rebuildAgain, func() step {
 		if m.rebuilding() {
 			s := wait(wording.MoveAwaits{Step: wording.ToRenewVolumes, Name: m.request.Name, Pod: m.record.Pod})
 			if s.patience = startFor; m.record.Backup != "" {
@@ -145,7 +145,7 @@ func (m *mover) awaitCopy() step {
 // undo handles Undoing. If a request that berth has ended takes the old volumes all the same, the move goes on.
 func (m *mover) undo() step {
 	if m.volumesGone && !m.record.SpareLed {
-		return m.note(model.NoteMove, func(r *store.Move) { r.GivenUp = "" })
+		return m.note(model.NoteMove, func(r *store.Move) { r.GivenUp = "" }).whileBarring(m.record.Pod)
 	}
 	return firstOf(m.endRequest, m.freeOldPod, m.removeSpare, m.tidy)
 }
@@ -171,7 +171,7 @@ func (m *mover) tidy() step {
 
 // end rests on all that tidy has found clean, since no later run would know of a pin or a volume that an informer had yet to show.
 func (m *mover) end() step {
-	w := model.NewWrite(model.EndMove, m.cluster).RestsOn(m.group.Workload)
+	w := m.unlessRebuilding(model.NewWrite(model.EndMove, m.cluster)).RestsOn(m.group.Workload)
 	for _, name := range m.record.Retained {
 		if volume := store.Get[*store.Volume](m.view.Snap, "", name); volume != nil {
 			w.RestsOn(volume)
