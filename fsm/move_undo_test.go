@@ -132,3 +132,15 @@ func TestAnUndoLeavesTheBarAndTheRecordToARequestThatHasYetToShow(t *testing.T) 
 		assert.ErrorContains(t, m.verify(m.actions[0]), "is unfinished")
 	}
 }
+
+func TestNoBarIsLeftInAClusterWhoseDeletionHangs(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
+	m.reaches(model.Bar)
+	m.writes(model.Bar, "a-db-1", func(a *model.Action) {
+		m.apply(a)
+		m.cluster().Deleting = true
+	})
+
+	m.reaches(model.EndMove)
+	assert.False(t, m.barred["a-db-1"])
+}

@@ -82,7 +82,10 @@ func stepping(inState func(*mover) step) machine.StateHandler[observation] {
 			return m.leave(refusal)
 		}
 		next := inState
-		if m.record.SpareTaken {
+		switch {
+		case m.cluster.Deleting:
+			next = (*mover).leaveDeleted
+		case m.record.SpareTaken:
 			next = (*mover).reinstateSpare
 		}
 		standing, ask := m.group.Consult()

@@ -16,9 +16,9 @@ import (
 func (m *mover) followSpec() step {
 	part := m.part()
 	switch {
-	case part.Name == "" || m.cluster.Deleting:
+	case part.Name == "" || m.cluster.Deleting && (len(m.record.Bars) == 0 || m.group.Workload == nil || m.group.Engine.Refusal != nil):
 		return do(model.NewWrite(model.EndMove, m.cluster))
-	case part.Size().Equal(m.record.Size()):
+	case m.cluster.Deleting, part.Size().Equal(m.record.Size()):
 		return step{}
 	}
 	return m.note(model.NoteMove, func(r *store.Move) {
@@ -34,6 +34,19 @@ func (m *mover) followSpec() step {
 			abandonSpare(r)
 		}
 	})
+}
+
+// leaveDeleted ends the move of a Cluster that is being deleted, once no replica that answers is barred.
+// A deletion can hang for good, as under DoNotTerminate, while the database goes on serving.
+func (m *mover) leaveDeleted() step {
+	left := lists.Filter(m.barsLeft(), func(name string) bool { return m.standing.Of(name).Barred })
+	switch {
+	case len(left) == 0:
+		return do(model.NewWrite(model.EndMove, m.cluster))
+	case m.rebuilding() && m.replacement == nil:
+		return wait(wording.BarsLifted(left)).whileBarring(m.record.Pod)
+	}
+	return wait(wording.BarsLifted(left))
 }
 
 // adoptKnownSize covers a spec from which the spare, the offline name or both have been taken back.
