@@ -200,6 +200,22 @@ func startedElsewhere(t *testing.T) *scenario {
 	return s
 }
 
+func TestAWrongNodeIsToldOnceThoughThePodIsSeenToGoAndCome(t *testing.T) {
+	s := startedElsewhere(t)
+	pod := s.pod("a-db-1")
+	s.step()
+	s.after(5 * time.Second)
+	assert.Len(t, s.notices, 1)
+
+	s.remove(pod)
+	s.step()
+	s.add(pod)
+	s.step()
+	s.after(5 * time.Second)
+
+	assert.Len(t, s.notices, 1)
+}
+
 func TestStartedPodIsMovedOnlyUnderTheFlag(t *testing.T) {
 	startedElsewhere(t).explains(manual(model.WrongNode, "delete the request", "kubectl delete pod/a-db-1"))
 

@@ -133,6 +133,10 @@ func observe(v *view.View) observation {
 	case reportedDone(v, o.Rebuild) && !o.OnTarget() && (o.Replacement.Started || moving):
 		// KubeBlocks never checks that a rebuild which succeeded went to its target.
 		o = o.offTarget(v)
+	case o.Succeeded() && !moving && (o.Replacement == nil || !o.Replacement.Started) && !o.OnTarget() &&
+		!v.Elapsed(request.Completed, model.LongPatience):
+		// The informer of pods may be behind. What has been told is remembered until it has caught up.
+		o.Interest = machine.Dormant
 	}
 	o.Wait = o.awaited(v)
 	if landed := o.OnTarget() && o.Replacement.Started; moving && !landed {
