@@ -79,8 +79,8 @@ func (a *Action) Reads() []Read {
 
 // holdsFor lets a bar go ahead on a pod that has changed in any way. A new pod changes often, just as it becomes fit to be promoted.
 func (a *Action) holdsFor(was, is store.Fact) bool {
-	if a.Verb == Bar {
-		return store.RefOf(was) == store.RefOf(is)
+	if a.Verb == Bar && store.RefOf(was) == a.Object {
+		return store.RefOf(is) == a.Object
 	}
 	return reflect.DeepEqual(provenOn(was), provenOn(is))
 }
