@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
@@ -89,6 +90,9 @@ func TestABarIsNotHeldUpByAPodThatBecomesReady(t *testing.T) {
 	m.pod("a-db-1").ReadySince++
 	require.NoError(t, m.verify(m.actions[0]))
 
+	m.cluster().Move = nil
+	assert.ErrorContains(t, m.verify(m.actions[0]), "Cluster default/a has changed", "it still rests on the lease")
+
 	m.pod("a-db-1").UID = "another"
 	assert.ErrorContains(t, m.verify(m.actions[0]), "a-db-1 has changed")
 }
@@ -143,4 +147,25 @@ func TestNoBarIsLeftInAClusterWhoseDeletionHangs(t *testing.T) {
 
 	m.reaches(model.EndMove)
 	assert.False(t, m.barred["a-db-1"])
+}
+
+func TestASoleReplicaStaysUntilItsSparesVolumeIsSeenRetained(t *testing.T) {
+	m := ordered(t, "a-db-0", store.Replace, "n1")
+	m.reaches(model.AddSpare)
+	m.writes(model.AddSpare, "a", func(a *model.Action) {
+		m.apply(a)
+		m.claim("data-a-db-1").Volume = ""
+	})
+
+	m.takes(time.Minute)
+
+	assert.EqualValues(t, "uid-data-a-db-0", m.claim("data-a-db-0").UID)
+	assert.Equal(t, "the volume of the claim data-a-db-1 to be retained", m.operation().WaitsFor)
+}
+
+func TestASpareIsOnRecordAsACopyBeforeTheStandbyIsBarred(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
+	m.reaches(model.Bar)
+	assert.Equal(t, "a-db-1", m.actions[0].Object.Name)
+	assert.Equal(t, []types.UID{m.pod("a-db-2").UID}, m.cluster().Move.Filled)
 }

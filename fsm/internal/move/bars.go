@@ -12,6 +12,12 @@ import (
 // tendBars returns the next write, if any, toward this: the named replicas are barred from promotion, a new one is until
 // it is a copy, and berth has barred no other. Bars go up before any comes down.
 func (m *mover) tendBars(barring []string) *model.Write {
+	// A copy that is not yet on record would be barred if the primary died, perhaps beside the only other standby.
+	for _, r := range m.standing.Replicas {
+		if r.Answered() && m.isNew(r.Pod) && r.Copy && !slices.Contains(m.record.Filled, r.Pod.UID) {
+			return m.note(model.NoteMove, func(record *store.Move) { record.Filled = append(record.Filled, r.Pod.UID) }).write
+		}
+	}
 	var lift *model.Write
 	for _, r := range m.standing.Replicas {
 		name := r.Pod.Name
@@ -19,8 +25,6 @@ func (m *mover) tendBars(barring []string) *model.Write {
 		wanted := (slices.Contains(barring, name) || m.isUnproven(r) || m.isDismissed(r.Pod)) && !r.Primary && m.group.Bars()
 		switch {
 		case !r.Answered():
-		case m.isNew(r.Pod) && r.Copy && !slices.Contains(m.record.Filled, r.Pod.UID):
-			return m.note(model.NoteMove, func(record *store.Move) { record.Filled = append(record.Filled, r.Pod.UID) }).write
 		case wanted && !r.Barred && !ours:
 			return m.note(model.NoteMove, func(record *store.Move) { record.Bars = with(record.Bars, name, r.Priority) }).write
 		case wanted && !r.Barred:

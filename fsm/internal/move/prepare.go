@@ -31,7 +31,7 @@ func (m *mover) prepare() step {
 	}
 	return firstOf(m.requestHeld, m.stillLost, m.stillLeaving, m.freeOldPod, m.unsettled, m.checkTarget, m.addSpare, m.awaitCopies,
 		m.awaitBackup,
-		func() step { return m.passRoleFrom(m.record.Pod) }, m.awaitSuccessors,
+		func() step { return m.passRoleFrom(m.record.Pod) }, m.awaitSuccessors, m.awaitSpareRetained,
 		func() step { return m.giveUpVolumes().whileBarring(m.record.Pod) })
 }
 

@@ -98,6 +98,21 @@ func (m *mover) guardSpare() *model.Write {
 	return nil
 }
 
+// awaitSpareRetained goes by the claims that the pod mounts, since guardSpare passes over what an informer has yet to show.
+func (m *mover) awaitSpareRetained() step {
+	if !m.record.SpareLed || m.spare == nil {
+		return step{}
+	}
+	for _, name := range m.spare.Claims {
+		claim := cmp.Or(store.Get[*store.Claim](m.view.Snap, m.cluster.Namespace, name), new(store.Claim))
+		volume := store.Get[*store.Volume](m.view.Snap, "", claim.Volume)
+		if kubeblocks.OwnsClaim(m.spare, name) && (volume == nil || !volume.Retained) {
+			return wait(wording.MoveAwaits{Step: wording.ToRetainVolume, Name: name})
+		}
+	}
+	return step{}
+}
+
 func reclaim(volume *store.Volume, policy corev1.PersistentVolumeReclaimPolicy) *model.Write {
 	w := model.NewWrite(model.SetReclaimPolicy, volume).InSlot(volume.Name + string(policy)).AsStep()
 	w.Policy = policy

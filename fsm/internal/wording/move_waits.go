@@ -43,6 +43,7 @@ const (
 	ToEndRebuild        MoveStep = "OpsRequest %[2]s to end, which takes pod %[1]s to be available"
 	ToBeCopy            MoveStep = "%[1]s to be a copy: %[3]s"
 	ToBeAvailable       MoveStep = "pod %[1]s to be available"
+	ToRetainVolume      MoveStep = "the volume of the claim %[2]s to be retained"
 	ToBeSeenGone        MoveStep = "the drain to see that pod %[1]s has left"
 	ToReturn            MoveStep = "%[1]s to return, so that the engine can forget the spare"
 	ToHaveCopies        MoveStep = "the other replicas to be copies, because %[3]s"
