@@ -91,7 +91,7 @@ func TestABarIsNotHeldUpByAPodThatBecomesReady(t *testing.T) {
 	require.NoError(t, m.verify(m.actions[0]))
 
 	m.cluster().Move = nil
-	assert.ErrorContains(t, m.verify(m.actions[0]), "Cluster default/a has changed", "it still rests on the lease")
+	require.ErrorContains(t, m.verify(m.actions[0]), "Cluster default/a has changed", "it still rests on the lease")
 
 	m.pod("a-db-1").UID = "another"
 	assert.ErrorContains(t, m.verify(m.actions[0]), "a-db-1 has changed")

@@ -107,8 +107,8 @@ func (o observation) renewedPod(v *view.View) string {
 		return ""
 	}
 	late := m.EvictableAt != 0 && !v.Elapsed(m.EvictableAt, relocate.LateRelease)
-	if pod != nil && pod.UID != m.PodUID &&
-		(!late && v.Elapsed(pod.Created, relocate.DrainerRetry) || slices.ContainsFunc(o.leaving, func(d departure) bool { return d.pod == pod })) {
+	leaves := slices.ContainsFunc(o.leaving, func(d departure) bool { return d.pod == pod })
+	if pod != nil && pod.UID != m.PodUID && (!late && v.Elapsed(pod.Created, relocate.DrainerRetry) || leaves) {
 		return ""
 	}
 	return m.Pod
