@@ -91,7 +91,9 @@ var moveMutants = []mutant{
 	},
 	{
 		name: "let the only copy go with its claim", scenario: "move: healthy", caughtBy: copyKept,
-		file: spareFile, inserts: map[string]string{"func (m *mover) guardSpare(": "return nil"},
+		file: spareFile, inserts: map[string]string{
+			"func (m *mover) guardSpare(": "return nil", "func (m *mover) awaitSpareRetained(": "return step{}",
+		},
 	},
 	{
 		name: "leave the only copy on a released volume", scenario: "move: a sync", caughtBy: rowsKept, file: "fsm/internal/move/reinstate.go",
