@@ -81,7 +81,7 @@ func (x *Executor) Submit(term context.Context, d model.Decision) {
 			x.log.Debug("a request failed", "action", d.Action.Describe(), "because", detail)
 			x.onFailure(d.Machine)
 		}
-		x.actions.Add(&task{Task: protocol.Task{API: x.api, Action: d.Action, OnFailure: failed, Now: time.Now}, term: term})
+		x.actions.Add(&task{Task: protocol.Task{API: x.api, Action: d.Action, OnFailure: failed, Clock: protocol.WallClock{}}, term: term})
 	case d.Notice != nil:
 		x.announce(term, d)
 		for _, node := range d.Notice.Nodes {

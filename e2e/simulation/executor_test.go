@@ -31,6 +31,9 @@ type task struct {
 	// kill ends the coroutine.
 	kill func()
 
+	// writing is the context of the action's write while that is on its way.
+	writing context.Context
+
 	// applied is whether the action's write was made. counted is whether its charge is on the ledger now.
 	applied, counted, everCounted bool
 	// mayFail is set by an answer that leaves open what was written, and refundHindered by a fault after the charge.
@@ -65,13 +68,33 @@ func (w *world) startTask(p *process, d model.Decision) {
 }
 
 func (t *task) carryOut(term context.Context) model.Result {
-	executor := protocol.Task{API: t, Action: t.action, Now: func() time.Time { return t.now }}
+	executor := protocol.Task{API: t, Action: t.action, Clock: t}
 	for pause := protocol.FirstPause; ; pause *= 2 {
 		result, done := executor.Try(term)
 		if done || !t.wait(pause) {
 			return result
 		}
 	}
+}
+
+func (t *task) Now() time.Time { return t.now }
+
+func (t *task) WithDeadline(ctx context.Context, deadline time.Time) (context.Context, context.CancelFunc) {
+	return expiring{ctx, t.world, deadline}, func() {}
+}
+
+// expiring is a context whose deadline is in the world's time.
+type expiring struct {
+	context.Context
+	world    *world
+	deadline time.Time
+}
+
+func (e expiring) Err() error {
+	if e.world.now.After(e.deadline) {
+		return context.DeadlineExceeded
+	}
+	return e.Context.Err()
 }
 
 func (t *task) then(pause time.Duration, do func()) {
@@ -111,6 +134,11 @@ const (
 func (t *task) request(kind requestKind) error {
 	if !t.wait(0) {
 		return context.Canceled
+	}
+	if t.writing != nil && t.writing.Err() != nil {
+		t.saw(writeCalledOff)
+		t.mayFail = true // berth cannot know how far it got
+		return t.writing.Err()
 	}
 	o := t.outage
 	if kind > o.stops || t.now.Before(o.from) || !t.now.Before(o.until) {

@@ -9,6 +9,7 @@ var (
 
 	managerStalled   = fault("a controller stalls")
 	informerStalled  = fault("an informer stalls")
+	writeCalledOff   = fault("a write stalls past its deadline")
 	executorStalled  = fault("an action stalls between two requests")
 	reordered        = fault("a change overtakes an earlier one of another kind")
 	stateDropped     = fault("an intermediate state is dropped")

@@ -141,7 +141,9 @@ func (t *task) applyPins(workload *store.Workload, text *string) {
 	}
 }
 
-func (t *task) Write(_ context.Context, _ *model.Action, object protocol.LiveObject) error {
+func (t *task) Write(ctx context.Context, _ *model.Action, object protocol.LiveObject) error {
+	t.writing = ctx
+	defer func() { t.writing = nil }()
 	switch {
 	case t.action.Verb == model.CreateRequest:
 		return t.createRequest(object.Fact)

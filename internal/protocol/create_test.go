@@ -32,6 +32,8 @@ type lostNode struct {
 	afterCharge func()
 	write       func() error
 	writes      int
+	// deadline is that of the last write.
+	deadline time.Time
 	// unreadable fails each read of one request by name.
 	unreadable bool
 }
@@ -75,6 +77,13 @@ func (l *lostNode) all() []store.Fact { return append(slices.Clip(l.facts), l.cl
 
 var afterTheWait = time.Unix(1060, 0)
 
+type stoppedAt struct {
+	WallClock
+	time time.Time
+}
+
+func (s stoppedAt) Now() time.Time { return s.time }
+
 // task has the engine recover the standby, as far as its first action of a verb.
 func (l *lostNode) task(t *testing.T, verb model.Verb) *Task {
 	settings := model.DefaultSettings()
@@ -88,7 +97,7 @@ func (l *lostNode) task(t *testing.T, verb model.Verb) *Task {
 		decisions := engine.Step(in)
 		at := slices.IndexFunc(decisions, func(d model.Decision) bool { return d.Action != nil })
 		require.GreaterOrEqual(t, at, 0, "the engine plans no action")
-		task := &Task{API: l, Action: decisions[at].Action, Now: func() time.Time { return afterTheWait }}
+		task := &Task{API: l, Action: decisions[at].Action, Clock: stoppedAt{time: afterTheWait}}
 		if l.writes = 0; task.Action.Verb == verb {
 			return task
 		}
@@ -148,8 +157,9 @@ func (l *lostNode) Annotate(_ context.Context, _ LiveObject, changes Annotations
 	return nil
 }
 
-func (l *lostNode) Write(context.Context, *model.Action, LiveObject) error {
+func (l *lostNode) Write(ctx context.Context, _ *model.Action, _ LiveObject) error {
 	l.writes++
+	l.deadline, _ = ctx.Deadline()
 	return l.write()
 }
 
@@ -185,7 +195,7 @@ var (
 func (e ending) befalls(t *testing.T, verb model.Verb) (*lostNode, model.Result) {
 	api := newLostNode()
 	task := api.task(t, verb)
-	api.unreadable, task.Now = e.unreadable, func() time.Time { return afterTheWait.Add(e.takes) }
+	api.unreadable, task.Clock = e.unreadable, stoppedAt{time: afterTheWait.Add(e.takes)}
 	api.write = func() error {
 		if e.stored {
 			api.store(task.Action)
@@ -235,4 +245,17 @@ func TestARequestIsCalledRejectedOnlyIfItCannotExist(t *testing.T) {
 		t.Run(name, func(t *testing.T) { e.befalls(t, model.CreateRequest) })
 	}
 	ending{answer: errBroken, unreadable: true, outcome: model.Failed, writes: MaxTries}.befalls(t, model.CreateRequest)
+}
+
+func TestARequestIsCalledOffWhenTheEnginesAnswersExpire(t *testing.T) {
+	api, _ := ending{answer: context.DeadlineExceeded, outcome: model.Failed, writes: 1}.befalls(t, model.CreateRequest)
+	assert.WithinRange(t, api.deadline, afterTheWait.Add(time.Second), afterTheWait.Add(4*time.Second))
+
+	api, _ = endings["it is made"].befalls(t, model.BeginMove)
+	assert.Zero(t, api.deadline, "the one attempt of a recovery")
+
+	handOver := &Task{Clock: WallClock{}, Action: &model.Action{Verb: model.HandOver, Expires: afterTheWait, Execs: []model.Exec{{}}}}
+	running, stop := handOver.whileProven(t.Context())
+	defer stop()
+	assert.NoError(t, running.Err(), "a program")
 }

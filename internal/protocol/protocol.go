@@ -60,8 +60,8 @@ type Task struct {
 	Action *model.Action
 	// OnFailure is told of each request that was refused or not answered. A conflict or a missing object is no failure.
 	OnFailure func(detail string)
-	// Now is needed for an action that expires.
-	Now func() time.Time
+	// Clock is needed for an action that expires.
+	Clock Clock
 
 	tries  int
 	charge charge
@@ -100,7 +100,7 @@ func (t *Task) try(term context.Context) error {
 	if err != nil {
 		return err
 	}
-	if expires := t.Action.Expires; !expires.IsZero() && t.Now().After(expires) {
+	if expires := t.Action.Expires; !expires.IsZero() && t.Clock.Now().After(expires) {
 		return Stalef("the engine's answers have grown too old")
 	}
 	object := objects[t.Action.Object.Key]
@@ -111,7 +111,19 @@ func (t *Task) try(term context.Context) error {
 	if t.Action.Verb == model.ReplaceHelper {
 		return t.replaceHelper(term, object)
 	}
-	return t.write(term, object)
+	writing, callOff := t.whileProven(term)
+	defer callOff()
+	return t.write(writing, object)
+}
+
+// whileProven calls a request off when the engine's answers expire, so that a slow connection or webhook cannot land it on
+// a database that has moved on. It spares a program, which must not stop halfway, and the beginning of a move, which touches
+// no replica and which a recovery may try only once.
+func (t *Task) whileProven(term context.Context) (context.Context, context.CancelFunc) {
+	if a := t.Action; a.Expires.IsZero() || len(a.Execs) > 0 || a.Verb == model.BeginMove {
+		return term, func() {}
+	}
+	return t.Clock.WithDeadline(term, t.Action.Expires)
 }
 
 // checkProof reads all that the action's proof rests on, and returns it only if the proof still holds.
