@@ -98,13 +98,15 @@ type Action struct {
 	Policy corev1.PersistentVolumeReclaimPolicy `json:"policy,omitempty"`
 	// Budget is berth's budget as it is to be.
 	Budget *store.Budget `json:"budget,omitempty"`
-	// Expires is set if the proof rests on an engine's answers. The write must not begin later.
+	// Expires is set if the proof rests on an engine's answers. The write must not be made later.
 	Expires time.Time `json:"expires,omitzero"`
 	// Charge is set on the first action of an attempt.
 	Charge *Charge `json:"charge,omitempty"`
 
 	// basis holds the facts that the proof rests on, Object's among them.
 	basis []store.Fact
+	// byIdentity is set if Object need only be the same object, however it has changed.
+	byIdentity bool
 	// lists and rechecks cover what a new object could change.
 	lists    []Read
 	rechecks []func(live *store.Snapshot) error

@@ -39,6 +39,12 @@ func (w *Write) Rechecking(check func(live *store.Snapshot) error, reads ...Read
 	return w
 }
 
+// HoweverChanged lets the write go ahead on its object for as long as that has the same UID.
+func (w *Write) HoweverChanged() *Write {
+	w.byIdentity = true
+	return w
+}
+
 // InSlot replaces the object's name as what tells a repeated write from a further one.
 func (w *Write) InSlot(slot string) *Write {
 	w.slot = slot
@@ -77,9 +83,8 @@ func (a *Action) Reads() []Read {
 	return reads
 }
 
-// holdsFor lets a bar go ahead on a pod that has changed in any way. A new pod changes often, just as it becomes fit to be promoted.
 func (a *Action) holdsFor(was, is store.Fact) bool {
-	if a.Verb == Bar && store.RefOf(was) == a.Object {
+	if a.byIdentity && store.RefOf(was) == a.Object {
 		return store.RefOf(is) == a.Object
 	}
 	return reflect.DeepEqual(provenOn(was), provenOn(is))

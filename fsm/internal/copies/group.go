@@ -178,7 +178,10 @@ func (g Group) takeAtWord() *Standing {
 }
 
 // Bar returns the write that bars a replica from promotion.
-func (g Group) Bar(r Replica) *model.Write { return g.setPriority(model.Bar, r, g.Engine.barred) }
+// It is not held up by changes to the pod: a new one changes often, just as it becomes fit to be promoted.
+func (g Group) Bar(r Replica) *model.Write {
+	return g.setPriority(model.Bar, r, g.Engine.barred).HoweverChanged()
+}
 
 // LiftBar gives a replica the priority that it had.
 func (g Group) LiftBar(r Replica, priority string) *model.Write {
