@@ -19,6 +19,9 @@ import (
 
 // Converter turns objects into facts. It is safe for concurrent use.
 type Converter struct {
+	// ForDaemon says that nobody will ask why an unrelated pod has no node, so that it can be a bystander too.
+	ForDaemon bool
+
 	controllers  labels.Selector
 	names, texts interner[string]
 	specs        interner[*store.PodSpec]

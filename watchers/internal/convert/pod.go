@@ -25,10 +25,12 @@ const (
 	AddonReleasePrefix = "kb-addon-"
 )
 
+// noFootprint is the spec of a bystander that is in no pod's way.
+var noFootprint = new(store.PodSpec)
+
 func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 	fact := &store.Pod{
 		Meta:   metaOf(&pod.ObjectMeta),
-		Labels: store.Labels(c.shareText(string(store.LabelsOf(pod.Labels)))),
 		Node:   c.shareName(pod.Spec.NodeName),
 		Phase:  corev1.PodPhase(c.shareName(string(pod.Status.Phase))),
 		Claims: claimsOf(pod),
@@ -37,7 +39,13 @@ func (c *Converter) pod(pod *corev1.Pod) *store.Pod {
 	packNames(fact)
 	owner := ownerOf(&pod.ObjectMeta)
 	fact.Controller = c.controllers.Matches(labels.Set(pod.Labels)) && !ownedBy(owner, store.KindJob)
-	if !fact.Controller && isBystander(pod, owner) {
+	unrelated := !fact.Controller && isUnrelated(pod, owner)
+	if unrelated && c.ForDaemon && fact.Node == "" && pod.Status.NominatedNodeName == "" {
+		fact.Spec = noFootprint // its claims stay, since they show that a lost node's disk is still wanted
+		return fact
+	}
+	fact.Labels = store.Labels(c.shareText(string(store.LabelsOf(pod.Labels))))
+	if unrelated && fact.Node != "" {
 		fact.Spec = c.shareSpec(footprintOf(pod))
 		return fact
 	}
@@ -108,10 +116,10 @@ func ownedBy(owner *store.Owner, kinds ...store.Kind) bool {
 	return owner != nil && slices.Contains(kinds, owner.Kind)
 }
 
-func isBystander(pod *corev1.Pod, owner *store.Owner) bool {
-	return pod.Spec.NodeName != "" &&
-		!ownedBy(owner, store.KindJob, store.KindRequest, store.KindWorkload) &&
-		!strings.HasPrefix(pod.Labels[store.LabelManagedBy], "kubeblocks") &&
+// isUnrelated errs towards no for the pod of a Job, since not all of KubeBlocks's Jobs label their pods.
+func isUnrelated(pod *corev1.Pod, owner *store.Owner) bool {
+	return !ownedBy(owner, store.KindJob, store.KindRequest, store.KindWorkload, store.KindBackupRepo) &&
+		!strings.HasPrefix(pod.Labels[store.LabelManagedBy], "kubeblocks") && pod.Labels[store.LabelAddon] == "" &&
 		!isUnreadyAddonPod(pod)
 }
 

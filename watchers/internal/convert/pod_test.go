@@ -49,6 +49,33 @@ func TestOnlyPodsOfInterestKeepTheirDetail(t *testing.T) {
 	}
 }
 
+func TestTheDaemonKeepsOnlyTheClaimsOfAnUnrelatedPodWithNoNode(t *testing.T) {
+	converter := New(nil)
+	converter.ForDaemon = true
+	waiting := func(change func(*corev1.Pod)) *store.Pod {
+		data := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: "p", Labels: map[string]string{"app": "web"}},
+			Spec:       corev1.PodSpec{NodeSelector: map[string]string{"a": "b"}, Volumes: []corev1.Volume{{VolumeSource: data}}},
+		}
+		change(pod)
+		return converter.pod(pod)
+	}
+	assert.Equal(t, &store.Pod{Meta: store.Meta{Name: "p"}, Claims: []string{"data"}, Spec: &store.PodSpec{}}, waiting(func(*corev1.Pod) {}))
+	assert.Equal(t, store.Labels("app=web"), waiting(func(p *corev1.Pod) { p.Spec.NodeName = "n1" }).Labels)
+
+	for name, change := range map[string]func(*corev1.Pod){
+		"nominated":     func(p *corev1.Pod) { p.Status.NominatedNodeName = "n1" },
+		"of a Job":      func(p *corev1.Pod) { p.OwnerReferences = []metav1.OwnerReference{{Kind: "Job"}} },
+		"of a repo":     func(p *corev1.Pod) { p.OwnerReferences = []metav1.OwnerReference{{Kind: "BackupRepo"}} },
+		"of KubeBlocks": func(p *corev1.Pod) { p.Labels[store.LabelManagedBy] = "kubeblocks" },
+		"of an addon":   func(p *corev1.Pod) { p.Labels[store.LabelAddon] = "csi" },
+		"of its chart":  func(p *corev1.Pod) { p.Labels["release"] = "kb-addon-csi" },
+	} {
+		assert.NotEmpty(t, waiting(change).Spec.NodeSelector, name)
+	}
+}
+
 func TestAnEmptySelectorMarksNoController(t *testing.T) {
 	for _, selector := range []labels.Selector{nil, labels.Everything()} {
 		assert.False(t, New(selector).pod(&corev1.Pod{}).Controller)

@@ -31,6 +31,8 @@ type Options struct {
 	OnWatchError func(store.Kind)
 	// NoDrains, if set, is asked once by Run whether to leave out the kinds that only drains need.
 	NoDrains func() bool
+	// ForDaemon keeps next to nothing of an unrelated pod that has no node. A command may be asked to explain one.
+	ForDaemon bool
 }
 
 // Watchers reads one cluster. It is safe for concurrent use.
@@ -74,6 +76,7 @@ func New(config *rest.Config, options Options) (*Watchers, error) {
 		allowed:      map[store.Key]bool{},
 		served:       map[store.Kind]schema.GroupVersionResource{},
 	}
+	w.converter.ForDaemon = options.ForDaemon
 	return w, nil
 }
 

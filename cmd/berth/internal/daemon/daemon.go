@@ -52,7 +52,7 @@ func Run(ctx context.Context, o Options) error {
 	o.Settings.Mover = actions.NewMoverName("berth run")
 	meter := metrics.New(o.Version)
 	watch, err := watchers.New(o.Config, watchers.Options{
-		Controllers: o.Controllers, Logger: o.Log, OnWatchError: meter.WatchError,
+		Controllers: o.Controllers, Logger: o.Log, OnWatchError: meter.WatchError, ForDaemon: true,
 		NoDrains: func() bool { return o.Settings.OnDrain == store.DrainOff && !mayRemoveBudgets(ctx, o.Config) },
 	})
 	if err != nil {
