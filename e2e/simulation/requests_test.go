@@ -243,6 +243,7 @@ func (t *task) apply(object store.Fact) {
 	case model.RemoveBudget:
 		w.remove(object)
 	case model.EndRequest:
+		w.touch(a.Object.Key) // no fact holds the timeout, but the patch gives the request a new version
 		w.recovery.timeOut(a.Object.Name)
 	default:
 		w.recovery.recordMove(a)
