@@ -163,6 +163,28 @@ func TestASoleReplicaStaysUntilItsSparesVolumeIsSeenRetained(t *testing.T) {
 	assert.Equal(t, "the volume of the claim data-a-db-1 to be retained", m.operation().WaitsFor)
 }
 
+func TestTheDaemonGoesOnTryingToRetainASparesVolume(t *testing.T) {
+	m := ordered(t, "a-db-0", store.Replace, "n1")
+	m.reaches(model.SetReclaimPolicy)
+	m.restart()
+	m.settings.OnlyMoves, m.settings.RecoverAfter, m.cluster().Recover = false, time.Minute, true
+
+	refused := 0
+	for range 200 {
+		if m.after(time.Second); m.goesOn(model.SetReclaimPolicy) {
+			m.finish(m.actions[0], model.Rejected)
+			refused++
+		}
+	}
+
+	require.Greater(t, refused, 5)
+	assert.Equal(t, "a-db-1", m.primary, "the failures hold up no other step")
+	assert.EqualValues(t, "uid-data-a-db-0", m.claim("data-a-db-0").UID)
+	m.after(time.Minute)
+	m.reaches(model.SetReclaimPolicy)
+	assert.Empty(t, m.cluster().Move.GivenUp)
+}
+
 func TestASpareIsOnRecordAsACopyBeforeTheStandbyIsBarred(t *testing.T) {
 	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
 	m.reaches(model.Bar)

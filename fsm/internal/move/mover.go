@@ -94,12 +94,21 @@ func stepping(inState func(*mover) step) machine.StateHandler[observation] {
 		}
 		m.standing = standing
 		s := next(m)
-		// Bars come before any step, and also go on while the move is stalled.
-		if tending := cmp.Or(m.guardSpare(), m.tendBars(s.barring), m.admitNewcomers()); tending != nil && s.fails == nil {
+		if tending := m.tend(s); tending != nil && s.fails == nil {
 			s = do(tending)
 		}
 		return m.planOf(s)
 	}
+}
+
+// tend returns the write, if any, that comes before a step. These also go on while the move is stalled.
+func (m *mover) tend(s step) *model.Write {
+	others := cmp.Or(m.tendBars(s.barring), m.admitNewcomers())
+	// A guard that keeps failing makes way for other writes, and is tried again whenever there is none.
+	if m.view.History.Failures >= maxFailures && cmp.Or(others, s.write) != nil {
+		return others
+	}
+	return cmp.Or(m.guardSpare(), others)
 }
 
 // idleOr spares the database some questions while the move waits for Kubernetes, whatever the engine would say.

@@ -79,7 +79,7 @@ func (m *mover) guardSpare() *model.Write {
 		return nil
 	case !m.record.SpareLed && m.standing.Of(m.record.Spare).Primary:
 		return m.note(model.NoteMove, func(r *store.Move) { r.SpareLed = true }).write
-	case !m.record.SpareLed || m.view.History.Failures >= maxFailures:
+	case !m.record.SpareLed:
 		return nil
 	}
 	for _, claim := range m.spareClaims() {
