@@ -54,13 +54,15 @@ func (c *cluster) residentGrowth(f *fleet, programs string) []row {
 	resident := func() (sizes []float64) {
 		for _, s := range subjects {
 			s.rest()
-			sizes = append(sizes, s.resident())
+			sizes = append(sizes, s.residentData())
 		}
 		return sizes
 	}
 	for _, s := range subjects {
 		defer s.Kill()
 	}
+	// The garbage of starting up would hide growth. An idle Go program collects it after two minutes, and then gives it back.
+	time.Sleep(time.Duration(c.sized(150, 0)) * time.Second)
 	before := resident()
 	c.fill(f)
 	time.Sleep(time.Duration(c.sized(30, 0)) * time.Second)
@@ -68,7 +70,7 @@ func (c *cluster) residentGrowth(f *fleet, programs string) []row {
 
 	const limit = 1.0 / 10
 	measure := text("Resident growth while %d pods are created, 30 s after", f.pods)
-	empty := row{measure: "Resident memory in an empty cluster", figure: memory(before[0])}
+	empty := row{measure: "Resident data in an empty cluster", figure: memory(before[0])}
 	if programs == "" {
 		return []row{
 			empty,

@@ -139,6 +139,9 @@ func (s *subject) proc() procfs.Proc { return must(procfs.NewProc(s.PID())) }
 
 func (s *subject) resident() float64 { return float64(must(s.proc().NewStatus()).VmRSS) }
 
+// residentData leaves out the program's own file, of which the kernel drops and reloads some MiB at any time.
+func (s *subject) residentData() float64 { return float64(must(s.proc().NewStatus()).RssAnon) }
+
 func (s *subject) peakResident() float64 { return float64(must(s.proc().NewStatus()).VmHWM) }
 
 func (s *subject) cpuSeconds() float64 { return must(s.proc().Stat()).CPUTime() }
