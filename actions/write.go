@@ -23,7 +23,7 @@ import (
 const (
 	fieldManager = "berth"
 	// writeTimeout outlasts the ten seconds that the API server gives a webhook by default, so that one which hangs
-	// shows as a rejection and not as a write that may have been made.
+	// shows as a rejection and not as a write that may have been made. An action that expires may be called off sooner.
 	writeTimeout = 15 * time.Second
 	// rememberedNodes is more than berth binds to in the time by which an API server's cache can lag.
 	rememberedNodes = 1024

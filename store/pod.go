@@ -10,6 +10,7 @@ import (
 //
 // Most pods are bystanders: bound, and nothing to do with KubeBlocks. Of those only what can block another pod is
 // kept: Labels, Node, Phase, Claims, and in Spec the requests, host ports and required anti-affinity.
+// The daemon treats such a pod as a bystander while it is unbound too, and then keeps only Phase and Claims.
 type Pod struct {
 	Meta
 	Labels Labels          `json:"labels,omitempty"`

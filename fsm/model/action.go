@@ -98,7 +98,7 @@ type Action struct {
 	Policy corev1.PersistentVolumeReclaimPolicy `json:"policy,omitempty"`
 	// Budget is berth's budget as it is to be.
 	Budget *store.Budget `json:"budget,omitempty"`
-	// Expires is set if the proof rests on an engine's answers. The write must not be made later.
+	// Expires is set if the proof rests on an engine's answers. The write must not begin later, and most are called off then.
 	Expires time.Time `json:"expires,omitzero"`
 	// Charge is set on the first action of an attempt.
 	Charge *Charge `json:"charge,omitempty"`
