@@ -90,7 +90,7 @@ func (w *Watchers) followCustom(ctx context.Context, kept store.KindSpec, emit f
 func (f *follower) bestOffer() offer {
 	for _, resource := range candidates(f.kept) {
 		for _, definitions := range f.definitions {
-			crd, isDefinition := definitions.cached("", resource.GroupResource().String()).(*definition)
+			crd, isDefinition := definitions.held.get("", resource.GroupResource().String()).(*definition)
 			if isDefinition && slices.Contains(crd.served, resource.Version) {
 				return offer{resource: resource, definition: crd.UID}
 			}
@@ -109,7 +109,7 @@ func (f *follower) serve(ctx context.Context, resource schema.GroupVersionResour
 	informer := f.newInformer(f.kept.Kind, f.clients.at(resource, ""), "", f.forward)
 	informer.refused = f.refused
 	informer.run(ctx, func() {
-		f.settle(func(key store.Key) bool { return informer.cached(key.Namespace, key.Name) != nil })
+		f.settle(func(key store.Key) bool { return informer.held.get(key.Namespace, key.Name) != nil })
 	})
 }
 

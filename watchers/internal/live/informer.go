@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/tidwall/btree"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -47,7 +46,7 @@ type informer struct {
 	from   endpoint
 	fields string
 	emit   func(store.Change)
-	held   *btree.BTreeG[store.Fact]
+	held   held
 	// listed is called after each list has been emitted.
 	listed func()
 	// failing is whether a failure has been logged since the last watch that began.
@@ -141,7 +140,7 @@ func (i *informer) trim(obj any) (*entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	cached := i.cached(object.GetNamespace(), object.GetName())
+	cached := i.held.get(object.GetNamespace(), object.GetName())
 	i.converter.Recall(cached)
 	trimmed := &entry{i.factOf(obj.(runtime.Object), object), object.GetResourceVersion()}
 	if reflect.DeepEqual(cached, trimmed.fact) {

@@ -19,11 +19,11 @@ func (i *informer) Update(obj any) error {
 	if err != nil {
 		return err
 	}
-	before, known := i.held.Set(after.fact)
+	before := i.held.set(after.fact)
 	if before == after.fact {
 		return nil
 	}
-	if known && before.Metadata().UID != after.fact.Metadata().UID {
+	if before != nil && before.Metadata().UID != after.fact.Metadata().UID {
 		i.emit(store.Change{Key: store.KeyOf(before)})
 	}
 	i.put(after.fact)
@@ -35,7 +35,7 @@ func (i *informer) Delete(obj any) error {
 	if err != nil {
 		return err
 	}
-	if gone := i.cached(name.Namespace, name.Name); gone != nil {
+	if gone := i.held.get(name.Namespace, name.Name); gone != nil {
 		i.drop(gone)
 	}
 	return nil
@@ -43,7 +43,7 @@ func (i *informer) Delete(obj any) error {
 
 func (i *informer) drop(gone store.Fact) {
 	i.converter.Recall(gone) // its successor will share its labels and its spec
-	i.held.Delete(gone)
+	i.held.remove(gone)
 	i.emit(store.Change{Key: store.KeyOf(gone)})
 }
 
@@ -60,7 +60,7 @@ func (i *informer) Replace(list []any, _ string) error {
 			return err
 		}
 	}
-	for _, fact := range i.held.Items() {
+	for _, fact := range i.held.all() {
 		if !present[fact] {
 			i.drop(fact)
 		}

@@ -54,7 +54,7 @@ func TestARelistEmitsOnlyWhatDiffers(t *testing.T) {
 			}, got)
 			stop()
 			assert.Empty(t, changes)
-			trimmed := &entry{fact: informer.cached(touched.Namespace, touched.Name)}
+			trimmed := &entry{fact: informer.held.get(touched.Namespace, touched.Name)}
 			assert.Same(t, first[touched.Name], trimmed.fact, "the cache and the store share one fact")
 
 			again, err := informer.trim(trimmed)
@@ -96,7 +96,7 @@ func TestABurstOfEqualVersionsLeavesOneFactInMemory(t *testing.T) {
 	}
 
 	require.Len(t, stored, 1)
-	assert.Same(t, stored[0], pods.cached(realisticPod(0).Namespace, realisticPod(0).Name))
+	assert.Same(t, stored[0], pods.held.get(realisticPod(0).Namespace, realisticPod(0).Name))
 }
 
 func TestNothingIsSyncedWhileAKindIsListedAgain(t *testing.T) {

@@ -115,7 +115,7 @@ func (w *Watchers) Run(ctx context.Context, emit func(store.Change)) error {
 	}
 	// Which Events are worth keeping depends on the objects that they are about.
 	listed.Wait()
-	w.watchEvents(ctx, func(key store.Key) store.Fact { return builtIn[key.Kind].cached(key.Namespace, key.Name) }, emit)
+	w.watchEvents(ctx, func(key store.Key) store.Fact { return builtIn[key.Kind].held.get(key.Namespace, key.Name) }, emit)
 	group.Wait()
 	return nil
 }
