@@ -8,7 +8,7 @@ import (
 // The heap grows by this share of what is live before Go collects garbage. A daemon is sized by its memory, and a replay
 // is waited for.
 const (
-	daemonGCPercent = 40
+	daemonGCPercent = 20
 	replayGCPercent = 400
 )
 
