@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
@@ -105,6 +106,19 @@ func TestLostPinIsWrittenAgainUntilThePodIsOnTarget(t *testing.T) {
 	s.transcribed("rebuild")
 }
 
+// The rebuilt claim can be Lost until the volume controller's next sync. Once it binds, the pod starts within seconds.
+func TestLostPinIsMendedWhileTheRebuiltClaimIsStillLost(t *testing.T) {
+	s := misplaced(t)
+	pod, claim := s.pod("a-db-1"), s.claim("data-a-db-1")
+	pod.Node, pod.Unschedulable = "", true
+	claim.RebuiltBy, claim.Bound, claim.Lost = "r", false, true
+	s.step()
+
+	require.NoError(t, s.verify(s.action(model.WritePin, "a-db")))
+	s.writes(model.WritePin, "a-db", s.pin)
+	require.NoError(t, s.verify(s.action(model.DeletePod, "a-db-1")))
+}
+
 func TestPodIsNotTakenForAMisplacedReplacement(t *testing.T) {
 	variants(t, misplaced, map[string]func(*scenario){
 		"the volumes are not handed over": func(s *scenario) { s.request().Rebuilds[0].Stage = store.StagePreparing },
@@ -171,6 +185,7 @@ func TestPinIsCheckedLive(t *testing.T) {
 		"the pod has started":      func(s *scenario) { s.pod("a-db-1").Started = true },
 		"it was the old pod":       func(s *scenario) { s.pod("a-db-1").Deleting = true },
 		"the claim has moved":      func(s *scenario) { s.claim("data-a-db-1").SelectedNode = "n3" },
+		"the claim has been lost":  func(s *scenario) { s.claim("data-a-db-1").Lost = true },
 		"another pin has come":     func(s *scenario) { s.workload().Pins = store.Pins{"a-db-0": "n3"} },
 	}, failsLiveCheck)
 }

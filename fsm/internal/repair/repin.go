@@ -68,8 +68,10 @@ func stillOffTarget(was, is *store.Pod, target string) bool {
 	return is != nil && is.UID == was.UID && !is.Deleting && is.Node != target && is.Started == was.Started && is.Labels == was.Labels
 }
 
+// sameVolume lets a claim stay Lost, as a rebuilt one is until it binds. The pod cannot start then, so that is the time to act.
 func sameVolume(was, is *store.Claim) bool {
-	return is != nil && is.UID == was.UID && !is.Deleting && !is.Lost && is.Volume == was.Volume && is.SelectedNode == was.SelectedNode
+	return is != nil && is.UID == was.UID && !is.Deleting && (was.Lost || !is.Lost) &&
+		is.Volume == was.Volume && is.SelectedNode == was.SelectedNode
 }
 
 // RemoveMisplaced deletes a replacement that has not started, or evicts one that has, for its successor to take the pin.
