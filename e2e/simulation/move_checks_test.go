@@ -215,9 +215,8 @@ func (m *recoveryModel) checkEngineAsFound(spare string) {
 			m.fail(leftAsFound, "%s is still barred from promotion", pod.Name)
 		}
 	}
-	// A move that is undone does not wait for the Sentinels.
 	remembers := func(name string) bool { return d.sentinels.known[name][spare].Pod != "" }
-	if d.sentinels != nil && !m.undone && !m.byLabel && slices.ContainsFunc(d.sentinels.names, remembers) {
+	if d.sentinels != nil && !m.byLabel && slices.ContainsFunc(d.sentinels.names, remembers) {
 		m.fail(leftAsFound, "a Sentinel still knows the spare")
 	}
 }

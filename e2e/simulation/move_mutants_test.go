@@ -115,6 +115,10 @@ var moveMutants = []mutant{
 		name: "leave the spare with the Sentinels", scenario: "move: healthy", caughtBy: leftAsFound,
 		file: watchersFile, inserts: map[string]string{"func (s *Standing) Forget(": "return nil, true"},
 	},
+	{
+		name: "end an undo after the first Sentinel's reset", scenario: "move: killed or interrupted", caughtBy: leftAsFound,
+		file: watchersFile, inserts: map[string]string{"func (s *Standing) Forgetting(": "return false"},
+	},
 }
 
 var drainMutants = []mutant{

@@ -87,6 +87,16 @@ func (s *Standing) CanBePromoted(r Replica) bool {
 	})
 }
 
+// isRelearning holds for a watcher that has yet to find every replica and peer, as it has for some seconds after a reset.
+func (s *Standing) isRelearning(watcher Replica) bool {
+	return len(lists.Filter(watcher.Watch.Replicas, s.isLiving)) < len(s.Replicas)-1 || len(watcher.Watch.Peers) < len(s.watches)-1
+}
+
+// Forgetting reports whether a watcher has yet to forget a pod, or to find the healthy group again.
+func (s *Standing) Forgetting(pod string) bool {
+	return s.Remembers(pod) || s.Doubt == nil && s.Shortfall("") == nil && slices.ContainsFunc(s.watches, s.isRelearning)
+}
+
 // Forget returns the write that has one watcher forget the servers that are gone. While the last one to be reset is
 // finding the others again there is no write, and it is not done either: they take turns, so a failover stays possible.
 func (s *Standing) Forget() (next *model.Write, done bool) {
@@ -100,12 +110,8 @@ func (s *Standing) Forget() (next *model.Write, done bool) {
 		return nil, false
 	case s.Shortfall("") != nil:
 		return nil, true // a replica that is down must not be forgotten
-	}
-	for _, watcher := range s.watches {
-		knows := lists.Filter(watcher.Watch.Replicas, s.isLiving)
-		if len(knows) < len(s.Replicas)-1 || len(watcher.Watch.Peers) < len(s.watches)-1 {
-			return nil, false
-		}
+	case slices.ContainsFunc(s.watches, s.isRelearning):
+		return nil, false
 	}
 	for _, watcher := range s.watches {
 		// Nor must a watcher that is down be, since the others would then count their majority without it.

@@ -25,6 +25,8 @@ const (
 	idleFor = 10 * time.Second
 	// returnFor is the patience with a replica that has gone down as the move ends. It outlasts the reboot of a node.
 	returnFor = 3 * time.Minute
+	// forgetFor is how long an undo waits for the engine to forget the spare. Each Sentinel's turn takes up to ten seconds.
+	forgetFor = 3 * time.Minute
 	// usualStart is the time within which a pod starts if nothing holds it up.
 	usualStart = time.Minute
 	// startFor is the patience with a pod that has yet to run, whose image may be large.

@@ -158,15 +158,20 @@ func (m *mover) tidy() step {
 			if left := m.barsLeft(); len(left) > 0 && !m.record.SpareLed {
 				return wait(wording.BarsLifted(left))
 			}
-			next, done := m.standing.Forget()
-			switch {
-			case next != nil:
-				return do(next)
-			case !done && m.record.GivenUp == "":
-				return wait(wording.ReplicasKnown)
-			}
 			return step{}
-		}, m.awaitDownReplica, m.end)
+		}, m.forgetSpare, m.awaitDownReplica, m.end)
+}
+
+// forgetSpare waits only so long in an undo, which has to end even if the engine's silence is why the move was given up.
+func (m *mover) forgetSpare() step {
+	switch next, done := m.standing.Forget(); {
+	case next != nil:
+		return do(next)
+	case done:
+	case m.record.GivenUp == "", m.standing.Forgetting(m.record.Spare) && !m.view.Passed(m.course.MarkedAt.Add(forgetFor)):
+		return wait(wording.ReplicasKnown)
+	}
+	return step{}
 }
 
 // end rests on all that tidy has found clean, since no later run would know of a pin or a volume that an informer had yet to show.
