@@ -92,7 +92,8 @@ func admitToEtcd(s *Standing, n Newcomer) (next *model.Write, enrolled bool) {
 	switch {
 	case !n.Rebuilt || s.Doubt != nil:
 		return nil, false
-	case n.Enrolled && awaited && s.Stopped(n.Pod):
+	case n.Enrolled && awaited:
+		// Not only while the server is stopped: one that starts after its old member is removed hears from nobody, and runs on.
 		w := s.instruction(model.CorrectMembers, n.Pod, "etcd-start-as-member")
 		w.Execs[0].Container = "kbagent" // the server's own container keeps ending, and this one has the same volumes
 		return w, true
