@@ -178,7 +178,13 @@ func TestNodeForAnAddonsInstall(t *testing.T) {
 	manager.Env = append(manager.Env, corev1.EnvVar{Name: "CM_AFFINITY", Value: affinity})
 	tools := slices.IndexFunc(manager.Env, func(v corev1.EnvVar) bool { return v.Name == "KUBEBLOCKS_TOOLS_IMAGE" })
 	require.NotEqual(t, -1, tools)
-	t.Cleanup(func() { roll(found[0].Spec) })
+	t.Cleanup(func() {
+		// In a rolling update the old pod's rule repels the new one, which the scheduler then leaves for five minutes.
+		recreated := found[0].Spec
+		recreated.Strategy = spec.Strategy
+		roll(recreated)
+		roll(found[0].Spec)
+	})
 	roll(spec)
 
 	create(t, fmt.Sprintf(addon, manager.Env[tools].Value))
