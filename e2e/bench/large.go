@@ -16,7 +16,6 @@ var listModes = []struct {
 	streams bool
 }{{"streaming lists", true}, {"paged lists", false}}
 
-// heap has the collector run often, since the live heap is known only when it does.
 func (b *bench) heap() []row {
 	s := b.newSource(b.mostPods())
 	defer s.Close()
@@ -29,7 +28,7 @@ func (b *bench) heap() []row {
 	var largest float64
 	for _, mode := range listModes {
 		s.locked(func() { s.streams = mode.streams })
-		berth := s.serve([]string{exactHeap, "GOGC=25"})
+		berth := s.serve([]string{exactHeap})
 		defer berth.Kill()
 		first, steady := berth.peakHeap(0), s.settledHeap(berth)
 		mark := len(berth.Log())
