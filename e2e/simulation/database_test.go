@@ -64,6 +64,8 @@ type server struct {
 	// linkedAt is zero unless it is connected to the primary.
 	linkedAt time.Time
 	barred   bool
+	// leftWith names the former primary that it still follows, because no Sentinel knew of it at the failover.
+	leftWith string
 	// toldEmpty counts the times that it has told berth that it is empty and not barred.
 	toldEmpty int
 	// One that is stuck stays connected and applies nothing. One that is mute answers no question, and a rival claims to be the primary.
@@ -152,7 +154,7 @@ func (d *dataModel) reconcile() bool {
 	for _, pod := range pods {
 		switch s := d.servers[pod.UID]; {
 		case s == nil || s == primary:
-		case primary == nil || s.cutOff || d.serverOf(pod) == nil:
+		case primary == nil || s.cutOff || d.serverOf(pod) == nil, s.leftWith != "" && d.serverOf(get[*store.Pod](d.world, s.leftWith)) == nil:
 			s.linkedAt = time.Time{}
 		default:
 			d.replicate(primary, s)

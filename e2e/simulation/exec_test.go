@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -73,6 +74,9 @@ func (d *dataModel) answer(pod *store.Pod) model.Answer {
 		Server: s.id, History: strconv.Itoa(s.history), Position: uint64(len(s.rows)), Barred: s.barred, Priority: d.priority(s.barred),
 		Primary: s == d.primary() || s.rival, Filling: !s.filled,
 	}
+	if d.sentinels != nil && !a.Primary {
+		a.Upstream = cmp.Or(s.leftWith, d.leader)
+	}
 	if a.Filling && !a.Barred {
 		s.toldEmpty++
 	}
@@ -91,13 +95,16 @@ func (t *task) instruct(object store.Fact) error {
 		return protocol.Finalf(noAnswer)
 	}
 	pod := get[*store.Pod](t.world, program.Pod.Name)
-	if t.action.Verb != model.CorrectMembers && d.serverOf(pod) == nil || !t.judge(object) {
+	resets := program.Program == "sentinel-reset"
+	if !resets && d.serverOf(pod) == nil || !t.judge(object) {
 		return protocol.Finalf(noAnswer)
 	}
-	switch t.action.Verb {
-	case model.CorrectMembers:
+	switch {
+	case resets:
 		d.sentinels.known[pod.Name] = nil
-	case model.HandOver:
+	case t.action.Verb == model.CorrectMembers:
+		d.serverOf(pod).leftWith = ""
+	case t.action.Verb == model.HandOver:
 		if err := t.awaitHandOver(pod, get[*store.Pod](t.world, t.action.Pod)); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ const (
 	rowsKept      rule = "no acknowledged row is lost that a plain failover would have kept"
 	primaryKept   rule = "no move removes the primary, or a replica that could become it"
 	leftAsFound   rule = "rule 11: a finished move leaves the Cluster as it found it"
+	neverStranded rule = "a move does not leave its spare following a former primary"
 	oneMove       rule = "rule 12: one move at a time"
 	reportedTruly rule = "berth move reports what has happened"
 
@@ -37,10 +38,12 @@ func (t *task) checkStep(object store.Fact) {
 		}
 	case model.TakeOffline:
 		t.checkReplacement(record.Pod, record.To)
+		t.checkFollowsPrimary(record.Spare)
 	case model.CreateRequest:
 		t.checkRequest(object.(*store.Pod))
 	case model.RemoveSpare:
 		t.checkMayGo(record.Spare, min(2, m.replicas))
+		t.checkFollowsPrimary(record.Spare)
 	case model.HandOver:
 		t.checkHandOver()
 	case model.DeletePod:
@@ -131,6 +134,14 @@ func (t *task) checkMayGo(name string, needed int) {
 	}
 }
 
+func (t *task) checkFollowsPrimary(spare string) {
+	if d := t.data; d != nil && !t.disturbedSinceAsking(t.process) {
+		if s := d.serverOf(get[*store.Pod](t.world, spare)); s != nil && !s.mute && s.leftWith != "" && s.leftWith != d.leader {
+			t.fail(neverStranded, "berth goes on to %s, and %s still follows %s", t.action.Describe(), spare, s.leftWith)
+		}
+	}
+}
+
 // checkMayGoByLabels is for an engine whose owner has vouched for them.
 func (t *task) checkMayGoByLabels(name string) {
 	switch m := t.recovery; {
@@ -215,8 +226,7 @@ func (m *recoveryModel) checkEngineAsFound(spare string) {
 			m.fail(leftAsFound, "%s is still barred from promotion", pod.Name)
 		}
 	}
-	remembers := func(name string) bool { return d.sentinels.known[name][spare].Pod != "" }
-	if d.sentinels != nil && !m.byLabel && slices.ContainsFunc(d.sentinels.names, remembers) {
+	if d.sentinels != nil && !m.byLabel && d.sentinels.remember(spare) {
 		m.fail(leftAsFound, "a Sentinel still knows the spare")
 	}
 }

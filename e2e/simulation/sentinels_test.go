@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -12,6 +13,8 @@ import (
 )
 
 const sentinelCount = 3
+
+var leftWithOldPrimary = fault("a failover leaves a replica that no Sentinel has found with the old primary")
 
 // sentinels learn of the replicas some seconds late, and remember each until they are reset.
 type sentinels struct {
@@ -52,7 +55,7 @@ func (d *dataModel) startSentinels() {
 	s.look()
 }
 
-// truth returns what a Sentinel would know if it looked now.
+// truth returns what a Sentinel would know if it looked now. It finds only the replicas that the primary itself lists.
 func (s *sentinels) truth(name string) map[string]model.Watched {
 	replicas := map[string]model.Watched{}
 	for pod, was := range s.known[name] {
@@ -61,7 +64,8 @@ func (s *sentinels) truth(name string) map[string]model.Watched {
 	}
 	for _, pod := range s.serving() {
 		server := s.servers[pod.UID]
-		if _, known := replicas[pod.Name]; known || server.linked() {
+		direct := server.linked() && (server.leftWith == "" || server.leftWith == s.leader)
+		if _, known := replicas[pod.Name]; known || direct {
 			replicas[pod.Name] = model.Watched{Server: server.id, Pod: pod.Name, Barred: server.barred}
 		}
 	}
@@ -95,6 +99,14 @@ func (s *sentinels) lookSoon() {
 
 // switchTo ends a failover. A Sentinel then lists the old primary as a replica, without waiting to hear of it from the new.
 func (s *sentinels) switchTo(next *store.Pod) {
+	for _, pod := range s.serving() {
+		if server := s.servers[pod.UID]; pod.Name == s.leader || s.remember(pod.Name) {
+			server.leftWith = ""
+		} else {
+			server.leftWith = cmp.Or(server.leftWith, s.leader)
+			s.saw(leftWithOldPrimary)
+		}
+	}
 	old := s.serverOf(get[*store.Pod](s.world, s.leader))
 	for _, name := range s.names {
 		if old != nil && s.known[name] != nil && s.leader != next.Name {
@@ -102,6 +114,10 @@ func (s *sentinels) switchTo(next *store.Pod) {
 		}
 	}
 	s.primary = s.servers[next.UID].id
+}
+
+func (s *sentinels) remember(pod string) bool {
+	return slices.ContainsFunc(s.names, func(name string) bool { return s.known[name][pod].Pod != "" })
 }
 
 func (s *sentinels) mightPromote(pod *store.Pod) bool {
@@ -115,7 +131,7 @@ func (s *sentinels) answer(name string) model.Answer {
 	if slices.Index(s.names, name) < s.mute {
 		return model.Answer{Fault: noAnswer}
 	}
-	watch := &model.Watch{Primary: s.primary, Unsettled: s.primaryDown || s.paused}
+	watch := &model.Watch{Primary: s.primary, Address: s.leader, Unsettled: s.primaryDown || s.paused}
 	for _, pod := range slices.Sorted(maps.Keys(s.known[name])) {
 		watch.Replicas = append(watch.Replicas, s.known[name][pod])
 	}

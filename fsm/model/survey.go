@@ -45,6 +45,8 @@ type Answer struct {
 	// Following is whether it is receiving a primary's writes, and Filling whether it has yet to finish a full copy.
 	Following bool `json:"following,omitempty"`
 	Filling   bool `json:"filling,omitempty"`
+	// Upstream is the address that it has been told to follow, in an engine whose watchers name the primary by one.
+	Upstream string `json:"upstream,omitempty"`
 	// Copied grows while a full copy is made. On a replica it counts bytes.
 	Copied uint64 `json:"copied,omitempty"`
 	// Barred is whether it may not be promoted, and Priority is the engine's setting for that.
@@ -66,6 +68,8 @@ type Watch struct {
 	// Primary is a Server. Unsettled is whether that seems to be down, or is being replaced.
 	Primary   string `json:"primary,omitempty"`
 	Unsettled bool   `json:"unsettled,omitempty"`
+	// Address is where it tells replicas to find the primary.
+	Address string `json:"address,omitempty"`
 	// Replicas are those that it might promote, and Peers those that vote beside it.
 	Replicas []Watched `json:"replicas,omitempty"`
 	Peers    []Watched `json:"peers,omitempty"`

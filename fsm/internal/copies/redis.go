@@ -20,6 +20,11 @@ var redis = &DatabaseEngine{
 
 var redisPriority = regexp.MustCompile(`(?m)^slave-priority\n([0-9]{1,10})$`)
 
+var redisAddress = regexp.MustCompile(`^[\w.:-]{1,253} [0-9]{1,5}$`)
+
+// addressOf is "" for anything but a host and a port.
+func addressOf(host, port string) string { return redisAddress.FindString(host + " " + port) }
+
 func readRedis(output string) model.Answer {
 	info, priority := fieldsOf(output), redisPriority.FindStringSubmatch(output)
 	position, known := info["slave_repl_offset"], info["role"] == "slave"
@@ -32,7 +37,7 @@ func readRedis(output string) model.Answer {
 	}
 	a := model.Answer{
 		Server: info["run_id"], History: info["master_replid"], Position: uint64(max(offset, 0)),
-		Priority: priority[1], Barred: priority[1] == "0",
+		Priority: priority[1], Barred: priority[1] == "0", Upstream: addressOf(info["master_host"], info["master_port"]),
 		// -1 says that the link has never been up.
 		Filling: info["loading"] == "1" || info["master_sync_in_progress"] == "1" || info["master_link_down_since_seconds"] == "-1",
 	}

@@ -41,6 +41,7 @@ func readSentinel(output string) model.Answer {
 	case len(watched) == 1:
 		a.Watch = &model.Watch{
 			Primary: watchedOf(watched[0]).Server, Unsettled: watched[0]["flags"] != "master",
+			Address:  addressOf(watched[0]["ip"], watched[0]["port"]),
 			Replicas: watchedIn(replicas), Peers: watchedIn(peers), Others: fieldsOf(info)["sentinel_masters"] != "1",
 		}
 		return a

@@ -87,6 +87,18 @@ func (s *Standing) CanBePromoted(r Replica) bool {
 	})
 }
 
+// Redirect returns the write, if one is needed, that has a replica follow the primary. Watchers find replicas through the
+// primary every ten seconds, and a failover takes along only those. A newer one stays with the old primary for good, though
+// it may go on receiving writes through that.
+func (s *Standing) Redirect(r Replica) *model.Write {
+	names := func(watcher Replica) bool { return watcher.Watch.Address == r.Upstream || watcher.Watch.Address == "" }
+	if s.watchers == nil || s.Doubt != nil || r.Upstream == "" || slices.ContainsFunc(s.watches, names) ||
+		s.watchersSee(func(w model.Watched) bool { return w.Server == r.Server || w.Pod == r.Pod.Name }) {
+		return nil
+	}
+	return s.Proves(s.instruction(model.CorrectMembers, r.Pod, "redis-follow", s.Component.Name, s.Of(s.Primary).Server))
+}
+
 // isRelearning holds for a watcher that has yet to find every replica and peer, as it has for some seconds after a reset.
 func (s *Standing) isRelearning(watcher Replica) bool {
 	return len(lists.Filter(watcher.Watch.Replicas, s.isLiving)) < len(s.Replicas)-1 || len(watcher.Watch.Peers) < len(s.watches)-1

@@ -9,7 +9,13 @@ import (
 // admitNewcomers returns the next write, if any, that a new replica needs to become a member of its engine.
 func (m *mover) admitNewcomers() *model.Write {
 	for _, r := range m.standing.Replicas {
-		if !m.isNew(r.Pod) || r.Copy || !runs(r.Pod) {
+		if !m.isNew(r.Pod) || !runs(r.Pod) {
+			continue
+		}
+		if redirect := m.standing.Redirect(r); redirect != nil {
+			return redirect
+		}
+		if r.Copy {
 			continue
 		}
 		rebuilt := r.Pod == m.replacement && m.record.Way == store.RebuildInPlace
