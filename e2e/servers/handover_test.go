@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -192,4 +193,31 @@ func TestHandOverToABarredSuccessorLetsWritesGoOn(t *testing.T) {
 	w.waitForMore()
 	assert.True(t, p.primary.asked().answer().Primary)
 	assert.Empty(t, w.lostOn(p.primary))
+}
+
+func TestReplicaThatAFailoverHasMissedIsMadeToFollow(t *testing.T) {
+	t.Parallel()
+	p := startPair(t)
+	require.Empty(t, p.handOver())
+	watch := p.sentinel.until("it names the successor", func(w *model.Watch) bool { return w.Primary == p.successorID && !w.Unsettled })
+	late := startRedis(t, replicaOf(p.primary.port))
+	late.env = append(late.env, "SENTINEL_PASSWORD="+password, "SENTINEL_SERVICE_PORT="+p.sentinel.port, "SENTINEL_POD_FQDN_LIST=127.0.0.1")
+	p.successor.call("SET", "after", "1")
+
+	t.Log("through the old primary it has every write, and only its upstream tells")
+	chained := late.asked().until("it has caught up", reaches(p.successor.asked().answer()))
+	assert.Equal(t, "127.0.0.1 "+p.primary.port, chained.Upstream)
+	assert.Equal(t, "127.0.0.1 "+p.successor.port, watch.Address)
+
+	t.Log("neither on an old word of who the primary is, nor to a primary")
+	assert.NotEmpty(t, late.instruct("redis-follow", component, p.primary.asked().answer().Server))
+	assert.Equal(t, chained.Upstream, late.asked().answer().Upstream)
+	assert.NotEmpty(t, p.successor.instruct("redis-follow", component, p.successorID))
+	assert.True(t, p.successor.asked().answer().Primary)
+
+	require.Empty(t, late.instruct("redis-follow", component, p.successorID))
+	assert.Equal(t, watch.Address, late.asked().answer().Upstream)
+	found := watchedAs(late.asked())
+	p.sentinel.until("it has found the replica", func(w *model.Watch) bool { return slices.Contains(w.Replicas, found) })
+	assert.Equal(t, "1", late.call("GET", "after"))
 }

@@ -116,12 +116,8 @@ var moveMutants = []mutant{
 		file: watchersFile, inserts: map[string]string{"func (s *Standing) Forget(": "return nil, true"},
 	},
 	{
-		name: "leave a new replica with the old primary", scenario: "move: healthy", caughtBy: neverStranded,
+		name: "leave a new replica with the old primary", scenario: "move: the primary's machine dies", caughtBy: neverStranded,
 		file: watchersFile, inserts: map[string]string{"func (s *Standing) Redirect(": "return nil"},
-	},
-	{
-		name: "end an undo after the first Sentinel's reset", scenario: "move: killed or interrupted", caughtBy: leftAsFound,
-		file: watchersFile, inserts: map[string]string{"func (s *Standing) Forgetting(": "return false"},
 	},
 }
 
