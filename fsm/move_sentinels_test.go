@@ -68,7 +68,8 @@ func TestASpareThatStillFollowsAFormerPrimaryIsRedirectedBeforeTheReplicaGoes(t 
 func TestAnUndoResetsEachSentinelInTurn(t *testing.T) {
 	m := watchedRedis(t)
 	order, sentinels := m.orders[0], slices.Sorted(maps.Keys(m.known))
-	m.reaches(model.Bar)
+	m.reaches(model.AddSpare)
+	m.writes(model.AddSpare, "a", m.apply)
 	for _, sentinel := range sentinels {
 		m.known[sentinel] = []string{"a-db-1", "a-db-2"}
 	}
@@ -77,6 +78,7 @@ func TestAnUndoResetsEachSentinelInTurn(t *testing.T) {
 
 	for _, sentinel := range sentinels {
 		m.reaches(model.CorrectMembers)
+		assert.NotEmpty(t, m.cluster().Move.GivenUp)
 		m.writes(model.CorrectMembers, sentinel, func(*model.Action) { m.known[sentinel] = nil })
 		assert.Empty(t, m.takes(10*time.Second), "%s has yet to find the standby again", sentinel)
 		m.known[sentinel] = []string{"a-db-1"}
