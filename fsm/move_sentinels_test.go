@@ -22,7 +22,8 @@ type sentinelStory struct {
 }
 
 func watchedRedis(t *testing.T) *sentinelStory {
-	m := &sentinelStory{moveStory: ordered(t, "a-db-1", store.Replace, "n1", "n2"), known: map[string][]string{}, upstream: map[string]string{}}
+	m := &sentinelStory{known: map[string][]string{}, upstream: map[string]string{}}
+	m.moveStory = ordered(t, "a-db-1", store.Replace, "n1", "n2")
 	get[*store.ComponentDefinition](m.scenario, "pg").ServiceKind = "redis"
 	sentinels := m.addWorkload("watch", 2, store.Policy{})
 	sentinels.Labels = sentinels.Labels.With(store.LabelCluster, "a").With(store.LabelComponent, "sentinel")

@@ -156,6 +156,22 @@ func TestSoleReplicaLosesItsSpare(t *testing.T) {
 	})
 }
 
+// A failover leaves a spare with the old primary only within seconds of its start, so that outcome is arranged by hand.
+func TestSpareThatAFailoverHasMissed(t *testing.T) {
+	t.Parallel()
+	d := order(t, shape{product: redisEngine{}}).load(t)
+	standby, spare := d.standby(t), d.component()+"-2"
+
+	d.move(t, standby, func(m *mover) {
+		m.await(t, spareAdded)
+		m.freeze()
+		hideBehind(t, d, spare, standby)
+		m.thaw()
+		m.await(t, offline)
+		assert.Contains(t, m.run.Log(), "Corrected what pod "+spare+" knows")
+	})
+}
+
 // The suite's own client insists on TLS here, so the trial cannot pass on a database that lacks it.
 func TestPostgreSQLWithTLS(t *testing.T) {
 	t.Parallel()

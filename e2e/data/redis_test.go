@@ -3,6 +3,7 @@
 package data
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -167,4 +168,26 @@ func redisPriority(t *testing.T, d *database, pod *corev1.Pod) string {
 	config, err := s.ConfigGet(t.Context(), "replica-priority").Result()
 	require.NoError(t, err)
 	return config["replica-priority"]
+}
+
+// hideBehind has a replica follow a standby, where no Sentinel finds it.
+func hideBehind(t *testing.T, d *database, name string, standby *corev1.Pod) {
+	t.Helper()
+	require.NoError(t, retry(settling, func() error {
+		pods := d.pods(t)
+		i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == name && kube.Ready(pod) })
+		if i < 0 {
+			return fmt.Errorf("%s is not Ready", name)
+		}
+		s := dialRedis(d, pods[i].Status.PodIP)
+		defer s.close()
+		return s.SlaveOf(t.Context(), standby.Status.PodIP, "6379").Err()
+	}))
+	for _, sentinel := range sentinels(t, d) {
+		require.NoError(t, sentinel.Reset(t.Context(), d.component()).Err())
+		require.NoError(t, retry(settling, func() error {
+			replicas, err := sentinel.Replicas(t.Context(), d.component()).Result()
+			return cmp.Or(err, unless(len(replicas) == 1, "a Sentinel lists %d replicas", len(replicas)))
+		}))
+	}
 }
