@@ -179,10 +179,11 @@ func TestNodeForAnAddonsInstall(t *testing.T) {
 	tools := slices.IndexFunc(manager.Env, func(v corev1.EnvVar) bool { return v.Name == "KUBEBLOCKS_TOOLS_IMAGE" })
 	require.NotEqual(t, -1, tools)
 	t.Cleanup(func() {
-		// In a rolling update the old pod's rule repels the new one, which the scheduler then leaves for five minutes.
-		recreated := found[0].Spec
-		recreated.Strategy = spec.Strategy
-		roll(recreated)
+		// Until the old pod has gone its rule repels a new one, which the scheduler then leaves for five minutes.
+		stopped := spec
+		stopped.Replicas = new(int32(0))
+		roll(stopped)
+		kubectl(t, "", "-n", namespace, "wait", "--for=delete", "pod", "-l", selector, "--timeout=2m")
 		roll(found[0].Spec)
 	})
 	roll(spec)
