@@ -37,10 +37,15 @@ func startPair(t *testing.T, successorSettings ...string) pair {
 	p.sentinel = startSentinel(t, p.primary.port)
 	seen := watchedAs(p.successor.asked())
 	p.sentinel.until("it knows the successor", func(w *model.Watch) bool { return !w.Unsettled && knows(w.Replicas, seen) })
-	for _, r := range []redis{p.primary, p.successor} {
+	p.nameSentinelTo(p.primary, p.successor)
+	return p
+}
+
+// nameSentinelTo gives pods the variables by which berth's scripts find the Sentinel.
+func (p pair) nameSentinelTo(pods ...redis) {
+	for _, r := range pods {
 		r.env = append(r.env, "SENTINEL_PASSWORD="+password, "SENTINEL_SERVICE_PORT="+p.sentinel.port, "SENTINEL_POD_FQDN_LIST=127.0.0.1")
 	}
-	return p
 }
 
 func (p pair) handOver() (fault string) {
@@ -201,7 +206,7 @@ func TestReplicaThatAFailoverHasMissedIsMadeToFollow(t *testing.T) {
 	require.Empty(t, p.handOver())
 	watch := p.sentinel.until("it names the successor", func(w *model.Watch) bool { return w.Primary == p.successorID && !w.Unsettled })
 	late := startRedis(t, replicaOf(p.primary.port))
-	late.env = append(late.env, "SENTINEL_PASSWORD="+password, "SENTINEL_SERVICE_PORT="+p.sentinel.port, "SENTINEL_POD_FQDN_LIST=127.0.0.1")
+	p.nameSentinelTo(late)
 	p.successor.call("SET", "after", "1")
 
 	t.Log("through the old primary it has every write, and only its upstream tells")
