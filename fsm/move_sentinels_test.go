@@ -88,3 +88,37 @@ func TestAnUndoResetsEachSentinelInTurn(t *testing.T) {
 	assert.Equal(t, []string{endsTheMove}, m.takes(time.Minute))
 	m.endsAsFound(2)
 }
+
+func TestASentinelThatFindsTheSpareJustBeforeItGoesIsReset(t *testing.T) {
+	for name, answersAreLate := range map[string]bool{"after its answer": false, "while its answer is on the way": true} {
+		t.Run(name, func(t *testing.T) {
+			m := watchedRedis(t)
+			order, sentinel := m.orders[0], slices.Min(slices.Collect(maps.Keys(m.known)))
+			m.reaches(model.AddSpare)
+			m.writes(model.AddSpare, "a", m.apply)
+			order.Stop = "The command was interrupted."
+			m.orders = []model.Order{order}
+			m.reaches(model.RemoveSpare)
+			spare := m.pod("a-db-2")
+			m.writes(model.RemoveSpare, "a", func(a *model.Action) {
+				m.apply(a)
+				spare.Deleting = true
+				m.add(spare)
+			})
+			m.reaches(model.Ask)
+
+			goes := func() { m.remove(spare); m.after(100 * time.Millisecond) }
+			if answersAreLate {
+				goes()
+			}
+			m.answersAsFound()
+			if m.known[sentinel] = []string{"a-db-1", "a-db-2"}; !answersAreLate {
+				goes()
+			}
+
+			m.reaches(model.CorrectMembers)
+			m.writes(model.CorrectMembers, sentinel, func(*model.Action) { m.known[sentinel] = []string{"a-db-1"} })
+			assert.Equal(t, []string{endsTheMove}, m.takes(time.Minute))
+		})
+	}
+}

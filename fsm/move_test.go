@@ -111,6 +111,13 @@ func (m *moveStory) apply(a *model.Action) {
 	}
 }
 
+func (m *moveStory) answersAsFound() {
+	m.t.Helper()
+	m.answers(func(a *model.Answer) {
+		a.Primary, a.Following, a.Barred = a.Pod.Name == m.primary, a.Pod.Name != m.primary, m.barred[a.Pod.Name]
+	}, m.says)
+}
+
 // goesOn carries out each action that is due now, short of one with some verb.
 func (m *moveStory) goesOn(until model.Verb) (stopped bool) {
 	m.t.Helper()
@@ -119,9 +126,7 @@ func (m *moveStory) goesOn(until model.Verb) (stopped bool) {
 		case a.Verb == until:
 			return true
 		case a.Verb == model.Ask:
-			m.answers(func(a *model.Answer) {
-				a.Primary, a.Following, a.Barred = a.Pod.Name == m.primary, a.Pod.Name != m.primary, m.barred[a.Pod.Name]
-			}, m.says)
+			m.answersAsFound()
 		case m.verify(a) != nil:
 			m.finish(a, model.Stale)
 		default:

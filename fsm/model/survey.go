@@ -19,7 +19,8 @@ type Exec struct {
 // Survey is what the replicas of one component have said of themselves. The primary's first answer names the position to
 // reach, and Second has each one's last answer.
 type Survey struct {
-	// At is when the engine of berth was told of it.
+	// Asked is when the questions were sent, and At when the engine of berth was told of the answers.
+	Asked  time.Time `json:"asked,omitzero"`
 	At     time.Time `json:"at,omitzero"`
 	First  []Answer  `json:"first,omitempty"`
 	Second []Answer  `json:"second,omitempty"`

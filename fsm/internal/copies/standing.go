@@ -25,7 +25,8 @@ type Standing struct {
 	unheard bool
 	// overseen is the standing of the group whose primary this one elects.
 	overseen *Standing
-	expires  time.Time
+	// asked is when the questions were sent, and expires when the answers are too old for a write.
+	asked, expires time.Time
 }
 
 // Replica is one pod, with its answer and what follows from that.
@@ -44,7 +45,7 @@ func (g Group) judge(survey *model.Survey) *Standing {
 	if g.watched != nil {
 		return g.judgeWatchers(survey)
 	}
-	s := &Standing{Group: g, Replicas: g.answers(survey), expires: survey.At.Add(usableFor)}
+	s := &Standing{Group: g, Replicas: g.answers(survey), asked: survey.Asked, expires: survey.At.Add(usableFor)}
 	s.elect()
 	primary := s.Of(s.Primary)
 	var mark model.Answer

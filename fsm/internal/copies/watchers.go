@@ -3,6 +3,7 @@ package copies
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/fsm/internal/lists"
 	"github.com/berth/berth/fsm/internal/wording"
@@ -30,7 +31,7 @@ func (g Group) judgeWatchers(survey *model.Survey) *Standing {
 	watched := *g.watched
 	watched.watchers = &g
 	overseen := watched.judge(survey)
-	s := &Standing{Group: g, Replicas: g.answers(survey), Doubt: overseen.Doubt, overseen: overseen, expires: overseen.expires}
+	s := &Standing{Group: g, Replicas: g.answers(survey), Doubt: overseen.Doubt, overseen: overseen, asked: overseen.asked, expires: overseen.expires}
 	for i := range s.Replicas {
 		r := &s.Replicas[i]
 		switch {
@@ -102,6 +103,11 @@ func (s *Standing) Redirect(r Replica) *model.Write {
 // isRelearning holds for a watcher that has yet to find every replica and peer, as it has for some seconds after a reset.
 func (s *Standing) isRelearning(watcher Replica) bool {
 	return len(lists.Filter(watcher.Watch.Replicas, s.isLiving)) < len(s.Replicas)-1 || len(watcher.Watch.Peers) < len(s.watches)-1
+}
+
+// WatchersAskedBefore reports whether there are watchers, which may have found a server since they gave these answers.
+func (s *Standing) WatchersAskedBefore(at time.Time) bool {
+	return (s.watchers != nil || s.overseen != nil) && s.asked.Before(at)
 }
 
 // Forgetting reports whether a watcher has yet to forget a pod, or to find the healthy group again.

@@ -35,7 +35,7 @@ func (m *memory) noteRecurring(f *flight, result model.Result, now time.Time) {
 	if result.Survey != nil {
 		survey = *result.Survey
 	}
-	survey.At, m.Rest = now, 0
+	survey.Asked, survey.At, m.Rest = f.At, now, 0
 	if took := now.Sub(f.At); took > slowSurvey {
 		m.Rest = took
 	}

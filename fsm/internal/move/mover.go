@@ -234,8 +234,8 @@ func (m *mover) planOf(s step) model.Plan {
 	return model.Plan{Next: s.write.RestsOn(m.cluster), Course: &m.course}
 }
 
-// noteProgress counts a change of the record, a pod that gets further, and a replica that comes closer to being a copy.
-func (m *mover) noteProgress() {
+// lastProgress counts a change of the record, and a pod that gets further or goes.
+func (m *mover) lastProgress() time.Time {
 	course, mark := &m.course, markOf(m.record)
 	for _, pod := range []*store.Pod{m.Pod, m.spare} {
 		if pod != nil {
@@ -245,12 +245,17 @@ func (m *mover) noteProgress() {
 	if mark != course.Mark {
 		course.Mark, course.Headway, course.MarkedAt = mark, nil, m.view.Now
 	}
-	if m.standing == nil {
+	return course.MarkedAt
+}
+
+// noteProgress also counts a replica that comes closer to being a copy.
+func (m *mover) noteProgress() {
+	if m.lastProgress(); m.standing == nil {
 		return
 	}
 	var gained bool
-	if course.Headway, gained = m.standing.Headway(course.Headway); gained {
-		course.MarkedAt = m.view.Now
+	if m.course.Headway, gained = m.standing.Headway(m.course.Headway); gained {
+		m.course.MarkedAt = m.view.Now
 	}
 }
 

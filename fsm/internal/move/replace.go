@@ -167,6 +167,8 @@ func (m *mover) forgetSpare() step {
 	switch next, done := m.standing.Forget(); {
 	case next != nil:
 		return do(next)
+	case m.standing.WatchersAskedBefore(m.lastProgress()):
+		return wait(wording.ReplicasKnown) // one may have found the spare just before its pod went
 	case done:
 	case m.record.GivenUp == "", m.standing.Forgetting(m.record.Spare) && !m.view.Passed(m.course.MarkedAt.Add(forgetFor)):
 		return wait(wording.ReplicasKnown)
