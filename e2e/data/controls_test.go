@@ -52,7 +52,7 @@ func (d *database) rebuild(t *testing.T, pod *corev1.Pod, node string) *corev1.P
 	return rebuilt
 }
 
-// These run no berth. They show that the suite sees a loss where there is one.
+// These run no berth. They show that the suite sees a fault where there is one.
 func TestControls(t *testing.T) {
 	t.Parallel()
 	s := newSeries(t, shape{product: redisEngine{}})
@@ -78,5 +78,20 @@ func TestControls(t *testing.T) {
 		lost := len(d.missing(t, d.primary(t), d.owed()))
 		t.Logf("%d acknowledged rows are lost", lost)
 		assert.Positive(t, lost)
+	})
+	s.run("a-missed-replica-stays-unknown", func(t *testing.T, d *database) {
+		standby, missed := d.standby(t), d.component()+"-2"
+		d.request(t, "type: HorizontalScaling, horizontalScaling: [{componentName: redis, scaleOut: {replicaChanges: 1}}]")
+
+		hideBehind(t, d, missed, standby)
+
+		d.waitRunning(t)
+		for _, sentinel := range sentinels(t, d) {
+			awaitDiscovery(t, d, sentinel)
+			replicas, err := sentinel.Replicas(t.Context(), d.component()).Result()
+			require.NoError(t, err)
+			assert.Len(t, replicas, 1, "a Sentinel could promote %s", missed)
+		}
+		assert.Len(t, d.standbys(t), 2)
 	})
 }

@@ -191,3 +191,18 @@ func hideBehind(t *testing.T, d *database, name string, standby *corev1.Pod) {
 		}))
 	}
 }
+
+// awaitDiscovery returns once a Sentinel has next asked the primary for its replicas.
+func awaitDiscovery(t *testing.T, d *database, sentinel *redis.SentinelClient) {
+	t.Helper()
+	since := time.Now()
+	require.NoError(t, retry(settling, func() error {
+		waited := time.Since(since)
+		primary, err := sentinel.Master(t.Context(), d.component()).Result()
+		if err != nil {
+			return err
+		}
+		age, err := time.ParseDuration(primary["info-refresh"] + "ms")
+		return cmp.Or(err, unless(age < waited, "a Sentinel last asked %s ago", age))
+	}))
+}
