@@ -212,6 +212,8 @@ func TestNodesRebooted(t *testing.T) {
 			kill(t, node, "start")()
 			kubectl(t, "", "uncordon", node)
 		}
+		// No further drain waits for the last node's pods, and its reboot is not over until they are back.
+		together(t, e, func(d *database) { d.waitRunning(t) })
 	})
 
 	for _, d := range e {
