@@ -137,7 +137,9 @@ func (m *mover) removeSpare() step {
 	}
 	needed := min(2, int(r.Found.Replicas))
 	// One that has been a copy, or that only lags, may be none just for a moment, and then the others may be none either.
-	if !spare.Copy && (m.group.Stopped(m.spare) || !spare.Following && !slices.Contains(r.Filled, m.spare.UID)) {
+	// So may one that runs, since its first copy can end before the write lands, unless that copy has come to a stand.
+	if !spare.Copy && (m.group.Stopped(m.spare) ||
+		!spare.Following && !slices.Contains(r.Filled, m.spare.UID) && m.view.Passed(m.lastProgress().Add(usualStart))) {
 		needed = 1
 	}
 	if len(m.standing.CopiesBeside(r.Spare)) < needed {
