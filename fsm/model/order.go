@@ -22,6 +22,8 @@ type Order struct {
 	Avoid []string `json:"avoid,omitempty"`
 	// WithoutCopy is the person's word that the replica's data may go.
 	WithoutCopy bool `json:"withoutCopy,omitempty"`
+	// Undoes says that the person was told of an undo, and has agreed to no move of this pod.
+	Undoes bool `json:"undoes,omitempty"`
 	// Stop, in a repeat of an order, says why the person no longer waits for it.
 	Stop string `json:"stop,omitempty"`
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/fsm/internal/diagnose"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
+	"github.com/berth/berth/fsm/internal/relocate"
 	"github.com/berth/berth/fsm/internal/wording"
 	"github.com/berth/berth/fsm/model"
 	"github.com/berth/berth/store"
@@ -106,14 +107,16 @@ func (c *Checker) unfinished(s Selection) []Clearance {
 			continue
 		}
 		pod := store.Key{Kind: store.KindPod, Namespace: cluster.Namespace, Name: m.Pod}
-		if pod != s.Pod && !slices.Contains(s.Nodes, m.From) && !slices.Contains(s.Nodes, m.SpareNode) {
+		selected := pod == s.Pod || slices.Contains(s.Nodes, m.From)
+		if !selected && !slices.Contains(s.Nodes, m.SpareNode) ||
+			selected && relocate.MayInterrupt(c.view, cluster, store.Get[*store.Pod](c.view.Snap, pod.Namespace, pod.Name)) {
 			continue
 		}
 		order := model.Order{
 			Cluster: store.KeyOf(cluster), Pod: m.Pod, Way: m.Way, Claims: m.Claims, To: cmp.Or(s.To, m.To), Chosen: s.To != "", Avoid: s.Nodes,
 		}
 		why := wording.MoveTakenUp
-		if m.GivenUp != "" {
+		if order.Undoes = m.GivenUp != ""; order.Undoes {
 			why = wording.MoveBeingUndone
 		}
 		moves = append(moves, Clearance{Kind: kindOf(m.Way), Object: pod, To: m.To, Order: &order, Why: why.String()})

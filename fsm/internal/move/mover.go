@@ -127,7 +127,7 @@ func (m *mover) idleOr(next func(*mover) step, ask step) step {
 // holdLease reports true, with the plan, unless this process holds the lease and need not renew it yet.
 func (m *mover) holdLease() (model.Plan, bool) {
 	v, record, order := m.view, m.record, m.course.Order
-	if order != nil && relocate.MayInterrupt(v, m.cluster, store.Get[*store.Pod](v.Snap, v.ID.Namespace, order.Pod)) {
+	if order != nil && !order.Undoes && relocate.MayInterrupt(v, m.cluster, store.Get[*store.Pod](v.Snap, v.ID.Namespace, order.Pod)) {
 		return m.start(v), true
 	}
 	renewed := func(r *store.Move) { r.Holder, r.Renewed = v.Settings.Mover, store.Seconds(v.Now.Unix()) }
