@@ -31,7 +31,9 @@ func (g Group) judgeWatchers(survey *model.Survey) *Standing {
 	watched := *g.watched
 	watched.watchers = &g
 	overseen := watched.judge(survey)
-	s := &Standing{Group: g, Replicas: g.answers(survey), Doubt: overseen.Doubt, overseen: overseen, asked: overseen.asked, expires: overseen.expires}
+	s := &Standing{
+		Group: g, Replicas: g.answers(survey), Doubt: overseen.Doubt, overseen: overseen, asked: overseen.asked, expires: overseen.expires,
+	}
 	for i := range s.Replicas {
 		r := &s.Replicas[i]
 		switch {
