@@ -73,10 +73,15 @@ func TestAMoveWhoseLastTryWasMadeUnconfirmedHasNotFailed(t *testing.T) {
 	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
 	for range 5 {
 		m.reaches(model.EndMove)
+		m.cluster().Move.Renewed = store.Seconds(m.now.Unix())
 		m.finish(m.actions[0], model.Failed)
 	}
-	m.after(time.Second)
-	m.goesOn(model.EndMove)
+	for range 10 { // the informer lags, so no renewal gets past its live read
+		m.after(time.Second)
+		if m.goesOn(model.RenewMove) {
+			m.finish(m.actions[0], model.Stale)
+		}
+	}
 	m.cluster().Move = nil
 
 	m.takes(time.Minute)

@@ -212,8 +212,9 @@ func (m *mover) planOf(s step) model.Plan {
 	case m.record.Setbacks > maxSetbacks && m.canUndo():
 		return m.giveUp(wording.TooManySetbacks)
 	case s.write != nil && v.History.Failures >= maxFailures && m.course.Order != nil: // the daemon sits out an outage
-		if !v.Passed(v.History.LastEnded.Add(model.ShortPatience)) {
-			return model.Plan{Course: &m.course} // the last try may have been made, and have yet to show
+		// The last try may have been made. An informer that shows a later renewal would show that too.
+		if int64(m.record.Renewed) <= v.History.LastEnded.Unix() {
+			return model.Plan{Course: &m.course}
 		}
 		return m.giveUp(model.Verbatim(v.History.Failure))
 	case v.Passed(m.course.MarkedAt.Add(patience)):
