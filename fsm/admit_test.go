@@ -26,11 +26,15 @@ type admission struct {
 	reads    []model.Read
 }
 
+func (s *scenario) snapshot() *store.Snapshot {
+	return store.New(slices.Collect(maps.Values(s.facts))...).Snapshot()
+}
+
 func (s *scenario) admit(review model.Review) admission {
 	review.Now = s.now
 	var a admission
 	var decisions []model.Decision
-	decisions, a.reads = fsm.Admit(s.settings, store.New(slices.Collect(maps.Values(s.facts))...).Snapshot(), review)
+	decisions, a.reads = fsm.Admit(s.settings, s.snapshot(), review)
 	for _, d := range decisions {
 		a.told, a.says = append(a.told, string(d.Notice.Class)+" "+string(d.Notice.Reason)), a.says+d.Notice.Message
 		if d.Notice.Mutation != nil {

@@ -1,8 +1,6 @@
 package fsm_test
 
 import (
-	"maps"
-	"slices"
 	"testing"
 	"time"
 
@@ -48,8 +46,7 @@ func undoThatCannotEnd(t *testing.T) *moveStory {
 
 // runsAgain hands the engine what `berth move` would now plan for the standby.
 func (m *moveStory) runsAgain() model.Order {
-	snap := store.New(slices.Collect(maps.Values(m.facts))...).Snapshot()
-	plan, err := fsm.NewChecker(snap, m.now, model.DefaultSettings(), fsm.Gaps{}).Plan(fsm.Selection{Pod: store.KeyOf(m.pod("a-db-1"))})
+	plan, err := fsm.NewChecker(m.snapshot(), m.now, model.DefaultSettings(), fsm.Gaps{}).Plan(fsm.Selection{Pod: store.KeyOf(m.pod("a-db-1"))})
 	require.NoError(m.t, err)
 	require.Len(m.t, plan.Moves, 1)
 	m.orders = []model.Order{*plan.Moves[0].Order}
