@@ -69,25 +69,6 @@ func TestAMoveDoesNotEndOverAPinThatAnInformerHasYetToShow(t *testing.T) {
 	assert.ErrorContains(t, m.verify(m.actions[0]), "InstanceSet default/a-db has changed")
 }
 
-func TestAMoveWhoseLastTryWasMadeUnconfirmedHasNotFailed(t *testing.T) {
-	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
-	for range 5 {
-		m.reaches(model.EndMove)
-		m.cluster().Move.Renewed = store.Seconds(m.now.Unix())
-		m.finish(m.actions[0], model.Failed)
-	}
-	for range 10 { // the informer lags, so no renewal gets past its live read
-		m.after(time.Second)
-		if m.goesOn(model.RenewMove) {
-			m.finish(m.actions[0], model.Stale)
-		}
-	}
-	m.cluster().Move = nil
-
-	m.takes(time.Minute)
-	assert.Equal(t, model.Done, m.state())
-}
-
 func TestABarIsNotHeldUpByAPodThatBecomesReady(t *testing.T) {
 	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
 	m.reaches(model.Bar)

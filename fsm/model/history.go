@@ -30,7 +30,7 @@ type History struct {
 	Selected map[string]int
 	// Survey is the engine's last, unless a step has been taken since.
 	Survey *Survey
-	// Failures counts the steps of a move that have failed in a row, and Failure says how the last did.
+	// Failures counts the steps of a move that have failed in a row with no progress, and Failure says how the last did.
 	Failures int
 	Failure  string
 	Notes

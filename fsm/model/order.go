@@ -36,6 +36,8 @@ type Course struct {
 	Order *Order `json:"order,omitempty"`
 	// Seen is the record of the order's move as it was last seen.
 	Seen *store.Move `json:"seen,omitempty"`
+	// MayHaveBegun is set once the record has been written, or may have been, though no informer need show it yet.
+	MayHaveBegun bool `json:"mayHaveBegun,omitempty"`
 	// Requested names the last request that the move was seen to have.
 	Requested string `json:"requested,omitempty"`
 	// Made names the last request that the API server has confirmed making for it.

@@ -81,7 +81,8 @@ func (e *Engine) stepMachine(op *tracked, v *view.View) (result machine.StepEnd,
 		}
 		running = m.Name()
 		if result = m.Step(v, from, controls); result.Interest != machine.Gone {
-			op.Machine, op.memory.Machine, op.memory.Notes = running, running, result.Notes
+			op.Machine, op.memory.Machine = running, running
+			op.memory.keep(result.Notes)
 			result.Plan.Harm = diagnose.HarmOf(v, result.Scope, result.Plan)
 			break
 		}

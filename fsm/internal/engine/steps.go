@@ -50,6 +50,9 @@ func (m *memory) noteStep(f *flight, result model.Result) {
 	if !slices.Contains(paperwork, f.Verb) {
 		m.Survey = nil
 	}
+	if f.Verb == model.BeginMove && (result.Outcome == model.Written || result.Outcome == model.Failed) {
+		m.Course.MayHaveBegun = true
+	}
 	switch {
 	case !f.Step:
 	case result.Outcome == model.Written:
@@ -57,6 +60,14 @@ func (m *memory) noteStep(f *flight, result model.Result) {
 	case result.Outcome != model.Stale:
 		m.Failures, m.Failure = m.Failures+1, wording.WriteNotMade{Write: model.Verbatim(f.Text), Detail: result.Detail}.String()
 	}
+}
+
+// keep takes over a machine's notes. An order's progress clears its failures: those steps were made after all, or are not needed.
+func (m *memory) keep(notes model.Notes) {
+	if notes.Course.Order != nil && notes.Course.Mark != m.Course.Mark {
+		m.Failures, m.Failure = 0, ""
+	}
+	m.Notes = notes
 }
 
 // beginning reports whether a move is being recorded. The next waits for that, so that its live reads count this one.

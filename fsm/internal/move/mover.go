@@ -18,7 +18,7 @@ import (
 
 const (
 	renewEvery = 5 * time.Second
-	// A step is given up after maxFailures in a row, and a move after maxSetbacks.
+	// A step is given up after maxFailures without progress, and a move after maxSetbacks.
 	maxFailures = 5
 	maxSetbacks = 5
 	// idleFor is how long the engine goes unasked while the move waits for Kubernetes.
@@ -211,7 +211,7 @@ func (m *mover) planOf(s step) model.Plan {
 		return m.giveUp(model.Verbatim(stop))
 	case m.record.Setbacks > maxSetbacks && m.canUndo():
 		return m.giveUp(wording.TooManySetbacks)
-	case s.write != nil && v.History.Failures >= maxFailures && m.course.Order != nil: // the daemon sits out an outage
+	case s.write != nil && m.outOfTries(s.write):
 		// The last try may have been made. An informer that shows a later renewal would show that too.
 		if int64(m.record.Renewed) <= v.History.LastEnded.Unix() {
 			return model.Plan{Course: &m.course}
@@ -235,23 +235,38 @@ func (m *mover) planOf(s step) model.Plan {
 	return model.Plan{Next: s.write.RestsOn(m.cluster), Course: &m.course}
 }
 
-// lastProgress counts a change of the record, and a pod that gets further or goes.
-func (m *mover) lastProgress() time.Time {
-	course, mark := &m.course, markOf(m.record)
+// outOfTries reports whether a command gives up on a write. The daemon sits out an outage.
+func (m *mover) outOfTries(w *model.Write) bool {
+	// To leave now would let an empty replica be promoted, or leave the only rows on a volume that no pod mounts.
+	guardsRows := m.record.SpareTaken || m.volumesGone && w.Verb == model.Bar
+	history := m.view.History
+	return m.course.Order != nil && history.Failures >= maxFailures && m.mark() == history.Course.Mark && !guardsRows
+}
+
+// mark changes with the record, and with a pod that gets further or goes.
+func (m *mover) mark() string {
+	mark := markOf(m.record)
 	for _, pod := range []*store.Pod{m.Pod, m.spare} {
 		if pod != nil {
 			mark += fmt.Sprint(" ", pod.UID, pod.Node, pod.Phase)
 		}
 	}
-	if mark != course.Mark {
-		course.Mark, course.Headway, course.MarkedAt = mark, nil, m.view.Now
-	}
-	return course.MarkedAt
+	return mark
 }
 
-// noteProgress also counts a replica that comes closer to being a copy.
+func (m *mover) lastProgress() time.Time {
+	if m.mark() != m.course.Mark {
+		return m.view.Now
+	}
+	return m.course.MarkedAt
+}
+
+// noteProgress counts a new mark, and a replica that comes closer to being a copy.
 func (m *mover) noteProgress() {
-	if m.lastProgress(); m.standing == nil {
+	if mark := m.mark(); mark != m.course.Mark {
+		m.course.Mark, m.course.Headway, m.course.MarkedAt = mark, nil, m.view.Now
+	}
+	if m.standing == nil {
 		return
 	}
 	var gained bool

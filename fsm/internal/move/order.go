@@ -39,7 +39,7 @@ func begin(v *view.View, o observation) model.Plan {
 	case seen != nil || renewed > 0 && (!order.Chosen || o.Pod.Node == order.To):
 		return o.confirm(v)
 	case order.Stop != "":
-		return o.fail(v, model.MoveUndone, wording.MoveFails{How: wording.StoppedUnwritten, Why: model.Verbatim(order.Stop)})
+		return o.failToBegin(v, order.Stop)
 	}
 	return o.start(v)
 }
@@ -48,7 +48,7 @@ func begin(v *view.View, o observation) model.Plan {
 func (o observation) start(v *view.View) model.Plan {
 	order, pod := o.course.Order, store.Get[*store.Pod](v.Snap, v.ID.Namespace, o.course.Order.Pod)
 	if v.History.Failures >= maxFailures {
-		return o.fail(v, model.MoveUndone, model.Verbatim(v.History.Failure))
+		return o.failToBegin(v, v.History.Failure)
 	}
 	from := pod.Node
 	if from == "" {
@@ -114,6 +114,15 @@ func (o observation) doubt(v *view.View, reason model.Reason, why model.Phrase) 
 	}
 	o.course.Waits = wording.MoveAwaits{Step: wording.ToChange, Why: why}.String()
 	return model.Plan{Course: &o.course}
+}
+
+// failToBegin ends an order whose record has never been seen.
+func (o observation) failToBegin(v *view.View, why string) model.Plan {
+	reason, how := model.MoveUndone, wording.StoppedUnwritten
+	if o.course.MayHaveBegun {
+		reason, how = model.MoveInterrupted, wording.StoppedUnfinished
+	}
+	return o.fail(v, reason, wording.MoveFails{How: how, Why: model.Verbatim(why), Pod: o.course.Order.Pod})
 }
 
 // fail ends an order.

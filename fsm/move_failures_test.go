@@ -1,0 +1,94 @@
+package fsm_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/fsm/model"
+	"github.com/berth/berth/store"
+)
+
+func TestAMoveWhoseLastTryWasMadeUnconfirmedHasNotFailed(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
+	for range 5 {
+		m.reaches(model.EndMove)
+		m.cluster().Move.Renewed = store.Seconds(m.now.Unix())
+		m.finish(m.actions[0], model.Failed)
+	}
+	for range 10 { // the informer lags, so no renewal gets past its live read
+		m.after(time.Second)
+		if m.goesOn(model.RenewMove) {
+			m.finish(m.actions[0], model.Stale)
+		}
+	}
+	m.cluster().Move = nil
+
+	m.takes(time.Minute)
+	assert.Equal(t, model.Done, m.state())
+}
+
+func TestAMoveGoesOnThoughNoStepIsEverConfirmed(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2")
+	for range 300 {
+		if m.after(time.Second); len(m.actions) == 0 {
+			continue
+		}
+		if a := m.actions[0]; a.Verb == model.Ask {
+			m.answersAsFound()
+		} else {
+			m.apply(a)
+			m.finish(a, model.Failed)
+		}
+	}
+
+	assert.Equal(t, model.Done, m.state())
+	assert.Equal(t, "n4", m.pod("a-db-1").Node)
+	m.endsAsFound(2)
+}
+
+func TestTheBarOfAnEmptyReplacementIsTriedHoweverOftenItFails(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
+	m.reaches(model.BringOnline)
+	m.says = func(a *model.Answer) { a.Following = a.Following && a.Pod.Name != "a-db-1" }
+	failures := 0
+	for range 120 {
+		if m.after(time.Second); m.goesOn(model.Bar) {
+			failures++
+			m.finish(m.actions[0], model.Failed)
+		}
+	}
+	assert.Greater(t, failures, 5)
+
+	m.takes(time.Minute)
+	assert.True(t, m.barred["a-db-1"])
+}
+
+func TestACommandThatCannotBeginSaysNothingWasWrittenOnlyIfThatIsCertain(t *testing.T) {
+	for outcome, reason := range map[model.Outcome]model.Reason{model.Rejected: model.MoveUndone, model.Failed: model.MoveInterrupted} {
+		m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
+		for range 5 {
+			m.reaches(model.BeginMove)
+			m.finish(m.actions[0], outcome)
+		}
+		m.takes(time.Minute)
+
+		require.Equal(t, model.Refused, m.state())
+		assert.Equal(t, reason, m.operation().Diagnosis.Reason)
+	}
+}
+
+func TestACommandStoppedBeforeItsRecordShowsIsUnfinished(t *testing.T) {
+	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
+	order := m.orders[0]
+	m.reaches(model.BeginMove)
+	m.finish(m.actions[0], model.Written)
+	order.Stop = "The command was interrupted."
+	m.orders = []model.Order{order}
+	m.after(time.Second)
+	m.after(time.Second)
+
+	assert.Equal(t, model.MoveInterrupted, m.operation().Diagnosis.Reason)
+}
