@@ -26,7 +26,8 @@ const annotationMove = "berth/move"
 
 // record is as much of annotationMove as tells the steps apart.
 type record struct {
-	Pod, To, Spare           string
+	Pod, To, Spare, GivenUp  string
+	Renewed                  int64
 	SpareAdded, TakenOffline bool
 	Bars                     map[string]string
 	Filled                   []types.UID
@@ -63,6 +64,8 @@ var (
 	online      = step{"online", (*sight).replaced}
 	refilled    = step{"replacement-filled", func(s *sight) bool { return s.replaced() && s.filled(s.old.Name) }}
 	spareGone   = step{"spare-removed", func(s *sight) bool { return refilled.reached(s) && !s.record.SpareAdded }}
+	givenUp     = step{"given-up", func(s *sight) bool { return s.record.GivenUp != "" }}
+	leaseEnded  = step{"lease-ended", func(s *sight) bool { return time.Since(time.Unix(s.record.Renewed, 0)) > 20*time.Second }}
 	// requested is a step only of a move in place.
 	requested = step{"requested", func(s *sight) bool { return len(s.requests) > 0 }}
 )
