@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/fsm"
 	"github.com/berth/berth/fsm/model"
@@ -62,6 +63,26 @@ func TestALostReplicaWhoseMoveCannotBeUndoneIsMovedByTheNextRun(t *testing.T) {
 	m.reaches(model.CreateRequest)
 	assert.Empty(t, m.cluster().Move.GivenUp)
 	assert.Len(t, m.pods("a-db-"), 3, "the spare stays until the replica is a copy again")
+}
+
+func TestALostReplicaIsMovedByTheNextRunThoughTheSpareIsNotOnRecordAsACopy(t *testing.T) {
+	m := undoThatCannotEnd(t)
+	m.cluster().Move.Filled, m.now = nil, m.now.Add(time.Minute)
+
+	assert.False(t, m.runsAgain().Undoes)
+
+	m.reaches(model.CreateRequest)
+	assert.Len(t, m.pods("a-db-"), 3)
+}
+
+func TestAnUndoThatCanEndComesBeforeTheMoveOfALostReplica(t *testing.T) {
+	m := undoThatCannotEnd(t)
+	spare := m.pod("a-db-2")
+	spare.Phase, spare.Ready, m.now = corev1.PodPending, false, m.now.Add(time.Minute)
+
+	assert.True(t, m.runsAgain().Undoes)
+
+	assert.Contains(t, m.takes(2*time.Minute), removesSpare)
 }
 
 func TestARunThatWasAgreedToAsAnUndoDeletesNoVolume(t *testing.T) {

@@ -3,6 +3,8 @@ package relocate
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/fsm/internal/copies"
 	"github.com/berth/berth/fsm/internal/kubeblocks"
 	"github.com/berth/berth/fsm/internal/lists"
@@ -60,11 +62,12 @@ func noOtherMove(v *view.View, p *MovePlan, _ kubeblocks.Replicas) *Refusal {
 
 // MayInterrupt reports whether a pod's move may take the place of the one that is recorded. That is so for a replica that
 // has lost its node, since the recorded move waits for it to be a copy, while that move has no replacement under way.
-// The replica's own move waits likewise once it is given up beside a filled spare, and a later run may then begin it anew.
+// The replica's own move waits likewise once it is given up beside a spare that runs, and a later run may then begin it anew.
 func MayInterrupt(v *view.View, cluster *store.Cluster, pod *store.Pod) bool {
 	m := cluster.Move
 	free := m.Holder == v.Settings.Mover || v.Passed(m.LeaseEnds())
-	undoWaits := m.GivenUp != "" && m.SpareAdded && len(m.Filled) > 0 && m.Holder != v.Settings.Mover
+	spare := store.Get[*store.Pod](v.Snap, cluster.Namespace, m.Spare)
+	undoWaits := m.GivenUp != "" && m.SpareAdded && spare != nil && spare.Phase == corev1.PodRunning && m.Holder != v.Settings.Mover
 	return pod != nil && pod.Stuck() && kubeblocks.PinOf(pod, kubeblocks.WorkloadOf(v.Snap, pod)) == "" && pod.Owner.Name == m.Component &&
 		(pod.Name != m.Pod || undoWaits) && pod.Name != m.Spare && !m.TakenOffline && UnfinishedRequest(v.Snap, cluster) == nil && free
 }
