@@ -47,7 +47,8 @@ func undoThatCannotEnd(t *testing.T) *moveStory {
 
 // runsAgain hands the engine what `berth move` would now plan for the standby.
 func (m *moveStory) runsAgain() model.Order {
-	plan, err := fsm.NewChecker(m.snapshot(), m.now, model.DefaultSettings(), fsm.Gaps{}).Plan(fsm.Selection{Pod: store.KeyOf(m.pod("a-db-1"))})
+	checker := fsm.NewChecker(m.snapshot(), m.now, model.DefaultSettings(), fsm.Gaps{})
+	plan, err := checker.Plan(fsm.Selection{Pod: store.KeyOf(m.pod("a-db-1"))})
 	require.NoError(m.t, err)
 	require.Len(m.t, plan.Moves, 1)
 	m.orders = []model.Order{*plan.Moves[0].Order}

@@ -110,7 +110,8 @@ func TestNodeDeletedBeforeAnUndo(t *testing.T) {
 		l.run.Signal(syscall.SIGINT)
 		l.thaw()
 		l.await(t, givenUp)
-		require.True(t, soon(settling, func() bool { return strings.Contains(l.run.Log(), "beside the spare "+spare.Name) }), "the undo does not wait")
+		waits := func() bool { return strings.Contains(l.run.Log(), "beside the spare "+spare.Name) }
+		require.True(t, soon(settling, waits), "the undo does not wait")
 		l.run.Kill()
 		require.True(t, soon(settling, func() bool { return l.at(leaseEnded) }))
 		require.Equal(t, spare.UID, get(t, kube.Pods, l.d.namespace, spare.Name).UID)
