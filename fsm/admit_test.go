@@ -3,7 +3,6 @@ package fsm_test
 import (
 	"encoding/json"
 	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -24,10 +23,6 @@ type admission struct {
 	mutation *model.Mutation
 	subject  store.Key
 	reads    []model.Read
-}
-
-func (s *scenario) snapshot() *store.Snapshot {
-	return store.New(slices.Collect(maps.Values(s.facts))...).Snapshot()
 }
 
 func (s *scenario) admit(review model.Review) admission {

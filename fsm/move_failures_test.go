@@ -66,6 +66,30 @@ func TestTheBarOfAnEmptyReplacementIsTriedHoweverOftenItFails(t *testing.T) {
 	assert.True(t, m.barred["a-db-1"])
 }
 
+func TestTheVolumeOfASpareThatWasTakenIsReservedHoweverOftenThatFails(t *testing.T) {
+	m := ordered(t, "a-db-0", store.Replace, "n1")
+	m.reaches(model.SetReclaimPolicy)
+	volume := func() *store.Volume { return get[*store.Volume](m.scenario, "pv-data-a-db-1") }
+	m.writes(model.SetReclaimPolicy, volume().Name, func(*model.Action) { volume().Retained = true })
+	m.reaches(model.BringOnline)
+	claim := store.KeyOf(m.claim("data-a-db-1"))
+	m.scale(store.Size{Replicas: 1}) // a sync from Git: the primary goes, and the first replica returns empty
+	volume().ReleasedFrom = &claim
+	m.says = func(a *model.Answer) { a.Following = false }
+
+	failures := 0
+	for range 200 {
+		if m.after(time.Second); m.goesOn(model.ReserveVolume) {
+			failures++
+			m.finish(m.actions[0], model.Failed)
+		}
+	}
+
+	assert.Greater(t, failures, 5)
+	assert.Empty(t, m.cluster().Move.GivenUp)
+	assert.True(t, m.barred["a-db-0"])
+}
+
 func TestACommandThatCannotBeginSaysNothingWasWrittenOnlyIfThatIsCertain(t *testing.T) {
 	for outcome, reason := range map[model.Outcome]model.Reason{model.Rejected: model.MoveUndone, model.Failed: model.MoveInterrupted} {
 		m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")

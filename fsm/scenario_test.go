@@ -92,6 +92,10 @@ func clone[F store.Fact](f F) F {
 	return copied.(F)
 }
 
+func (s *scenario) snapshot() *store.Snapshot {
+	return store.New(slices.Collect(maps.Values(s.facts))...).Snapshot()
+}
+
 // restart makes the next step that of a new process.
 func (s *scenario) restart() {
 	require.NoError(s.t, s.writer.Flush())
