@@ -49,45 +49,66 @@ func TestAMoveGoesOnThoughNoStepIsEverConfirmed(t *testing.T) {
 	m.endsAsFound(2)
 }
 
-func TestTheBarOfAnEmptyReplacementIsTriedHoweverOftenItFails(t *testing.T) {
-	m := ordered(t, "a-db-1", store.Replace, "n1", "n2", "n3")
-	m.reaches(model.BringOnline)
-	m.says = func(a *model.Answer) { a.Following = a.Following && a.Pod.Name != "a-db-1" }
-	failures := 0
-	for range 120 {
-		if m.after(time.Second); m.goesOn(model.Bar) {
+// failsEach lets the move go on for some minutes, in which every write with one verb fails, and counts those.
+func (m *moveStory) failsEach(verb model.Verb) (failures int) {
+	m.t.Helper()
+	for range 200 {
+		if m.after(time.Second); m.goesOn(verb) {
 			failures++
 			m.finish(m.actions[0], model.Failed)
 		}
 	}
-	assert.Greater(t, failures, 5)
-
-	m.takes(time.Minute)
-	assert.True(t, m.barred["a-db-1"])
+	return failures
 }
 
-func TestTheVolumeOfASpareThatWasTakenIsReservedHoweverOftenThatFails(t *testing.T) {
-	m := ordered(t, "a-db-0", store.Replace, "n1")
-	m.reaches(model.SetReclaimPolicy)
-	volume := func() *store.Volume { return get[*store.Volume](m.scenario, "pv-data-a-db-1") }
-	m.writes(model.SetReclaimPolicy, volume().Name, func(*model.Action) { volume().Retained = true })
-	m.reaches(model.BringOnline)
-	claim := store.KeyOf(m.claim("data-a-db-1"))
-	m.scale(store.Size{Replicas: 1}) // a sync from Git: the primary goes, and the first replica returns empty
-	volume().ReleasedFrom = &claim
-	m.says = func(a *model.Answer) { a.Following = false }
+func TestAnEmptyReplicaIsBarredHoweverOftenTheBarOrItsRecordFails(t *testing.T) {
+	for name, c := range map[string]struct {
+		nodes        []string
+		moved, empty string
+		madeBy       model.Verb
+	}{
+		"the replacement":           {[]string{"n1", "n2", "n3"}, "a-db-1", "a-db-1", model.BringOnline},
+		"the spare of a sole pod":   {[]string{"n1"}, "a-db-0", "a-db-1", model.AddSpare},
+		"the spare beside two pods": {[]string{"n1", "n2"}, "a-db-1", "a-db-2", model.AddSpare},
+	} {
+		for _, failing := range []model.Verb{model.Bar, model.NoteMove} {
+			t.Run(name+"/"+string(failing), func(t *testing.T) {
+				m := ordered(t, c.moved, store.Replace, c.nodes...)
+				m.reaches(c.madeBy)
+				m.says = of(c.empty, isEmpty)
+				m.writes(c.madeBy, "a", m.apply)
+				if failing == model.NoteMove {
+					m.cluster().Move.Bars = nil // as if the old pod had been lost, and so never barred
+				}
 
-	failures := 0
-	for range 200 {
-		if m.after(time.Second); m.goesOn(model.ReserveVolume) {
-			failures++
-			m.finish(m.actions[0], model.Failed)
+				assert.Greater(t, m.failsEach(failing), 5)
+				m.takes(time.Minute)
+				assert.True(t, m.barred[c.empty])
+			})
 		}
 	}
+}
 
-	assert.Greater(t, failures, 5)
-	assert.Empty(t, m.cluster().Move.GivenUp)
-	assert.True(t, m.barred["a-db-0"])
+func TestASpareThatWasTakenIsBroughtBackHoweverOftenAStepFails(t *testing.T) {
+	for _, failing := range []model.Verb{model.NoteMove, model.ReserveVolume} {
+		t.Run(string(failing), func(t *testing.T) {
+			m := ordered(t, "a-db-0", store.Replace, "n1")
+			m.reaches(model.SetReclaimPolicy)
+			volume := func() *store.Volume { return get[*store.Volume](m.scenario, "pv-data-a-db-1") }
+			m.writes(model.SetReclaimPolicy, volume().Name, func(*model.Action) { volume().Retained = true })
+			m.reaches(model.BringOnline)
+			claim := store.KeyOf(m.claim("data-a-db-1"))
+			m.scale(store.Size{Replicas: 1}) // a sync from Git: the primary goes, and the first replica returns empty
+			volume().ReleasedFrom = &claim
+			m.says = func(a *model.Answer) { a.Following = false }
+
+			assert.Greater(t, m.failsEach(failing), 5)
+			m.now = m.now.Add(time.Minute)
+			m.reaches(model.ReserveVolume)
+			assert.Empty(t, m.cluster().Move.GivenUp)
+			assert.True(t, m.barred["a-db-0"])
+		})
+	}
 }
 
 func TestACommandThatCannotBeginSaysNothingWasWrittenOnlyIfThatIsCertain(t *testing.T) {

@@ -237,10 +237,15 @@ func (m *mover) planOf(s step) model.Plan {
 
 // outOfTries reports whether a command gives up on a write. The daemon sits out an outage.
 func (m *mover) outOfTries(w *model.Write) bool {
-	// To leave now would let an empty replica be promoted, or leave the only rows on a volume that no pod mounts.
-	guardsRows := m.record.SpareTaken || m.volumesGone && w.Verb == model.Bar
 	history := m.view.History
-	return m.course.Order != nil && history.Failures >= maxFailures && m.mark() == history.Course.Mark && !guardsRows
+	return m.course.Order != nil && history.Failures >= maxFailures && m.mark() == history.Course.Mark && !m.guardsRows(w)
+}
+
+// guardsRows holds for a write without which an empty replica could be promoted, or the only rows be left on a volume that
+// no pod mounts. That includes the record, since a bar and a taken spare go on it first.
+func (m *mover) guardsRows(w *model.Write) bool {
+	hasNewReplica := m.volumesGone || m.record.SpareAdded
+	return m.record.SpareTaken || hasNewReplica && (w.Verb == model.Bar || w.Verb == model.NoteMove)
 }
 
 // mark changes with the record, and with a pod that gets further or goes.
